@@ -1,0 +1,177 @@
+# make            build/syscall-split
+# make unit       build and run the unit tests, under ASan and UBSan
+# make workloads  the programs that the end-to-end tests and the benchmarks trace
+# make format     rewrite the C sources with clang-format
+# make clean
+#
+# V=1 shows the commands, and BUILD=DIR builds elsewhere. tools/setup installs what is needed.
+
+BUILD ?= build
+CFLAGS ?= -O2 -g
+WERROR ?= -Werror
+
+CLANG ?= clang
+CLANG_FORMAT ?= clang-format
+CLANG_TIDY ?= clang-tidy
+LLVM_STRIP ?= llvm-strip
+PKG_CONFIG ?= pkg-config
+# Debian keeps bpftool in /usr/sbin, which is not on a user's PATH.
+ifndef BPFTOOL
+BPFTOOL := $(or $(shell PATH="$$PATH:/usr/sbin:/sbin"; command -v bpftool),bpftool)
+endif
+
+MAKEFLAGS += --no-builtin-rules
+.DELETE_ON_ERROR:
+
+ifeq ($(V),1)
+Q :=
+say = @:
+else
+Q := @
+say = @printf '  %-6s %s\n' '$(1)' '$(2)'
+endif
+
+# ---- Sources ----
+
+find = $(sort $(shell find $(1) -name '$(2)' 2>/dev/null))
+
+SRCS := $(call find,src,*.c)
+BPF_SRCS := $(wildcard bpf/*.bpf.c)
+UNIT_SRCS := $(wildcard tests/unit/test_*.c)
+UNIT_SUPPORT_SRCS := $(filter-out $(UNIT_SRCS),$(wildcard tests/unit/*.c))
+# A workload is either tests/workloads/NAME.c or all of tests/workloads/NAME/.
+WORKLOAD_SRCS := $(filter-out %.bpf.c,$(call find,tests/workloads,*.c))
+WORKLOAD_BPF_SRCS := $(call find,tests/workloads,*.bpf.c)
+WORKLOAD_NAMES := $(sort $(foreach s,$(WORKLOAD_SRCS),$(basename $(word 3,$(subst /, ,$(s))))))
+FORMATTED := $(wildcard vmlinux.h) $(call find,bpf src tests,*.[ch])
+
+OBJS := $(SRCS:%.c=$(BUILD)/obj/%.o)
+BPF_OBJS := $(patsubst %.c,$(BUILD)/obj/%.o,$(BPF_SRCS) $(WORKLOAD_BPF_SRCS))
+SKELS := $(BPF_SRCS:bpf/%.bpf.c=$(BUILD)/skel/%.skel.h)
+SAN_OBJS := $(patsubst %.c,$(BUILD)/san/%.o,$(filter-out src/cli/main.c,$(SRCS)))
+UNIT_SUPPORT_OBJS := $(UNIT_SUPPORT_SRCS:%.c=$(BUILD)/san/%.o)
+UNITS := $(UNIT_SRCS:tests/unit/%.c=$(BUILD)/unit/%)
+WORKLOAD_OBJS := $(WORKLOAD_SRCS:%.c=$(BUILD)/obj/%.o)
+WORKLOADS := $(WORKLOAD_NAMES:%=$(BUILD)/workloads/%)
+
+# ---- Flags ----
+
+PACKAGES := libbpf json-c smartcols libseccomp libcap
+PACKAGE_CFLAGS := $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES) 2>/dev/null))
+LIBS = $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lm -pthread
+
+# -iquote keeps our "bpf/shared.h" apart from libbpf's <bpf/libbpf.h>.
+OUR_CPPFLAGS := -D_GNU_SOURCE -iquote src -iquote . -iquote $(BUILD)/skel $(PACKAGE_CFLAGS)
+OUR_CFLAGS := -std=gnu11 -Wall -Wextra $(WERROR) -pthread
+COMPILE = $(CC) $(OUR_CPPFLAGS) $(CPPFLAGS) $(OUR_CFLAGS) $(CFLAGS) -MMD -MP -c
+SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+
+BPF_FLAGS := -target bpf -mcpu=v3 -O2 -g -Wall $(WERROR) -D__TARGET_ARCH_x86 -iquote . \
+	     $(PACKAGE_CFLAGS)
+
+# ---- The program ----
+
+.PHONY: all libraries
+all: $(BUILD)/syscall-split
+
+libraries:
+	@$(PKG_CONFIG) --exists $(PACKAGES) || \
+		{ echo 'Needs pkg-config and $(PACKAGES): run `sudo tools/setup`' >&2; exit 1; }
+
+$(BUILD)/syscall-split: $(OBJS)
+	$(call say,LINK,$@)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS) $(LDLIBS)
+
+$(BUILD)/obj/%.o: %.c Makefile | libraries
+	$(call say,CC,$<)
+	@mkdir -p $(@D)
+	$(Q)$(COMPILE) -o $@ $<
+
+# Stripping DWARF leaves the BTF, which is all that CO-RE needs.
+$(BPF_OBJS): $(BUILD)/obj/%.o: %.c Makefile | libraries
+	$(call say,BPF,$<)
+	@mkdir -p $(@D)
+	$(Q)$(CLANG) $(BPF_FLAGS) -MMD -MP -c -o $@ $<
+	$(Q)$(LLVM_STRIP) -g $@
+
+define skeleton
+$(call say,SKEL,$@)
+@mkdir -p $(@D)
+$(Q)$(BPFTOOL) gen skeleton $< > $@
+endef
+
+$(SKELS): $(BUILD)/skel/%.skel.h: $(BUILD)/obj/bpf/%.bpf.o
+	$(skeleton)
+
+# -MMD learns of a generated header only after a first build.
+LOADER_SRCS := $(filter src/system/loader/%,$(SRCS))
+$(foreach d,obj san,$(LOADER_SRCS:%.c=$(BUILD)/$(d)/%.o)): $(SKELS)
+
+# ---- Unit tests ----
+
+.PHONY: unit
+unit: $(UNITS)
+	$(Q)status=0; for test in $^; do $$test || status=1; done; exit $$status
+
+$(BUILD)/san/%.o: %.c Makefile | libraries
+	$(call say,CC,$< (sanitized))
+	@mkdir -p $(@D)
+	$(Q)$(COMPILE) $(SANITIZE) -o $@ $<
+
+# Made afresh, with `q`: `ar r` would let report/json.o replace store/json.o.
+$(BUILD)/san/all.a: $(SAN_OBJS)
+	$(call say,AR,$@)
+	$(Q)rm -f $@ && $(AR) qcs $@ $^
+
+$(UNITS): $(BUILD)/unit/%: $(BUILD)/san/tests/unit/%.o $(UNIT_SUPPORT_OBJS) $(BUILD)/san/all.a
+	$(call say,LINK,$@)
+	@mkdir -p $(@D)
+	$(Q)$(CC) $(CFLAGS) $(SANITIZE) $(LDFLAGS) -o $@ $^ -lcmocka $(LIBS) $(LDLIBS)
+
+# ---- Workloads ----
+
+.PHONY: workloads
+workloads: $(WORKLOADS)
+
+$(foreach w,$(WORKLOAD_NAMES),$(eval $(BUILD)/workloads/$(w): \
+	$(filter $(addprefix $(BUILD)/obj/tests/workloads/$(w),.o /%),$(WORKLOAD_OBJS))))
+
+$(WORKLOADS):
+	$(call say,LINK,$@)
+	@mkdir -p $(@D)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(WORKLOAD_LIBS) -pthread $(LDLIBS)
+
+$(BUILD)/workloads/floor: WORKLOAD_LIBS = $(shell $(PKG_CONFIG) --libs libbpf)
+$(BUILD)/obj/tests/workloads/floor/main.o: $(BUILD)/skel/floor.skel.h
+$(BUILD)/skel/floor.skel.h: $(BUILD)/obj/tests/workloads/floor/floor.bpf.o
+	$(skeleton)
+
+# ---- Linters, which tools/test runs ----
+
+TIDIED := $(SRCS) $(UNIT_SRCS) $(UNIT_SUPPORT_SRCS) $(WORKLOAD_SRCS)
+
+.PHONY: format check-format tidy
+format:
+	$(Q)$(CLANG_FORMAT) -i $(FORMATTED)
+
+check-format:
+	$(Q)$(CLANG_FORMAT) --dry-run --Werror $(FORMATTED)
+
+tidy: $(TIDIED:%.c=$(BUILD)/tidy/%.ok)
+
+# Through its object, a file is checked again when a header that it includes has changed.
+$(BUILD)/tidy/%.ok: %.c $(BUILD)/obj/%.o .clang-tidy
+	$(call say,TIDY,$<)
+	@mkdir -p $(@D)
+	$(Q)$(CLANG_TIDY) --quiet $< -- -isystem $(BUILD)/skel \
+		$(subst -iquote $(BUILD)/skel,,$(OUR_CPPFLAGS)) $(CPPFLAGS) -std=gnu11 \
+		> $@.log 2>&1 || { cat $@.log; exit 1; }
+	@mv $@.log $@
+
+.SECONDARY: $(TIDIED:%.c=$(BUILD)/obj/%.o)
+
+.PHONY: clean
+clean:
+	$(Q)rm -rf $(BUILD)
+
+-include $(call find,$(BUILD)/obj $(BUILD)/san,*.d)
