@@ -141,6 +141,7 @@ $(WORKLOADS):
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(WORKLOAD_LIBS) -pthread $(LDLIBS)
 
+$(BUILD)/workloads/scenario: WORKLOAD_LIBS = -static
 $(BUILD)/workloads/floor: WORKLOAD_LIBS = $(shell $(PKG_CONFIG) --libs libbpf)
 $(BUILD)/obj/tests/workloads/floor/main.o: $(BUILD)/skel/floor.skel.h
 $(BUILD)/skel/floor.skel.h: $(BUILD)/obj/tests/workloads/floor/floor.bpf.o

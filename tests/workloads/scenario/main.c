@@ -1,0 +1,115 @@
+/*
+ * scenario [--hold] NAME [ARG...]
+ *
+ * It is linked statically, since the dynamic loader's reads would be counted with a scenario's own.
+ */
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "scenario.h"
+
+enum {
+	STATUS_BROKEN = 99
+};
+
+static const struct scenario *const topics[] = {
+	call_scenarios,
+	network_scenarios,
+	process_scenarios,
+	time_scenarios,
+};
+
+static bool hold;
+static sigset_t release_signal;
+
+void fail(const char *file, int line, const char *what)
+{
+	fprintf(stderr, "%s:%d: %s failed (errno: %s)\n", file, line, what, strerror(errno));
+	_exit(STATUS_BROKEN);
+}
+
+void gate_for(pid_t target)
+{
+	if (!hold)
+		return;
+
+	FILE *file = fopen("ready.new", "we");
+
+	CHECK(file);
+	CHECK(fprintf(file, "%d\n", target) > 0);
+	CHECK(fclose(file) == 0);
+	CHECK(rename("ready.new", "ready") == 0);
+
+	/* A signal, because waiting on a pipe would add a read to the counts. */
+	while (sigwaitinfo(&release_signal, NULL) < 0)
+		CHECK(errno == EINTR);
+}
+
+void gate(void)
+{
+	gate_for(getpid());
+}
+
+long number(const char *arg)
+{
+	char *end;
+
+	CHECK(arg);
+	long value = strtol(arg, &end, 0);
+
+	CHECK(end != arg && !*end);
+	return value;
+}
+
+int must_open(const char *path, int flags)
+{
+	int fd = open(path, flags | O_CLOEXEC, 0600);
+
+	CHECK(fd >= 0);
+	return fd;
+}
+
+void mark(long times)
+{
+	for (long i = 0; i < times; i++)
+		syscall(SYS_getuid);
+}
+
+static const struct scenario *find(const char *name)
+{
+	for (size_t i = 0; i < sizeof(topics) / sizeof(topics[0]); i++) {
+		for (const struct scenario *scenario = topics[i]; scenario->name; scenario++) {
+			if (strcmp(scenario->name, name) == 0)
+				return scenario;
+		}
+	}
+	return NULL;
+}
+
+int main(int argc, char **argv)
+{
+	hold = argc > 1 && strcmp(argv[1], "--hold") == 0;
+
+	char **args = argv + (hold ? 2 : 1);
+	const struct scenario *scenario = *args ? find(*args) : NULL;
+
+	if (!scenario) {
+		fputs("usage: scenario [--hold] NAME [ARG...]\n", stderr);
+		return STATUS_BROKEN;
+	}
+
+	/* Before any thread starts, so that all inherit the mask and none is killed by it. */
+	sigemptyset(&release_signal);
+	sigaddset(&release_signal, SIGUSR1);
+	CHECK(sigprocmask(SIG_BLOCK, &release_signal, NULL) == 0);
+
+	scenario->run(args + 1);
+	return 0;
+}

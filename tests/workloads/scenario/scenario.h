@@ -1,0 +1,42 @@
+/*
+ * Programs whose system calls are known exactly. A scenario sets itself up, calls gate(), and then
+ * makes the calls that a test expects. It checks what each returns, so a test that passes has also
+ * shown that tracing did not disturb it.
+ */
+#pragma once
+
+#include <sys/types.h>
+
+struct scenario {
+	const char *name;
+	void (*run)(char **args); /* `args` ends with NULL */
+};
+
+/* One table for each topic, ending with an empty entry. */
+extern const struct scenario call_scenarios[];
+extern const struct scenario network_scenarios[];
+extern const struct scenario process_scenarios[];
+extern const struct scenario time_scenarios[];
+
+/*
+ * Under --hold: writes `target`, the id for a test to attach to, to the file `ready`, and waits for
+ * SIGUSR1. Otherwise returns at once.
+ */
+void gate_for(pid_t target);
+
+/* gate_for() this process. */
+void gate(void);
+
+/* Returns the argument as a number, and exits if it is missing or is none. */
+long number(const char *arg);
+
+/* Returns the descriptor, or exits. */
+int must_open(const char *path, int flags);
+
+/* Calls getuid, which nothing else in this program does, so that its count is the scenario's. */
+void mark(long times);
+
+/* Exits with a status that no test expects. */
+_Noreturn void fail(const char *file, int line, const char *what);
+
+#define CHECK(condition) ((condition) ? (void)0 : fail(__FILE__, __LINE__, #condition))

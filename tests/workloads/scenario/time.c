@@ -1,0 +1,96 @@
+/* Where time goes: asleep, blocked, in the kernel or in user code. */
+#include <fcntl.h>
+#include <stdint.h>
+#include <sys/timerfd.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "scenario.h"
+
+#define NS_PER_MS 1000000L
+
+static int64_t cpu_used_ms(void)
+{
+	struct timespec used;
+
+	CHECK(clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used) == 0);
+	return used.tv_sec * 1000 + used.tv_nsec / NS_PER_MS;
+}
+
+static void sleeps(char **args)
+{
+	const struct timespec nap = { .tv_nsec = 10 * NS_PER_MS };
+
+	(void)args;
+	gate();
+	for (int i = 0; i < 20; i++)
+		CHECK(clock_nanosleep(CLOCK_MONOTONIC, 0, &nap, NULL) == 0);
+}
+
+/* One read of 50 ms in the middle of a million fast ones. */
+static void stall(char **args)
+{
+	const struct itimerspec once = { .it_value.tv_nsec = 50 * NS_PER_MS };
+	int zero = must_open("/dev/zero", O_RDONLY);
+	int timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
+	uint64_t value;
+
+	(void)args;
+	CHECK(timer >= 0);
+	gate();
+	for (int i = 0; i < 1000000; i++) {
+		CHECK(read(zero, &value, 1) == 1);
+		if (i == 500000) {
+			CHECK(timerfd_settime(timer, 0, &once, NULL) == 0);
+			CHECK(read(timer, &value, sizeof(value)) == sizeof(value));
+		}
+	}
+}
+
+/* Blocks in one read until it is killed. */
+static void blocked(char **args)
+{
+	int ends[2];
+	char byte;
+
+	(void)args;
+	CHECK(pipe(ends) == 0);
+	gate();
+	CHECK(read(ends[0], &byte, 1) < 0);
+}
+
+/*
+ * Arguments: a file, the size of each read, and milliseconds of CPU time to spend. CPU time gives
+ * the sampler the same evidence on a slow or a busy machine.
+ */
+static void hot_read(char **args)
+{
+	static char buffer[65536];
+	long size = number(args[0] ? args[1] : NULL);
+	long budget_ms = number(args[2]);
+	int fd = must_open(args[0], O_RDONLY);
+
+	CHECK(size > 0 && size <= (long)sizeof(buffer));
+	gate();
+	for (int64_t end_ms = cpu_used_ms() + budget_ms; cpu_used_ms() < end_ms;) {
+		for (int i = 0; i < 1000; i++)
+			CHECK(read(fd, buffer, size) == size);
+	}
+}
+
+/* Argument: milliseconds of CPU time to spend in user code. */
+static void compute(char **args)
+{
+	long budget_ms = number(args[0]);
+
+	gate();
+	for (int64_t end_ms = cpu_used_ms() + budget_ms; cpu_used_ms() < end_ms;) {
+		for (volatile int i = 0; i < 1000000; i++)
+			continue;
+	}
+}
+
+const struct scenario time_scenarios[] = {
+	{ "sleeps", sleeps },	  { "stall", stall },	  { "blocked", blocked },
+	{ "hot-read", hot_read }, { "compute", compute }, { 0 },
+};
