@@ -1,0 +1,72 @@
+#include "base/memory.h"
+
+#include <stdarg.h>
+#include <string.h>
+#include <unistd.h>
+
+static void *allocated(void *memory)
+{
+	if (!memory)
+		abort();
+	return memory;
+}
+
+void *xcalloc(size_t count, size_t size)
+{
+	return allocated(calloc(count ? count : 1, size));
+}
+
+char *xstrdup(const char *text)
+{
+	return allocated(strdup(text));
+}
+
+char *xvasprintf(const char *format, va_list args)
+{
+	char *text;
+
+	return allocated(vasprintf(&text, format, args) < 0 ? NULL : text);
+}
+
+char *xasprintf(const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	char *text = xvasprintf(format, args);
+	va_end(args);
+	return text;
+}
+
+FILE *xmemstream(char **text, size_t *size)
+{
+	return allocated(open_memstream(text, size));
+}
+
+void release_memory(void *pointer_to_pointer)
+{
+	free(*(void **)pointer_to_pointer);
+}
+
+void release_fd(int *fd)
+{
+	if (*fd >= 0)
+		close(*fd);
+	*fd = -1;
+}
+
+void release_file(FILE **file)
+{
+	if (*file)
+		fclose(*file);
+}
+
+void *vec_extend(void *at, size_t len, size_t *cap, size_t size)
+{
+	if (len == *cap) {
+		*cap = *cap ? *cap * 2 : 4;
+		at = allocated(reallocarray(at, *cap, size));
+	}
+	memset((char *)at + len * size, 0, size);
+	return at;
+}
