@@ -1,0 +1,12 @@
+#include "model/columns.h"
+
+const char *const column_names[COL_COUNT] = {
+	[COL_ENTRY] = "entry", [COL_DISPATCH] = "dispatch", [COL_VFS] = "vfs",
+	[COL_OP] = "op",       [COL_UNSPLIT] = "unsplit",   [COL_WAIT] = "wait",
+	[COL_TOTAL] = "total",
+};
+
+const char *const cpu_part_names[CPU_PART_COUNT] = {
+	[CPU_USER] = "user", [CPU_SYSCALLS] = "syscalls", [CPU_FAULTS] = "faults",
+	[CPU_IRQ] = "irq",   [CPU_OTHER] = "other",	  [CPU_TRACER] = "tracer",
+};

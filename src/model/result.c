@@ -1,0 +1,153 @@
+#include "model/result.h"
+
+#include <math.h>
+#include <stdarg.h>
+#include <string.h>
+
+const char *const engine_names[ENGINE_COUNT] = {
+	[ENGINE_SAMPLE] = "sample",
+	[ENGINE_PROBE] = "probe",
+	[ENGINE_MIXED] = "mixed",
+};
+
+struct row *result_add_row(struct result *result)
+{
+	struct row *row = vec_push(&result->rows);
+
+	for (int column = 0; column < COL_COUNT; column++)
+		row->mean_ns[column] = row->ci95_ns[column] = row->sum_ns[column] = NAN;
+	row->runq_ns = NAN;
+	row->latency.p50_ns = row->latency.p99_ns = row->latency.max_ns = NAN;
+	return row;
+}
+
+void result_note(struct result *result, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	char *text = xvasprintf(format, args);
+	va_end(args);
+
+	vec_each(note, &result->notes) {
+		if (strcmp(*note, text) == 0) {
+			free(text);
+			return;
+		}
+	}
+	*vec_push(&result->notes) = text;
+}
+
+static double or_zero(double ns)
+{
+	return isnan(ns) ? 0 : ns;
+}
+
+double cpu_time_ns(const double ns[COL_COUNT])
+{
+	double cpu_ns = ns[COL_TOTAL] - or_zero(ns[COL_WAIT]);
+
+	/* Rounding can leave a little less than nothing of a call that only waited. */
+	return cpu_ns < 0 ? 0 : cpu_ns;
+}
+
+double overhead_ns(const double ns[COL_COUNT])
+{
+	if (isnan(ns[COL_ENTRY]) && isnan(ns[COL_DISPATCH]) && isnan(ns[COL_VFS]))
+		return NAN;
+	return or_zero(ns[COL_ENTRY]) + or_zero(ns[COL_DISPATCH]) + or_zero(ns[COL_VFS]);
+}
+
+double result_untraced_cpu_ns(const struct result *result)
+{
+	const double *ns = result->cpu_ns;
+
+	return ns[CPU_USER] + ns[CPU_SYSCALLS] + or_zero(ns[CPU_FAULTS]) + or_zero(ns[CPU_IRQ]) +
+	       or_zero(ns[CPU_OTHER]);
+}
+
+static double sort_value(const struct row *row, enum sort_key key)
+{
+	switch (key) {
+	case SORT_WAIT:
+		return or_zero(row->sum_ns[COL_WAIT]);
+	case SORT_CALLS:
+		return (double)row->calls;
+	case SORT_ERRORS:
+		return (double)row->errors;
+	default:
+		return or_zero(cpu_time_ns(row->sum_ns));
+	}
+}
+
+static int compare_rows(const void *left, const void *right, void *context)
+{
+	const struct row *a = left;
+	const struct row *b = right;
+	enum sort_key key = *(enum sort_key *)context;
+	int order = COMPARE(sort_value(b, key), sort_value(a, key));
+
+	if (order == 0)
+		order = strcmp(a->syscall, b->syscall);
+	return order ? order : COMPARE(a->abi, b->abi);
+}
+
+void result_sort(struct result *result, enum sort_key key)
+{
+	if (result->rows.len)
+		qsort_r(result->rows.at, result->rows.len, sizeof(struct row), compare_rows, &key);
+}
+
+static char *copy_if_known(const char *text)
+{
+	return text ? xstrdup(text) : NULL;
+}
+
+void machine_copy(struct machine *to, const struct machine *from)
+{
+	*to = (struct machine){
+		.kernel = copy_if_known(from->kernel),
+		.cpu = copy_if_known(from->cpu),
+		.clocksource = copy_if_known(from->clocksource),
+	};
+	vec_each(mitigation, &from->mitigations) {
+		struct mitigation *copy = vec_push(&to->mitigations);
+
+		copy->name = xstrdup(mitigation->name);
+		copy->status = copy_if_known(mitigation->status);
+	}
+}
+
+void machine_free(struct machine *machine)
+{
+	free(machine->kernel);
+	free(machine->cpu);
+	free(machine->clocksource);
+	vec_each(mitigation, &machine->mitigations) {
+		free(mitigation->name);
+		free(mitigation->status);
+	}
+	vec_free(&machine->mitigations);
+	*machine = (struct machine){ 0 };
+}
+
+static void row_free(struct row *row)
+{
+	vec_free(&row->errnos);
+	vec_free(&row->latency.histogram);
+	vec_each(top, &row->op_top)
+		free(top->function);
+	vec_free(&row->op_top);
+}
+
+void result_free(struct result *result)
+{
+	vec_each(note, &result->notes)
+		free(*note);
+	vec_free(&result->notes);
+	vec_each(row, &result->rows)
+		row_free(row);
+	vec_free(&result->rows);
+	machine_free(&result->machine);
+	*result = (struct result){ 0 };
+}

@@ -1,0 +1,121 @@
+/*
+ * The result of one trace: plain data that feeds every output. A figure that was not measured is
+ * NAN, and none is negative. A result owns everything that it points to.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/memory.h"
+#include "model/columns.h"
+#include "model/syscalls.h"
+
+enum engine {
+	ENGINE_SAMPLE,
+	ENGINE_PROBE,
+	ENGINE_MIXED,
+	ENGINE_COUNT
+};
+
+extern const char *const engine_names[ENGINE_COUNT];
+
+struct errno_count {
+	char name[ERRNO_NAME_SIZE];
+	uint64_t count;
+};
+
+struct latency_bucket {
+	double from_ns;
+	double to_ns;
+	uint64_t calls;
+};
+
+/* Of whole calls, corrected, wait included. */
+struct latency {
+	double p50_ns;
+	double p99_ns;
+	double max_ns;
+	VEC(struct latency_bucket) histogram; /* ascending, without empty buckets */
+};
+
+struct function_share {
+	char *function;
+	double share; /* of `op`, from 0 to 1 */
+};
+
+struct row {
+	char syscall[SYSCALL_NAME_SIZE];
+	enum abi abi;
+	uint64_t calls;
+	bool has_bytes; /* false for a call that moves no data: its `bytes` is null */
+	uint64_t bytes;
+	uint64_t errors;
+	VEC(struct errno_count) errnos; /* the most frequent first */
+	uint64_t interrupted;
+	double mean_ns[COL_COUNT];
+	double ci95_ns[COL_COUNT]; /* half the width of each mean's interval */
+	double sum_ns[COL_COUNT];
+	double runq_ns; /* the part of the summed wait spent runnable */
+	struct latency latency;
+	VEC(struct function_share) op_top; /* the heaviest first */
+};
+
+struct mitigation {
+	char *name;
+	char *status;
+};
+
+struct machine {
+	char *kernel;
+	char *cpu;
+	char *clocksource;
+	VEC(struct mitigation) mitigations;
+};
+
+struct result {
+	enum engine engine;
+	uint64_t duration_ns;
+	bool estimated;
+	uint64_t lost;
+	double tracer_ns_per_call; /* what tracing added to the target, per call that it made */
+	VEC(char *) notes;
+	struct machine machine;
+	double cpu_ns[CPU_PART_COUNT];
+	VEC(struct row) rows;
+};
+
+/* Appends a row with no calls and every figure NAN. The pointer holds until the next is added. */
+struct row *result_add_row(struct result *result);
+
+/* Appends a note, unless the result has the same one. */
+void result_note(struct result *result, const char *format, ...)
+	__attribute__((format(printf, 2, 3)));
+
+/* CPU time (`total` less `wait`) of one of a row's three arrays of means or sums. */
+double cpu_time_ns(const double ns[COL_COUNT]);
+
+/* `entry` + `dispatch` + `vfs`, of those that were measured; NAN if none was. */
+double overhead_ns(const double ns[COL_COUNT]);
+
+/*
+ * The target's CPU time without what tracing added: the whole that shares are taken of. NAN unless
+ * its two main parts, user code and system calls, were measured.
+ */
+double result_untraced_cpu_ns(const struct result *result);
+
+enum sort_key {
+	SORT_CPU,
+	SORT_WAIT,
+	SORT_CALLS,
+	SORT_ERRORS
+};
+
+/* Orders the rows, the largest first. Ties go by name, so the order is always the same. */
+void result_sort(struct result *result, enum sort_key key);
+
+void machine_copy(struct machine *to, const struct machine *from);
+void machine_free(struct machine *machine);
+
+/* Releases what the result owns and zeroes it. */
+void result_free(struct result *result);

@@ -1,0 +1,28 @@
+/* What the unit tests share: cmocka, a made-up result, and a repeatable source of numbers. */
+#pragma once
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#include <cmocka.h>
+#undef fail /* the name of a function in base/error.h */
+
+#include "model/result.h"
+
+#define UNUSED __attribute__((unused))
+
+/* Asserts that `text` contains `part`, and shows both if it does not. */
+#define assert_contains(text, part) assert_string_equal(strstr(text, part) ? (part) : (text), part)
+
+/* Adds a row with these means from `entry` to `wait`, each to within 5%, and the sums to match. */
+struct row *fixture_row(struct result *result, const char *name, uint64_t calls,
+			const double means_ns[COL_TOTAL]);
+
+/* A five-second trace with one row, `read`, in which every field is filled. */
+struct result fixture_result(void);
+
+/* The next number of the sequence that `*state`, which must not be 0, was seeded with. */
+uint64_t fixture_random(uint64_t *state);
