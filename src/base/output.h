@@ -1,0 +1,34 @@
+/*
+ * Where a report goes. It is opened before the work, so that a bad path costs no trace, and written
+ * after it. Functions that can fail return 0, or a negative errno with `err` filled.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "base/error.h"
+
+struct output;
+
+/*
+ * A regular file, or a name that does not exist yet, is only checked here: nothing appears or
+ * changes until output_write(). A device, FIFO or symbolic link is opened, to be written through;
+ * as in a shell, a FIFO waits for its reader. `-` is standard output.
+ */
+int output_open(struct output **output, const char *path, struct error *err);
+
+/* Writes to a copy of an open descriptor. `name` is for error messages. */
+int output_open_fd(struct output **output, int fd, const char *name, struct error *err);
+
+bool output_is_terminal(const struct output *output);
+
+/*
+ * A regular file is replaced atomically and keeps its mode; on failure the old one is untouched.
+ * The file behind a symbolic link is rewritten in place. Streams are appended to, and give -EPIPE
+ * when the reader has gone, if the caller ignores SIGPIPE.
+ */
+int output_write(struct output *output, const char *data, size_t size, struct error *err);
+
+/* Accepts NULL. */
+void output_close(struct output *output);
