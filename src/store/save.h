@@ -1,0 +1,19 @@
+/* The saved form of a result. Within a schema, keys may be added but never change or go. */
+#pragma once
+
+#include <stdio.h>
+
+#include "model/result.h"
+
+#define STORE_SCHEMA 1
+
+enum store_layout {
+	STORE_PRETTY,
+	STORE_ONE_LINE
+};
+
+/*
+ * Writes one JSON object and a newline. Means are rounded to 0.01 ns and sums to 1 ns, a figure
+ * that was not measured is null, and all text has been through text_safe().
+ */
+void store_save(FILE *out, const struct result *result, enum store_layout layout);

@@ -1,0 +1,111 @@
+#include "fixtures.h"
+
+#include <json-c/json.h>
+#include <math.h>
+
+#include "store/save.h"
+
+static char *save(const struct result *result, enum store_layout layout)
+{
+	char *text;
+	size_t size;
+	FILE *out = xmemstream(&text, &size);
+
+	store_save(out, result, layout);
+	fclose(out);
+	return text;
+}
+
+static void every_key_is_written(void **state UNUSED)
+{
+	CLEANUP(result_free) struct result result = fixture_result();
+	AUTO_FREE char *text = save(&result, STORE_ONE_LINE);
+
+	assert_string_equal(
+		text,
+		"{\"schema\":1,\"kind\":\"trace\",\"engine\":\"sample\",\"duration_ns\":5000000000,"
+		"\"estimated\":false,\"lost\":0,\"tracer_ns_per_call\":44.0,\"notes\":[],"
+		"\"machine\":{\"kernel\":\"6.12.0\",\"cpu\":\"Some CPU\",\"clocksource\":\"tsc\","
+		"\"mitigations\":{\"meltdown\":\"Not affected\"}},"
+		"\"cpu_ns\":{\"user\":900000000,\"syscalls\":1088000000,\"faults\":2000000,"
+		"\"irq\":10000000,\"other\":0,\"tracer\":540000000},"
+		"\"rows\":[{\"syscall\":\"read\",\"abi\":\"x64\",\"calls\":12400000,"
+		"\"bytes\":12399997,\"errors\":3,\"errnos\":{\"EAGAIN\":3},\"interrupted\":0,"
+		"\"mean_ns\":{\"entry\":37.0,\"dispatch\":5.0,\"vfs\":8.0,\"op\":12.0,"
+		"\"unsplit\":0.0,\"wait\":0.0,\"total\":62.0},"
+		"\"ci95_ns\":{\"entry\":1.85,\"dispatch\":0.25,\"vfs\":0.4,\"op\":0.6,"
+		"\"unsplit\":0.0,\"wait\":0.0,\"total\":3.1},"
+		"\"sum_ns\":{\"entry\":458800000,\"dispatch\":62000000,\"vfs\":99200000,"
+		"\"op\":148800000,\"unsplit\":0,\"wait\":0,\"total\":768800000},\"runq_ns\":0,"
+		"\"latency_ns\":{\"p50\":60.0,\"p99\":95.0,\"max\":41000.0,"
+		"\"histogram\":[[56.0,64.0,150211]]},"
+		"\"op_top\":[{\"function\":\"read_zero\",\"share\":0.97}]}],\"advice\":[]}\n");
+}
+
+static void what_was_not_measured_is_null(void **state UNUSED)
+{
+	CLEANUP(result_free) struct result result = { .tracer_ns_per_call = NAN };
+
+	result_add_row(&result);
+
+	AUTO_FREE char *text = save(&result, STORE_ONE_LINE);
+
+	assert_contains(text, "\"tracer_ns_per_call\":null");
+	assert_contains(text, "\"kernel\":null");
+	assert_contains(text, "\"bytes\":null");
+	assert_contains(text, "\"mean_ns\":{\"entry\":null,");
+	assert_contains(text, "{\"p50\":null,\"p99\":null,\"max\":null,\"histogram\":[]}");
+}
+
+static void figures_are_rounded_and_counts_are_not(void **state UNUSED)
+{
+	CLEANUP(result_free) struct result result = { 0 };
+
+	fixture_row(&result, "read", 2, (double[]){ 1.0 / 3, -0.0, 99.999, 0, 0, 0 });
+	result.lost = UINT64_MAX;
+
+	AUTO_FREE char *text = save(&result, STORE_ONE_LINE);
+
+	assert_contains(text, "\"mean_ns\":{\"entry\":0.33,\"dispatch\":0.0,\"vfs\":100.0,");
+	assert_contains(text, "\"sum_ns\":{\"entry\":1,\"dispatch\":0,\"vfs\":200,");
+	assert_contains(text, "\"lost\":18446744073709551615,");
+}
+
+static void names_stay_text(void **state UNUSED)
+{
+	CLEANUP(result_free) struct result result = { 0 };
+
+	result_note(&result, "a \"b\"/\n\xff");
+
+	AUTO_FREE char *text = save(&result, STORE_ONE_LINE);
+
+	assert_contains(text, "\"notes\":[\"a \\\"b\\\"/\\\\x0a\\\\xff\"]");
+}
+
+static void both_layouts_hold_the_same(void **state UNUSED)
+{
+	CLEANUP(result_free) struct result result = fixture_result();
+	AUTO_FREE char *line = save(&result, STORE_ONE_LINE);
+	AUTO_FREE char *pretty = save(&result, STORE_PRETTY);
+	json_object *from_line = json_tokener_parse(line);
+	json_object *from_pretty = json_tokener_parse(pretty);
+
+	assert_contains(pretty, "{\n  \"schema\": 1,\n");
+	assert_non_null(from_line);
+	assert_true(json_object_equal(from_line, from_pretty));
+	json_object_put(from_line);
+	json_object_put(from_pretty);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(every_key_is_written),
+		cmocka_unit_test(what_was_not_measured_is_null),
+		cmocka_unit_test(figures_are_rounded_and_counts_are_not),
+		cmocka_unit_test(names_stay_text),
+		cmocka_unit_test(both_layouts_hold_the_same),
+	};
+
+	return cmocka_run_group_tests_name("save", tests, NULL, NULL);
+}
