@@ -1,0 +1,35 @@
+/* The formats of a result. A new one is a file with its writer, and a row in format.c. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdio.h>
+
+#include "model/result.h"
+
+/* A format ignores what does not apply to it. */
+struct report_style {
+	size_t top; /* the most rows that a table shows; 0 for all */
+	bool colour;
+};
+
+struct format {
+	const char *name;
+	const char *extension; /* with its dot */
+	/* Writes the rows in the order that they have. The caller checks `out` for errors. */
+	void (*write)(FILE *out, const struct result *result, const struct report_style *style);
+};
+
+/* The first is the default. The list ends with a row whose name is NULL. */
+extern const struct format formats[];
+
+/* All the names, as `table|json`. The caller frees it. */
+char *format_names(void);
+
+/* Returns NULL for an unknown name. */
+const struct format *format_by_name(const char *name);
+
+/* The format that the file's extension names, or the default. `path` may be NULL. */
+const struct format *format_for_path(const char *path);
+
+void report_table(FILE *out, const struct result *result, const struct report_style *style);
+void report_json(FILE *out, const struct result *result, const struct report_style *style);

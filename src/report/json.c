@@ -1,0 +1,8 @@
+#include "report/format.h"
+#include "store/save.h"
+
+void report_json(FILE *out, const struct result *result, const struct report_style *style)
+{
+	(void)style;
+	store_save(out, result, STORE_PRETTY);
+}

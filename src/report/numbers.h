@@ -1,0 +1,23 @@
+/*
+ * Figures for people to read. Each is ASCII, `-` for NAN, and rounded to fit five columns. The
+ * text is returned by value: `printf("%s", number_duration(ns).text)`.
+ */
+#pragma once
+
+#include <stdint.h>
+
+struct number {
+	char text[24];
+};
+
+/* `0`, `5.0ns`, `37ns`, `1.2us`, `450ms`, `3600s`, `2.8h` */
+struct number number_duration(double ns);
+
+/* Exact up to `99999`, then `100k`, `1.23M`, `12.4G`. */
+struct number number_count(uint64_t count);
+
+/* Of a fraction of 1: `0%`, `0.3%`, `46%`, `250%` */
+struct number number_percent(double share);
+
+/* Likewise, for a share that is not known to a decimal: `0%`, `3%`, `46%` */
+struct number number_whole_percent(double share);

@@ -1,0 +1,96 @@
+#include "report/paragraph.h"
+
+#include <stdarg.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+
+/* One column is kept for the comma that may follow. */
+#define TEXT_WIDTH (REPORT_WIDTH - 1)
+
+struct paragraph paragraph_begin(FILE *out, const char *label, int indent)
+{
+	return (struct paragraph){ .out = out, .label = label, .indent = indent };
+}
+
+static void start_line(struct paragraph *paragraph)
+{
+	if (paragraph->column)
+		fprintf(paragraph->out, "\n%*s", paragraph->indent, "");
+	else
+		fprintf(paragraph->out, "%-*s", paragraph->indent, paragraph->label);
+	paragraph->column = paragraph->indent;
+}
+
+/* Widths are counted in bytes: no UTF-8 character takes more columns than that. */
+static void add_unbroken(struct paragraph *paragraph, const char *text)
+{
+	int length = (int)strlen(text);
+
+	if (paragraph->column && paragraph->column + 1 + length <= TEXT_WIDTH) {
+		paragraph->column += fprintf(paragraph->out, " %s", text);
+		return;
+	}
+	while (length) {
+		int room = TEXT_WIDTH - paragraph->indent;
+		int piece = length < room ? length : room;
+
+		while ((text[piece] & 0xc0) == 0x80)
+			piece--;
+		start_line(paragraph);
+		paragraph->column += fprintf(paragraph->out, "%.*s", piece, text);
+		text += piece;
+		length -= piece;
+	}
+}
+
+__attribute__((format(printf, 1, 0))) static char *format_safely(const char *format, va_list args)
+{
+	AUTO_FREE char *text = xvasprintf(format, args);
+
+	return text_safe(text);
+}
+
+void paragraph_item(struct paragraph *paragraph, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	AUTO_FREE char *item = format_safely(format, args);
+	va_end(args);
+
+	if (paragraph->column)
+		paragraph->column += fprintf(paragraph->out, ",");
+	add_unbroken(paragraph, item);
+}
+
+void paragraph_text(struct paragraph *paragraph, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	AUTO_FREE char *text = format_safely(format, args);
+	va_end(args);
+
+	for (char *rest = text; rest;)
+		add_unbroken(paragraph, strsep(&rest, " "));
+}
+
+void paragraph_end(struct paragraph *paragraph)
+{
+	if (paragraph->column)
+		fputc('\n', paragraph->out);
+	paragraph->column = 0;
+}
+
+void print_heading(FILE *out, bool colour, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	AUTO_FREE char *text = format_safely(format, args);
+	va_end(args);
+
+	fprintf(out, colour ? "\033[1m%s\033[0m\n" : "%s\n", text);
+}

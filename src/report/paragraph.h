@@ -1,0 +1,34 @@
+/* Labelled paragraphs that wrap to the width of a report. All text goes through text_safe(). */
+#pragma once
+
+#include <stdbool.h>
+#include <stdio.h>
+
+#define REPORT_WIDTH 80
+
+struct paragraph {
+	FILE *out;
+	const char *label;
+	int indent;
+	int column; /* 0 until something is printed */
+};
+
+/*
+ * The text starts `indent` columns in on every line, and `label`, which must be shorter, stands
+ * before the first. A paragraph to which nothing is added prints nothing, not even its label.
+ */
+struct paragraph paragraph_begin(FILE *out, const char *label, int indent);
+
+/* Adds an item to a list with commas. It is broken only if it is longer than a line. */
+void paragraph_item(struct paragraph *paragraph, const char *format, ...)
+	__attribute__((format(printf, 2, 3)));
+
+/* Adds running text, which is broken at any space. */
+void paragraph_text(struct paragraph *paragraph, const char *format, ...)
+	__attribute__((format(printf, 2, 3)));
+
+void paragraph_end(struct paragraph *paragraph);
+
+/* Prints one line, in bold if `colour`. */
+void print_heading(FILE *out, bool colour, const char *format, ...)
+	__attribute__((format(printf, 3, 4)));

@@ -1,0 +1,232 @@
+/* The table format: the target's CPU time, the grid, the first rows in detail, and small print. */
+#include <inttypes.h>
+#include <math.h>
+
+#include "report/format.h"
+#include "report/numbers.h"
+#include "report/paragraph.h"
+#include "report/table_grid.h"
+
+#define DETAILED_ROWS 3
+#define LISTED_ERRNOS 3
+#define LISTED_FUNCTIONS 4
+#define LISTED_WAITS 3
+#define INDENT 10
+
+static const char *const cpu_part_labels[CPU_TRACER] = {
+	[CPU_USER] = "user",	  [CPU_SYSCALLS] = "system calls", [CPU_FAULTS] = "page faults",
+	[CPU_IRQ] = "interrupts", [CPU_OTHER] = "other",
+};
+
+static const char *plural(uint64_t count)
+{
+	return count == 1 ? "" : "s";
+}
+
+static void print_cpu_split(FILE *out, const struct result *result, bool colour)
+{
+	struct number duration = number_duration((double)result->duration_ns);
+	double whole_ns = result_untraced_cpu_ns(result);
+	struct paragraph parts = paragraph_begin(out, "", 2);
+
+	if (isnan(whole_ns))
+		print_heading(out, colour, "Traced for %s; not all of the CPU time was measured",
+			      duration.text);
+	else
+		print_heading(out, colour, "In %s the target used %s of CPU time, tracing aside",
+			      duration.text, number_duration(whole_ns).text);
+
+	for (int part = 0; part < CPU_TRACER && whole_ns != 0; part++) {
+		double ns = result->cpu_ns[part];
+		struct number amount = number_percent(ns / whole_ns);
+
+		if (isnan(whole_ns))
+			amount = number_duration(ns);
+		paragraph_item(&parts, "%s %s", cpu_part_labels[part], amount.text);
+	}
+	paragraph_end(&parts);
+}
+
+static void print_totals(FILE *out, const struct row *row)
+{
+	struct paragraph line = paragraph_begin(out, "", 0);
+	AUTO_FREE char *label = grid_row_label(row);
+	double cpu_ns = cpu_time_ns(row->sum_ns);
+
+	paragraph_item(&line, "%s: %" PRIu64 " call%s", label, row->calls, plural(row->calls));
+	if (row->has_bytes)
+		paragraph_item(&line, "%s byte%s", number_count(row->bytes).text,
+			       plural(row->bytes));
+	if (!isnan(cpu_ns))
+		paragraph_item(&line, "%s of CPU time", number_duration(cpu_ns).text);
+	paragraph_end(&line);
+}
+
+static void print_times(FILE *out, const struct row *row)
+{
+	struct paragraph line = paragraph_begin(out, "  time", INDENT);
+	struct number mean = number_duration(row->mean_ns[COL_TOTAL]);
+	const struct latency *latency = &row->latency;
+
+	if (isnan(row->ci95_ns[COL_TOTAL]))
+		paragraph_item(&line, "mean %s", mean.text);
+	else
+		paragraph_item(&line, "mean %s +/- %s", mean.text,
+			       number_duration(row->ci95_ns[COL_TOTAL]).text);
+	paragraph_item(&line, "p50 %s", number_duration(latency->p50_ns).text);
+	paragraph_item(&line, "p99 %s", number_duration(latency->p99_ns).text);
+	paragraph_item(&line, "max %s", number_duration(latency->max_ns).text);
+	paragraph_end(&line);
+}
+
+static void print_detail(FILE *out, const struct row *row)
+{
+	struct paragraph errors = paragraph_begin(out, "  errors", INDENT);
+	struct paragraph op = paragraph_begin(out, "  in op", INDENT);
+
+	print_totals(out, row);
+	print_times(out, row);
+
+	for (size_t i = 0; i < row->errnos.len && i < LISTED_ERRNOS; i++)
+		paragraph_item(&errors, "%s %s", row->errnos.at[i].name,
+			       number_count(row->errnos.at[i].count).text);
+	if (row->interrupted)
+		paragraph_item(&errors, "%s interrupted (not counted as errors)",
+			       number_count(row->interrupted).text);
+	paragraph_end(&errors);
+
+	for (size_t i = 0; i < row->op_top.len && i < LISTED_FUNCTIONS; i++)
+		paragraph_item(&op, "%s %s", row->op_top.at[i].function,
+			       number_whole_percent(row->op_top.at[i].share).text);
+	paragraph_end(&op);
+}
+
+static void print_details(FILE *out, const struct result *result, size_t shown)
+{
+	size_t printed = 0;
+
+	for (size_t i = 0; i < shown && printed < DETAILED_ROWS; i++) {
+		if (!result->rows.at[i].calls)
+			continue;
+		if (printed++ == 0)
+			fputc('\n', out);
+		print_detail(out, &result->rows.at[i]);
+	}
+}
+
+static int compare_waits(const void *left, const void *right)
+{
+	const struct row *a = *(const struct row *const *)left;
+	const struct row *b = *(const struct row *const *)right;
+	int order = COMPARE(b->sum_ns[COL_WAIT], a->sum_ns[COL_WAIT]);
+
+	return order ? order : COMPARE(a, b);
+}
+
+/* A mean leaves out the wait of a call that began before the trace, which may be nearly all. */
+static void print_waits(FILE *out, const struct result *result, size_t shown)
+{
+	struct paragraph line = paragraph_begin(out, "Most wait, summed:", 19);
+	VEC(const struct row *) waiting = { 0 };
+
+	for (size_t i = 0; i < shown; i++) {
+		if (result->rows.at[i].sum_ns[COL_WAIT] > 0)
+			*vec_push(&waiting) = &result->rows.at[i];
+	}
+	vec_sort(&waiting, compare_waits);
+	if (waiting.len)
+		fputc('\n', out);
+	for (size_t i = 0; i < waiting.len && i < LISTED_WAITS; i++) {
+		AUTO_FREE char *label = grid_row_label(waiting.at[i]);
+
+		paragraph_item(&line, "%s %s", label,
+			       number_duration(waiting.at[i]->sum_ns[COL_WAIT]).text);
+	}
+	paragraph_end(&line);
+	vec_free(&waiting);
+}
+
+static void print_legend(FILE *out, struct grid_marks marks)
+{
+	fputs("\n"
+	      "entry     into the kernel and back     dispatch  finding the call and its file\n"
+	      "vfs       generic file-layer checks    op        the work that was asked for\n"
+	      "unsplit   CPU time not placed          wait      asleep or waiting for a CPU\n"
+	      "CPU       share of the target's CPU    ovhd      how much of that is overhead:\n"
+	      "          time spent in this call                entry + dispatch + vfs\n",
+	      out);
+	if (marks.rough)
+		fprintf(out, "~         rough: the 95%% interval is wider than +/- %d%%\n",
+			ROUGH_PERCENT);
+	if (marks.at_least)
+		fputs(">         at least: some of the unsplit time may be overhead too\n", out);
+	if (marks.summed)
+		fputs("*         a sum, not a mean: the call was already blocked, or still is\n",
+		      out);
+	if (marks.missing)
+		fputs("-         not measured, or does not apply\n", out);
+}
+
+static void print_note(FILE *out, const char *label, const char *text)
+{
+	struct paragraph note = paragraph_begin(out, label, 6);
+
+	paragraph_text(&note, "%s", text);
+	paragraph_end(&note);
+}
+
+static void print_notes(FILE *out, const struct result *result)
+{
+	if (result->estimated)
+		print_note(out, "Note:", "counts are estimates.");
+	vec_each(note, &result->notes)
+		print_note(out, "Note:", *note);
+	if (result->lost)
+		fprintf(out, "Lost: %" PRIu64 " event%s could not be recorded.\n", result->lost,
+			plural(result->lost));
+}
+
+static void print_footer(FILE *out, const struct result *result)
+{
+	struct paragraph footer = paragraph_begin(out, "", 0);
+	double share = result->cpu_ns[CPU_TRACER] / result_untraced_cpu_ns(result);
+
+	paragraph_text(&footer, "Engine: %s.", engine_names[result->engine]);
+	if (isnan(result->tracer_ns_per_call))
+		paragraph_text(&footer, "The cost of tracing was not measured.");
+	else if (isfinite(share))
+		paragraph_text(&footer,
+			       "Our tracing cost the target %s per call, %s more CPU time.",
+			       number_duration(result->tracer_ns_per_call).text,
+			       number_percent(share).text);
+	else
+		paragraph_text(&footer, "Our tracing cost the target %s per call.",
+			       number_duration(result->tracer_ns_per_call).text);
+	paragraph_end(&footer);
+	if (result->tracer_ns_per_call > 0)
+		fputs("That cost is taken out of the figures above.\n", out);
+}
+
+void report_table(FILE *out, const struct result *result, const struct report_style *style)
+{
+	size_t shown = style->top && style->top < result->rows.len ? style->top : result->rows.len;
+	size_t left_out = result->rows.len - shown;
+
+	print_cpu_split(out, result, style->colour);
+	fputc('\n', out);
+	if (shown) {
+		struct grid_marks marks = grid_print(out, result, shown, style->colour);
+
+		if (left_out)
+			fprintf(out, "(%zu more row%s left out by -T)\n", left_out,
+				plural(left_out));
+		print_waits(out, result, shown);
+		print_details(out, result, shown);
+		print_legend(out, marks);
+	} else {
+		fputs("No system calls were seen.\n", out);
+	}
+	fputc('\n', out);
+	print_notes(out, result);
+	print_footer(out, result);
+}

@@ -1,0 +1,176 @@
+#include "report/table_grid.h"
+
+#include <libsmartcols/libsmartcols.h>
+#include <math.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "report/numbers.h"
+#include "report/paragraph.h"
+
+#define NAME_HEADING "call"
+#define ERRORS_HEADING "errs"
+#define MEANS_HEADING " mean time per call "
+
+/* With more of a call's CPU time unsplit than this, its overhead may be well above what is known.
+ */
+#define NOTABLE_UNSPLIT_SHARE 0.1
+
+/* The line that is being filled, from left to right. */
+struct cells {
+	struct libscols_line *line;
+	size_t next;
+	struct grid_marks *marks;
+};
+
+char *grid_row_label(const struct row *row)
+{
+	AUTO_FREE char *name = text_safe(row->syscall);
+
+	return row->abi == ABI_X64 ? xstrdup(name) : xasprintf("%s/%s", name, abi_names[row->abi]);
+}
+
+static void add_cell(struct cells *cells, const char *mark, struct number number,
+		     const char *colour)
+{
+	struct libscols_cell *cell = scols_line_get_cell(cells->line, cells->next++);
+
+	scols_cell_refer_data(cell, xasprintf("%s%s", mark, number.text));
+	if (colour)
+		scols_cell_set_color(cell, colour);
+	cells->marks->missing |= strcmp(number.text, "-") == 0;
+}
+
+static void add_mean(struct cells *cells, const struct row *row, enum column column)
+{
+	double mean_ns = row->mean_ns[column];
+
+	if (column == COL_WAIT && isnan(mean_ns) && row->sum_ns[column] > 0) {
+		cells->marks->summed = true;
+		add_cell(cells, "*", number_duration(row->sum_ns[column]), NULL);
+	} else if (row->ci95_ns[column] > mean_ns * ROUGH_PERCENT / 100) {
+		cells->marks->rough = true;
+		add_cell(cells, "~", number_duration(mean_ns), "halfbright");
+	} else {
+		add_cell(cells, "", number_duration(mean_ns), NULL);
+	}
+}
+
+/* Part and whole are separate estimates, so the part can come out a little larger. */
+static double share_of(double part, double whole)
+{
+	if (isnan(part) || !(whole > 0))
+		return NAN;
+	return part < whole ? part / whole : 1;
+}
+
+static void add_overhead(struct cells *cells, const struct row *row)
+{
+	double cpu_ns = cpu_time_ns(row->mean_ns);
+	double share = share_of(overhead_ns(row->mean_ns), cpu_ns);
+	bool at_least = !isnan(share) && row->mean_ns[COL_UNSPLIT] > cpu_ns * NOTABLE_UNSPLIT_SHARE;
+
+	cells->marks->at_least |= at_least;
+	add_cell(cells, at_least ? ">" : "", number_whole_percent(share), NULL);
+}
+
+static void add_figures(struct cells *cells, const struct row *row, double target_cpu_ns)
+{
+	double cpu_share = share_of(cpu_time_ns(row->sum_ns), target_cpu_ns);
+
+	add_cell(cells, "", number_count(row->calls), NULL);
+	add_cell(cells, "", number_count(row->errors), row->errors ? "red" : NULL);
+	for (enum column column = COL_ENTRY; column < COL_TOTAL; column++)
+		add_mean(cells, row, column);
+	add_cell(cells, "", number_percent(cpu_share), "cyan");
+	add_overhead(cells, row);
+}
+
+static void add_column(struct libscols_table *table, const char *heading)
+{
+	scols_table_new_column(table, heading, 0, SCOLS_FL_RIGHT);
+}
+
+/* Everything but the names: a line of headings, then one for each row. The caller frees it. */
+static char *lay_out_figures(const struct result *result, size_t shown, bool colour,
+			     struct grid_marks *marks)
+{
+	struct libscols_table *table = scols_new_table();
+	char *text = NULL;
+
+	scols_table_set_termforce(table, SCOLS_TERMFORCE_NEVER);
+	scols_table_enable_colors(table, colour);
+	add_column(table, "calls");
+	add_column(table, ERRORS_HEADING);
+	for (enum column column = COL_ENTRY; column < COL_TOTAL; column++)
+		add_column(table, column_names[column]);
+	add_column(table, "CPU");
+	add_column(table, "ovhd");
+
+	for (size_t i = 0; i < shown; i++) {
+		struct cells cells = { .line = scols_table_new_line(table, NULL), .marks = marks };
+
+		add_figures(&cells, &result->rows.at[i], result_untraced_cpu_ns(result));
+	}
+	if (scols_print_table_to_string(table, &text))
+		abort(); /* out of memory */
+	scols_unref_table(table);
+	return text;
+}
+
+/* As wide as the longest name that fits in `room`. */
+static int name_width(const struct result *result, size_t shown, int room)
+{
+	int width = (int)strlen(NAME_HEADING);
+
+	for (size_t i = 0; i < shown; i++) {
+		AUTO_FREE char *label = grid_row_label(&result->rows.at[i]);
+		int length = (int)strlen(label);
+
+		if (length > width && length <= room)
+			width = length;
+	}
+	return width;
+}
+
+static int end_of(const char *headings, const char *heading)
+{
+	return (int)((size_t)(strstr(headings, heading) - headings) + strlen(heading));
+}
+
+/* A rule over the columns that hold means, with its title in the middle. */
+static void print_means_heading(FILE *out, const char *headings, int offset)
+{
+	int from = end_of(headings, ERRORS_HEADING) + 1;
+	int dashes = end_of(headings, column_names[COL_WAIT]) - from - (int)strlen(MEANS_HEADING);
+	char rule[REPORT_WIDTH];
+
+	memset(rule, '-', sizeof(rule));
+	fprintf(out, "%*s%.*s" MEANS_HEADING "%.*s\n", offset + from, "", dashes / 2, rule,
+		dashes - dashes / 2, rule);
+}
+
+/*
+ * The names get what the figures leave, and a longer one gets a line to itself, as in df(1).
+ * libsmartcols could only cut it short or break it mid-word, and then it could not be searched for.
+ */
+struct grid_marks grid_print(FILE *out, const struct result *result, size_t shown, bool colour)
+{
+	struct grid_marks marks = { 0 };
+	AUTO_FREE char *figures = lay_out_figures(result, shown, colour, &marks);
+	char *rest = figures;
+	const char *headings = strsep(&rest, "\n");
+	int width = name_width(result, shown, REPORT_WIDTH - 1 - (int)strlen(headings));
+
+	print_means_heading(out, headings, width + 1);
+	print_heading(out, colour, "%-*s %s", width, NAME_HEADING, headings);
+	for (size_t i = 0; i < shown; i++) {
+		AUTO_FREE char *label = grid_row_label(&result->rows.at[i]);
+		bool fits = (int)strlen(label) <= width;
+
+		if (!fits)
+			fprintf(out, "%s\n", label);
+		fprintf(out, "%-*s %s\n", width, fits ? label : "", strsep(&rest, "\n"));
+	}
+	return marks;
+}

@@ -1,0 +1,24 @@
+/* The grid in the middle of the table format: a line for each call. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdio.h>
+
+#include "model/result.h"
+
+/* The marks that a grid used, so that the legend explains those and no others. */
+struct grid_marks {
+	bool rough;    /* ~ */
+	bool summed;   /* * */
+	bool at_least; /* > */
+	bool missing;  /* - */
+};
+
+/* A mean is rough when half the width of its interval exceeds this much of it. */
+#define ROUGH_PERCENT 25
+
+/* Prints the headings and the first `shown` rows, of which there must be at least one. */
+struct grid_marks grid_print(FILE *out, const struct result *result, size_t shown, bool colour);
+
+/* `read`, or `read/ia32` outside the native ABI, as safe text. The caller frees it. */
+char *grid_row_label(const struct row *row);
