@@ -1,0 +1,160 @@
+/* The default command: trace a target once, and report. */
+#include <signal.h>
+
+#include "cli/command.h"
+#include "cli/publish.h"
+#include "cli/signals.h"
+#include "cli/status.h"
+#include "trace/trace.h"
+
+#define EXIT_POLL_MS 10
+#define PATIENCE_MS 1000
+
+struct run {
+	const struct options *options;
+	struct output *output;
+	struct trace *trace;
+	int signal_fd;
+	struct error err;
+};
+
+static void run_close(struct run *run)
+{
+	trace_close(run->trace);
+	output_close(run->output);
+	release_fd(&run->signal_fd);
+}
+
+static bool has_command(const struct run *run)
+{
+	return run->options->request.target.kind == TARGET_COMMAND;
+}
+
+/* One write, because scripts wait for this line and may read it as soon as it begins. */
+static void announce(const struct run *run, const struct trace_scope *scope)
+{
+	const struct target_spec *target = &run->options->request.target;
+	bool endless = !has_command(run) && run->options->duration_ns == UINT64_MAX;
+	char aside[80] = "";
+
+	if (target->kind == TARGET_THREAD)
+		snprintf(aside, sizeof(aside), " (only its thread %d)", target->ids.at[0]);
+	else if (scope->thread)
+		snprintf(aside, sizeof(aside), " (%d is a thread of process %d)", scope->thread,
+			 scope->owner);
+	fprintf(stderr, "Tracing %u process%s%s with the %s engine.%s\n", scope->processes,
+		scope->processes == 1 ? "" : "es", aside, engine_names[scope->engine],
+		endless ? " Ctrl-C ends it." : "");
+}
+
+/* The output comes first: a bad path must be refused before anything is attached or launched. */
+static int begin(struct run *run)
+{
+	struct trace_scope scope;
+
+	if (publish_open(&run->output, run->options, &run->err) ||
+	    trace_open(&run->trace, &run->options->request, &run->err))
+		return complain(STATUS_FAILED, &run->err);
+
+	run->signal_fd = signals_open(&run->err);
+	if (run->signal_fd < 0 || trace_start(run->trace, &scope, &run->err))
+		return complain(STATUS_FAILED, &run->err);
+
+	announce(run, &scope);
+	if (trace_release(run->trace, &run->err)) {
+		int status = trace_command_status(run->trace, true);
+		bool exec_failed = status == STATUS_CANNOT_RUN || status == STATUS_NOT_FOUND;
+
+		return complain(exec_failed ? status : STATUS_FAILED, &run->err);
+	}
+	return STATUS_OK;
+}
+
+static int report(struct run *run)
+{
+	CLEANUP(result_free) struct result result = { 0 };
+
+	if (trace_collect(run->trace, &result, &run->err) ||
+	    publish(run->output, &result, run->options, &run->err))
+		return complain(STATUS_FAILED, &run->err);
+	return STATUS_OK;
+}
+
+/* A command may take its time or ignore what it was sent, so one more signal ends both of us. */
+static int await_command(struct run *run)
+{
+	/* timeout(1) signals us and then our group, which is one request and not two. */
+	while (signals_take(run->signal_fd, 0).number)
+		continue;
+
+	for (uint64_t waited_ms = 0;; waited_ms += EXIT_POLL_MS) {
+		int status = trace_command_status(run->trace, false);
+
+		if (status >= 0)
+			return status;
+		if (waited_ms == PATIENCE_MS)
+			print_message("waiting for the command to exit; Ctrl-C kills it");
+		if (signals_take(run->signal_fd, EXIT_POLL_MS).number) {
+			trace_signal_command(run->trace, SIGKILL);
+			return STATUS_SIGNALLED + SIGKILL;
+		}
+	}
+}
+
+/* Tells the command to end, if it has not ended or been told, and returns the exit status. */
+static int end_command(struct run *run, int event)
+{
+	if (event == TRACE_WOKEN) {
+		struct stop_signal stop = signals_take(run->signal_fd, 0);
+
+		if (!stop.from_terminal)
+			trace_signal_command(run->trace, stop.number);
+	} else if (event != TRACE_TARGET_GONE) {
+		trace_signal_command(run->trace, SIGTERM);
+	}
+
+	int status = await_command(run);
+
+	return event == TRACE_TIME_UP && status == STATUS_SIGNALLED + SIGTERM ? STATUS_OK : status;
+}
+
+static int run_trace(const struct options *options)
+{
+	CLEANUP(run_close) struct run run = { .options = options, .signal_fd = -1 };
+	int status = begin(&run);
+
+	if (status != STATUS_OK)
+		return status;
+
+	int event = trace_wait(run.trace, options->duration_ns, run.signal_fd, &run.err);
+
+	trace_stop(run.trace);
+	status = event < 0 ? complain(STATUS_FAILED, &run.err) : report(&run);
+	if (!has_command(&run))
+		return status;
+
+	int command_status = end_command(&run, event);
+
+	return status == STATUS_OK ? command_status : status;
+}
+
+static const struct option_group *const groups[] = {
+	&target_options, &tracing_options, &table_options, &output_options, &general_options, NULL,
+};
+
+const struct command trace_command = {
+	.usage = "[options] TARGET",
+	.about =
+		"Shows where the time of a program's system calls goes: entering the kernel,\n"
+		"dispatch, the file layer, the operation itself, and waiting. Each figure is what\n"
+		"the call costs when nobody is tracing.\n",
+	.epilogue =
+		"Examples:\n"
+		"  sudo syscall-split -p \"$(pidof -s redis-server)\" -d 10\n"
+		"  sudo syscall-split -o find.json -- find /usr -name '*.h'\n"
+		"\n"
+		"The report goes to standard output, or with a command to standard error.\n"
+		"Exit status: 0; 2 for wrong usage; 125 if tracing fails; or the command's own.\n",
+	.groups = groups,
+	.run = run_trace,
+};

@@ -1,0 +1,15 @@
+/* A subcommand is a file that defines one of these, and a row in main.c. */
+#pragma once
+
+#include "cli/options.h"
+
+struct command {
+	const char *name;     /* NULL for the one that runs when none is named */
+	const char *usage;    /* what follows the program's name */
+	const char *about;    /* the paragraph of --help before the options */
+	const char *epilogue; /* and what follows them */
+	const struct option_group *const *groups;  /* ends with NULL */
+	int (*run)(const struct options *options); /* returns the exit status */
+};
+
+extern const struct command trace_command;

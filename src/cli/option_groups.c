@@ -1,0 +1,240 @@
+/* Every option: how its value is checked, and its line in --help. */
+#include <errno.h>
+#include <limits.h>
+#include <math.h>
+#include <string.h>
+
+#include "cli/options.h"
+
+#define DIGITS "0123456789"
+#define TARGETS "-p PID, -t TID or -- COMMAND"
+#define LONGEST_DURATION_S 1e9 /* keeps nanoseconds well within 64 bits */
+
+/* Returns 0 unless `text` is all digits and from 1 to INT_MAX. */
+static int positive_int(const char *text)
+{
+	long long value = text[strspn(text, DIGITS)] ? 0 : strtoll(text, NULL, 10);
+
+	return value <= INT_MAX ? (int)value : 0;
+}
+
+/* Applies `set` to each item of a list with commas. */
+static int set_each(struct options *options, const char *list, struct error *err,
+		    int (*set)(struct options *options, const char *item, struct error *err))
+{
+	AUTO_FREE char *copy = xstrdup(list);
+	int code = 0;
+
+	for (char *rest = copy; rest && !code;)
+		code = set(options, strsep(&rest, ","), err);
+	return code;
+}
+
+static int choose_target(struct options *options, enum target_kind kind, struct error *err)
+{
+	enum target_kind chosen = options->request.target.kind;
+
+	if (chosen != TARGET_NONE && (chosen != TARGET_PROCESSES || kind != TARGET_PROCESSES))
+		return fail(err, -EINVAL, "two targets; give only one of " TARGETS);
+	options->request.target.kind = kind;
+	return 0;
+}
+
+static int add_process(struct options *options, const char *value, struct error *err)
+{
+	struct target_spec *target = &options->request.target;
+	pid_t pid = positive_int(value);
+
+	if (!pid)
+		return fail(err, -EINVAL, "-p needs a process id, a number above 0, not '%s'",
+			    value);
+	vec_each(id, &target->ids) {
+		if (*id == pid)
+			return 0;
+	}
+	*vec_push(&target->ids) = pid;
+	return 0;
+}
+
+static int set_processes(struct options *options, const char *value, struct error *err)
+{
+	int code = choose_target(options, TARGET_PROCESSES, err);
+
+	return code ? code : set_each(options, value, err, add_process);
+}
+
+static int set_thread(struct options *options, const char *value, struct error *err)
+{
+	pid_t tid = positive_int(value);
+
+	if (!tid)
+		return fail(err, -EINVAL, "-t needs a thread id, a number above 0, not '%s'",
+			    value);
+	*vec_push(&options->request.target.ids) = tid;
+	return choose_target(options, TARGET_THREAD, err);
+}
+
+static int set_command(struct options *options, char *const *words, struct error *err)
+{
+	options->request.target.command = words;
+	return choose_target(options, TARGET_COMMAND, err);
+}
+
+static int require_target(struct options *options, struct error *err)
+{
+	if (options->request.target.kind == TARGET_NONE)
+		return fail(err, -EINVAL, "no target; give " TARGETS ", or see --help");
+	return 0;
+}
+
+/* strtod() alone would also take signs, hexadecimal, `inf` and `nan`. */
+static int set_duration(struct options *options, const char *value, struct error *err)
+{
+	char *end;
+	double seconds = strtod(value, &end);
+
+	if (*end || value[strspn(value, DIGITS ".")] || seconds < 1e-9 ||
+	    seconds > LONGEST_DURATION_S)
+		return fail(err, -EINVAL, "-d needs seconds above 0, such as 10 or 0.5, not '%s'",
+			    value);
+	options->duration_ns = (uint64_t)llround(seconds * 1e9);
+	return 0;
+}
+
+static int add_call(struct options *options, const char *name, struct error *err)
+{
+	int nr;
+
+	for (enum abi abi = 0; abi < ABI_COUNT; abi++) {
+		if (syscall_number(abi, name, &nr)) {
+			*vec_push(&options->request.only_calls) = xstrdup(name);
+			return 0;
+		}
+	}
+	return fail(err, -EINVAL, "-e: unknown system call '%s'; syscalls(2) lists their names",
+		    name);
+}
+
+static int set_calls(struct options *options, const char *value, struct error *err)
+{
+	return set_each(options, value, err, add_call);
+}
+
+static int set_top(struct options *options, const char *value, struct error *err)
+{
+	options->top = (size_t)positive_int(value);
+	if (!options->top)
+		return fail(err, -EINVAL, "-T needs a number of rows above 0, not '%s'", value);
+	return 0;
+}
+
+static int set_sort(struct options *options, const char *value, struct error *err)
+{
+	static const char *const keys[] = {
+		[SORT_CPU] = "cpu",
+		[SORT_WAIT] = "wait",
+		[SORT_CALLS] = "calls",
+		[SORT_ERRORS] = "errors",
+	};
+
+	for (enum sort_key key = 0; key < ARRAY_SIZE(keys); key++) {
+		if (strcmp(keys[key], value) == 0) {
+			options->sort = key;
+			return 0;
+		}
+	}
+	return fail(err, -EINVAL, "--sort needs cpu, wait, calls or errors, not '%s'", value);
+}
+
+static int set_format(struct options *options, const char *value, struct error *err)
+{
+	options->format = format_by_name(value);
+	if (options->format)
+		return 0;
+
+	AUTO_FREE char *names = format_names();
+
+	return fail(err, -EINVAL, "--format needs %s, not '%s'", names, value);
+}
+
+static int set_output(struct options *options, const char *value, struct error *err)
+{
+	if (!*value)
+		return fail(err, -EINVAL, "-o needs a file's name, or - for standard output");
+	options->output_path = value;
+	return 0;
+}
+
+static int default_format(struct options *options, struct error *err)
+{
+	(void)err;
+	if (!options->format)
+		options->format = format_for_path(options->output_path);
+	return 0;
+}
+
+#define FLAG(field) .flag_offset = offsetof(struct options, field)
+
+static const struct option_spec target_specs[] = {
+	{ 'p', NULL, "PID[,PID]", "these processes, with their threads and descendants",
+	  .set = set_processes },
+	{ 't', NULL, "TID", "this one thread", .set = set_thread },
+};
+
+const struct option_group target_options = {
+	.title = "Target, one of",
+	.specs = target_specs,
+	.count = ARRAY_SIZE(target_specs),
+	.set_command = set_command,
+	.finish = require_target,
+};
+
+static const struct option_spec tracing_specs[] = {
+	{ 'd', NULL, "SECONDS", "stop after this long (else at Ctrl-C or the target's end)",
+	  .set = set_duration },
+	{ 'e', NULL, "LIST", "only these calls, such as read,write", .set = set_calls },
+	{ 0, "no-children", NULL, "leave out the target's child processes",
+	  FLAG(request.target.no_children) },
+};
+
+const struct option_group tracing_options = {
+	.title = "What to count",
+	.specs = tracing_specs,
+	.count = ARRAY_SIZE(tracing_specs),
+};
+
+static const struct option_spec table_specs[] = {
+	{ 'T', NULL, "N", "only the top N rows of a table; JSON is never trimmed", .set = set_top },
+	{ 0, "sort", "KEY", "order by cpu (the default), wait, calls or errors", .set = set_sort },
+};
+
+const struct option_group table_options = {
+	.title = "Rows",
+	.specs = table_specs,
+	.count = ARRAY_SIZE(table_specs),
+};
+
+static const struct option_spec output_specs[] = {
+	{ 0, "format", "FORMAT", "by default from -o's extension, else table", .set = set_format,
+	  .choices = format_names },
+	{ 'o', NULL, "FILE", "write the report here; - is standard output", .set = set_output },
+};
+
+const struct option_group output_options = {
+	.title = "Output",
+	.specs = output_specs,
+	.count = ARRAY_SIZE(output_specs),
+	.finish = default_format,
+};
+
+static const struct option_spec general_specs[] = {
+	{ 0, "verbose", NULL, "show libbpf's log", FLAG(request.verbose) },
+	{ 'h', "help", NULL, "show this help", FLAG(help) },
+	{ 0, "version", NULL, "show the version", FLAG(version) },
+};
+
+const struct option_group general_options = {
+	.title = "General",
+	.specs = general_specs,
+	.count = ARRAY_SIZE(general_specs),
+};

@@ -1,0 +1,178 @@
+#include "cli/options.h"
+
+#include <errno.h>
+#include <getopt.h>
+#include <limits.h>
+#include <string.h>
+
+#define HELP_COLUMN 23
+#define SEE_HELP "; see --help"
+
+/* The groups, in the form that getopt_long() wants. */
+struct parser {
+	VEC(const struct option_spec *) specs;
+	VEC(struct option) long_options;
+	VEC(char) letters;
+};
+
+/* What getopt_long() returns for the option: its letter, or a number beyond all letters. */
+static int key_of(const struct parser *parser, size_t index)
+{
+	char letter = parser->specs.at[index]->letter;
+
+	return letter ? letter : UCHAR_MAX + 1 + (int)index;
+}
+
+static const struct option_spec *find_spec(const struct parser *parser, int key)
+{
+	for (size_t i = 0; i < parser->specs.len; i++) {
+		if (key_of(parser, i) == key)
+			return parser->specs.at[i];
+	}
+	return NULL;
+}
+
+static void parser_add(struct parser *parser, const struct option_spec *spec)
+{
+	*vec_push(&parser->specs) = spec;
+	if (spec->letter) {
+		*vec_push(&parser->letters) = spec->letter;
+		if (spec->argument)
+			*vec_push(&parser->letters) = ':';
+	}
+	if (spec->name) {
+		*vec_push(&parser->long_options) = (struct option){
+			.name = spec->name,
+			.has_arg = spec->argument ? required_argument : no_argument,
+			.val = key_of(parser, parser->specs.len - 1),
+		};
+	}
+}
+
+static void parser_init(struct parser *parser, const struct option_group *const *groups)
+{
+	*vec_push(&parser->letters) = '+'; /* do not reorder the arguments */
+	*vec_push(&parser->letters) = ':'; /* print nothing, and tell a missing value apart */
+	for (; *groups; groups++) {
+		for (size_t i = 0; i < (*groups)->count; i++)
+			parser_add(parser, &(*groups)->specs[i]);
+	}
+	*vec_push(&parser->letters) = '\0';
+	*vec_push(&parser->long_options) = (struct option){ 0 };
+}
+
+static void parser_free(struct parser *parser)
+{
+	vec_free(&parser->specs);
+	vec_free(&parser->long_options);
+	vec_free(&parser->letters);
+}
+
+/* `word` is the argument in which getopt_long() found something wrong. */
+static int reject(const struct parser *parser, const char *word, struct error *err)
+{
+	const struct option_spec *spec = find_spec(parser, optopt);
+
+	if (!spec)
+		return fail(err, -EINVAL, "unknown option '%s'" SEE_HELP, word);
+	if (spec->argument)
+		return fail(err, -EINVAL, "%s needs a value: %s", word, spec->argument);
+	return fail(err, -EINVAL, "--%s takes no value", spec->name);
+}
+
+static int apply(struct options *options, const struct option_spec *spec, struct error *err)
+{
+	if (spec->set)
+		return spec->set(options, optarg, err);
+	*(bool *)((char *)options + spec->flag_offset) = true;
+	return 0;
+}
+
+static int take_command(struct options *options, const struct option_group *const *groups,
+			char *const *words, struct error *err)
+{
+	if (!words[0])
+		return fail(err, -EINVAL, "no command after --");
+	for (; *groups; groups++) {
+		if ((*groups)->set_command)
+			return (*groups)->set_command(options, words, err);
+	}
+	return fail(err, -EINVAL, "unexpected argument '%s'" SEE_HELP, words[0]);
+}
+
+static int take_arguments(struct options *options, const struct option_group *const *groups,
+			  int argc, char *const *argv, struct error *err)
+{
+	CLEANUP(parser_free) struct parser parser = { 0 };
+
+	parser_init(&parser, groups);
+	optind = 0; /* makes glibc forget an earlier parse */
+	for (int at = 1; at < argc && !options->help && !options->version; at = optind) {
+		if (strcmp(argv[at], "--") == 0)
+			return take_command(options, groups, &argv[at + 1], err);
+
+		int key = getopt_long(argc, argv, parser.letters.at, parser.long_options.at, NULL);
+		const struct option_spec *spec = find_spec(&parser, key);
+
+		if (key == -1)
+			return fail(err, -EINVAL,
+				    "unexpected argument '%s'; a command to run goes after --",
+				    argv[at]);
+
+		int code = spec ? apply(options, spec, err) : reject(&parser, argv[at], err);
+
+		if (code)
+			return code;
+	}
+	return 0;
+}
+
+int options_parse(struct options *options, const struct option_group *const *groups, int argc,
+		  char *const *argv, struct error *err)
+{
+	*options = (struct options){ .duration_ns = UINT64_MAX, .sort = SORT_CPU };
+
+	int code = take_arguments(options, groups, argc, argv, err);
+
+	if (options->help || options->version)
+		return code;
+	for (; *groups && !code; groups++) {
+		if ((*groups)->finish)
+			code = (*groups)->finish(options, err);
+	}
+	return code;
+}
+
+static void print_spec(FILE *out, const struct option_spec *spec)
+{
+	AUTO_FREE char *choices = spec->choices ? spec->choices() : NULL;
+	int column = fprintf(out, "  ");
+
+	if (spec->letter)
+		column += fprintf(out, "-%c%s", spec->letter, spec->name ? ", " : "");
+	if (spec->name)
+		column += fprintf(out, "--%s", spec->name);
+	if (spec->argument)
+		column += fprintf(out, " %s", choices ? choices : spec->argument);
+	fprintf(out, "%*s%s\n", column < HELP_COLUMN ? HELP_COLUMN - column : 2, "", spec->help);
+}
+
+void options_print_help(FILE *out, const struct option_group *const *groups)
+{
+	for (; *groups; groups++) {
+		fprintf(out, "\n%s:\n", (*groups)->title);
+		for (size_t i = 0; i < (*groups)->count; i++)
+			print_spec(out, &(*groups)->specs[i]);
+		if ((*groups)->set_command)
+			fprintf(out, "%-*s%s\n", HELP_COLUMN, "  -- COMMAND...",
+				"run this command, and trace it until it exits");
+	}
+}
+
+void options_free(struct options *options)
+{
+	vec_free(&options->request.target.ids);
+	vec_each(name, &options->request.only_calls)
+		free(*name);
+	vec_free(&options->request.only_calls);
+}

@@ -1,0 +1,61 @@
+/*
+ * The command line. An option is one row of a group, which drives both parsing and --help, and a
+ * subcommand lists the groups that it takes.
+ */
+#pragma once
+
+#include <stdint.h>
+#include <stdio.h>
+
+#include "base/error.h"
+#include "model/request.h"
+#include "report/format.h"
+
+struct options {
+	struct trace_request request;
+	uint64_t duration_ns; /* UINT64_MAX for no limit */
+	size_t top;	      /* 0 for every row */
+	enum sort_key sort;
+	const struct format *format;
+	const char *output_path; /* NULL if none was given */
+	bool help;
+	bool version;
+};
+
+struct option_spec {
+	char letter;	      /* 0 if it has only a long name */
+	const char *name;     /* NULL if it has only a letter */
+	const char *argument; /* as --help shows it; NULL if it takes none */
+	const char *help;
+	/* Returns 0, or -EINVAL with `err` filled. */
+	int (*set)(struct options *options, const char *value, struct error *err);
+	size_t flag_offset;	/* without `set`: the bool in struct options that it turns on */
+	char *(*choices)(void); /* if set, --help shows and frees this in place of `argument` */
+};
+
+struct option_group {
+	const char *title;
+	const struct option_spec *specs;
+	size_t count;
+	/* If set, takes the words after `--`, of which there is at least one. */
+	int (*set_command)(struct options *options, char *const *words, struct error *err);
+	/* If set, runs after the last option, to check for what is missing and fill in defaults. */
+	int (*finish)(struct options *options, struct error *err);
+};
+
+extern const struct option_group target_options;
+extern const struct option_group tracing_options;
+extern const struct option_group table_options;
+extern const struct option_group output_options;
+extern const struct option_group general_options;
+
+/*
+ * `groups` ends with NULL. Returns 0, or -EINVAL with `err` filled; either way the caller calls
+ * options_free(). Parsing stops at --help or --version. `options` points into `argv`.
+ */
+int options_parse(struct options *options, const struct option_group *const *groups, int argc,
+		  char *const *argv, struct error *err);
+
+void options_print_help(FILE *out, const struct option_group *const *groups);
+
+void options_free(struct options *options);

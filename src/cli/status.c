@@ -1,0 +1,17 @@
+#include "cli/status.h"
+
+#include "base/memory.h"
+#include "base/text.h"
+
+void print_message(const char *text)
+{
+	AUTO_FREE char *line = text_safe(text);
+
+	fprintf(stderr, "syscall-split: %s\n", line);
+}
+
+int complain(int status, const struct error *err)
+{
+	print_message(err->text);
+	return status;
+}

@@ -1,0 +1,19 @@
+/* Exit statuses of our own, and the one way in which an error reaches the user. */
+#pragma once
+
+#include "base/error.h"
+
+enum {
+	STATUS_OK = 0,
+	STATUS_USAGE = 2,
+	STATUS_FAILED = 125,
+	STATUS_CANNOT_RUN = 126,
+	STATUS_NOT_FOUND = 127,
+	STATUS_SIGNALLED = 128, /* plus the signal's number */
+};
+
+/* Prints `syscall-split: TEXT` as one line of safe text on standard error. */
+void print_message(const char *text);
+
+/* Prints the error and returns `status`. */
+int complain(int status, const struct error *err);
