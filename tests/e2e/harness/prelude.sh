@@ -1,0 +1,65 @@
+# Functions for the scripts that harness/tracer.py runs. Every file that a script leaves in out/
+# comes back to the test.
+# shellcheck shell=sh
+
+mkdir out
+
+send_files() {
+	for file in out/*; do
+		[ ! -f "$file" ] || echo "${file#out/} $(base64 <"$file" | tr -d '\n')"
+	done
+}
+trap send_files EXIT
+
+# await COMMAND...: repeats the command until it succeeds, for half a minute or more.
+await() {
+	tries=0
+	until "$@" >/dev/null 2>&1; do
+		tries=$((tries + 1))
+		if [ "$tries" -ge 1500 ]; then
+			echo "gave up waiting for: $*" >&2
+			return 1
+		fi
+		sleep 0.02
+	done
+}
+
+# hold SCENARIO [ARG...]: starts it and waits until it is at its gate. Sets $workload to its pid,
+# and $target to the id that it offers for attaching.
+hold() {
+	rm -f ready
+	scenario --hold "$@" &
+	workload=$!
+	await test -e ready
+	# shellcheck disable=SC2034 # the test's script reads it
+	target=$(cat ready)
+}
+
+# Opens the gate of the scenario that was held last.
+release() {
+	kill -USR1 "$workload"
+}
+
+# stop [SIGNAL]: signals the tool, by default as Ctrl-C does.
+stop() {
+	kill "-${1:-INT}" "$(cat tool.pid)"
+}
+
+tracing_or_over() {
+	grep -q '^Tracing' out/stderr || [ -e out/status ]
+}
+
+# trace COMMAND...: runs the tool, and the script's function `meanwhile` once the tool is counting.
+# The tool is the one in the foreground, because sh makes a background job ignore SIGINT.
+trace() {
+	(
+		trap '[ $? = 0 ] || stop KILL' EXIT
+		await tracing_or_over
+		[ -e out/status ] || meanwhile
+	) &
+	helper=$!
+	status=0
+	sh -c 'echo $$ >tool.pid && exec "$@" >out/stdout 2>out/stderr' sh "$@" || status=$?
+	echo "$status" >out/status
+	wait "$helper"
+}

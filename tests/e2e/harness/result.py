@@ -1,0 +1,137 @@
+"""The JSON result. Parsing one checks all that must hold of every result, whatever was traced."""
+
+import json
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any, NoReturn
+
+import pytest
+
+Json = dict[str, Any]
+
+MS = 1_000_000  # in nanoseconds
+
+COLUMNS = ("entry", "dispatch", "vfs", "op", "unsplit", "wait")
+CPU_PARTS = ("user", "syscalls", "faults", "irq", "other", "tracer")
+
+# The calls that get a `vfs` column, with their x86-64 numbers.
+FILE_CALLS = {
+    "read": 0,
+    "write": 1,
+    "pread64": 17,
+    "pwrite64": 18,
+    "readv": 19,
+    "writev": 20,
+    "preadv": 295,
+    "pwritev": 296,
+    "preadv2": 327,
+    "pwritev2": 328,
+}
+
+
+@dataclass(frozen=True)
+class Result:
+    data: Json
+
+    @staticmethod
+    def parse(text: str) -> "Result":
+        data = json.loads(text, parse_constant=reject_constant)
+        check_result(data)
+        return Result(data)
+
+    @property
+    def names(self) -> list[str]:
+        """The rows' calls, in order."""
+        return [row["syscall"] for row in self.data["rows"]]
+
+    def row(self, syscall: str) -> Json:
+        assert syscall in self.names
+        row: Json = self.data["rows"][self.names.index(syscall)]
+        return row
+
+    def calls(self, syscall: str) -> int:
+        """0 for a call that has no row."""
+        return sum(row["calls"] for row in self.data["rows"] if row["syscall"] == syscall)
+
+
+def cpu_time(columns: Json) -> float:
+    """Of a row's `mean_ns` or `sum_ns`."""
+    return float(columns["total"] - columns["wait"])
+
+
+def reject_constant(name: str) -> NoReturn:
+    pytest.fail(f"{name} is not JSON")
+
+
+def check_result(data: Json) -> None:
+    assert (data["schema"], data["kind"]) == (1, "trace")
+    assert data["engine"] in ("probe", "sample", "mixed")
+    assert data["duration_ns"] > 0
+    assert data["estimated"] is False
+    assert data["lost"] == 0
+    assert "tracer_ns_per_call" in data
+    assert all(isinstance(note, str) and note for note in data["notes"])
+    assert {"kernel", "cpu", "clocksource", "mitigations"} <= data["machine"].keys()
+    assert set(CPU_PARTS) <= data["cpu_ns"].keys()
+    check_not_negative(data, "result")
+
+    keys = [(row["syscall"], row["abi"]) for row in data["rows"]]
+    assert len(keys) == len(set(keys))
+    for row in data["rows"]:
+        check_counts(row)
+        check_columns(row)
+        check_latency(row)
+        check_functions(row)
+
+
+def check_not_negative(value: object, where: str) -> None:
+    if isinstance(value, dict):
+        for key, item in value.items():
+            check_not_negative(item, f"{where}.{key}")
+    elif isinstance(value, list):
+        for index, item in enumerate(value):
+            check_not_negative(item, f"{where}[{index}]")
+    elif isinstance(value, int | float):
+        assert value >= 0, where
+
+
+def check_counts(row: Json) -> None:
+    assert row["abi"] in ("x64", "ia32", "x32")
+    assert row["errors"] + row["interrupted"] <= row["calls"], row
+    assert sum(row["errnos"].values()) == row["errors"], row
+    assert not [name for name in row["errnos"] if name.startswith(("EINTR", "ERESTART"))], row
+
+
+def check_columns(row: Json) -> None:
+    for figures in (row["mean_ns"], row["ci95_ns"], row["sum_ns"]):
+        assert {*COLUMNS, "total"} <= figures.keys(), row
+        if row["syscall"] not in FILE_CALLS:
+            assert figures["vfs"] is None, row
+    for figures in (row["mean_ns"], row["sum_ns"]):
+        measured = [figures[column] for column in COLUMNS if figures[column] is not None]
+        if measured:
+            # Each figure may have been rounded.
+            assert figures["total"] == pytest.approx(sum(measured), rel=1e-5, abs=3), row
+        else:
+            assert figures["total"] is None, row
+    for column, mean in row["mean_ns"].items():
+        assert (mean is None) == (row["ci95_ns"][column] is None), (column, row)
+        assert mean is None or row["calls"] > 0, row
+    # No call is free, so a 0 here stands for something that was not measured.
+    assert row["mean_ns"]["total"] != 0, row
+    assert (row["runq_ns"] or 0) <= (row["sum_ns"]["wait"] or 0) + 1, row
+
+
+def check_latency(row: Json) -> None:
+    latency = row["latency_ns"]
+    known = [latency[key] for key in ("p50", "p99", "max") if latency[key] is not None]
+    assert known == sorted(known), row
+    buckets = latency["histogram"]
+    assert all(start <= end and calls > 0 for start, end, calls in buckets), row
+    assert all(lower[1] <= upper[0] for lower, upper in pairwise(buckets)), row
+
+
+def check_functions(row: Json) -> None:
+    shares = [entry["share"] for entry in row["op_top"]]
+    assert shares == sorted(shares, reverse=True), row
+    assert sum(shares) <= 1.01, row

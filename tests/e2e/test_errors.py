@@ -1,0 +1,82 @@
+"""Wrong usage, a wrong target and missing privileges: one line each, which names the cause."""
+
+import pytest
+
+from harness.machine import Machine, Outcome
+
+USAGE = 2
+FAILURE = 125
+
+# The kernel hands out pids below this.
+NO_SUCH_PID = "4194304"
+
+
+def error_line(outcome: Outcome, status: int) -> str:
+    assert (outcome.status, outcome.stdout) == (status, ""), outcome.stderr
+    lines = outcome.stderr.splitlines()
+    assert len(lines) == 1, outcome.stderr
+    return lines[0]
+
+
+def test_help_lists_every_option(host: Machine) -> None:
+    outcome = host.run("syscall-split --help")
+    assert (outcome.status, outcome.stderr) == (0, "")
+    words = outcome.stdout.replace(",", " ").split()
+    for option in ("-p", "-t", "-d", "-e", "-T", "-o", "--sort", "--no-children", "--format"):
+        assert option in words
+    assert [line for line in outcome.stdout.splitlines() if len(line) > 80] == []
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("", "-p"),
+        ("-d 1", "-p"),
+        ("--", "-p"),
+        ("-p", "-p"),
+        ("-p abc", "abc"),
+        ("-p 12x", "12x"),
+        ("-p 0", "0"),
+        ("-p -1", "-1"),
+        ("-p 99999999999999999999", "99999999999999999999"),
+        ("-t abc", "abc"),
+        ("-p $$ -t $$", "target"),
+        ("-p $$ -- true", "target"),
+        ("-d abc -- true", "abc"),
+        ("-d -1 -- true", "-1"),
+        ("-d nan -- true", "nan"),
+        ("-T abc -- true", "abc"),
+        ("-T -1 -- true", "-1"),
+        ("-e read,raed -- true", "raed"),
+        ("-e '' -- true", "-e"),
+        ("--sort size -- true", "size"),
+        ("--format yaml -- true", "yaml"),
+        ("--no-such-option -- true", "--no-such-option"),
+        ("-Z -- true", "-Z"),
+    ],
+)
+def test_wrong_usage(host: Machine, arguments: str, cause: str) -> None:
+    assert cause in error_line(host.run(f"syscall-split {arguments}"), USAGE)
+
+
+@pytest.mark.parametrize("option", ["-p", "-t"])
+def test_a_missing_target(machine: Machine, option: str) -> None:
+    assert NO_SUCH_PID in error_line(machine.run(f"syscall-split {option} {NO_SUCH_PID}"), FAILURE)
+
+
+@pytest.mark.parametrize(
+    "without",
+    ["--reuid 65534 --regid 65534 --clear-groups", "--bounding-set -all --inh-caps -all"],
+    ids=["a user", "root without capabilities"],
+)
+@pytest.mark.parametrize("target", ["-p $!", "-- echo ran"])
+def test_missing_privileges(tracing_host: Machine, without: str, target: str) -> None:
+    # A copy, since that user may not be able to reach the checkout.
+    outcome = tracing_host.run(f"""
+        cp "$(command -v syscall-split)" . && chmod 755 . syscall-split
+        setpriv {without} sleep 100 &
+        setpriv {without} ./syscall-split -d 1 {target}
+    """)
+    line = error_line(outcome, FAILURE)
+    assert "CAP_BPF" in line
+    assert "CAP_PERFMON" in line
