@@ -1,0 +1,122 @@
+"""How close the reported figures are to what a call costs when nobody is tracing.
+
+A machine's speed drifts over seconds, so the references are taken directly before and after each
+traced window, and an error is worked out within a run before any median is taken.
+"""
+
+import math
+import statistics
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from benchmarks import tracers
+from benchmarks.figures import Figure, Settings, at_most, within
+from benchmarks.loop import ONE_BYTE_READ, UNKNOWN_NUMBER, Call, Loop, start_loop
+
+OUR_WINDOW_MS = 2000
+SYSCOUNT_WINDOW_MS = 400
+
+
+@dataclass(frozen=True)
+class Ladder:
+    """What user space can tell with no probes, in ns."""
+
+    total: float
+    entry: float  # a call with an unknown number
+    op: float  # what the real file adds to /dev/null
+
+    def midway_to(self, other: "Ladder") -> "Ladder":
+        return Ladder(
+            (self.total + other.total) / 2, (self.entry + other.entry) / 2, (self.op + other.op) / 2
+        )
+
+
+@dataclass(frozen=True)
+class Run:
+    ladder: Ladder
+    mean_ns: dict[str, float]
+    total_ci95_ns: float
+    syscount_ns: float
+    syscount_untraced_ns: float
+
+
+def climb(loop: Loop, call: Call) -> Ladder:
+    total, entry, null = loop.compare([call, UNKNOWN_NUMBER, replace(call, path="/dev/null")])
+    return Ladder(total, entry, 0.0 if call.path == "/dev/null" else total - null)
+
+
+def number(value: float | None) -> float:
+    return math.nan if value is None else value
+
+
+def run_once(loop: Loop, call: Call) -> Run:
+    before = climb(loop, call)
+    with tracers.attach(tracers.ours(loop.pid)) as ours:
+        loop.run(call, OUR_WINDOW_MS)
+    between = climb(loop, call)
+    with tracers.attach(tracers.syscount(loop.pid)) as syscount:
+        loop.run(call, SYSCOUNT_WINDOW_MS)
+    [after_ns] = loop.compare([call])
+
+    row = tracers.our_row(ours.report, call.syscall)
+    return Run(
+        ladder=before.midway_to(between),
+        mean_ns={column: number(ns) for column, ns in row["mean_ns"].items()},
+        total_ci95_ns=number(row["ci95_ns"]["total"]),
+        syscount_ns=tracers.syscount_mean_ns(syscount.report, call.syscall),
+        syscount_untraced_ns=(between.total + after_ns) / 2,
+    )
+
+
+def error_percent(figure: float, reference: float) -> float:
+    return 100 * (figure / reference - 1)
+
+
+def summarise(title: str, runs: list[Run]) -> list[Figure]:
+    def each(value: Callable[[Run], float]) -> list[float]:
+        return [value(run) for run in runs]
+
+    ladder_op = each(lambda r: r.ladder.op)
+    total_error = each(lambda r: error_percent(r.mean_ns["total"], r.ladder.total))
+    entry_error = each(lambda r: error_percent(r.mean_ns["entry"], r.ladder.entry))
+    op_error = each(lambda r: r.mean_ns["op"] - r.ladder.op)
+    op_limit_ns = max(15, 0.2 * statistics.median(ladder_op))
+    unsplit = each(lambda r: 100 * r.mean_ns["unsplit"] / r.mean_ns["total"])
+    interval = each(lambda r: 100 * r.total_ci95_ns / r.mean_ns["total"])
+    syscount_error = each(lambda r: error_percent(r.syscount_ns, r.syscount_untraced_ns))
+    return [
+        Figure(title, "untraced", "ns", each(lambda r: r.ladder.total)),
+        Figure(title, "ladder: entry", "ns", each(lambda r: r.ladder.entry)),
+        Figure(title, "ladder: op", "ns", ladder_op),
+        *(
+            Figure(title, f"ours: {column}", "ns", [run.mean_ns[column] for run in runs])
+            for column in ("entry", "dispatch", "vfs", "op", "wait", "total")
+        ),
+        Figure(title, "syscount -L", "ns", each(lambda r: r.syscount_ns)),
+        Figure(title, "error of total", "%", total_error, within(15)),
+        Figure(title, "error of entry", "%", entry_error, within(25)),
+        Figure(title, "error of op", "ns", op_error, within(op_limit_ns)),
+        Figure(title, "unsplit, of total", "%", unsplit, at_most(5)),
+        Figure(title, "95% interval, of total", "%", interval, at_most(10)),
+        Figure(title, "error of syscount -L", "%", syscount_error),
+    ]
+
+
+def measure(settings: Settings) -> list[Figure]:
+    """reported figures against the untraced cost and the ladder"""
+    # /tmp is often a tmpfs, and /var/tmp seldom.
+    with tempfile.NamedTemporaryFile(dir="/var/tmp") as cached, start_loop() as loop:
+        cached.write(b"x" * 4096)
+        cached.flush()
+        calls = {
+            "1-byte read of /dev/zero": ONE_BYTE_READ,
+            "4 KiB pread of a cached file": Call("pread64", cached.name, 4096),
+            "64-byte read of /dev/urandom": Call("read", "/dev/urandom", 64),
+            "1-byte write to /dev/null": Call("write", "/dev/null", 1),
+        }
+        runs: dict[str, list[Run]] = {title: [] for title in calls}
+        for _ in range(settings.runs):
+            for title, call in calls.items():
+                runs[title].append(run_once(loop, call))
+    return [figure for title in calls for figure in summarise(title, runs[title])]

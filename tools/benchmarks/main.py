@@ -1,0 +1,78 @@
+"""The command line of tools/bench."""
+
+import argparse
+import json
+import os
+import platform
+import subprocess
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+from benchmarks import accuracy, cost, startup
+from benchmarks.figures import Figure, Settings, render
+from benchmarks.programs import ROOT, BenchError
+
+SECTIONS: dict[str, Callable[[Settings], list[Figure]]] = {
+    "accuracy": accuracy.measure,
+    "cost": cost.measure,
+    "startup": startup.measure,
+}
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        description="Measure syscall-split against its targets, beside bcc's syscount.",
+        epilog="sections:\n" + "\n".join(f"  {n:10}{f.__doc__}" for n, f in SECTIONS.items()),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("sections", nargs="*", metavar="SECTION", help="default: all")
+    parser.add_argument("--runs", type=int, default=5, metavar="N", help="default: 5")
+    parser.add_argument("--json", action="store_true", help="print every run's figures as JSON")
+    arguments = parser.parse_args()
+    for name in arguments.sections:
+        if name not in SECTIONS:
+            parser.error(f"no section {name}: choose from {', '.join(SECTIONS)}")
+    if arguments.runs < 1:
+        parser.error("--runs must be at least 1")
+    return arguments
+
+
+def describe_machine() -> str:
+    lines = Path("/proc/cpuinfo").read_text().splitlines()
+    models = (line.partition(":")[2].strip() for line in lines if line.startswith("model name"))
+    return f"{next(models, platform.machine())}, {os.cpu_count()} CPUs, Linux {platform.release()}"
+
+
+def prepare() -> None:
+    if os.geteuid() != 0:
+        raise BenchError("tracing needs root: run it with sudo")
+    for command in (["tools/setup", "bench"], ["tools/build", "-s", "all", "workloads"]):
+        if subprocess.run(command, cwd=ROOT, stdout=sys.stderr).returncode != 0:
+            raise BenchError(f"{command[0]} failed")
+
+
+def report(names: list[str], settings: Settings, as_json: bool) -> None:
+    if as_json:
+        sections = {name: [f.to_json() for f in SECTIONS[name](settings)] for name in names}
+        print(json.dumps({"machine": describe_machine(), "sections": sections}, indent=1))
+        return
+    print(describe_machine())
+    print(f"Medians of {settings.runs} interleaved runs, with the least and the greatest.")
+    for name in names:
+        print(f"\n== {name}: {SECTIONS[name].__doc__}", flush=True)
+        print(render(SECTIONS[name](settings)))
+
+
+def main() -> int:
+    """A missed target is a finding, not a failure: timings vary too much to be a test."""
+    arguments = parse_arguments()
+    try:
+        prepare()
+        report(arguments.sections or list(SECTIONS), Settings(arguments.runs), arguments.json)
+    except BenchError as error:
+        print(f"tools/bench: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return 0
