@@ -57,8 +57,8 @@ def test_writes_of_redis_agree_with_its_own_count(tracer: Tracer) -> None:
     result = succeeded(run).result
     stats = {key: int(value) for key, value in re.findall(r"(\w+):(\d+)", run.files["stats"])}
 
-    # Redis counts the reply to RESETSTAT, which came before tracing. It sends a reply that is in
-    # several pieces with writev, and redis-benchmark asks for one such as it starts.
+    # Redis counts the reply to RESETSTAT, which came before tracing. The same counter takes
+    # in the writev that it uses for a reply in several pieces.
     rows = [result.row(name) for name in ("write", "writev") if name in result.names]
     assert sum(row["calls"] for row in rows) == stats["total_writes_processed"] - 1
     assert sum(row["bytes"] for row in rows) == stats["total_net_output_bytes"] - len("+OK\r\n")
