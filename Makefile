@@ -26,6 +26,9 @@ MAKEFLAGS += --no-builtin-rules
 ifeq ($(V),1)
 Q :=
 say = @:
+else ifneq ($(findstring s,$(firstword -$(MAKEFLAGS))),) # make -s
+Q := @
+say = @:
 else
 Q := @
 say = @printf '  %-6s %s\n' '$(1)' '$(2)'
