@@ -7,6 +7,7 @@ const char *const column_names[COL_COUNT] = {
 };
 
 const char *const cpu_part_names[CPU_PART_COUNT] = {
-	[CPU_USER] = "user", [CPU_SYSCALLS] = "syscalls", [CPU_FAULTS] = "faults",
-	[CPU_IRQ] = "irq",   [CPU_OTHER] = "other",	  [CPU_TRACER] = "tracer",
+	[CPU_USER] = "user",	 [CPU_SYSCALLS] = "syscalls", [CPU_FAULTS] = "faults",
+	[CPU_IRQ] = "irq",	 [CPU_OTHER] = "other",	      [CPU_UNSPLIT] = "unsplit",
+	[CPU_TRACER] = "tracer",
 };

@@ -62,7 +62,9 @@ double result_untraced_cpu_ns(const struct result *result)
 {
 	const double *ns = result->cpu_ns;
 
-	return ns[CPU_USER] + ns[CPU_SYSCALLS] + or_zero(ns[CPU_FAULTS]) + or_zero(ns[CPU_IRQ]) +
+	double outside_ns = isnan(ns[CPU_USER]) ? ns[CPU_UNSPLIT] : ns[CPU_USER];
+
+	return outside_ns + ns[CPU_SYSCALLS] + or_zero(ns[CPU_FAULTS]) + or_zero(ns[CPU_IRQ]) +
 	       or_zero(ns[CPU_OTHER]);
 }
 
@@ -131,7 +133,7 @@ void machine_free(struct machine *machine)
 	*machine = (struct machine){ 0 };
 }
 
-static void row_free(struct row *row)
+void row_free(struct row *row)
 {
 	vec_free(&row->errnos);
 	vec_free(&row->latency.histogram);

@@ -100,7 +100,7 @@ double overhead_ns(const double ns[COL_COUNT]);
 
 /*
  * The target's CPU time without what tracing added: the whole that shares are taken of. NAN unless
- * its two main parts, user code and system calls, were measured.
+ * its two main parts, system calls and the time outside them, were measured.
  */
 double result_untraced_cpu_ns(const struct result *result);
 
@@ -113,6 +113,9 @@ enum sort_key {
 
 /* Orders the rows, the largest first. Ties go by name, so the order is always the same. */
 void result_sort(struct result *result, enum sort_key key);
+
+/* Releases what a row owns. */
+void row_free(struct row *row);
 
 void machine_copy(struct machine *to, const struct machine *from);
 void machine_free(struct machine *machine);

@@ -15,7 +15,7 @@
 
 static const char *const cpu_part_labels[CPU_TRACER] = {
 	[CPU_USER] = "user",	  [CPU_SYSCALLS] = "system calls", [CPU_FAULTS] = "page faults",
-	[CPU_IRQ] = "interrupts", [CPU_OTHER] = "other",
+	[CPU_IRQ] = "interrupts", [CPU_OTHER] = "other",	   [CPU_UNSPLIT] = "outside calls",
 };
 
 static const char *plural(uint64_t count)
@@ -40,6 +40,9 @@ static void print_cpu_split(FILE *out, const struct result *result, bool colour)
 		double ns = result->cpu_ns[part];
 		struct number amount = number_percent(ns / whole_ns);
 
+		/* Time outside calls is either split or not: show the parts that apply. */
+		if (part == CPU_UNSPLIT ? !(ns > 0) : isnan(ns) && result->cpu_ns[CPU_UNSPLIT] >= 0)
+			continue;
 		if (isnan(whole_ns))
 			amount = number_duration(ns);
 		paragraph_item(&parts, "%s %s", cpu_part_labels[part], amount.text);

@@ -1,0 +1,172 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* The programs on sys_enter and sys_exit. Every call of every process runs the last two. */
+#pragma once
+
+#include "bpf/waits.h"
+
+static __always_inline void add_errno(struct record *record, __u64 error)
+{
+	atomic_add(record->errors, 1);
+	for (int i = 0; i < ERRNO_SLOTS; i++) {
+		__u64 slot = record->errnos[i];
+
+		if (!slot)
+			slot = __sync_val_compare_and_swap(&record->errnos[i], 0,
+							   error << ERRNO_SHIFT);
+		if (!slot || slot >> ERRNO_SHIFT == error) {
+			atomic_add(record->errnos[i], 1);
+			return;
+		}
+	}
+}
+
+static __noinline void add_outcome(__u32 index, long result)
+{
+	struct record *record = record_at(index);
+	__u64 error = -result;
+
+	if (!record || traits_of(record->key.call) & TRAIT_NO_RESULT)
+		return;
+	if (result >= 0)
+		atomic_add(record->bytes, result);
+	else if (error == EINTR || (error >= ERESTARTSYS && error <= ERESTART_RESTARTBLOCK))
+		atomic_add(record->interrupted, 1);
+	else if (error <= MAX_ERRNO)
+		add_errno(record, error);
+}
+
+/* Seccomp runs before sys_enter, so a call that it stops shows only here. */
+static __always_inline void count_stopped(struct call *call, long result)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	__u64 id = call_saved(task);
+
+	call->record = shared_record(id, call->group);
+
+	struct record *record = record_at(call->record);
+
+	if (!record)
+		return;
+	atomic_add(record->calls, 1);
+	atomic_add(record->stopped, 1);
+	if (result != (__u32)id) /* a trapped call "returns" its own number */
+		add_outcome(call->record, result);
+}
+
+static __noinline int exit_slowly(struct call *call, long result)
+{
+	__u32 state = call->state;
+	__u64 now = state > STATE_COUNTED ? bpf_ktime_get_ns() : 0;
+
+	if (state == STATE_HELD)
+		return 0;
+	call->state = STATE_OUTSIDE;
+	if (state == STATE_OUTSIDE)
+		count_stopped(call, result);
+	if (state > STATE_COUNTED)
+		finish_timing(call, state, now);
+	if (state >= STATE_COUNTED && state != STATE_UNDERWAY)
+		add_outcome(call->record, result);
+	return 0;
+}
+
+static __noinline int enter_timed(struct call *call, struct record *record)
+{
+	start_timing(call, draw_next_gap(record));
+	return 0;
+}
+
+static __always_inline int enter_private(struct call *call, __u32 index)
+{
+	struct record *record = record_at(index);
+
+	if (!record)
+		return 0;
+	call->record = index;
+	record->calls++;
+	if (unlikely(--record->countdown <= 0))
+		return enter_timed(call, record);
+	call->state = STATE_COUNTED;
+	return 0;
+}
+
+static __noinline int enter_uncached(struct cpu_state *cpu, __u64 id, __u64 group)
+{
+	struct call *call = &cpu->call;
+
+	if (call->state == STATE_HELD) {
+		if (!(traits_of(id) & TRAIT_EXEC))
+			return 0;
+		group = call->group = GROUP_NONE;
+	}
+
+	struct task_struct *task = bpf_get_current_task_btf();
+
+	if (!status.saw_seccomp && bpf_core_field_exists(task->seccomp.mode) && task->seccomp.mode)
+		status.saw_seccomp = true;
+
+	__u32 index = local_record(cpu, shared_record(id, group), true);
+
+	if (is_private(index)) {
+		*cached_row(cpu, id, group) = (struct cached_row){ id, group, index };
+		return enter_private(call, index);
+	}
+
+	struct record *record = record_at(index);
+
+	if (!record)
+		return 0;
+	call->record = index;
+	atomic_add(record->calls, 1);
+	start_timing(call, 1);
+	return 0;
+}
+
+/* This CPU's state, if the thread that it runs is a target. */
+static __always_inline struct cpu_state *traced_cpu(void)
+{
+	struct cpu_state *cpu = only_value(&cpus);
+
+	if (!cpu)
+		return NULL;
+	if (unlikely(cpu->generation != control.generation))
+		refresh(cpu, true);
+	return cpu->traced ? cpu : NULL;
+}
+
+SEC("tp_btf/sys_enter")
+int BPF_PROG(on_enter, struct pt_regs *regs, long nr)
+{
+	struct cpu_state *cpu = traced_cpu();
+
+	if (!cpu)
+		return 0;
+
+	__u64 id = call_entered(regs, nr);
+	__u64 group = cpu->call.group;
+	struct cached_row *row = cached_row(cpu, id, group);
+
+	cpu->call.return_ip = return_address(regs);
+	if (unlikely(row->call != id || row->group != group))
+		return enter_uncached(cpu, id, group);
+	return enter_private(&cpu->call, row->record);
+}
+
+SEC("tp_btf/sys_exit")
+int BPF_PROG(on_exit, struct pt_regs *regs, long result)
+{
+	struct cpu_state *cpu = traced_cpu();
+
+	if (!cpu)
+		return 0;
+	if (unlikely(cpu->call.state != STATE_COUNTED || result < 0))
+		return exit_slowly(&cpu->call, result);
+
+	/* It has not left this CPU, so its record is this CPU's private one. */
+	struct record *record = record_at(cpu->call.record);
+
+	if (record)
+		record->bytes += result;
+	cpu->call.state = STATE_OUTSIDE;
+	return 0;
+}

@@ -1,0 +1,89 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* All state of the programs. The loader sizes the maps that give no size here. */
+#pragma once
+
+#include "vmlinux.h"
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+#include <bpf/bpf_tracing.h>
+
+#include "bpf/shared.h"
+
+#define likely(condition) __builtin_expect(!!(condition), 1)
+#define unlikely(condition) __builtin_expect(!!(condition), 0)
+#define atomic_add(sum, amount) ((void)__sync_fetch_and_add(&(sum), amount))
+
+const volatile __u32 shared_capacity;
+const volatile __u8 traits[2][TRAIT_CALLS];
+
+struct control control;
+struct status status;
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, struct cpu_state);
+} cpus SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_TASK_STORAGE);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__type(key, int);
+	__type(value, struct thread);
+} threads SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(map_flags, BPF_F_MMAPABLE);
+	__type(key, __u32);
+	__type(value, struct record);
+} records SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__type(key, struct row_key);
+	__type(value, __u32);
+} record_index SEC(".maps");
+
+/* The ids that the user named, as the loader's pid namespace has them. */
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(max_entries, MAX_ROOTS);
+	__type(key, __u32);
+	__type(value, __u8);
+} roots SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+} samples SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, struct sample_event);
+} sample_scratch SEC(".maps");
+
+static __always_inline void *only_value(void *map)
+{
+	__u32 zero = 0;
+
+	return bpf_map_lookup_elem(map, &zero);
+}
+
+static __always_inline struct record *record_at(__u32 index)
+{
+	return bpf_map_lookup_elem(&records, &index);
+}
+
+static __always_inline __u8 traits_of(__u64 call)
+{
+	__u64 nr = (__u32)call;
+
+	barrier_var(nr); /* or the bound is checked on another copy of the number */
+	if (nr >= TRAIT_CALLS)
+		return 0;
+	return call & CALL_COMPAT ? traits[1][nr] : traits[0][nr];
+}

@@ -1,0 +1,73 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* The program on the cpu-clock event: it sends a target's kernel stack, and the row it is for. */
+#pragma once
+
+#include "bpf/waits.h"
+
+static __always_inline __u32 home_of(__u32 index)
+{
+	struct record *record = record_at(index);
+
+	return record ? record->home : 0;
+}
+
+/* Before sys_enter the thread's state still names its previous call. */
+static __always_inline __u32 kernel_sample_home(struct call *call)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+
+	if (in_call(call) || !call_pending(task))
+		return home_of(call->record);
+
+	struct row_key key = { .call = call_saved(task), .group = call->group, .cpu = ANY_CPU };
+
+	return indexed(&key);
+}
+
+static __always_inline bool is_audited(struct task_struct *task)
+{
+	return task->thread_info.syscall_work >>
+		       bpf_core_enum_value(enum syscall_work_bit, SYSCALL_WORK_BIT_SYSCALL_AUDIT) &
+	       1;
+}
+
+SEC("perf_event")
+int on_sample(struct interrupted_regs *regs)
+{
+	struct sample_event *event = only_value(&sample_scratch);
+	struct cpu_state *cpu = only_value(&cpus);
+	__u64 size = 0;
+
+	if (!cpu || !event || cpu->refreshing)
+		return 0;
+	if (cpu->generation != control.generation && !cpu->traced)
+		refresh(cpu, false);
+	if (!cpu->traced || !control.counting)
+		return 0;
+
+	struct call *call = &cpu->call;
+
+	if (in_user_mode(regs)) {
+		/* Interrupts are off for the way out, so its samples arrive just after it. */
+		event->site = regs->ip == call->return_ip ? SITE_RETURN : SITE_USER;
+		event->home = home_of(call->record);
+	} else {
+		long taken = bpf_get_stack(regs, event->frames, sizeof(event->frames), 0);
+		bool inside = in_call(call) || (call->state == STATE_FRESH &&
+						call_pending(bpf_get_current_task_btf()));
+
+		size = taken > 0 ? taken : 0;
+		event->site = inside ? SITE_CALL : SITE_KERNEL;
+		event->home = kernel_sample_home(call);
+		event->audited = is_audited(bpf_get_current_task_btf());
+		call->skipped_ns += control.sample_cost_ns;
+	}
+	barrier_var(size);
+	if (size > sizeof(event->frames))
+		return 0;
+	event->depth = size / sizeof(event->frames[0]);
+	size += __builtin_offsetof(struct sample_event, frames);
+	if (bpf_ringbuf_output(&samples, event, size, BPF_RB_NO_WAKEUP))
+		atomic_add(status.lost, 1);
+	return 0;
+}

@@ -1,0 +1,182 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* What the BPF programs and their loader have in common. */
+#pragma once
+
+#ifndef __bpf__
+#include <linux/types.h>
+#endif
+
+/*
+ * A call is its number in the low half, and these flags. CALL_VALID keeps an empty cache entry
+ * from matching `read`, whose number is 0.
+ */
+#define CALL_COMPAT (1ULL << 32)
+#define CALL_VALID (1ULL << 33)
+#define CALL_OTHER (1ULL << 34) /* any call for which the table had no room */
+
+/* What the programs know about the calls numbered below TRAIT_CALLS, native and compat. */
+#define TRAIT_CALLS 1024
+#define TRAIT_EXEC 0x01
+#define TRAIT_NO_RESULT 0x02 /* it returns a restored register */
+
+/* A row is one call of one group. */
+#define GROUP_NONE 0ULL
+#define GROUP_CALIBRATION (~0ULL)
+#define GROUP_HELD (~1ULL) /* a launched command before its execve; it never gets a row */
+
+#define ANY_CPU (~0ULL)
+
+struct row_key {
+	__u64 call;
+	__u64 group;
+	__u64 cpu; /* ANY_CPU for the row's shared record */
+};
+
+/* Latencies: four buckets of 4 ns, then four to each power of two. The last has no upper end. */
+#define LATENCY_BUCKETS 128
+#define ERRNO_SLOTS 12
+#define ERRNO_SHIFT 48	 /* a slot is an errno above a count */
+#define SPREAD_UNIT_NS 8 /* keeps a sum of squares within 64 bits */
+
+/*
+ * Every row has one shared record. A row that proves hot also gets a private record on each CPU
+ * that makes the call, so that counting needs neither a lock nor a contended cache line.
+ */
+struct record {
+	/* A private record adds to these without atomics, so the loader never clears them. */
+	__u64 calls;
+	__u64 bytes;
+
+	/* When to time next. Unused in a shared record, whose calls are all timed. */
+	__s32 countdown;
+	__u32 gap;    /* the calls from the last timed one to the next */
+	__u32 stride; /* the mean gap */
+	__u32 home;   /* the index of the row's shared record; 0 until this one is in use */
+	__u64 last_timed_ns;
+	__s64 last_cpu_ns;
+	__u64 lead_ns; /* how long the last timed call ran before its first wait */
+
+	/* Added to atomically; the loader swaps them for 0. A timed call counts `gap` times. */
+	__u64 errors;
+	__u64 interrupted;
+	__u64 stopped; /* by seccomp */
+	__u64 wait_ns;
+	__u64 runq_ns;
+	__u64 tail_ns; /* CPU time of calls that began before tracing did */
+	__u64 clocked; /* the timed calls, each counted once */
+	__u64 timed;
+	__u64 timed_ns; /* signed: the tracer's mean cost is taken out of each call */
+	__u64 timed_spread;
+	__u64 max_ns;
+	__u64 errnos[ERRNO_SLOTS];
+	__u64 latencies[LATENCY_BUCKETS];
+
+	struct row_key key;
+} __attribute__((aligned(64)));
+
+/* The first records: index 0 means none, and a full table of calls overflows into the next. */
+#define RECORD_OVERFLOW 1
+#define RECORD_FIRST 2
+#define PRIVATE_RECORDS 256 /* for each CPU, after the shared ones */
+
+enum call_state {
+	STATE_FRESH,   /* just marked: it may or may not be in a call */
+	STATE_NEWBORN, /* about to return from its parent's clone */
+	STATE_HELD,
+	STATE_OUTSIDE,
+	STATE_COUNTED, /* in a call from here on */
+	STATE_WAITED,  /* not timed, but it has left the CPU, and the clock has run since */
+	STATE_TIMED,
+	STATE_UNDERWAY, /* entered before tracing began */
+};
+
+/* A thread's present call, or its last one. */
+struct call {
+	__u32 state;
+	__u32 record;
+	__u64 return_ip;
+	__u64 group; /* the thread's own */
+	__u64 weight;
+	__u64 start_ns;
+	__u64 skipped_ns; /* waits and our own work since the start */
+	__u64 wait_ns;
+	__u64 run_delay_ns; /* the scheduler's sum when we last read it */
+};
+
+/* In task storage. A task that has it is a target. */
+struct thread {
+	struct call call;
+	__u64 off_since_ns; /* 0 unless it waits inside a call; the waker and the loader race for it
+			     */
+};
+
+#define CACHED_ROWS 512
+
+struct cached_row {
+	__u64 call;
+	__u64 group;
+	__u64 record;
+};
+
+/*
+ * A thread's call lives here while the thread runs, and in task storage while it does not. That
+ * moves the look-up of the storage from every call to every context switch.
+ */
+struct cpu_state {
+	__u32 generation;
+	__u32 traced; /* the running thread is a target */
+	struct call call;
+	__u64 running_since_ns;
+	__u64 on_cpu_ns;
+	__u32 private_records;
+	__u32 refreshing;
+	struct cached_row rows[CACHED_ROWS];
+};
+
+enum scope {
+	SCOPE_NONE,
+	SCOPE_THREAD,
+	SCOPE_PROCESSES,
+	SCOPE_TREES
+};
+
+/* Written by the loader, and read by every call. */
+struct control {
+	__u32 generation; /* a change makes each CPU look at its running thread again */
+	__u32 counting;
+	__u64 start_ns;
+	__u32 scope;
+	__u32 held; /* the target is a command that has yet to call execve */
+	__u32 time_every_call;
+	__s64 window_cost_ns; /* what a call that does nothing measures */
+	__u64 sample_cost_ns;
+} __attribute__((aligned(64)));
+
+/* Written by the programs, seldom. */
+struct status {
+	__u64 lost;
+	__u32 shared_records;
+	__u32 marked_threads;
+	__u32 marked_processes;
+	__u32 thread_gone;
+	__u32 saw_seccomp;
+	__u32 has_run_delay;
+} __attribute__((aligned(64)));
+
+#define MAX_ROOTS 1024
+#define MAX_FRAMES 127 /* the default of kernel.perf_event_max_stack */
+
+enum sample_site {
+	SITE_USER,
+	SITE_RETURN, /* the first user instruction after a call */
+	SITE_KERNEL,
+	SITE_CALL, /* between our programs on sys_enter and sys_exit */
+};
+
+struct sample_event {
+	__u32 home; /* the row of the call being entered, run or left; 0 for none */
+	__u8 site;
+	__u8 audited; /* the thread would run audit's hooks even if nobody traced */
+	__u16 depth;
+	__u64 frames[MAX_FRAMES]; /* the innermost first; only `depth` of them are sent */
+};

@@ -1,0 +1,134 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* Which calls are timed, and the sums that a timed or waiting call adds to when it ends. */
+#pragma once
+
+#include "bpf/records.h"
+
+/* A row's stride adapts until a CPU times it about this often. */
+#define TIMING_INTERVAL_NS 250000
+#define MAX_STRIDE 512
+#define MAX_SPREAD_STEP (1 << 17)
+
+/* Returns how many calls the present one stands for. A random gap cannot beat against a loop. */
+static __always_inline __u32 draw_next_gap(struct record *record)
+{
+	__u64 now = bpf_ktime_get_ns();
+	__u64 elapsed_ns = now - record->last_timed_ns;
+	__u32 stride = record->stride;
+	__u32 weight = record->gap;
+	__u64 wanted = (__u64)weight * TIMING_INTERVAL_NS / (elapsed_ns + 1);
+
+	if (wanted > stride && stride < MAX_STRIDE && !control.time_every_call)
+		stride *= 2;
+	else if (wanted < stride / 4 + 1 && stride > 1)
+		stride /= 2;
+	record->stride = stride;
+	record->last_timed_ns = now;
+	record->countdown = record->gap = 1 + bpf_get_prandom_u32() % (2 * stride - 1);
+	return weight;
+}
+
+static __always_inline void reset_clock(struct call *call, __u64 weight)
+{
+	call->weight = weight;
+	call->skipped_ns = 0;
+	call->wait_ns = 0;
+}
+
+static __always_inline void start_timing(struct call *call, __u64 weight)
+{
+	reset_clock(call, weight);
+	call->start_ns = bpf_ktime_get_ns();
+	barrier();
+	call->state = STATE_TIMED;
+}
+
+static __always_inline __u64 latency_bucket(__u64 ns)
+{
+	__u64 rest = ns >> 2;
+	__u64 octave = 0;
+
+	/* Without branches, each of which would double the verifier's work. */
+	for (int width = 32; width; width /= 2) {
+		__u64 step = (-(rest >> width >> 2) >> 63) * width;
+
+		rest >>= step;
+		octave += step;
+	}
+
+	__u64 bucket = 4 * octave + rest;
+
+	barrier_var(bucket);
+	return bucket < LATENCY_BUCKETS ? bucket : LATENCY_BUCKETS - 1;
+}
+
+static __always_inline void add_latency(struct record *record, __s64 signed_ns, __u64 calls)
+{
+	__u64 ns = signed_ns > 0 ? signed_ns : 0;
+
+	atomic_add(record->latencies[latency_bucket(ns) % LATENCY_BUCKETS], calls);
+	for (int tries = 0; tries < 4; tries++) {
+		__u64 max_ns = record->max_ns;
+
+		if (ns <= max_ns ||
+		    __sync_val_compare_and_swap(&record->max_ns, max_ns, ns) == max_ns)
+			break;
+	}
+}
+
+/*
+ * The variance of the sum comes from the steps between successive timed calls, which needs no
+ * mean. A call of weight 1 was certain to be timed, and adds none.
+ */
+static __always_inline void add_timing(struct record *record, __s64 cpu_ns, __u64 weight)
+{
+	atomic_add(record->clocked, 1);
+	atomic_add(record->timed, weight);
+	atomic_add(record->timed_ns, weight * cpu_ns);
+	if (weight > 1) {
+		__s64 change_ns = cpu_ns - record->last_cpu_ns;
+		__u64 step = (__u64)(change_ns < 0 ? -change_ns : change_ns) / SPREAD_UNIT_NS;
+
+		if (step > MAX_SPREAD_STEP)
+			step = MAX_SPREAD_STEP;
+		atomic_add(record->timed_spread, weight * (weight - 1) * step * step / 2);
+	}
+	record->last_cpu_ns = cpu_ns;
+}
+
+/* The scheduler sums each task's time in run queues, so wake-ups need no program of ours. */
+static __always_inline __u64 run_delay_ns(struct task_struct *task)
+{
+	return bpf_core_field_exists(task->sched_info.run_delay) ? task->sched_info.run_delay : 0;
+}
+
+static __always_inline void add_run_delay(struct record *record, struct call *call,
+					  struct task_struct *task)
+{
+	__u64 delay_ns = run_delay_ns(task);
+
+	if (call->wait_ns)
+		atomic_add(record->runq_ns, delay_ns - call->run_delay_ns);
+	call->run_delay_ns = delay_ns;
+}
+
+/* Ends a call whose clock runs. */
+static __noinline void finish_timing(struct call *call, __u32 state, __u64 now)
+{
+	__s64 cpu_ns = now - call->start_ns - call->skipped_ns;
+	struct record *record = record_at(call->record);
+
+	if (!record)
+		return;
+	if (call->wait_ns)
+		add_run_delay(record, call, bpf_get_current_task_btf());
+	if (state == STATE_UNDERWAY) {
+		atomic_add(record->tail_ns, cpu_ns > 0 ? cpu_ns : 0);
+		return;
+	}
+	cpu_ns -= control.window_cost_ns;
+	if (state == STATE_TIMED)
+		add_timing(record, cpu_ns, call->weight);
+	/* Every call that waits comes here, so none of them stands for others. */
+	add_latency(record, cpu_ns + call->wait_ns, call->wait_ns ? 1 : call->weight);
+}

@@ -1,0 +1,6 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0-only
+/* The tracer's one BPF object. Its parts share static functions, so they are headers. */
+#include "bpf/calls.h"
+#include "bpf/samples.h"
+
+char LICENSE[] SEC("license") = "Dual MIT/GPL";

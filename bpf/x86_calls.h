@@ -1,0 +1,59 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* How x86-64 shows a system call in a task's saved registers. */
+#pragma once
+
+#include "bpf/maps.h"
+
+/* The start of struct bpf_perf_event_data. Its layout is ABI, so it takes no relocation. */
+struct interrupted_regs {
+	__u64 general[16];
+	__u64 ip;
+	__u64 cs;
+};
+
+static __always_inline bool in_user_mode(const struct interrupted_regs *regs)
+{
+	return regs->cs & 3;
+}
+
+static __always_inline struct pt_regs *saved_regs(struct task_struct *task)
+{
+	return (struct pt_regs *)bpf_task_pt_regs(task);
+}
+
+static __always_inline __u64 call_numbered(struct task_struct *task, __u32 nr)
+{
+	return CALL_VALID | (task->thread_info.status & TS_COMPAT ? CALL_COMPAT : 0) | nr;
+}
+
+/*
+ * The call that the running task is entering. The 64-bit `syscall` instruction leaves ip in cx
+ * and the flags in r11, which tells it from the 32-bit gates without a helper call.
+ */
+static __always_inline __u64 call_entered(struct pt_regs *regs, __u32 nr)
+{
+	if (likely(regs->cx == regs->ip && regs->r11 == regs->flags))
+		return CALL_VALID | nr;
+	return call_numbered(bpf_get_current_task_btf(), nr);
+}
+
+static __always_inline __u64 call_saved(struct task_struct *task)
+{
+	return call_numbered(task, saved_regs(task)->orig_ax);
+}
+
+/*
+ * Whether a task that is in the kernel came by a call that has no result yet. The entry code
+ * presets ax to -ENOSYS, and interrupts and faults set orig_ax to -1.
+ */
+static __always_inline bool call_pending(struct task_struct *task)
+{
+	struct pt_regs *regs = saved_regs(task);
+
+	return (long)regs->orig_ax != -1 && (long)regs->ax == -ENOSYS;
+}
+
+static __always_inline __u64 return_address(struct pt_regs *regs)
+{
+	return regs->ip;
+}

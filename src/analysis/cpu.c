@@ -1,0 +1,62 @@
+#include "analysis/cpu.h"
+
+#include <math.h>
+
+#define SAMPLES_TO_SHARE_OUT 10
+#define SAMPLES_TO_STAND_ALONE 100
+
+static double tracer_ns(const struct context *context, const struct call_totals *totals)
+{
+	const struct calibration *calibration = context->calibration;
+	const struct target_samples *target = context->target;
+	double samples = (double)target_samples_total(target);
+	double sampling_ns = target->on_cpu_ns - sampled_time_ns(context);
+
+	if (target->in[CPU_TRACER] < SAMPLES_TO_STAND_ALONE)
+		return sampling_ns + totals->calls * calibration->added_ns +
+		       totals->timed_calls * calibration->timing_ns;
+	return sampling_ns + totals->calls * calibration->residue_ns.value +
+	       sampled_time_ns(context) * (double)target->in[CPU_TRACER] / samples;
+}
+
+static void note_missing_samples(const struct target_samples *target, struct result *result)
+{
+	double expected = target->on_cpu_ns / target->period_ns;
+	double share = (double)target_samples_total(target) / expected;
+
+	if (expected >= 2 * SAMPLES_TO_STAND_ALONE && share < 0.7)
+		result_note(
+			result,
+			"Only %.0f%% of the expected samples came (throttling, or a CPU that was "
+			"not sampled); the columns assume that the rest of the time was alike.",
+			100 * share);
+}
+
+void split_cpu_time(const struct context *context, const struct call_totals *totals,
+		    struct result *result)
+{
+	static const enum cpu_part outside[] = { CPU_USER, CPU_FAULTS, CPU_IRQ, CPU_OTHER };
+	const struct target_samples *target = context->target;
+	double *cpu_ns = result->cpu_ns;
+	double samples = 0;
+
+	cpu_ns[CPU_SYSCALLS] = totals->cpu_ns;
+	cpu_ns[CPU_TRACER] = fmax(0, tracer_ns(context, totals));
+	result->tracer_ns_per_call = totals->calls ? cpu_ns[CPU_TRACER] / totals->calls : NAN;
+
+	/* The rows and the tracer are known better than samples alone could tell. They get the
+	 * rest. */
+	double rest_ns = fmax(0, target->on_cpu_ns - cpu_ns[CPU_SYSCALLS] - cpu_ns[CPU_TRACER]);
+
+	for (size_t i = 0; i < ARRAY_SIZE(outside); i++)
+		samples += (double)target->in[outside[i]];
+
+	bool enough = samples >= SAMPLES_TO_SHARE_OUT ||
+		      (samples > 0 && target_samples_total(target) >= SAMPLES_TO_STAND_ALONE);
+
+	for (size_t i = 0; i < ARRAY_SIZE(outside); i++)
+		cpu_ns[outside[i]] =
+			enough ? rest_ns * (double)target->in[outside[i]] / samples : NAN;
+	cpu_ns[CPU_UNSPLIT] = enough ? 0 : rest_ns;
+	note_missing_samples(target, result);
+}

@@ -1,0 +1,22 @@
+/* What a kernel function means for the sample that has it on its stack. */
+#pragma once
+
+enum frame_role {
+	ROLE_NONE,
+	ROLE_UNNAMED, /* JIT code or a trampoline, which the symbol table does not cover */
+	ROLE_THUNK,   /* part of its caller */
+	ROLE_GATE,    /* the entry code of a system call */
+	ROLE_FILTER,  /* seccomp or ptrace: `entry`, even under a frame of the tracer */
+	ROLE_AUDIT,   /* `entry` where audit is on; elsewhere only tracing makes it run */
+	ROLE_DISPATCHER,
+	ROLE_STUB,
+	ROLE_VFS,	/* the generic file layer on its way to the file's method */
+	ROLE_VFS_CHORE, /* called by that layer for itself: all under it is `vfs` */
+	ROLE_TRACER,
+	ROLE_INTERRUPT,
+	ROLE_FAULT,
+	ROLE_DEFERRED, /* work on the way back to user space */
+};
+
+/* `name` may carry a compiler's suffix, such as `.isra.0`. NULL gives ROLE_UNNAMED. */
+enum frame_role frame_role(const char *name);

@@ -1,0 +1,86 @@
+#include "analysis/place.h"
+
+static struct place in_column(enum column column)
+{
+	return (struct place){ .part = CPU_SYSCALLS, .column = column };
+}
+
+static struct place in_part(enum cpu_part part)
+{
+	return (struct place){ .part = part, .column = COL_UNSPLIT };
+}
+
+static bool has_role(const struct stack *stack, enum frame_role role)
+{
+	for (size_t i = 0; i < stack->depth; i++)
+		if (stack->roles[i] == role)
+			return true;
+	return false;
+}
+
+static bool is_tracer(const struct stack *stack)
+{
+	if (has_role(stack, ROLE_FILTER))
+		return false;
+	if (has_role(stack, ROLE_AUDIT))
+		return !stack->audited;
+	if (has_role(stack, ROLE_TRACER))
+		return true;
+	/*
+	 * The unwinder can lose its way in generated code. Where it does not, code that the entry
+	 * code calls is ours too, while a socket filter, say, has a named caller.
+	 */
+	for (size_t i = 0; i < stack->depth; i++)
+		if (stack->roles[i] == ROLE_UNNAMED)
+			return i + 1 == stack->depth || stack->roles[i + 1] == ROLE_GATE;
+	return false;
+}
+
+/* Tail calls drop frames, so a column also begins at any frame that the one above cannot own. */
+static enum column column_below(enum column column, enum frame_role role, enum call_shape shape)
+{
+	if (role == ROLE_THUNK || role == ROLE_GATE)
+		return column;
+	if (role == ROLE_DISPATCHER)
+		return COL_DISPATCH;
+	if (shape == SHAPE_PLAIN)
+		return COL_OP;
+	if (role == ROLE_VFS)
+		return COL_VFS;
+	if (column == COL_VFS)
+		return COL_OP;
+	return shape == SHAPE_OPAQUE && role != ROLE_STUB ? COL_UNSPLIT : COL_DISPATCH;
+}
+
+static enum column column_in_call(const struct stack *stack)
+{
+	enum column column = COL_ENTRY;
+
+	if (has_role(stack, ROLE_AUDIT) || has_role(stack, ROLE_FILTER))
+		return COL_ENTRY;
+	/* A stack that was cut short says nothing of the layers above its outermost frame. */
+	if (!has_role(stack, ROLE_GATE) && !has_role(stack, ROLE_VFS))
+		return stack->depth && stack->shape == SHAPE_PLAIN ? COL_OP : COL_UNSPLIT;
+	for (size_t i = stack->depth; i-- > 0 && column != COL_OP;) {
+		if (column == COL_VFS && stack->roles[i] == ROLE_VFS_CHORE)
+			break;
+		column = column_below(column, stack->roles[i], stack->shape);
+	}
+	return column;
+}
+
+struct place place_stack(const struct stack *stack)
+{
+	if (has_role(stack, ROLE_INTERRUPT))
+		return in_part(CPU_IRQ);
+	if (is_tracer(stack))
+		return in_part(CPU_TRACER);
+	if (stack->in_call)
+		return in_column(column_in_call(stack));
+	if (has_role(stack, ROLE_DEFERRED) && !has_role(stack, ROLE_FILTER) &&
+	    !has_role(stack, ROLE_FAULT))
+		return in_part(CPU_OTHER);
+	if (has_role(stack, ROLE_GATE))
+		return in_column(COL_ENTRY);
+	return in_part(has_role(stack, ROLE_FAULT) ? CPU_FAULTS : CPU_OTHER);
+}

@@ -1,0 +1,235 @@
+#include "analysis/split.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "analysis/latency.h"
+#include "analysis/stats.h"
+#include "model/families.h"
+
+#define SAMPLES_TO_SPLIT 12	   /* inside a call; fewer leave its time `unsplit` */
+#define SAMPLES_TO_STAND_ALONE 100 /* of a row: then even a column with none is measured */
+#define TOP_FUNCTIONS 5
+
+/*
+ * What no count of samples removes: a sample lands a little after its cause, and tracing disturbs
+ * caches and branch predictors. It is a floor for the intervals, and changes no figure.
+ */
+#define METHOD_ERROR 0.02
+
+static const struct estimate unknown = { NAN, NAN };
+
+double sampled_time_ns(const struct context *context)
+{
+	double samples = (double)target_samples_total(context->target);
+
+	return fmax(0, context->target->on_cpu_ns - samples * context->calibration->sample_ns);
+}
+
+/*
+ * Samples give shares, and the scheduler's clock gives the time that they are shares of. Unlike
+ * samples times the period, that stays right when the kernel throttles or drops them.
+ */
+static struct estimate sampled_ns(const struct context *context, uint64_t count, double calls)
+{
+	double total = (double)target_samples_total(context->target);
+
+	if (total == 0)
+		return unknown;
+
+	struct estimate ns = estimate_scaled(sampled_share((double)count, total),
+					     sampled_time_ns(context) / calls);
+
+	ns.error = hypot(ns.error, METHOD_ERROR * ns.value);
+	return ns;
+}
+
+/*
+ * A null call is the better measure of `entry` for a row with few samples. It knows nothing of
+ * seccomp or cold caches, though, so the samples take over once they are precise or contradict it.
+ */
+static struct estimate entry_ns(const struct context *context, const struct row_samples *samples,
+				double calls)
+{
+	struct estimate null = context->calibration->entry_ns;
+	struct estimate sampled = sampled_ns(context, samples->in[COL_ENTRY], calls);
+
+	if (samples->in[COL_ENTRY] < SAMPLES_TO_SPLIT)
+		return null;
+	sampled = estimate_difference(sampled, context->calibration->residue_ns);
+	if (samples->in[COL_ENTRY] >= SAMPLES_TO_STAND_ALONE ||
+	    fabs(sampled.value - null.value) > 3 * hypot(sampled.error, null.error))
+		return sampled;
+	return estimate_combined(null, sampled);
+}
+
+/* The mean time between the tracepoints, by the clock. */
+static struct estimate timed_ns(const struct context *context, const struct tally *tally)
+{
+	if (tally->timed == 0 || tally->calls == 0)
+		return unknown;
+
+	double calls = (double)tally->calls;
+	struct estimate mean = { tally->timed_ns / tally->timed,
+				 sqrt(tally->timed_variance) / tally->timed };
+
+	mean.error = hypot(mean.error, context->calibration->window_ns.error);
+	mean.error = hypot(mean.error, METHOD_ERROR * mean.value);
+	return estimate_scaled(mean, (calls - (double)tally->stopped) / calls);
+}
+
+/* The clock is the more precise for slow or rare calls, and samples are for fast and hot ones. */
+static struct estimate inside_ns(const struct context *context, const struct tally *tally,
+				 const struct row_samples *samples, double calls)
+{
+	uint64_t inside = row_samples_inside(samples);
+	struct estimate sampled = sampled_ns(context, inside, calls);
+	struct estimate timed = timed_ns(context, tally);
+
+	/* The clock sees a call only when it ends, and one this long may span several reports. */
+	if ((double)inside >= SAMPLES_TO_STAND_ALONE * calls)
+		return sampled;
+	if (isnan(timed.value) && tally->tail_ns > 0)
+		timed = (struct estimate){ 0, context->calibration->window_ns.value / calls };
+	timed.value += tally->tail_ns / calls;
+	if (inside + samples->in[COL_ENTRY] >= SAMPLES_TO_STAND_ALONE || inside >= SAMPLES_TO_SPLIT)
+		return estimate_combined(timed, sampled);
+	return isnan(timed.value) && inside ? sampled : timed;
+}
+
+static void split_inside(const struct context *context, const struct row_samples *samples,
+			 struct estimate inside, double calls, struct estimate columns[COL_COUNT])
+{
+	uint64_t count = row_samples_inside(samples);
+
+	if (count < SAMPLES_TO_SPLIT && count + samples->in[COL_ENTRY] < SAMPLES_TO_STAND_ALONE) {
+		columns[COL_UNSPLIT] = inside;
+		return;
+	}
+	for (int column = COL_DISPATCH; column <= COL_UNSPLIT; column++) {
+		if (count < SAMPLES_TO_SPLIT) {
+			columns[column] = sampled_ns(context, samples->in[column], calls);
+			continue;
+		}
+
+		struct estimate share = sampled_share((double)samples->in[column], (double)count);
+
+		columns[column].value = share.value * inside.value;
+		columns[column].error =
+			hypot(share.error * inside.value, share.value * inside.error);
+	}
+}
+
+/* A call whose `vfs` function this kernel lacks has only `unsplit` samples below its stub. */
+static void drop_unmeasured(const struct row *row, const struct row_samples *samples,
+			    struct estimate columns[COL_COUNT])
+{
+	bool opaque = samples->in[COL_UNSPLIT] && !samples->in[COL_VFS] && !samples->in[COL_OP];
+
+	if (opaque)
+		columns[COL_OP] = unknown;
+	if (opaque || !family_of(row->syscall))
+		columns[COL_VFS] = unknown;
+}
+
+static void store_columns(struct estimate columns[COL_COUNT], double calls, struct row *row)
+{
+	columns[COL_TOTAL].value = 0;
+	for (int column = 0; column < COL_COUNT; column++) {
+		if (isnan(columns[column].value))
+			continue;
+
+		double mean_ns = fmax(0, columns[column].value);
+
+		if (column != COL_TOTAL)
+			columns[COL_TOTAL].value += mean_ns;
+		row->sum_ns[column] = mean_ns * calls;
+		if (row->calls) {
+			row->mean_ns[column] = mean_ns;
+			row->ci95_ns[column] = Z95 * columns[column].error;
+		}
+	}
+}
+
+static int compare_functions(const void *a, const void *b)
+{
+	const struct function_samples *x = a, *y = b;
+
+	return COMPARE(y->samples, x->samples) ?: strcmp(x->function, y->function);
+}
+
+static void name_top_functions(const struct row_samples *samples, struct row *row)
+{
+	VEC(struct function_samples) sorted = { 0 };
+
+	if (samples->in[COL_OP] < SAMPLES_TO_SPLIT)
+		return;
+	vec_each(function, &samples->op_functions)
+		*vec_push(&sorted) = *function;
+	vec_sort(&sorted, compare_functions);
+	for (size_t i = 0; i < sorted.len && i < TOP_FUNCTIONS; i++)
+		*vec_push(&row->op_top) = (struct function_share){
+			.function = xstrdup(sorted.at[i].function),
+			.share = (double)sorted.at[i].samples / (double)samples->in[COL_OP],
+		};
+	vec_free(&sorted);
+}
+
+static int compare_errnos(const void *a, const void *b)
+{
+	const struct errno_count *x = a, *y = b;
+
+	return COMPARE(y->count, x->count) ?: strcmp(x->name, y->name);
+}
+
+static void copy_counts(const struct tally *tally, struct row *row)
+{
+	uint64_t unnamed = tally->errors;
+
+	if (tally->other_calls)
+		snprintf(row->syscall, sizeof(row->syscall), "(other)");
+	else
+		syscall_name(tally->abi, tally->nr, row->syscall);
+	row->abi = tally->abi;
+	row->calls = tally->calls;
+	row->has_bytes = syscall_moves_bytes(row->syscall);
+	row->bytes = row->has_bytes ? tally->bytes : 0;
+	row->errors = tally->errors;
+	row->interrupted = tally->interrupted;
+	vec_each(error, &tally->errnos) {
+		struct errno_count *named = vec_push(&row->errnos);
+
+		errno_name(error->number, named->name);
+		named->count = error->count;
+		unnamed -= unnamed < error->count ? unnamed : error->count;
+	}
+	if (unnamed)
+		*vec_push(&row->errnos) = (struct errno_count){ "other", unnamed };
+	vec_sort(&row->errnos, compare_errnos);
+}
+
+void split_row(const struct context *context, const struct tally *tally,
+	       const struct row_samples *samples, struct row *row)
+{
+	/* A call that began before tracing did has sums alone: the means of one call. */
+	double calls = fmax(1, (double)tally->calls);
+	struct estimate inside = inside_ns(context, tally, samples, calls);
+	struct estimate columns[COL_COUNT];
+
+	copy_counts(tally, row);
+	for (int column = 0; column < COL_COUNT; column++)
+		columns[column] = unknown;
+	if (tally->calls)
+		columns[COL_ENTRY] = entry_ns(context, samples, calls);
+	split_inside(context, samples, inside, calls, columns);
+	drop_unmeasured(row, samples, columns);
+	columns[COL_WAIT] = (struct estimate){ tally->wait_ns / calls, 0 };
+	columns[COL_TOTAL].error =
+		hypot(columns[COL_ENTRY].error, isnan(inside.error) ? 0 : inside.error);
+	store_columns(columns, calls, row);
+
+	if (!isnan(tally->runq_ns))
+		row->runq_ns = fmin(tally->runq_ns, tally->wait_ns);
+	estimate_latency(tally, fmax(columns[COL_ENTRY].value, 0), &row->latency);
+	name_top_functions(samples, row);
+}

@@ -1,0 +1,18 @@
+/* From the evidence for a row to its figures: the correction, the columns and their intervals. */
+#pragma once
+
+#include "model/result.h"
+#include "model/tally.h"
+
+/* What all rows of one result share. */
+struct context {
+	const struct calibration *calibration;
+	const struct target_samples *target;
+};
+
+/* The target's CPU time without what taking the samples cost. */
+double sampled_time_ns(const struct context *context);
+
+/* Fills a row that result_add_row() has just made. */
+void split_row(const struct context *context, const struct tally *tally,
+	       const struct row_samples *samples, struct row *row);

@@ -1,0 +1,86 @@
+/* The evidence for one row, as the kernel and the sampler gave it: what src/analysis works from. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/memory.h"
+#include "model/columns.h"
+#include "model/syscalls.h"
+
+/* A measured value and its standard error. */
+struct estimate {
+	double value;
+	double error;
+};
+
+struct errno_tally {
+	int number;
+	uint64_t count;
+};
+
+/* Calls whose time between the two tracepoints, wait included, lay in a range. */
+struct latency_tally {
+	double from_ns;
+	double to_ns;
+	double calls;
+};
+
+struct tally {
+	enum abi abi;
+	int nr;
+	bool other_calls; /* it holds the calls for which the table had no room */
+	uint64_t calls;
+	uint64_t bytes;
+	uint64_t errors;
+	uint64_t interrupted;
+	uint64_t stopped; /* of `calls`, by seccomp */
+	VEC(struct errno_tally) errnos;
+	double wait_ns;
+	double runq_ns;	       /* NAN on a kernel that does not keep it */
+	double tail_ns;	       /* CPU time of calls that began before tracing did */
+	uint64_t clocked;      /* how many calls were timed */
+	double timed;	       /* how many calls the timed ones stand for */
+	double timed_ns;       /* their CPU time between the tracepoints, without ours */
+	double timed_variance; /* of timed_ns, from timing only some */
+	double max_ns;
+	VEC(struct latency_tally) latencies; /* ascending */
+};
+
+struct function_samples {
+	const char *function; /* not owned */
+	uint64_t samples;
+};
+
+/* The samples of one row. */
+struct row_samples {
+	uint64_t in[COL_UNSPLIT + 1];
+	VEC(struct function_samples) op_functions;
+};
+
+/* The samples of the whole target. */
+struct target_samples {
+	uint64_t in[CPU_PART_COUNT];
+	double on_cpu_ns; /* the time that they were drawn from */
+	double period_ns; /* the mean time between them, as asked of the kernel; NAN if none were */
+};
+
+/* What this machine charges for tracing, measured when tracing starts. */
+struct calibration {
+	struct estimate entry_ns; /* a null call with nothing attached */
+	struct estimate
+		residue_ns; /* tracing's cost outside its own frames, which looks like entry */
+	struct estimate window_ns; /* tracing's cost between its two clock readings */
+	double added_ns;	   /* all that tracing adds to a call that is only counted */
+	double timing_ns;	   /* what timing a call adds to that */
+	double sample_ns;	   /* the cost of one sample */
+	bool crowded;		   /* another tracer was on the syscall tracepoints */
+};
+
+/* These release the arrays and zero the rest. */
+void tally_free(struct tally *tally);
+void row_samples_free(struct row_samples *samples);
+
+/* Both return a count of samples. `inside` leaves out `entry`. */
+uint64_t row_samples_inside(const struct row_samples *samples);
+uint64_t target_samples_total(const struct target_samples *samples);

@@ -1,0 +1,84 @@
+#include "system/host/facts.h"
+
+#include <glob.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/utsname.h>
+
+char *host_read_line(const char *path)
+{
+	AUTO_FCLOSE FILE *file = fopen(path, "re");
+	AUTO_FREE char *line = NULL;
+	size_t capacity = 0;
+
+	if (!file || getline(&line, &capacity, file) < 0)
+		return NULL;
+	line[strcspn(line, "\n")] = '\0';
+	return xstrdup(line);
+}
+
+long host_read_number(const char *path, long otherwise)
+{
+	AUTO_FREE char *line = host_read_line(path);
+
+	return line ? strtol(line, NULL, 10) : otherwise;
+}
+
+char *host_read_field(const char *path, const char *key)
+{
+	AUTO_FCLOSE FILE *file = fopen(path, "re");
+	AUTO_FREE char *line = NULL;
+	size_t length = strlen(key);
+	size_t capacity = 0;
+
+	while (file && getline(&line, &capacity, file) > 0) {
+		if (strncmp(line, key, length) != 0)
+			continue;
+
+		char *colon = line + length + strspn(line + length, " \t");
+
+		if (*colon != ':')
+			continue;
+		line[strcspn(line, "\n")] = '\0';
+		return xstrdup(colon + 1 + strspn(colon + 1, " \t"));
+	}
+	return NULL;
+}
+
+static void list_mitigations(struct machine *machine)
+{
+	glob_t files;
+
+	if (glob("/sys/devices/system/cpu/vulnerabilities/*", 0, NULL, &files))
+		return;
+	for (size_t i = 0; i < files.gl_pathc; i++) {
+		AUTO_FREE char *status = host_read_line(files.gl_pathv[i]);
+
+		if (status && strcmp(status, "Not affected") != 0)
+			*vec_push(&machine->mitigations) = (struct mitigation){
+				.name = xstrdup(basename(files.gl_pathv[i])),
+				.status = xstrdup(status),
+			};
+	}
+	globfree(&files);
+}
+
+void host_describe(struct machine *machine)
+{
+	struct utsname system;
+
+	uname(&system);
+	*machine = (struct machine){
+		.kernel = xstrdup(system.release),
+		.cpu = host_read_field("/proc/cpuinfo", "model name") ?: xstrdup("unknown"),
+		.clocksource = host_read_line("/sys/devices/system/clocksource/clocksource0/"
+					      "current_clocksource")
+				       ?: xstrdup("unknown"),
+	};
+	list_mitigations(machine);
+}
+
+bool host_filters_us(void)
+{
+	return prctl(PR_GET_SECCOMP) > 0;
+}

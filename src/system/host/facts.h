@@ -1,0 +1,21 @@
+/* Facts about this machine, from /proc and /sys. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "model/result.h"
+
+/* The first line of a file, without its newline, or NULL. The caller frees it. */
+char *host_read_line(const char *path);
+
+/* The number at the start of a file, or `otherwise`. */
+long host_read_number(const char *path, long otherwise);
+
+/* The value in the first "KEY: value" line of a file, or NULL. The caller frees it. */
+char *host_read_field(const char *path, const char *key);
+
+/* Fills `machine`, which the caller frees. */
+void host_describe(struct machine *machine);
+
+/* Whether this process runs under a seccomp filter. */
+bool host_filters_us(void);

@@ -1,0 +1,51 @@
+/* The loader's state, for the files of this folder alone. */
+#pragma once
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+
+#include "bpf/shared.h"
+#include "system/loader/loader.h"
+#include "trace.skel.h"
+
+/* What the loader has seen of the sums that it may not clear. */
+struct seen {
+	uint64_t calls;
+	uint64_t bytes;
+	uint64_t calls_at_tick;
+};
+
+struct loader {
+	struct trace_bpf *skeleton;
+	struct control *control;
+	struct status *status;
+	uint32_t cpu_count;
+	uint32_t shared_capacity;
+	uint32_t record_count;
+	struct record *records; /* the kernel's own, mapped */
+	struct seen *seen;	/* beside each of them */
+	bool counts_self;
+
+	struct ring_buffer *samples;
+	sample_visitor visit_sample;
+	void *visit_context;
+
+	uint64_t on_cpu_taken_ns;
+	uint64_t on_cpu_final_ns; /* when counting ended */
+	uint64_t lost_taken;
+};
+
+/* Fills the programs' table of what they need to know about each call. */
+void describe_calls(struct trace_bpf *skeleton);
+
+/* Turns a call as the programs know it into an ABI and a number. */
+void decode_call(uint64_t call, enum abi *abi, int *nr);
+
+/* Runs an iterator program over every task. Returns 0 or a negative errno. */
+int iterate_tasks(struct bpf_link *link);
+
+/* The time that targets have spent on CPUs since the programs were loaded. */
+uint64_t total_on_cpu_ns(const struct loader *loader);
+
+/* For the ring buffer; `loader` is the struct loader. */
+int deliver_sample(void *loader, void *data, size_t size);

@@ -1,0 +1,141 @@
+/* The programs' life: sizing their maps, loading, attaching and releasing them. */
+#include "system/loader/internal.h"
+
+#include <errno.h>
+#include <math.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#define SHARED_RECORDS 1024
+#define RING_BYTES_PER_CPU (512U << 10)
+#define MAX_RING_BYTES (8U << 20)
+#define KERNEL_BTF "/sys/kernel/btf/vmlinux"
+
+static int print_log(enum libbpf_print_level level, const char *format, va_list args)
+{
+	return level == LIBBPF_DEBUG ? 0 : vfprintf(stderr, format, args);
+}
+
+static size_t records_bytes(const struct loader *loader)
+{
+	return loader->record_count * sizeof(struct record);
+}
+
+static void size_maps(struct loader *loader)
+{
+	struct trace_bpf *skeleton = loader->skeleton;
+	uint32_t ring_bytes = RING_BYTES_PER_CPU;
+
+	loader->cpu_count = (uint32_t)libbpf_num_possible_cpus();
+	loader->shared_capacity = skeleton->rodata->shared_capacity = SHARED_RECORDS;
+	loader->record_count = loader->shared_capacity + loader->cpu_count * PRIVATE_RECORDS;
+	while (ring_bytes < MAX_RING_BYTES && ring_bytes / RING_BYTES_PER_CPU < loader->cpu_count)
+		ring_bytes *= 2;
+	bpf_map__set_max_entries(skeleton->maps.records, loader->record_count);
+	bpf_map__set_max_entries(skeleton->maps.record_index, loader->record_count);
+	bpf_map__set_max_entries(skeleton->maps.samples, ring_bytes);
+}
+
+static int map_state(struct loader *loader, struct error *err)
+{
+	struct trace_bpf *skeleton = loader->skeleton;
+	void *records = mmap(NULL, records_bytes(loader), PROT_READ | PROT_WRITE, MAP_SHARED,
+			     bpf_map__fd(skeleton->maps.records), 0);
+
+	if (records == MAP_FAILED)
+		return fail_errno(err, -errno, "cannot map the kernel's sums");
+	loader->records = records;
+	loader->seen = xcalloc(loader->record_count, sizeof(*loader->seen));
+	loader->control = &skeleton->bss->control;
+	loader->status = &skeleton->bss->status;
+	loader->status->shared_records = RECORD_FIRST;
+	loader->records[RECORD_OVERFLOW].home = RECORD_OVERFLOW;
+	loader->records[RECORD_OVERFLOW].key = (struct row_key){ CALL_OTHER, GROUP_NONE, ANY_CPU };
+	loader->samples =
+		ring_buffer__new(bpf_map__fd(skeleton->maps.samples), deliver_sample, loader, NULL);
+	return loader->samples ? 0 : fail_errno(err, -errno, "cannot map the kernel's samples");
+}
+
+static int attach(struct bpf_program *program, struct bpf_link **link, struct error *err)
+{
+	*link = bpf_program__attach(program);
+	if (!*link)
+		return fail_errno(err, -errno, "cannot attach to %s",
+				  bpf_program__section_name(program));
+	return 0;
+}
+
+#define ATTACH(skeleton, name, err) attach((skeleton)->progs.name, &(skeleton)->links.name, err)
+
+static int load(struct loader *loader, struct error *err)
+{
+	if (access(KERNEL_BTF, R_OK))
+		return fail(err, -ENOENT,
+			    "this kernel has no BTF (" KERNEL_BTF "): boot one that was built with "
+			    "CONFIG_DEBUG_INFO_BTF");
+
+	struct trace_bpf *skeleton = loader->skeleton = trace_bpf__open();
+
+	if (!skeleton)
+		return fail_errno(err, -errno, "cannot open the BPF programs");
+	size_maps(loader);
+	describe_calls(skeleton);
+
+	int code = trace_bpf__load(skeleton);
+
+	if (code)
+		return fail_errno(err, code,
+				  "the kernel refuses our BPF programs (--verbose shows its log)");
+	return map_state(loader, err) ?:
+	       ATTACH(skeleton, mark_existing, err) ?:
+	       ATTACH(skeleton, collect_waits, err) ?:
+	       ATTACH(skeleton, on_fork, err) ?:
+					       ATTACH(skeleton, on_switch, err);
+}
+
+int loader_open(struct loader **result, const struct trace_request *request, struct error *err)
+{
+	struct loader *loader = xcalloc(1, sizeof(*loader));
+
+	libbpf_set_print(request->verbose ? print_log : NULL);
+
+	int code = load(loader, err);
+
+	if (code)
+		loader_close(loader);
+	else
+		*result = loader;
+	return code;
+}
+
+void loader_close(struct loader *loader)
+{
+	if (!loader)
+		return;
+	ring_buffer__free(loader->samples);
+	if (loader->records)
+		munmap(loader->records, records_bytes(loader));
+	trace_bpf__destroy(loader->skeleton);
+	free(loader->seen);
+	free(loader);
+}
+
+int loader_attach_calls(struct loader *loader, struct error *err)
+{
+	return ATTACH(loader->skeleton, on_enter, err) ?: ATTACH(loader->skeleton, on_exit, err);
+}
+
+void loader_detach_calls(struct loader *loader)
+{
+	struct trace_bpf *skeleton = loader->skeleton;
+
+	bpf_link__destroy(skeleton->links.on_exit);
+	bpf_link__destroy(skeleton->links.on_enter);
+	skeleton->links.on_exit = skeleton->links.on_enter = NULL;
+}
+
+void loader_set_costs(struct loader *loader, double window_ns, double sample_ns)
+{
+	loader->control->window_cost_ns = llround(window_ns);
+	loader->control->sample_cost_ns = (uint64_t)llround(sample_ns);
+}

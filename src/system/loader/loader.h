@@ -1,0 +1,88 @@
+/*
+ * The BPF programs: loading them, choosing whom they count, and reading their sums. Functions that
+ * can fail return 0, or a negative errno with `err` filled.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/error.h"
+#include "model/request.h"
+#include "model/tally.h"
+
+struct loader;
+
+/* Loads the programs and attaches all but those on the syscall tracepoints. */
+int loader_open(struct loader **loader, const struct trace_request *request, struct error *err);
+
+/* Accepts NULL. */
+void loader_close(struct loader *loader);
+
+/* While these two programs are attached, every call on the machine is slower. */
+int loader_attach_calls(struct loader *loader, struct error *err);
+void loader_detach_calls(struct loader *loader);
+
+/* Tells the programs what to take out of each timed call, and for each sample that lands in it. */
+void loader_set_costs(struct loader *loader, double window_ns, double sample_ns);
+
+/* For calibration: times every call, where one in N of a hot row would do. */
+void loader_time_every_call(struct loader *loader, bool every);
+
+/* ---- Whom to count ---- */
+
+/* Counts this thread alone, for calibration, or stops doing so. Its rows show at no other time. */
+int loader_count_self(struct loader *loader, bool count, struct error *err);
+
+/* Begins counting the target. `ids` are those of struct target. */
+int loader_start(struct loader *loader, const struct target_spec *spec, const pid_t *ids,
+		 size_t id_count, struct error *err);
+
+/* Ends counting, after adding the waits in progress to their rows. */
+void loader_stop(struct loader *loader);
+
+struct loader_status {
+	unsigned int processes; /* when counting began */
+	bool thread_gone;	/* the thread of a TARGET_THREAD has exited */
+	bool saw_seccomp;
+};
+
+struct loader_status loader_status(const struct loader *loader);
+
+/* ---- Sums. Each `take` gives what has been added since the last one. ---- */
+
+/* A row is known by a small number, which holds for the loader's life. */
+#define NO_ROW 0
+
+/* Gives the call of a row. */
+void loader_row_call(const struct loader *loader, uint32_t row, enum abi *abi, int *nr);
+
+typedef void (*tally_visitor)(void *context, uint32_t row, const struct tally *tally);
+
+/* Visits each row, also one to which nothing has been added. Waits in progress count so far. */
+void loader_take_rows(struct loader *loader, tally_visitor visit, void *context);
+
+double loader_take_on_cpu_ns(struct loader *loader);
+uint64_t loader_take_lost(struct loader *loader);
+
+/* Has the rows that have turned rare timed again. Call it several times a second. */
+void loader_tick(struct loader *loader);
+
+/* ---- Samples ---- */
+
+struct sample {
+	uint32_t row;
+	bool in_user;
+	bool returning; /* in user space, but it stands for the way out of the row's call */
+	bool in_call;
+	bool audited;
+	size_t depth;
+	const uint64_t *frames; /* the innermost first */
+};
+
+typedef void (*sample_visitor)(void *context, const struct sample *sample);
+
+/* The program to run on a cpu-clock event. */
+int loader_sample_program(const struct loader *loader);
+
+void loader_take_samples(struct loader *loader, sample_visitor visit, void *context);

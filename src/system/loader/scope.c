@@ -1,0 +1,108 @@
+/* Whom the programs count, and from when to when. */
+#include "system/loader/internal.h"
+
+#include <errno.h>
+#include <sys/pidfd.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+
+/* A child born while its parent was being marked is found by the next pass. */
+#define MAX_MARKING_PASSES 8
+
+int iterate_tasks(struct bpf_link *link)
+{
+	AUTO_CLOSE int fd = bpf_iter_create(bpf_link__fd(link));
+	char output;
+
+	if (fd < 0)
+		return fd;
+	/* The programs write nothing, so one read visits up to a million tasks. */
+	while (read(fd, &output, 1) < 0)
+		if (errno != EAGAIN)
+			return -errno;
+	return 0;
+}
+
+static void set_counting(struct loader *loader, bool counting)
+{
+	loader->control->counting = counting;
+	__atomic_add_fetch(&loader->control->generation, 1, __ATOMIC_SEQ_CST);
+}
+
+int loader_count_self(struct loader *loader, bool count, struct error *err)
+{
+	struct thread self = { .call = { .state = STATE_FRESH, .group = GROUP_CALIBRATION } };
+	int threads = bpf_map__fd(loader->skeleton->maps.threads);
+	AUTO_CLOSE int pidfd = pidfd_open(getpid(), 0);
+	int code = count ? bpf_map_update_elem(threads, &pidfd, &self, BPF_ANY)
+			 : bpf_map_delete_elem(threads, &pidfd);
+
+	if (code)
+		return fail_errno(err, code, "cannot calibrate");
+	loader->counts_self = count;
+	set_counting(loader, count);
+	return 0;
+}
+
+static int mark_existing(struct loader *loader)
+{
+	for (int pass = 0; pass < MAX_MARKING_PASSES; pass++) {
+		uint32_t before = loader->status->marked_threads;
+		int code = iterate_tasks(loader->skeleton->links.mark_existing);
+
+		if (code || loader->status->marked_threads == before)
+			return code;
+	}
+	return 0;
+}
+
+int loader_start(struct loader *loader, const struct target_spec *spec, const pid_t *ids,
+		 size_t id_count, struct error *err)
+{
+	if (id_count > MAX_ROOTS)
+		return fail(err, -E2BIG, "more than %d processes were named", MAX_ROOTS);
+	for (size_t i = 0; i < id_count; i++) {
+		int code = bpf_map_update_elem(bpf_map__fd(loader->skeleton->maps.roots), &ids[i],
+					       &(uint8_t){ 1 }, BPF_ANY);
+
+		if (code)
+			return fail_errno(err, code, "cannot name the target to the kernel");
+	}
+	loader->control->held = spec->kind == TARGET_COMMAND;
+	if (spec->kind == TARGET_THREAD)
+		loader->control->scope = SCOPE_THREAD;
+	else
+		loader->control->scope = spec->no_children ? SCOPE_PROCESSES : SCOPE_TREES;
+	loader->status->saw_seccomp = false;
+
+	int code = mark_existing(loader);
+
+	if (code)
+		return fail_errno(err, code, "cannot find the target's threads");
+	if (!loader->status->marked_threads)
+		return fail(err, -ESRCH, "the target exited before tracing began");
+	loader->on_cpu_taken_ns = total_on_cpu_ns(loader);
+	loader->control->start_ns = monotonic_ns();
+	set_counting(loader, true);
+	return 0;
+}
+
+void loader_stop(struct loader *loader)
+{
+	if (!loader->control->counting)
+		return;
+	iterate_tasks(loader->skeleton->links.collect_waits);
+	set_counting(loader, false);
+	loader->on_cpu_final_ns = total_on_cpu_ns(loader);
+	loader_detach_calls(loader);
+}
+
+struct loader_status loader_status(const struct loader *loader)
+{
+	return (struct loader_status){
+		.processes = loader->status->marked_processes ?: 1,
+		.thread_gone = loader->status->thread_gone,
+		.saw_seccomp = loader->status->saw_seccomp,
+	};
+}

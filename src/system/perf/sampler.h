@@ -1,0 +1,26 @@
+/* A cpu-clock event on each CPU, which runs a BPF program. */
+#pragma once
+
+#include <stdint.h>
+
+struct sampler;
+
+#define ALL_CPUS (-1)
+
+/* Starts sampling on one CPU or on all that are online. Returns 0 or a negative errno. */
+int sampler_open(struct sampler **sampler, int program_fd, int cpu, uint64_t period_ns);
+
+/*
+ * Draws a new period near the one asked for, so that no loop can keep step with it, and takes in
+ * the CPUs that have come online. Call it many times a second.
+ */
+void sampler_tick(struct sampler *sampler);
+
+/* The mean time between samples on a busy CPU since the last call. */
+double sampler_take_period_ns(struct sampler *sampler);
+
+/* Accepts NULL. */
+void sampler_close(struct sampler *sampler);
+
+/* The shortest period that the kernel does not throttle. */
+uint64_t sampler_min_period_ns(void);

@@ -1,0 +1,132 @@
+#include "system/symbols/kernel.h"
+
+#include <stdbool.h>
+#include <string.h>
+
+#include "base/memory.h"
+
+/* kallsyms gives no sizes. Past this, an address is in code that has no symbol. */
+#define MAX_FUNCTION_BYTES (64 << 10)
+
+struct symbol {
+	uint64_t address;
+	size_t name; /* an offset into `names` */
+};
+
+struct kernel_symbols {
+	VEC(struct symbol) table;
+	char *names;
+};
+
+static int compare_symbols(const void *a, const void *b)
+{
+	const struct symbol *x = a, *y = b;
+
+	return COMPARE(x->address, y->address) ?: COMPARE(x->name, y->name);
+}
+
+/* Labels of sections and padding share addresses with functions, and would hide their names. */
+static bool is_marker(const char *name)
+{
+	return name[0] == '_' && (!strncmp(name, "__pfx_", 6) || !strncmp(name, "__cfi_", 6) ||
+				  strstr(name, "text_start") || strstr(name, "text_end"));
+}
+
+static void read_symbols(FILE *kallsyms, struct kernel_symbols *symbols, FILE *names)
+{
+	AUTO_FREE char *line = NULL;
+	size_t capacity = 0;
+	size_t offset = 0;
+
+	while (getline(&line, &capacity, kallsyms) > 0) {
+		char *rest;
+		uint64_t address = strtoull(line, &rest, 16);
+
+		/* "ADDRESS TYPE NAME", and a tab and the module's name if it has one. */
+		if (strlen(rest) < 4 || !strchr("tTwW", rest[1]) || is_marker(rest + 3))
+			continue;
+		if (!address)
+			return;
+
+		char *name = rest + 3;
+		size_t length = strcspn(name, "\t\n");
+
+		name[length] = '\0';
+		*vec_push(&symbols->table) = (struct symbol){ address, offset };
+		offset += fwrite(name, 1, length + 1, names);
+	}
+}
+
+struct kernel_symbols *kernel_symbols_load(void)
+{
+	AUTO_FCLOSE FILE *kallsyms = fopen("/proc/kallsyms", "re");
+	struct kernel_symbols *symbols = xcalloc(1, sizeof(*symbols));
+	size_t size;
+	FILE *names = open_memstream(&symbols->names, &size);
+
+	if (kallsyms && names)
+		read_symbols(kallsyms, symbols, names);
+	release_file(&names);
+	if (!symbols->table.len) {
+		kernel_symbols_free(symbols);
+		return NULL;
+	}
+	vec_sort(&symbols->table, compare_symbols);
+	return symbols;
+}
+
+void kernel_symbols_free(struct kernel_symbols *symbols)
+{
+	if (!symbols)
+		return;
+	vec_free(&symbols->table);
+	free(symbols->names);
+	free(symbols);
+}
+
+size_t kernel_symbols_count(const struct kernel_symbols *symbols)
+{
+	return symbols->table.len;
+}
+
+size_t kernel_symbol_at(const struct kernel_symbols *symbols, uint64_t address)
+{
+	size_t low = 0;
+	size_t high = symbols->table.len;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (symbols->table.at[middle].address <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	if (!low || address - symbols->table.at[low - 1].address > MAX_FUNCTION_BYTES)
+		return NO_SYMBOL;
+	return low - 1;
+}
+
+size_t kernel_symbol_named(const struct kernel_symbols *symbols, const char *name)
+{
+	size_t length = strlen(name);
+
+	for (size_t symbol = 0; symbol < symbols->table.len; symbol++) {
+		const char *candidate = kernel_symbol_name(symbols, symbol);
+
+		if (candidate[0] == name[0] && !strncmp(candidate, name, length) &&
+		    (!candidate[length] || candidate[length] == '.'))
+			return symbol;
+	}
+	return NO_SYMBOL;
+}
+
+const char *kernel_symbol_name(const struct kernel_symbols *symbols, size_t symbol)
+{
+	return symbol == NO_SYMBOL ? NULL : symbols->names + symbols->table.at[symbol].name;
+}
+
+uint64_t kernel_symbol_address(const struct kernel_symbols *symbols, size_t symbol)
+{
+	return symbols->table.at[symbol].address;
+}

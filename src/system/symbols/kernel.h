@@ -1,0 +1,26 @@
+/* The kernel's function names, from /proc/kallsyms. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+struct kernel_symbols;
+
+/* Returns NULL if the kernel hides its addresses from us. */
+struct kernel_symbols *kernel_symbols_load(void);
+void kernel_symbols_free(struct kernel_symbols *symbols);
+
+#define NO_SYMBOL SIZE_MAX
+
+/* Symbols are numbered from 0, so that a caller can keep an array beside them. */
+size_t kernel_symbols_count(const struct kernel_symbols *symbols);
+
+/* The function that holds this address, or NO_SYMBOL. */
+size_t kernel_symbol_at(const struct kernel_symbols *symbols, uint64_t address);
+
+/* The first function of this name, with or without a compiler's suffix, or NO_SYMBOL. */
+size_t kernel_symbol_named(const struct kernel_symbols *symbols, const char *name);
+
+/* The name lives as long as `symbols`. NO_SYMBOL gives NULL. */
+const char *kernel_symbol_name(const struct kernel_symbols *symbols, size_t symbol);
+uint64_t kernel_symbol_address(const struct kernel_symbols *symbols, size_t symbol);

@@ -1,0 +1,28 @@
+/* A launched command: forked and held, released into its execve, and waited for. */
+#pragma once
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+#include "base/error.h"
+
+struct command {
+	const char *name;
+	pid_t pid;  /* 0 if none was launched */
+	int socket; /* releases the child, and brings back the errno of a failed execve */
+	int status; /* as a shell gives it; -1 until the child has been waited for */
+};
+
+/* Forks a child that waits. It makes no call between its release and its one execve. */
+int command_fork(struct command *command, char *const *argv, struct error *err);
+
+/* Returns once execve has succeeded, or with its errno. */
+int command_release(struct command *command, struct error *err);
+
+void command_signal(const struct command *command, int signal);
+
+/* The status. If the command still runs: waits for it when `block`, and otherwise returns -1. */
+int command_status(struct command *command, bool block);
+
+/* Ends a child that is still held. One that was released runs on. */
+void command_close(struct command *command);

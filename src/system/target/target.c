@@ -1,0 +1,116 @@
+#include "system/target/target.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <sys/epoll.h>
+#include <sys/pidfd.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "system/host/facts.h"
+
+#define PF_KTHREAD 0x00200000 /* include/linux/sched.h; /proc/PID/stat shows it */
+
+struct task_facts {
+	pid_t process;
+	bool zombie;
+	bool kernel_thread;
+};
+
+static int read_task(pid_t id, struct task_facts *task)
+{
+	AUTO_FREE char *status_path = xasprintf("/proc/%d/status", id);
+	AUTO_FREE char *stat_path = xasprintf("/proc/%d/stat", id);
+	AUTO_FREE char *process = host_read_field(status_path, "Tgid");
+	AUTO_FCLOSE FILE *file = fopen(stat_path, "re");
+	char stat[512] = "";
+
+	/* The task's name stands in brackets, and may hold any character, a newline too. */
+	char *field = file && fread(stat, 1, sizeof(stat) - 1, file) ? strrchr(stat, ')') : NULL;
+
+	if (!process || !field)
+		return -ESRCH;
+	task->process = (pid_t)strtol(process, NULL, 10);
+	task->zombie = field[2] == 'Z';
+	for (int skipped = 0; skipped < 7; skipped++)
+		field = strchrnul(field + 1, ' ');
+	task->kernel_thread = strtoul(field, NULL, 10) & PF_KTHREAD;
+	return 0;
+}
+
+static int watch(struct target *target, pid_t process, struct error *err)
+{
+	struct epoll_event event = { .events = EPOLLIN | EPOLLONESHOT };
+	int pidfd = pidfd_open(process, 0);
+
+	if (pidfd < 0)
+		return fail_errno(err, -errno, "cannot watch process %d", process);
+	*vec_push(&target->pidfds) = pidfd;
+
+	/* A zombie leader whose other threads run is a live process, and its pidfd says so. */
+	if (poll(&(struct pollfd){ pidfd, POLLIN, 0 }, 1, 0) > 0)
+		return fail(err, -ESRCH, "process %d has exited, and is a zombie", process);
+	if (epoll_ctl(target->exits_fd, EPOLL_CTL_ADD, pidfd, &event))
+		return fail_errno(err, -errno, "cannot watch process %d", process);
+	target->running++;
+	return 0;
+}
+
+static int add_task(struct target *target, pid_t id, bool thread_only, struct error *err)
+{
+	const char *noun = thread_only ? "thread" : "process";
+	struct task_facts task;
+
+	if (read_task(id, &task))
+		return fail(err, -ESRCH, "no such %s: %d", noun, id);
+	if (task.kernel_thread)
+		return fail(err, -EINVAL, "%d is a kernel thread, which makes no system calls", id);
+	if (task.process == getpid())
+		return fail(err, -EINVAL, "%d is this program, which never traces itself", id);
+	if (thread_only && task.zombie)
+		return fail(err, -ESRCH, "thread %d has exited, and is a zombie", id);
+	if (!thread_only && task.process != id) {
+		target->thread = id;
+		target->owner = task.process;
+	}
+	*vec_push(&target->ids) = thread_only ? id : task.process;
+	return watch(target, task.process, err);
+}
+
+int target_open(struct target *target, const struct target_spec *spec, struct error *err)
+{
+	int code;
+
+	*target = (struct target){ .exits_fd = epoll_create1(EPOLL_CLOEXEC), .command.status = -1 };
+	if (target->exits_fd < 0)
+		return fail_errno(err, -errno, "cannot watch the target");
+	if (spec->kind == TARGET_COMMAND) {
+		code = command_fork(&target->command, spec->command, err);
+		return code ?: add_task(target, target->command.pid, false, err);
+	}
+	vec_each(id, &spec->ids) {
+		code = add_task(target, *id, spec->kind == TARGET_THREAD, err);
+		if (code)
+			return code;
+	}
+	return 0;
+}
+
+bool target_gone(struct target *target)
+{
+	struct epoll_event event;
+
+	while (epoll_wait(target->exits_fd, &event, 1, 0) > 0)
+		target->running--;
+	return target->pidfds.len && !target->running;
+}
+
+void target_close(struct target *target)
+{
+	command_close(&target->command);
+	vec_each(pidfd, &target->pidfds)
+		release_fd(pidfd);
+	release_fd(&target->exits_fd);
+	vec_free(&target->pidfds);
+	vec_free(&target->ids);
+}

@@ -1,0 +1,32 @@
+/* Timing short things from user space, with the CPU's cycle counter. */
+#pragma once
+
+#include <sched.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/memory.h"
+
+/* A system call, made without the C library. */
+struct raw_call {
+	long nr;
+	long args[4];
+};
+
+long raw_call_make(const struct raw_call *call);
+
+/* A number that the entry code rejects before it reaches the dispatcher. */
+#define UNKNOWN_SYSCALL 0x3fff
+
+typedef VEC(double) timings;
+
+/*
+ * Makes the call in batches of `batch` for about `duration_ns`. Replaces `batches_ns` with the
+ * time of each batch, less the cost of reading the counter.
+ */
+void time_batches(const struct raw_call *call, unsigned int batch, uint64_t duration_ns,
+		  timings *batches_ns);
+
+/* Keeps this thread on its present CPU, which it returns. `saved` is for timing_unpin(). */
+int timing_pin(cpu_set_t *saved);
+void timing_unpin(const cpu_set_t *saved);

@@ -1,0 +1,98 @@
+/* From the sums and the samples of a run to its result. */
+#include "trace/run.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "analysis/cpu.h"
+#include "base/clock.h"
+
+struct collection {
+	struct trace *trace;
+	struct result *result;
+	struct context context;
+	struct call_totals totals;
+};
+
+static bool is_asked_for(const struct trace_request *request, const char *syscall)
+{
+	vec_each(name, &request->only_calls)
+		if (!strcmp(*name, syscall))
+			return true;
+	return !request->only_calls.len;
+}
+
+static void add_row(void *context, uint32_t number, const struct tally *tally)
+{
+	struct collection *self = context;
+	const struct row_samples *samples = ledger_row(self->trace->ledger, number);
+
+	if (!tally->calls && !tally->wait_ns && !tally->timed && !tally->tail_ns && !tally->bytes &&
+	    !tally->errors && !tally->interrupted && !row_samples_inside(samples))
+		return;
+
+	struct row *row = result_add_row(self->result);
+
+	split_row(&self->context, tally, samples, row);
+	self->totals.calls += (double)tally->calls;
+	self->totals.timed_calls += (double)tally->clocked;
+	self->totals.cpu_ns += cpu_time_ns(row->sum_ns);
+
+	const struct family *family = family_of(row->syscall);
+
+	if (!is_asked_for(self->trace->request, row->syscall))
+		row_free(&self->result->rows.at[--self->result->rows.len]);
+	else if (family && self->trace->sampler && !ledger_can_split(self->trace->ledger, family))
+		result_note(
+			self->result,
+			"This kernel has no symbol for %s, so `vfs` and `op` under it are `unsplit`.",
+			family->vfs_function);
+}
+
+static void add_notes(const struct trace *trace, struct result *result)
+{
+	if (!trace->symbols)
+		result_note(result,
+			    "The kernel hides its symbols, so calls are not split: the columns "
+			    "need CAP_SYSLOG, and kernel.kptr_restrict below 2.");
+	else if (trace->sampling)
+		result_note(
+			result,
+			"The kernel refuses to take samples (%s), so calls are not split: where "
+			"kernel.perf_event_paranoid is above 2, the columns need CAP_SYS_ADMIN.",
+			strerror(-trace->sampling));
+	if (trace->calibration.crowded)
+		result_note(result,
+			    "Another tracer is on the syscall tracepoints. Counts are exact, "
+			    "but `entry` is less certain.");
+	if (loader_status(trace->loader).saw_seccomp)
+		result_note(result,
+			    "The target runs under seccomp. The filter's time is in `entry` "
+			    "only for calls with enough samples.");
+}
+
+int trace_collect(struct trace *trace, struct result *result, struct error *err)
+{
+	uint64_t now_ns = trace->stop_ns ?: monotonic_ns();
+
+	(void)err;
+	*result = (struct result){ .engine = ENGINE_SAMPLE,
+				   .duration_ns = now_ns - trace->collected_ns };
+	trace->collected_ns = now_ns;
+	ledger_update(trace->ledger);
+
+	struct target_samples target = ledger_target(trace->ledger);
+	struct collection collection = { trace, result,
+					 .context = { &trace->calibration, &target } };
+
+	target.on_cpu_ns = loader_take_on_cpu_ns(trace->loader);
+	target.period_ns = trace->sampler ? sampler_take_period_ns(trace->sampler) : NAN;
+	loader_take_rows(trace->loader, add_row, &collection);
+	ledger_clear(trace->ledger);
+
+	split_cpu_time(&collection.context, &collection.totals, result);
+	result->lost = loader_take_lost(trace->loader);
+	machine_copy(&result->machine, &trace->machine);
+	add_notes(trace, result);
+	return 0;
+}

@@ -1,0 +1,162 @@
+#include "trace/ledger.h"
+
+#include "analysis/place.h"
+
+#define MAX_DEPTH 128
+
+struct ledger_row {
+	struct row_samples samples;
+	bool has_shape;
+	enum call_shape shape;
+};
+
+struct ledger {
+	struct loader *loader;
+	const struct kernel_symbols *symbols;
+	uint8_t *roles; /* for each symbol, its role plus 1, or 0 until it is first seen */
+	bool can_split[FAMILY_COUNT];
+	struct target_samples target;
+	VEC(struct ledger_row) rows;
+};
+
+struct ledger *ledger_new(struct loader *loader, const struct kernel_symbols *symbols)
+{
+	struct ledger *ledger = xcalloc(1, sizeof(*ledger));
+
+	ledger->loader = loader;
+	ledger->symbols = symbols;
+	if (!symbols)
+		return ledger;
+	ledger->roles = xcalloc(kernel_symbols_count(symbols), sizeof(*ledger->roles));
+	for (size_t i = 0; i < FAMILY_COUNT; i++)
+		ledger->can_split[i] =
+			kernel_symbol_named(symbols, families[i].vfs_function) != NO_SYMBOL;
+	return ledger;
+}
+
+void ledger_free(struct ledger *ledger)
+{
+	if (!ledger)
+		return;
+	ledger_clear(ledger);
+	vec_free(&ledger->rows);
+	free(ledger->roles);
+	free(ledger);
+}
+
+bool ledger_can_split(const struct ledger *ledger, const struct family *family)
+{
+	return ledger->can_split[family - families];
+}
+
+static struct ledger_row *row_numbered(struct ledger *ledger, uint32_t row)
+{
+	while (ledger->rows.len <= row)
+		(void)vec_push(&ledger->rows);
+	return &ledger->rows.at[row];
+}
+
+static enum call_shape shape_of(struct ledger *ledger, uint32_t number)
+{
+	struct ledger_row *row = row_numbered(ledger, number);
+
+	if (!row->has_shape) {
+		const struct family *family;
+		char name[SYSCALL_NAME_SIZE];
+		enum abi abi;
+		int nr;
+
+		loader_row_call(ledger->loader, number, &abi, &nr);
+		syscall_name(abi, nr, name);
+		family = family_of(name);
+		if (family)
+			row->shape = ledger_can_split(ledger, family) ? SHAPE_FILE : SHAPE_OPAQUE;
+		row->has_shape = true;
+	}
+	return row->shape;
+}
+
+static enum frame_role role_of(struct ledger *ledger, size_t symbol)
+{
+	if (symbol == NO_SYMBOL)
+		return ROLE_UNNAMED;
+	if (!ledger->roles[symbol])
+		ledger->roles[symbol] = 1 + frame_role(kernel_symbol_name(ledger->symbols, symbol));
+	return ledger->roles[symbol] - 1;
+}
+
+static void count_function(struct row_samples *samples, const char *function)
+{
+	vec_each(known, &samples->op_functions) {
+		if (known->function == function) {
+			known->samples++;
+			return;
+		}
+	}
+	*vec_push(&samples->op_functions) = (struct function_samples){ function, 1 };
+}
+
+/* Gives the innermost function that has a name of its own in `function`. */
+static struct place place_kernel_sample(struct ledger *ledger, const struct sample *sample,
+					const char **function)
+{
+	enum frame_role roles[MAX_DEPTH];
+	struct stack stack = {
+		.roles = roles,
+		.depth = sample->depth < MAX_DEPTH ? sample->depth : MAX_DEPTH,
+		.in_call = sample->in_call,
+		.audited = sample->audited,
+		.shape = shape_of(ledger, sample->row),
+	};
+
+	for (size_t i = 0; i < stack.depth; i++) {
+		/* A return address follows its call, which may be a function's last instruction. */
+		size_t symbol = kernel_symbol_at(ledger->symbols, sample->frames[i] - (i > 0));
+
+		roles[i] = role_of(ledger, symbol);
+		if (!*function && roles[i] != ROLE_THUNK)
+			*function = kernel_symbol_name(ledger->symbols, symbol);
+	}
+	return place_stack(&stack);
+}
+
+static void count_sample(void *context, const struct sample *sample)
+{
+	struct place place = { sample->returning ? CPU_SYSCALLS : CPU_USER, COL_ENTRY };
+	struct ledger *ledger = context;
+	const char *function = NULL;
+
+	if (!sample->in_user)
+		place = place_kernel_sample(ledger, sample, &function);
+	ledger->target.in[place.part]++;
+	if (place.part != CPU_SYSCALLS || sample->row == NO_ROW)
+		return;
+
+	struct row_samples *samples = &row_numbered(ledger, sample->row)->samples;
+
+	samples->in[place.column]++;
+	if (place.column == COL_OP && function)
+		count_function(samples, function);
+}
+
+void ledger_update(struct ledger *ledger)
+{
+	loader_take_samples(ledger->loader, count_sample, ledger);
+}
+
+const struct row_samples *ledger_row(struct ledger *ledger, uint32_t row)
+{
+	return &row_numbered(ledger, row)->samples;
+}
+
+struct target_samples ledger_target(const struct ledger *ledger)
+{
+	return ledger->target;
+}
+
+void ledger_clear(struct ledger *ledger)
+{
+	vec_each(row, &ledger->rows)
+		row_samples_free(&row->samples);
+	ledger->target = (struct target_samples){ 0 };
+}

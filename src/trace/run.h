@@ -1,0 +1,25 @@
+/* The state of one run, for the files of this folder alone. */
+#pragma once
+
+#include "system/loader/loader.h"
+#include "system/perf/sampler.h"
+#include "system/symbols/kernel.h"
+#include "system/target/target.h"
+#include "trace/ledger.h"
+#include "trace/trace.h"
+
+struct trace {
+	const struct trace_request *request;
+	struct target target;
+	struct machine machine;
+	struct loader *loader;
+	struct kernel_symbols *symbols; /* NULL if the kernel hides them */
+	struct ledger *ledger;
+	struct sampler *sampler;
+	int sampling; /* 0, or the negative errno for which there are no samples */
+	struct calibration calibration;
+	uint64_t start_ns;
+	uint64_t tick_ns;      /* when the periodic work is next due */
+	uint64_t collected_ns; /* where the next result begins */
+	uint64_t stop_ns;      /* 0 while counting */
+};

@@ -1,0 +1,157 @@
+/* The course of a run. */
+#include "trace/run.h"
+
+#include <errno.h>
+#include <math.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "system/host/facts.h"
+#include "system/host/privileges.h"
+#include "trace/calibrate.h"
+
+#define TICK_NS (50 * NS_PER_MS)
+#define SAMPLING_SHARE 0.02 /* of each CPU's time */
+#define MIN_PERIOD_NS (100 * NS_PER_US)
+#define MAX_PERIOD_NS (10 * NS_PER_MS)
+#define MAX_SAMPLES_PER_S 32000 /* over all CPUs: we have to place each one */
+
+static int prepare(struct trace *trace, struct error *err)
+{
+	int code = target_open(&trace->target, &trace->request->target, err);
+
+	code = code ?: privileges_check(err);
+	code = code ?: loader_open(&trace->loader, trace->request, err);
+	if (code)
+		return code;
+	host_describe(&trace->machine);
+	trace->symbols = kernel_symbols_load();
+	trace->sampling = trace->symbols ? 0 : -ENOENT;
+	trace->ledger = ledger_new(trace->loader, trace->symbols);
+	return calibrate(trace->loader, trace->ledger, &trace->sampling, &trace->calibration, err);
+}
+
+int trace_open(struct trace **result, const struct trace_request *request, struct error *err)
+{
+	struct trace *trace = xcalloc(1, sizeof(*trace));
+
+	trace->request = request;
+
+	int code = prepare(trace, err);
+
+	if (code)
+		trace_close(trace);
+	else
+		*result = trace;
+	return code;
+}
+
+static uint64_t sample_period_ns(const struct calibration *calibration)
+{
+	double cpus = (double)sysconf(_SC_NPROCESSORS_ONLN);
+	double period_ns = fmin(calibration->sample_ns / SAMPLING_SHARE, MAX_PERIOD_NS);
+
+	period_ns = fmax(period_ns, cpus * NS_PER_S / MAX_SAMPLES_PER_S);
+	period_ns = fmax(period_ns, (double)sampler_min_period_ns());
+	return (uint64_t)fmax(period_ns, MIN_PERIOD_NS);
+}
+
+int trace_start(struct trace *trace, struct trace_scope *scope, struct error *err)
+{
+	const struct target *target = &trace->target;
+
+	if (!trace->sampling)
+		trace->sampling =
+			sampler_open(&trace->sampler, loader_sample_program(trace->loader),
+				     ALL_CPUS, sample_period_ns(&trace->calibration));
+
+	int code = loader_start(trace->loader, &trace->request->target, target->ids.at,
+				target->ids.len, err);
+
+	if (code)
+		return code;
+	trace->start_ns = trace->collected_ns = monotonic_ns();
+	trace->tick_ns = trace->start_ns + TICK_NS;
+	*scope = (struct trace_scope){
+		.engine = ENGINE_SAMPLE,
+		.processes = loader_status(trace->loader).processes,
+		.thread = target->thread,
+		.owner = target->owner,
+	};
+	return 0;
+}
+
+int trace_release(struct trace *trace, struct error *err)
+{
+	return trace->target.command.pid ? command_release(&trace->target.command, err) : 0;
+}
+
+static void tick(struct trace *trace)
+{
+	ledger_update(trace->ledger);
+	loader_tick(trace->loader);
+	if (trace->sampler)
+		sampler_tick(trace->sampler);
+	trace->tick_ns = monotonic_ns() + TICK_NS;
+}
+
+int trace_wait(struct trace *trace, uint64_t until_ns, int wake_fd, struct error *err)
+{
+	struct pollfd fds[] = { { wake_fd, POLLIN, 0 }, { trace->target.exits_fd, POLLIN, 0 } };
+
+	for (;;) {
+		if (target_gone(&trace->target) || loader_status(trace->loader).thread_gone)
+			return TRACE_TARGET_GONE;
+		if (fds[0].revents)
+			return TRACE_WOKEN;
+
+		uint64_t now_ns = monotonic_ns();
+
+		if (now_ns - trace->start_ns >= until_ns)
+			return TRACE_TIME_UP;
+		if (now_ns >= trace->tick_ns) {
+			tick(trace);
+			continue;
+		}
+
+		uint64_t left_ns = until_ns - (now_ns - trace->start_ns);
+		uint64_t to_tick_ns = trace->tick_ns - now_ns;
+		struct timespec timeout = { 0,
+					    (long)(left_ns < to_tick_ns ? left_ns : to_tick_ns) };
+
+		if (ppoll(fds, ARRAY_SIZE(fds), &timeout, NULL) < 0 && errno != EINTR)
+			return fail_errno(err, -errno, "cannot wait for the target");
+	}
+}
+
+void trace_stop(struct trace *trace)
+{
+	if (trace->stop_ns)
+		return;
+	trace->stop_ns = monotonic_ns();
+	loader_stop(trace->loader);
+}
+
+void trace_signal_command(struct trace *trace, int signal)
+{
+	command_signal(&trace->target.command, signal);
+}
+
+int trace_command_status(struct trace *trace, bool block)
+{
+	return command_status(&trace->target.command, block);
+}
+
+void trace_close(struct trace *trace)
+{
+	if (!trace)
+		return;
+	sampler_close(trace->sampler);
+	ledger_free(trace->ledger);
+	kernel_symbols_free(trace->symbols);
+	loader_close(trace->loader);
+	machine_free(&trace->machine);
+	target_close(&trace->target);
+	free(trace);
+}
