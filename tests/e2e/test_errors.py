@@ -32,7 +32,7 @@ def test_help_lists_every_option(host: Machine) -> None:
     [
         ("", "-p"),
         ("-d 1", "-p"),
-        ("--", "-p"),
+        ("--", "command"),
         ("-p", "-p"),
         ("-p abc", "abc"),
         ("-p 12x", "12x"),
