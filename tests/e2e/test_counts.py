@@ -3,7 +3,7 @@
 import pytest
 
 from harness.result import FILE_CALLS
-from harness.tracer import Tracer
+from harness.tracer import SAVE_JSON, Tracer, succeeded
 
 
 @pytest.mark.parametrize("how", ["launch", "attach"])
@@ -34,6 +34,21 @@ def test_each_read_and_write_call_has_bytes(tracer: Tracer, name: str) -> None:
 
 def test_a_hot_call_is_counted_exactly(tracer: Tracer) -> None:
     assert tracer.launch("marks 1000003").calls("getuid") == 1_000_003
+
+
+def test_counts_stay_exact_when_the_target_is_preempted(tracer: Tracer) -> None:
+    run = tracer.run(
+        f"{SAVE_JSON} -p $target",
+        before="hold marks 1000003",
+        meanwhile="""
+            for cpu in $(seq $(nproc)); do
+                scenario compute 100000 &
+                scenario marks 1000000000 &
+            done
+            release
+        """,
+    )
+    assert succeeded(run).result.calls("getuid") == 1_000_003
 
 
 def test_a_command_is_traced_from_its_execve_to_its_exit(tracer: Tracer) -> None:
