@@ -122,22 +122,33 @@ static __noinline int enter_uncached(struct cpu_state *cpu, __u64 id, __u64 grou
 	return 0;
 }
 
-/* This CPU's state, if the thread that it runs is a target. */
-static __always_inline struct cpu_state *traced_cpu(void)
+static __noinline void renew_token(struct cpu_state *cpu, __u64 token)
+{
+	if (!knows(cpu, bpf_get_current_task_btf()))
+		refresh(cpu, true);
+	cpu->token = token;
+}
+
+/*
+ * This CPU's state, if the thread that it runs is a target. Each thread saves its registers on a
+ * stack of its own, so their address tells without a helper call whether the state is current.
+ */
+static __always_inline struct cpu_state *traced_cpu(struct pt_regs *regs)
 {
 	struct cpu_state *cpu = only_value(&cpus);
+	__u64 token = identity_of(regs) + control.generation;
 
 	if (!cpu)
 		return NULL;
-	if (unlikely(cpu->generation != control.generation))
-		refresh(cpu, true);
+	if (unlikely(cpu->token != token))
+		renew_token(cpu, token);
 	return cpu->traced ? cpu : NULL;
 }
 
 SEC("tp_btf/sys_enter")
 int BPF_PROG(on_enter, struct pt_regs *regs, long nr)
 {
-	struct cpu_state *cpu = traced_cpu();
+	struct cpu_state *cpu = traced_cpu(regs);
 
 	if (!cpu)
 		return 0;
@@ -155,7 +166,7 @@ int BPF_PROG(on_enter, struct pt_regs *regs, long nr)
 SEC("tp_btf/sys_exit")
 int BPF_PROG(on_exit, struct pt_regs *regs, long result)
 {
-	struct cpu_state *cpu = traced_cpu();
+	struct cpu_state *cpu = traced_cpu(regs);
 
 	if (!cpu)
 		return 0;

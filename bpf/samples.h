@@ -12,10 +12,8 @@ static __always_inline __u32 home_of(__u32 index)
 }
 
 /* Before sys_enter the thread's state still names its previous call. */
-static __always_inline __u32 kernel_sample_home(struct call *call)
+static __always_inline __u32 kernel_sample_home(struct call *call, struct task_struct *task)
 {
-	struct task_struct *task = bpf_get_current_task_btf();
-
 	if (in_call(call) || !call_pending(task))
 		return home_of(call->record);
 
@@ -40,26 +38,30 @@ int on_sample(struct interrupted_regs *regs)
 
 	if (!cpu || !event || cpu->refreshing)
 		return 0;
-	if (cpu->generation != control.generation && !cpu->traced)
+
+	struct task_struct *task = bpf_get_current_task_btf();
+
+	/* A target's state is not for us to move: we may have interrupted a program that uses it.
+	 */
+	if (!cpu->traced && !knows(cpu, task))
 		refresh(cpu, false);
-	if (!cpu->traced || !control.counting)
+	if (!cpu->traced || !control.counting || cpu->task != identity_of(task))
 		return 0;
 
 	struct call *call = &cpu->call;
 
 	if (in_user_mode(regs)) {
 		/* Interrupts are off for the way out, so its samples arrive just after it. */
-		event->site = regs->ip == call->return_ip ? SITE_RETURN : SITE_USER;
+		event->site = just_returned(regs, call->return_ip) ? SITE_RETURN : SITE_USER;
 		event->home = home_of(call->record);
 	} else {
 		long taken = bpf_get_stack(regs, event->frames, sizeof(event->frames), 0);
-		bool inside = in_call(call) || (call->state == STATE_FRESH &&
-						call_pending(bpf_get_current_task_btf()));
+		bool inside = in_call(call) || (call->state == STATE_FRESH && call_pending(task));
 
 		size = taken > 0 ? taken : 0;
 		event->site = inside ? SITE_CALL : SITE_KERNEL;
-		event->home = kernel_sample_home(call);
-		event->audited = is_audited(bpf_get_current_task_btf());
+		event->home = kernel_sample_home(call, task);
+		event->audited = is_audited(task);
 		call->skipped_ns += control.sample_cost_ns;
 	}
 	barrier_var(size);

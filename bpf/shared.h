@@ -81,7 +81,7 @@ struct record {
 
 enum call_state {
 	STATE_FRESH,   /* just marked: it may or may not be in a call */
-	STATE_NEWBORN, /* about to return from its parent's clone */
+	STATE_IGNORED, /* nothing counts until its next call: a child returning from clone, say */
 	STATE_HELD,
 	STATE_OUTSIDE,
 	STATE_COUNTED, /* in a call from here on */
@@ -100,6 +100,7 @@ struct call {
 	__u64 start_ns;
 	__u64 skipped_ns; /* waits and our own work since the start */
 	__u64 wait_ns;
+	__u64 left_cpu_ns;  /* 0 unless it is waiting */
 	__u64 run_delay_ns; /* the scheduler's sum when we last read it */
 };
 
@@ -123,9 +124,12 @@ struct cached_row {
  * moves the look-up of the storage from every call to every context switch.
  */
 struct cpu_state {
+	__u64 token; /* the running thread's saved registers, plus the generation; 0 for not known
+		      */
 	__u32 generation;
 	__u32 traced; /* the running thread is a target */
 	struct call call;
+	__u64 task; /* the running thread, as far as we know */
 	__u64 running_since_ns;
 	__u64 on_cpu_ns;
 	__u32 private_records;

@@ -2,30 +2,16 @@
 /* Which threads are targets: those that exist when tracing starts, and those born later. */
 #pragma once
 
-#include "bpf/maps.h"
+#include "bpf/waits.h"
 
 #define MAX_ANCESTORS 128
-#define SINCE_THE_START 1
 
-static __always_inline struct thread *thread_of(struct task_struct *task)
+static __always_inline bool mark(struct task_struct *task, struct thread *thread)
 {
-	return bpf_task_storage_get(&threads, task, 0, 0);
-}
-
-static __always_inline struct thread *mark(struct task_struct *task, __u32 state)
-{
-	struct thread *thread =
-		bpf_task_storage_get(&threads, task, 0, BPF_LOCAL_STORAGE_GET_F_CREATE);
-
-	if (!thread) {
-		atomic_add(status.lost, 1);
-		return NULL;
-	}
-	if (state == STATE_FRESH)
-		thread->off_since_ns = SINCE_THE_START;
-	thread->call.group = state == STATE_HELD ? GROUP_HELD : GROUP_NONE;
-	thread->call.state = state;
-	return thread;
+	if (bpf_task_storage_get(&threads, task, thread, BPF_LOCAL_STORAGE_GET_F_CREATE))
+		return true;
+	atomic_add(status.lost, 1);
+	return false;
 }
 
 /*
@@ -78,7 +64,16 @@ int mark_existing(struct bpf_iter__task *context)
 
 	if (!task || thread_of(task) || !in_scope(task, bpf_get_current_task_btf()))
 		return 0;
-	if (!mark(task, control.held ? STATE_HELD : STATE_FRESH))
+
+	struct thread thread = { .call.state = STATE_FRESH };
+
+	if (control.held) {
+		thread.call = (struct call){ .state = STATE_HELD, .group = GROUP_HELD };
+	} else if (!task->on_cpu) {
+		begin_wait(&thread.call, task, control.start_ns);
+		thread.off_since_ns = thread.call.left_cpu_ns;
+	}
+	if (!mark(task, &thread))
 		return 0;
 	status.has_run_delay = bpf_core_field_exists(task->sched_info.run_delay);
 	status.marked_threads++;
@@ -94,6 +89,6 @@ int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
 		      (control.scope == SCOPE_PROCESSES && child->tgid == parent->tgid);
 
 	if (follow && thread_of(parent))
-		mark(child, STATE_NEWBORN);
+		mark(child, &(struct thread){ .call.state = STATE_IGNORED });
 	return 0;
 }

@@ -2,5 +2,6 @@
 /* The tracer's one BPF object. Its parts share static functions, so they are headers. */
 #include "bpf/calls.h"
 #include "bpf/samples.h"
+#include "bpf/threads.h"
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";

@@ -2,7 +2,6 @@
 /* Context switches: a thread's call moves between its CPU and its storage, and waits are timed. */
 #pragma once
 
-#include "bpf/threads.h"
 #include "bpf/timing.h"
 #include "bpf/x86_calls.h"
 
@@ -11,84 +10,32 @@ static __always_inline bool in_call(const struct call *call)
 	return call->state >= STATE_COUNTED;
 }
 
-/* The row of a call whose entry we did not see, or 0 if the task is in none. */
-static __noinline __u32 underway_record(struct task_struct *task, __u64 group)
+static __always_inline struct thread *thread_of(struct task_struct *task)
 {
-	return call_pending(task) ? shared_record(call_saved(task), group) : 0;
-}
-
-/* Settles whether a fresh thread, now known to be in the kernel, is in a call. */
-static __always_inline void settle(struct call *call, struct task_struct *task, __u64 now)
-{
-	call->record = underway_record(task, call->group);
-	call->state = call->record ? STATE_UNDERWAY : STATE_OUTSIDE;
-	call->start_ns = now;
-	call->run_delay_ns = run_delay_ns(task);
-	reset_clock(call, 0);
+	return bpf_task_storage_get(&threads, task, 0, 0);
 }
 
 static __always_inline void add_wait(__u32 index, __u64 since_ns, __u64 now)
 {
 	struct record *record = record_at(index);
 
-	if (since_ns < control.start_ns)
-		since_ns = control.start_ns;
 	if (record && now > since_ns)
 		atomic_add(record->wait_ns, now - since_ns);
 }
 
-static __always_inline void load_thread(struct cpu_state *cpu, struct thread *thread, __u64 now)
+/* For a thread that has left its CPU. Outside a call, that is no wait of ours. */
+static __noinline void begin_wait(struct call *call, struct task_struct *task, __u64 now)
 {
-	cpu->call = thread->call;
-	cpu->running_since_ns = now;
-	barrier();
-	cpu->traced = true;
-}
-
-static __always_inline struct thread *store_thread(struct cpu_state *cpu, struct task_struct *task,
-						   __u64 now)
-{
-	struct thread *thread = thread_of(task);
-
-	cpu->traced = false;
-	cpu->on_cpu_ns += now - cpu->running_since_ns;
-	if (thread)
-		thread->call = cpu->call;
-	return thread;
-}
-
-/*
- * Looks at the running thread again, after the loader has changed something. A sample that
- * interrupts a storage call finds no storage on 6.1, so its failure to find any is not `certain`.
- */
-static __noinline void refresh(struct cpu_state *cpu, bool certain)
-{
-	struct task_struct *task = bpf_get_current_task_btf();
-	__u32 generation = control.generation;
-	__u64 now = bpf_ktime_get_ns();
-
-	cpu->refreshing = true;
-	barrier();
-	if (cpu->traced)
-		store_thread(cpu, task, now);
-
-	struct thread *thread = control.counting ? thread_of(task) : NULL;
-
-	if (thread) {
-		thread->off_since_ns = 0;
-		load_thread(cpu, thread, now);
+	if (call->state == STATE_FRESH && call_pending(task)) {
+		reset_clock(call, 0);
+		call->start_ns = now;
+		call->record = shared_record(call_saved(task), call->group);
+		call->state = STATE_UNDERWAY;
 	}
-	if (thread || certain)
-		cpu->generation = generation;
-	barrier();
-	cpu->refreshing = false;
-}
 
-static __always_inline void begin_wait(struct call *call, struct task_struct *task, __u64 now)
-{
 	struct record *record = record_at(call->record);
 
-	if (!record)
+	if (!record || !in_call(call))
 		return;
 	if (call->state == STATE_COUNTED) {
 		/* Nobody saw it start. The last timed call of its row stands in for that part. */
@@ -101,9 +48,23 @@ static __always_inline void begin_wait(struct call *call, struct task_struct *ta
 		record->lead_ns = lead_ns > 0 ? lead_ns : 0;
 	}
 	add_run_delay(record, call, task);
-	/* The whole wait is known on arrival: these hold its start meanwhile. */
-	call->wait_ns -= now;
-	call->skipped_ns -= now;
+	call->left_cpu_ns = now;
+}
+
+static __always_inline void release_cpu(struct cpu_state *cpu, __u64 now)
+{
+	cpu->traced = false;
+	cpu->on_cpu_ns += now - cpu->running_since_ns;
+}
+
+static __always_inline void store_thread(struct cpu_state *cpu, struct task_struct *task)
+{
+	struct thread *thread = thread_of(task);
+
+	if (thread) {
+		thread->call = cpu->call;
+		thread->off_since_ns = cpu->call.left_cpu_ns;
+	}
 }
 
 static __noinline void leave_cpu(struct cpu_state *cpu, struct task_struct *task)
@@ -118,25 +79,19 @@ static __noinline void leave_cpu(struct cpu_state *cpu, struct task_struct *task
 		if (control.scope == SCOPE_THREAD)
 			status.thread_gone = true;
 	}
-	if (call->state == STATE_FRESH)
-		settle(call, task, now);
-	if (in_call(call))
-		begin_wait(call, task, now);
-
-	struct thread *thread = store_thread(cpu, task, now);
-
-	if (thread && in_call(call))
-		thread->off_since_ns = now;
+	begin_wait(call, task, now);
+	release_cpu(cpu, now);
+	store_thread(cpu, task);
 }
 
-static __noinline void reach_cpu(struct cpu_state *cpu, struct task_struct *task,
-				 struct thread *thread)
+static __noinline void reach_cpu(struct cpu_state *cpu, struct thread *thread)
 {
 	__u64 since_ns = __sync_lock_test_and_set(&thread->off_since_ns, 0);
-	struct call *call = &thread->call;
+	struct call *call = &cpu->call;
 
-	if (call->state == STATE_FRESH)
-		settle(call, task, 0);
+	*call = thread->call;
+	if (call->state != STATE_HELD)
+		thread->call.state = STATE_IGNORED; /* in case we miss its leaving */
 
 	/* A private record belongs to the CPU on which the call began, which may be another. */
 	if (in_call(call) && is_private(call->record)) {
@@ -149,13 +104,52 @@ static __noinline void reach_cpu(struct cpu_state *cpu, struct task_struct *task
 	/* Read last, so that this program's time is part of the wait and not of the call's work. */
 	__u64 now = bpf_ktime_get_ns();
 
-	if (in_call(call)) {
-		call->wait_ns += now;
-		call->skipped_ns += now;
-		if (since_ns)
-			add_wait(call->record, since_ns, now);
+	if (since_ns)
+		add_wait(call->record, since_ns, now);
+	if (call->left_cpu_ns) {
+		call->wait_ns += now - call->left_cpu_ns;
+		call->skipped_ns += now - call->left_cpu_ns;
+		call->left_cpu_ns = 0;
 	}
-	load_thread(cpu, thread, now);
+	cpu->running_since_ns = now;
+	barrier();
+	cpu->traced = true;
+}
+
+static __always_inline bool knows(const struct cpu_state *cpu, struct task_struct *task)
+{
+	return cpu->task == identity_of(task) && cpu->generation == control.generation;
+}
+
+/*
+ * Looks at the running thread again: the loader has changed something, or there was a switch that
+ * sched_switch did not show, as happens on some kernels. A sample that interrupts a storage call
+ * finds no storage on 6.1, so its failure to find any is not `certain`.
+ */
+static __noinline void refresh(struct cpu_state *cpu, bool certain)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	__u32 generation = control.generation;
+
+	cpu->refreshing = true;
+	barrier();
+	if (cpu->traced) {
+		release_cpu(cpu, bpf_ktime_get_ns());
+		if (cpu->task == identity_of(task))
+			store_thread(cpu, task);
+		else
+			atomic_add(status.lost, 1);
+	}
+
+	struct thread *thread = control.counting ? thread_of(task) : NULL;
+
+	if (thread)
+		reach_cpu(cpu, thread);
+	cpu->token = 0;
+	cpu->task = thread || certain ? identity_of(task) : 0;
+	cpu->generation = generation;
+	barrier();
+	cpu->refreshing = false;
 }
 
 SEC("tp_btf/sched_switch")
@@ -165,15 +159,17 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
 
 	if (!cpu)
 		return 0;
-	if (cpu->generation != control.generation)
+	if (!knows(cpu, prev))
 		refresh(cpu, true);
 	if (cpu->traced)
 		leave_cpu(cpu, prev);
+	cpu->token = 0;
+	cpu->task = identity_of(next);
 
 	struct thread *thread = control.counting && next->pid ? thread_of(next) : NULL;
 
 	if (thread)
-		reach_cpu(cpu, next, thread);
+		reach_cpu(cpu, thread);
 	return 0;
 }
 
@@ -191,11 +187,8 @@ int collect_waits(struct bpf_iter__task *context)
 	__u32 index = thread->call.record;
 	__u64 now = bpf_ktime_get_ns();
 
-	if (!since_ns || task->on_cpu)
-		return 0;
-	if (thread->call.state == STATE_FRESH)
-		index = underway_record(task, thread->call.group);
-	if (index && __sync_val_compare_and_swap(&thread->off_since_ns, since_ns, now) == since_ns)
+	if (since_ns && !task->on_cpu &&
+	    __sync_val_compare_and_swap(&thread->off_since_ns, since_ns, now) == since_ns)
 		add_wait(index, since_ns, now);
 	return 0;
 }

@@ -6,7 +6,9 @@
 
 /* The start of struct bpf_perf_event_data. Its layout is ABI, so it takes no relocation. */
 struct interrupted_regs {
-	__u64 general[16];
+	__u64 r15_to_ax[11];
+	__u64 cx;
+	__u64 dx_to_orig_ax[4];
 	__u64 ip;
 	__u64 cs;
 };
@@ -14,6 +16,17 @@ struct interrupted_regs {
 static __always_inline bool in_user_mode(const struct interrupted_regs *regs)
 {
 	return regs->cs & 3;
+}
+
+/*
+ * Whether user code was interrupted on the first instruction after a call. `sysret` returns
+ * through cx; for the other ways out it takes the address that sys_enter saw.
+ */
+static __always_inline bool just_returned(const struct interrupted_regs *regs, __u64 return_ip)
+{
+	__u64 ip = regs->ip, cx = regs->cx;
+
+	return ip == cx || ip == return_ip;
 }
 
 static __always_inline struct pt_regs *saved_regs(struct task_struct *task)

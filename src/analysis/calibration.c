@@ -1,15 +1,19 @@
 #include "analysis/calibration.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "analysis/stats.h"
 
 /*
  * Floors for two intervals; neither changes a figure. A null call in a loop has every cache and
- * predictor warm, and the machine's speed drifts after the calibration.
+ * predictor warm, which a real call has not.
  */
 #define NULL_CALL_ERROR 0.05
 #define WINDOW_ERROR 0.5
+
+/* A share of the untraced call's samples in tracing frames that cannot be chance. */
+#define CROWDED_SHARE 0.05
 
 double sample_cost_ns(const double *sorted_ns, size_t count, size_t samples)
 {
@@ -18,54 +22,73 @@ double sample_cost_ns(const double *sorted_ns, size_t count, size_t samples)
 	return sorted_ns[count - 1 - samples / 2] - sorted_ns[(count - samples) / 2];
 }
 
-void derive_calibration(const struct null_round rounds[NULL_ROUNDS],
-			const struct null_samples *samples, struct calibration *calibration)
+/* The machine's speed drifts, so more rounds would not narrow this: its error is their range. */
+static struct estimate over_rounds(const double rounds[NULL_ROUNDS])
 {
-	double untraced[NULL_ROUNDS], traced[NULL_ROUNDS], slowdown[NULL_ROUNDS];
-	double timing[NULL_ROUNDS], window[NULL_ROUNDS], sample[NULL_ROUNDS];
-	double total = samples->tracer + samples->entry + samples->inside;
-	size_t sampled_rounds = 0;
+	double values[NULL_ROUNDS];
+	size_t count = 0;
 
-	for (size_t i = 0; i < NULL_ROUNDS; i++) {
-		untraced[i] = rounds[i].untraced_ns;
-		traced[i] = rounds[i].traced_ns;
-		/* A ratio of neighbours, because a change of the machine's speed leaves it alone.
-		 */
-		slowdown[i] = traced[i] / untraced[i];
-		timing[i] = rounds[i].clocked_ns - traced[i];
-		window[i] = rounds[i].window_ns;
-		if (!isnan(rounds[i].sample_ns))
-			sample[sampled_rounds++] = rounds[i].sample_ns;
-	}
+	for (size_t i = 0; i < NULL_ROUNDS; i++)
+		if (!isnan(rounds[i]))
+			values[count++] = rounds[i];
+	if (!count)
+		return (struct estimate){ 0, 0 };
 
-	struct estimate null_ns = median_estimate(untraced, NULL_ROUNDS);
-	struct estimate traced_ns =
-		estimate_scaled(median_estimate(slowdown, NULL_ROUNDS), null_ns.value);
-	double inside_ns = total ? traced_ns.value * samples->inside / total : 0;
-	double window_ns = fmax(0, median(window, NULL_ROUNDS) - inside_ns);
+	double middle = median(values, count);
+
+	return (struct estimate){ middle, (values[count - 1] - values[0]) / 2 };
+}
+
+/* The time of the call outside the tracer's frames. */
+static struct estimate kept_ns(const struct null_phase *phase)
+{
+	struct estimate call_ns = over_rounds(phase->call_ns);
+
+	if (phase->kept == 0)
+		return call_ns;
+	return estimate_product(call_ns, sampled_share(phase->kept, phase->kept + phase->tracer));
+}
+
+/*
+ * Outside the tracer's frames a call should cost what it did untraced, but costs more. The clock
+ * shows by how much, if the machine kept its speed between the phases. So does the crossing, which
+ * tracing leaves as it is, by how far its share shrinks; that holds at any speed.
+ */
+static struct estimate residue_ns(const struct null_timings *null)
+{
+	const struct null_phase *before = &null->untraced, *after = &null->traced;
+
+	if (before->crossing == 0 || after->crossing == 0)
+		return (struct estimate){ 0, kept_ns(before).value * NULL_CALL_ERROR };
+
+	struct estimate growth = estimate_ratio(sampled_share(before->crossing, before->kept),
+						sampled_share(after->crossing, after->kept));
+
+	growth.value -= 1;
+	return estimate_combined(estimate_product(growth, kept_ns(before)),
+				 estimate_difference(kept_ns(after), kept_ns(before)));
+}
+
+static double inside_ns(const struct null_phase *phase)
+{
+	return phase->kept ? kept_ns(phase).value * phase->inside / phase->kept : 0;
+}
+
+void derive_calibration(const struct null_timings *null, struct calibration *calibration)
+{
+	const struct null_phase *before = &null->untraced, *after = &null->traced;
+	double traced_ns = over_rounds(after->call_ns).value;
+	double window_ns = fmax(0, over_rounds(null->window_ns).value - inside_ns(after));
+	struct estimate null_ns = kept_ns(before);
 
 	*calibration = (struct calibration){
-		.entry_ns = { null_ns.value - inside_ns,
+		.entry_ns = { fmax(0, null_ns.value - inside_ns(after)),
 			      hypot(null_ns.error, NULL_CALL_ERROR * null_ns.value) },
+		.residue_ns = residue_ns(null),
 		.window_ns = { window_ns, WINDOW_ERROR * window_ns },
-		.added_ns = fmax(0, traced_ns.value - null_ns.value),
-		.timing_ns = fmax(0, median(timing, NULL_ROUNDS)),
-		.sample_ns = sampled_rounds ? median(sample, sampled_rounds) : 0,
+		.added_ns = fmax(0, traced_ns - null_ns.value),
+		.timing_ns = fmax(0, over_rounds(null->clocked_ns).value - traced_ns),
+		.sample_ns = over_rounds(after->sample_ns).value,
+		.crowded = before->tracer > CROWDED_SHARE * before->kept,
 	};
-	if (total == 0)
-		return;
-
-	/* Outside the tracer's frames the call should cost what it did untraced. It costs more. */
-	struct estimate kept = sampled_share(samples->entry + samples->inside, total);
-	struct estimate *residue_ns = &calibration->residue_ns;
-
-	residue_ns->value = kept.value * traced_ns.value - null_ns.value;
-	residue_ns->error = hypot(kept.error * traced_ns.value, kept.value * traced_ns.error);
-
-	/* If it costs far less, the "untraced" call was already paying for another tracer. */
-	calibration->crowded = residue_ns->value < -0.1 * null_ns.value - 3 * residue_ns->error;
-	if (calibration->crowded) {
-		calibration->entry_ns.value += residue_ns->value;
-		*residue_ns = (struct estimate){ 0, -residue_ns->value / 2 };
-	}
 }

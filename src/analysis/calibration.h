@@ -3,26 +3,28 @@
 
 #include "model/tally.h"
 
-/* The null call, timed without tracing and then, at once, with it. Times are per call. */
-struct null_round {
-	double untraced_ns;
-	double traced_ns;
-	double clocked_ns; /* traced, with every call timed */
-	double window_ns;  /* what the programs' own clock made of it */
-	double sample_ns;  /* NAN without samples */
-};
+#define NULL_ROUNDS 6
 
-/* Where the traced null call's samples fell. */
-struct null_samples {
+/* The null call, first with nothing attached and then traced. Times are per call, by round. */
+struct null_phase {
+	double call_ns[NULL_ROUNDS];
+	double sample_ns[NULL_ROUNDS]; /* the cost of a sample; NAN without any */
+
+	/* Where its samples fell. */
 	double tracer;
-	double entry;
-	double inside;
+	double kept;	 /* in the call, outside the tracer's frames */
+	double inside;	 /* of `kept`, those below the entry code */
+	double crossing; /* of `kept`, those held back while interrupts were off */
 };
 
-#define NULL_ROUNDS 5
+struct null_timings {
+	struct null_phase untraced;
+	struct null_phase traced;
+	double clocked_ns[NULL_ROUNDS]; /* traced, with every call timed */
+	double window_ns[NULL_ROUNDS];	/* what the programs' own clock made of it */
+};
 
-void derive_calibration(const struct null_round rounds[NULL_ROUNDS],
-			const struct null_samples *samples, struct calibration *calibration);
+void derive_calibration(const struct null_timings *null, struct calibration *calibration);
 
 /*
  * The cost of a sample, given the sorted times of short batches of which `samples` were hit by

@@ -1,6 +1,9 @@
 /* What a kernel function means for the sample that has it on its stack. */
 #pragma once
 
+#include <stdbool.h>
+#include <stdint.h>
+
 enum frame_role {
 	ROLE_NONE,
 	ROLE_UNNAMED, /* JIT code or a trampoline, which the symbol table does not cover */
@@ -20,3 +23,6 @@ enum frame_role {
 
 /* `name` may carry a compiler's suffix, such as `.isra.0`. NULL gives ROLE_UNNAMED. */
 enum frame_role frame_role(const char *name);
+
+/* Whether a function that is interrupted this many bytes in has yet to do any work of its own. */
+bool is_landing_pad(uint64_t offset);

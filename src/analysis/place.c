@@ -62,7 +62,9 @@ static enum column column_in_call(const struct stack *stack)
 	if (!has_role(stack, ROLE_GATE) && !has_role(stack, ROLE_VFS))
 		return stack->depth && stack->shape == SHAPE_PLAIN ? COL_OP : COL_UNSPLIT;
 	for (size_t i = stack->depth; i-- > 0 && column != COL_OP;) {
-		if (column == COL_VFS && stack->roles[i] == ROLE_VFS_CHORE)
+		/* The indirect call to the method, slow under retpolines, shows on its landing. */
+		if (column == COL_VFS &&
+		    (stack->roles[i] == ROLE_VFS_CHORE || (!i && stack->landing)))
 			break;
 		column = column_below(column, stack->roles[i], stack->shape);
 	}
@@ -77,10 +79,9 @@ struct place place_stack(const struct stack *stack)
 		return in_part(CPU_TRACER);
 	if (stack->in_call)
 		return in_column(column_in_call(stack));
-	if (has_role(stack, ROLE_DEFERRED) && !has_role(stack, ROLE_FILTER) &&
-	    !has_role(stack, ROLE_FAULT))
+	if (!has_role(stack, ROLE_GATE))
+		return in_part(has_role(stack, ROLE_FAULT) ? CPU_FAULTS : CPU_OTHER);
+	if (has_role(stack, ROLE_DEFERRED) && !has_role(stack, ROLE_FILTER))
 		return in_part(CPU_OTHER);
-	if (has_role(stack, ROLE_GATE))
-		return in_column(COL_ENTRY);
-	return in_part(has_role(stack, ROLE_FAULT) ? CPU_FAULTS : CPU_OTHER);
+	return in_column(COL_ENTRY);
 }

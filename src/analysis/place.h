@@ -16,6 +16,7 @@ enum call_shape {
 struct stack {
 	const enum frame_role *roles; /* the innermost first */
 	size_t depth;
+	bool landing; /* the innermost function has only just been called */
 	bool in_call; /* taken between the sys_enter and sys_exit tracepoints */
 	bool audited; /* audit is on, whether or not anybody traces */
 	enum call_shape shape;

@@ -107,17 +107,16 @@ static void split_inside(const struct context *context, const struct row_samples
 		return;
 	}
 	for (int column = COL_DISPATCH; column <= COL_UNSPLIT; column++) {
-		if (count < SAMPLES_TO_SPLIT) {
+		double part = (double)samples->in[column];
+
+		if (count < SAMPLES_TO_SPLIT)
 			columns[column] = sampled_ns(context, samples->in[column], calls);
-			continue;
-		}
-
-		struct estimate share = sampled_share((double)samples->in[column], (double)count);
-
-		columns[column].value = share.value * inside.value;
-		columns[column].error =
-			hypot(share.error * inside.value, share.value * inside.error);
+		else
+			columns[column] =
+				estimate_product(sampled_share(part, (double)count), inside);
 	}
+	if (!samples->in[COL_UNSPLIT])
+		columns[COL_UNSPLIT].error = 0; /* every sample found its column */
 }
 
 /* A call whose `vfs` function this kernel lacks has only `unsplit` samples below its stub. */

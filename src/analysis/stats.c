@@ -18,19 +18,6 @@ double median(double *values, size_t count)
 	return (values[(count - 1) / 2] + values[count / 2]) / 2;
 }
 
-struct estimate median_estimate(double *values, size_t count)
-{
-	AUTO_FREE double *distances = xcalloc(count, sizeof(*distances));
-	double middle = median(values, count);
-
-	for (size_t i = 0; i < count; i++)
-		distances[i] = fabs(values[i] - middle);
-	/* For normal noise, 1.48 median distances are a deviation, and a median varies 1.25 means.
-	 */
-	return (struct estimate){ middle,
-				  1.48 * 1.25 * median(distances, count) / sqrt((double)count) };
-}
-
 double undisturbed(const double *sorted, size_t count)
 {
 	size_t first = count / 10;
@@ -42,14 +29,19 @@ double undisturbed(const double *sorted, size_t count)
 	return sum / (double)(last - first + 1);
 }
 
-struct estimate estimate_sum(struct estimate a, struct estimate b)
-{
-	return (struct estimate){ a.value + b.value, hypot(a.error, b.error) };
-}
-
 struct estimate estimate_difference(struct estimate a, struct estimate b)
 {
 	return (struct estimate){ a.value - b.value, hypot(a.error, b.error) };
+}
+
+struct estimate estimate_product(struct estimate a, struct estimate b)
+{
+	return (struct estimate){ a.value * b.value, hypot(a.error * b.value, a.value * b.error) };
+}
+
+struct estimate estimate_ratio(struct estimate a, struct estimate b)
+{
+	return estimate_product(a, (struct estimate){ 1 / b.value, b.error / pow(b.value, 2) });
 }
 
 struct estimate estimate_scaled(struct estimate a, double factor)

@@ -9,10 +9,8 @@
 
 void sort_values(double *values, size_t count);
 
-/* These two sort `values`, of which there is at least one. */
+/* Sorts `values`, of which there is at least one. */
 double median(double *values, size_t count);
-/* The median, with its standard error judged from the spread. */
-struct estimate median_estimate(double *values, size_t count);
 
 /*
  * The mean of sorted timings between their tenth and fiftieth percentiles. Noise only ever adds
@@ -20,8 +18,9 @@ struct estimate median_estimate(double *values, size_t count);
  */
 double undisturbed(const double *sorted, size_t count);
 
-struct estimate estimate_sum(struct estimate a, struct estimate b);
 struct estimate estimate_difference(struct estimate a, struct estimate b);
+struct estimate estimate_product(struct estimate a, struct estimate b);
+struct estimate estimate_ratio(struct estimate a, struct estimate b);
 struct estimate estimate_scaled(struct estimate a, double factor);
 
 /*

@@ -23,7 +23,8 @@ static const struct {
 	{ ROLE_FILTER, PATTERNS("__secure_computing", "__seccomp_filter", "seccomp_run_filters",
 				"__seccomp_permit_syscall", "ptrace_report_syscall*",
 				"ptrace_notify", "syscall_user_dispatch") },
-	{ ROLE_AUDIT, PATTERNS("__audit_syscall_*", "audit_syscall_*", "syscall_enter_audit") },
+	{ ROLE_AUDIT, PATTERNS("__audit_syscall_*", "audit_syscall_*", "syscall_enter_audit",
+			       "audit_context", "audit_dummy_context") },
 	{ ROLE_DISPATCHER, PATTERNS("x64_sys_call", "x32_sys_call", "ia32_sys_call") },
 	{ ROLE_STUB, PATTERNS("__x64_sys_*", "__ia32_sys_*", "__x64_compat_sys_*",
 			      "__ia32_compat_sys_*", "__do_sys_*") },
@@ -64,4 +65,10 @@ enum frame_role frame_role(const char *name)
 			if (!fnmatch(*pattern, stem, 0))
 				return rules[i].role;
 	return ROLE_NONE;
+}
+
+/* A function opens with ftrace's 5-byte no-op, after a 4-byte endbr64 where the kernel has IBT. */
+bool is_landing_pad(uint64_t offset)
+{
+	return offset <= 5 || offset == 9;
 }

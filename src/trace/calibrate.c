@@ -11,8 +11,8 @@
 #include "system/timing/timing.h"
 
 #define BATCH 16
-#define TIMING_NS (2 * NS_PER_MS)
-#define SAMPLING_NS (24 * NS_PER_MS)
+#define TIMING_NS NS_PER_MS
+#define SAMPLING_NS (12 * NS_PER_MS)
 #define FIRST_PERIOD_NS (500 * NS_PER_US)
 #define MIN_PERIOD_NS (40 * NS_PER_US)
 
@@ -22,10 +22,13 @@ struct calibrator {
 	struct raw_call call;
 	int cpu;
 	int sampling; /* 0, or why there are no samples */
-	uint64_t period_ns;
+	double period_ns;
 	timings batches_ns;
-	struct null_samples samples;
-	struct null_round *round;
+	struct null_phase *phase;
+	size_t samples;		   /* of this round */
+	VEC(uint64_t) entry_sites; /* where this phase's samples in the entry code were taken */
+	uint64_t crossing_site;	   /* the first instruction with interrupts on again */
+	double window_ns;
 };
 
 static double time_null_call(struct calibrator *self, uint64_t duration_ns)
@@ -35,80 +38,125 @@ static double time_null_call(struct calibrator *self, uint64_t duration_ns)
 	return undisturbed(self->batches_ns.at, self->batches_ns.len) / BATCH;
 }
 
-static void read_null_row(void *context, uint32_t row, const struct tally *tally)
+static void count_sample(void *context, const struct sample *sample)
 {
 	struct calibrator *self = context;
+	struct place place = ledger_place(self->ledger, sample);
 
-	if (tally->nr != self->call.nr)
+	self->samples++;
+	self->phase->tracer += place.part == CPU_TRACER;
+	if (place.part != CPU_SYSCALLS)
 		return;
-
-	const struct row_samples *samples = ledger_row(self->ledger, row);
-
-	self->samples.entry += (double)samples->in[COL_ENTRY];
-	self->samples.inside += (double)row_samples_inside(samples);
-	self->round->window_ns = tally->timed_ns / tally->timed;
+	self->phase->kept++;
+	if (sample->returning)
+		self->phase->crossing++;
+	else if (place.column != COL_ENTRY)
+		self->phase->inside++;
+	else if (sample->depth)
+		*vec_push(&self->entry_sites) = sample->frames[0];
 }
 
-static void read_ledger(struct calibrator *self)
+static double sample_null_call(struct calibrator *self, double call_ns)
 {
-	loader_take_rows(self->loader, read_null_row, self);
-	self->samples.tracer += (double)ledger_target(self->ledger).in[CPU_TRACER];
-	ledger_clear(self->ledger);
-}
-
-static void sample_null_call(struct calibrator *self)
-{
+	uint64_t period_ns = (uint64_t)fmax(self->period_ns, (double)sampler_min_period_ns());
 	struct sampler *sampler;
 
-	self->sampling = sampler_open(&sampler, loader_sample_program(self->loader), self->cpu,
-				      self->period_ns);
+	period_ns += arc4random_uniform((uint32_t)period_ns / 8);
+	self->sampling =
+		sampler_open(&sampler, loader_sample_program(self->loader), self->cpu, period_ns);
 	if (self->sampling)
-		return;
+		return NAN;
 	time_batches(&self->call, BATCH, SAMPLING_NS, &self->batches_ns);
 	sampler_close(sampler);
 	sort_values(self->batches_ns.at, self->batches_ns.len);
-	ledger_update(self->ledger);
+	self->samples = 0;
+	loader_take_samples(self->loader, count_sample, self);
 
-	struct target_samples taken = ledger_target(self->ledger);
-	double cost_ns = sample_cost_ns(self->batches_ns.at, self->batches_ns.len,
-					target_samples_total(&taken));
+	double cost_ns = sample_cost_ns(self->batches_ns.at, self->batches_ns.len, self->samples);
 
-	/* As fast as leaves most of the time, and most batches, undisturbed. */
-	double period_ns = 3 * fmax(cost_ns, BATCH * self->round->traced_ns);
-
-	period_ns = fmax(period_ns, (double)fmax(MIN_PERIOD_NS, sampler_min_period_ns()));
-	self->period_ns = (uint64_t)period_ns + arc4random_uniform((uint32_t)(period_ns / 8));
-	self->round->sample_ns = cost_ns;
+	/* Next time, as fast as leaves most of the time, and most batches, undisturbed. */
+	self->period_ns = fmax(3 * fmax(cost_ns, BATCH * call_ns), MIN_PERIOD_NS);
+	return cost_ns;
 }
 
-static int run_round(struct calibrator *self, struct error *err)
+static double samples_at(const struct calibrator *self, uint64_t site)
 {
-	struct null_round *round = self->round;
+	double count = 0;
 
-	loader_detach_calls(self->loader);
-	round->untraced_ns = time_null_call(self, TIMING_NS);
+	vec_each(taken, &self->entry_sites)
+		count += *taken == site;
+	return count;
+}
 
-	int code = loader_attach_calls(self->loader, err);
+static uint64_t most_sampled_site(const struct calibrator *self)
+{
+	uint64_t best = 0;
+	double most = 0;
+
+	vec_each(site, &self->entry_sites) {
+		double count = *site == best ? most : samples_at(self, *site);
+
+		if (count > most) {
+			most = count;
+			best = *site;
+		}
+	}
+	return best;
+}
+
+static void run_phase(struct calibrator *self, struct null_phase *phase)
+{
+	self->phase = phase;
+	self->entry_sites.len = 0;
+	for (int round = 0; round < NULL_ROUNDS; round++) {
+		phase->call_ns[round] = time_null_call(self, TIMING_NS);
+		phase->sample_ns[round] =
+			self->sampling ? NAN : sample_null_call(self, phase->call_ns[round]);
+	}
+	self->crossing_site = self->crossing_site ?: most_sampled_site(self);
+	phase->crossing += samples_at(self, self->crossing_site);
+}
+
+static void read_window(void *context, uint32_t row, const struct tally *tally)
+{
+	struct calibrator *self = context;
+
+	(void)row;
+	if (tally->nr == self->call.nr)
+		self->window_ns = tally->timed_ns / tally->timed;
+}
+
+static void time_the_clock(struct calibrator *self, struct null_timings *null)
+{
+	loader_time_every_call(self->loader, true);
+	loader_take_rows(self->loader, read_window, self);
+	for (int round = 0; round < NULL_ROUNDS; round++) {
+		null->clocked_ns[round] = time_null_call(self, TIMING_NS / 2);
+		loader_take_rows(self->loader, read_window, self);
+		null->window_ns[round] = self->window_ns;
+	}
+	loader_time_every_call(self->loader, false);
+}
+
+static int time_null(struct calibrator *self, struct null_timings *null, struct error *err)
+{
+	int code = loader_count_self(self->loader, true, err);
 
 	if (code)
 		return code;
-	round->traced_ns = time_null_call(self, TIMING_NS);
-	round->sample_ns = NAN;
-	if (!self->sampling)
-		sample_null_call(self);
-	read_ledger(self);
-
-	loader_time_every_call(self->loader, true);
-	round->clocked_ns = time_null_call(self, TIMING_NS / 2);
-	loader_time_every_call(self->loader, false);
-	read_ledger(self);
-	return 0;
+	run_phase(self, &null->untraced);
+	code = loader_attach_calls(self->loader, err);
+	if (code)
+		return code;
+	run_phase(self, &null->traced);
+	time_the_clock(self, null);
+	return loader_count_self(self->loader, false, err);
 }
 
 int calibrate(struct loader *loader, struct ledger *ledger, int *sampling,
 	      struct calibration *calibration, struct error *err)
 {
-	struct null_round rounds[NULL_ROUNDS];
+	struct null_timings null = { 0 };
 	cpu_set_t affinity;
 	struct calibrator self = {
 		.loader = loader,
@@ -117,29 +165,17 @@ int calibrate(struct loader *loader, struct ledger *ledger, int *sampling,
 		.call.nr = host_filters_us() ? SYS_getuid : UNKNOWN_SYSCALL,
 		.cpu = timing_pin(&affinity),
 		.sampling = *sampling,
-		.period_ns = (uint64_t)fmax(FIRST_PERIOD_NS, (double)sampler_min_period_ns()),
+		.period_ns = FIRST_PERIOD_NS,
 	};
-	int code = loader_count_self(loader, true, err);
+	int code = time_null(&self, &null, err);
 
-	for (self.round = rounds; !code && self.round < rounds + NULL_ROUNDS; self.round++)
-		code = run_round(&self, err);
 	timing_unpin(&affinity);
 	vec_free(&self.batches_ns);
-	code = code ?: loader_count_self(loader, false, err);
+	vec_free(&self.entry_sites);
 	if (code)
 		return code;
-	derive_calibration(rounds, &self.samples, calibration);
+	derive_calibration(&null, calibration);
 	loader_set_costs(loader, calibration->window_ns.value, calibration->sample_ns);
 	*sampling = self.sampling;
-	if (getenv("DEBUG_CAL")) {
-		for (int i = 0; i < NULL_ROUNDS; i++)
-			fprintf(stderr,
-				"untraced %.1f traced %.1f clocked %.1f window %.1f sample %.0f\n",
-				rounds[i].untraced_ns, rounds[i].traced_ns, rounds[i].clocked_ns,
-				rounds[i].window_ns, rounds[i].sample_ns);
-		fprintf(stderr, "tracer %.0f entry %.0f inside %.0f residue %.1f +- %.1f\n",
-			self.samples.tracer, self.samples.entry, self.samples.inside,
-			calibration->residue_ns.value, calibration->residue_ns.error);
-	}
 	return 0;
 }

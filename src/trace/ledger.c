@@ -1,7 +1,5 @@
 #include "trace/ledger.h"
 
-#include "analysis/place.h"
-
 #define MAX_DEPTH 128
 
 struct ledger_row {
@@ -96,10 +94,17 @@ static void count_function(struct row_samples *samples, const char *function)
 	*vec_push(&samples->op_functions) = (struct function_samples){ function, 1 };
 }
 
-/* Gives the innermost function that has a name of its own in `function`. */
-static struct place place_kernel_sample(struct ledger *ledger, const struct sample *sample,
-					const char **function)
+/* A return address follows its call, which may be the last instruction of a function. */
+static size_t frame_symbol(const struct ledger *ledger, const struct sample *sample, size_t frame)
 {
+	return kernel_symbol_at(ledger->symbols, sample->frames[frame] - (frame > 0));
+}
+
+struct place ledger_place(struct ledger *ledger, const struct sample *sample)
+{
+	if (sample->in_user)
+		return (struct place){ sample->returning ? CPU_SYSCALLS : CPU_USER, COL_ENTRY };
+
 	enum frame_role roles[MAX_DEPTH];
 	struct stack stack = {
 		.roles = roles,
@@ -109,25 +114,33 @@ static struct place place_kernel_sample(struct ledger *ledger, const struct samp
 		.shape = shape_of(ledger, sample->row),
 	};
 
-	for (size_t i = 0; i < stack.depth; i++) {
-		/* A return address follows its call, which may be a function's last instruction. */
-		size_t symbol = kernel_symbol_at(ledger->symbols, sample->frames[i] - (i > 0));
+	for (size_t frame = 0; frame < stack.depth; frame++) {
+		size_t symbol = frame_symbol(ledger, sample, frame);
 
-		roles[i] = role_of(ledger, symbol);
-		if (!*function && roles[i] != ROLE_THUNK)
-			*function = kernel_symbol_name(ledger->symbols, symbol);
+		roles[frame] = role_of(ledger, symbol);
+		if (!frame && symbol != NO_SYMBOL)
+			stack.landing = is_landing_pad(
+				sample->frames[0] - kernel_symbol_address(ledger->symbols, symbol));
 	}
 	return place_stack(&stack);
 }
 
+static const char *innermost_function(struct ledger *ledger, const struct sample *sample)
+{
+	for (size_t frame = 0; frame < sample->depth; frame++) {
+		size_t symbol = frame_symbol(ledger, sample, frame);
+
+		if (symbol != NO_SYMBOL && role_of(ledger, symbol) != ROLE_THUNK)
+			return kernel_symbol_name(ledger->symbols, symbol);
+	}
+	return "[unknown]";
+}
+
 static void count_sample(void *context, const struct sample *sample)
 {
-	struct place place = { sample->returning ? CPU_SYSCALLS : CPU_USER, COL_ENTRY };
 	struct ledger *ledger = context;
-	const char *function = NULL;
+	struct place place = ledger_place(ledger, sample);
 
-	if (!sample->in_user)
-		place = place_kernel_sample(ledger, sample, &function);
 	ledger->target.in[place.part]++;
 	if (place.part != CPU_SYSCALLS || sample->row == NO_ROW)
 		return;
@@ -135,8 +148,8 @@ static void count_sample(void *context, const struct sample *sample)
 	struct row_samples *samples = &row_numbered(ledger, sample->row)->samples;
 
 	samples->in[place.column]++;
-	if (place.column == COL_OP && function)
-		count_function(samples, function);
+	if (place.column == COL_OP)
+		count_function(samples, innermost_function(ledger, sample));
 }
 
 void ledger_update(struct ledger *ledger)

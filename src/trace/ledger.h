@@ -1,6 +1,7 @@
 /* The ledger of samples: it names each one's frames, has it placed, and counts it for its row. */
 #pragma once
 
+#include "analysis/place.h"
 #include "model/families.h"
 #include "model/tally.h"
 #include "system/loader/loader.h"
@@ -11,6 +12,9 @@ struct ledger;
 /* `symbols` may be NULL, if no sample will come. Both must outlive the ledger. */
 struct ledger *ledger_new(struct loader *loader, const struct kernel_symbols *symbols);
 void ledger_free(struct ledger *ledger);
+
+/* Places a sample without counting it. */
+struct place ledger_place(struct ledger *ledger, const struct sample *sample);
 
 /* Counts the samples that have come. */
 void ledger_update(struct ledger *ledger);

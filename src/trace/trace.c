@@ -65,13 +65,14 @@ int trace_start(struct trace *trace, struct trace_scope *scope, struct error *er
 		trace->sampling =
 			sampler_open(&trace->sampler, loader_sample_program(trace->loader),
 				     ALL_CPUS, sample_period_ns(&trace->calibration));
+	trace->collected_ns = monotonic_ns();
 
 	int code = loader_start(trace->loader, &trace->request->target, target->ids.at,
 				target->ids.len, err);
 
 	if (code)
 		return code;
-	trace->start_ns = trace->collected_ns = monotonic_ns();
+	trace->start_ns = monotonic_ns();
 	trace->tick_ns = trace->start_ns + TICK_NS;
 	*scope = (struct trace_scope){
 		.engine = ENGINE_SAMPLE,

@@ -31,7 +31,7 @@ enum trace_event {
  * it starts with the signal mask and dispositions of the moment of this call, so call this before
  * changing either. `request` must outlive the trace.
  */
-int trace_open(struct trace **trace, const struct trace_request *request, struct error *err);
+int trace_open(struct trace **result, const struct trace_request *request, struct error *err);
 
 /* Begins counting. A command stays held, so that nothing of its output precedes ours. */
 int trace_start(struct trace *trace, struct trace_scope *scope, struct error *err);

@@ -21,13 +21,15 @@ static void a_new_row_has_no_figures(void **state UNUSED)
 static void derived_times_skip_what_was_not_measured(void **state UNUSED)
 {
 	const double ns[COL_COUNT] = { 30, 5, NAN, 100, 0, 1000, 1135 };
-	struct result result = { .cpu_ns = { 10, 20, NAN, 3, 4, 500 } };
+	struct result result = { .cpu_ns = { 10, 20, NAN, 3, 4, NAN, 500 } };
 
 	assert_true(cpu_time_ns(ns) == 135);
 	assert_true(overhead_ns(ns) == 35);
 	assert_true(result_untraced_cpu_ns(&result) == 37);
 	result.cpu_ns[CPU_USER] = NAN;
 	assert_true(isnan(result_untraced_cpu_ns(&result)));
+	result.cpu_ns[CPU_UNSPLIT] = 1;
+	assert_true(result_untraced_cpu_ns(&result) == 28);
 }
 
 static void a_note_is_kept_once(void **state UNUSED)

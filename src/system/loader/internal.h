@@ -47,5 +47,5 @@ int iterate_tasks(struct bpf_link *link);
 /* The time that targets have spent on CPUs since the programs were loaded. */
 uint64_t total_on_cpu_ns(const struct loader *loader);
 
-/* For the ring buffer; `loader` is the struct loader. */
-int deliver_sample(void *loader, void *data, size_t size);
+/* For the ring buffer; `context` is the struct loader. */
+int deliver_sample(void *context, void *data, size_t size);

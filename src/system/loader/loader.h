@@ -14,7 +14,7 @@
 struct loader;
 
 /* Loads the programs and attaches all but those on the syscall tracepoints. */
-int loader_open(struct loader **loader, const struct trace_request *request, struct error *err);
+int loader_open(struct loader **result, const struct trace_request *request, struct error *err);
 
 /* Accepts NULL. */
 void loader_close(struct loader *loader);

@@ -75,6 +75,9 @@ int loader_start(struct loader *loader, const struct target_spec *spec, const pi
 	else
 		loader->control->scope = spec->no_children ? SCOPE_PROCESSES : SCOPE_TREES;
 	loader->status->saw_seccomp = false;
+	loader->on_cpu_taken_ns = total_on_cpu_ns(loader);
+	loader->control->start_ns = monotonic_ns();
+	set_counting(loader, true);
 
 	int code = mark_existing(loader);
 
@@ -82,9 +85,7 @@ int loader_start(struct loader *loader, const struct target_spec *spec, const pi
 		return fail_errno(err, code, "cannot find the target's threads");
 	if (!loader->status->marked_threads)
 		return fail(err, -ESRCH, "the target exited before tracing began");
-	loader->on_cpu_taken_ns = total_on_cpu_ns(loader);
-	loader->control->start_ns = monotonic_ns();
-	set_counting(loader, true);
+	set_counting(loader, true); /* again, for the threads that were running when marked */
 	return 0;
 }
 
@@ -95,7 +96,6 @@ void loader_stop(struct loader *loader)
 	iterate_tasks(loader->skeleton->links.collect_waits);
 	set_counting(loader, false);
 	loader->on_cpu_final_ns = total_on_cpu_ns(loader);
-	loader_detach_calls(loader);
 }
 
 struct loader_status loader_status(const struct loader *loader)

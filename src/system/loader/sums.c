@@ -8,6 +8,7 @@
 
 #define RARE_CALLS_PER_TICK 16
 
+// NOLINTNEXTLINE(readability-non-const-parameter): the check does not see the atomic write
 static uint64_t take(__u64 *sum)
 {
 	return *sum ? __atomic_exchange_n(sum, 0, __ATOMIC_RELAXED) : 0;

@@ -8,7 +8,7 @@ struct sampler;
 #define ALL_CPUS (-1)
 
 /* Starts sampling on one CPU or on all that are online. Returns 0 or a negative errno. */
-int sampler_open(struct sampler **sampler, int program_fd, int cpu, uint64_t period_ns);
+int sampler_open(struct sampler **result, int program_fd, int cpu, uint64_t period_ns);
 
 /*
  * Draws a new period near the one asked for, so that no loop can keep step with it, and takes in

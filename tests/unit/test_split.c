@@ -1,0 +1,278 @@
+#include "fixtures.h"
+
+#include <math.h>
+#include <sys/syscall.h>
+
+#include "analysis/calibration.h"
+#include "analysis/cpu.h"
+
+#define assert_near(value, expected, margin)                                                       \
+	assert_in_range(llround(100 * (value)), llround(100 * fmax(0, (expected) - (margin))),     \
+			llround(100 * ((expected) + (margin))))
+
+static const struct calibration calibration = {
+	.entry_ns = { 100, 5 },
+	.residue_ns = { 20, 2 },
+	.window_ns = { 80, 40 },
+	.added_ns = 200,
+	.timing_ns = 100,
+	.sample_ns = 10000,
+};
+
+/* A million reads of 100 + 10 + 20 + 70 ns, beside 180 ns of tracer and 100 of user code. */
+#define CALLS 1000000
+#define SAMPLES 5000
+static const double true_ns[] = { 100, 10, 20, 70 };
+static const double traced_ns[] = { 120, 10, 20, 70, 180, 100 };
+
+struct case_ {
+	struct tally tally;
+	struct row_samples samples;
+	struct target_samples target;
+	struct context context;
+	struct result result;
+};
+
+static void case_free(struct case_ *c)
+{
+	result_free(&c->result);
+	tally_free(&c->tally);
+	row_samples_free(&c->samples);
+}
+
+static const struct row *split(struct case_ *c)
+{
+	struct row *row = result_add_row(&c->result);
+
+	c->context = (struct context){ .calibration = &calibration, .target = &c->target };
+	split_row(&c->context, &c->tally, &c->samples, row);
+	return row;
+}
+
+static void add_samples(struct case_ *c, size_t part, uint64_t count)
+{
+	if (part < LAYER_COUNT)
+		c->samples.in[part] += count;
+	c->target.in[part < LAYER_COUNT	   ? CPU_SYSCALLS
+		     : part == LAYER_COUNT ? CPU_TRACER
+					   : CPU_USER] += count;
+}
+
+static struct case_ hot_reads(void)
+{
+	return (struct case_){
+		.tally = { .nr = SYS_read, .calls = CALLS },
+		.target = { .on_cpu_ns = 500.0 * CALLS + SAMPLES * calibration.sample_ns,
+			    .period_ns = 110000 },
+	};
+}
+
+static void samples_give_the_untraced_columns(void **state UNUSED)
+{
+	CLEANUP(case_free) struct case_ c = hot_reads();
+
+	for (size_t part = 0; part < ARRAY_SIZE(traced_ns); part++)
+		add_samples(&c, part, (uint64_t)(SAMPLES * traced_ns[part] / 500));
+
+	const struct row *row = split(&c);
+
+	for (int column = 0; column < LAYER_COUNT; column++)
+		assert_near(row->mean_ns[column], true_ns[column], 0);
+	assert_near(row->mean_ns[COL_UNSPLIT], 0, 0);
+	assert_near(row->sum_ns[COL_TOTAL], 200.0 * CALLS, 1);
+
+	split_cpu_time(&c.context, &(struct call_totals){ CALLS, 0, 200.0 * CALLS }, &c.result);
+	assert_near(c.result.cpu_ns[CPU_USER] / CALLS, 100, 0);
+	assert_near(c.result.tracer_ns_per_call, 180 + 20 + 50, 0);
+	assert_int_equal(c.result.notes.len, 0);
+}
+
+static void intervals_hold_the_truth_19_times_in_20(void **state UNUSED)
+{
+	uint64_t seed = 1;
+	int held[COL_COUNT] = { 0 };
+
+	for (int run = 0; run < 200; run++) {
+		CLEANUP(case_free) struct case_ c = hot_reads();
+
+		for (int i = 0; i < SAMPLES; i++) {
+			double at = (double)(fixture_random(&seed) % 500);
+			size_t part = 0;
+
+			while (at >= traced_ns[part])
+				at -= traced_ns[part++];
+			add_samples(&c, part, 1);
+		}
+
+		const struct row *row = split(&c);
+
+		for (int column = 0; column < LAYER_COUNT; column++)
+			held[column] += fabs(row->mean_ns[column] - true_ns[column]) <=
+					row->ci95_ns[column];
+		held[COL_TOTAL] += fabs(row->mean_ns[COL_TOTAL] - 200) <= row->ci95_ns[COL_TOTAL];
+		assert_true(row->ci95_ns[COL_TOTAL] < 20);
+	}
+	for (int column = 0; column < LAYER_COUNT; column++)
+		assert_in_range(held[column], 185, 200);
+	assert_in_range(held[COL_TOTAL], 185, 200);
+}
+
+static void throttled_samples_keep_the_figures_and_get_a_note(void **state UNUSED)
+{
+	CLEANUP(case_free) struct case_ c = hot_reads();
+
+	c.target.on_cpu_ns = 500.0 * CALLS + 500 * calibration.sample_ns;
+	for (size_t part = 0; part < ARRAY_SIZE(traced_ns); part++)
+		add_samples(&c, part, (uint64_t)traced_ns[part]);
+	assert_near(split(&c)->mean_ns[COL_TOTAL], 200, 0);
+	split_cpu_time(&c.context, &(struct call_totals){ CALLS, 0, 200.0 * CALLS }, &c.result);
+	assert_contains(c.result.notes.at[0], "Only 11% of the expected samples");
+}
+
+static void a_rare_call_is_entry_and_unsplit(void **state UNUSED)
+{
+	CLEANUP(case_free)
+	struct case_ c = {
+		.tally = { .nr = SYS_read,
+			   .calls = 4,
+			   .timed = 4,
+			   .timed_ns = 8000,
+			   .wait_ns = 400 },
+		.target = { .on_cpu_ns = 50000, .period_ns = 1e6 },
+	};
+	const struct row *row = split(&c);
+
+	assert_near(row->mean_ns[COL_ENTRY], 100, 0);
+	assert_true(isnan(row->mean_ns[COL_DISPATCH]) && isnan(row->mean_ns[COL_VFS]) &&
+		    isnan(row->mean_ns[COL_OP]));
+	assert_near(row->mean_ns[COL_UNSPLIT], 2000, 0);
+	assert_near(row->mean_ns[COL_TOTAL], 2200, 0);
+
+	split_cpu_time(&c.context, &(struct call_totals){ 4, 4, 8400 }, &c.result);
+	assert_true(isnan(c.result.cpu_ns[CPU_USER]));
+	assert_near(c.result.cpu_ns[CPU_UNSPLIT], 50000 - 8400 - 4 * 300, 0);
+}
+
+static void a_call_that_was_already_blocked_has_sums_alone(void **state UNUSED)
+{
+	CLEANUP(case_free) struct case_ c = { .tally = { .nr = SYS_poll, .wait_ns = 5e9 } };
+	const struct row *row = split(&c);
+
+	for (int column = 0; column < COL_COUNT; column++)
+		assert_true(isnan(row->mean_ns[column]));
+	assert_true(isnan(row->sum_ns[COL_ENTRY]));
+	assert_near(row->sum_ns[COL_TOTAL], 5e9, 0);
+}
+
+static void a_correction_leaves_nothing_negative(void **state UNUSED)
+{
+	CLEANUP(case_free)
+	struct case_ c = {
+		.tally = { .nr = SYS_getuid, .calls = 1, .timed = 1, .timed_ns = -30 },
+	};
+	const struct row *row = split(&c);
+
+	assert_near(row->mean_ns[COL_UNSPLIT], 0, 0);
+	assert_near(row->mean_ns[COL_TOTAL], 100, 0);
+}
+
+static void percentiles_include_entry(void **state UNUSED)
+{
+	CLEANUP(case_free) struct case_ c = { .tally = { .calls = 100, .max_ns = 4500 } };
+
+	*vec_push(&c.tally.latencies) = (struct latency_tally){ 64, 80, 80 };
+	*vec_push(&c.tally.latencies) = (struct latency_tally){ 80, 96, 18 };
+	*vec_push(&c.tally.latencies) = (struct latency_tally){ 4096, 5120, 2 };
+
+	const struct latency *latency = &split(&c)->latency;
+
+	assert_near(latency->p50_ns, 174, 0);
+	assert_near(latency->p99_ns, 100 + (4096 + 4500) / 2.0, 0);
+	assert_near(latency->max_ns, 4600, 0);
+	assert_int_equal(latency->histogram.len, 2);
+	assert_near(latency->histogram.at[0].from_ns, 160, 0);
+	assert_int_equal(latency->histogram.at[0].calls, 98);
+}
+
+/* The null call costs 100 ns, 90 of them crossing. Tracing adds 200 in its frames and 25 outside.
+ */
+static struct null_timings null_call(void)
+{
+	struct null_timings null = {
+		.untraced = { .kept = 1000, .crossing = 900 },
+		.traced = { .tracer = 2000, .kept = 1250, .crossing = 900 },
+	};
+
+	for (int round = 0; round < NULL_ROUNDS; round++) {
+		null.untraced.call_ns[round] = 100;
+		null.traced.call_ns[round] = 325;
+		null.traced.sample_ns[round] = round ? 9000 : NAN;
+		null.clocked_ns[round] = 425;
+		null.window_ns[round] = 80;
+	}
+	return null;
+}
+
+static void calibration_finds_the_cost_outside_our_frames(void **state UNUSED)
+{
+	struct null_timings null = null_call();
+	struct calibration found;
+
+	derive_calibration(&null, &found);
+	assert_near(found.entry_ns.value, 100, 0);
+	assert_near(found.residue_ns.value, 25, 0);
+	assert_near(found.window_ns.value, 80, 0);
+	assert_near(found.added_ns, 225, 0);
+	assert_near(found.timing_ns, 100, 0);
+	assert_near(found.sample_ns, 9000, 0);
+	assert_false(found.crowded);
+}
+
+static void calibration_survives_a_change_of_speed(void **state UNUSED)
+{
+	struct null_timings null = null_call();
+	struct calibration found;
+
+	for (int round = 1; round < NULL_ROUNDS; round++)
+		null.traced.call_ns[round] *= 1.6;
+	derive_calibration(&null, &found);
+	assert_near(found.residue_ns.value, 25, 1);
+}
+
+static void calibration_sees_through_another_tracer(void **state UNUSED)
+{
+	struct null_timings null = null_call();
+	struct calibration found;
+
+	null.untraced = null.traced;
+	derive_calibration(&null, &found);
+	assert_true(found.crowded);
+	assert_near(found.entry_ns.value, 125, 0);
+}
+
+static void a_sample_costs_what_its_batch_stands_out_by(void **state UNUSED)
+{
+	const double batches_ns[] = { 98, 99, 100, 100, 101, 102, 5000, 5100, 9000 };
+
+	assert_near(sample_cost_ns(batches_ns, ARRAY_SIZE(batches_ns), 3), 5000, 0);
+	assert_true(isnan(sample_cost_ns(batches_ns, ARRAY_SIZE(batches_ns), 0)));
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(samples_give_the_untraced_columns),
+		cmocka_unit_test(intervals_hold_the_truth_19_times_in_20),
+		cmocka_unit_test(throttled_samples_keep_the_figures_and_get_a_note),
+		cmocka_unit_test(a_rare_call_is_entry_and_unsplit),
+		cmocka_unit_test(a_call_that_was_already_blocked_has_sums_alone),
+		cmocka_unit_test(a_correction_leaves_nothing_negative),
+		cmocka_unit_test(percentiles_include_entry),
+		cmocka_unit_test(calibration_finds_the_cost_outside_our_frames),
+		cmocka_unit_test(calibration_survives_a_change_of_speed),
+		cmocka_unit_test(calibration_sees_through_another_tracer),
+		cmocka_unit_test(a_sample_costs_what_its_batch_stands_out_by),
+	};
+
+	return cmocka_run_group_tests_name("split", tests, NULL, NULL);
+}
