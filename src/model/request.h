@@ -20,8 +20,26 @@ struct target_spec {
 	bool no_children;
 };
 
+enum engine_choice {
+	CHOOSE_AUTO,
+	CHOOSE_PROBE,
+	CHOOSE_SAMPLE
+};
+
+enum probe_type {
+	PROBE_AUTO,
+	PROBE_FENTRY,
+	PROBE_KPROBE,
+	PROBE_TYPE_COUNT
+};
+
 struct trace_request {
 	struct target_spec target;
 	VEC(char *) only_calls; /* names that syscall_number() knows; empty for every call */
-	bool verbose;		/* let libbpf's log through */
+	enum engine_choice engine;
+	enum probe_type probe_type;
+	VEC(char *) unprobed;  /* kernel functions to leave alone, as if they could not be probed */
+	double sampling_share; /* of a CPU's time that samples may take; 0 for the default */
+	bool uncorrected;      /* leave the tracer's own cost in, to show what correction does */
+	bool verbose;	       /* let libbpf's log through */
 };

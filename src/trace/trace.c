@@ -13,7 +13,7 @@
 
 #define TICK_NS (50 * NS_PER_MS)
 #define SAMPLING_SHARE 0.02 /* of each CPU's time */
-#define MIN_PERIOD_NS (100 * NS_PER_US)
+#define MIN_PERIOD_NS (20 * NS_PER_US)
 #define MAX_PERIOD_NS (10 * NS_PER_MS)
 #define MAX_SAMPLES_PER_S 32000 /* over all CPUs: we have to place each one */
 
@@ -47,10 +47,11 @@ int trace_open(struct trace **result, const struct trace_request *request, struc
 	return code;
 }
 
-static uint64_t sample_period_ns(const struct calibration *calibration)
+static uint64_t sample_period_ns(const struct trace *trace)
 {
+	double share = trace->request->sampling_share ?: SAMPLING_SHARE;
 	double cpus = (double)sysconf(_SC_NPROCESSORS_ONLN);
-	double period_ns = fmin(calibration->sample_ns / SAMPLING_SHARE, MAX_PERIOD_NS);
+	double period_ns = fmin(trace->calibration.sample_ns / share, MAX_PERIOD_NS);
 
 	period_ns = fmax(period_ns, cpus * NS_PER_S / MAX_SAMPLES_PER_S);
 	period_ns = fmax(period_ns, (double)sampler_min_period_ns());
@@ -64,7 +65,7 @@ int trace_start(struct trace *trace, struct trace_scope *scope, struct error *er
 	if (!trace->sampling)
 		trace->sampling =
 			sampler_open(&trace->sampler, loader_sample_program(trace->loader),
-				     ALL_CPUS, sample_period_ns(&trace->calibration));
+				     ALL_CPUS, sample_period_ns(trace));
 	trace->collected_ns = monotonic_ns();
 
 	int code = loader_start(trace->loader, &trace->request->target, target->ids.at,
