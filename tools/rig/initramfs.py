@@ -1,0 +1,109 @@
+"""A guest's whole file system: busybox, our build, and programs borrowed from this machine."""
+
+import re
+import stat
+from collections.abc import Iterable
+from pathlib import Path, PurePosixPath
+from typing import BinaryIO
+
+from rig.host import BUILD, RigError, find_program, output_of
+from rig.kernels import Kernel
+
+# Busybox's sh runs its own applets whatever PATH says, and its setpriv and unshare lack most
+# options. dash is also what runs a script on the host.
+BORROWED = ("dash", "setpriv", "unshare", "capsh")
+
+PASSWD = "root:x:0:0::/:/bin/sh\nnobody:x:65534:65534::/:/bin/sh\n"
+GROUP = "root:x:0:\nnogroup:x:65534:\n"
+
+
+class Archive:
+    """Writes cpio's `newc` format: Documentation/driver-api/early-userspace/buffer-format.rst."""
+
+    def __init__(self, output: BinaryIO) -> None:
+        self.output = output
+        self.folders = {"/"}
+
+    def folder(self, path: str) -> None:
+        if path not in self.folders:
+            self.folders.add(path)
+            self.add(path, stat.S_IFDIR | 0o755)
+
+    def file(self, path: str, data: bytes, mode: int = 0o644) -> None:
+        self.add(path, stat.S_IFREG | mode, data)
+
+    def link(self, path: str, target: str) -> None:
+        self.add(path, stat.S_IFLNK | 0o777, target.encode())
+
+    def finish(self) -> None:
+        self.record("TRAILER!!!", 0, b"")
+
+    def add(self, path: str, mode: int, data: bytes = b"") -> None:
+        self.folder(str(PurePosixPath(path).parent))
+        self.record(path.lstrip("/"), mode, data)
+
+    def record(self, name: str, mode: int, data: bytes) -> None:
+        encoded = name.encode() + b"\0"
+        # Inode, mode, uid, gid, links, mtime, size, four device numbers, name's size, checksum.
+        fields = (0, mode, 0, 0, 1, 0, len(data), 0, 0, 0, 0, len(encoded), 0)
+        header = "070701" + "".join(f"{field:08x}" for field in fields)
+        for part in (header.encode() + encoded, data):
+            self.output.write(part)
+            self.output.write(bytes(-len(part) % 4))
+
+
+def write(output: Path, kernel: Kernel, extra: Iterable[str], module: Path | None) -> None:
+    """`extra` are programs of this machine, by name or path. A .ko goes to /lib/modules."""
+    ours = our_programs()
+    modules = [Path(name) for name in extra if name.endswith(".ko")]
+    borrowed = [find_program(name) for name in (*BORROWED, *extra) if not name.endswith(".ko")]
+    with output.open("wb") as file:
+        archive = Archive(file)
+        add_base(archive)
+        for program in ours:
+            archive.file(f"/usr/bin/{program.name}", stripped(program, output.parent), 0o755)
+        for program in borrowed:
+            archive.file(f"/usr/bin/{program.name}", program.read_bytes(), 0o755)
+        for library in libraries([*ours, *borrowed, find_program("busybox")]):
+            archive.file(library, Path(library).read_bytes(), 0o755)
+        archive.file("/lib/modules/overlay.ko", kernel.stock_module("fs/overlayfs/overlay"))
+        for path in [*modules, module] if module else modules:
+            archive.file(f"/lib/modules/{path.name}", stripped(path, output.parent))
+        archive.finish()
+
+
+def our_programs() -> list[Path]:
+    program = BUILD / "syscall-split"
+    if not program.exists():
+        raise RigError(f"{program} is not built: run `make all workloads`")
+    return [program, *sorted((BUILD / "workloads").glob("*"))]
+
+
+def add_base(archive: Archive) -> None:
+    busybox = find_program("busybox")
+    archive.file("/bin/busybox", busybox.read_bytes(), 0o755)
+    for applet in output_of(str(busybox), "--list").split():
+        if applet not in ("busybox", "sh"):
+            archive.link(f"/bin/{applet}", "busybox")
+    archive.link("/bin/sh", "/usr/bin/dash")
+    archive.file("/init", Path(__file__).with_name("init.sh").read_bytes(), 0o755)
+    archive.file("/etc/passwd", PASSWD.encode())
+    archive.file("/etc/group", GROUP.encode())
+    for mount_point in ("/dev", "/proc", "/sys", "/tmp", "/run"):
+        archive.folder(mount_point)
+
+
+def stripped(path: Path, scratch: Path) -> bytes:
+    """Without debug information, and with its symbols."""
+    copy = scratch / "stripped"
+    output_of("strip", "--strip-debug", "-o", copy, path)
+    return copy.read_bytes()
+
+
+def libraries(programs: list[Path]) -> list[str]:
+    """The shared libraries and the dynamic loader that these need, by the paths they use."""
+    # ldd fails for a static program or a script, which needs none.
+    listing = output_of("sh", "-c", 'ldd "$@" 2>/dev/null; :', "sh", *programs)
+    if missing := re.findall(r"(\S+) => not found", listing):
+        raise RigError(f"this machine lacks {', '.join(sorted(set(missing)))}")
+    return sorted(set(re.findall(r"(/\S+) \(0x", listing)))

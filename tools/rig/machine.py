@@ -1,0 +1,183 @@
+"""One booted guest. It runs scripts through init.sh, and watches the kernel's log."""
+
+import contextlib
+import re
+import signal
+import socket
+import subprocess
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from rig import initramfs, kernels
+from rig.host import TOP, RigError, find_program
+
+# Only a hang should reach these.
+BOOT_TIMEOUT_S = 120
+GIVE_UP_TIMEOUT_S = 5
+
+KERNEL_ARGUMENTS = (
+    "console=ttyS0",
+    "loglevel=5",  # warnings and worse
+    "panic_on_warn=1",
+    "oops=panic",
+    "panic=-1",  # reboots at once, which ends QEMU
+    "tsc=reliable",  # the emulator's other clocks drift from it when the host is busy
+)
+
+# Some faults are only logged, such as a stall or a sleep in atomic context.
+FAULT = re.compile(
+    r"^.*(WARNING:|BUG[: ]|Oops|general protection fault|Kernel panic|Call Trace:"
+    r"|detected stall|blocked for more than).*$",
+    re.MULTILINE,
+)
+
+# The kernel's background work after boot would count towards whatever is timed then.
+SETTLE = b"sleep 5"
+
+
+@dataclass(frozen=True)
+class Config:
+    kernel: str
+    cpus: int = 1
+    icount: bool = False  # one instruction takes one nanosecond; needs a single CPU
+    append: str = ""  # more arguments for the kernel
+    programs: tuple[str, ...] = ()  # to borrow from this machine, by name or path
+    module: bool = True  # build ours, and put it in /lib/modules
+
+
+@dataclass(frozen=True)
+class Reply:
+    stdout: bytes
+    stderr: bytes
+    status: int
+
+
+class Guest:
+    """After a RigError it can only be closed."""
+
+    def __init__(self, config: Config) -> None:
+        self.config = config
+        self.received = bytearray()
+        with contextlib.ExitStack() as stack:
+            self.folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="guest-")))
+            self.port, theirs = socket.socketpair()
+            stack.enter_context(self.port)
+            with theirs:
+                self.qemu = stack.enter_context(self.start_qemu(theirs.fileno()))
+            stack.callback(self.qemu.kill)
+            self.await_boot()
+            self.resources = stack.pop_all()
+
+    def close(self) -> None:
+        self.resources.close()
+
+    def run(self, script: bytes, timeout_s: float) -> Reply:
+        """Runs it with sh in an empty folder. Raises RigError for a kernel fault or a hang."""
+        self.qemu.send_signal(signal.SIGCONT)
+        try:
+            deadline = time.monotonic() + timeout_s
+            self.port.settimeout(timeout_s)
+            self.port.sendall(b"%d\n%s" % (len(script), script))
+            reply = self.read_reply(deadline)
+        except TimeoutError:
+            raise self.hang(timeout_s) from None
+        except (EOFError, ConnectionError):
+            raise self.failure(self.fault() or "stopped unasked") from None
+        if fault := self.fault():
+            raise self.failure(fault, reply)
+        if self.config.icount:
+            # Idle, it skips from one timer to the next, as fast as a host CPU can.
+            self.qemu.send_signal(signal.SIGSTOP)
+        return reply
+
+    def start_qemu(self, port_fd: int) -> "subprocess.Popen[bytes]":
+        config = self.config
+        kernel = kernels.cached(config.kernel)
+        module = kernel.build_our_module() if config.module and (TOP / "kmod").exists() else None
+        initramfs.write(self.folder / "initramfs", kernel, config.programs, module)
+        command = [
+            # It must not outlive us, even if we are killed.
+            *(str(find_program("setpriv")), "--pdeathsig", "KILL"),
+            str(find_program("qemu-system-x86_64")),
+            *("-accel", "tcg", "-cpu", "max", "-smp", str(config.cpus), "-m", "1024"),
+            *(("-icount", "shift=0,sleep=off", "-rtc", "clock=vm") if config.icount else ()),
+            *("-nodefaults", "-no-user-config", "-display", "none", "-nic", "none", "-no-reboot"),
+            *("-serial", "file:console"),
+            *("-chardev", f"socket,id=port,fd={port_fd}", "-serial", "chardev:port"),
+            *("-kernel", str(kernel.image), "-initrd", "initramfs"),
+            *("-append", " ".join((*KERNEL_ARGUMENTS, config.append))),
+        ]
+        (self.folder / "console").touch()
+        with (self.folder / "qemu.log").open("wb") as log:
+            return subprocess.Popen(
+                command,
+                cwd=self.folder,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                pass_fds=[port_fd],
+            )
+
+    def await_boot(self) -> None:
+        try:
+            self.read_line(time.monotonic() + BOOT_TIMEOUT_S)
+        except TimeoutError:
+            raise self.failure(f"did not boot in {BOOT_TIMEOUT_S} s") from None
+        except (EOFError, ConnectionError):
+            raise self.failure(self.fault() or "stopped while booting") from None
+        if self.config.icount:
+            self.run(SETTLE, BOOT_TIMEOUT_S)
+
+    def read_reply(self, deadline: float) -> Reply:
+        status, out_size, err_size = map(int, self.read_line(deadline).split())
+        return Reply(self.read(out_size, deadline), self.read(err_size, deadline), status)
+
+    def read_line(self, deadline: float) -> bytes:
+        while b"\n" not in self.received:
+            self.receive(deadline)
+        return self.read(self.received.index(b"\n") + 1, deadline)
+
+    def read(self, size: int, deadline: float) -> bytes:
+        while len(self.received) < size:
+            self.receive(deadline)
+        data = bytes(self.received[:size])
+        del self.received[:size]
+        return data
+
+    def receive(self, deadline: float) -> None:
+        left_s = deadline - time.monotonic()
+        if left_s <= 0:
+            raise TimeoutError
+        self.port.settimeout(left_s)
+        if not (data := self.port.recv(65536)):
+            raise EOFError
+        self.received += data
+
+    def log(self) -> str:
+        return (self.folder / "console").read_text(errors="replace")
+
+    def fault(self) -> str | None:
+        match = FAULT.search(self.log())
+        return f"had a kernel fault: {match[0]}" if match else None
+
+    def hang(self, timeout_s: float) -> RigError:
+        """A kernel that still works lists its processes, and gives what the script wrote."""
+        what = self.fault() or f"hung: still running after {timeout_s:g} s"
+        reply = None
+        # A ValueError is from a reply that had already begun.
+        with contextlib.suppress(OSError, EOFError, ValueError):
+            self.port.sendall(b"\n")
+            reply = self.read_reply(time.monotonic() + GIVE_UP_TIMEOUT_S)
+        return self.failure(what, reply)
+
+    def failure(self, what: str, reply: Reply | None = None) -> RigError:
+        evidence = {
+            "standard output": reply.stdout.decode(errors="replace") if reply else "",
+            "standard error": reply.stderr.decode(errors="replace") if reply else "",
+            "QEMU": (self.folder / "qemu.log").read_text(errors="replace"),
+            "kernel log": self.log(),
+        }
+        parts = [f"--- {name} ---\n{text.rstrip()}" for name, text in evidence.items() if text]
+        return RigError("\n".join([f"the Linux {self.config.kernel} guest {what}", *parts]))
