@@ -106,6 +106,17 @@ struct task_struct {
 	struct seccomp seccomp;
 };
 
+struct file_operations {
+	long (*read)(void);
+	long (*write)(void);
+	long (*read_iter)(void);
+	long (*write_iter)(void);
+};
+
+struct file {
+	const struct file_operations *f_op;
+};
+
 struct bpf_iter__task {
 	struct task_struct *task;
 };

@@ -55,6 +55,14 @@ struct {
 	__type(value, __u8);
 } roots SEC(".maps");
 
+/* The addresses of the file methods that have probes. */
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(max_entries, 128);
+	__type(key, __u64);
+	__type(value, __u8);
+} probed_methods SEC(".maps");
+
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
 } samples SEC(".maps");

@@ -68,6 +68,14 @@ struct record {
 	__u64 timed_ns; /* signed: the tracer's mean cost is taken out of each call */
 	__u64 timed_spread;
 	__u64 max_ns;
+	__u64 probed;	   /* of `timed`, those with function probes on */
+	__u64 stamped;	   /* of `probed`, those in which one fired */
+	__u64 opaque;	   /* of `probed`, those whose file's method had none */
+	__u64 dispatch_ns; /* signed, like the next four */
+	__u64 vfs_ns;
+	__u64 op_ns;
+	__u64 opaque_ns;
+	__u64 removed_ns; /* the probes' cost */
 	__u64 errnos[ERRNO_SLOTS];
 	__u64 latencies[LATENCY_BUCKETS];
 
@@ -90,6 +98,27 @@ enum call_state {
 	STATE_UNDERWAY, /* entered before tracing began */
 };
 
+/* The attach cookie of a probe on a `vfs` function. */
+#define FAMILY_WRITES 1
+#define FAMILY_VECTORED 2
+
+enum method_state {
+	METHOD_UNREACHED,
+	METHOD_PROBED,
+	METHOD_UNPROBED
+};
+
+/* What the function probes have seen of a timed call. */
+struct layers {
+	__s64 vfs_ns; /* with all under it */
+	__s64 op_ns;
+	__s64 removed_ns;
+	__s16 depth; /* how many probed functions it is in */
+	__u8 method;
+	__u8 dispatched;
+	__u8 probing; /* the probes were on when it began */
+};
+
 /* A thread's present call, or its last one. */
 struct call {
 	__u32 state;
@@ -102,6 +131,7 @@ struct call {
 	__u64 wait_ns;
 	__u64 left_cpu_ns;  /* 0 unless it is waiting */
 	__u64 run_delay_ns; /* the scheduler's sum when we last read it */
+	struct layers layers;
 };
 
 /* In task storage. A task that has it is a target. */
@@ -154,7 +184,15 @@ struct control {
 	__u32 time_every_call;
 	__s64 window_cost_ns; /* what a call that does nothing measures */
 	__u64 sample_cost_ns;
+	__u32 probing;
+	__s64 dispatched_cost_ns; /* in place of window_cost_ns, when the clock starts at the
+				     dispatcher */
+	__s64 probe_inside_ns;	  /* of a pair of probes, the cost between their two stamps */
+	__s64 vfs_outside_ns;	  /* and the rest of it */
+	__s64 method_outside_ns;
 } __attribute__((aligned(64)));
+
+#define WANTED_METHODS 16
 
 /* Written by the programs, seldom. */
 struct status {
@@ -165,6 +203,7 @@ struct status {
 	__u32 thread_gone;
 	__u32 saw_seccomp;
 	__u32 has_run_delay;
+	__u64 wanted_methods[WANTED_METHODS]; /* seen in use, without a probe */
 } __attribute__((aligned(64)));
 
 #define MAX_ROOTS 1024

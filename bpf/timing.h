@@ -33,6 +33,7 @@ static __always_inline void reset_clock(struct call *call, __u64 weight)
 	call->weight = weight;
 	call->skipped_ns = 0;
 	call->wait_ns = 0;
+	call->layers = (struct layers){ .probing = control.probing };
 }
 
 static __always_inline void start_timing(struct call *call, __u64 weight)
@@ -112,6 +113,31 @@ static __always_inline void add_run_delay(struct record *record, struct call *ca
 	call->run_delay_ns = delay_ns;
 }
 
+static __always_inline void add_layers(struct record *record, const struct call *call, __s64 cpu_ns,
+				       __s64 window_cost_ns)
+{
+	const struct layers *layers = &call->layers;
+	__u64 weight = call->weight;
+
+	/* A kretprobe that has no slot left misses its return. Below 0, one came on mid-call. */
+	if (layers->depth > 0)
+		atomic_add(status.lost, 1);
+	if (layers->depth)
+		return;
+	atomic_add(record->probed, weight);
+	atomic_add(record->removed_ns, weight * (layers->removed_ns + window_cost_ns));
+	if (layers->dispatched || layers->method != METHOD_UNREACHED)
+		atomic_add(record->stamped, weight);
+	atomic_add(record->dispatch_ns, weight * (cpu_ns - layers->vfs_ns));
+	if (layers->method == METHOD_UNPROBED) {
+		atomic_add(record->opaque, weight);
+		atomic_add(record->opaque_ns, weight * layers->vfs_ns);
+	} else if (layers->method == METHOD_PROBED) {
+		atomic_add(record->vfs_ns, weight * (layers->vfs_ns - layers->op_ns));
+		atomic_add(record->op_ns, weight * layers->op_ns);
+	}
+}
+
 /* Ends a call whose clock runs. */
 static __noinline void finish_timing(struct call *call, __u32 state, __u64 now)
 {
@@ -126,9 +152,15 @@ static __noinline void finish_timing(struct call *call, __u32 state, __u64 now)
 		atomic_add(record->tail_ns, cpu_ns > 0 ? cpu_ns : 0);
 		return;
 	}
-	cpu_ns -= control.window_cost_ns;
+
+	__s64 window_cost_ns =
+		call->layers.dispatched ? control.dispatched_cost_ns : control.window_cost_ns;
+
+	cpu_ns -= window_cost_ns;
 	if (state == STATE_TIMED)
 		add_timing(record, cpu_ns, call->weight);
+	if (state == STATE_TIMED && call->layers.probing && control.probing)
+		add_layers(record, call, cpu_ns, window_cost_ns);
 	/* Every call that waits comes here, so none of them stands for others. */
 	add_latency(record, cpu_ns + call->wait_ns, call->wait_ns ? 1 : call->weight);
 }

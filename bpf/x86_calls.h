@@ -70,3 +70,8 @@ static __always_inline __u64 return_address(struct pt_regs *regs)
 {
 	return regs->ip;
 }
+
+static __always_inline __u64 first_argument(struct pt_regs *regs)
+{
+	return regs->di;
+}

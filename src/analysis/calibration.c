@@ -5,12 +5,10 @@
 
 #include "analysis/stats.h"
 
-/*
- * Floors for two intervals; neither changes a figure. A null call in a loop has every cache and
- * predictor warm, which a real call has not.
+/* Floors for two intervals, since a loop is kinder than a real program. Neither changes a figure.
  */
 #define NULL_CALL_ERROR 0.05
-#define WINDOW_ERROR 0.5
+#define CLOCK_ERROR 0.02
 
 /* A share of the untraced call's samples in tracing frames that cannot be chance. */
 #define CROWDED_SHARE 0.05
@@ -74,6 +72,16 @@ static double inside_ns(const struct null_phase *phase)
 	return phase->kept ? kept_ns(phase).value * phase->inside / phase->kept : 0;
 }
 
+/* A rare call finds our programs cold. Its interval must reach from the warm cost to the cold. */
+static double clock_error(const struct null_timings *null)
+{
+	struct estimate warm = over_rounds(null->window_ns);
+	double chill_ns = fmax(0, over_rounds(null->cold_window_ns).value - warm.value);
+
+	return warm.value > 0 ? hypot(hypot(warm.error, chill_ns / Z95) / warm.value, CLOCK_ERROR)
+			      : 1;
+}
+
 void derive_calibration(const struct null_timings *null, struct calibration *calibration)
 {
 	const struct null_phase *before = &null->untraced, *after = &null->traced;
@@ -85,10 +93,33 @@ void derive_calibration(const struct null_timings *null, struct calibration *cal
 		.entry_ns = { fmax(0, null_ns.value - inside_ns(after)),
 			      hypot(null_ns.error, NULL_CALL_ERROR * null_ns.value) },
 		.residue_ns = residue_ns(null),
-		.window_ns = { window_ns, WINDOW_ERROR * window_ns },
+		.window_ns = window_ns,
+		.clock_error = clock_error(null),
 		.added_ns = fmax(0, traced_ns - null_ns.value),
 		.timing_ns = fmax(0, over_rounds(null->clocked_ns).value - traced_ns),
 		.sample_ns = over_rounds(after->sample_ns).value,
 		.crowded = before->tracer > CROWDED_SHARE * before->kept,
 	};
+}
+
+void derive_probe_costs(const struct probe_timings *timings, struct probe_costs *costs)
+{
+	const struct probe_stage *bare = &timings->bare, *vfs = &timings->vfs;
+	const struct probe_stage *all = &timings->method;
+	double vfs_pair_ns = vfs->step_ns - bare->step_ns;
+	/* With no method to show how a pair's cost divides, half is the least wrong. */
+	double inside_ns = timings->has_method ? all->op_ns : vfs_pair_ns / 2;
+
+	*costs = (struct probe_costs){
+		.window_ns = vfs->refused_ns - bare->refused_ns,
+		.inside_ns = inside_ns,
+		.vfs_outside_ns = vfs_pair_ns - inside_ns,
+		.method_outside_ns =
+			timings->has_method ? all->step_ns - vfs->step_ns - inside_ns : 0,
+		.dispatcher_ns = bare->unassigned_ns < 0 ? 0 : bare->unassigned_ns,
+		.added_ns = fmax(0, all->refused_call_ns - bare->refused_call_ns),
+		.timing_ns = fmax(0, all->timed_call_ns - all->call_ns -
+					     (bare->timed_call_ns - bare->call_ns)),
+	};
+	costs->file_added_ns = fmax(0, all->call_ns - bare->call_ns - costs->added_ns);
 }

@@ -20,8 +20,9 @@ struct null_phase {
 struct null_timings {
 	struct null_phase untraced;
 	struct null_phase traced;
-	double clocked_ns[NULL_ROUNDS]; /* traced, with every call timed */
-	double window_ns[NULL_ROUNDS];	/* what the programs' own clock made of it */
+	double clocked_ns[NULL_ROUNDS];	    /* traced, with every call timed */
+	double window_ns[NULL_ROUNDS];	    /* what the programs' own clock made of it */
+	double cold_window_ns[NULL_ROUNDS]; /* and of one call after the caches were emptied */
 };
 
 void derive_calibration(const struct null_timings *null, struct calibration *calibration);
@@ -31,3 +32,24 @@ void derive_calibration(const struct null_timings *null, struct calibration *cal
  * one: how far the middle one of the slowest `samples` stands out. NAN if that cannot be told.
  */
 double sample_cost_ns(const double *sorted_ns, size_t count, size_t samples);
+
+/* Reads, with some layers' probes attached. Times are per call. */
+struct probe_stage {
+	double refused_ns;	/* between the clock readings, for a bad descriptor */
+	double step_ns;		/* what /dev/null adds to that */
+	double op_ns;		/* between the stamps of its method, which does nothing */
+	double unassigned_ns;	/* between the clock readings, for a number without a call */
+	double refused_call_ns; /* the whole call, only counted */
+	double call_ns;		/* likewise for /dev/null */
+	double timed_call_ns;
+	bool fired;
+};
+
+struct probe_timings {
+	struct probe_stage bare;
+	struct probe_stage vfs;	   /* with the dispatcher and vfs_read probed */
+	struct probe_stage method; /* and the method too, if `has_method`; else the same */
+	bool has_method;
+};
+
+void derive_probe_costs(const struct probe_timings *timings, struct probe_costs *costs);

@@ -8,13 +8,17 @@
 static double tracer_ns(const struct context *context, const struct call_totals *totals)
 {
 	const struct calibration *calibration = context->calibration;
+	const struct probe_costs *probes = &calibration->probes;
 	const struct target_samples *target = context->target;
 	double samples = (double)target_samples_total(target);
 	double sampling_ns = target->on_cpu_ns - sampled_time_ns(context);
 
-	if (target->in[CPU_TRACER] < SAMPLES_TO_STAND_ALONE)
-		return sampling_ns + totals->calls * calibration->added_ns +
-		       totals->timed_calls * calibration->timing_ns;
+	/* Stacks through trampolines are too ragged to tell all of a probe from what it probes. */
+	if (target->in[CPU_TRACER] < SAMPLES_TO_STAND_ALONE || probes->inside_ns > 0)
+		return sampling_ns + totals->calls * (calibration->added_ns + probes->added_ns) +
+		       totals->file_calls * probes->file_added_ns +
+		       totals->timed_calls * calibration->timing_ns +
+		       fmin(totals->file_calls, totals->timed_calls) * probes->timing_ns;
 	return sampling_ns + totals->calls * calibration->residue_ns.value +
 	       sampled_time_ns(context) * (double)target->in[CPU_TRACER] / samples;
 }
@@ -44,19 +48,20 @@ void split_cpu_time(const struct context *context, const struct call_totals *tot
 	cpu_ns[CPU_TRACER] = fmax(0, tracer_ns(context, totals));
 	result->tracer_ns_per_call = totals->calls ? cpu_ns[CPU_TRACER] / totals->calls : NAN;
 
-	/* The rows and the tracer are known better than samples alone could tell. They get the
-	 * rest. */
-	double rest_ns = fmax(0, target->on_cpu_ns - cpu_ns[CPU_SYSCALLS] - cpu_ns[CPU_TRACER]);
-
 	for (size_t i = 0; i < ARRAY_SIZE(outside); i++)
 		samples += (double)target->in[outside[i]];
 
-	bool enough = samples >= SAMPLES_TO_SHARE_OUT ||
-		      (samples > 0 && target_samples_total(target) >= SAMPLES_TO_STAND_ALONE);
+	/* With few samples, what the rows and the tracer leave of the whole is the better figure.
+	 */
+	double total = (double)target_samples_total(target);
+	double rest_ns = total >= SAMPLES_TO_STAND_ALONE
+				 ? sampled_time_ns(context) * samples / total
+				 : fmax(0, target->on_cpu_ns - totals->cpu_ns - cpu_ns[CPU_TRACER]);
+	bool enough = samples >= SAMPLES_TO_SHARE_OUT || total >= SAMPLES_TO_STAND_ALONE;
 
 	for (size_t i = 0; i < ARRAY_SIZE(outside); i++)
 		cpu_ns[outside[i]] =
-			enough ? rest_ns * (double)target->in[outside[i]] / samples : NAN;
+			enough ? rest_ns * (double)target->in[outside[i]] / fmax(1, samples) : NAN;
 	cpu_ns[CPU_UNSPLIT] = enough ? 0 : rest_ns;
 	note_missing_samples(target, result);
 }

@@ -6,6 +6,7 @@
 /* What the target did, over all rows, shown or not. */
 struct call_totals {
 	double calls;
+	double file_calls;  /* of the read and write families */
 	double timed_calls; /* those that read the clock */
 	double cpu_ns;
 };

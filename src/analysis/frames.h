@@ -16,6 +16,7 @@ enum frame_role {
 	ROLE_VFS,	/* the generic file layer on its way to the file's method */
 	ROLE_VFS_CHORE, /* called by that layer for itself: all under it is `vfs` */
 	ROLE_TRACER,
+	ROLE_HELPER, /* called by BPF programs, ours or not */
 	ROLE_INTERRUPT,
 	ROLE_FAULT,
 	ROLE_DEFERRED, /* work on the way back to user space */

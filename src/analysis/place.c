@@ -18,6 +18,20 @@ static bool has_role(const struct stack *stack, enum frame_role role)
 	return false;
 }
 
+/*
+ * Generated code has no name. It is ours if the unwinder lost its way in it, or if the entry code
+ * called it; a socket filter, say, has a named caller. A probe runs under a trampoline, and so
+ * does the probed function itself, which is not ours.
+ */
+static bool is_our_code(const struct stack *stack, size_t frame)
+{
+	if (stack->probed)
+		return frame == 0 || stack->roles[frame - 1] == ROLE_UNNAMED ||
+		       stack->roles[frame - 1] == ROLE_HELPER ||
+		       stack->roles[frame - 1] == ROLE_VFS_CHORE;
+	return frame + 1 == stack->depth || stack->roles[frame + 1] == ROLE_GATE;
+}
+
 static bool is_tracer(const struct stack *stack)
 {
 	if (has_role(stack, ROLE_FILTER))
@@ -26,20 +40,16 @@ static bool is_tracer(const struct stack *stack)
 		return !stack->audited;
 	if (has_role(stack, ROLE_TRACER))
 		return true;
-	/*
-	 * The unwinder can lose its way in generated code. Where it does not, code that the entry
-	 * code calls is ours too, while a socket filter, say, has a named caller.
-	 */
 	for (size_t i = 0; i < stack->depth; i++)
-		if (stack->roles[i] == ROLE_UNNAMED)
-			return i + 1 == stack->depth || stack->roles[i + 1] == ROLE_GATE;
+		if (stack->roles[i] == ROLE_UNNAMED && is_our_code(stack, i))
+			return true;
 	return false;
 }
 
 /* Tail calls drop frames, so a column also begins at any frame that the one above cannot own. */
 static enum column column_below(enum column column, enum frame_role role, enum call_shape shape)
 {
-	if (role == ROLE_THUNK || role == ROLE_GATE)
+	if (role == ROLE_THUNK || role == ROLE_GATE || role == ROLE_UNNAMED)
 		return column;
 	if (role == ROLE_DISPATCHER)
 		return COL_DISPATCH;

@@ -18,6 +18,7 @@ struct stack {
 	size_t depth;
 	bool landing; /* the innermost function has only just been called */
 	bool in_call; /* taken between the sys_enter and sys_exit tracepoints */
+	bool probed;  /* function probes are attached */
 	bool audited; /* audit is on, whether or not anybody traces */
 	enum call_shape shape;
 };

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "analysis/latency.h"
+#include "analysis/probed.h"
 #include "analysis/stats.h"
-#include "model/families.h"
 
 #define SAMPLES_TO_SPLIT 12	   /* inside a call; fewer leave its time `unsplit` */
 #define SAMPLES_TO_STAND_ALONE 100 /* of a row: then even a column with none is measured */
@@ -46,7 +46,7 @@ static struct estimate sampled_ns(const struct context *context, uint64_t count,
 
 /*
  * A null call is the better measure of `entry` for a row with few samples. It knows nothing of
- * seccomp or cold caches, though, so the samples take over once they are precise or contradict it.
+ * seccomp or cold caches, though, so it is dropped when the samples contradict it.
  */
 static struct estimate entry_ns(const struct context *context, const struct row_samples *samples,
 				double calls)
@@ -57,8 +57,7 @@ static struct estimate entry_ns(const struct context *context, const struct row_
 	if (samples->in[COL_ENTRY] < SAMPLES_TO_SPLIT)
 		return null;
 	sampled = estimate_difference(sampled, context->calibration->residue_ns);
-	if (samples->in[COL_ENTRY] >= SAMPLES_TO_STAND_ALONE ||
-	    fabs(sampled.value - null.value) > 3 * hypot(sampled.error, null.error))
+	if (fabs(sampled.value - null.value) > 4 * hypot(sampled.error, null.error))
 		return sampled;
 	return estimate_combined(null, sampled);
 }
@@ -73,9 +72,16 @@ static struct estimate timed_ns(const struct context *context, const struct tall
 	struct estimate mean = { tally->timed_ns / tally->timed,
 				 sqrt(tally->timed_variance) / tally->timed };
 
-	mean.error = hypot(mean.error, context->calibration->window_ns.error);
+	mean.error = hypot(mean.error,
+			   context->calibration->window_ns * context->calibration->clock_error);
 	mean.error = hypot(mean.error, METHOD_ERROR * mean.value);
 	return estimate_scaled(mean, (calls - (double)tally->stopped) / calls);
+}
+
+/* The clock sees a call only when it ends, and one this long may span several reports. */
+static bool outlasts_reports(const struct row_samples *samples, double calls)
+{
+	return (double)row_samples_inside(samples) >= SAMPLES_TO_STAND_ALONE * calls;
 }
 
 /* The clock is the more precise for slow or rare calls, and samples are for fast and hot ones. */
@@ -86,11 +92,10 @@ static struct estimate inside_ns(const struct context *context, const struct tal
 	struct estimate sampled = sampled_ns(context, inside, calls);
 	struct estimate timed = timed_ns(context, tally);
 
-	/* The clock sees a call only when it ends, and one this long may span several reports. */
-	if ((double)inside >= SAMPLES_TO_STAND_ALONE * calls)
+	if (outlasts_reports(samples, calls))
 		return sampled;
 	if (isnan(timed.value) && tally->tail_ns > 0)
-		timed = (struct estimate){ 0, context->calibration->window_ns.value / calls };
+		timed = (struct estimate){ 0, context->calibration->window_ns / calls };
 	timed.value += tally->tail_ns / calls;
 	if (inside + samples->in[COL_ENTRY] >= SAMPLES_TO_STAND_ALONE || inside >= SAMPLES_TO_SPLIT)
 		return estimate_combined(timed, sampled);
@@ -212,7 +217,7 @@ void split_row(const struct context *context, const struct tally *tally,
 {
 	/* A call that began before tracing did has sums alone: the means of one call. */
 	double calls = fmax(1, (double)tally->calls);
-	struct estimate inside = inside_ns(context, tally, samples, calls);
+	struct estimate inside;
 	struct estimate columns[COL_COUNT];
 
 	copy_counts(tally, row);
@@ -220,8 +225,13 @@ void split_row(const struct context *context, const struct tally *tally,
 		columns[column] = unknown;
 	if (tally->calls)
 		columns[COL_ENTRY] = entry_ns(context, samples, calls);
-	split_inside(context, samples, inside, calls, columns);
-	drop_unmeasured(row, samples, columns);
+	if (tally->probed > 0 && !outlasts_reports(samples, calls)) {
+		inside = split_probed(context, tally, family_of(row->syscall), columns);
+	} else {
+		inside = inside_ns(context, tally, samples, calls);
+		split_inside(context, samples, inside, calls, columns);
+		drop_unmeasured(row, samples, columns);
+	}
 	columns[COL_WAIT] = (struct estimate){ tally->wait_ns / calls, 0 };
 	columns[COL_TOTAL].error =
 		hypot(columns[COL_ENTRY].error, isnan(inside.error) ? 0 : inside.error);
@@ -230,5 +240,6 @@ void split_row(const struct context *context, const struct tally *tally,
 	if (!isnan(tally->runq_ns))
 		row->runq_ns = fmin(tally->runq_ns, tally->wait_ns);
 	estimate_latency(tally, fmax(columns[COL_ENTRY].value, 0), &row->latency);
-	name_top_functions(samples, row);
+	if (!isnan(columns[COL_OP].value))
+		name_top_functions(samples, row);
 }

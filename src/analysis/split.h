@@ -1,6 +1,7 @@
 /* From the evidence for a row to its figures: the correction, the columns and their intervals. */
 #pragma once
 
+#include "model/families.h"
 #include "model/result.h"
 #include "model/tally.h"
 
@@ -8,6 +9,7 @@
 struct context {
 	const struct calibration *calibration;
 	const struct target_samples *target;
+	bool probes_split[FAMILY_COUNT]; /* the family's `vfs` function has probes */
 };
 
 /* The target's CPU time without what taking the samples cost. */

@@ -14,8 +14,9 @@ static const struct {
 	enum frame_role role;
 	const char *const *patterns;
 } rules[] = {
-	{ ROLE_THUNK, PATTERNS("__x86_indirect_*", "__x86_return_*", "*_return_thunk", "srso_*",
-			       "retbleed_*", "__SCT__*", "__pfx_*", "__cfi_*") },
+	{ ROLE_THUNK,
+	  PATTERNS("__x86_indirect_*", "__x86_return_*", "*_return_thunk", "srso_*", "retbleed_*",
+		   "__SCT__*", "arch_rethook_trampoline", "__kretprobe_trampoline") },
 	{ ROLE_GATE, PATTERNS("entry_SYS*", "entry_INT80*", "*int80_emulation",
 			      "do_int80_syscall_32", "do_syscall_64", "*do_fast_syscall_32",
 			      "do_SYSENTER_32", "syscall_enter_from_user_mode*",
@@ -31,8 +32,8 @@ static const struct {
 	{ ROLE_TRACER,
 	  PATTERNS("bpf_trace_run*", "__bpf_trace_*", "__traceiter_*", "syscall_trace_*",
 		   "trace_syscall_*", "syscall_exit_work", "perf_syscall_*", "perf_trace_*",
-		   "bpf_prog_*_on_*", "bpf_trampoline_*", "__bpf_prog_e*", "__bpf_tramp_*",
-		   "ftrace_*", "*kprobe_*", "*kretprobe*", "*rethook*", "trace_call_bpf") },
+		   "__bpf_prog_e*", "__bpf_tramp_*", "ftrace_*", "*kprobe_*", "*kretprobe*",
+		   "*rethook*", "trace_call_bpf") },
 	{ ROLE_VFS, PATTERNS("new_sync_read", "new_sync_write", "do_iter_read", "do_iter_write",
 			     "do_iter_readv_writev", "do_loop_readv_writev") },
 	{ ROLE_VFS_CHORE,
@@ -40,6 +41,7 @@ static const struct {
 		   "import_ubuf", "iovec_from_user", "copy_iovec_from_user", "iov_iter_init",
 		   "kfree", "__cond_resched", "__rcu_read_*lock", "percpu_down_read*",
 		   "__percpu_down_read", "rcuwait_wake_up", "file_*_write", "sb_*_write") },
+	{ ROLE_HELPER, PATTERNS("bpf_*", "*_map_lookup_elem", "migrate_*able") },
 	{ ROLE_INTERRUPT,
 	  PATTERNS("asm_sysvec_*", "asm_common_interrupt", "asm_spurious_interrupt", "sysvec_*",
 		   "fred_sysvec_*", "common_interrupt", "*xen_hypervisor_callback") },

@@ -36,14 +36,17 @@ static void announce(const struct run *run, const struct trace_scope *scope)
 	const struct target_spec *target = &run->options->request.target;
 	bool endless = !has_command(run) && run->options->duration_ns == UINT64_MAX;
 	char aside[80] = "";
+	char probes[16] = "";
 
+	if (scope->probe_type != PROBE_AUTO)
+		snprintf(probes, sizeof(probes), " (%s)", probe_type_names[scope->probe_type]);
 	if (target->kind == TARGET_THREAD)
 		snprintf(aside, sizeof(aside), " (only its thread %d)", target->ids.at[0]);
 	else if (scope->thread)
 		snprintf(aside, sizeof(aside), " (%d is a thread of process %d)", scope->thread,
 			 scope->owner);
-	fprintf(stderr, "Tracing %u process%s%s with the %s engine.%s\n", scope->processes,
-		scope->processes == 1 ? "" : "es", aside, engine_names[scope->engine],
+	fprintf(stderr, "Tracing %u process%s%s with the %s engine%s.%s\n", scope->processes,
+		scope->processes == 1 ? "" : "es", aside, engine_names[scope->engine], probes,
 		endless ? " Ctrl-C ends it." : "");
 }
 
@@ -139,7 +142,13 @@ static int run_trace(const struct options *options)
 }
 
 static const struct option_group *const groups[] = {
-	&target_options, &tracing_options, &table_options, &output_options, &general_options, NULL,
+	&target_options,
+	&tracing_options,
+	&engine_options,
+	&table_options,
+	&output_options,
+	&general_options,
+	NULL,
 };
 
 const struct command trace_command = {

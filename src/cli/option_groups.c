@@ -128,6 +128,33 @@ static int set_top(struct options *options, const char *value, struct error *err
 	return 0;
 }
 
+/* Returns the place of `value` among `names`, or -EINVAL. */
+static int choose(const char *option, const char *const *names, size_t count, const char *value,
+		  struct error *err)
+{
+	AUTO_FREE char *list = NULL;
+	size_t size;
+
+	for (size_t i = 0; i < count; i++) {
+		if (strcmp(names[i], value) == 0)
+			return (int)i;
+	}
+
+	FILE *out = xmemstream(&list, &size);
+
+	for (size_t i = 0; i < count; i++)
+		fprintf(out, "%s%s", !i ? "" : i + 1 < count ? ", " : " or ", names[i]);
+	fclose(out);
+	return fail(err, -EINVAL, "%s needs %s, not '%s'", option, list, value);
+}
+
+/* Sets an enum whose values index `names`, and gives 0 or -EINVAL. */
+#define SET_CHOICE(field, option, names, value, err)                                               \
+	({                                                                                         \
+		int chosen = choose(option, names, ARRAY_SIZE(names), value, err);                 \
+		chosen < 0 ? chosen : ((field) = chosen, 0);                                       \
+	})
+
 static int set_sort(struct options *options, const char *value, struct error *err)
 {
 	static const char *const keys[] = {
@@ -137,13 +164,44 @@ static int set_sort(struct options *options, const char *value, struct error *er
 		[SORT_ERRORS] = "errors",
 	};
 
-	for (enum sort_key key = 0; key < ARRAY_SIZE(keys); key++) {
-		if (strcmp(keys[key], value) == 0) {
-			options->sort = key;
-			return 0;
-		}
-	}
-	return fail(err, -EINVAL, "--sort needs cpu, wait, calls or errors, not '%s'", value);
+	return SET_CHOICE(options->sort, "--sort", keys, value, err);
+}
+
+static int set_engine(struct options *options, const char *value, struct error *err)
+{
+	static const char *const engines[] = {
+		[CHOOSE_AUTO] = "auto",
+		[CHOOSE_PROBE] = "probe",
+		[CHOOSE_SAMPLE] = "sample",
+	};
+
+	return SET_CHOICE(options->request.engine, "--engine", engines, value, err);
+}
+
+static int set_probe_type(struct options *options, const char *value, struct error *err)
+{
+	return SET_CHOICE(options->request.probe_type, "--probe-type", probe_type_names, value,
+			  err);
+}
+
+static int add_unprobed(struct options *options, const char *name, struct error *err)
+{
+	if (!*name)
+		return fail(err, -EINVAL, "--no-probe needs the names of kernel functions");
+	*vec_push(&options->request.unprobed) = xstrdup(name);
+	return 0;
+}
+
+static int set_unprobed(struct options *options, const char *value, struct error *err)
+{
+	return set_each(options, value, err, add_unprobed);
+}
+
+static int check_engine(struct options *options, struct error *err)
+{
+	if (options->request.engine == CHOOSE_SAMPLE && options->request.probe_type != PROBE_AUTO)
+		return fail(err, -EINVAL, "--engine sample uses no probes; leave --probe-type out");
+	return 0;
 }
 
 static int set_format(struct options *options, const char *value, struct error *err)
@@ -201,6 +259,22 @@ const struct option_group tracing_options = {
 	.title = "What to count",
 	.specs = tracing_specs,
 	.count = ARRAY_SIZE(tracing_specs),
+};
+
+static const struct option_spec engine_specs[] = {
+	{ 0, "engine", "ENGINE", "probe, sample, or auto: probes where they attach",
+	  .set = set_engine },
+	{ 0, "probe-type", "TYPE", "fentry, kprobe, or auto: the first that attaches",
+	  .set = set_probe_type },
+	{ 0, "no-probe", "LIST", "leave these kernel functions without probes",
+	  .set = set_unprobed },
+};
+
+const struct option_group engine_options = {
+	.title = "How to split",
+	.specs = engine_specs,
+	.count = ARRAY_SIZE(engine_specs),
+	.finish = check_engine,
 };
 
 static const struct option_spec table_specs[] = {

@@ -175,4 +175,7 @@ void options_free(struct options *options)
 	vec_each(name, &options->request.only_calls)
 		free(*name);
 	vec_free(&options->request.only_calls);
+	vec_each(name, &options->request.unprobed)
+		free(*name);
+	vec_free(&options->request.unprobed);
 }

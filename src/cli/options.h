@@ -45,6 +45,7 @@ struct option_group {
 
 extern const struct option_group target_options;
 extern const struct option_group tracing_options;
+extern const struct option_group engine_options;
 extern const struct option_group table_options;
 extern const struct option_group output_options;
 extern const struct option_group general_options;

@@ -5,6 +5,7 @@
 #include <sys/types.h>
 
 #include "base/memory.h"
+#include "model/result.h"
 
 enum target_kind {
 	TARGET_NONE,
@@ -24,13 +25,6 @@ enum engine_choice {
 	CHOOSE_AUTO,
 	CHOOSE_PROBE,
 	CHOOSE_SAMPLE
-};
-
-enum probe_type {
-	PROBE_AUTO,
-	PROBE_FENTRY,
-	PROBE_KPROBE,
-	PROBE_TYPE_COUNT
 };
 
 struct trace_request {

@@ -10,6 +10,12 @@ const char *const engine_names[ENGINE_COUNT] = {
 	[ENGINE_MIXED] = "mixed",
 };
 
+const char *const probe_type_names[PROBE_TYPE_COUNT] = {
+	[PROBE_AUTO] = "auto",
+	[PROBE_FENTRY] = "fentry",
+	[PROBE_KPROBE] = "kprobe",
+};
+
 struct row *result_add_row(struct result *result)
 {
 	struct row *row = vec_push(&result->rows);

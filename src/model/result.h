@@ -20,6 +20,15 @@ enum engine {
 
 extern const char *const engine_names[ENGINE_COUNT];
 
+enum probe_type {
+	PROBE_AUTO,
+	PROBE_FENTRY,
+	PROBE_KPROBE,
+	PROBE_TYPE_COUNT
+};
+
+extern const char *const probe_type_names[PROBE_TYPE_COUNT];
+
 struct errno_count {
 	char name[ERRNO_NAME_SIZE];
 	uint64_t count;
@@ -75,6 +84,7 @@ struct machine {
 
 struct result {
 	enum engine engine;
+	enum probe_type probe_type; /* PROBE_AUTO if there were no probes */
 	uint64_t duration_ns;
 	bool estimated;
 	uint64_t lost;

@@ -37,12 +37,17 @@ struct tally {
 	uint64_t stopped; /* of `calls`, by seccomp */
 	VEC(struct errno_tally) errnos;
 	double wait_ns;
-	double runq_ns;	       /* NAN on a kernel that does not keep it */
-	double tail_ns;	       /* CPU time of calls that began before tracing did */
-	uint64_t clocked;      /* how many calls were timed */
-	double timed;	       /* how many calls the timed ones stand for */
-	double timed_ns;       /* their CPU time between the tracepoints, without ours */
-	double timed_variance; /* of timed_ns, from timing only some */
+	double runq_ns;			  /* NAN on a kernel that does not keep it */
+	double tail_ns;			  /* CPU time of calls that began before tracing did */
+	uint64_t clocked;		  /* how many calls were timed */
+	double timed;			  /* how many calls the timed ones stand for */
+	double timed_ns;		  /* their CPU time between the tracepoints, without ours */
+	double timed_variance;		  /* of timed_ns, from timing only some */
+	double probed;			  /* of `timed`, those with function probes on */
+	double stamped;			  /* of `probed`, those in which one fired */
+	double opaque;			  /* of `probed`, those whose file's method had none */
+	double layer_ns[COL_UNSPLIT + 1]; /* of the probed calls, from `dispatch` on */
+	double removed_ns;		  /* the cost of tracing that was taken out of those */
 	double max_ns;
 	VEC(struct latency_tally) latencies; /* ascending */
 };
@@ -65,16 +70,31 @@ struct target_samples {
 	double period_ns; /* the mean time between them, as asked of the kernel; NAN if none were */
 };
 
+/* What function probes cost a timed call. A pair is a probe on a function and one on its return. */
+struct probe_costs {
+	double window_ns; /* in place of the calibration's, when the clock starts at the dispatcher
+			   */
+	double inside_ns; /* of a pair, between its two stamps */
+	double vfs_outside_ns; /* and the rest of it */
+	double method_outside_ns;
+	double dispatcher_ns; /* no cost of ours: the dispatcher's own work; NAN if not known */
+	double added_ns;      /* to any call that is only counted */
+	double file_added_ns; /* beyond that, to a read or write */
+	double timing_ns;     /* beyond that, to one that is timed */
+};
+
 /* What this machine charges for tracing, measured when tracing starts. */
 struct calibration {
 	struct estimate entry_ns; /* a null call with nothing attached */
 	struct estimate
 		residue_ns; /* tracing's cost outside its own frames, which looks like entry */
-	struct estimate window_ns; /* tracing's cost between its two clock readings */
-	double added_ns;	   /* all that tracing adds to a call that is only counted */
-	double timing_ns;	   /* what timing a call adds to that */
-	double sample_ns;	   /* the cost of one sample */
-	bool crowded;		   /* another tracer was on the syscall tracepoints */
+	double window_ns;   /* tracing's cost between its two clock readings */
+	double clock_error; /* the relative error of that, and of the probes' costs */
+	double added_ns;    /* all that tracing adds to a call that is only counted */
+	double timing_ns;   /* what timing a call adds to that */
+	double sample_ns;   /* the cost of one sample */
+	struct probe_costs probes;
+	bool crowded; /* another tracer was on the syscall tracepoints */
 };
 
 /* These release the arrays and zero the rest. */

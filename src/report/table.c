@@ -194,7 +194,11 @@ static void print_footer(FILE *out, const struct result *result)
 	struct paragraph footer = paragraph_begin(out, "", 0);
 	double share = result->cpu_ns[CPU_TRACER] / result_untraced_cpu_ns(result);
 
-	paragraph_text(&footer, "Engine: %s.", engine_names[result->engine]);
+	if (result->probe_type == PROBE_AUTO)
+		paragraph_text(&footer, "Engine: %s.", engine_names[result->engine]);
+	else
+		paragraph_text(&footer, "Engine: %s (%s).", engine_names[result->engine],
+			       probe_type_names[result->probe_type]);
 	if (isnan(result->tracer_ns_per_call))
 		paragraph_text(&footer, "The cost of tracing was not measured.");
 	else if (isfinite(share))

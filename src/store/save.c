@@ -146,6 +146,8 @@ static json_object *result_json(const struct result *result)
 	put(object, "schema", count(STORE_SCHEMA));
 	put(object, "kind", string("trace"));
 	put(object, "engine", string(engine_names[result->engine]));
+	put(object, "probe_type",
+	    result->probe_type == PROBE_AUTO ? NULL : string(probe_type_names[result->probe_type]));
 	put(object, "duration_ns", count(result->duration_ns));
 	put(object, "estimated", json_object_new_boolean(result->estimated));
 	put(object, "lost", count(result->lost));

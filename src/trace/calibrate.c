@@ -13,6 +13,8 @@
 #define BATCH 16
 #define TIMING_NS NS_PER_MS
 #define SAMPLING_NS (12 * NS_PER_MS)
+#define BALLAST_BYTES (4 << 20) /* more than the caches of one core */
+#define CACHE_LINE_BYTES 64
 #define FIRST_PERIOD_NS (500 * NS_PER_US)
 #define MIN_PERIOD_NS (40 * NS_PER_US)
 
@@ -126,14 +128,27 @@ static void read_window(void *context, uint32_t row, const struct tally *tally)
 		self->window_ns = tally->timed_ns / tally->timed;
 }
 
+static void evict_caches(volatile char *ballast)
+{
+	for (size_t i = 0; i < BALLAST_BYTES; i += CACHE_LINE_BYTES)
+		ballast[i]++;
+}
+
 static void time_the_clock(struct calibrator *self, struct null_timings *null)
 {
+	AUTO_FREE char *ballast = xcalloc(1, BALLAST_BYTES);
+
 	loader_time_every_call(self->loader, true);
 	loader_take_rows(self->loader, read_window, self);
 	for (int round = 0; round < NULL_ROUNDS; round++) {
 		null->clocked_ns[round] = time_null_call(self, TIMING_NS / 2);
 		loader_take_rows(self->loader, read_window, self);
 		null->window_ns[round] = self->window_ns;
+
+		evict_caches(ballast);
+		raw_call_make(&self->call);
+		loader_take_rows(self->loader, read_window, self);
+		null->cold_window_ns[round] = self->window_ns;
 	}
 	loader_time_every_call(self->loader, false);
 }
@@ -175,7 +190,7 @@ int calibrate(struct loader *loader, struct ledger *ledger, int *sampling,
 	if (code)
 		return code;
 	derive_calibration(&null, calibration);
-	loader_set_costs(loader, calibration->window_ns.value, calibration->sample_ns);
+	loader_set_costs(loader, calibration->window_ns, calibration->sample_ns);
 	*sampling = self.sampling;
 	return 0;
 }

@@ -22,6 +22,20 @@ static bool is_asked_for(const struct trace_request *request, const char *syscal
 	return !request->only_calls.len;
 }
 
+static void note_family(const struct collection *self, const struct family *family)
+{
+	const struct trace *trace = self->trace;
+
+	if (trace->probing && !probing_splits(trace->probing, family))
+		result_note(self->result, "%s could not be probed, so its calls are `unsplit`.",
+			    family->vfs_function);
+	else if (!trace->probing && trace->sampler && !ledger_can_split(trace->ledger, family))
+		result_note(
+			self->result,
+			"This kernel has no symbol for %s, so `vfs` and `op` under it are `unsplit`.",
+			family->vfs_function);
+}
+
 static void add_row(void *context, uint32_t number, const struct tally *tally)
 {
 	struct collection *self = context;
@@ -40,13 +54,12 @@ static void add_row(void *context, uint32_t number, const struct tally *tally)
 
 	const struct family *family = family_of(row->syscall);
 
+	if (family)
+		self->totals.file_calls += (double)tally->calls;
 	if (!is_asked_for(self->trace->request, row->syscall))
 		row_free(&self->result->rows.at[--self->result->rows.len]);
-	else if (family && self->trace->sampler && !ledger_can_split(self->trace->ledger, family))
-		result_note(
-			self->result,
-			"This kernel has no symbol for %s, so `vfs` and `op` under it are `unsplit`.",
-			family->vfs_function);
+	else if (family)
+		note_family(self, family);
 }
 
 static void add_notes(const struct trace *trace, struct result *result)
@@ -55,6 +68,8 @@ static void add_notes(const struct trace *trace, struct result *result)
 		result_note(result,
 			    "The kernel hides its symbols, so calls are not split: the columns "
 			    "need CAP_SYSLOG, and kernel.kptr_restrict below 2.");
+	else if (trace->probing)
+		probing_note(trace->probing, result);
 	else if (trace->sampling)
 		result_note(
 			result,
@@ -71,12 +86,24 @@ static void add_notes(const struct trace *trace, struct result *result)
 			    "only for calls with enough samples.");
 }
 
+/* The kernel drops a sample that lands in a kprobe's program. Those were all the tracer's. */
+static void restore_hidden_samples(struct target_samples *target)
+{
+	double missing =
+		target->on_cpu_ns / target->period_ns - (double)target_samples_total(target);
+
+	if (missing > 0)
+		target->in[CPU_TRACER] += (uint64_t)missing;
+}
+
 int trace_collect(struct trace *trace, struct result *result, struct error *err)
 {
 	uint64_t now_ns = trace->stop_ns ?: monotonic_ns();
 
 	(void)err;
-	*result = (struct result){ .engine = ENGINE_SAMPLE,
+	*result = (struct result){ .engine = trace->probing ? ENGINE_PROBE : ENGINE_SAMPLE,
+				   .probe_type = trace->probing ? probing_type(trace->probing)
+								: PROBE_AUTO,
 				   .duration_ns = now_ns - trace->collected_ns };
 	trace->collected_ns = now_ns;
 	ledger_update(trace->ledger);
@@ -87,6 +114,10 @@ int trace_collect(struct trace *trace, struct result *result, struct error *err)
 
 	target.on_cpu_ns = loader_take_on_cpu_ns(trace->loader);
 	target.period_ns = trace->sampler ? sampler_take_period_ns(trace->sampler) : NAN;
+	if (result->probe_type == PROBE_KPROBE)
+		restore_hidden_samples(&target);
+	for (size_t i = 0; i < FAMILY_COUNT && trace->probing; i++)
+		collection.context.probes_split[i] = probing_splits(trace->probing, &families[i]);
 	loader_take_rows(trace->loader, add_row, &collection);
 	ledger_clear(trace->ledger);
 

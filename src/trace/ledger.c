@@ -13,6 +13,7 @@ struct ledger {
 	const struct kernel_symbols *symbols;
 	uint8_t *roles; /* for each symbol, its role plus 1, or 0 until it is first seen */
 	bool can_split[FAMILY_COUNT];
+	struct ledger_mode mode;
 	struct target_samples target;
 	VEC(struct ledger_row) rows;
 };
@@ -40,6 +41,11 @@ void ledger_free(struct ledger *ledger)
 	vec_free(&ledger->rows);
 	free(ledger->roles);
 	free(ledger);
+}
+
+void ledger_set_mode(struct ledger *ledger, struct ledger_mode mode)
+{
+	ledger->mode = mode;
 }
 
 bool ledger_can_split(const struct ledger *ledger, const struct family *family)
@@ -110,6 +116,7 @@ struct place ledger_place(struct ledger *ledger, const struct sample *sample)
 		.roles = roles,
 		.depth = sample->depth < MAX_DEPTH ? sample->depth : MAX_DEPTH,
 		.in_call = sample->in_call,
+		.probed = ledger->mode.probed,
 		.audited = sample->audited,
 		.shape = shape_of(ledger, sample->row),
 	};
@@ -141,6 +148,8 @@ static void count_sample(void *context, const struct sample *sample)
 	struct ledger *ledger = context;
 	struct place place = ledger_place(ledger, sample);
 
+	if (place.part == CPU_TRACER && ledger->mode.uncorrected)
+		place = (struct place){ CPU_SYSCALLS, COL_ENTRY };
 	ledger->target.in[place.part]++;
 	if (place.part != CPU_SYSCALLS || sample->row == NO_ROW)
 		return;

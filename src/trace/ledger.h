@@ -13,6 +13,13 @@ struct ledger;
 struct ledger *ledger_new(struct loader *loader, const struct kernel_symbols *symbols);
 void ledger_free(struct ledger *ledger);
 
+struct ledger_mode {
+	bool probed;	  /* function probes are attached */
+	bool uncorrected; /* count the tracer's samples as `entry` */
+};
+
+void ledger_set_mode(struct ledger *ledger, struct ledger_mode mode);
+
 /* Places a sample without counting it. */
 struct place ledger_place(struct ledger *ledger, const struct sample *sample);
 

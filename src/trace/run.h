@@ -6,6 +6,7 @@
 #include "system/symbols/kernel.h"
 #include "system/target/target.h"
 #include "trace/ledger.h"
+#include "trace/probing.h"
 #include "trace/trace.h"
 
 struct trace {
@@ -15,6 +16,7 @@ struct trace {
 	struct loader *loader;
 	struct kernel_symbols *symbols; /* NULL if the kernel hides them */
 	struct ledger *ledger;
+	struct probing *probing; /* NULL under the `sample` engine */
 	struct sampler *sampler;
 	int sampling; /* 0, or the negative errno for which there are no samples */
 	struct calibration calibration;

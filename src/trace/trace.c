@@ -17,6 +17,35 @@
 #define MAX_PERIOD_NS (10 * NS_PER_MS)
 #define MAX_SAMPLES_PER_S 32000 /* over all CPUs: we have to place each one */
 
+/* `auto` finds out by trying, and has no complaint if probes are not to be had. */
+static int choose_engine(struct trace *trace, struct error *err)
+{
+	const struct trace_request *request = trace->request;
+
+	if (request->engine == CHOOSE_SAMPLE)
+		return 0;
+
+	int code = probing_open(&trace->probing, trace->loader, trace->symbols, request,
+				&trace->calibration.probes, err);
+
+	return request->engine == CHOOSE_PROBE || request->probe_type != PROBE_AUTO ? code : 0;
+}
+
+static void apply_calibration(struct trace *trace)
+{
+	struct calibration *calibration = &trace->calibration;
+
+	if (trace->request->uncorrected) {
+		calibration->residue_ns.value = calibration->window_ns = 0;
+		calibration->probes = (struct probe_costs){ 0 };
+	}
+	loader_set_costs(trace->loader, calibration->window_ns, calibration->sample_ns);
+	loader_set_probe_costs(trace->loader, &calibration->probes);
+	ledger_set_mode(trace->ledger,
+			(struct ledger_mode){ .probed = trace->probing,
+					      .uncorrected = trace->request->uncorrected });
+}
+
 static int prepare(struct trace *trace, struct error *err)
 {
 	int code = target_open(&trace->target, &trace->request->target, err);
@@ -29,7 +58,11 @@ static int prepare(struct trace *trace, struct error *err)
 	trace->symbols = kernel_symbols_load();
 	trace->sampling = trace->symbols ? 0 : -ENOENT;
 	trace->ledger = ledger_new(trace->loader, trace->symbols);
-	return calibrate(trace->loader, trace->ledger, &trace->sampling, &trace->calibration, err);
+	code = calibrate(trace->loader, trace->ledger, &trace->sampling, &trace->calibration, err);
+	code = code ?: choose_engine(trace, err);
+	if (!code)
+		apply_calibration(trace);
+	return code;
 }
 
 int trace_open(struct trace **result, const struct trace_request *request, struct error *err)
@@ -49,7 +82,10 @@ int trace_open(struct trace **result, const struct trace_request *request, struc
 
 static uint64_t sample_period_ns(const struct trace *trace)
 {
-	double share = trace->request->sampling_share ?: SAMPLING_SHARE;
+	/* Probes need samples only for `entry`, and each one disturbs the call that they are
+	 * timing. */
+	double share = trace->probing ? SAMPLING_SHARE / 2 :
+					trace->request->sampling_share ?: SAMPLING_SHARE;
 	double cpus = (double)sysconf(_SC_NPROCESSORS_ONLN);
 	double period_ns = fmin(trace->calibration.sample_ns / share, MAX_PERIOD_NS);
 
@@ -76,7 +112,8 @@ int trace_start(struct trace *trace, struct trace_scope *scope, struct error *er
 	trace->start_ns = monotonic_ns();
 	trace->tick_ns = trace->start_ns + TICK_NS;
 	*scope = (struct trace_scope){
-		.engine = ENGINE_SAMPLE,
+		.engine = trace->probing ? ENGINE_PROBE : ENGINE_SAMPLE,
+		.probe_type = trace->probing ? probing_type(trace->probing) : PROBE_AUTO,
 		.processes = loader_status(trace->loader).processes,
 		.thread = target->thread,
 		.owner = target->owner,
@@ -93,6 +130,8 @@ static void tick(struct trace *trace)
 {
 	ledger_update(trace->ledger);
 	loader_tick(trace->loader);
+	if (trace->probing)
+		probing_tick(trace->probing);
 	if (trace->sampler)
 		sampler_tick(trace->sampler);
 	trace->tick_ns = monotonic_ns() + TICK_NS;
@@ -150,6 +189,7 @@ void trace_close(struct trace *trace)
 	if (!trace)
 		return;
 	sampler_close(trace->sampler);
+	probing_close(trace->probing);
 	ledger_free(trace->ledger);
 	kernel_symbols_free(trace->symbols);
 	loader_close(trace->loader);

@@ -8,7 +8,8 @@
 enum {
 	OUTSIDE,
 	IN_CALL,
-	AUDITED
+	AUDITED,
+	PROBED
 };
 
 /* `frames` are names, the innermost first; `?` is an address without one, `+` a landing pad. */
@@ -16,7 +17,8 @@ static struct place place(const char *frames, int where, enum call_shape shape)
 {
 	AUTO_FREE char *copy = xstrdup(frames);
 	enum frame_role roles[16];
-	struct stack stack = { roles, .in_call = where == IN_CALL, .audited = where == AUDITED,
+	struct stack stack = { roles, .in_call = where == IN_CALL || where == PROBED,
+			       .probed = where == PROBED, .audited = where == AUDITED,
 			       .shape = shape };
 
 	stack.landing = *copy == '+';
@@ -86,7 +88,11 @@ static void tracing_is_set_aside(void **state UNUSED)
 	assert_placed("tracer", "audit_context " GATE, IN_CALL, SHAPE_FILE);
 	assert_placed("tracer", "?", IN_CALL, SHAPE_FILE);
 	assert_placed("tracer", "? " GATE, OUTSIDE, SHAPE_FILE);
-	assert_placed("tracer", "bpf_trampoline_6442 " READ, IN_CALL, SHAPE_FILE);
+	assert_placed("tracer", "? " READ, PROBED, SHAPE_FILE);
+	assert_placed("tracer", "bpf_ktime_get_ns ? " READ, PROBED, SHAPE_FILE);
+	assert_placed("tracer", "kprobe_ftrace_handler ? read_zero " READ, PROBED, SHAPE_FILE);
+	assert_placed("op", "read_zero ? vfs_read ? ksys_read " GATE, PROBED, SHAPE_FILE);
+	assert_placed("vfs", "vfs_read arch_rethook_trampoline " GATE, PROBED, SHAPE_FILE);
 	assert_placed("tracer", "__audit_syscall_exit " GATE, OUTSIDE, SHAPE_FILE);
 }
 

@@ -23,7 +23,8 @@ static void every_key_is_written(void **state UNUSED)
 
 	assert_string_equal(
 		text,
-		"{\"schema\":1,\"kind\":\"trace\",\"engine\":\"sample\",\"duration_ns\":5000000000,"
+		"{\"schema\":1,\"kind\":\"trace\",\"engine\":\"sample\",\"probe_type\":null,"
+		"\"duration_ns\":5000000000,"
 		"\"estimated\":false,\"lost\":0,\"tracer_ns_per_call\":44.0,\"notes\":[],"
 		"\"machine\":{\"kernel\":\"6.12.0\",\"cpu\":\"Some CPU\",\"clocksource\":\"tsc\","
 		"\"mitigations\":{\"meltdown\":\"Not affected\"}},"

@@ -15,6 +15,12 @@ struct seen {
 	uint64_t calls_at_tick;
 };
 
+/* A kprobe has a link, and an fentry probe a descriptor. */
+struct attached_probe {
+	struct bpf_link *link;
+	int fd;
+};
+
 struct loader {
 	struct trace_bpf *skeleton;
 	struct control *control;
@@ -25,6 +31,9 @@ struct loader {
 	struct record *records; /* the kernel's own, mapped */
 	struct seen *seen;	/* beside each of them */
 	bool counts_self;
+
+	VEC(struct attached_probe) probes;
+	struct btf *kernel_btf; /* once fentry has needed it */
 
 	struct ring_buffer *samples;
 	sample_visitor visit_sample;

@@ -67,8 +67,10 @@ static int attach(struct bpf_program *program, struct bpf_link **link, struct er
 
 #define ATTACH(skeleton, name, err) attach((skeleton)->progs.name, &(skeleton)->links.name, err)
 
-static int load(struct loader *loader, struct error *err)
+static int load(struct loader *loader, const struct trace_request *request, struct error *err)
 {
+	struct bpf_program *program;
+
 	if (access(KERNEL_BTF, R_OK))
 		return fail(err, -ENOENT,
 			    "this kernel has no BTF (" KERNEL_BTF "): boot one that was built with "
@@ -80,6 +82,9 @@ static int load(struct loader *loader, struct error *err)
 		return fail_errno(err, -errno, "cannot open the BPF programs");
 	size_maps(loader);
 	describe_calls(skeleton);
+	bpf_object__for_each_program(program, skeleton->obj)
+		if (bpf_program__type(program) == BPF_PROG_TYPE_KPROBE)
+			bpf_program__set_autoload(program, request->engine != CHOOSE_SAMPLE);
 
 	int code = trace_bpf__load(skeleton);
 
@@ -99,7 +104,7 @@ int loader_open(struct loader **result, const struct trace_request *request, str
 
 	libbpf_set_print(request->verbose ? print_log : NULL);
 
-	int code = load(loader, err);
+	int code = load(loader, request, err);
 
 	if (code)
 		loader_close(loader);
@@ -123,15 +128,6 @@ void loader_close(struct loader *loader)
 int loader_attach_calls(struct loader *loader, struct error *err)
 {
 	return ATTACH(loader->skeleton, on_enter, err) ?: ATTACH(loader->skeleton, on_exit, err);
-}
-
-void loader_detach_calls(struct loader *loader)
-{
-	struct trace_bpf *skeleton = loader->skeleton;
-
-	bpf_link__destroy(skeleton->links.on_exit);
-	bpf_link__destroy(skeleton->links.on_enter);
-	skeleton->links.on_exit = skeleton->links.on_enter = NULL;
 }
 
 void loader_set_costs(struct loader *loader, double window_ns, double sample_ns)

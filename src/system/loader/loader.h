@@ -8,6 +8,7 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "model/families.h"
 #include "model/request.h"
 #include "model/tally.h"
 
@@ -19,9 +20,8 @@ int loader_open(struct loader **result, const struct trace_request *request, str
 /* Accepts NULL. */
 void loader_close(struct loader *loader);
 
-/* While these two programs are attached, every call on the machine is slower. */
+/* Until loader_close(), every call on the machine is slower. */
 int loader_attach_calls(struct loader *loader, struct error *err);
-void loader_detach_calls(struct loader *loader);
 
 /* Tells the programs what to take out of each timed call, and for each sample that lands in it. */
 void loader_set_costs(struct loader *loader, double window_ns, double sample_ns);
@@ -86,3 +86,30 @@ typedef void (*sample_visitor)(void *context, const struct sample *sample);
 int loader_sample_program(const struct loader *loader);
 
 void loader_take_samples(struct loader *loader, sample_visitor visit, void *context);
+
+/* ---- Function probes ---- */
+
+enum probe_site {
+	PROBE_DISPATCH,
+	PROBE_VFS,
+	PROBE_METHOD
+};
+
+struct probe_point {
+	enum probe_site site;
+	const char *function;
+	const char *module; /* NULL for the kernel itself */
+	uint64_t address;
+	const struct family *family; /* for PROBE_VFS */
+};
+
+/* Probes a function, and its return unless it is the dispatcher. Returns 0 or a negative errno. */
+int loader_probe(struct loader *loader, enum probe_type type, const struct probe_point *point);
+
+/* Takes all probes off. */
+void loader_unprobe(struct loader *loader);
+
+void loader_set_probe_costs(struct loader *loader, const struct probe_costs *costs);
+
+/* The address of a file method that was used without having a probe, or 0. */
+uint64_t loader_take_wanted_method(struct loader *loader);

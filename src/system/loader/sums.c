@@ -14,6 +14,11 @@ static uint64_t take(__u64 *sum)
 	return *sum ? __atomic_exchange_n(sum, 0, __ATOMIC_RELAXED) : 0;
 }
 
+static double take_signed(__u64 *sum)
+{
+	return (double)(int64_t)take(sum);
+}
+
 static uint64_t take_unseen(const __u64 *sum, uint64_t *seen)
 {
 	uint64_t before = *seen;
@@ -58,8 +63,16 @@ static void take_record(struct loader *loader, uint32_t index, struct tally *tal
 	tally->tail_ns += (double)take(&record->tail_ns);
 	tally->clocked += take(&record->clocked);
 	tally->timed += (double)take(&record->timed);
-	tally->timed_ns += (double)(int64_t)take(&record->timed_ns);
+	tally->timed_ns += take_signed(&record->timed_ns);
 	tally->timed_variance += (double)take(&record->timed_spread) * pow(SPREAD_UNIT_NS, 2);
+	tally->probed += (double)take(&record->probed);
+	tally->stamped += (double)take(&record->stamped);
+	tally->opaque += (double)take(&record->opaque);
+	tally->layer_ns[COL_DISPATCH] += take_signed(&record->dispatch_ns);
+	tally->layer_ns[COL_VFS] += take_signed(&record->vfs_ns);
+	tally->layer_ns[COL_OP] += take_signed(&record->op_ns);
+	tally->layer_ns[COL_UNSPLIT] += take_signed(&record->opaque_ns);
+	tally->removed_ns += take_signed(&record->removed_ns);
 	tally->max_ns = fmax(tally->max_ns, (double)take(&record->max_ns));
 	for (int bucket = 0; bucket < LATENCY_BUCKETS; bucket++)
 		latencies[bucket] += (double)take(&record->latencies[bucket]);

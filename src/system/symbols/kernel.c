@@ -10,7 +10,7 @@
 
 struct symbol {
 	uint64_t address;
-	size_t name; /* an offset into `names` */
+	size_t name; /* an offset into `names`, where the module's name follows */
 };
 
 struct kernel_symbols {
@@ -49,11 +49,18 @@ static void read_symbols(FILE *kallsyms, struct kernel_symbols *symbols, FILE *n
 			return;
 
 		char *name = rest + 3;
-		size_t length = strcspn(name, "\t\n");
+		char *module = name + strcspn(name, "\t\n");
 
-		name[length] = '\0';
+		if (*module)
+			*module++ = '\0';
+		module += *module == '[';
+		module[strcspn(module, "]\n")] = '\0';
+		/* Generated code comes and goes, so none of it is named: the table would be stale.
+		 */
+		if (!strcmp(module, "bpf") || !strncmp(module, "__builtin__", 11))
+			*name = '\0';
 		*vec_push(&symbols->table) = (struct symbol){ address, offset };
-		offset += fwrite(name, 1, length + 1, names);
+		offset += (size_t)fprintf(names, "%s%c%s%c", name, 0, module, 0);
 	}
 }
 
@@ -102,7 +109,8 @@ size_t kernel_symbol_at(const struct kernel_symbols *symbols, uint64_t address)
 		else
 			high = middle;
 	}
-	if (!low || address - symbols->table.at[low - 1].address > MAX_FUNCTION_BYTES)
+	if (!low || address - symbols->table.at[low - 1].address > MAX_FUNCTION_BYTES ||
+	    !*kernel_symbol_name(symbols, low - 1))
 		return NO_SYMBOL;
 	return low - 1;
 }
@@ -110,15 +118,27 @@ size_t kernel_symbol_at(const struct kernel_symbols *symbols, uint64_t address)
 size_t kernel_symbol_named(const struct kernel_symbols *symbols, const char *name)
 {
 	size_t length = strlen(name);
+	size_t suffixed = NO_SYMBOL;
 
 	for (size_t symbol = 0; symbol < symbols->table.len; symbol++) {
-		const char *candidate = kernel_symbol_name(symbols, symbol);
+		const char *candidate = symbols->names + symbols->table.at[symbol].name;
 
-		if (candidate[0] == name[0] && !strncmp(candidate, name, length) &&
-		    (!candidate[length] || candidate[length] == '.'))
+		if (candidate[0] != name[0] || strncmp(candidate, name, length) != 0)
+			continue;
+		if (!candidate[length])
 			return symbol;
+		if (candidate[length] == '.')
+			suffixed = symbol;
 	}
-	return NO_SYMBOL;
+	return suffixed;
+}
+
+const char *kernel_symbol_module(const struct kernel_symbols *symbols, size_t symbol)
+{
+	const char *name = kernel_symbol_name(symbols, symbol);
+	const char *module = name + strlen(name) + 1;
+
+	return *module ? module : NULL;
 }
 
 const char *kernel_symbol_name(const struct kernel_symbols *symbols, size_t symbol)

@@ -18,9 +18,12 @@ size_t kernel_symbols_count(const struct kernel_symbols *symbols);
 /* The function that holds this address, or NO_SYMBOL. */
 size_t kernel_symbol_at(const struct kernel_symbols *symbols, uint64_t address);
 
-/* The first function of this name, with or without a compiler's suffix, or NO_SYMBOL. */
+/* The first function of this name, failing that one with a compiler's suffix, or NO_SYMBOL. */
 size_t kernel_symbol_named(const struct kernel_symbols *symbols, const char *name);
 
 /* The name lives as long as `symbols`. NO_SYMBOL gives NULL. */
 const char *kernel_symbol_name(const struct kernel_symbols *symbols, size_t symbol);
 uint64_t kernel_symbol_address(const struct kernel_symbols *symbols, size_t symbol);
+
+/* NULL for a function of the kernel itself. */
+const char *kernel_symbol_module(const struct kernel_symbols *symbols, size_t symbol);

@@ -1,0 +1,145 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/*
+ * The function probes, which stamp the layers of a timed call. They are loaded as kprobe programs,
+ * and the loader makes a copy of one for each function that it probes with fentry.
+ *
+ * A probe does the same work wherever in a timed call it fires, so that one calibrated cost holds
+ * for it when it is nested too.
+ */
+#pragma once
+
+#include "bpf/x86_calls.h"
+
+static __always_inline struct call *timed_call(void)
+{
+	struct cpu_state *cpu = only_value(&cpus);
+
+	return cpu && cpu->traced && cpu->call.state == STATE_TIMED ? &cpu->call : NULL;
+}
+
+/* A clock that stands still during waits, and during our own work. */
+static __always_inline __u64 stamp_ns(const struct call *call)
+{
+	__u64 now = bpf_ktime_get_ns();
+
+	return now - call->skipped_ns;
+}
+
+static __always_inline void take_out(struct call *call, __s64 cost_ns)
+{
+	call->skipped_ns += cost_ns;
+	call->layers.removed_ns += cost_ns;
+}
+
+/* The clock starts again here, which leaves the rest of the tracepoint's work out. */
+SEC("kprobe")
+int on_dispatch(void *context)
+{
+	struct call *call = timed_call();
+
+	if (call && !call->layers.dispatched) {
+		call->layers.dispatched = true;
+		call->start_ns = stamp_ns(call);
+	}
+	return 0;
+}
+
+/* The method that the file layer will call: vfs_read() prefers the plain one, vfs_readv() not. */
+static __always_inline __u64 method_of(struct file *file, __u64 family)
+{
+	const struct file_operations *methods = BPF_CORE_READ(file, f_op);
+	void *plain, *iter;
+
+	if (family & FAMILY_WRITES) {
+		plain = BPF_CORE_READ(methods, write);
+		iter = BPF_CORE_READ(methods, write_iter);
+	} else {
+		plain = BPF_CORE_READ(methods, read);
+		iter = BPF_CORE_READ(methods, read_iter);
+	}
+	return (__u64)(family & FAMILY_VECTORED ? iter ?: plain : plain ?: iter);
+}
+
+static __always_inline int enter_vfs(struct call *call, struct file *file, __u64 family)
+{
+	__u64 method = method_of(file, family);
+	bool probed = bpf_map_lookup_elem(&probed_methods, &method) || !method;
+	struct layers *layers = &call->layers;
+
+	if (!probed)
+		status.wanted_methods[(method >> 4) % WANTED_METHODS] = method;
+
+	__u64 now = stamp_ns(call);
+
+	if (layers->depth++ == 0) {
+		layers->vfs_ns -= now;
+		layers->method = probed ? METHOD_PROBED : METHOD_UNPROBED;
+	}
+	take_out(call, control.probe_inside_ns);
+	return 0;
+}
+
+SEC("kprobe")
+int on_vfs_kprobe(struct pt_regs *regs)
+{
+	struct call *call = timed_call();
+
+	return call ? enter_vfs(call, (void *)first_argument(regs), bpf_get_attach_cookie(regs))
+		    : 0;
+}
+
+SEC("kprobe")
+int on_vfs_fentry(__u64 *arguments)
+{
+	struct call *call = timed_call();
+
+	return call ? enter_vfs(call, (void *)arguments[0], bpf_get_attach_cookie(arguments)) : 0;
+}
+
+SEC("kprobe")
+int on_vfs_return(void *context)
+{
+	struct call *call = timed_call();
+
+	if (!call)
+		return 0;
+
+	__u64 now = stamp_ns(call);
+
+	if (--call->layers.depth == 0)
+		call->layers.vfs_ns += now;
+	take_out(call, control.vfs_outside_ns);
+	return 0;
+}
+
+SEC("kprobe")
+int on_method(void *context)
+{
+	struct call *call = timed_call();
+
+	if (!call)
+		return 0;
+
+	__u64 now = stamp_ns(call);
+
+	if (call->layers.depth++ == 1)
+		call->layers.op_ns -= now;
+	take_out(call, control.probe_inside_ns);
+	return 0;
+}
+
+SEC("kprobe")
+int on_method_return(void *context)
+{
+	struct call *call = timed_call();
+
+	if (!call)
+		return 0;
+
+	__u64 now = stamp_ns(call);
+
+	if (--call->layers.depth == 1)
+		call->layers.op_ns += now;
+	take_out(call, control.method_outside_ns);
+	return 0;
+}

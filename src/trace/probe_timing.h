@@ -1,0 +1,8 @@
+/* Timing our own reads under whatever probes are attached, to find what those cost. */
+#pragma once
+
+#include "analysis/calibration.h"
+#include "base/error.h"
+#include "system/loader/loader.h"
+
+int time_probe_stage(struct loader *loader, struct probe_stage *stage, struct error *err);

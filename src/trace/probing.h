@@ -1,0 +1,30 @@
+/* The `probe` engine: which functions are probed, with which kind of probe, and at what cost. */
+#pragma once
+
+#include "model/result.h"
+#include "system/loader/loader.h"
+#include "system/symbols/kernel.h"
+
+struct probing;
+
+/*
+ * Tries the kinds of probe that the request allows, and keeps the first that attaches and fires.
+ * Fills `costs`. The loader's syscall programs must be attached and calibrated, and it and
+ * `symbols`, which may be NULL, must outlive the result. On failure `err` says why for each kind.
+ */
+int probing_open(struct probing **result, struct loader *loader,
+		 const struct kernel_symbols *symbols, const struct trace_request *request,
+		 struct probe_costs *costs, struct error *err);
+
+/* Takes the probes off. Accepts NULL. */
+void probing_close(struct probing *probing);
+
+enum probe_type probing_type(const struct probing *probing);
+
+/* Probes the methods that the target has been seen to use. Call it several times a second. */
+void probing_tick(struct probing *probing);
+
+bool probing_splits(const struct probing *probing, const struct family *family);
+
+/* Notes the methods that the target used and that could not be probed. */
+void probing_note(const struct probing *probing, struct result *result);
