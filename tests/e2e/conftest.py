@@ -1,17 +1,23 @@
+import contextlib
 import os
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import pytest
 
 pytest.register_assert_rewrite("harness")
 
-from harness import skips  # noqa: E402
+from harness import matrix, skips  # noqa: E402
+from harness.guests import GuestMachine, Guests  # noqa: E402
 from harness.machine import PROGRAM, LocalMachine, Machine  # noqa: E402
 from harness.tracer import Tracer  # noqa: E402
+from rig.kernels import KERNELS  # noqa: E402
+from rig.machine import Config  # noqa: E402
 
 
 def pytest_configure(config: pytest.Config) -> None:
     config.pluginmanager.register(skips)
+    config.pluginmanager.register(matrix)
 
 
 @pytest.fixture(scope="session")
@@ -32,11 +38,54 @@ def tracing_host(host: LocalMachine) -> LocalMachine:
 
 
 @pytest.fixture(scope="session")
-def machine(tracing_host: LocalMachine) -> Machine:
-    """Any machine that can trace."""
-    return tracing_host
+def guests() -> Iterator[Guests]:
+    with contextlib.closing(Guests()) as pool:
+        yield pool
+
+
+@pytest.fixture(scope="session", params=KERNELS)
+def guest(request: pytest.FixtureRequest, guests: Guests) -> GuestMachine:
+    """Each kernel, with two CPUs, redis and nginx."""
+    return guests.ordinary(request.param)
+
+
+@pytest.fixture(scope="session", params=KERNELS)
+def exact_guest(request: pytest.FixtureRequest, guests: Guests) -> GuestMachine:
+    """Each kernel, with one CPU on which every instruction takes one nanosecond."""
+    return guests.exact(request.param)
+
+
+@pytest.fixture
+def boot_guest() -> Iterator[Callable[[Config], GuestMachine]]:
+    """Gives guests that last for one test: `boot_guest(Config("6.1", append="vsyscall=xonly"))`."""
+    with contextlib.closing(Guests()) as pool:
+        yield pool.get
+
+
+def machine_at(place: str, request: pytest.FixtureRequest) -> Machine:
+    machine: Machine
+    if place == matrix.HOST:
+        machine = request.getfixturevalue("tracing_host")
+    else:
+        machine = request.getfixturevalue("guests").ordinary(place)
+    return machine
+
+
+@pytest.fixture(scope="session", params=[matrix.HOST, *KERNELS])
+def machine(request: pytest.FixtureRequest) -> Machine:
+    """This machine and each `guest`, for tests that depend on the kernel but not on the engine."""
+    return machine_at(request.param, request)
 
 
 @pytest.fixture(scope="session")
-def tracer(machine: Machine) -> Tracer:
-    return Tracer(machine)
+def tracer(request: pytest.FixtureRequest) -> Tracer:
+    """This machine under `auto`, and each `guest` under each engine and probe type."""
+    setup: matrix.Setup = request.param
+    machine = machine_at(setup.place, request)
+    return Tracer(machine, engine=setup.engine, probe_type=setup.probe_type)
+
+
+@pytest.fixture(scope="session")
+def host_tracer(tracing_host: LocalMachine) -> Tracer:
+    """This machine alone, for tests that depend on neither the kernel nor the engine."""
+    return Tracer(tracing_host)

@@ -9,7 +9,8 @@ import termios
 
 import pytest
 
-from harness.machine import BUILD, PROGRAM, TIMEOUT_S
+from harness.machine import PROGRAM, TIMEOUT_S
+from rig.host import BUILD
 
 pytestmark = pytest.mark.usefixtures("tracing_host")
 

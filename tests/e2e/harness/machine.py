@@ -6,12 +6,12 @@ import signal
 import subprocess
 import tempfile
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Protocol
 
 import pytest
 
-BUILD = Path(__file__).resolve().parents[3] / os.environ.get("BUILD", "build")
+from rig.host import BUILD
+
 PROGRAM = BUILD / "syscall-split"
 
 # Only a hang should reach this.

@@ -18,11 +18,14 @@ class Run(Outcome):
     """The tool's own streams and status, and the files that the script left in out/."""
 
     files: dict[str, str]
+    engine: str | None  # that was asked for
 
     @cached_property
     def result(self) -> Result:
         assert "result.json" in self.files, f"no result, status {self.status}: {self.stderr}"
-        return Result.parse(self.files["result.json"])
+        result = Result.parse(self.files["result.json"])
+        assert self.engine in (None, result.data["engine"])
+        return result
 
     @property
     def tracing_line(self) -> str:
@@ -42,6 +45,14 @@ class Run(Outcome):
 class Tracer:
     machine: Machine
     flags: str = ""  # for every run
+    engine: str | None = None
+    probe_type: str | None = None
+
+    @property
+    def command(self) -> str:
+        choices = {"--engine": self.engine, "--probe-type": self.probe_type}
+        chosen = [f"{option} {value}" for option, value in choices.items() if value]
+        return " ".join(["syscall-split", *chosen, self.flags])
 
     def run(self, arguments: str, *, before: str = "", meanwhile: str = "", after: str = "") -> Run:
         """Runs the tool between two pieces of script, with a third once it says `Tracing`.
@@ -52,14 +63,15 @@ class Tracer:
         outcome = self.machine.run(
             f"set -eu\n{PRELUDE}\n"
             f"meanwhile() {{\n{meanwhile or ':'}\n}}\n"
-            f"{before}\ntrace syscall-split {self.flags} {arguments}\n{after}\n"
+            f"{before}\ntrace {self.command} {arguments}\n{after}\n"
         )
         files = {
             name: base64.b64decode(data).decode()
             for name, _, data in (line.partition(" ") for line in outcome.stdout.splitlines())
         }
         assert outcome.status == 0, f"the script failed: {outcome.stderr}{files.get('stderr', '')}"
-        return Run(files.pop("stdout"), files.pop("stderr"), int(files.pop("status")), files)
+        stdout, stderr, status = (files.pop(name) for name in ("stdout", "stderr", "status"))
+        return Run(stdout, stderr, int(status), files, self.engine)
 
     def launch(self, scenario: str, options: str = "") -> Result:
         """Traces a scenario as a launched command."""

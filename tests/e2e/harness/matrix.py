@@ -1,0 +1,90 @@
+"""Where and under which engines each test runs, and in what order. A pytest plugin."""
+
+from collections.abc import Generator
+from dataclasses import dataclass
+from itertools import cycle
+from typing import Any
+
+import pytest
+
+from rig.kernels import KERNELS
+
+HOST = "host"
+PROBE_TYPES = ("kprobe", "fentry")
+
+
+@dataclass(frozen=True)
+class Setup:
+    place: str  # HOST, or a guest's kernel
+    engine: str | None = None  # None leaves the choice to the tool
+    probe_type: str | None = None
+
+    def __str__(self) -> str:
+        return f"{self.place}-{self.probe_type or self.engine or 'auto'}"
+
+
+SETUPS = [
+    Setup(HOST),
+    *(Setup(kernel, "sample") for kernel in KERNELS),
+    *(Setup(kernel, "probe", probe_type) for kernel in KERNELS for probe_type in PROBE_TYPES),
+]
+
+# For tests marked one_probe_type. Each type still runs somewhere.
+PROBE_TYPE_OF = dict(zip(KERNELS, cycle(PROBE_TYPES)))
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    for marker in (
+        "one_probe_type: `tracer` takes one probe type on each kernel, not both",
+        "engine(name): `tracer` takes only this engine, and so only guests",
+    ):
+        config.addinivalue_line("markers", marker)
+
+
+def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
+    if "tracer" not in metafunc.fixturenames:
+        return
+    setups = SETUPS
+    if metafunc.definition.get_closest_marker("one_probe_type"):
+        setups = [one for one in setups if one.probe_type in (None, PROBE_TYPE_OF.get(one.place))]
+    if marker := metafunc.definition.get_closest_marker("engine"):
+        setups = [one for one in setups if one.engine == marker.args[0]]
+    assert setups, "the markers leave nowhere to run"
+    metafunc.parametrize("tracer", setups, indirect=True, ids=str, scope="session")
+
+
+def parameters(item: pytest.Item) -> dict[str, Any]:
+    return dict(item.callspec.params) if hasattr(item, "callspec") else {}
+
+
+def guest_of(item: pytest.Item) -> str | None:
+    """Names the long-lived guest that a test uses."""
+    given = parameters(item)
+    if "exact_guest" in given:
+        return f"exact-{given['exact_guest']}"
+    place = given["tracer"].place if "tracer" in given else given.get("guest", given.get("machine"))
+    return None if place in (None, HOST) else f"guest-{place}"
+
+
+def group_of(item: pytest.Item) -> str | None:
+    """One worker runs a whole group, so a guest boots once and a module's fixtures run once."""
+    if guest := guest_of(item):
+        return guest
+    return None if "boot_guest" in getattr(item, "fixturenames", ()) else f"host-{item.path.stem}"
+
+
+def order(item: pytest.Item) -> tuple[bool, str, str, str]:
+    """The long groups go first, so that the short ones fill in at the end."""
+    tracer = str(parameters(item).get("tracer", ""))
+    return (guest_of(item) is None, group_of(item) or "", item.path.name, tracer)
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_collection_modifyitems(items: list[pytest.Item]) -> Generator[None, None, None]:
+    # In this hook pytest makes an order of its own, and xdist reads the marks and renames items.
+    position = {id(item): index for index, item in enumerate(items)}
+    for item in items:
+        if group := group_of(item):
+            item.add_marker(pytest.mark.xdist_group(group))
+    yield
+    items.sort(key=lambda item: (order(item), position[id(item)]))
