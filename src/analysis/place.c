@@ -1,5 +1,7 @@
 #include "analysis/place.h"
 
+#define DEEP_STACK 12
+
 static struct place in_column(enum column column)
 {
 	return (struct place){ .part = CPU_SYSCALLS, .column = column };
@@ -68,9 +70,12 @@ static enum column column_in_call(const struct stack *stack)
 
 	if (has_role(stack, ROLE_AUDIT) || has_role(stack, ROLE_FILTER))
 		return COL_ENTRY;
-	/* A stack that was cut short says nothing of the layers above its outermost frame. */
+	/*
+	 * A stack that was cut short says nothing of the layers above its outermost frame. The
+	 * unwinder gives up in a retpoline, wherever that is; a long stack is deep in the work.
+	 */
 	if (!has_role(stack, ROLE_GATE) && !has_role(stack, ROLE_VFS))
-		return stack->depth && stack->shape == SHAPE_PLAIN ? COL_OP : COL_UNSPLIT;
+		return stack->depth >= DEEP_STACK ? COL_OP : COL_UNSPLIT;
 	for (size_t i = stack->depth; i-- > 0 && column != COL_OP;) {
 		/* The indirect call to the method, slow under retpolines, shows on its landing. */
 		if (column == COL_VFS &&

@@ -46,6 +46,9 @@ static void count_sample(void *context, const struct sample *sample)
 	struct place place = ledger_place(self->ledger, sample);
 
 	self->samples++;
+	/* The null call makes no indirect call to lose the unwinder, but its tracing does. */
+	if (place.part == CPU_SYSCALLS && place.column == COL_UNSPLIT)
+		place.part = CPU_TRACER;
 	self->phase->tracer += place.part == CPU_TRACER;
 	if (place.part != CPU_SYSCALLS)
 		return;

@@ -78,6 +78,8 @@ static void what_cannot_be_told_is_unsplit(void **state UNUSED)
 	assert_placed("unsplit", "pipe_read do_readv __x64_sys_readv " GATE, IN_CALL, SHAPE_OPAQUE);
 	assert_placed("dispatch", "__x64_sys_readv " GATE, IN_CALL, SHAPE_OPAQUE);
 	assert_placed("unsplit", "memcpy copy_page_to_iter", IN_CALL, SHAPE_FILE);
+	assert_placed("unsplit", "__x86_indirect_thunk_rax", IN_CALL, SHAPE_PLAIN);
+	assert_placed("op", "a b c d e f g h i j k l", IN_CALL, SHAPE_PLAIN);
 	assert_placed("unsplit", "", IN_CALL, SHAPE_PLAIN);
 }
 

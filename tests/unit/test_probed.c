@@ -1,0 +1,117 @@
+#include "fixtures.h"
+
+#include <math.h>
+#include <sys/syscall.h>
+
+#include "analysis/calibration.h"
+#include "analysis/split.h"
+
+#define assert_ns(value, expected) assert_int_equal(llround(100 * (value)), 100 * (expected))
+
+static const struct calibration calibration = {
+	.entry_ns = { 200, 10 },
+	.clock_error = 0.02,
+	.probes = { .window_ns = 300,
+		    .inside_ns = 100,
+		    .vfs_outside_ns = 200,
+		    .method_outside_ns = 150,
+		    .dispatcher_ns = 25 },
+};
+
+/* Ten calls, all of them timed. */
+static struct row split(struct tally tally, bool vfs_probed)
+{
+	CLEANUP(result_free) struct result result = { 0 };
+	struct target_samples target = { .period_ns = NAN };
+	struct context context = { &calibration, &target, .probes_split = { vfs_probed } };
+	struct row *row = result_add_row(&result);
+
+	tally.calls = 10;
+	tally.timed = tally.probed = 10;
+	split_row(&context, &tally, &(struct row_samples){ 0 }, row);
+	return *row;
+}
+
+static void stamps_give_every_column_without_a_sample(void **state UNUSED)
+{
+	struct row row = split((struct tally){ .nr = SYS_read,
+					       .layer_ns = { 0, 1200, 2500, 700 },
+					       .removed_ns = 8500 },
+			       true);
+
+	assert_ns(row.mean_ns[COL_ENTRY], 200);
+	assert_ns(row.mean_ns[COL_DISPATCH], 120);
+	assert_ns(row.mean_ns[COL_VFS], 250);
+	assert_ns(row.mean_ns[COL_OP], 70);
+	assert_ns(row.mean_ns[COL_UNSPLIT], 0);
+	assert_ns(row.mean_ns[COL_TOTAL], 640);
+	assert_ns(row.ci95_ns[COL_DISPATCH] / 1.96, 10);
+	assert_ns(row.ci95_ns[COL_VFS] / 1.96, 5);
+	assert_ns(row.ci95_ns[COL_OP] / 1.96, 2);
+}
+
+static void an_overcorrected_layer_is_paid_for_by_the_one_above(void **state UNUSED)
+{
+	struct row row =
+		split((struct tally){ .nr = SYS_read, .layer_ns = { 0, 1200, 2500, -50 } }, true);
+
+	assert_ns(row.mean_ns[COL_OP], 0);
+	assert_ns(row.mean_ns[COL_VFS], 245);
+}
+
+static void a_method_without_probes_costs_its_columns(void **state UNUSED)
+{
+	struct row row = split(
+		(struct tally){ .nr = SYS_read, .opaque = 10, .layer_ns = { 0, 1200, 0, 0, 3200 } },
+		true);
+
+	assert_ns(row.mean_ns[COL_DISPATCH], 120);
+	assert_true(isnan(row.mean_ns[COL_VFS]) && isnan(row.mean_ns[COL_OP]));
+	assert_ns(row.mean_ns[COL_UNSPLIT], 320);
+}
+
+static void a_vfs_function_without_probes_leaves_all_unsplit(void **state UNUSED)
+{
+	struct row row = split((struct tally){ .nr = SYS_read, .layer_ns = { 0, 4400 } }, false);
+
+	assert_true(isnan(row.mean_ns[COL_DISPATCH]) && isnan(row.mean_ns[COL_OP]));
+	assert_ns(row.mean_ns[COL_UNSPLIT], 440);
+}
+
+static void other_calls_are_op_from_their_stub_on(void **state UNUSED)
+{
+	struct row row = split(
+		(struct tally){ .nr = SYS_sendfile, .layer_ns = { 0, 5000, 300, 700 } }, true);
+
+	assert_ns(row.mean_ns[COL_DISPATCH], 25);
+	assert_true(isnan(row.mean_ns[COL_VFS]));
+	assert_ns(row.mean_ns[COL_OP], 575);
+}
+
+static void each_stage_shows_the_cost_of_its_probes(void **state UNUSED)
+{
+	const struct probe_timings timings = {
+		.bare = { .refused_ns = 90, .step_ns = 280, .unassigned_ns = 25 },
+		.vfs = { .refused_ns = 390, .step_ns = 580 },
+		.method = { .refused_ns = 390, .step_ns = 830, .op_ns = 100 },
+		.has_method = true,
+	};
+	struct probe_costs costs;
+
+	derive_probe_costs(&timings, &costs);
+	assert_memory_equal(&costs, &calibration.probes, sizeof(costs));
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(stamps_give_every_column_without_a_sample),
+		cmocka_unit_test(an_overcorrected_layer_is_paid_for_by_the_one_above),
+		cmocka_unit_test(a_method_without_probes_costs_its_columns),
+		cmocka_unit_test(a_vfs_function_without_probes_leaves_all_unsplit),
+		cmocka_unit_test(other_calls_are_op_from_their_stub_on),
+		cmocka_unit_test(each_stage_shows_the_cost_of_its_probes),
+	};
+
+	return cmocka_run_group_tests_name("probed", tests, NULL, NULL);
+}
