@@ -1,6 +1,7 @@
 # make            build/syscall-split
 # make unit       build and run the unit tests, under ASan and UBSan
 # make workloads  the programs that the end-to-end tests and the benchmarks trace
+# make kmod       build/kmod/syscall_split.ko, for the running kernel or for KDIR=HEADERS
 # make format     rewrite the C sources with clang-format
 # make clean
 #
@@ -46,7 +47,7 @@ UNIT_SUPPORT_SRCS := $(filter-out $(UNIT_SRCS),$(wildcard tests/unit/*.c))
 WORKLOAD_SRCS := $(filter-out %.bpf.c,$(call find,tests/workloads,*.c))
 WORKLOAD_BPF_SRCS := $(call find,tests/workloads,*.bpf.c)
 WORKLOAD_NAMES := $(sort $(foreach s,$(WORKLOAD_SRCS),$(basename $(word 3,$(subst /, ,$(s))))))
-FORMATTED := $(wildcard vmlinux.h) $(call find,bpf src tests,*.[ch])
+FORMATTED := $(wildcard vmlinux.h) $(call find,bpf kmod src tests,*.[ch])
 
 OBJS := $(SRCS:%.c=$(BUILD)/obj/%.o)
 BPF_OBJS := $(patsubst %.c,$(BUILD)/obj/%.o,$(BPF_SRCS) $(WORKLOAD_BPF_SRCS))
@@ -109,6 +110,23 @@ $(SKELS): $(BUILD)/skel/%.skel.h: $(BUILD)/obj/bpf/%.bpf.o
 # -MMD learns of a generated header only after a first build.
 LOADER_SRCS := $(filter src/system/loader/%,$(SRCS))
 $(foreach d,obj san,$(LOADER_SRCS:%.c=$(BUILD)/$(d)/%.o)): $(SKELS)
+
+# ---- The kernel module ----
+
+KDIR ?= /lib/modules/$(shell uname -r)/build
+KMOD_BUILD ?= $(BUILD)/kmod
+
+# Before 6.13 kbuild writes beside a module's sources, so it is given a folder of links to them.
+# Our flags and variables are not for it: BUILD, CFLAGS and Q mean other things there.
+.PHONY: kmod
+kmod:
+	@test -e '$(KDIR)/Makefile' || \
+		{ echo 'No kernel headers in $(KDIR): install them, or give KDIR=DIR' >&2; exit 1; }
+	$(call say,KMOD,$(KMOD_BUILD)/syscall_split.ko)
+	@mkdir -p '$(KMOD_BUILD)'
+	$(Q)ln -sf $(foreach f,$(wildcard kmod/*),'$(CURDIR)/$(f)') '$(KMOD_BUILD)'
+	$(Q)env -u MAKEFLAGS -u MAKEOVERRIDES -u BUILD -u CFLAGS make $(if $(Q),-s,V=1) \
+		-C '$(KDIR)' M="$$(realpath '$(KMOD_BUILD)')" KCFLAGS='$(WERROR)' modules
 
 # ---- Unit tests ----
 

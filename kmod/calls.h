@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/*
+ * All the calls that the module makes for its caller: read, write and lseek. They run in the
+ * calling process, on its descriptors and memory, and return what the system call would.
+ */
+#pragma once
+
+#include <linux/fs.h>
+
+#include "shared.h"
+
+/* After the real rungs come two that call an empty function, each the way that real ones do. */
+enum {
+	EMPTY_DIRECT = KMOD_RUNG_COUNT,
+	EMPTY_INDIRECT,
+	ALL_RUNGS,
+};
+
+struct read_call {
+	int fd;
+	struct file *file; /* what `fd` names */
+	char __user *buffer;
+	size_t size;
+};
+
+/* Finds the kernel's functions, once, before any of the below is used. */
+void calls_find(void);
+
+bool rung_is_missing(int rung);
+
+/* The empty rung whose time is the harness's share of this one's. */
+int rung_harness(int rung);
+
+/*
+ * Makes one read from a rung that is not missing. The caller has checked that the file is readable
+ * and the buffer in user space. The range and the security modules are checked here, every time.
+ */
+long rung_read(int rung, const struct read_call *call, u64 *ticks);
+
+/* Each gives -EOPNOTSUPP if its function was not found. */
+long call_write(int fd, const char __user *buffer, size_t size);
+long call_lseek(int fd, loff_t offset, int whence);
+
+u64 ticks_per_ms(void);
