@@ -22,10 +22,14 @@ static bool is_asked_for(const struct trace_request *request, const char *syscal
 	return !request->only_calls.len;
 }
 
-static void note_family(const struct collection *self, const struct family *family)
+static void note_family(const struct collection *self, const struct family *family,
+			const struct tally *tally)
 {
 	const struct trace *trace = self->trace;
 
+	if (tally->opaque > 0)
+		result_note(self->result,
+			    "Until a file's method has a probe, its `vfs` and `op` are `unsplit`.");
 	if (trace->probing && !probing_splits(trace->probing, family))
 		result_note(self->result, "%s could not be probed, so its calls are `unsplit`.",
 			    family->vfs_function);
@@ -59,7 +63,7 @@ static void add_row(void *context, uint32_t number, const struct tally *tally)
 	if (!is_asked_for(self->trace->request, row->syscall))
 		row_free(&self->result->rows.at[--self->result->rows.len]);
 	else if (family)
-		note_family(self, family);
+		note_family(self, family, tally);
 }
 
 static void add_notes(const struct trace *trace, struct result *result)
