@@ -4,9 +4,9 @@
 #include <strings.h>
 
 const struct format formats[] = {
-	{ "table", ".txt", report_table },
-	{ "json", ".json", report_json },
-	{ NULL, NULL, NULL },
+	{ "table", ".txt", report_table, report_sheet_table },
+	{ "json", ".json", report_json, report_sheet_json },
+	{ NULL, NULL, NULL, NULL },
 };
 
 char *format_names(void)

@@ -1,10 +1,11 @@
-/* The formats of a result. A new one is a file with its writer, and a row in format.c. */
+/* The formats of results and sheets. A new one is its writers, and a row in format.c. */
 #pragma once
 
 #include <stdbool.h>
 #include <stdio.h>
 
 #include "model/result.h"
+#include "model/sheet.h"
 
 /* A format ignores what does not apply to it. */
 struct report_style {
@@ -17,6 +18,7 @@ struct format {
 	const char *extension; /* with its dot */
 	/* Writes the rows in the order that they have. The caller checks `out` for errors. */
 	void (*write)(FILE *out, const struct result *result, const struct report_style *style);
+	void (*write_sheet)(FILE *out, const struct sheet *sheet, const struct report_style *style);
 };
 
 /* The first is the default. The list ends with a row whose name is NULL. */
@@ -33,3 +35,5 @@ const struct format *format_for_path(const char *path);
 
 void report_table(FILE *out, const struct result *result, const struct report_style *style);
 void report_json(FILE *out, const struct result *result, const struct report_style *style);
+void report_sheet_table(FILE *out, const struct sheet *sheet, const struct report_style *style);
+void report_sheet_json(FILE *out, const struct sheet *sheet, const struct report_style *style);

@@ -6,3 +6,9 @@ void report_json(FILE *out, const struct result *result, const struct report_sty
 	(void)style;
 	store_save(out, result, STORE_PRETTY);
 }
+
+void report_sheet_json(FILE *out, const struct sheet *sheet, const struct report_style *style)
+{
+	(void)style;
+	store_save_sheet(out, sheet, STORE_PRETTY);
+}

@@ -1,57 +1,13 @@
 #include "store/save.h"
 
-#include <json-c/json.h>
-#include <math.h>
-#include <string.h>
-
-#include "base/text.h"
-
-#define SUM_DECIMALS 0
-#define MEAN_DECIMALS 2
-#define SHARE_DECIMALS 4
-
-/* json-c spells null as NULL. Left to itself, it would print 0.1 as 0.10000000000000001. */
-static json_object *figure(double value, int decimals)
-{
-	if (!isfinite(value))
-		return NULL;
-
-	AUTO_FREE char *digits = xasprintf("%.*f", decimals, value == 0 ? 0 : value);
-	size_t length = strlen(digits);
-
-	while (decimals && digits[length - 1] == '0' && digits[length - 2] != '.')
-		digits[--length] = '\0';
-	return json_object_new_double_s(value, digits);
-}
-
-static json_object *count(uint64_t value)
-{
-	return json_object_new_uint64(value);
-}
-
-static json_object *string(const char *text)
-{
-	if (!text)
-		return NULL;
-
-	AUTO_FREE char *safe = text_safe(text);
-
-	return json_object_new_string(safe);
-}
-
-static void put(json_object *object, const char *key, json_object *value)
-{
-	AUTO_FREE char *safe = text_safe(key);
-
-	json_object_object_add(object, safe, value);
-}
+#include "store/values.h"
 
 static json_object *figures(const char *const *names, const double *values, int size, int decimals)
 {
 	json_object *object = json_object_new_object();
 
 	for (int i = 0; i < size; i++)
-		put(object, names[i], figure(values[i], decimals));
+		put_member(object, names[i], figure_json(values[i], decimals));
 	return object;
 }
 
@@ -60,7 +16,7 @@ static json_object *errnos_json(const struct row *row)
 	json_object *object = json_object_new_object();
 
 	vec_each(error, &row->errnos)
-		put(object, error->name, count(error->count));
+		put_member(object, error->name, count_json(error->count));
 	return object;
 }
 
@@ -72,15 +28,15 @@ static json_object *latency_json(const struct latency *latency)
 	vec_each(bucket, &latency->histogram) {
 		json_object *triple = json_object_new_array();
 
-		json_object_array_add(triple, figure(bucket->from_ns, MEAN_DECIMALS));
-		json_object_array_add(triple, figure(bucket->to_ns, MEAN_DECIMALS));
-		json_object_array_add(triple, count(bucket->calls));
+		json_object_array_add(triple, figure_json(bucket->from_ns, MEAN_DECIMALS));
+		json_object_array_add(triple, figure_json(bucket->to_ns, MEAN_DECIMALS));
+		json_object_array_add(triple, count_json(bucket->calls));
 		json_object_array_add(histogram, triple);
 	}
-	put(object, "p50", figure(latency->p50_ns, MEAN_DECIMALS));
-	put(object, "p99", figure(latency->p99_ns, MEAN_DECIMALS));
-	put(object, "max", figure(latency->max_ns, MEAN_DECIMALS));
-	put(object, "histogram", histogram);
+	put_member(object, "p50", figure_json(latency->p50_ns, MEAN_DECIMALS));
+	put_member(object, "p99", figure_json(latency->p99_ns, MEAN_DECIMALS));
+	put_member(object, "max", figure_json(latency->max_ns, MEAN_DECIMALS));
+	put_member(object, "histogram", histogram);
 	return object;
 }
 
@@ -91,8 +47,8 @@ static json_object *op_top_json(const struct row *row)
 	vec_each(top, &row->op_top) {
 		json_object *object = json_object_new_object();
 
-		put(object, "function", string(top->function));
-		put(object, "share", figure(top->share, SHARE_DECIMALS));
+		put_member(object, "function", string_json(top->function));
+		put_member(object, "share", figure_json(top->share, SHARE_DECIMALS));
 		json_object_array_add(array, object);
 	}
 	return array;
@@ -102,33 +58,21 @@ static json_object *row_json(const struct row *row)
 {
 	json_object *object = json_object_new_object();
 
-	put(object, "syscall", string(row->syscall));
-	put(object, "abi", string(abi_names[row->abi]));
-	put(object, "calls", count(row->calls));
-	put(object, "bytes", row->has_bytes ? count(row->bytes) : NULL);
-	put(object, "errors", count(row->errors));
-	put(object, "errnos", errnos_json(row));
-	put(object, "interrupted", count(row->interrupted));
-	put(object, "mean_ns", figures(column_names, row->mean_ns, COL_COUNT, MEAN_DECIMALS));
-	put(object, "ci95_ns", figures(column_names, row->ci95_ns, COL_COUNT, MEAN_DECIMALS));
-	put(object, "sum_ns", figures(column_names, row->sum_ns, COL_COUNT, SUM_DECIMALS));
-	put(object, "runq_ns", figure(row->runq_ns, SUM_DECIMALS));
-	put(object, "latency_ns", latency_json(&row->latency));
-	put(object, "op_top", op_top_json(row));
-	return object;
-}
-
-static json_object *machine_json(const struct machine *machine)
-{
-	json_object *object = json_object_new_object();
-	json_object *mitigations = json_object_new_object();
-
-	vec_each(mitigation, &machine->mitigations)
-		put(mitigations, mitigation->name, string(mitigation->status));
-	put(object, "kernel", string(machine->kernel));
-	put(object, "cpu", string(machine->cpu));
-	put(object, "clocksource", string(machine->clocksource));
-	put(object, "mitigations", mitigations);
+	put_member(object, "syscall", string_json(row->syscall));
+	put_member(object, "abi", string_json(abi_names[row->abi]));
+	put_member(object, "calls", count_json(row->calls));
+	put_member(object, "bytes", row->has_bytes ? count_json(row->bytes) : NULL);
+	put_member(object, "errors", count_json(row->errors));
+	put_member(object, "errnos", errnos_json(row));
+	put_member(object, "interrupted", count_json(row->interrupted));
+	put_member(object, "mean_ns",
+		   figures(column_names, row->mean_ns, COL_COUNT, MEAN_DECIMALS));
+	put_member(object, "ci95_ns",
+		   figures(column_names, row->ci95_ns, COL_COUNT, MEAN_DECIMALS));
+	put_member(object, "sum_ns", figures(column_names, row->sum_ns, COL_COUNT, SUM_DECIMALS));
+	put_member(object, "runq_ns", figure_json(row->runq_ns, SUM_DECIMALS));
+	put_member(object, "latency_ns", latency_json(&row->latency));
+	put_member(object, "op_top", op_top_json(row));
 	return object;
 }
 
@@ -139,35 +83,32 @@ static json_object *result_json(const struct result *result)
 	json_object *rows = json_object_new_array();
 
 	vec_each(note, &result->notes)
-		json_object_array_add(notes, string(*note));
+		json_object_array_add(notes, string_json(*note));
 	vec_each(row, &result->rows)
 		json_object_array_add(rows, row_json(row));
 
-	put(object, "schema", count(STORE_SCHEMA));
-	put(object, "kind", string("trace"));
-	put(object, "engine", string(engine_names[result->engine]));
-	put(object, "probe_type",
-	    result->probe_type == PROBE_AUTO ? NULL : string(probe_type_names[result->probe_type]));
-	put(object, "duration_ns", count(result->duration_ns));
-	put(object, "estimated", json_object_new_boolean(result->estimated));
-	put(object, "lost", count(result->lost));
-	put(object, "tracer_ns_per_call", figure(result->tracer_ns_per_call, MEAN_DECIMALS));
-	put(object, "notes", notes);
-	put(object, "machine", machine_json(&result->machine));
-	put(object, "cpu_ns",
-	    figures(cpu_part_names, result->cpu_ns, CPU_PART_COUNT, SUM_DECIMALS));
-	put(object, "rows", rows);
-	put(object, "advice", json_object_new_array());
+	put_member(object, "schema", count_json(STORE_SCHEMA));
+	put_member(object, "kind", string_json("trace"));
+	put_member(object, "engine", string_json(engine_names[result->engine]));
+	put_member(object, "probe_type",
+		   result->probe_type == PROBE_AUTO
+			   ? NULL
+			   : string_json(probe_type_names[result->probe_type]));
+	put_member(object, "duration_ns", count_json(result->duration_ns));
+	put_member(object, "estimated", json_object_new_boolean(result->estimated));
+	put_member(object, "lost", count_json(result->lost));
+	put_member(object, "tracer_ns_per_call",
+		   figure_json(result->tracer_ns_per_call, MEAN_DECIMALS));
+	put_member(object, "notes", notes);
+	put_member(object, "machine", machine_json(&result->machine));
+	put_member(object, "cpu_ns",
+		   figures(cpu_part_names, result->cpu_ns, CPU_PART_COUNT, SUM_DECIMALS));
+	put_member(object, "rows", rows);
+	put_member(object, "advice", json_object_new_array());
 	return object;
 }
 
 void store_save(FILE *out, const struct result *result, enum store_layout layout)
 {
-	json_object *root = result_json(result);
-	int flags = JSON_C_TO_STRING_NOSLASHESCAPE;
-
-	if (layout == STORE_PRETTY)
-		flags |= JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED;
-	fprintf(out, "%s\n", json_object_to_json_string_ext(root, flags));
-	json_object_put(root);
+	write_json(out, result_json(result), layout);
 }

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "model/result.h"
+#include "model/sheet.h"
 
 #define STORE_SCHEMA 1
 
@@ -17,3 +18,6 @@ enum store_layout {
  * that was not measured is null, and all text has been through text_safe().
  */
 void store_save(FILE *out, const struct result *result, enum store_layout layout);
+
+/* Likewise: `schema`, `kind`, the facts, `notes`, `machine` and `rows`, an object each. */
+void store_save_sheet(FILE *out, const struct sheet *sheet, enum store_layout layout);

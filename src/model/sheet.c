@@ -1,0 +1,99 @@
+#include "model/sheet.h"
+
+#include <math.h>
+#include <string.h>
+
+static char *copy_or_null(const char *text)
+{
+	return text ? xstrdup(text) : NULL;
+}
+
+void sheet_add_fact(struct sheet *sheet, const char *key, const char *text)
+{
+	*vec_push(&sheet->facts) = (struct sheet_fact){ xstrdup(key), copy_or_null(text) };
+}
+
+void sheet_add_field(struct sheet *sheet, const char *key, const char *heading,
+		     enum field_type type)
+{
+	*vec_push(&sheet->fields) =
+		(struct field){ copy_or_null(key), copy_or_null(heading), type };
+}
+
+struct sheet_row *sheet_add_row(struct sheet *sheet)
+{
+	return vec_push(&sheet->rows);
+}
+
+void sheet_add_text(struct sheet_row *row, const char *text, enum tone tone)
+{
+	*vec_push(&row->cells) = (struct cell){ copy_or_null(text), NAN, tone };
+}
+
+void sheet_add_number(struct sheet_row *row, double number, enum tone tone)
+{
+	*vec_push(&row->cells) = (struct cell){ NULL, number, tone };
+}
+
+void sheet_summarise(struct sheet *sheet, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	*vec_push(&sheet->summary) = xvasprintf(format, args);
+	va_end(args);
+}
+
+void sheet_note(struct sheet *sheet, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	AUTO_FREE char *text = xvasprintf(format, args);
+	va_end(args);
+
+	vec_each(note, &sheet->notes)
+		if (!strcmp(*note, text))
+			return;
+	*vec_push(&sheet->notes) = xstrdup(text);
+}
+
+struct cell sheet_cell(const struct sheet_row *row, size_t field)
+{
+	return field < row->cells.len ? row->cells.at[field] : (struct cell){ .number = NAN };
+}
+
+bool field_holds_text(const struct field *field)
+{
+	return field->type == FIELD_TEXT || field->type == FIELD_GROUP ||
+	       field->type == FIELD_PROSE;
+}
+
+void sheet_free(struct sheet *sheet)
+{
+	free(sheet->title);
+	vec_each(fact, &sheet->facts) {
+		free(fact->key);
+		free(fact->text);
+	}
+	vec_free(&sheet->facts);
+	vec_each(field, &sheet->fields) {
+		free(field->key);
+		free(field->heading);
+	}
+	vec_free(&sheet->fields);
+	vec_each(row, &sheet->rows) {
+		vec_each(cell, &row->cells)
+			free(cell->text);
+		vec_free(&row->cells);
+	}
+	vec_free(&sheet->rows);
+	vec_each(sentence, &sheet->summary)
+		free(*sentence);
+	vec_free(&sheet->summary);
+	vec_each(note, &sheet->notes)
+		free(*note);
+	vec_free(&sheet->notes);
+	machine_free(&sheet->machine);
+	*sheet = (struct sheet){ 0 };
+}

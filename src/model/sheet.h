@@ -1,0 +1,82 @@
+/*
+ * The one generic table, for every subcommand whose output is not a trace. Each format has one
+ * writer for it. A sheet owns everything that it points to, and all zeros is an empty one.
+ */
+#pragma once
+
+#include "model/result.h"
+
+enum field_type {
+	FIELD_TEXT,
+	FIELD_GROUP, /* text that a table leaves out where the line above has said it */
+	FIELD_PROSE, /* text that a table wraps when it is too wide */
+	FIELD_COUNT,
+	FIELD_NS,
+	FIELD_CHANGE_NS, /* a table shows its sign */
+};
+
+struct field {
+	char *key; /* in JSON, where `a.b` is the member b of an object a; NULL to leave it out */
+	char *heading; /* in a table; NULL to leave it out */
+	enum field_type type;
+};
+
+/* How a table with colours shows a cell. The text must say the same without them. */
+enum tone {
+	TONE_PLAIN,
+	TONE_FAINT,
+	TONE_ALARM,
+};
+
+/* Its field's type says which of the two it holds. NULL and NAN are null. */
+struct cell {
+	char *text;
+	double number;
+	enum tone tone;
+};
+
+struct sheet_row {
+	VEC(struct cell) cells; /* in the order of the fields; any that it lacks are null */
+};
+
+struct sheet_fact {
+	char *key; /* at the top of the JSON, and written like a field's */
+	char *text;
+};
+
+struct sheet {
+	const char *kind; /* a constant: the JSON's `kind` */
+	char *title;	  /* above a table; may be NULL */
+	VEC(struct sheet_fact) facts;
+	VEC(struct field) fields;
+	VEC(struct sheet_row) rows;
+	VEC(char *) summary; /* sentences under a table, which say in words what the rest holds */
+	VEC(char *) notes;   /* whatever qualifies the figures; every format shows them */
+	struct machine machine;
+};
+
+/* These copy their text. A fact's may be NULL. */
+void sheet_add_fact(struct sheet *sheet, const char *key, const char *text);
+void sheet_add_field(struct sheet *sheet, const char *key, const char *heading,
+		     enum field_type type);
+
+/* Appends an empty row. The pointer holds until the next is added. */
+struct sheet_row *sheet_add_row(struct sheet *sheet);
+
+/* Each appends the row's next cell. `text` may be NULL. */
+void sheet_add_text(struct sheet_row *row, const char *text, enum tone tone);
+void sheet_add_number(struct sheet_row *row, double number, enum tone tone);
+
+void sheet_summarise(struct sheet *sheet, const char *format, ...)
+	__attribute__((format(printf, 2, 3)));
+
+/* Appends a note, unless the sheet has the same one. */
+void sheet_note(struct sheet *sheet, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* The row's cell for the field with this index, or a null one. */
+struct cell sheet_cell(const struct sheet_row *row, size_t field);
+
+bool field_holds_text(const struct field *field);
+
+/* Releases what the sheet owns and zeroes it. */
+void sheet_free(struct sheet *sheet);
