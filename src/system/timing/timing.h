@@ -30,6 +30,15 @@ typedef VEC(double) timings;
 void time_batches(const struct raw_call *call, unsigned int batch, uint64_t duration_ns,
 		  timings *batches_ns);
 
+/* The cycle counter. */
+uint64_t timing_ticks(void);
+
+/* Makes the call once, and returns the ticks that took. With NULL it times only the counter. */
+uint64_t time_call(const struct raw_call *call, long *result);
+
 /* Keeps this thread on its present CPU, which it returns. `saved` is for timing_unpin(). */
 int timing_pin(cpu_set_t *saved);
 void timing_unpin(const cpu_set_t *saved);
+
+/* Moves this thread to a CPU, and keeps it there. */
+void timing_pin_to(int cpu);

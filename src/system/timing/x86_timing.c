@@ -82,15 +82,43 @@ void time_batches(const struct raw_call *call, unsigned int batch, uint64_t dura
 		*time = fmax(0, *time - cost_ticks) * ns_per_tick;
 }
 
-int timing_pin(cpu_set_t *saved)
+uint64_t timing_ticks(void)
 {
-	int cpu = sched_getcpu();
+	return ticks();
+}
+
+uint64_t time_call(const struct raw_call *call, long *result)
+{
+	if (!call) {
+		uint64_t start = ticks();
+
+		return ticks() - start;
+	}
+
+	struct raw_call loaded = *call;
+	uint64_t start = ticks();
+	long returned = make_call(loaded);
+	uint64_t taken = ticks() - start;
+
+	*result = returned;
+	return taken;
+}
+
+void timing_pin_to(int cpu)
+{
 	cpu_set_t only;
 
 	CPU_ZERO(&only);
 	CPU_SET(cpu, &only);
-	sched_getaffinity(0, sizeof(*saved), saved);
 	sched_setaffinity(0, sizeof(only), &only);
+}
+
+int timing_pin(cpu_set_t *saved)
+{
+	int cpu = sched_getcpu();
+
+	sched_getaffinity(0, sizeof(*saved), saved);
+	timing_pin_to(cpu);
 	return cpu;
 }
 

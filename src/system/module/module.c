@@ -1,0 +1,81 @@
+#include "system/module/module.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "kmod/shared.h"
+
+_Static_assert(RUNG_DISPATCHER + KMOD_RUNG_COUNT == RUNG_COUNT, "the rungs must be the same");
+
+static int explain(int code, struct error *err)
+{
+	switch (code) {
+	case -ENOENT:
+		return fail(err, code,
+			    "the module is not loaded: build it with `make kmod`, and insmod it");
+	case -EACCES:
+	case -EPERM:
+		return fail(err, code,
+			    "the module serves only root, with CAP_SYS_ADMIN and without seccomp");
+	case -ENOTTY:
+		return fail(err, code,
+			    "the module is of another version: `make kmod`, and load it again");
+	default:
+		return fail_errno(err, code, "cannot use " KMOD_DEVICE);
+	}
+}
+
+int module_open(struct error *err)
+{
+	int fd = open(KMOD_DEVICE, O_RDONLY | O_CLOEXEC);
+
+	if (fd < 0)
+		return explain(-errno, err);
+
+	/* Only a module that knows the request, and accepts us, gets as far as its count of 0. */
+	if (!ioctl(fd, KMOD_TIME_READ, &(struct kmod_read){ 0 }) || errno == EINVAL)
+		return fd;
+
+	int code = -errno;
+
+	close(fd);
+	return explain(code, err);
+}
+
+static struct rung_time in_ns(const struct kmod_timing *timing, double ns_per_tick)
+{
+	if (timing->missing)
+		return (struct rung_time){ NAN, NAN, NAN };
+	return (struct rung_time){
+		.best_ns = (double)timing->best_ticks * ns_per_tick,
+		.median_ns = (double)timing->median_ticks * ns_per_tick,
+		.harness_ns = (double)timing->harness_ticks * ns_per_tick,
+	};
+}
+
+int module_time_read(int module_fd, const struct source *source, unsigned int count,
+		     struct rungs *rungs, struct error *err)
+{
+	const char *name = source_name(source->kind);
+	struct kmod_read request = {
+		.buffer = (uintptr_t)source->buffer,
+		.size = source->size,
+		.count = count,
+		.fd = source->fd,
+		.refill_fd = source->refill_fd,
+	};
+
+	/* Ctrl-Z interrupts it too. */
+	if (TEMP_FAILURE_RETRY(ioctl(module_fd, KMOD_TIME_READ, &request)))
+		return fail_errno(err, -errno, "the module cannot read a %s file", name);
+	if (request.fewest_bytes != source->bytes || request.most_bytes != source->bytes)
+		return fail(err, -EIO, "the module read %llu to %llu bytes of a %s file, not %zu",
+			    request.fewest_bytes, request.most_bytes, name, source->bytes);
+	for (int rung = 0; rung < KMOD_RUNG_COUNT; rung++)
+		rungs->at[RUNG_DISPATCHER + rung] =
+			in_ns(&request.rungs[rung], (double)NS_PER_MS / (double)request.tsc_khz);
+	return 0;
+}

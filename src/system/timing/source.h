@@ -1,0 +1,47 @@
+/*
+ * A file that gives the same read() over and over. All that keeps it so happens outside the read,
+ * and without another: a file is rewound after each, and a pipe refilled before.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "base/error.h"
+#include "system/timing/timing.h"
+
+enum source_kind {
+	SOURCE_NULL,
+	SOURCE_ZERO,
+	SOURCE_TMPFS,
+	SOURCE_PIPE,
+	SOURCE_KIND_COUNT,
+};
+
+const char *source_name(enum source_kind kind);
+
+struct source {
+	enum source_kind kind;
+	int fd;
+	int refill_fd; /* or -1 */
+	bool rewinds;
+	char *buffer;
+	size_t size;  /* that a read asks for */
+	size_t bytes; /* and that it must return */
+};
+
+/*
+ * Returns 0, or a negative errno with `err` filled; either way the caller calls source_close(). It
+ * leaves no file behind. Open it in the process that reads it: a file that two of them share takes
+ * a lock in each read.
+ */
+int source_open(struct source *source, enum source_kind kind, size_t size, struct error *err);
+
+struct raw_call source_call(const struct source *source);
+
+/* These go before and after each call. They return 0 or a negative errno: -EIO for a wrong count.
+ */
+int source_prepare(const struct source *source);
+int source_finish(const struct source *source, long call_result);
+
+void source_close(struct source *source);
