@@ -5,6 +5,7 @@
 
 struct command {
 	const char *name;     /* NULL for the one that runs when none is named */
+	const char *summary;  /* of a named one: its line in the program's --help */
 	const char *usage;    /* what follows the program's name */
 	const char *about;    /* the paragraph of --help before the options */
 	const char *epilogue; /* and what follows them */
@@ -13,3 +14,4 @@ struct command {
 };
 
 extern const struct command trace_command;
+extern const struct command verify_command;

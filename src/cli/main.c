@@ -9,6 +9,7 @@
 
 static const struct command *const commands[] = {
 	&trace_command,
+	&verify_command,
 };
 
 static const struct command *find_command(const char *word)
@@ -18,6 +19,19 @@ static const struct command *find_command(const char *word)
 			return commands[i];
 	}
 	return &trace_command;
+}
+
+static void print_help(const struct command *command)
+{
+	printf("Usage: syscall-split %s\n\n%s", command->usage, command->about);
+	options_print_help(stdout, command->groups);
+	if (!command->name) {
+		printf("\nSubcommands, each with its own --help:\n");
+		for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+			if (commands[i]->name)
+				printf("  %-20s %s\n", commands[i]->name, commands[i]->summary);
+	}
+	printf("\n%s", command->epilogue);
 }
 
 int main(int argc, char **argv)
@@ -31,9 +45,7 @@ int main(int argc, char **argv)
 		return complain(STATUS_USAGE, &err);
 
 	if (options.help) {
-		printf("Usage: syscall-split %s\n\n%s", command->usage, command->about);
-		options_print_help(stdout, command->groups);
-		printf("\n%s", command->epilogue);
+		print_help(command);
 	} else if (options.version) {
 		puts("syscall-split " VERSION);
 	} else {

@@ -10,8 +10,7 @@
 #define TARGETS "-p PID, -t TID or -- COMMAND"
 #define LONGEST_DURATION_S 1e9 /* keeps nanoseconds well within 64 bits */
 
-/* Returns 0 unless `text` is all digits and from 1 to INT_MAX. */
-static int positive_int(const char *text)
+int positive_int(const char *text)
 {
 	long long value = text[strspn(text, DIGITS)] ? 0 : strtoll(text, NULL, 10);
 

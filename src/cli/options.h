@@ -13,6 +13,7 @@
 
 struct options {
 	struct trace_request request;
+	struct verify_request verify;
 	uint64_t duration_ns; /* UINT64_MAX for no limit */
 	size_t top;	      /* 0 for every row */
 	enum sort_key sort;
@@ -56,6 +57,9 @@ extern const struct option_group general_options;
  */
 int options_parse(struct options *options, const struct option_group *const *groups, int argc,
 		  char *const *argv, struct error *err);
+
+/* Returns 0 unless `text` is all digits and from 1 to INT_MAX. */
+int positive_int(const char *text);
 
 void options_print_help(FILE *out, const struct option_group *const *groups);
 

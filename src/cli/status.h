@@ -5,6 +5,7 @@
 
 enum {
 	STATUS_OK = 0,
+	STATUS_DIFFERENT = 1, /* a comparison was made, and found a difference */
 	STATUS_USAGE = 2,
 	STATUS_FAILED = 125,
 	STATUS_CANNOT_RUN = 126,

@@ -37,3 +37,8 @@ struct trace_request {
 	bool uncorrected;      /* leave the tracer's own cost in, to show what correction does */
 	bool verbose;	       /* let libbpf's log through */
 };
+
+struct verify_request {
+	unsigned int kinds; /* a bit for each enum source_kind; 0 for all */
+	unsigned int calls; /* to trace of each kind and size; 0 for the default */
+};

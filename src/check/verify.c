@@ -1,0 +1,236 @@
+#include "check/verify.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "check/verify_findings.h"
+#include "check/verify_worker.h"
+#include "system/host/facts.h"
+#include "system/host/privileges.h"
+#include "system/module/module.h"
+#include "system/timing/ladder.h"
+#include "trace/trace.h"
+
+#define DEFAULT_CALLS 100000
+#define SAMPLING_SHARE 0.25 /* nobody is waiting for the worker, so its samples may cost a lot */
+#define ROUNDS 5	    /* of each case's rungs, before and after each trace */
+#define CALLS_PER_ROUND 31
+#define ATTEMPTS 3
+
+static const size_t sizes[] = { 0, 1, 4096 };
+
+static const struct {
+	enum engine_choice engine;
+	enum probe_type probe_type;
+} contenders[CONTENDER_COUNT] = {
+	[CONTENDER_SAMPLE] = { CHOOSE_SAMPLE, PROBE_AUTO },
+	[CONTENDER_FENTRY] = { CHOOSE_PROBE, PROBE_FENTRY },
+	[CONTENDER_KPROBE] = { CHOOSE_PROBE, PROBE_KPROBE },
+};
+
+struct verifier {
+	const struct trace_request *tracing;
+	uint64_t calls;
+	int cpu;       /* on which every read is made */
+	int module_fd; /* negative without it */
+	struct worker worker;
+	struct findings findings;
+	struct sheet *sheet;
+	struct error *err;
+};
+
+static void verifier_close(struct verifier *self)
+{
+	worker_close(&self->worker);
+	release_fd(&self->module_fd);
+	findings_free(&self->findings);
+}
+
+static int time_round(struct verifier *self, struct read_case *read_case)
+{
+	CLEANUP(source_close) struct source source;
+	struct rungs rungs = rungs_untimed();
+	int code = source_open(&source, read_case->kind, read_case->size, self->err);
+
+	code = code ?: ladder_time(&source, CALLS_PER_ROUND, &rungs, self->err);
+	if (!code && self->module_fd >= 0)
+		code = module_time_read(self->module_fd, &source, CALLS_PER_ROUND, &rungs,
+					self->err);
+	if (code)
+		return code;
+	if (self->module_fd >= 0 && isnan(rungs.at[RUNG_DISPATCHER].median_ns))
+		sheet_note(self->sheet, "The module cannot reach this kernel's dispatcher, so its "
+					"`dispatch` begins at the call's stub.");
+	*vec_push(&read_case->rounds) = rungs;
+	return 0;
+}
+
+/* Only while nothing is attached, since tracepoints and probes slow every process. */
+static int time_references(struct verifier *self)
+{
+	cpu_set_t affinity;
+	int code = 0;
+
+	timing_pin(&affinity);
+	timing_pin_to(self->cpu);
+	for (int round = 0; round < ROUNDS; round++)
+		vec_each(read_case, &self->findings.cases)
+			code = code ?: time_round(self, read_case);
+	timing_unpin(&affinity);
+	return code;
+}
+
+static int trace_reads(struct verifier *self, struct trace *trace,
+		       const struct read_case *read_case, struct result *result)
+{
+	int code = worker_begin(&self->worker, read_case->kind, read_case->size, self->calls,
+				self->err);
+
+	if (code)
+		return code;
+	code = trace_wait(trace, UINT64_MAX, self->worker.done_fd, self->err);
+	if (code < 0)
+		return code;
+	return worker_finish(&self->worker, self->err) ?: trace_collect(trace, result, self->err);
+}
+
+static int trace_case(struct verifier *self, struct trace *trace, enum contender contender,
+		      struct read_case *read_case)
+{
+	CLEANUP(result_free) struct result result = { 0 };
+	int code = trace_reads(self, trace, read_case, &result);
+
+	if (code)
+		return code;
+	vec_each(note, &result.notes)
+		sheet_note(self->sheet, "%s", *note);
+	vec_each(row, &result.rows) {
+		if (strcmp(row->syscall, "read") || row->calls != self->calls)
+			continue;
+		for (enum span span = 0; span < SPAN_COUNT; span++)
+			read_case->traced[contender][span] = agree_traced(row, span);
+		read_case->attempts[contender]++;
+		return 0;
+	}
+	return fail(self->err, -EIO, "%s did not count the %" PRIu64 " reads that were made",
+		    contender_names[contender], self->calls);
+}
+
+/* A burst of noise can spoil a trace and miss the references, but a real mismatch comes back. */
+static bool is_due(const struct verifier *self, const struct read_case *read_case,
+		   enum contender contender)
+{
+	return !read_case->attempts[contender] ||
+	       findings_mismatches(&self->findings, read_case, contender);
+}
+
+static bool has_cases_due(const struct verifier *self, enum contender contender)
+{
+	vec_each(read_case, &self->findings.cases)
+		if (self->findings.runs[contender] && is_due(self, read_case, contender))
+			return true;
+	return false;
+}
+
+static int trace_cases(struct verifier *self, enum contender contender, bool is_first)
+{
+	struct trace_request request = *self->tracing;
+	struct trace *trace = NULL;
+	struct trace_scope scope;
+
+	request.target = (struct target_spec){ .kind = TARGET_PROCESSES,
+					       .ids = { &self->worker.pid, 1, 1 } };
+	request.engine = contenders[contender].engine;
+	request.probe_type = contenders[contender].probe_type;
+	request.sampling_share = SAMPLING_SHARE;
+
+	int code = trace_open(&trace, &request, self->err) ?: trace_start(trace, &scope, self->err);
+
+	if (code && is_first) {
+		self->findings.runs[contender] = false;
+		self->findings.unavailable[contender] = *self->err;
+		trace_close(trace);
+		return 0;
+	}
+	vec_each(read_case, &self->findings.cases)
+		if (!code && is_due(self, read_case, contender))
+			code = trace_case(self, trace, contender, read_case);
+	trace_close(trace);
+	return code;
+}
+
+static int measure(struct verifier *self)
+{
+	int attempts = self->tracing->uncorrected ? 1 : ATTEMPTS;
+	int code = time_references(self);
+
+	for (int attempt = 0; attempt < attempts; attempt++)
+		for (enum contender contender = 0; contender < CONTENDER_COUNT; contender++)
+			if (!code && has_cases_due(self, contender))
+				code = trace_cases(self, contender, !attempt)
+					       ?: time_references(self);
+	if (code)
+		return code;
+	for (enum contender contender = 0; contender < CONTENDER_COUNT; contender++)
+		if (self->findings.runs[contender])
+			return 0;
+	return -EOPNOTSUPP; /* `err` says why the last of them is unavailable */
+}
+
+static bool is_asked_for(const struct trace_request *tracing, enum contender contender)
+{
+	if (tracing->engine != CHOOSE_AUTO && tracing->engine != contenders[contender].engine)
+		return false;
+	return tracing->probe_type == PROBE_AUTO ||
+	       tracing->probe_type == contenders[contender].probe_type;
+}
+
+static void plan(struct verifier *self, const struct verify_request *request)
+{
+	struct error why_not;
+
+	for (enum contender contender = 0; contender < CONTENDER_COUNT; contender++)
+		self->findings.runs[contender] = is_asked_for(self->tracing, contender);
+	for (enum source_kind kind = 0; kind < SOURCE_KIND_COUNT; kind++)
+		for (size_t i = 0; i < ARRAY_SIZE(sizes); i++)
+			if (!request->kinds || request->kinds & 1U << kind)
+				*vec_push(&self->findings.cases) =
+					(struct read_case){ .kind = kind, .size = sizes[i] };
+
+	self->module_fd = module_open(&why_not);
+	self->findings.reference = self->module_fd < 0 ? REFERENCE_LADDER : REFERENCE_MODULE;
+	if (self->module_fd < 0)
+		sheet_note(self->sheet,
+			   "The reference is the user-space ladder, which cannot tell `dispatch` "
+			   "from `vfs`, because %s.",
+			   why_not.text);
+	if (self->tracing->uncorrected)
+		sheet_note(self->sheet, "The engines' figures include their own cost, as "
+					"--uncorrected asks, so mismatches are to be expected.");
+}
+
+int verify(const struct verify_request *request, const struct trace_request *tracing,
+	   struct sheet *sheet, struct error *err)
+{
+	CLEANUP(verifier_close)
+	struct verifier self = {
+		.tracing = tracing,
+		.calls = request->calls ?: DEFAULT_CALLS,
+		.cpu = sched_getcpu(),
+		.module_fd = -1,
+		.worker.done_fd = -1,
+		.sheet = sheet,
+		.err = err,
+	};
+	int code = privileges_check(err) ?: worker_open(&self.worker, self.cpu, err);
+
+	if (code)
+		return code;
+	plan(&self, request);
+	code = measure(&self);
+	if (code)
+		return code;
+	host_describe(&sheet->machine);
+	return findings_show(&self.findings, sheet);
+}

@@ -1,0 +1,95 @@
+/* `verify`: the engines against the module. */
+#include <errno.h>
+#include <signal.h>
+#include <string.h>
+
+#include "check/verify.h"
+#include "cli/command.h"
+#include "cli/publish.h"
+#include "cli/status.h"
+#include "system/timing/source.h"
+
+static int check_and_publish(const struct options *options, struct output *output,
+			     struct error *err)
+{
+	CLEANUP(sheet_free) struct sheet sheet = { 0 };
+	int mismatches = verify(&options->verify, &options->request, &sheet, err);
+
+	if (mismatches < 0)
+		return mismatches;
+	return publish_sheet(output, &sheet, options, err) ?: mismatches;
+}
+
+static int run_verify(const struct options *options)
+{
+	struct output *output;
+	struct error err;
+
+	if (publish_open(&output, options, &err))
+		return complain(STATUS_FAILED, &err);
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+
+	int mismatches = check_and_publish(options, output, &err);
+
+	output_close(output);
+	if (mismatches < 0)
+		return complain(STATUS_FAILED, &err);
+	return mismatches ? STATUS_DIFFERENT : STATUS_OK;
+}
+
+static int add_kind(struct options *options, const char *value, struct error *err)
+{
+	for (enum source_kind kind = 0; kind < SOURCE_KIND_COUNT; kind++) {
+		if (!strcmp(source_name(kind), value)) {
+			options->verify.kinds |= 1U << kind;
+			return 0;
+		}
+	}
+	return fail(err, -EINVAL, "--kind needs null, zero, tmpfs or pipe, not '%s'", value);
+}
+
+static int set_calls(struct options *options, const char *value, struct error *err)
+{
+	options->verify.calls = (unsigned int)positive_int(value);
+	if (!options->verify.calls)
+		return fail(err, -EINVAL, "--calls needs a number above 0, not '%s'", value);
+	return 0;
+}
+
+static const struct option_spec specs[] = {
+	{ 0, "kind", "KIND", "only null, zero, tmpfs or pipe files; may be repeated",
+	  .set = add_kind },
+	{ 0, "calls", "N", "trace this many reads of each file and size (100000)",
+	  .set = set_calls },
+	{ 0, "uncorrected", NULL, "leave the engines' own cost in, to see the check fail",
+	  .flag_offset = offsetof(struct options, request.uncorrected) },
+};
+
+static const struct option_group verify_options = {
+	.title = "What to compare",
+	.specs = specs,
+	.count = ARRAY_SIZE(specs),
+};
+
+static const struct option_group *const groups[] = {
+	&verify_options, &engine_options, &output_options, &general_options, NULL,
+};
+
+const struct command verify_command = {
+	.name = "verify",
+	.summary = "check the engines against the kernel module",
+	.usage = "verify [options]",
+	.about = "Traces reads of /dev/null, /dev/zero, a tmpfs file and a pipe with each engine,\n"
+		 "and compares every column with the kernel module's timing of the same reads.\n"
+		 "Without the module, which it never loads, it uses what user space can time.\n",
+	.epilogue =
+		"Example:\n"
+		"  make kmod && sudo insmod build/kmod/syscall_split.ko\n"
+		"  sudo syscall-split verify\n"
+		"\n"
+		"Exit status: 0; 1 for a mismatch, which is a difference beyond 20% and beyond\n"
+		"both intervals; 2 for wrong usage; 125 if it cannot measure.\n",
+	.groups = groups,
+	.run = run_verify,
+};
