@@ -2,9 +2,10 @@
 
 import re
 import stat
+import tempfile
 from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
-from typing import BinaryIO
+from typing import IO
 
 from rig.host import BUILD, RigError, find_program, output_of
 from rig.kernels import Kernel
@@ -20,7 +21,7 @@ GROUP = "root:x:0:\nnogroup:x:65534:\n"
 class Archive:
     """Writes cpio's `newc` format: Documentation/driver-api/early-userspace/buffer-format.rst."""
 
-    def __init__(self, output: BinaryIO) -> None:
+    def __init__(self, output: IO[bytes]) -> None:
         self.output = output
         self.folders = {"/"}
 
@@ -37,6 +38,7 @@ class Archive:
 
     def finish(self) -> None:
         self.record("TRAILER!!!", 0, b"")
+        self.output.flush()
 
     def add(self, path: str, mode: int, data: bytes = b"") -> None:
         self.folder(str(PurePosixPath(path).parent))
@@ -52,24 +54,24 @@ class Archive:
             self.output.write(bytes(-len(part) % 4))
 
 
-def write(output: Path, kernel: Kernel, extra: Iterable[str], module: Path | None) -> None:
+def write(output: IO[bytes], kernel: Kernel, extra: Iterable[str], module: Path | None) -> None:
     """`extra` are programs of this machine, by name or path. A .ko goes to /lib/modules."""
     ours = our_programs()
     modules = [Path(name) for name in extra if name.endswith(".ko")]
     borrowed = [find_program(name) for name in (*BORROWED, *extra) if not name.endswith(".ko")]
-    with output.open("wb") as file:
-        archive = Archive(file)
-        add_base(archive)
-        for program in ours:
-            archive.file(f"/usr/bin/{program.name}", stripped(program, output.parent), 0o755)
-        for program in borrowed:
-            archive.file(f"/usr/bin/{program.name}", program.read_bytes(), 0o755)
-        for library in libraries([*ours, *borrowed, find_program("busybox")]):
-            archive.file(library, Path(library).read_bytes(), 0o755)
-        archive.file("/lib/modules/overlay.ko", kernel.stock_module("fs/overlayfs/overlay"))
-        for path in [*modules, module] if module else modules:
-            archive.file(f"/lib/modules/{path.name}", stripped(path, output.parent))
-        archive.finish()
+
+    archive = Archive(output)
+    add_base(archive)
+    for program in ours:
+        archive.file(f"/usr/bin/{program.name}", stripped(program), 0o755)
+    for program in borrowed:
+        archive.file(f"/usr/bin/{program.name}", program.read_bytes(), 0o755)
+    for library in libraries([*ours, *borrowed, find_program("busybox")]):
+        archive.file(library, Path(library).read_bytes(), 0o755)
+    archive.file("/lib/modules/overlay.ko", kernel.stock_module("fs/overlayfs/overlay"))
+    for path in [*modules, module] if module else modules:
+        archive.file(f"/lib/modules/{path.name}", stripped(path))
+    archive.finish()
 
 
 def our_programs() -> list[Path]:
@@ -93,11 +95,12 @@ def add_base(archive: Archive) -> None:
         archive.folder(mount_point)
 
 
-def stripped(path: Path, scratch: Path) -> bytes:
+def stripped(path: Path) -> bytes:
     """Without debug information, and with its symbols."""
-    copy = scratch / "stripped"
-    output_of("strip", "--strip-debug", "-o", copy, path)
-    return copy.read_bytes()
+    with tempfile.TemporaryDirectory() as scratch:
+        copy = Path(scratch, path.name)
+        output_of("strip", "--strip-debug", "-o", copy, path)
+        return copy.read_bytes()
 
 
 def libraries(programs: list[Path]) -> list[str]:

@@ -9,6 +9,7 @@ import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 from rig import initramfs, kernels
 from rig.host import TOP, RigError, find_program
@@ -54,6 +55,14 @@ class Reply:
     status: int
 
 
+def path_of(file: IO[bytes]) -> str:
+    return f"/proc/self/fd/{file.fileno()}"
+
+
+def text_of(file: IO[bytes]) -> str:
+    return Path(path_of(file)).read_text(errors="replace")
+
+
 class Guest:
     """After a RigError it can only be closed."""
 
@@ -61,11 +70,13 @@ class Guest:
         self.config = config
         self.received = bytearray()
         with contextlib.ExitStack() as stack:
-            self.folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="guest-")))
+            # Files without names, so that nothing is left however we end.
+            self.console = stack.enter_context(tempfile.TemporaryFile())
+            self.qemu_log = stack.enter_context(tempfile.TemporaryFile())
             self.port, theirs = socket.socketpair()
             stack.enter_context(self.port)
-            with theirs:
-                self.qemu = stack.enter_context(self.start_qemu(theirs.fileno()))
+            with theirs, tempfile.TemporaryFile() as root:
+                self.qemu = stack.enter_context(self.start_qemu(theirs.fileno(), root))
             stack.callback(self.qemu.kill)
             self.await_boot()
             self.resources = stack.pop_all()
@@ -92,11 +103,11 @@ class Guest:
             self.qemu.send_signal(signal.SIGSTOP)
         return reply
 
-    def start_qemu(self, port_fd: int) -> "subprocess.Popen[bytes]":
+    def start_qemu(self, port_fd: int, root: IO[bytes]) -> "subprocess.Popen[bytes]":
         config = self.config
         kernel = kernels.cached(config.kernel)
         module = kernel.build_our_module() if config.module and (TOP / "kmod").exists() else None
-        initramfs.write(self.folder / "initramfs", kernel, config.programs, module)
+        initramfs.write(root, kernel, config.programs, module)
         command = [
             # It must not outlive us, even if we are killed.
             *(str(find_program("setpriv")), "--pdeathsig", "KILL"),
@@ -104,21 +115,18 @@ class Guest:
             *("-accel", "tcg", "-cpu", "max", "-smp", str(config.cpus), "-m", "1024"),
             *(("-icount", "shift=0,sleep=off", "-rtc", "clock=vm") if config.icount else ()),
             *("-nodefaults", "-no-user-config", "-display", "none", "-nic", "none", "-no-reboot"),
-            *("-serial", "file:console"),
+            *("-serial", f"file:{path_of(self.console)}"),
             *("-chardev", f"socket,id=port,fd={port_fd}", "-serial", "chardev:port"),
-            *("-kernel", str(kernel.image), "-initrd", "initramfs"),
+            *("-kernel", str(kernel.image), "-initrd", path_of(root)),
             *("-append", " ".join((*KERNEL_ARGUMENTS, config.append))),
         ]
-        (self.folder / "console").touch()
-        with (self.folder / "qemu.log").open("wb") as log:
-            return subprocess.Popen(
-                command,
-                cwd=self.folder,
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-                pass_fds=[port_fd],
-            )
+        return subprocess.Popen(
+            command,
+            stdin=subprocess.DEVNULL,
+            stdout=self.qemu_log,
+            stderr=self.qemu_log,
+            pass_fds=[port_fd, root.fileno(), self.console.fileno()],
+        )
 
     def await_boot(self) -> None:
         try:
@@ -155,11 +163,8 @@ class Guest:
             raise EOFError
         self.received += data
 
-    def log(self) -> str:
-        return (self.folder / "console").read_text(errors="replace")
-
     def fault(self) -> str | None:
-        match = FAULT.search(self.log())
+        match = FAULT.search(text_of(self.console))
         return f"had a kernel fault: {match[0]}" if match else None
 
     def hang(self, timeout_s: float) -> RigError:
@@ -176,8 +181,8 @@ class Guest:
         evidence = {
             "standard output": reply.stdout.decode(errors="replace") if reply else "",
             "standard error": reply.stderr.decode(errors="replace") if reply else "",
-            "QEMU": (self.folder / "qemu.log").read_text(errors="replace"),
-            "kernel log": self.log(),
+            "QEMU": text_of(self.qemu_log),
+            "kernel log": text_of(self.console),
         }
         parts = [f"--- {name} ---\n{text.rstrip()}" for name, text in evidence.items() if text]
         return RigError("\n".join([f"the Linux {self.config.kernel} guest {what}", *parts]))

@@ -76,9 +76,7 @@ def run(options: argparse.Namespace, command: list[str]) -> int:
 
 def main() -> int:
     options, command = parse(sys.argv[1:])
-    # Unwinding removes the guest's files.
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, lambda received, _: sys.exit(128 + received))
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     try:
         if options.fetch:
             for name in [options.kernel] if options.kernel else kernels.KERNELS:
