@@ -2,14 +2,39 @@
 
 import pytest
 
-from harness.result import FILE_CALLS
+from harness.result import FILE_CALLS, Result
 from harness.tracer import SAVE_JSON, Tracer, succeeded
 
+# `mixed` has the reads and writes.
+SIBLINGS = [name for name in FILE_CALLS if name not in ("read", "write")]
 
-@pytest.mark.parametrize("how", ["launch", "attach"])
-def test_counts_errors_and_bytes(tracer: Tracer, how: str) -> None:
-    result = getattr(tracer, how)("mixed")
+# No two of these share a call that a test looks at.
+SCENARIOS = " + ".join(
+    [
+        "mixed",
+        *(f"family {FILE_CALLS[name]} 50" for name in SIBLINGS),
+        "unknown-number",
+        "interrupted",
+    ]
+)
 
+
+@pytest.fixture(scope="module")
+def launched(tracer: Tracer) -> Result:
+    return tracer.launch(SCENARIOS)
+
+
+@pytest.fixture(scope="module")
+def attached(tracer: Tracer) -> Result:
+    return tracer.attach(SCENARIOS)
+
+
+@pytest.fixture(params=["launch", "attach"])
+def result(request: pytest.FixtureRequest, launched: Result, attached: Result) -> Result:
+    return launched if request.param == "launch" else attached
+
+
+def test_counts_errors_and_bytes(result: Result) -> None:
     expected = {
         "read": (1015, {"EBADF": 10, "EAGAIN": 5}, 7000),
         "write": (2000, {}, 26000),
@@ -18,54 +43,41 @@ def test_counts_errors_and_bytes(tracer: Tracer, how: str) -> None:
     }
     for name, figures in expected.items():
         row = result.row(name)
-        assert (row["calls"], row["errnos"], row["bytes"]) == figures, name
+        assert (row["abi"], row["calls"], row["errnos"], row["bytes"]) == ("x64", *figures), name
 
 
-def test_bytes_are_those_moved(tracer: Tracer) -> None:
-    row = tracer.launch("short-reads").row("read")
-    assert (row["calls"], row["bytes"]) == (100, 300)
+def test_each_read_and_write_call_has_bytes(result: Result) -> None:
+    for name in SIBLINGS:
+        row = result.row(name)
+        assert (row["abi"], row["calls"], row["errors"], row["bytes"]) == ("x64", 50, 0, 400), name
 
 
-@pytest.mark.parametrize("name", FILE_CALLS)
-def test_each_read_and_write_call_has_bytes(tracer: Tracer, name: str) -> None:
-    row = tracer.launch(f"family {FILE_CALLS[name]} 50").row(name)
-    assert (row["abi"], row["calls"], row["errors"], row["bytes"]) == ("x64", 50, 0, 400)
+def test_only_probes_split_a_rare_call(launched: Result) -> None:
+    mean = launched.row("pread64")["mean_ns"]
+    assert mean["entry"] > 0
+    layers = [mean[column] for column in ("dispatch", "vfs", "op")]
+    if launched.data["engine"] == "sample":
+        assert layers == [None, None, None]
+        assert mean["unsplit"] is not None
+    else:
+        assert None not in layers
+        assert mean["unsplit"] == 0
 
 
-def test_a_hot_call_is_counted_exactly(tracer: Tracer) -> None:
-    assert tracer.launch("marks 1000003").calls("getuid") == 1_000_003
+def test_a_command_is_traced_from_its_execve_to_its_exit(launched: Result) -> None:
+    assert (launched.calls("execve"), launched.row("execve")["errors"]) == (1, 0)
+    assert launched.calls("exit_group") == 1
+    # Any call beyond the scenarios' would be ours, from between fork and execve.
+    ours = [launched.calls(name) for name in ("read", "write", "close", "bpf")]
+    assert ours == [1015, 2000, 0, 0]
 
 
-def test_counts_stay_exact_when_the_target_is_preempted(tracer: Tracer) -> None:
-    run = tracer.run(
-        f"{SAVE_JSON} -p $target",
-        before="hold marks 1000003",
-        meanwhile="""
-            for cpu in $(seq $(nproc)); do
-                scenario compute 100000 &
-                scenario marks 1000000000 &
-            done
-            release
-        """,
-    )
-    assert succeeded(run).result.calls("getuid") == 1_000_003
-
-
-def test_a_command_is_traced_from_its_execve_to_its_exit(tracer: Tracer) -> None:
-    result = tracer.launch("marks 1")
-    assert (result.calls("execve"), result.row("execve")["errors"]) == (1, 0)
-    assert result.calls("exit_group") == 1
-    # The scenario makes none of these, so any would be ours, from between fork and execve.
-    assert not {"read", "write", "close", "bpf"} & set(result.names)
-
-
-def test_an_unknown_number_has_a_row(tracer: Tracer) -> None:
-    row = tracer.launch("unknown-number").row("syscall_999")
+def test_an_unknown_number_has_a_row(result: Result) -> None:
+    row = result.row("syscall_999")
     assert (row["calls"], row["errnos"]) == (25, {"ENOSYS": 25})
 
 
-def test_an_interrupted_call_is_not_an_error(tracer: Tracer) -> None:
-    result = tracer.launch("interrupted")
+def test_an_interrupted_call_is_not_an_error(result: Result) -> None:
     row = result.row("rt_sigsuspend")
     assert (row["calls"], row["interrupted"], row["errors"]) == (15, 15, 0)
     # It "returns" the EINTR in the register that it restores.
@@ -73,6 +85,35 @@ def test_an_interrupted_call_is_not_an_error(tracer: Tracer) -> None:
     assert (row["calls"], row["interrupted"], row["errors"]) == (15, 0, 0)
 
 
-def test_e_keeps_only_the_calls_named(tracer: Tracer) -> None:
-    result = tracer.launch("mixed", "-e read,chdir")
-    assert {name: result.calls(name) for name in result.names} == {"read": 1015, "chdir": 40}
+@pytest.fixture(scope="module")
+def chosen(tracer: Tracer) -> Result:
+    return tracer.launch("mixed + short-reads", "-e read,chdir")
+
+
+def test_e_keeps_only_the_calls_named(chosen: Result) -> None:
+    assert {name: chosen.calls(name) for name in chosen.names} == {"read": 1015 + 100, "chdir": 40}
+
+
+def test_bytes_are_those_moved(chosen: Result) -> None:
+    assert chosen.row("read")["bytes"] == 7000 + 300
+
+
+@pytest.mark.one_probe_type
+def test_counts_stay_exact_when_the_target_is_preempted(tracer: Tracer) -> None:
+    calls = tracer.scaled(1_000_003)
+    run = tracer.run(
+        f"{SAVE_JSON} -p $target",
+        before=f"hold marks {calls}",
+        meanwhile="""
+            for cpu in $(seq $(nproc)); do
+                scenario compute 100000 &
+                rivals="${rivals-} $!"
+                scenario marks 1000000000 &
+                rivals="$rivals $!"
+            done
+            release
+            await has_exited $target
+            kill $rivals
+        """,
+    )
+    assert succeeded(run).result.calls("getuid") == calls

@@ -2,33 +2,57 @@
 
 import pytest
 
-from harness.result import MS
-from harness.tracer import SAVE_JSON, Tracer, succeeded
+from harness.result import MS, Result
+from harness.tracer import SAVE_JSON, Run, Tracer, succeeded
 
+IN_READ = "grep -q '^0 ' /proc/$target/syscall"
 STILL_BLOCKED = "grep -q '^State:.S' /proc/$workload/status"
 
 
-def test_the_tracing_line_names_the_processes_and_the_engine(tracer: Tracer) -> None:
-    run = tracer.run(f"{SAVE_JSON} -p $target", before="hold marks 1", meanwhile="release")
-    assert succeeded(run).processes == 1
-    assert run.result.data["engine"] in run.tracing_line
+@pytest.fixture(scope="module")
+def short_lived(tracer: Tracer) -> Run:
+    return tracer.attached("marks 1", "-d 100")
 
 
-def test_d_ends_the_trace_and_leaves_the_target_running(tracer: Tracer) -> None:
-    run = tracer.run(f"{SAVE_JSON} -d 0.5 -p $target", before="hold blocked", after=STILL_BLOCKED)
-    assert 490 * MS <= succeeded(run).result.data["duration_ns"] < 10_000 * MS
+@pytest.mark.one_probe_type
+def test_the_tracing_line_names_the_processes_and_the_engine(short_lived: Run) -> None:
+    assert short_lived.processes == 1
+    assert short_lived.result.data["engine"] in short_lived.tracing_line
 
 
-def test_the_targets_exit_ends_the_trace_before_d(tracer: Tracer) -> None:
-    assert tracer.attach("marks 1", "-d 100").data["duration_ns"] < 50_000 * MS
+@pytest.mark.one_probe_type
+def test_the_targets_exit_ends_the_trace_before_d(short_lived: Run) -> None:
+    assert short_lived.result.data["duration_ns"] < 50_000 * MS
 
 
-@pytest.mark.parametrize("signal", ["INT", "TERM", "HUP"])
-def test_a_signal_gives_a_full_report(tracer: Tracer, signal: str) -> None:
+@pytest.fixture(scope="module")
+def blocked(tracer: Tracer) -> Result:
+    """Half a second of a target that was in a read before, and must still be in it after."""
     run = tracer.run(
+        f"{SAVE_JSON} -d 0.5 -p $target",
+        before=f"hold blocked; release; await {IN_READ}; sleep 0.2",
+        after=STILL_BLOCKED,
+    )
+    return succeeded(run).result
+
+
+def test_d_ends_the_trace_and_leaves_the_target_running(blocked: Result) -> None:
+    assert 490 * MS <= blocked.data["duration_ns"] < 10_000 * MS
+
+
+def test_a_call_blocked_throughout_waits_for_as_long_as_the_trace(blocked: Result) -> None:
+    row = blocked.row("read")
+    assert row["calls"] == 0
+    assert row["sum_ns"]["wait"] == pytest.approx(blocked.data["duration_ns"], rel=0.12)
+
+
+# test_servers.py has SIGINT under each engine.
+@pytest.mark.parametrize("signal", ["INT", "TERM", "HUP"])
+def test_a_signal_gives_a_full_report(host_tracer: Tracer, signal: str) -> None:
+    run = host_tracer.run(
         f"{SAVE_JSON} -p $target",
         before="hold blocked",
-        meanwhile=f"release; await grep -q '^0 ' /proc/$target/syscall; stop {signal}",
+        meanwhile=f"release; await {IN_READ}; stop {signal}",
         after=STILL_BLOCKED,
     )
     assert succeeded(run).result.calls("read") == 1
@@ -47,8 +71,10 @@ def test_the_target_outlives_a_killed_tool(tracer: Tracer) -> None:
 @pytest.mark.parametrize(
     ("script", "status"), [("exit 0", 0), ("exit 7", 7), ("kill -TERM $$", 128 + 15)]
 )
-def test_a_command_gives_its_status_and_a_report(tracer: Tracer, script: str, status: int) -> None:
-    run = tracer.run(f"{SAVE_JSON} -- sh -c '{script}'")
+def test_a_command_gives_its_status_and_a_report(
+    host_tracer: Tracer, script: str, status: int
+) -> None:
+    run = host_tracer.run(f"{SAVE_JSON} -- sh -c '{script}'")
     assert run.status == status
     assert run.result.calls("execve") >= 1
 
@@ -56,14 +82,15 @@ def test_a_command_gives_its_status_and_a_report(tracer: Tracer, script: str, st
 @pytest.mark.parametrize(
     ("command", "status"), [("no-such-command", 127), ("./missing", 127), ("./plain-file", 126)]
 )
-def test_a_command_that_cannot_run(tracer: Tracer, command: str, status: int) -> None:
-    run = tracer.run(f"{SAVE_JSON} -- {command}", before="echo text >plain-file")
+def test_a_command_that_cannot_run(host_tracer: Tracer, command: str, status: int) -> None:
+    run = host_tracer.run(f"{SAVE_JSON} -- {command}", before="echo text >plain-file")
     assert run.status == status
     [message] = [line for line in run.stderr.splitlines() if not line.startswith("Tracing")]
     assert command in message
     assert "result.json" not in run.files
 
 
+@pytest.mark.one_probe_type
 def test_a_command_inherits_nothing_of_ours(tracer: Tracer) -> None:
     look = """sh -c 'grep -E "^Sig(Blk|Ign)" /proc/self/status; ls /proc/self/fd'"""
     run = tracer.run(f"{SAVE_JSON} -- {look}", before=f"{look} >out/untraced")

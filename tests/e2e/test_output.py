@@ -119,7 +119,9 @@ def test_the_table_explains_itself(host_tracer: Tracer) -> None:
     assert "%" in table
 
 
-@pytest.mark.parametrize("scenario", ["new-threads 64", "stall", "hot-read /dev/urandom 4096 300"])
+@pytest.mark.parametrize(
+    "scenario", ["new-threads 64", "stall 1000000", "hot-read /dev/urandom 4096 300"]
+)
 def test_the_table_fits_80_columns_and_is_plain_off_a_terminal(
     host_tracer: Tracer, scenario: str
 ) -> None:

@@ -48,10 +48,11 @@ def require(tracer: Tracer, *programs: str) -> None:
 
 def test_writes_of_redis_agree_with_its_own_count(tracer: Tracer) -> None:
     require(tracer, "redis-server", "redis-cli", "redis-benchmark")
+    requests = tracer.scaled(10000)
     run = tracer.run(
         f"{SAVE_JSON} -p $server",
         before=START_REDIS + "redis-cli -s redis.sock config resetstat >/dev/null",
-        meanwhile="redis-benchmark -s redis.sock -n 10000 -c 10 -t set,get -q >/dev/null; stop",
+        meanwhile=f"redis-benchmark -s redis.sock -n {requests} -c 10 -t set,get >/dev/null; stop",
         after="redis-cli -s redis.sock info stats >out/stats",
     )
     result = succeeded(run).result
@@ -62,22 +63,26 @@ def test_writes_of_redis_agree_with_its_own_count(tracer: Tracer) -> None:
     rows = [result.row(name) for name in ("write", "writev") if name in result.names]
     assert sum(row["calls"] for row in rows) == stats["total_writes_processed"] - 1
     assert sum(row["bytes"] for row in rows) == stats["total_net_output_bytes"] - len("+OK\r\n")
-    assert result.calls("write") >= 20000
+    assert result.calls("write") >= 2 * requests
 
 
-@pytest.mark.parametrize(
-    ("options", "processes", "accepted"), [("", 3, 200), ("--no-children", 1, 0)]
-)
-def test_nginx_accepts_once_for_each_connection(
-    tracer: Tracer, options: str, processes: int, accepted: int
-) -> None:
+def trace_nginx(tracer: Tracer, options: str = "") -> tuple[int, int]:
+    """Returns how many processes were traced, and how many of 200 connections they accepted."""
     require(tracer, "nginx")
     run = tracer.run(
         f"{SAVE_JSON} {options} -p $master",
         before=START_NGINX,
         meanwhile="scenario http-get $port 200; stop",
     )
-    assert succeeded(run).processes == processes
     # Both workers may wake for one connection, and the loser gets EAGAIN.
-    rows = [row for row in run.result.data["rows"] if row["syscall"] == "accept4"]
-    assert sum(row["calls"] - row["errors"] - row["interrupted"] for row in rows) == accepted
+    rows = [row for row in succeeded(run).result.data["rows"] if row["syscall"] == "accept4"]
+    return run.processes, sum(row["calls"] - row["errors"] - row["interrupted"] for row in rows)
+
+
+def test_nginx_accepts_once_for_each_connection(tracer: Tracer) -> None:
+    assert trace_nginx(tracer) == (3, 200)
+
+
+@pytest.mark.one_probe_type
+def test_no_children_leaves_out_the_workers_of_nginx(tracer: Tracer) -> None:
+    assert trace_nginx(tracer, "--no-children") == (1, 0)

@@ -4,6 +4,8 @@ import pytest
 
 from harness.tracer import SAVE_JSON, Tracer, succeeded
 
+pytestmark = pytest.mark.one_probe_type
+
 # Calls of getuid in tests/workloads/scenario/processes.c.
 WORKER = 1000
 LEADER = 7
@@ -12,43 +14,28 @@ launched_and_attached = pytest.mark.parametrize("how", ["launch", "attach"])
 
 
 @launched_and_attached
-def test_new_threads(tracer: Tracer, how: str) -> None:
-    result = getattr(tracer, how)("new-threads 64")
-    assert result.calls("getuid") == 64 * WORKER + LEADER
-    assert result.calls("clone") + result.calls("clone3") == 64
+def test_new_threads_children_and_an_orphaned_grandchild(tracer: Tracer, how: str) -> None:
+    result = getattr(tracer, how)("new-threads 64 + new-children + orphan")
+    # A shortfall shows which workers were missed: there are 64, 3 and 1 of them.
+    assert result.calls("getuid") == (64 + 3 + 1) * WORKER + 3 * LEADER
+    # glibc starts a thread with clone3, and forks with clone.
+    assert [result.calls(name) for name in ("clone", "clone3", "vfork")] == [1 + 2, 64 + 1, 1]
     assert result.calls("exit") == 64
+    assert result.calls("exit_group") == 3 + 2 + 1
 
 
 @launched_and_attached
-def test_new_children(tracer: Tracer, how: str) -> None:
-    result = getattr(tracer, how)("new-children")
-    assert result.calls("getuid") == 3 * WORKER + LEADER
-    assert [result.calls(name) for name in ("clone", "clone3", "vfork")] == [1, 1, 1]
-    assert result.calls("exit_group") == 4
-
-
-@launched_and_attached
-def test_a_grandchild_whose_parent_has_exited(tracer: Tracer, how: str) -> None:
-    assert getattr(tracer, how)("orphan").calls("getuid") == WORKER + LEADER
-
-
-@launched_and_attached
-def test_no_children_leaves_out_new_children(tracer: Tracer, how: str) -> None:
-    assert getattr(tracer, how)("new-children", "--no-children").calls("getuid") == LEADER
-
-
-def test_no_children_keeps_threads(tracer: Tracer) -> None:
-    assert tracer.attach("new-threads 4", "--no-children").calls("getuid") == 4 * WORKER + LEADER
+def test_no_children_keeps_new_threads_but_not_new_children(tracer: Tracer, how: str) -> None:
+    result = getattr(tracer, how)("new-threads 4 + new-children", "--no-children")
+    assert result.calls("getuid") == 4 * WORKER + 2 * LEADER
 
 
 @pytest.mark.parametrize(
     ("options", "processes", "calls"), [("", 4, 3 * WORKER + LEADER), ("--no-children", 1, LEADER)]
 )
 def test_existing_children(tracer: Tracer, options: str, processes: int, calls: int) -> None:
-    run = tracer.run(
-        f"{SAVE_JSON} {options} -p $target", before="hold old-children 3", meanwhile="release"
-    )
-    assert succeeded(run).processes == processes
+    run = tracer.attached("old-children 3", options)
+    assert run.processes == processes
     assert run.result.calls("getuid") == calls
 
 
@@ -66,8 +53,8 @@ def test_t_does_not_follow_the_threads_that_it_starts(tracer: Tracer) -> None:
     assert tracer.attach("new-threads 4", by="-t").calls("getuid") == LEADER
 
 
-def test_p_with_a_threads_id_traces_its_process_and_says_so(tracer: Tracer) -> None:
-    run = tracer.run(
+def test_p_with_a_threads_id_traces_its_process_and_says_so(host_tracer: Tracer) -> None:
+    run = host_tracer.run(
         f"{SAVE_JSON} -p $target",
         before="hold old-threads 4; printf $workload >out/pid",
         meanwhile="release",
@@ -79,8 +66,8 @@ def test_p_with_a_threads_id_traces_its_process_and_says_so(tracer: Tracer) -> N
 def test_a_busy_bystander_is_not_counted(tracer: Tracer) -> None:
     run = tracer.run(
         f"{SAVE_JSON} -p $target",
-        before="hold sleeps; scenario hot-read /dev/zero 1 100000 &",
-        meanwhile="release",
+        before="hold sleeps; scenario hot-read /dev/zero 1 100000 & bystander=$!",
+        meanwhile="release; await has_exited $target; kill $bystander",
     )
     assert succeeded(run).result.calls("clock_nanosleep") == 20
     assert "read" not in run.result.names

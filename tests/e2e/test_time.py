@@ -2,46 +2,65 @@
 
 import pytest
 
-from harness.result import COLUMNS, MS, cpu_time
-from harness.tracer import SAVE_JSON, Tracer, succeeded
+from harness.result import COLUMNS, MS, Result, cpu_time
+from harness.tracer import Tracer
+
+READING_MS = 1500
+COMPUTING_MS = 500
 
 
-@pytest.mark.parametrize("how", ["launch", "attach"])
-def test_a_sleep_is_wait_not_cpu(tracer: Tracer, how: str) -> None:
-    result = getattr(tracer, how)("sleeps")
+@pytest.fixture(scope="module")
+def reading(tracer: Tracer) -> Result:
+    return tracer.launch(f"sleeps + hot-read /dev/zero 1 {READING_MS}")
+
+
+@pytest.fixture(scope="module")
+def computing(tracer: Tracer) -> Result:
+    return tracer.attach(f"sleeps + compute {COMPUTING_MS}")
+
+
+@pytest.fixture(scope="module")
+def stalling(tracer: Tracer) -> Result:
+    return tracer.launch(f"stall {tracer.scaled(1_000_000)} + marks {tracer.scaled(1_000_003)}")
+
+
+def check_sleeps(result: Result, busy_ms: int) -> None:
     row = result.row("clock_nanosleep")
     assert row["calls"] == 20
-    assert 195 * MS <= row["sum_ns"]["wait"] <= result.data["duration_ns"]
+    # The scenarios count their CPU time in whole milliseconds.
+    assert 195 * MS <= row["sum_ns"]["wait"] <= result.data["duration_ns"] - (busy_ms - 1) * MS
     assert cpu_time(row["sum_ns"]) < row["sum_ns"]["wait"] / 10
     assert row["latency_ns"]["p50"] >= 8 * MS
 
 
-def test_one_stall_among_a_million_fast_reads_shows(tracer: Tracer) -> None:
-    row = tracer.launch("stall").row("read")
-    assert row["calls"] == 1_000_001
+def test_a_commands_sleep_is_wait_not_cpu(reading: Result) -> None:
+    check_sleeps(reading, READING_MS)
+
+
+@pytest.mark.one_probe_type
+def test_a_running_targets_sleep_is_wait_not_cpu(computing: Result) -> None:
+    check_sleeps(computing, COMPUTING_MS)
+
+
+def test_one_stall_among_many_fast_reads_shows(tracer: Tracer, stalling: Result) -> None:
+    row = stalling.row("read")
+    assert row["calls"] == tracer.scaled(1_000_000) + 1
     assert row["sum_ns"]["wait"] >= 40 * MS
     assert row["latency_ns"]["max"] >= 40 * MS
     assert row["latency_ns"]["p99"] < 1 * MS
 
 
-def test_a_call_blocked_throughout_waits_for_as_long_as_the_trace(tracer: Tracer) -> None:
-    run = tracer.run(
-        f"{SAVE_JSON} -d 0.3 -p $target",
-        before="hold blocked; release; await grep -q '^0 ' /proc/$target/syscall; sleep 0.2",
-    )
-    row = succeeded(run).result.row("read")
-    assert row["calls"] == 0
-    assert row["sum_ns"]["wait"] == pytest.approx(run.result.data["duration_ns"], rel=0.2)
+def test_a_hot_call_is_counted_exactly(tracer: Tracer, stalling: Result) -> None:
+    assert stalling.calls("getuid") == tracer.scaled(1_000_003)
 
 
-def test_a_hot_read_gets_every_column(tracer: Tracer) -> None:
-    result = tracer.launch("hot-read /dev/zero 1 1500")
-    mean = result.row("read")["mean_ns"]
+def test_a_hot_read_gets_every_column(reading: Result) -> None:
+    mean = reading.row("read")["mean_ns"]
     assert all(mean[column] is not None for column in COLUMNS), mean
     assert all(mean[column] > 0 for column in ("entry", "vfs", "op")), mean
     assert mean["unsplit"] < cpu_time(mean) / 4
-    assert result.data["tracer_ns_per_call"] > 0
-    assert result.data["cpu_ns"]["tracer"] > 0
+    assert reading.data["tracer_ns_per_call"] > 0
+    assert reading.data["cpu_ns"]["tracer"] > 0
 
 
 def test_a_costly_read_is_op_and_names_its_functions(tracer: Tracer) -> None:
@@ -53,7 +72,8 @@ def test_a_costly_read_is_op_and_names_its_functions(tracer: Tracer) -> None:
     assert result.data["cpu_ns"]["syscalls"] > 5 * result.data["cpu_ns"]["user"]
 
 
-def test_computing_is_user_time(tracer: Tracer) -> None:
-    cpu_ns = tracer.attach("compute 500").data["cpu_ns"]
+@pytest.mark.one_probe_type
+def test_computing_is_user_time(computing: Result) -> None:
+    cpu_ns = computing.data["cpu_ns"]
     assert 250 * MS < cpu_ns["user"] < 1000 * MS
     assert cpu_ns["syscalls"] < cpu_ns["user"] / 5

@@ -8,6 +8,9 @@ from rig.machine import Config, Guest
 
 SERVERS = ("redis-server", "redis-cli", "redis-benchmark", "nginx")
 
+# QEMU translates a program again at each new address, and detaching a probe waits for RCU.
+QUICKER = "norandmaps rcupdate.rcu_expedited=1"
+
 
 class GuestMachine:
     """Boots at its first script and stays up. After a failure the next script boots it afresh.
@@ -15,6 +18,8 @@ class GuestMachine:
     A kernel warning, an oops or a hang fails the test. After each script our module is unloaded.
     Mounts, cgroups and sysctls stay: a script puts back what it changes, or uses `boot_guest`.
     """
+
+    emulated = True
 
     def __init__(self, config: Config) -> None:
         self.config = config
@@ -50,7 +55,7 @@ class Guests:
         return self.machines.setdefault(config, GuestMachine(config))
 
     def ordinary(self, kernel: str) -> GuestMachine:
-        return self.get(Config(kernel, cpus=2, programs=SERVERS))
+        return self.get(Config(kernel, cpus=2, append=QUICKER, programs=SERVERS))
 
     def exact(self, kernel: str) -> GuestMachine:
         return self.get(Config(kernel, icount=True))

@@ -26,6 +26,8 @@ class Outcome:
 
 
 class Machine(Protocol):
+    emulated: bool
+
     def run(self, script: str) -> Outcome:
         """Runs a POSIX sh script as root, in an empty scratch folder, with no standard input.
 
@@ -36,6 +38,8 @@ class Machine(Protocol):
 
 class LocalMachine:
     """The machine that pytest runs on."""
+
+    emulated = False
 
     def run(self, script: str) -> Outcome:
         path = f"{BUILD}:{BUILD}/workloads:{os.environ['PATH']}:/usr/sbin"

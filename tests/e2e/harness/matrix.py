@@ -10,7 +10,7 @@ import pytest
 from rig.kernels import KERNELS
 
 HOST = "host"
-PROBE_TYPES = ("kprobe", "fentry")
+PROBE_TYPES = ("fentry", "kprobe")
 
 
 @dataclass(frozen=True)

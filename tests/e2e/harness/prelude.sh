@@ -11,16 +11,17 @@ send_files() {
 }
 trap send_files EXIT
 
-# await COMMAND...: repeats the command until it succeeds, for half a minute or more.
+# await COMMAND...: repeats the command until it succeeds, for a minute or more.
 await() {
 	tries=0
 	until "$@" >/dev/null 2>&1; do
 		tries=$((tries + 1))
-		if [ "$tries" -ge 1500 ]; then
+		if [ "$tries" -ge 300 ]; then
 			echo "gave up waiting for: $*" >&2
 			return 1
 		fi
-		sleep 0.02
+		# In a guest each try takes CPU time that the awaited thing needs.
+		if [ "$tries" -le 5 ]; then sleep 0.02; else sleep 0.2; fi
 	done
 }
 
@@ -40,19 +41,30 @@ release() {
 	kill -USR1 "$workload"
 }
 
+# has_exited PID: also true of a process that its parent has not waited for yet.
+has_exited() {
+	! grep -qs '^State:.[^ZX]' "/proc/$1/status"
+}
+
 # stop [SIGNAL]: signals the tool, by default as Ctrl-C does.
 stop() {
 	kill "-${1:-INT}" "$(cat tool.pid)"
 }
 
 tracing_or_over() {
-	grep -q '^Tracing' out/stderr || [ -e out/status ]
+	[ ! -e out/status ] || return 0
+	while read -r word _; do
+		[ "$word" != Tracing ] || return 0
+	done <out/stderr
+	return 1
 }
 
 # trace COMMAND...: runs the tool, and the script's function `meanwhile` once the tool is counting.
 # The tool is the one in the foreground, because sh makes a background job ignore SIGINT.
 trace() {
+	: >out/stderr
 	(
+		command -v meanwhile >/dev/null || exit 0
 		trap '[ $? = 0 ] || stop KILL' EXIT
 		await tracing_or_over
 		[ -e out/status ] || meanwhile

@@ -60,9 +60,9 @@ class Tracer:
         They may use the functions in prelude.sh. The test fails if a command in them does; the
         tool's own status is for the test to judge.
         """
+        function = f"meanwhile() {{\n{meanwhile}\n}}" if meanwhile else ""
         outcome = self.machine.run(
-            f"set -eu\n{PRELUDE}\n"
-            f"meanwhile() {{\n{meanwhile or ':'}\n}}\n"
+            f"set -eu\n{PRELUDE}\n{function}\n"
             f"{before}\ntrace {self.command} {arguments}\n{after}\n"
         )
         files = {
@@ -73,11 +73,21 @@ class Tracer:
         stdout, stderr, status = (files.pop(name) for name in ("stdout", "stderr", "status"))
         return Run(stdout, stderr, int(status), files, self.engine)
 
+    def scaled(self, calls: int) -> int:
+        """Fewer under emulation, where a probed call takes tens of microseconds."""
+        return calls // 20 if self.machine.emulated else calls
+
     def launch(self, scenario: str, options: str = "") -> Result:
-        """Traces a scenario as a launched command."""
-        return succeeded(self.run(f"{SAVE_JSON} {options} -- scenario {scenario}")).result
+        return self.launched(scenario, options).result
 
     def attach(self, scenario: str, options: str = "", *, by: str = "-p") -> Result:
+        return self.attached(scenario, options, by=by).result
+
+    def launched(self, scenario: str, options: str = "") -> Run:
+        """Traces a scenario as a launched command."""
+        return succeeded(self.run(f"{SAVE_JSON} {options} -- scenario {scenario}"))
+
+    def attached(self, scenario: str, options: str = "", *, by: str = "-p") -> Run:
         """Traces a scenario that is already running, from its gate to its end."""
         run = self.run(
             f"{SAVE_JSON} {options} {by} $target",
@@ -85,7 +95,7 @@ class Tracer:
             meanwhile="release",
             after="[ $status != 0 ] || wait $workload",
         )
-        return succeeded(run).result
+        return succeeded(run)
 
 
 def succeeded(run: Run) -> Run:

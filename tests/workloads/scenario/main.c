@@ -1,6 +1,7 @@
 /*
- * scenario [--hold] NAME [ARG...]
+ * scenario [--hold] NAME [ARG...] [+ NAME [ARG...]]...
  *
+ * Scenarios joined by + run in turn, so that one trace serves them all. Only the first one is held.
  * It is linked statically, since the dynamic loader's reads would be counted with a scenario's own.
  */
 #include <errno.h>
@@ -93,23 +94,38 @@ static const struct scenario *find(const char *name)
 	return NULL;
 }
 
+/* Ends the first scenario's arguments with NULL. Returns the next scenario, or NULL. */
+static char **split_off(char **args)
+{
+	for (; *args; args++) {
+		if (strcmp(*args, "+") == 0) {
+			*args = NULL;
+			return args + 1;
+		}
+	}
+	return NULL;
+}
+
 int main(int argc, char **argv)
 {
 	hold = argc > 1 && strcmp(argv[1], "--hold") == 0;
-
-	char **args = argv + (hold ? 2 : 1);
-	const struct scenario *scenario = *args ? find(*args) : NULL;
-
-	if (!scenario) {
-		fputs("usage: scenario [--hold] NAME [ARG...]\n", stderr);
-		return STATUS_BROKEN;
-	}
 
 	/* Before any thread starts, so that all inherit the mask and none is killed by it. */
 	sigemptyset(&release_signal);
 	sigaddset(&release_signal, SIGUSR1);
 	CHECK(sigprocmask(SIG_BLOCK, &release_signal, NULL) == 0);
 
-	scenario->run(args + 1);
+	for (char **args = argv + (hold ? 2 : 1), **next; args; args = next) {
+		next = split_off(args);
+
+		const struct scenario *scenario = *args ? find(*args) : NULL;
+
+		if (!scenario) {
+			fputs("usage: scenario [--hold] NAME [ARG...] [+ ...]\n", stderr);
+			return STATUS_BROKEN;
+		}
+		scenario->run(args + 1);
+		hold = false;
+	}
 	return 0;
 }

@@ -27,20 +27,20 @@ static void sleeps(char **args)
 		CHECK(clock_nanosleep(CLOCK_MONOTONIC, 0, &nap, NULL) == 0);
 }
 
-/* One read of 50 ms in the middle of a million fast ones. */
+/* Argument: a number of fast reads. In their middle comes one of 50 ms. */
 static void stall(char **args)
 {
 	const struct itimerspec once = { .it_value.tv_nsec = 50 * NS_PER_MS };
 	int zero = must_open("/dev/zero", O_RDONLY);
 	int timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
+	long reads = number(args[0]);
 	uint64_t value;
 
-	(void)args;
 	CHECK(timer >= 0);
 	gate();
-	for (int i = 0; i < 1000000; i++) {
+	for (long i = 0; i < reads; i++) {
 		CHECK(read(zero, &value, 1) == 1);
-		if (i == 500000) {
+		if (i == reads / 2) {
 			CHECK(timerfd_settime(timer, 0, &once, NULL) == 0);
 			CHECK(read(timer, &value, sizeof(value)) == sizeof(value));
 		}
