@@ -54,7 +54,9 @@ static long refill(const struct job *job)
 	written = call_write(job->request->refill_fd, job->call.buffer, job->call.size);
 	if (written < 0)
 		return written;
-	return written == job->call.size ? 0 : -EIO;
+	if (written == job->call.size)
+		return 0;
+	return signal_pending(current) ? -EINTR : -EIO;
 }
 
 static long read_once(struct job *job, int rung, u64 *ticks)
