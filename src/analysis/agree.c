@@ -61,9 +61,10 @@ static double rung_ns(const struct rungs *round, enum rung rung)
 {
 	if (rung == NO_RUNG)
 		return 0;
-	/* Where the dispatcher is out of reach the stub stands in, as it does for the probes. */
+	/* An unknown number turns back just before the dispatcher, so it marks the same boundary.
+	 */
 	if (rung == RUNG_DISPATCHER && isnan(round->at[rung].median_ns))
-		rung = RUNG_STUB;
+		return round->at[RUNG_USER].median_ns - round->at[RUNG_UNKNOWN_CALL].median_ns;
 	return round->at[rung].median_ns;
 }
 
@@ -118,6 +119,19 @@ struct figure agree_traced(const struct row *row, enum span span)
 	if (span != SPAN_ENTRY && !isnan(row->mean_ns[COL_UNSPLIT]))
 		figure.ci95_ns += row->mean_ns[COL_UNSPLIT];
 	return figure;
+}
+
+static int compare_figures(const void *left, const void *right)
+{
+	const struct figure *a = left, *b = right;
+
+	return COMPARE(!!isnan(a->ns), !!isnan(b->ns)) ?: COMPARE(a->ns, b->ns);
+}
+
+struct figure agree_middle(struct figure *figures, size_t count)
+{
+	qsort(figures, count, sizeof(*figures), compare_figures);
+	return figures[count / 2];
 }
 
 static bool is_sharp(struct figure figure)

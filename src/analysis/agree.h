@@ -55,6 +55,9 @@ struct figure agree_reference(enum reference reference, enum span span, const st
 /* What a trace says. Time that it left `unsplit` widens the columns to which it may belong. */
 struct figure agree_traced(const struct row *row, enum span span);
 
+/* The middle one of `count`, which is odd. It sorts them; a missing one counts as the largest. */
+struct figure agree_middle(struct figure *figures, size_t count);
+
 /*
  * A mismatch is a difference beyond MISMATCH_PERCENT of the reference, with intervals that do not
  * meet. Short of that, a missing figure or an interval wider than its figure is inconclusive.

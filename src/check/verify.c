@@ -17,6 +17,8 @@
 #define ROUNDS 5	    /* of each case's rungs, before and after each trace */
 #define CALLS_PER_ROUND 31
 #define ATTEMPTS 3
+#define MAX_PARTS 5
+#define MIN_CALLS_PER_PART 1000
 
 static const size_t sizes[] = { 0, 1, 4096 };
 
@@ -61,7 +63,7 @@ static int time_round(struct verifier *self, struct read_case *read_case)
 		return code;
 	if (self->module_fd >= 0 && isnan(rungs.at[RUNG_DISPATCHER].median_ns))
 		sheet_note(self->sheet, "The module cannot reach this kernel's dispatcher, so its "
-					"`dispatch` begins at the call's stub.");
+					"`entry` is the time of an unknown system call.");
 	*vec_push(&read_case->rounds) = rungs;
 	return 0;
 }
@@ -82,10 +84,9 @@ static int time_references(struct verifier *self)
 }
 
 static int trace_reads(struct verifier *self, struct trace *trace,
-		       const struct read_case *read_case, struct result *result)
+		       const struct read_case *read_case, uint64_t calls, struct result *result)
 {
-	int code = worker_begin(&self->worker, read_case->kind, read_case->size, self->calls,
-				self->err);
+	int code = worker_begin(&self->worker, read_case->kind, read_case->size, calls, self->err);
 
 	if (code)
 		return code;
@@ -95,26 +96,50 @@ static int trace_reads(struct verifier *self, struct trace *trace,
 	return worker_finish(&self->worker, self->err) ?: trace_collect(trace, result, self->err);
 }
 
-static int trace_case(struct verifier *self, struct trace *trace, enum contender contender,
-		      struct read_case *read_case)
+static int trace_part(struct verifier *self, struct trace *trace, const struct read_case *read_case,
+		      uint64_t calls, struct figure figures[SPAN_COUNT][MAX_PARTS], size_t part)
 {
 	CLEANUP(result_free) struct result result = { 0 };
-	int code = trace_reads(self, trace, read_case, &result);
+	int code = trace_reads(self, trace, read_case, calls, &result);
 
 	if (code)
 		return code;
 	vec_each(note, &result.notes)
 		sheet_note(self->sheet, "%s", *note);
 	vec_each(row, &result.rows) {
-		if (strcmp(row->syscall, "read") || row->calls != self->calls)
+		if (strcmp(row->syscall, "read") || row->calls != calls)
 			continue;
 		for (enum span span = 0; span < SPAN_COUNT; span++)
-			read_case->traced[contender][span] = agree_traced(row, span);
-		read_case->attempts[contender]++;
+			figures[span][part] = agree_traced(row, span);
 		return 0;
 	}
-	return fail(self->err, -EIO, "%s did not count the %" PRIu64 " reads that were made",
-		    contender_names[contender], self->calls);
+	return fail(self->err, -EIO, "the trace did not count the %" PRIu64 " reads that were made",
+		    calls);
+}
+
+/*
+ * Probes time few of a hot loop's calls, and an interrupt in one of those counts for all that it
+ * stands for. The references are medians and leave interrupts out, so the probes' figure is the
+ * median of several traces. Samples set interrupts aside, and are best kept together.
+ */
+static int trace_case(struct verifier *self, struct trace *trace, enum contender contender,
+		      struct read_case *read_case)
+{
+	bool in_parts = contenders[contender].engine == CHOOSE_PROBE &&
+			self->calls >= MAX_PARTS * MIN_CALLS_PER_PART;
+	size_t parts = in_parts ? MAX_PARTS : 1;
+	struct figure figures[SPAN_COUNT][MAX_PARTS];
+
+	for (size_t part = 0; part < parts; part++) {
+		int code = trace_part(self, trace, read_case, self->calls / parts, figures, part);
+
+		if (code)
+			return code;
+	}
+	for (enum span span = 0; span < SPAN_COUNT; span++)
+		read_case->traced[contender][span] = agree_middle(figures[span], parts);
+	read_case->attempts[contender]++;
+	return 0;
 }
 
 /* A burst of noise can spoil a trace and miss the references, but a real mismatch comes back. */
