@@ -1,0 +1,165 @@
+"""`verify`, and through it the engines' accuracy where an instruction is a nanosecond."""
+
+import functools
+import itertools
+import json
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import pytest
+
+from harness.guests import GuestMachine
+from harness.machine import Machine, Outcome
+
+LOAD = "insmod /lib/modules/syscall_split.ko"
+FILES = ["null", "zero", "tmpfs", "pipe"]
+SIZES = [0, 1, 4096]
+MODULE_COLUMNS = ["entry", "dispatch", "vfs", "op", "total"]
+LADDER_COLUMNS = ["entry", "dispatch+vfs", "op", "total"]
+SLOW_GUEST_S = 600
+
+
+@dataclass(frozen=True)
+class Engine:
+    name: str
+    flags: str
+    share: float  # a column may be off by this much of it,
+    floor_ns: float  # or by this, whichever is larger
+
+    def allowed_ns(self, column: str, reference_ns: float) -> float:
+        if self.name == "sample" and column == "total":
+            return 0.15 * reference_ns
+        return max(self.share * reference_ns, self.floor_ns)
+
+
+# With this many calls a sampled column's standard error is about 10 ns.
+SAMPLE = Engine("sample", "--engine sample --calls 100000", 0.20, 40)
+FENTRY = Engine("fentry", "--probe-type fentry --calls 5000", 0.10, 30)
+KPROBE = Engine("kprobe", "--probe-type kprobe --calls 5000", 0.15, 60)
+
+ENGINES = [SAMPLE, FENTRY, KPROBE]
+
+each_engine = pytest.mark.parametrize("engine", ENGINES, ids=[engine.name for engine in ENGINES])
+
+
+@dataclass(frozen=True)
+class Report:
+    status: int
+    data: dict[str, Any]
+
+    @classmethod
+    def of(cls, outcome: Outcome) -> "Report":
+        assert outcome.status in (0, 1), outcome.stderr
+        return cls(outcome.status, json.loads(outcome.stdout))
+
+    @property
+    def rows(self) -> dict[tuple[str, int, str], Any]:
+        return {(row["file"], row["size"], row["column"]): row for row in self.data["rows"]}
+
+    def misses(self, engine: Engine) -> list[str]:
+        """Judged here, by tolerances that owe nothing to the program's own verdicts."""
+        found = []
+        for key, row in self.rows.items():
+            reference_ns, traced_ns = row["reference"]["ns"], row[engine.name]["ns"]
+            if abs(traced_ns - reference_ns) > engine.allowed_ns(row["column"], reference_ns):
+                found.append(f"{key}: {traced_ns} against {reference_ns}")
+        return found
+
+
+@functools.cache
+def verify(guest: GuestMachine, flags: str, before: str = LOAD) -> Report:
+    script = f"set -e\n{before}\nsyscall-split verify --format json {flags}"
+    return Report.of(guest.run(script, SLOW_GUEST_S))
+
+
+@each_engine
+def test_each_column_agrees_with_the_module(exact_guest: GuestMachine, engine: Engine) -> None:
+    report = verify(exact_guest, engine.flags)
+    assert report.data["reference"] == "module"
+    assert list(report.rows) == list(itertools.product(FILES, SIZES, MODULE_COLUMNS))
+    assert report.misses(engine) == []
+    assert report.status == 0
+
+
+@each_engine
+def test_the_figures_are_the_same_without_the_module(
+    exact_guest: GuestMachine, engine: Engine
+) -> None:
+    loaded = verify(exact_guest, engine.flags).rows
+    alone = verify(exact_guest, f"{engine.flags} --kind zero", "test ! -e /dev/syscall_split")
+    assert (alone.data["reference"], alone.status) == ("ladder", 0)
+    assert list(alone.rows) == list(itertools.product(["zero"], SIZES, LADDER_COLUMNS))
+    for (file, size, column), row in alone.rows.items():
+        parts = [loaded[file, size, part][engine.name] for part in column.split("+")]
+        # Five standard errors of the difference between two sampled runs.
+        chance_ns = 2.6 * math.hypot(*(each["ci95_ns"] for each in [row[engine.name], *parts]))
+        expected_ns = sum(part["ns"] for part in parts)
+        allowed_ns = max(chance_ns, 10) if engine is SAMPLE else 10 + 0.02 * expected_ns
+        assert row[engine.name]["ns"] == pytest.approx(expected_ns, abs=allowed_ns), (size, column)
+
+
+@each_engine
+def test_without_the_correction_the_check_fails(exact_guest: GuestMachine, engine: Engine) -> None:
+    report = verify(exact_guest, f"{engine.flags} --kind null --calls 10000 --uncorrected")
+    assert report.status == 1
+    assert report.misses(engine) != []
+    for size in SIZES:
+        total = report.rows["null", size, "total"]
+        assert total["verdict"] == total[engine.name]["verdict"] == "mismatch"
+        assert total[engine.name]["difference_ns"] > 0
+
+
+def test_they_agree_where_neither_reaches_the_dispatcher(exact_guest: GuestMachine) -> None:
+    flags = f"{FENTRY.flags} --kind zero --no-probe x64_sys_call"
+    report = verify(exact_guest, flags, f"{LOAD} without=x64_sys_call")
+    assert any("dispatcher" in note for note in report.data["notes"])
+    assert report.misses(FENTRY) == []
+
+
+def test_on_this_machine_it_finds_no_mismatch(tracing_host: Machine) -> None:
+    script = "syscall-split verify -o out.json; status=$?; cat out.json; exit $status"
+    report = Report.of(tracing_host.run(script))
+    assert (report.data["schema"], report.data["kind"]) == (1, "verify")
+    assert report.status == 0, [row for row in report.rows.values() if row["verdict"] == "mismatch"]
+    for file, size in itertools.product(FILES, SIZES):
+        total = report.rows[file, size, "total"]
+        assert min(total["reference"]["ns"], total["sample"]["ns"]) > 0
+    assert list(report.data["unavailable"]) == ["sample", "fentry", "kprobe"]
+    for name, reason in report.data["unavailable"].items():
+        assert all((name in row) == (reason is None) for row in report.rows.values())
+    says_so = any("user-space ladder" in note for note in report.data["notes"])
+    assert says_so == (report.data["reference"] == "ladder")
+
+
+def test_the_table_and_the_help_fit_80_columns(tracing_host: Machine) -> None:
+    outcome = tracing_host.run(
+        "syscall-split --help; syscall-split verify --help; syscall-split verify --kind pipe"
+    )
+    assert "\n  verify  " in outcome.stdout
+    assert "\npipe 0    entry " in outcome.stdout
+    assert max(map(len, outcome.stdout.splitlines())) <= 80
+
+
+def test_it_fails_when_no_engine_is_left(tracing_host: Machine) -> None:
+    outcome = tracing_host.run(
+        "syscall-split verify --probe-type kprobe --no-probe x64_sys_call,__x64_sys_read,vfs_read"
+    )
+    assert (outcome.status, outcome.stdout) == (125, "")
+    assert outcome.stderr.startswith("syscall-split: cannot use kprobe probes")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "cause"),
+    [
+        ("--kind disk", 2, "--kind needs"),
+        ("--calls 0", 2, "--calls needs"),
+        ("-p 1", 2, "unknown option"),
+        ("-- true", 2, "unexpected argument"),
+        ("-o missing/out.json", 125, "missing"),
+    ],
+)
+def test_a_mistake_is_one_line(host: Machine, arguments: str, status: int, cause: str) -> None:
+    outcome = host.run(f"syscall-split verify {arguments}")
+    assert (outcome.status, outcome.stdout, outcome.stderr.count("\n")) == (status, "", 1)
+    assert cause in outcome.stderr
