@@ -29,6 +29,20 @@ static __always_inline bool is_audited(struct task_struct *task)
 	       1;
 }
 
+#define MAX_SHIFT_STEPS 256
+
+/*
+ * Between two changes of the period, a loop of constant length could meet every sample at the same
+ * few places. A random delay, of a fraction of a microsecond, moves the loop against the timer.
+ */
+static __always_inline void shift_phase(void)
+{
+	__u32 steps = bpf_get_prandom_u32() % MAX_SHIFT_STEPS;
+
+	for (__u32 step = 0; step < steps; step++)
+		barrier();
+}
+
 SEC("perf_event")
 int on_sample(struct interrupted_regs *regs)
 {
@@ -58,7 +72,7 @@ int on_sample(struct interrupted_regs *regs)
 		long taken = bpf_get_stack(regs, event->frames, sizeof(event->frames), 0);
 		bool inside = in_call(call) || (call->state == STATE_FRESH && call_pending(task));
 
-		size = taken > 0 ? taken : 0;
+		size = recover_caller(regs, event->frames, taken > 0 ? taken : 0);
 		event->site = inside ? SITE_CALL : SITE_KERNEL;
 		event->home = kernel_sample_home(call, task);
 		event->audited = is_audited(task);
@@ -71,5 +85,6 @@ int on_sample(struct interrupted_regs *regs)
 	size += __builtin_offsetof(struct sample_event, frames);
 	if (bpf_ringbuf_output(&samples, event, size, BPF_RB_NO_WAKEUP))
 		atomic_add(status.lost, 1);
+	shift_phase();
 	return 0;
 }

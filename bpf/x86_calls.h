@@ -11,6 +11,8 @@ struct interrupted_regs {
 	__u64 dx_to_orig_ax[4];
 	__u64 ip;
 	__u64 cs;
+	__u64 flags;
+	__u64 sp;
 };
 
 static __always_inline bool in_user_mode(const struct interrupted_regs *regs)
@@ -27,6 +29,19 @@ static __always_inline bool just_returned(const struct interrupted_regs *regs, _
 	__u64 ip = regs->ip, cx = regs->cx;
 
 	return ip == cx || ip == return_ip;
+}
+
+/*
+ * The unwinder gives up inside a retpoline. The thunk's own call is on top of the stack there, and
+ * under it that of the function which we want. Returns the new size of `frames`, in bytes.
+ */
+static __always_inline __u64 recover_caller(const struct interrupted_regs *regs, __u64 *frames,
+					    __u64 size)
+{
+	if (size == 0 || size > 2 * sizeof(*frames) ||
+	    bpf_probe_read_kernel(&frames[1], sizeof(*frames), (__u64 *)regs->sp + 1))
+		return size;
+	return 2 * sizeof(*frames);
 }
 
 static __always_inline struct pt_regs *saved_regs(struct task_struct *task)

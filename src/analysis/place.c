@@ -64,18 +64,26 @@ static enum column column_below(enum column column, enum frame_role role, enum c
 	return shape == SHAPE_OPAQUE && role != ROLE_STUB ? COL_UNSPLIT : COL_DISPATCH;
 }
 
+/*
+ * A stack that was cut short says nothing of the layers above its outermost frame. A long one is
+ * deep in the work, and a short one is a retpoline with its caller.
+ */
+static enum column column_of_fragment(const struct stack *stack)
+{
+	if (stack->depth >= DEEP_STACK)
+		return COL_OP;
+	return stack->shape == SHAPE_FILE && has_role(stack, ROLE_VFS_CHORE) ? COL_VFS
+									     : COL_UNSPLIT;
+}
+
 static enum column column_in_call(const struct stack *stack)
 {
 	enum column column = COL_ENTRY;
 
 	if (has_role(stack, ROLE_AUDIT) || has_role(stack, ROLE_FILTER))
 		return COL_ENTRY;
-	/*
-	 * A stack that was cut short says nothing of the layers above its outermost frame. The
-	 * unwinder gives up in a retpoline, wherever that is; a long stack is deep in the work.
-	 */
 	if (!has_role(stack, ROLE_GATE) && !has_role(stack, ROLE_VFS))
-		return stack->depth >= DEEP_STACK ? COL_OP : COL_UNSPLIT;
+		return column_of_fragment(stack);
 	for (size_t i = stack->depth; i-- > 0 && column != COL_OP;) {
 		/* The indirect call to the method, slow under retpolines, shows on its landing. */
 		if (column == COL_VFS &&

@@ -2,6 +2,7 @@
 
 import pytest
 
+from harness.machine import Machine
 from harness.result import Json
 from harness.tracer import SAVE_JSON, Run, Tracer, succeeded
 
@@ -59,7 +60,7 @@ def test_a_function_without_a_probe_costs_only_its_columns(tracer: Tracer) -> No
     assert "vfs_write could not be probed" in notes(run)
 
 
-def test_auto_takes_the_first_kind_of_probe_that_works(guest) -> None:
+def test_auto_takes_the_first_kind_of_probe_that_works(guest: Machine) -> None:
     tracer = Tracer(guest)
     assert succeeded(tracer.run(f"{SAVE_JSON} -- true")).result.data["probe_type"] == "fentry"
 
@@ -92,7 +93,7 @@ def test_asking_for_probes_gives_them_or_one_line(host_tracer: Tracer) -> None:
 @pytest.mark.parametrize(
     "options", ["--engine fast", "--probe-type uprobe", "--engine sample --probe-type kprobe"]
 )
-def test_a_wrong_choice_is_wrong_usage(host, options: str) -> None:
+def test_a_wrong_choice_is_wrong_usage(host: Machine, options: str) -> None:
     outcome = host.run(f"syscall-split {options} -- true")
     [line] = outcome.stderr.splitlines()
     assert outcome.status == 2

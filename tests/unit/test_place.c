@@ -42,6 +42,7 @@ static void a_read_has_four_layers(void **state UNUSED)
 	assert_placed("dispatch", "mutex_lock fdget_pos ksys_read " GATE, IN_CALL, SHAPE_FILE);
 	assert_placed("vfs", READ, IN_CALL, SHAPE_FILE);
 	assert_placed("vfs", "aa_file_perm rw_verify_area " READ, IN_CALL, SHAPE_FILE);
+	assert_placed("vfs", "__get_task_ioprio " READ, IN_CALL, SHAPE_FILE);
 	assert_placed("vfs", "new_sync_read " READ, IN_CALL, SHAPE_FILE);
 	assert_placed("vfs", "+read_zero " READ, IN_CALL, SHAPE_FILE);
 	assert_placed("op", "read_zero " READ, IN_CALL, SHAPE_FILE);
@@ -79,6 +80,8 @@ static void what_cannot_be_told_is_unsplit(void **state UNUSED)
 	assert_placed("dispatch", "__x64_sys_readv " GATE, IN_CALL, SHAPE_OPAQUE);
 	assert_placed("unsplit", "memcpy copy_page_to_iter", IN_CALL, SHAPE_FILE);
 	assert_placed("unsplit", "__x86_indirect_thunk_rax", IN_CALL, SHAPE_PLAIN);
+	assert_placed("vfs", "__x86_indirect_thunk_rax security_file_permission", IN_CALL,
+		      SHAPE_FILE);
 	assert_placed("op", "a b c d e f g h i j k l", IN_CALL, SHAPE_PLAIN);
 	assert_placed("unsplit", "", IN_CALL, SHAPE_PLAIN);
 }
