@@ -45,7 +45,7 @@ children() {
 
 give_up_when_told() {
 	read -r _ <&3
-	ps -o pid,ppid,stat,args | grep -v ' \[.*\]$'
+	ps -o pid,ppid,stat,args | sed '/ \[.*\]$/d' # without kernel threads
 	echo w >/proc/sysrq-trigger
 	kill -KILL -1
 }

@@ -112,7 +112,10 @@ class Guest:
             # It must not outlive us, even if we are killed.
             *(str(find_program("setpriv")), "--pdeathsig", "KILL"),
             str(find_program("qemu-system-x86_64")),
-            *("-accel", "tcg", "-cpu", "max", "-smp", str(config.cpus), "-m", "1024"),
+            # With a thread for each CPU, QEMU 7.2 can keep a stale translation of code that is
+            # patched while it runs. Attaching to a busy tracepoint then locks the kernel up.
+            *("-accel", "tcg,thread=single"),
+            *("-cpu", "max", "-smp", str(config.cpus), "-m", "1024"),
             *(("-icount", "shift=0,sleep=off", "-rtc", "clock=vm") if config.icount else ()),
             *("-nodefaults", "-no-user-config", "-display", "none", "-nic", "none", "-no-reboot"),
             *("-serial", f"file:{path_of(self.console)}"),
@@ -126,6 +129,8 @@ class Guest:
             stdout=self.qemu_log,
             stderr=self.qemu_log,
             pass_fds=[port_fd, root.fileno(), self.console.fileno()],
+            # A stopped process gets its whole group a SIGHUP when that group is orphaned.
+            start_new_session=True,
         )
 
     def await_boot(self) -> None:
