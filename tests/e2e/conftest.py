@@ -62,27 +62,25 @@ def boot_guest() -> Iterator[Callable[[Config], GuestMachine]]:
         yield pool.get
 
 
-def machine_at(place: str, request: pytest.FixtureRequest) -> Machine:
-    machine: Machine
-    if place == matrix.HOST:
-        machine = request.getfixturevalue("tracing_host")
-    else:
-        machine = request.getfixturevalue("guests").ordinary(place)
-    return machine
+def machine_for(setup: matrix.Setup, request: pytest.FixtureRequest) -> Machine:
+    if setup.place == matrix.HOST:
+        host: Machine = request.getfixturevalue("tracing_host")
+        return host
+    guests: Guests = request.getfixturevalue("guests")
+    return guests.exact(setup.place) if setup.exact else guests.ordinary(setup.place)
 
 
 @pytest.fixture(scope="session", params=[matrix.HOST, *KERNELS])
 def machine(request: pytest.FixtureRequest) -> Machine:
     """This machine and each `guest`, for tests that depend on the kernel but not on the engine."""
-    return machine_at(request.param, request)
+    return machine_for(matrix.Setup(request.param), request)
 
 
 @pytest.fixture(scope="session")
 def tracer(request: pytest.FixtureRequest) -> Tracer:
     """This machine under `auto`, and each `guest` under each engine and probe type."""
     setup: matrix.Setup = request.param
-    machine = machine_at(setup.place, request)
-    return Tracer(machine, engine=setup.engine, probe_type=setup.probe_type)
+    return Tracer(machine_for(setup, request), engine=setup.engine, probe_type=setup.probe_type)
 
 
 @pytest.fixture(scope="session")

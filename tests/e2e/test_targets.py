@@ -66,8 +66,8 @@ def test_p_with_a_threads_id_traces_its_process_and_says_so(host_tracer: Tracer)
 def test_a_busy_bystander_is_not_counted(tracer: Tracer) -> None:
     run = tracer.run(
         f"{SAVE_JSON} -p $target",
-        before="hold sleeps; scenario hot-read /dev/zero 1 100000 & bystander=$!",
-        meanwhile="release; await has_exited $target; kill $bystander",
+        before="hold hot-read /dev/zero 1 100000; bystander=$workload; hold sleeps",
+        meanwhile="kill -USR1 $bystander; release; await has_exited $target; kill $bystander",
     )
     assert succeeded(run).result.calls("clock_nanosleep") == 20
     assert "read" not in run.result.names

@@ -11,7 +11,7 @@ COMPUTING_MS = 500
 
 @pytest.fixture(scope="module")
 def reading(tracer: Tracer) -> Result:
-    return tracer.launch(f"sleeps + hot-read /dev/zero 1 {READING_MS}")
+    return tracer.launch(f"sleeps + hot-read /dev/zero 1 {tracer.scaled(READING_MS)}")
 
 
 @pytest.fixture(scope="module")
@@ -33,8 +33,10 @@ def check_sleeps(result: Result, busy_ms: int) -> None:
     assert row["latency_ns"]["p50"] >= 8 * MS
 
 
-def test_a_commands_sleep_is_wait_not_cpu(reading: Result) -> None:
-    check_sleeps(reading, READING_MS)
+@pytest.mark.exact
+@pytest.mark.one_probe_type
+def test_a_commands_sleep_is_wait_not_cpu(tracer: Tracer, reading: Result) -> None:
+    check_sleeps(reading, tracer.scaled(READING_MS))
 
 
 @pytest.mark.one_probe_type
@@ -54,6 +56,9 @@ def test_a_hot_call_is_counted_exactly(tracer: Tracer, stalling: Result) -> None
     assert stalling.calls("getuid") == tracer.scaled(1_000_003)
 
 
+# In the other guests the noise in a probe's cost is larger than these columns.
+@pytest.mark.exact
+@pytest.mark.one_probe_type
 def test_a_hot_read_gets_every_column(reading: Result) -> None:
     mean = reading.row("read")["mean_ns"]
     assert all(mean[column] is not None for column in COLUMNS), mean

@@ -2,7 +2,7 @@
 
 from collections.abc import Generator
 from dataclasses import dataclass
-from itertools import cycle
+from itertools import cycle, product
 from typing import Any
 
 import pytest
@@ -18,15 +18,19 @@ class Setup:
     place: str  # HOST, or a guest's kernel
     engine: str | None = None  # None leaves the choice to the tool
     probe_type: str | None = None
+    exact: bool = False  # in the instruction-counted guest
 
     def __str__(self) -> str:
-        return f"{self.place}-{self.probe_type or self.engine or 'auto'}"
+        return f"{self.place}-{self.probe_type or self.engine or 'auto'}" + "-exact" * self.exact
 
 
-SETUPS = [
-    Setup(HOST),
-    *(Setup(kernel, "sample") for kernel in KERNELS),
-    *(Setup(kernel, "probe", probe_type) for kernel in KERNELS for probe_type in PROBE_TYPES),
+ENGINES = [("sample", None), *(("probe", probe_type) for probe_type in PROBE_TYPES)]
+
+# Made once: pytest keeps a fixture's value only while its parameter is the same object.
+HOST_SETUP = Setup(HOST)
+GUEST_SETUPS = [
+    Setup(kernel, engine, probe_type, exact)
+    for kernel, (engine, probe_type), exact in product(KERNELS, ENGINES, (False, True))
 ]
 
 # For tests marked one_probe_type. Each type still runs somewhere.
@@ -37,6 +41,7 @@ def pytest_configure(config: pytest.Config) -> None:
     for marker in (
         "one_probe_type: `tracer` takes one probe type on each kernel, not both",
         "engine(name): `tracer` takes only this engine, and so only guests",
+        "exact: `tracer` takes the instruction-counted guests in place of the others",
     ):
         config.addinivalue_line("markers", marker)
 
@@ -44,7 +49,8 @@ def pytest_configure(config: pytest.Config) -> None:
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     if "tracer" not in metafunc.fixturenames:
         return
-    setups = SETUPS
+    exact = bool(metafunc.definition.get_closest_marker("exact"))
+    setups = [HOST_SETUP, *(one for one in GUEST_SETUPS if one.exact == exact)]
     if metafunc.definition.get_closest_marker("one_probe_type"):
         setups = [one for one in setups if one.probe_type in (None, PROBE_TYPE_OF.get(one.place))]
     if marker := metafunc.definition.get_closest_marker("engine"):
@@ -62,8 +68,8 @@ def guest_of(item: pytest.Item) -> str | None:
     given = parameters(item)
     if "exact_guest" in given:
         return f"exact-{given['exact_guest']}"
-    place = given["tracer"].place if "tracer" in given else given.get("guest", given.get("machine"))
-    return None if place in (None, HOST) else f"guest-{place}"
+    setup = given.get("tracer") or Setup(given.get("guest") or given.get("machine") or HOST)
+    return None if setup.place == HOST else f"{'exact' if setup.exact else 'guest'}-{setup.place}"
 
 
 def group_of(item: pytest.Item) -> str | None:

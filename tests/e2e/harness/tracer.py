@@ -73,9 +73,9 @@ class Tracer:
         stdout, stderr, status = (files.pop(name) for name in ("stdout", "stderr", "status"))
         return Run(stdout, stderr, int(status), files, self.engine)
 
-    def scaled(self, calls: int) -> int:
-        """Fewer under emulation, where a probed call takes tens of microseconds."""
-        return calls // 20 if self.machine.emulated else calls
+    def scaled(self, work: int) -> int:
+        """Less under emulation, where a probed call takes tens of microseconds."""
+        return work // 20 if self.machine.emulated else work
 
     def launch(self, scenario: str, options: str = "") -> Result:
         return self.launched(scenario, options).result
