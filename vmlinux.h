@@ -27,6 +27,7 @@ enum {
 	BPF_MAP_TYPE_HASH = 1,
 	BPF_MAP_TYPE_ARRAY = 2,
 	BPF_MAP_TYPE_PERCPU_ARRAY = 6,
+	BPF_MAP_TYPE_LRU_HASH = 9,
 	BPF_MAP_TYPE_RINGBUF = 27,
 	BPF_MAP_TYPE_TASK_STORAGE = 29,
 };
@@ -46,6 +47,44 @@ enum {
 #define ERESTART_RESTARTBLOCK 516
 #define MAX_ERRNO 4095
 
+#define S_IFMT 0170000
+#define S_IFIFO 0010000
+#define S_IFCHR 0020000
+#define S_IFDIR 0040000
+#define S_IFBLK 0060000
+
+#define AF_UNIX 1
+#define AF_INET 2
+#define AF_INET6 10
+#define SOCK_RAW 3
+#define IPPROTO_TCP 6
+#define IPPROTO_UDP 17
+#define IPPROTO_MPTCP 262
+
+/* From <linux/magic.h>. */
+#define ANON_INODE_FS_MAGIC 0x09041934
+#define CEPH_SUPER_MAGIC 0x00c36400
+#define CGROUP_SUPER_MAGIC 0x27e0eb
+#define CGROUP2_SUPER_MAGIC 0x63677270
+#define CIFS_SUPER_MAGIC 0xff534d42
+#define DEBUGFS_MAGIC 0x64626720
+#define FUSE_SUPER_MAGIC 0x65735546
+#define HUGETLBFS_MAGIC 0x958458f6
+#define NFS_SUPER_MAGIC 0x6969
+#define NSFS_MAGIC 0x6e736673
+#define PID_FS_MAGIC 0x50494446
+#define PIPEFS_MAGIC 0x50495045
+#define PROC_SUPER_MAGIC 0x9fa0
+#define RAMFS_MAGIC 0x858458f6
+#define SMB2_SUPER_MAGIC 0xfe534d42
+#define SOCKFS_MAGIC 0x534f434b
+#define SYSFS_MAGIC 0x62656572
+#define TMPFS_MAGIC 0x01021994
+#define TRACEFS_MAGIC 0x74726163
+#define V9FS_MAGIC 0x01021997
+
+#define NAME_MAX 255
+#define TASK_COMM_LEN 16
 #define TASK_DEAD 0x80
 #define PF_KTHREAD 0x00200000
 #define TS_COMPAT 0x0002
@@ -59,6 +98,7 @@ enum syscall_work_bit {
 struct pt_regs {
 	unsigned long r11;
 	unsigned long ax;
+	unsigned long bx;
 	unsigned long cx;
 	unsigned long di;
 	unsigned long orig_ax;
@@ -91,6 +131,33 @@ struct seccomp {
 	int mode;
 };
 
+struct kernfs_node {
+	__u64 id;
+};
+
+struct cgroup_subsys_state {
+	struct cgroup *cgroup;
+	struct cgroup_subsys_state *parent;
+};
+
+struct cgroup {
+	struct cgroup_subsys_state self;
+	struct kernfs_node *kn;
+};
+
+struct css_set {
+	struct cgroup *dfl_cgrp;
+};
+
+struct fdtable {
+	unsigned int max_fds;
+	struct file **fd;
+};
+
+struct files_struct {
+	struct fdtable *fdt;
+};
+
 struct task_struct {
 	struct thread_info thread_info;
 	unsigned int __state;
@@ -104,6 +171,10 @@ struct task_struct {
 	struct task_struct *group_leader;
 	struct pid *thread_pid;
 	struct seccomp seccomp;
+	__u64 start_time;
+	char comm[TASK_COMM_LEN];
+	struct files_struct *files;
+	struct css_set *cgroups;
 };
 
 struct file_operations {
@@ -113,8 +184,66 @@ struct file_operations {
 	long (*write_iter)(void);
 };
 
+struct super_block {
+	unsigned long s_magic;
+};
+
+struct inode {
+	unsigned short i_mode;
+	struct super_block *i_sb;
+	unsigned long i_ino;
+	__u32 i_generation;
+};
+
+struct qstr {
+	__u32 len;
+	__u64 hash_len;
+	const unsigned char *name;
+};
+
+struct dentry {
+	struct dentry *d_parent;
+	struct qstr d_name;
+};
+
+struct vfsmount {
+	struct dentry *mnt_root;
+};
+
+struct mount {
+	struct mount *mnt_parent;
+	struct dentry *mnt_mountpoint;
+	struct vfsmount mnt;
+};
+
+struct path {
+	struct vfsmount *mnt;
+	struct dentry *dentry;
+};
+
 struct file {
+	struct path f_path;
+	struct inode *f_inode;
 	const struct file_operations *f_op;
+	void *private_data;
+};
+
+struct tty_file_private {
+	struct file *file;
+};
+
+struct sock_common {
+	unsigned short skc_family;
+};
+
+struct sock {
+	struct sock_common __sk_common;
+	__u16 sk_type;
+	__u16 sk_protocol;
+};
+
+struct socket {
+	struct sock *sk;
 };
 
 struct bpf_iter__task {

@@ -41,7 +41,7 @@ static __always_inline void count_stopped(struct call *call, long result)
 	struct task_struct *task = bpf_get_current_task_btf();
 	__u64 id = call_saved(task);
 
-	call->record = shared_record(id, call->group);
+	call->record = row_record(task, id, call_group(task, call, id, SCRATCH_CALL), SCRATCH_CALL);
 
 	struct record *record = record_at(call->record);
 
@@ -92,20 +92,18 @@ static __always_inline int enter_private(struct call *call, __u32 index)
 
 static __noinline int enter_uncached(struct cpu_state *cpu, __u64 id, __u64 group)
 {
+	struct task_struct *task = bpf_get_current_task_btf();
 	struct call *call = &cpu->call;
 
 	if (call->state == STATE_HELD) {
 		if (!(traits_of(id) & TRAIT_EXEC))
 			return 0;
-		group = call->group = GROUP_NONE;
+		group = call->group = task_group(task);
 	}
-
-	struct task_struct *task = bpf_get_current_task_btf();
-
 	if (!status.saw_seccomp && bpf_core_field_exists(task->seccomp.mode) && task->seccomp.mode)
 		status.saw_seccomp = true;
 
-	__u32 index = local_record(cpu, shared_record(id, group), true);
+	__u32 index = local_record(cpu, row_record(task, id, group, SCRATCH_CALL), true);
 
 	if (is_private(index)) {
 		*cached_row(cpu, id, group) = (struct cached_row){ id, group, index };
@@ -124,7 +122,13 @@ static __noinline int enter_uncached(struct cpu_state *cpu, __u64 id, __u64 grou
 
 static __noinline void renew_token(struct cpu_state *cpu, __u64 token)
 {
-	if (!knows(cpu, bpf_get_current_task_btf()))
+	struct task_struct *task = bpf_get_current_task_btf();
+
+	if (!knows(cpu, task))
+		refresh(cpu, true);
+	/* One that has come into the cgroup, say. Storage is made here, where no lock is held. */
+	if (!cpu->traced && scope_is_open() && control.counting && may_be_traced(task) &&
+	    mark(task, STATE_IGNORED))
 		refresh(cpu, true);
 	cpu->token = token;
 }
@@ -155,6 +159,10 @@ int BPF_PROG(on_enter, struct pt_regs *regs, long nr)
 
 	__u64 id = call_entered(regs, nr);
 	__u64 group = cpu->call.group;
+
+	if (groups_by_file())
+		group = call_group(bpf_get_current_task_btf(), &cpu->call, id, SCRATCH_CALL);
+
 	struct cached_row *row = cached_row(cpu, id, group);
 
 	cpu->call.return_ip = return_address(regs);

@@ -15,6 +15,7 @@
 #define atomic_add(sum, amount) ((void)__sync_fetch_and_add(&(sum), amount))
 
 const volatile __u32 shared_capacity;
+const volatile __u32 grouping; /* constant, so the verifier drops the code for the others */
 const volatile __u8 traits[2][TRAIT_CALLS];
 
 struct control control;
@@ -46,6 +47,26 @@ struct {
 	__type(key, struct row_key);
 	__type(value, __u32);
 } record_index SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__type(key, __u64); /* a group */
+	__type(value, struct label);
+} labels SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 3);
+	__type(key, __u32);
+	__type(value, struct roomy_label);
+} label_scratch SEC(".maps");
+
+/* From a file's identity to its group, so that its path is walked once. */
+struct {
+	__uint(type, BPF_MAP_TYPE_LRU_HASH);
+	__type(key, __u64);
+	__type(value, __u64);
+} file_groups SEC(".maps");
 
 /* The ids that the user named, as the loader's pid namespace has them. */
 struct {

@@ -47,7 +47,7 @@ static __always_inline bool is_private(__u32 index)
 
 static __always_inline struct cached_row *cached_row(struct cpu_state *cpu, __u64 call, __u64 group)
 {
-	return &cpu->rows[(call + group) % CACHED_ROWS];
+	return &cpu->rows[(call + 37 * group) % CACHED_ROWS];
 }
 
 /* The record that this CPU should write for a row: its private one if it has one, else `home`. */

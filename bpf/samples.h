@@ -17,9 +17,9 @@ static __always_inline __u32 kernel_sample_home(struct call *call, struct task_s
 	if (in_call(call) || !call_pending(task))
 		return home_of(call->record);
 
-	struct row_key key = { .call = call_saved(task), .group = call->group, .cpu = ANY_CPU };
+	__u64 id = call_saved(task);
 
-	return indexed(&key);
+	return existing_record(id, call_group(task, call, id, LOOK_ONLY));
 }
 
 static __always_inline bool is_audited(struct task_struct *task)

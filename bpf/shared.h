@@ -17,12 +17,69 @@
 /* What the programs know about the calls numbered below TRAIT_CALLS, native and compat. */
 #define TRAIT_CALLS 1024
 #define TRAIT_EXEC 0x01
-#define TRAIT_NO_RESULT 0x02 /* it returns a restored register */
+#define TRAIT_NO_RESULT 0x02  /* it returns a restored register */
+#define TRAIT_DESCRIPTOR 0x04 /* its first argument is one */
+#define TRAIT_HIDDEN 0x08     /* it will not be shown, so its groups are not worth rows */
 
-/* A row is one call of one group. */
+enum group_by {
+	GROUP_BY_CALL,
+	GROUP_BY_KIND,
+	GROUP_BY_FILE,
+	GROUP_BY_THREAD,
+	GROUP_BY_PROCESS
+};
+
+/* A row is one call of one group. Under GROUP_BY_KIND, a group is an enum file_class. */
 #define GROUP_NONE 0ULL
+#define GROUP_MASK (~0ULL >> 1) /* keeps a group apart from those below */
+#define GROUP_OTHER (~2ULL)	/* those for which the table had no room */
+#define GROUP_HELD (~1ULL)	/* a launched command before its execve; it never gets a row */
 #define GROUP_CALIBRATION (~0ULL)
-#define GROUP_HELD (~1ULL) /* a launched command before its execve; it never gets a row */
+
+enum file_class {
+	CLASS_NONE,
+	CLASS_DISK,
+	CLASS_TMPFS,
+	CLASS_DIRECTORY,
+	CLASS_NETWORK,
+	CLASS_FUSE,
+	CLASS_PROCFS,
+	CLASS_SYSFS,
+	CLASS_PIPE,
+	CLASS_TCP,
+	CLASS_UDP,
+	CLASS_UNIX,
+	CLASS_SOCKET,
+	CLASS_TERMINAL,
+	CLASS_DEVICE,
+	CLASS_EVENTFD,
+	CLASS_EPOLL,
+	CLASS_TIMERFD,
+	CLASS_SIGNALFD,
+	CLASS_IO_URING,
+	CLASS_ANONYMOUS,
+	CLASS_COUNT,
+};
+
+#define LABEL_TEXT_BYTES 488
+
+/* What a group is called. */
+struct label {
+	__u64 inode; /* of a socket or a pipe, which has no path */
+	__u32 pid;
+	__u32 tid;
+	__u32 length; /* of `text` */
+	__u16 class;
+	__u16 cut;		     /* the start of the path did not fit */
+	char text[LABEL_TEXT_BYTES]; /* a task's name, or a path's from last to first, each with its
+					NUL */
+};
+
+/* The verifier cannot see that a name is added only where it fits. */
+struct roomy_label {
+	struct label label;
+	char room[256];
+};
 
 #define ANY_CPU (~0ULL)
 
@@ -85,7 +142,8 @@ struct record {
 /* The first records: index 0 means none, and a full table of calls overflows into the next. */
 #define RECORD_OVERFLOW 1
 #define RECORD_FIRST 2
-#define PRIVATE_RECORDS 256 /* for each CPU, after the shared ones */
+#define UNGROUPED_RECORDS 1024 /* the shared ones that groups leave free */
+#define PRIVATE_RECORDS 256    /* for each CPU, after the shared ones */
 
 enum call_state {
 	STATE_FRESH,   /* just marked: it may or may not be in a call */
@@ -171,7 +229,9 @@ enum scope {
 	SCOPE_NONE,
 	SCOPE_THREAD,
 	SCOPE_PROCESSES,
-	SCOPE_TREES
+	SCOPE_TREES,
+	SCOPE_CGROUP,
+	SCOPE_MACHINE,
 };
 
 /* Written by the loader, and read by every call. */
@@ -179,6 +239,7 @@ struct control {
 	__u32 generation; /* a change makes each CPU look at its running thread again */
 	__u32 counting;
 	__u64 start_ns;
+	__u64 cgroup_id;
 	__u32 scope;
 	__u32 held; /* the target is a command that has yet to call execve */
 	__u32 time_every_call;
@@ -203,6 +264,9 @@ struct status {
 	__u32 thread_gone;
 	__u32 saw_seccomp;
 	__u32 has_run_delay;
+	__u32 loader_tgid;
+	__u32 pid_level; /* the loader's pid namespace: its depth and its address */
+	__u64 pid_namespace;
 	__u64 wanted_methods[WANTED_METHODS]; /* seen in use, without a probe */
 } __attribute__((aligned(64)));
 

@@ -2,17 +2,12 @@
 /* Context switches: a thread's call moves between its CPU and its storage, and waits are timed. */
 #pragma once
 
+#include "bpf/members.h"
 #include "bpf/timing.h"
-#include "bpf/x86_calls.h"
 
 static __always_inline bool in_call(const struct call *call)
 {
 	return call->state >= STATE_COUNTED;
-}
-
-static __always_inline struct thread *thread_of(struct task_struct *task)
-{
-	return bpf_task_storage_get(&threads, task, 0, 0);
 }
 
 static __always_inline void add_wait(__u32 index, __u64 since_ns, __u64 now)
@@ -24,12 +19,15 @@ static __always_inline void add_wait(__u32 index, __u64 since_ns, __u64 now)
 }
 
 /* For a thread that has left its CPU. Outside a call, that is no wait of ours. */
-static __noinline void begin_wait(struct call *call, struct task_struct *task, __u64 now)
+static __noinline void begin_wait(struct call *call, struct task_struct *task, __u64 now,
+				  __u32 user)
 {
 	if (call->state == STATE_FRESH && call_pending(task)) {
+		__u64 id = call_saved(task);
+
 		reset_clock(call, 0);
 		call->start_ns = now;
-		call->record = shared_record(call_saved(task), call->group);
+		call->record = row_record(task, id, call_group(task, call, id, user), user);
 		call->state = STATE_UNDERWAY;
 	}
 
@@ -79,7 +77,7 @@ static __noinline void leave_cpu(struct cpu_state *cpu, struct task_struct *task
 		if (control.scope == SCOPE_THREAD)
 			status.thread_gone = true;
 	}
-	begin_wait(call, task, now);
+	begin_wait(call, task, now, SCRATCH_SWITCH);
 	release_cpu(cpu, now);
 	store_thread(cpu, task);
 }
@@ -141,7 +139,7 @@ static __noinline void refresh(struct cpu_state *cpu, bool certain)
 			atomic_add(status.lost, 1);
 	}
 
-	struct thread *thread = control.counting ? thread_of(task) : NULL;
+	struct thread *thread = member(task);
 
 	if (thread)
 		reach_cpu(cpu, thread);
@@ -166,7 +164,7 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
 	cpu->token = 0;
 	cpu->task = identity_of(next);
 
-	struct thread *thread = control.counting && next->pid ? thread_of(next) : NULL;
+	struct thread *thread = next->pid ? member(next) : NULL;
 
 	if (thread)
 		reach_cpu(cpu, thread);
@@ -180,7 +178,7 @@ int collect_waits(struct bpf_iter__task *context)
 	struct task_struct *task = context->task;
 	struct thread *thread = task ? thread_of(task) : NULL;
 
-	if (!thread)
+	if (!thread || outside_cgroup(task))
 		return 0;
 
 	__u64 since_ns = thread->off_since_ns;

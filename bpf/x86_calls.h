@@ -90,3 +90,10 @@ static __always_inline __u64 first_argument(struct pt_regs *regs)
 {
 	return regs->di;
 }
+
+static __always_inline __u64 first_call_argument(struct pt_regs *regs, __u64 call)
+{
+	__u64 compat = regs->bx, native = regs->di;
+
+	return call & CALL_COMPAT ? compat : native;
+}

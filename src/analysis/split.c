@@ -195,6 +195,7 @@ static void copy_counts(const struct tally *tally, struct row *row)
 	else
 		syscall_name(tally->abi, tally->nr, row->syscall);
 	row->abi = tally->abi;
+	group_copy(&row->group, &tally->group);
 	row->calls = tally->calls;
 	row->has_bytes = syscall_moves_bytes(row->syscall);
 	row->bytes = row->has_bytes ? tally->bytes : 0;

@@ -7,7 +7,7 @@
 #include "cli/options.h"
 
 #define DIGITS "0123456789"
-#define TARGETS "-p PID, -t TID or -- COMMAND"
+#define TARGETS "-p PID, -t TID, -G CGROUP, -a or -- COMMAND"
 #define LONGEST_DURATION_S 1e9 /* keeps nanoseconds well within 64 bits */
 
 int positive_int(const char *text)
@@ -73,6 +73,20 @@ static int set_thread(struct options *options, const char *value, struct error *
 	return choose_target(options, TARGET_THREAD, err);
 }
 
+static int set_cgroup(struct options *options, const char *value, struct error *err)
+{
+	if (!*value)
+		return fail(err, -EINVAL, "-G needs the path of a cgroup");
+	options->request.target.cgroup = value;
+	return choose_target(options, TARGET_CGROUP, err);
+}
+
+static int set_machine(struct options *options, const char *value, struct error *err)
+{
+	(void)value;
+	return choose_target(options, TARGET_MACHINE, err);
+}
+
 static int set_command(struct options *options, char *const *words, struct error *err)
 {
 	options->request.target.command = words;
@@ -83,6 +97,8 @@ static int require_target(struct options *options, struct error *err)
 {
 	if (options->request.target.kind == TARGET_NONE)
 		return fail(err, -EINVAL, "no target; give " TARGETS ", or see --help");
+	if (options->request.target.no_children && options->request.target.kind >= TARGET_CGROUP)
+		return fail(err, -EINVAL, "--no-children applies only to -p and to a command");
 	return 0;
 }
 
@@ -166,6 +182,11 @@ static int set_sort(struct options *options, const char *value, struct error *er
 	return SET_CHOICE(options->sort, "--sort", keys, value, err);
 }
 
+static int set_grouping(struct options *options, const char *value, struct error *err)
+{
+	return SET_CHOICE(options->request.by, "--by", grouping_names, value, err);
+}
+
 static int set_engine(struct options *options, const char *value, struct error *err)
 {
 	static const char *const engines[] = {
@@ -236,6 +257,8 @@ static const struct option_spec target_specs[] = {
 	{ 'p', NULL, "PID[,PID]", "these processes, with their threads and descendants",
 	  .set = set_processes },
 	{ 't', NULL, "TID", "this one thread", .set = set_thread },
+	{ 'G', NULL, "CGROUP", "this cgroup (v2), with those below it", .set = set_cgroup },
+	{ 'a', NULL, NULL, "every process on the machine", .set = set_machine },
 };
 
 const struct option_group target_options = {
@@ -250,6 +273,8 @@ static const struct option_spec tracing_specs[] = {
 	{ 'd', NULL, "SECONDS", "stop after this long (else at Ctrl-C or the target's end)",
 	  .set = set_duration },
 	{ 'e', NULL, "LIST", "only these calls, such as read,write", .set = set_calls },
+	{ 0, "by", "KEY", "also a row for each kind (of file), file, thread or process",
+	  .set = set_grouping },
 	{ 0, "no-children", NULL, "leave out the target's child processes",
 	  FLAG(request.target.no_children) },
 };

@@ -11,13 +11,16 @@ enum target_kind {
 	TARGET_NONE,
 	TARGET_PROCESSES,
 	TARGET_THREAD,
-	TARGET_COMMAND
+	TARGET_COMMAND,
+	TARGET_CGROUP,
+	TARGET_MACHINE,
 };
 
 struct target_spec {
 	enum target_kind kind;
 	VEC(pid_t) ids;	      /* the processes, or the one thread, in our pid namespace */
 	char *const *command; /* ends with NULL */
+	const char *cgroup;   /* its folder, or its path from the root of cgroup v2 */
 	bool no_children;
 };
 
@@ -30,6 +33,7 @@ enum engine_choice {
 struct trace_request {
 	struct target_spec target;
 	VEC(char *) only_calls; /* names that syscall_number() knows; empty for every call */
+	enum grouping by;
 	enum engine_choice engine;
 	enum probe_type probe_type;
 	VEC(char *) unprobed;  /* kernel functions to leave alone, as if they could not be probed */
@@ -42,3 +46,6 @@ struct verify_request {
 	unsigned int kinds; /* a bit for each enum source_kind; 0 for all */
 	unsigned int calls; /* to trace of each kind and size; 0 for the default */
 };
+
+/* Whether -e lets this call through. */
+bool request_shows(const struct trace_request *request, const char *syscall);

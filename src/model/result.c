@@ -16,6 +16,11 @@ const char *const probe_type_names[PROBE_TYPE_COUNT] = {
 	[PROBE_KPROBE] = "kprobe",
 };
 
+const char *const grouping_names[GROUPING_COUNT] = {
+	[BY_CALL] = "call",	[BY_KIND] = "kind",	  [BY_FILE] = "file",
+	[BY_THREAD] = "thread", [BY_PROCESS] = "process",
+};
+
 struct row *result_add_row(struct result *result)
 {
 	struct row *row = vec_push(&result->rows);
@@ -97,7 +102,7 @@ static int compare_rows(const void *left, const void *right, void *context)
 
 	if (order == 0)
 		order = strcmp(a->syscall, b->syscall);
-	return order ? order : COMPARE(a->abi, b->abi);
+	return order ?: COMPARE(a->abi, b->abi) ?: group_compare(&a->group, &b->group);
 }
 
 void result_sort(struct result *result, enum sort_key key)
@@ -139,8 +144,34 @@ void machine_free(struct machine *machine)
 	*machine = (struct machine){ 0 };
 }
 
+void group_copy(struct group *to, const struct group *from)
+{
+	*to = *from;
+	to->file_kind = copy_if_known(from->file_kind);
+	to->path = copy_if_known(from->path);
+	to->comm = copy_if_known(from->comm);
+}
+
+void group_free(struct group *group)
+{
+	free(group->file_kind);
+	free(group->path);
+	free(group->comm);
+	*group = (struct group){ 0 };
+}
+
+int group_compare(const struct group *a, const struct group *b)
+{
+	int order = COMPARE(a->other, b->other) ?: COMPARE(a->pid, b->pid);
+
+	order = order ?: COMPARE(a->tid, b->tid);
+	order = order ?: strcmp(a->file_kind ?: "", b->file_kind ?: "");
+	return order ?: strcmp(a->path ?: "", b->path ?: "");
+}
+
 void row_free(struct row *row)
 {
+	group_free(&row->group);
 	vec_free(&row->errnos);
 	vec_free(&row->latency.histogram);
 	vec_each(top, &row->op_top)

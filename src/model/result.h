@@ -53,9 +53,31 @@ struct function_share {
 	double share; /* of `op`, from 0 to 1 */
 };
 
+enum grouping {
+	BY_CALL,
+	BY_KIND,
+	BY_FILE,
+	BY_THREAD,
+	BY_PROCESS,
+	GROUPING_COUNT
+};
+
+extern const char *const grouping_names[GROUPING_COUNT];
+
+/* What a row is of, besides its call. Each is NULL or 0 where it does not apply. */
+struct group {
+	bool other;	 /* it holds what a full table had no room for */
+	char *file_kind; /* NULL for a call without a descriptor */
+	char *path;
+	int pid; /* 0 too for a process that our pid namespace cannot see */
+	int tid;
+	char *comm;
+};
+
 struct row {
 	char syscall[SYSCALL_NAME_SIZE];
 	enum abi abi;
+	struct group group;
 	uint64_t calls;
 	bool has_bytes; /* false for a call that moves no data: its `bytes` is null */
 	uint64_t bytes;
@@ -85,6 +107,7 @@ struct machine {
 struct result {
 	enum engine engine;
 	enum probe_type probe_type; /* PROBE_AUTO if there were no probes */
+	enum grouping by;
 	uint64_t duration_ns;
 	bool estimated;
 	uint64_t lost;
@@ -123,6 +146,12 @@ enum sort_key {
 
 /* Orders the rows, the largest first. Ties go by name, so the order is always the same. */
 void result_sort(struct result *result, enum sort_key key);
+
+void group_copy(struct group *to, const struct group *from);
+void group_free(struct group *group);
+
+/* Orders groups by their fields, as strcmp() does texts. */
+int group_compare(const struct group *a, const struct group *b);
 
 /* Releases what a row owns. */
 void row_free(struct row *row);

@@ -23,6 +23,9 @@ bool syscall_number(enum abi abi, const char *name, int *nr);
 /* Whether a successful call of this name returns a number of bytes moved. */
 bool syscall_moves_bytes(const char *name);
 
+/* Whether the first argument of a call of this name is a descriptor. */
+bool syscall_takes_descriptor(const char *name);
+
 #define ERRNO_NAME_SIZE 24
 
 /* Writes a name such as `EAGAIN`, or `errno_N` for a number without one. */

@@ -2,6 +2,7 @@
 
 void tally_free(struct tally *tally)
 {
+	group_free(&tally->group);
 	vec_free(&tally->errnos);
 	vec_free(&tally->latencies);
 	*tally = (struct tally){ 0 };

@@ -5,8 +5,7 @@
 #include <stdint.h>
 
 #include "base/memory.h"
-#include "model/columns.h"
-#include "model/syscalls.h"
+#include "model/result.h"
 
 /* A measured value and its standard error. */
 struct estimate {
@@ -30,6 +29,7 @@ struct tally {
 	enum abi abi;
 	int nr;
 	bool other_calls; /* it holds the calls for which the table had no room */
+	struct group group;
 	uint64_t calls;
 	uint64_t bytes;
 	uint64_t errors;

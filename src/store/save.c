@@ -1,5 +1,7 @@
 #include "store/save.h"
 
+#include <string.h>
+
 #include "store/values.h"
 
 static json_object *figures(const char *const *names, const double *values, int size, int decimals)
@@ -54,12 +56,33 @@ static json_object *op_top_json(const struct row *row)
 	return array;
 }
 
-static json_object *row_json(const struct row *row)
+static json_object *id_json(int value)
+{
+	return value ? count_json((uint64_t)value) : NULL;
+}
+
+static void put_group(json_object *object, const struct group *group, enum grouping by)
+{
+	if (by == BY_KIND || by == BY_FILE)
+		put_member(object, "file_kind", string_json(group->file_kind));
+	if (by == BY_FILE)
+		put_member(object, "path", string_json(group->path));
+	if (by == BY_THREAD || by == BY_PROCESS) {
+		put_member(object, "pid", id_json(group->pid));
+		put_member(object, "tid", id_json(group->tid));
+		put_member(object, "comm", string_json(group->comm));
+	}
+	if (group->other)
+		put_member(object, "other", json_object_new_boolean(true));
+}
+
+static json_object *row_json(const struct row *row, enum grouping by)
 {
 	json_object *object = json_object_new_object();
 
 	put_member(object, "syscall", string_json(row->syscall));
 	put_member(object, "abi", string_json(abi_names[row->abi]));
+	put_group(object, &row->group, by);
 	put_member(object, "calls", count_json(row->calls));
 	put_member(object, "bytes", row->has_bytes ? count_json(row->bytes) : NULL);
 	put_member(object, "errors", count_json(row->errors));
@@ -76,6 +99,37 @@ static json_object *row_json(const struct row *row)
 	return object;
 }
 
+struct deferred {
+	const struct row *row;
+	enum grouping by;
+};
+
+static int write_row(json_object *placeholder, struct printbuf *buffer, int level, int flags)
+{
+	const struct deferred *deferred = json_object_get_userdata(placeholder);
+	json_object *object = row_json(deferred->row, deferred->by);
+	AUTO_FREE char *text = xstrdup(json_object_to_json_string_ext(object, flags));
+
+	for (char *rest = text; rest;) {
+		sprintbuf(buffer, "%s", strsep(&rest, "\n"));
+		if (rest)
+			sprintbuf(buffer, "\n%*s", 2 * level, "");
+	}
+	json_object_put(object);
+	return 0;
+}
+
+/* A row takes json-c 10 KiB, and there can be thousands. This builds each only to write it. */
+static json_object *deferred_row(const struct result *result, const struct row *row)
+{
+	struct deferred *deferred = xcalloc(1, sizeof(*deferred));
+	json_object *placeholder = json_object_new_boolean(false);
+
+	*deferred = (struct deferred){ row, result->by };
+	json_object_set_serializer(placeholder, write_row, deferred, json_object_free_userdata);
+	return placeholder;
+}
+
 static json_object *result_json(const struct result *result)
 {
 	json_object *object = json_object_new_object();
@@ -85,7 +139,7 @@ static json_object *result_json(const struct result *result)
 	vec_each(note, &result->notes)
 		json_object_array_add(notes, string_json(*note));
 	vec_each(row, &result->rows)
-		json_object_array_add(rows, row_json(row));
+		json_object_array_add(rows, deferred_row(result, row));
 
 	put_member(object, "schema", count_json(STORE_SCHEMA));
 	put_member(object, "kind", string_json("trace"));
@@ -94,6 +148,7 @@ static json_object *result_json(const struct result *result)
 		   result->probe_type == PROBE_AUTO
 			   ? NULL
 			   : string_json(probe_type_names[result->probe_type]));
+	put_member(object, "by", string_json(grouping_names[result->by]));
 	put_member(object, "duration_ns", count_json(result->duration_ns));
 	put_member(object, "estimated", json_object_new_boolean(result->estimated));
 	put_member(object, "lost", count_json(result->lost));

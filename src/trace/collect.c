@@ -14,14 +14,6 @@ struct collection {
 	struct call_totals totals;
 };
 
-static bool is_asked_for(const struct trace_request *request, const char *syscall)
-{
-	vec_each(name, &request->only_calls)
-		if (!strcmp(*name, syscall))
-			return true;
-	return !request->only_calls.len;
-}
-
 static void note_family(const struct collection *self, const struct family *family,
 			const struct tally *tally)
 {
@@ -58,9 +50,13 @@ static void add_row(void *context, uint32_t number, const struct tally *tally)
 
 	const struct family *family = family_of(row->syscall);
 
+	if (tally->group.other)
+		result_note(
+			self->result,
+			"The table was full, so later rows are folded into `(other)`. Totals are exact.");
 	if (family)
 		self->totals.file_calls += (double)tally->calls;
-	if (!is_asked_for(self->trace->request, row->syscall))
+	if (!request_shows(self->trace->request, row->syscall))
 		row_free(&self->result->rows.at[--self->result->rows.len]);
 	else if (family)
 		note_family(self, family, tally);
@@ -109,6 +105,7 @@ int trace_collect(struct trace *trace, struct result *result, struct error *err)
 				   .probe_type = trace->probing ? probing_type(trace->probing)
 								: PROBE_AUTO,
 				   .duration_ns = now_ns - trace->collected_ns };
+	result->by = trace->request->by;
 	trace->collected_ns = now_ns;
 	ledger_update(trace->ledger);
 

@@ -104,8 +104,8 @@ int trace_start(struct trace *trace, struct trace_scope *scope, struct error *er
 				     ALL_CPUS, sample_period_ns(trace));
 	trace->collected_ns = monotonic_ns();
 
-	int code = loader_start(trace->loader, &trace->request->target, target->ids.at,
-				target->ids.len, err);
+	struct target_ids ids = { target->ids.at, target->ids.len, target->cgroup_id };
+	int code = loader_start(trace->loader, &trace->request->target, &ids, err);
 
 	if (code)
 		return code;

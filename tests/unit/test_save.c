@@ -23,7 +23,7 @@ static void every_key_is_written(void **state UNUSED)
 
 	assert_string_equal(
 		text,
-		"{\"schema\":1,\"kind\":\"trace\",\"engine\":\"sample\",\"probe_type\":null,"
+		"{\"schema\":1,\"kind\":\"trace\",\"engine\":\"sample\",\"probe_type\":null,\"by\":\"call\","
 		"\"duration_ns\":5000000000,"
 		"\"estimated\":false,\"lost\":0,\"tracer_ns_per_call\":44.0,\"notes\":[],"
 		"\"machine\":{\"kernel\":\"6.12.0\",\"cpu\":\"Some CPU\",\"clocksource\":\"tsc\","

@@ -25,6 +25,7 @@ struct loader {
 	struct trace_bpf *skeleton;
 	struct control *control;
 	struct status *status;
+	enum grouping by;
 	uint32_t cpu_count;
 	uint32_t shared_capacity;
 	uint32_t record_count;
@@ -45,7 +46,10 @@ struct loader {
 };
 
 /* Fills the programs' table of what they need to know about each call. */
-void describe_calls(struct trace_bpf *skeleton);
+void describe_calls(struct trace_bpf *skeleton, const struct trace_request *request);
+
+/* Fills `group`, which the caller frees, for the row with this key. */
+void describe_group(const struct loader *loader, const struct row_key *key, struct group *group);
 
 /* Turns a call as the programs know it into an ABI and a number. */
 void decode_call(uint64_t call, enum abi *abi, int *nr);

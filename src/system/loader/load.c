@@ -6,7 +6,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#define SHARED_RECORDS 1024
+#define GROUPED_RECORDS 12288 /* rows of --by file, thread or process */
+#define KIND_RECORDS 1024
 #define RING_BYTES_PER_CPU (512U << 10)
 #define MAX_RING_BYTES (8U << 20)
 #define KERNEL_BTF "/sys/kernel/btf/vmlinux"
@@ -21,18 +22,29 @@ static size_t records_bytes(const struct loader *loader)
 	return loader->record_count * sizeof(struct record);
 }
 
+static const enum group_by groupings[GROUPING_COUNT] = {
+	[BY_CALL] = GROUP_BY_CALL,     [BY_KIND] = GROUP_BY_KIND,	[BY_FILE] = GROUP_BY_FILE,
+	[BY_THREAD] = GROUP_BY_THREAD, [BY_PROCESS] = GROUP_BY_PROCESS,
+};
+
 static void size_maps(struct loader *loader)
 {
 	struct trace_bpf *skeleton = loader->skeleton;
 	uint32_t ring_bytes = RING_BYTES_PER_CPU;
+	uint32_t labels = loader->by > BY_KIND ? GROUPED_RECORDS : 0;
 
 	loader->cpu_count = (uint32_t)libbpf_num_possible_cpus();
-	loader->shared_capacity = skeleton->rodata->shared_capacity = SHARED_RECORDS;
+	loader->shared_capacity = skeleton->rodata->shared_capacity =
+		UNGROUPED_RECORDS + (loader->by == BY_KIND ? KIND_RECORDS : labels);
+	skeleton->rodata->grouping = groupings[loader->by];
 	loader->record_count = loader->shared_capacity + loader->cpu_count * PRIVATE_RECORDS;
 	while (ring_bytes < MAX_RING_BYTES && ring_bytes / RING_BYTES_PER_CPU < loader->cpu_count)
 		ring_bytes *= 2;
 	bpf_map__set_max_entries(skeleton->maps.records, loader->record_count);
 	bpf_map__set_max_entries(skeleton->maps.record_index, loader->record_count);
+	bpf_map__set_max_entries(skeleton->maps.labels, labels ?: 1);
+	bpf_map__set_max_entries(skeleton->maps.file_groups,
+				 loader->by == BY_FILE ? 2 * labels : 1);
 	bpf_map__set_max_entries(skeleton->maps.samples, ring_bytes);
 }
 
@@ -58,6 +70,8 @@ static int map_state(struct loader *loader, struct error *err)
 
 static int attach(struct bpf_program *program, struct bpf_link **link, struct error *err)
 {
+	if (!bpf_program__autoload(program))
+		return 0;
 	*link = bpf_program__attach(program);
 	if (!*link)
 		return fail_errno(err, -errno, "cannot attach to %s",
@@ -69,6 +83,7 @@ static int attach(struct bpf_program *program, struct bpf_link **link, struct er
 
 static int load(struct loader *loader, const struct trace_request *request, struct error *err)
 {
+	bool by_task = request->by == BY_THREAD || request->by == BY_PROCESS;
 	struct bpf_program *program;
 
 	if (access(KERNEL_BTF, R_OK))
@@ -81,7 +96,11 @@ static int load(struct loader *loader, const struct trace_request *request, stru
 	if (!skeleton)
 		return fail_errno(err, -errno, "cannot open the BPF programs");
 	size_maps(loader);
-	describe_calls(skeleton);
+	describe_calls(skeleton, request);
+	bpf_program__set_autoload(skeleton->progs.on_rename, by_task);
+	bpf_program__set_autoload(skeleton->progs.on_exec, by_task);
+	bpf_program__set_autoload(skeleton->progs.on_cgroup_move,
+				  request->target.kind == TARGET_CGROUP);
 	bpf_object__for_each_program(program, skeleton->obj)
 		if (bpf_program__type(program) == BPF_PROG_TYPE_KPROBE)
 			bpf_program__set_autoload(program, request->engine != CHOOSE_SAMPLE);
@@ -91,17 +110,21 @@ static int load(struct loader *loader, const struct trace_request *request, stru
 	if (code)
 		return fail_errno(err, code,
 				  "the kernel refuses our BPF programs (--verbose shows its log)");
-	return map_state(loader, err) ?:
-	       ATTACH(skeleton, mark_existing, err) ?:
-	       ATTACH(skeleton, collect_waits, err) ?:
-	       ATTACH(skeleton, on_fork, err) ?:
-					       ATTACH(skeleton, on_switch, err);
+	code = map_state(loader, err);
+	code = code ?: ATTACH(skeleton, mark_existing, err);
+	code = code ?: ATTACH(skeleton, collect_waits, err);
+	code = code ?: ATTACH(skeleton, on_fork, err);
+	code = code ?: ATTACH(skeleton, on_exec, err);
+	code = code ?: ATTACH(skeleton, on_rename, err);
+	code = code ?: ATTACH(skeleton, on_cgroup_move, err);
+	return code ?: ATTACH(skeleton, on_switch, err);
 }
 
 int loader_open(struct loader **result, const struct trace_request *request, struct error *err)
 {
 	struct loader *loader = xcalloc(1, sizeof(*loader));
 
+	loader->by = request->by;
 	libbpf_set_print(request->verbose ? print_log : NULL);
 
 	int code = load(loader, request, err);

@@ -34,9 +34,16 @@ void loader_time_every_call(struct loader *loader, bool every);
 /* Counts this thread alone, for calibration, or stops doing so. Its rows show at no other time. */
 int loader_count_self(struct loader *loader, bool count, struct error *err);
 
-/* Begins counting the target. `ids` are those of struct target. */
-int loader_start(struct loader *loader, const struct target_spec *spec, const pid_t *ids,
-		 size_t id_count, struct error *err);
+/* The target as the kernel knows it. */
+struct target_ids {
+	const pid_t *ids; /* of processes, or of the one thread */
+	size_t count;
+	uint64_t cgroup;
+};
+
+/* Begins counting the target. */
+int loader_start(struct loader *loader, const struct target_spec *spec,
+		 const struct target_ids *target, struct error *err);
 
 /* Ends counting, after adding the waits in progress to their rows. */
 void loader_stop(struct loader *loader);

@@ -57,33 +57,45 @@ static int mark_existing(struct loader *loader)
 	return 0;
 }
 
-int loader_start(struct loader *loader, const struct target_spec *spec, const pid_t *ids,
-		 size_t id_count, struct error *err)
+static enum scope scope_of(const struct target_spec *spec)
 {
-	if (id_count > MAX_ROOTS)
+	switch (spec->kind) {
+	case TARGET_THREAD:
+		return SCOPE_THREAD;
+	case TARGET_CGROUP:
+		return SCOPE_CGROUP;
+	case TARGET_MACHINE:
+		return SCOPE_MACHINE;
+	default:
+		return spec->no_children ? SCOPE_PROCESSES : SCOPE_TREES;
+	}
+}
+
+int loader_start(struct loader *loader, const struct target_spec *spec,
+		 const struct target_ids *target, struct error *err)
+{
+	if (target->count > MAX_ROOTS)
 		return fail(err, -E2BIG, "more than %d processes were named", MAX_ROOTS);
-	for (size_t i = 0; i < id_count; i++) {
-		int code = bpf_map_update_elem(bpf_map__fd(loader->skeleton->maps.roots), &ids[i],
-					       &(uint8_t){ 1 }, BPF_ANY);
+	for (size_t i = 0; i < target->count; i++) {
+		int code = bpf_map_update_elem(bpf_map__fd(loader->skeleton->maps.roots),
+					       &target->ids[i], &(uint8_t){ 1 }, BPF_ANY);
 
 		if (code)
 			return fail_errno(err, code, "cannot name the target to the kernel");
 	}
 	loader->control->held = spec->kind == TARGET_COMMAND;
-	if (spec->kind == TARGET_THREAD)
-		loader->control->scope = SCOPE_THREAD;
-	else
-		loader->control->scope = spec->no_children ? SCOPE_PROCESSES : SCOPE_TREES;
+	loader->control->cgroup_id = target->cgroup;
 	loader->status->saw_seccomp = false;
 	loader->on_cpu_taken_ns = total_on_cpu_ns(loader);
 	loader->control->start_ns = monotonic_ns();
+	loader->control->scope = scope_of(spec);
 	set_counting(loader, true);
 
 	int code = mark_existing(loader);
 
 	if (code)
 		return fail_errno(err, code, "cannot find the target's threads");
-	if (!loader->status->marked_threads)
+	if (target->count && !loader->status->marked_threads)
 		return fail(err, -ESRCH, "the target exited before tracing began");
 	set_counting(loader, true); /* again, for the threads that were running when marked */
 	return 0;
@@ -101,7 +113,7 @@ void loader_stop(struct loader *loader)
 struct loader_status loader_status(const struct loader *loader)
 {
 	return (struct loader_status){
-		.processes = loader->status->marked_processes ?: 1,
+		.processes = loader->status->marked_processes ?: loader->status->marked_threads > 0,
 		.thread_gone = loader->status->thread_gone,
 		.saw_seccomp = loader->status->saw_seccomp,
 	};

@@ -148,6 +148,7 @@ void loader_take_rows(struct loader *loader, tally_visitor visit, void *context)
 		for (uint32_t index = row; index; index = next[index])
 			take_record(loader, index, &tally, latencies);
 		list_latencies(latencies, &tally);
+		describe_group(loader, &home->key, &tally.group);
 		if (!loader->status->has_run_delay)
 			tally.runq_ns = NAN;
 		visit(context, row, &tally);

@@ -1,24 +1,31 @@
 #include "system/loader/internal.h"
 
 #include <asm/unistd.h>
+#include <string.h>
 
-static const struct {
-	const char *name;
-	uint8_t trait;
-} named_traits[] = {
-	{ "execve", TRAIT_EXEC },
-	{ "rt_sigreturn", TRAIT_NO_RESULT },
-	{ "sigreturn", TRAIT_NO_RESULT },
-};
-
-void describe_calls(struct trace_bpf *skeleton)
+static uint8_t traits_of(const char *name, const struct trace_request *request)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(named_traits); i++) {
-		for (int compat = 0; compat < 2; compat++) {
-			int nr;
+	uint8_t traits = 0;
 
-			if (syscall_number(compat ? ABI_IA32 : ABI_X64, named_traits[i].name, &nr))
-				skeleton->rodata->traits[compat][nr] |= named_traits[i].trait;
+	if (!strcmp(name, "execve"))
+		traits |= TRAIT_EXEC;
+	if (!strcmp(name, "rt_sigreturn") || !strcmp(name, "sigreturn"))
+		traits |= TRAIT_NO_RESULT;
+	if (syscall_takes_descriptor(name))
+		traits |= TRAIT_DESCRIPTOR;
+	if (!request_shows(request, name))
+		traits |= TRAIT_HIDDEN;
+	return traits;
+}
+
+void describe_calls(struct trace_bpf *skeleton, const struct trace_request *request)
+{
+	for (int compat = 0; compat < 2; compat++) {
+		for (int nr = 0; nr < TRAIT_CALLS; nr++) {
+			char name[SYSCALL_NAME_SIZE];
+
+			syscall_name(compat ? ABI_IA32 : ABI_X64, nr, name);
+			skeleton->rodata->traits[compat][nr] = traits_of(name, request);
 		}
 	}
 }

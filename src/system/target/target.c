@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "system/host/facts.h"
+#include "system/target/cgroup.h"
 
 #define PF_KTHREAD 0x00200000 /* include/linux/sched.h; /proc/PID/stat shows it */
 
@@ -81,9 +82,15 @@ int target_open(struct target *target, const struct target_spec *spec, struct er
 {
 	int code;
 
-	*target = (struct target){ .exits_fd = epoll_create1(EPOLL_CLOEXEC), .command.status = -1 };
+	*target = (struct target){ .exits_fd = epoll_create1(EPOLL_CLOEXEC),
+				   .cgroup_fd = -1,
+				   .command.status = -1 };
 	if (target->exits_fd < 0)
 		return fail_errno(err, -errno, "cannot watch the target");
+	if (spec->kind == TARGET_CGROUP) {
+		target->cgroup_fd = cgroup_open(spec->cgroup, &target->cgroup_id, err);
+		return target->cgroup_fd < 0 ? target->cgroup_fd : 0;
+	}
 	if (spec->kind == TARGET_COMMAND) {
 		code = command_fork(&target->command, spec->command, err);
 		return code ?: add_task(target, target->command.pid, false, err);
@@ -100,6 +107,8 @@ bool target_gone(struct target *target)
 {
 	struct epoll_event event;
 
+	if (target->cgroup_fd >= 0)
+		return cgroup_removed(target->cgroup_fd);
 	while (epoll_wait(target->exits_fd, &event, 1, 0) > 0)
 		target->running--;
 	return target->pidfds.len && !target->running;
@@ -111,6 +120,7 @@ void target_close(struct target *target)
 	vec_each(pidfd, &target->pidfds)
 		release_fd(pidfd);
 	release_fd(&target->exits_fd);
+	release_fd(&target->cgroup_fd);
 	vec_free(&target->pidfds);
 	vec_free(&target->ids);
 }

@@ -14,13 +14,15 @@ struct target {
 	int exits_fd;	/* readable when one has: call target_gone() */
 	pid_t thread;	/* an id given as a process that was a thread's, or 0 */
 	pid_t owner;	/* that thread's process */
+	int cgroup_fd;	/* its folder, or -1 */
+	uint64_t cgroup_id;
 	struct command command;
 };
 
 /* Checks the ids, or forks the command. Call target_close() whether it fails or not. */
 int target_open(struct target *target, const struct target_spec *spec, struct error *err);
 
-/* Whether every named process has exited. */
+/* Whether every named process has exited, or the cgroup has been removed. */
 bool target_gone(struct target *target);
 
 void target_close(struct target *target);

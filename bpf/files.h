@@ -1,0 +1,196 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* The file behind a descriptor: its kind, and its path. */
+#pragma once
+
+#include "bpf/maps.h"
+
+#define MAX_PATH_STEPS 48
+
+static __always_inline struct file *file_at(struct task_struct *task, __u32 fd)
+{
+	struct fdtable *table = task->files->fdt;
+	struct file *file = NULL;
+
+	if (fd < table->max_fds)
+		bpf_probe_read_kernel(&file, sizeof(file), BPF_CORE_READ(table, fd) + fd);
+	return file;
+}
+
+static __always_inline enum file_class socket_class(struct file *file)
+{
+	struct socket *socket = BPF_CORE_READ(file, private_data);
+	struct sock *sock = BPF_CORE_READ(socket, sk);
+	__u16 family = BPF_CORE_READ(sock, __sk_common.skc_family);
+	__u16 protocol = BPF_CORE_READ(sock, sk_protocol);
+
+	if (family == AF_UNIX)
+		return CLASS_UNIX;
+	if ((family != AF_INET && family != AF_INET6) || BPF_CORE_READ(sock, sk_type) == SOCK_RAW)
+		return CLASS_SOCKET;
+	if (protocol == IPPROTO_TCP || protocol == IPPROTO_MPTCP)
+		return CLASS_TCP;
+	return protocol == IPPROTO_UDP ? CLASS_UDP : CLASS_SOCKET;
+}
+
+/* Terminals have many majors, but the private data of each points back at its file. */
+static __always_inline bool is_terminal(struct file *file)
+{
+	struct tty_file_private *private = BPF_CORE_READ(file, private_data);
+
+	return private && BPF_CORE_READ(private, file) == file;
+}
+
+#define EIGHT(text) (*(const __u64 *)(text))
+
+/* Files without an inode of their own differ only in their names. */
+static __always_inline enum file_class anonymous_class(struct file *file)
+{
+	__u64 name = 0;
+
+	bpf_probe_read_kernel(&name, sizeof(name), BPF_CORE_READ(file, f_path.dentry, d_name.name));
+	if (name == EIGHT("[eventfd]"))
+		return CLASS_EVENTFD;
+	if (name == EIGHT("[eventpoll]"))
+		return CLASS_EPOLL;
+	if (name == EIGHT("[timerfd]"))
+		return CLASS_TIMERFD;
+	if (name == EIGHT("[signalfd]"))
+		return CLASS_SIGNALFD;
+	return name == EIGHT("[io_uring]") ? CLASS_IO_URING : CLASS_ANONYMOUS;
+}
+
+static __always_inline enum file_class filesystem_class(__u32 magic, bool directory)
+{
+	switch (magic) {
+	case PROC_SUPER_MAGIC:
+		return CLASS_PROCFS;
+	case SYSFS_MAGIC:
+	case CGROUP_SUPER_MAGIC:
+	case CGROUP2_SUPER_MAGIC:
+	case DEBUGFS_MAGIC:
+	case TRACEFS_MAGIC:
+		return CLASS_SYSFS;
+	case NFS_SUPER_MAGIC:
+	case CIFS_SUPER_MAGIC:
+	case SMB2_SUPER_MAGIC:
+	case CEPH_SUPER_MAGIC:
+	case V9FS_MAGIC:
+		return CLASS_NETWORK;
+	case FUSE_SUPER_MAGIC:
+		return CLASS_FUSE;
+	case PID_FS_MAGIC:
+	case NSFS_MAGIC:
+		return CLASS_ANONYMOUS;
+	case TMPFS_MAGIC:
+	case RAMFS_MAGIC:
+	case HUGETLBFS_MAGIC:
+		return directory ? CLASS_DIRECTORY : CLASS_TMPFS;
+	default:
+		return directory ? CLASS_DIRECTORY : CLASS_DISK;
+	}
+}
+
+static __always_inline enum file_class class_of(struct file *file)
+{
+	struct inode *inode = BPF_CORE_READ(file, f_inode);
+	__u32 type = BPF_CORE_READ(inode, i_mode) & S_IFMT;
+
+	if (type == S_IFIFO)
+		return CLASS_PIPE;
+	if (type == S_IFCHR || type == S_IFBLK)
+		return type == S_IFCHR && is_terminal(file) ? CLASS_TERMINAL : CLASS_DEVICE;
+
+	__u32 magic = BPF_CORE_READ(inode, i_sb, s_magic);
+
+	if (magic == SOCKFS_MAGIC)
+		return socket_class(file);
+	if (magic == ANON_INODE_FS_MAGIC)
+		return anonymous_class(file);
+	return filesystem_class(magic, type == S_IFDIR);
+}
+
+/* A global function, so that the verifier walks it once and not for each way of reaching it. */
+__noinline int class_at(__u64 file)
+{
+	return class_of((struct file *)file);
+}
+
+/* Adds a name to a path. Returns false if it does not fit. Global for the same reason. */
+__noinline int add_name(struct roomy_label *roomy, __u64 dentry)
+{
+	if (!roomy)
+		return false;
+
+	const void *name = BPF_CORE_READ((struct dentry *)dentry, d_name.name);
+	__u64 size = BPF_CORE_READ((struct dentry *)dentry, d_name.len) + 1;
+	__u64 used = roomy->label.length;
+
+	barrier_var(size);
+	barrier_var(used);
+	if (size > NAME_MAX + 1 || used > LABEL_TEXT_BYTES || used + size > LABEL_TEXT_BYTES)
+		return false;
+	bpf_probe_read_kernel(roomy->label.text + used, size, name);
+	roomy->label.length = used + size;
+	return true;
+}
+
+/* bpf_d_path() is not allowed in tracepoints, so this walks up to the root of the mounts itself. */
+static __always_inline void describe_path(struct file *file, struct roomy_label *roomy)
+{
+	struct dentry *dentry = BPF_CORE_READ(file, f_path.dentry);
+	struct mount *mount = (void *)BPF_CORE_READ(file, f_path.mnt) -
+			      bpf_core_field_offset(((struct mount *)0)->mnt);
+
+	for (int step = 0; step < MAX_PATH_STEPS; step++) {
+		if (dentry == BPF_CORE_READ(mount, mnt.mnt_root)) {
+			if (mount == BPF_CORE_READ(mount, mnt_parent))
+				return;
+			dentry = BPF_CORE_READ(mount, mnt_mountpoint);
+			mount = BPF_CORE_READ(mount, mnt_parent);
+			continue;
+		}
+		if (!add_name(roomy, (__u64)dentry))
+			break;
+		if (dentry == BPF_CORE_READ(dentry, d_parent))
+			return;
+		dentry = BPF_CORE_READ(dentry, d_parent);
+	}
+	roomy->label.cut = true;
+}
+
+/* Fills a label that is all zeros. */
+__noinline int describe_file(__u64 address, struct roomy_label *roomy)
+{
+	struct file *file = (void *)address;
+	struct inode *inode = BPF_CORE_READ(file, f_inode);
+	__u32 magic = BPF_CORE_READ(inode, i_sb, s_magic);
+
+	if (!roomy)
+		return 0;
+	roomy->label.class = class_at(address);
+	if (magic == SOCKFS_MAGIC || magic == PIPEFS_MAGIC)
+		roomy->label.inode = BPF_CORE_READ(inode, i_ino);
+	else
+		describe_path(file, roomy);
+	return 0;
+}
+
+static __always_inline __u64 mix(__u64 hash, __u64 word)
+{
+	hash = (hash ^ word) * 0x9e3779b97f4a7c15;
+	return hash ^ hash >> 29;
+}
+
+/* Differs between any two open files with different paths, also when memory has been reused. */
+static __always_inline __u64 file_identity(struct file *file)
+{
+	struct dentry *dentry = BPF_CORE_READ(file, f_path.dentry);
+	struct inode *inode = BPF_CORE_READ(file, f_inode);
+	__u64 hash = mix((__u64)BPF_CORE_READ(file, f_path.mnt), 0);
+
+	hash = mix(hash, BPF_CORE_READ(dentry, d_name.hash_len));
+	hash = mix(hash, BPF_CORE_READ(inode, i_ino));
+	hash = mix(hash, BPF_CORE_READ(inode, i_generation));
+	hash = mix(hash, (__u64)BPF_CORE_READ(file, f_op));
+	return mix(hash, (__u64)dentry);
+}

@@ -1,0 +1,69 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* Whether a task is a target right now. */
+#pragma once
+
+#include "bpf/groups.h"
+
+#define MAX_CGROUP_DEPTH 64
+
+/* Its members are known by what they are, and not only by descent from marked threads. */
+static __always_inline bool scope_is_open(void)
+{
+	return control.scope == SCOPE_CGROUP || control.scope == SCOPE_MACHINE;
+}
+
+__noinline int cgroup_is_target(__u64 address)
+{
+	struct cgroup *cgroup = (void *)address;
+
+	for (int depth = 0; depth < MAX_CGROUP_DEPTH && cgroup; depth++) {
+		if (BPF_CORE_READ(cgroup, kn, id) == control.cgroup_id)
+			return true;
+		cgroup = BPF_CORE_READ(cgroup, self.parent, cgroup);
+	}
+	return false;
+}
+
+static __always_inline bool outside_cgroup(struct task_struct *task)
+{
+	return control.scope == SCOPE_CGROUP &&
+	       !cgroup_is_target((__u64)BPF_CORE_READ(task, cgroups, dfl_cgrp));
+}
+
+static __always_inline bool may_be_traced(struct task_struct *task)
+{
+	return status.loader_tgid && task->tgid != status.loader_tgid &&
+	       !(task->flags & PF_KTHREAD) && !outside_cgroup(task);
+}
+
+static __always_inline struct thread *thread_of(struct task_struct *task)
+{
+	return bpf_task_storage_get(&threads, task, 0, 0);
+}
+
+static __noinline struct thread *mark(struct task_struct *task, __u32 state)
+{
+	struct thread first = { .call.state = state };
+
+	first.call.group = state == STATE_HELD ? GROUP_HELD : task_group(task);
+
+	struct thread *thread =
+		bpf_task_storage_get(&threads, task, &first, BPF_LOCAL_STORAGE_GET_F_CREATE);
+
+	if (!thread)
+		atomic_add(status.lost, 1);
+	return thread;
+}
+
+/* The state of a task that is a target, or NULL. */
+static __always_inline struct thread *member(struct task_struct *task)
+{
+	struct thread *thread = control.counting ? thread_of(task) : NULL;
+
+	if (!thread || !outside_cgroup(task))
+		return thread;
+	/* It has been moved out. Freeing its storage is not safe under the scheduler's lock. */
+	thread->off_since_ns = thread->call.left_cpu_ns = 0;
+	thread->call.state = STATE_IGNORED;
+	return NULL;
+}

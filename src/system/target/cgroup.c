@@ -1,0 +1,65 @@
+#include "system/target/cgroup.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <mntent.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/statfs.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+
+/* The caller frees it. NULL if the hierarchy is not mounted. */
+static char *hierarchy_root(void)
+{
+	FILE *mounts = setmntent("/proc/self/mounts", "re");
+	const struct mntent *mount;
+	char *root = NULL;
+
+	while (mounts && !root && (mount = getmntent(mounts)))
+		if (!strcmp(mount->mnt_type, "cgroup2"))
+			root = xstrdup(mount->mnt_dir);
+	if (mounts)
+		endmntent(mounts);
+	return root;
+}
+
+static long filesystem_of(const char *path)
+{
+	struct statfs filesystem;
+
+	return statfs(path, &filesystem) ? 0 : filesystem.f_type;
+}
+
+int cgroup_open(const char *path, uint64_t *id, struct error *err)
+{
+	long filesystem = filesystem_of(path);
+	AUTO_FREE char *root = hierarchy_root();
+	struct stat folder;
+
+	if (filesystem == CGROUP_SUPER_MAGIC)
+		return fail(err, -EINVAL, "%s is a cgroup of v1; name one of v2", path);
+	if (!root)
+		return fail(err, -ENOENT, "cgroup v2 is not mounted: mount -t cgroup2 none FOLDER");
+
+	AUTO_FREE char *full =
+		filesystem == CGROUP2_SUPER_MAGIC ? xstrdup(path) : xasprintf("%s/%s", root, path);
+	int fd = open(full, O_PATH | O_DIRECTORY | O_CLOEXEC);
+
+	if (fd < 0 && errno != ENOENT && errno != ENOTDIR)
+		return fail_errno(err, -errno, "cannot open cgroup %s", path);
+	if (fd < 0 || filesystem_of(full) != CGROUP2_SUPER_MAGIC || fstat(fd, &folder)) {
+		release_fd(&fd);
+		return fail(err, -ENOENT, "no such cgroup: %s (the hierarchy is at %s)", path,
+			    root);
+	}
+	*id = folder.st_ino;
+	return fd;
+}
+
+bool cgroup_removed(int fd)
+{
+	return faccessat(fd, "cgroup.procs", F_OK, 0) && errno == ENOENT;
+}

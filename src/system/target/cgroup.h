@@ -1,0 +1,15 @@
+/* A cgroup of the v2 hierarchy, as a target. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/error.h"
+
+/*
+ * `path` is its folder, or its path from the hierarchy's root as /proc/PID/cgroup gives it. Returns
+ * a descriptor of the folder, or a negative errno.
+ */
+int cgroup_open(const char *path, uint64_t *id, struct error *err);
+
+bool cgroup_removed(int fd);
