@@ -46,3 +46,40 @@ void estimate_latency(const struct tally *tally, double entry_ns, struct latency
 		latency->histogram.at[latency->histogram.len - 1].calls += (uint64_t)inner->calls;
 	}
 }
+
+static int compare_buckets(const void *a, const void *b)
+{
+	return COMPARE(((const struct latency_bucket *)a)->from_ns,
+		       ((const struct latency_bucket *)b)->from_ns);
+}
+
+void merge_latency(struct latency *whole, const struct latency *part)
+{
+	struct tally all = { .max_ns = fmax(whole->max_ns, part->max_ns) };
+	bool had_calls = whole->histogram.len;
+	double calls = 0;
+
+	if (!part->histogram.len)
+		return;
+	vec_each(bucket, &part->histogram) {
+		struct latency_bucket *known = NULL;
+
+		vec_each(candidate, &whole->histogram)
+			if (candidate->from_ns == bucket->from_ns)
+				known = candidate;
+		if (known)
+			known->calls += bucket->calls;
+		else
+			*vec_push(&whole->histogram) = *bucket;
+	}
+	vec_sort(&whole->histogram, compare_buckets);
+	vec_each(bucket, &whole->histogram) {
+		*vec_push(&all.latencies) = (struct latency_tally){ bucket->from_ns, bucket->to_ns,
+								    (double)bucket->calls };
+		calls += (double)bucket->calls;
+	}
+	whole->p50_ns = had_calls ? percentile_ns(&all, 0.50 * calls) : part->p50_ns;
+	whole->p99_ns = had_calls ? percentile_ns(&all, 0.99 * calls) : part->p99_ns;
+	whole->max_ns = all.max_ns;
+	tally_free(&all);
+}

@@ -9,7 +9,6 @@
 
 #define SAMPLES_TO_SPLIT 12	   /* inside a call; fewer leave its time `unsplit` */
 #define SAMPLES_TO_STAND_ALONE 100 /* of a row: then even a column with none is measured */
-#define TOP_FUNCTIONS 5
 
 /*
  * What no count of samples removes: a sample lands a little after its cause, and tracing disturbs
@@ -155,35 +154,15 @@ static void store_columns(struct estimate columns[COL_COUNT], double calls, stru
 	}
 }
 
-static int compare_functions(const void *a, const void *b)
+static void name_functions(const struct row_samples *samples, struct row *row)
 {
-	const struct function_samples *x = a, *y = b;
-
-	return COMPARE(y->samples, x->samples) ?: strcmp(x->function, y->function);
-}
-
-static void name_top_functions(const struct row_samples *samples, struct row *row)
-{
-	VEC(struct function_samples) sorted = { 0 };
-
 	if (samples->in[COL_OP] < SAMPLES_TO_SPLIT)
 		return;
 	vec_each(function, &samples->op_functions)
-		*vec_push(&sorted) = *function;
-	vec_sort(&sorted, compare_functions);
-	for (size_t i = 0; i < sorted.len && i < TOP_FUNCTIONS; i++)
 		*vec_push(&row->op_top) = (struct function_share){
-			.function = xstrdup(sorted.at[i].function),
-			.share = (double)sorted.at[i].samples / (double)samples->in[COL_OP],
+			.function = xstrdup(function->function),
+			.share = (double)function->samples / (double)samples->in[COL_OP],
 		};
-	vec_free(&sorted);
-}
-
-static int compare_errnos(const void *a, const void *b)
-{
-	const struct errno_count *x = a, *y = b;
-
-	return COMPARE(y->count, x->count) ?: strcmp(x->name, y->name);
 }
 
 static void copy_counts(const struct tally *tally, struct row *row)
@@ -210,7 +189,6 @@ static void copy_counts(const struct tally *tally, struct row *row)
 	}
 	if (unnamed)
 		*vec_push(&row->errnos) = (struct errno_count){ "other", unnamed };
-	vec_sort(&row->errnos, compare_errnos);
 }
 
 void split_row(const struct context *context, const struct tally *tally,
@@ -242,5 +220,6 @@ void split_row(const struct context *context, const struct tally *tally,
 		row->runq_ns = fmin(tally->runq_ns, tally->wait_ns);
 	estimate_latency(tally, fmax(columns[COL_ENTRY].value, 0), &row->latency);
 	if (!isnan(columns[COL_OP].value))
-		name_top_functions(samples, row);
+		name_functions(samples, row);
+	row_rank(row);
 }

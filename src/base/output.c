@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
@@ -11,8 +12,9 @@
 
 struct output {
 	char *name;
-	int fd;	      /* -1 for a file that is replaced */
-	bool rewrite; /* `fd` is a regular file, to be emptied before each write */
+	int fd;	       /* -1 for a file that is replaced */
+	bool rewrite;  /* `fd` is a regular file, to be emptied before each write */
+	bool appended; /* output_append() has written to it */
 };
 
 static struct output *output_new(const char *name, int fd, bool rewrite)
@@ -116,6 +118,18 @@ bool output_is_terminal(const struct output *output)
 	return output->fd >= 0 && isatty(output->fd);
 }
 
+unsigned int output_height(const struct output *output)
+{
+	struct winsize size;
+
+	return ioctl(output->fd, TIOCGWINSZ, &size) ? 0 : size.ws_row;
+}
+
+bool output_replaces_file(const struct output *output)
+{
+	return output->fd < 0;
+}
+
 static int write_all(int fd, const char *data, size_t size)
 {
 	while (size) {
@@ -172,6 +186,24 @@ int output_write(struct output *output, const char *data, size_t size, struct er
 	else
 		code = write_all(output->fd, data, size);
 	return code ? fail_errno(err, code, "cannot write %s", output->name) : 0;
+}
+
+int output_append(struct output *output, const char *data, size_t size, struct error *err)
+{
+	struct stat before;
+	bool grows = output->appended && !fstat(output->fd, &before) && S_ISREG(before.st_mode);
+	int code = output_write(output, data, size, err);
+
+	/* On a full disk, half a report would make the whole file unreadable. */
+	if (code && grows)
+		(void)!ftruncate(output->fd, before.st_size);
+	if (code)
+		return code;
+	output->appended = true;
+	output->rewrite = false;
+	if (output->fd < 0)
+		output->fd = open(output->name, O_WRONLY | O_APPEND | O_NOFOLLOW | O_CLOEXEC);
+	return output->fd < 0 ? fail_errno(err, -errno, "cannot write %s", output->name) : 0;
 }
 
 void output_close(struct output *output)

@@ -23,12 +23,21 @@ int output_open_fd(struct output **output, int fd, const char *name, struct erro
 
 bool output_is_terminal(const struct output *output);
 
+/* How many lines its terminal has, or 0. */
+unsigned int output_height(const struct output *output);
+
+/* Whether a write makes a new file in its folder. */
+bool output_replaces_file(const struct output *output);
+
 /*
  * A regular file is replaced atomically and keeps its mode; on failure the old one is untouched.
  * The file behind a symbolic link is rewritten in place. Streams are appended to, and give -EPIPE
  * when the reader has gone, if the caller ignores SIGPIPE.
  */
 int output_write(struct output *output, const char *data, size_t size, struct error *err);
+
+/* Like output_write() the first time. After that it adds to the file. */
+int output_append(struct output *output, const char *data, size_t size, struct error *err);
 
 /* Accepts NULL. */
 void output_close(struct output *output);

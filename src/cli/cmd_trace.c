@@ -1,10 +1,15 @@
-/* The default command: trace a target once, and report. */
+/* The default command: trace a target, and report at its end and at intervals. */
+#include <errno.h>
 #include <signal.h>
 
+#include "analysis/merge.h"
+#include "base/clock.h"
 #include "cli/command.h"
 #include "cli/publish.h"
 #include "cli/signals.h"
 #include "cli/status.h"
+#include "system/host/facts.h"
+#include "system/host/privileges.h"
 #include "trace/trace.h"
 
 #define EXIT_POLL_MS 10
@@ -15,11 +20,14 @@ struct run {
 	struct output *output;
 	struct trace *trace;
 	int signal_fd;
+	uint64_t start_ns;
+	struct result whole; /* the intervals so far, if the format ends with their sum */
 	struct error err;
 };
 
 static void run_close(struct run *run)
 {
+	result_free(&run->whole);
 	trace_close(run->trace);
 	output_close(run->output);
 	release_fd(&run->signal_fd);
@@ -45,6 +53,8 @@ static void announce(const struct run *run, const struct trace_scope *scope)
 	else if (scope->thread)
 		snprintf(aside, sizeof(aside), " (%d is a thread of process %d)", scope->thread,
 			 scope->owner);
+	else if (target->kind == TARGET_CGROUP)
+		snprintf(aside, sizeof(aside), " (and any that join the cgroup)");
 	fprintf(stderr, "Tracing %u process%s%s with the %s engine%s.%s\n", scope->processes,
 		scope->processes == 1 ? "" : "es", aside, engine_names[scope->engine], probes,
 		endless ? " Ctrl-C ends it." : "");
@@ -63,6 +73,13 @@ static int begin(struct run *run)
 	if (run->signal_fd < 0 || trace_start(run->trace, &scope, &run->err))
 		return complain(STATUS_FAILED, &run->err);
 
+	privileges_shed((struct needs){
+		.perf_events = scope.samples && host_has_offline_cpus(),
+		.probes = scope.engine != ENGINE_SAMPLE,
+		.files = output_replaces_file(run->output),
+		.signals = has_command(run),
+	});
+	run->start_ns = monotonic_ns();
 	announce(run, &scope);
 	if (trace_release(run->trace, &run->err)) {
 		int status = trace_command_status(run->trace, true);
@@ -73,14 +90,52 @@ static int begin(struct run *run)
 	return STATUS_OK;
 }
 
-static int report(struct run *run)
+static int report_interval(struct run *run, bool last)
 {
 	CLEANUP(result_free) struct result result = { 0 };
+	int code = trace_collect(run->trace, &result, &run->err);
 
-	if (trace_collect(run->trace, &result, &run->err) ||
-	    publish(run->output, &result, run->options, &run->err))
-		return complain(STATUS_FAILED, &run->err);
-	return STATUS_OK;
+	if (!code && !(last && publish_redraws(run->output, run->options)))
+		code = publish_interval(run->output, &result, run->options, &run->err);
+	if (run->options->format->for_people)
+		result_merge(&run->whole, &result);
+	return code;
+}
+
+/* Returns the event that ended it, or a negative errno. Intervals that were missed are skipped. */
+static int follow(struct run *run)
+{
+	uint64_t duration_ns = run->options->duration_ns;
+	uint64_t interval_ns = run->options->interval_ns;
+
+	for (;;) {
+		uint64_t elapsed_ns = monotonic_ns() - run->start_ns;
+		uint64_t due_ns =
+			interval_ns ? (elapsed_ns + interval_ns / 2) / interval_ns * interval_ns +
+					      interval_ns
+				    : duration_ns;
+		int event = trace_wait(run->trace, due_ns < duration_ns ? due_ns : duration_ns,
+				       run->signal_fd, &run->err);
+
+		if (event != TRACE_TIME_UP || due_ns >= duration_ns)
+			return event;
+
+		int code = report_interval(run, false);
+
+		if (code)
+			return code == -EPIPE ? TRACE_TIME_UP : code;
+	}
+}
+
+static int report(struct run *run)
+{
+	const struct options *options = run->options;
+	int code = options->interval_ns ? report_interval(run, true)
+					: trace_collect(run->trace, &run->whole, &run->err);
+
+	if (!code && (!options->interval_ns || options->format->for_people))
+		code = publish(run->output, &run->whole, options, &run->err);
+	return code && code != -EPIPE ? complain(STATUS_FAILED, &run->err) : STATUS_OK;
 }
 
 /* A command may take its time or ignore what it was sent, so one more signal ends both of us. */
@@ -129,7 +184,7 @@ static int run_trace(const struct options *options)
 	if (status != STATUS_OK)
 		return status;
 
-	int event = trace_wait(run.trace, options->duration_ns, run.signal_fd, &run.err);
+	int event = follow(&run);
 
 	trace_stop(run.trace);
 	status = event < 0 ? complain(STATUS_FAILED, &run.err) : report(&run);
@@ -142,13 +197,8 @@ static int run_trace(const struct options *options)
 }
 
 static const struct option_group *const groups[] = {
-	&target_options,
-	&tracing_options,
-	&engine_options,
-	&table_options,
-	&output_options,
-	&general_options,
-	NULL,
+	&target_options, &tracing_options, &engine_options,  &table_options,
+	&live_options,	 &output_options,  &general_options, NULL,
 };
 
 const struct command trace_command = {

@@ -9,33 +9,18 @@
 #include "cli/status.h"
 #include "system/timing/source.h"
 
-static int check_and_publish(const struct options *options, struct output *output,
-			     struct error *err)
+static int compare(const struct options *options, struct sheet *sheet, struct error *err)
 {
-	CLEANUP(sheet_free) struct sheet sheet = { 0 };
-	int mismatches = verify(&options->verify, &options->request, &sheet, err);
+	signal(SIGPIPE, SIG_IGN);
 
-	if (mismatches < 0)
-		return mismatches;
-	return publish_sheet(output, &sheet, options, err) ?: mismatches;
+	int mismatches = verify(&options->verify, &options->request, sheet, err);
+
+	return mismatches > 0 ? STATUS_DIFFERENT : mismatches;
 }
 
 static int run_verify(const struct options *options)
 {
-	struct output *output;
-	struct error err;
-
-	if (publish_open(&output, options, &err))
-		return complain(STATUS_FAILED, &err);
-	signal(SIGPIPE, SIG_IGN);
-	signal(SIGXFSZ, SIG_IGN);
-
-	int mismatches = check_and_publish(options, output, &err);
-
-	output_close(output);
-	if (mismatches < 0)
-		return complain(STATUS_FAILED, &err);
-	return mismatches ? STATUS_DIFFERENT : STATUS_OK;
+	return publish_filled_sheet(options, compare);
 }
 
 static int add_kind(struct options *options, const char *value, struct error *err)

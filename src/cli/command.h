@@ -15,3 +15,4 @@ struct command {
 
 extern const struct command trace_command;
 extern const struct command verify_command;
+extern const struct command doctor_command;

@@ -10,6 +10,7 @@
 static const struct command *const commands[] = {
 	&trace_command,
 	&verify_command,
+	&doctor_command,
 };
 
 static const struct command *find_command(const char *word)

@@ -8,6 +8,7 @@
 
 #define DIGITS "0123456789"
 #define TARGETS "-p PID, -t TID, -G CGROUP, -a or -- COMMAND"
+#define SHORTEST_INTERVAL_NS 10000000
 #define LONGEST_DURATION_S 1e9 /* keeps nanoseconds well within 64 bits */
 
 int positive_int(const char *text)
@@ -103,17 +104,31 @@ static int require_target(struct options *options, struct error *err)
 }
 
 /* strtod() alone would also take signs, hexadecimal, `inf` and `nan`. */
-static int set_duration(struct options *options, const char *value, struct error *err)
+static int parse_seconds(char option, const char *value, uint64_t *ns, struct error *err)
 {
 	char *end;
 	double seconds = strtod(value, &end);
 
 	if (*end || value[strspn(value, DIGITS ".")] || seconds < 1e-9 ||
 	    seconds > LONGEST_DURATION_S)
-		return fail(err, -EINVAL, "-d needs seconds above 0, such as 10 or 0.5, not '%s'",
-			    value);
-	options->duration_ns = (uint64_t)llround(seconds * 1e9);
+		return fail(err, -EINVAL, "-%c needs seconds above 0, such as 10 or 0.5, not '%s'",
+			    option, value);
+	*ns = (uint64_t)llround(seconds * 1e9);
 	return 0;
+}
+
+static int set_duration(struct options *options, const char *value, struct error *err)
+{
+	return parse_seconds('d', value, &options->duration_ns, err);
+}
+
+static int set_interval(struct options *options, const char *value, struct error *err)
+{
+	int code = parse_seconds('i', value, &options->interval_ns, err);
+
+	if (!code && options->interval_ns < SHORTEST_INTERVAL_NS)
+		return fail(err, -EINVAL, "-i needs at least 0.01 seconds, not '%s'", value);
+	return code;
 }
 
 static int add_call(struct options *options, const char *name, struct error *err)
@@ -310,6 +325,17 @@ const struct option_group table_options = {
 	.title = "Rows",
 	.specs = table_specs,
 	.count = ARRAY_SIZE(table_specs),
+};
+
+static const struct option_spec live_specs[] = {
+	{ 'i', NULL, "SECONDS", "also report at this interval; a terminal redraws in place",
+	  .set = set_interval },
+};
+
+const struct option_group live_options = {
+	.title = "While it runs",
+	.specs = live_specs,
+	.count = ARRAY_SIZE(live_specs),
 };
 
 static const struct option_spec output_specs[] = {

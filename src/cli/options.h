@@ -15,6 +15,7 @@ struct options {
 	struct trace_request request;
 	struct verify_request verify;
 	uint64_t duration_ns; /* UINT64_MAX for no limit */
+	uint64_t interval_ns; /* 0 for one report at the end */
 	size_t top;	      /* 0 for every row */
 	enum sort_key sort;
 	const struct format *format;
@@ -48,6 +49,7 @@ extern const struct option_group target_options;
 extern const struct option_group tracing_options;
 extern const struct option_group engine_options;
 extern const struct option_group table_options;
+extern const struct option_group live_options;
 extern const struct option_group output_options;
 extern const struct option_group general_options;
 

@@ -1,8 +1,16 @@
 #include "cli/publish.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <string.h>
 #include <unistd.h>
+
+#include "cli/status.h"
+
+#define TOP_LEFT "\033[H"
+#define ERASE_LINE "\033[K"
+#define ERASE_BELOW "\033[J"
+#define USUAL_HEIGHT 24
 
 int publish_open(struct output **output, const struct options *options, struct error *err)
 {
@@ -13,14 +21,23 @@ int publish_open(struct output **output, const struct options *options, struct e
 	return output_open(output, "-", err);
 }
 
+static bool takes_escapes(const struct output *output)
+{
+	const char *terminal = getenv("TERM");
+
+	return output_is_terminal(output) && !(terminal && strcmp(terminal, "dumb") == 0);
+}
+
 static bool wants_colour(const struct output *output)
 {
 	const char *no_color = getenv("NO_COLOR");
-	const char *terminal = getenv("TERM");
 
-	if ((no_color && *no_color) || (terminal && strcmp(terminal, "dumb") == 0))
-		return false;
-	return output_is_terminal(output);
+	return takes_escapes(output) && !(no_color && *no_color);
+}
+
+bool publish_redraws(const struct output *output, const struct options *options)
+{
+	return options->interval_ns && options->format->for_people && takes_escapes(output);
 }
 
 /* A report is built in memory, so that it is written all at once or not at all. */
@@ -29,21 +46,29 @@ struct draft {
 	char *text;
 	size_t size;
 	struct report_style style;
+	bool append;
 };
 
 static void draft_begin(struct draft *draft, const struct output *output,
 			const struct options *options)
 {
 	draft->out = xmemstream(&draft->text, &draft->size);
+	draft->append = options->interval_ns;
 	draft->style = (struct report_style){ .top = options->top, .colour = wants_colour(output) };
 }
 
 static int draft_send(struct draft *draft, struct output *output, struct error *err)
 {
+	__typeof__(output_write) *send = draft->append ? output_append : output_write;
 	int code = fclose(draft->out) ? fail_errno(err, -errno, "cannot build the report")
-				      : output_write(output, draft->text, draft->size, err);
+				      : send(output, draft->text, draft->size, err);
 
 	free(draft->text);
+	return code;
+}
+
+static int unless_unread(int code)
+{
 	return code == -EPIPE ? 0 : code;
 }
 
@@ -53,17 +78,78 @@ int publish(struct output *output, struct result *result, const struct options *
 	struct draft draft;
 
 	draft_begin(&draft, output, options);
+	if (publish_redraws(output, options))
+		fputs(TOP_LEFT ERASE_BELOW, draft.out);
+	else if (options->interval_ns)
+		fputs("The whole run:\n", draft.out);
 	result_sort(result, options->sort);
 	options->format->write(draft.out, result, &draft.style);
-	return draft_send(&draft, output, err);
+	return unless_unread(draft_send(&draft, output, err));
 }
 
-int publish_sheet(struct output *output, const struct sheet *sheet, const struct options *options,
-		  struct error *err)
+/* Returns the report, which the caller frees, with as many rows as leave it within `height`. */
+static char *fitted_report(const struct result *result, const struct format *format,
+			   struct report_style style, size_t height)
+{
+	style.top = style.top && style.top < height ? style.top : height;
+	for (;; style.top--) {
+		size_t size, lines = 0;
+		char *text;
+		FILE *out = xmemstream(&text, &size);
+
+		format->write(out, result, &style);
+		fclose(out);
+		for (const char *at = text; *at; at++)
+			lines += *at == '\n';
+		if (lines < height || style.top == 1)
+			return text;
+		free(text);
+	}
+}
+
+int publish_interval(struct output *output, struct result *result, const struct options *options,
+		     struct error *err)
 {
 	struct draft draft;
 
 	draft_begin(&draft, output, options);
-	options->format->write_sheet(draft.out, sheet, &draft.style);
+	draft.style.interval = true;
+	result_sort(result, options->sort);
+	if (!publish_redraws(output, options)) {
+		options->format->write(draft.out, result, &draft.style);
+		return draft_send(&draft, output, err);
+	}
+
+	AUTO_FREE char *text = fitted_report(result, options->format, draft.style,
+					     output_height(output) ?: USUAL_HEIGHT);
+
+	/* Writing over the old lines, where clearing them first would flicker. */
+	fputs(TOP_LEFT, draft.out);
+	for (char *rest = text; *rest;)
+		fprintf(draft.out, "%s" ERASE_LINE "\n", strsep(&rest, "\n"));
+	fputs(ERASE_BELOW, draft.out);
 	return draft_send(&draft, output, err);
+}
+
+int publish_filled_sheet(const struct options *options, sheet_filler fill)
+{
+	CLEANUP(sheet_free) struct sheet sheet = { 0 };
+	struct output *output;
+	struct draft draft;
+	struct error err;
+
+	if (publish_open(&output, options, &err))
+		return complain(STATUS_FAILED, &err);
+
+	int status = fill(options, &sheet, &err);
+
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+	if (status >= 0) {
+		draft_begin(&draft, output, options);
+		options->format->write_sheet(draft.out, &sheet, &draft.style);
+		status = unless_unread(draft_send(&draft, output, &err)) ?: status;
+	}
+	output_close(output);
+	return status < 0 ? complain(STATUS_FAILED, &err) : status;
 }

@@ -11,6 +11,15 @@ int publish_open(struct output **output, const struct options *options, struct e
 int publish(struct output *output, struct result *result, const struct options *options,
 	    struct error *err);
 
-/* Likewise for a sheet, whose rows keep their order. */
-int publish_sheet(struct output *output, const struct sheet *sheet, const struct options *options,
-		  struct error *err);
+/* Likewise for one interval of -i, but a reader that has gone away gives -EPIPE. */
+int publish_interval(struct output *output, struct result *result, const struct options *options,
+		     struct error *err);
+
+/* Whether each interval is drawn over the one before. */
+bool publish_redraws(const struct output *output, const struct options *options);
+
+/* Returns the exit status to give, or a negative errno with `err` filled. */
+typedef int (*sheet_filler)(const struct options *options, struct sheet *sheet, struct error *err);
+
+/* All of a subcommand that prints a sheet. Returns its exit status. */
+int publish_filled_sheet(const struct options *options, sheet_filler fill);

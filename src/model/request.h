@@ -39,6 +39,7 @@ struct trace_request {
 	VEC(char *) unprobed;  /* kernel functions to leave alone, as if they could not be probed */
 	double sampling_share; /* of a CPU's time that samples may take; 0 for the default */
 	bool uncorrected;      /* leave the tracer's own cost in, to show what correction does */
+	bool trial;	       /* only to see whether it works: probe no more than that takes */
 	bool verbose;	       /* let libbpf's log through */
 };
 

@@ -4,6 +4,8 @@
 #include <stdarg.h>
 #include <string.h>
 
+#define TOP_FUNCTIONS 5
+
 const char *const engine_names[ENGINE_COUNT] = {
 	[ENGINE_SAMPLE] = "sample",
 	[ENGINE_PROBE] = "probe",
@@ -73,10 +75,10 @@ double result_untraced_cpu_ns(const struct result *result)
 {
 	const double *ns = result->cpu_ns;
 
-	double outside_ns = isnan(ns[CPU_USER]) ? ns[CPU_UNSPLIT] : ns[CPU_USER];
-
-	return outside_ns + ns[CPU_SYSCALLS] + or_zero(ns[CPU_FAULTS]) + or_zero(ns[CPU_IRQ]) +
-	       or_zero(ns[CPU_OTHER]);
+	if (isnan(ns[CPU_USER]) && isnan(ns[CPU_UNSPLIT]))
+		return NAN;
+	return or_zero(ns[CPU_USER]) + ns[CPU_SYSCALLS] + or_zero(ns[CPU_FAULTS]) +
+	       or_zero(ns[CPU_IRQ]) + or_zero(ns[CPU_OTHER]) + or_zero(ns[CPU_UNSPLIT]);
 }
 
 static double sort_value(const struct row *row, enum sort_key key)
@@ -144,6 +146,21 @@ void machine_free(struct machine *machine)
 	*machine = (struct machine){ 0 };
 }
 
+char *row_call_label(const struct row *row)
+{
+	return row->abi == ABI_X64 ? xstrdup(row->syscall)
+				   : xasprintf("%s/%s", row->syscall, abi_names[row->abi]);
+}
+
+char *group_label(const struct group *group)
+{
+	if (group->other)
+		return xstrdup("(other)");
+	if (group->comm)
+		return xasprintf("%s[%d]", group->comm, group->tid ?: group->pid);
+	return copy_if_known(group->path ?: group->file_kind);
+}
+
 void group_copy(struct group *to, const struct group *from)
 {
 	*to = *from;
@@ -167,6 +184,28 @@ int group_compare(const struct group *a, const struct group *b)
 	order = order ?: COMPARE(a->tid, b->tid);
 	order = order ?: strcmp(a->file_kind ?: "", b->file_kind ?: "");
 	return order ?: strcmp(a->path ?: "", b->path ?: "");
+}
+
+static int compare_functions(const void *left, const void *right)
+{
+	const struct function_share *a = left, *b = right;
+
+	return COMPARE(b->share, a->share) ?: strcmp(a->function, b->function);
+}
+
+static int compare_errnos(const void *left, const void *right)
+{
+	const struct errno_count *a = left, *b = right;
+
+	return COMPARE(b->count, a->count) ?: strcmp(a->name, b->name);
+}
+
+void row_rank(struct row *row)
+{
+	vec_sort(&row->errnos, compare_errnos);
+	vec_sort(&row->op_top, compare_functions);
+	while (row->op_top.len > TOP_FUNCTIONS)
+		free(row->op_top.at[--row->op_top.len].function);
 }
 
 void row_free(struct row *row)

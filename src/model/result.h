@@ -147,11 +147,20 @@ enum sort_key {
 /* Orders the rows, the largest first. Ties go by name, so the order is always the same. */
 void result_sort(struct result *result, enum sort_key key);
 
+/* `read`, or `read/ia32` outside the native ABI. The caller frees it. */
+char *row_call_label(const struct row *row);
+
+/* A path, a kind, `nginx[1234]` or `(other)`; NULL for no group. The caller frees it. */
+char *group_label(const struct group *group);
+
 void group_copy(struct group *to, const struct group *from);
 void group_free(struct group *group);
 
 /* Orders groups by their fields, as strcmp() does texts. */
 int group_compare(const struct group *a, const struct group *b);
+
+/* Orders a row's errnos and functions, the largest first, and keeps the top functions alone. */
+void row_rank(struct row *row);
 
 /* Releases what a row owns. */
 void row_free(struct row *row);

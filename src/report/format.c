@@ -4,9 +4,9 @@
 #include <strings.h>
 
 const struct format formats[] = {
-	{ "table", ".txt", report_table, report_sheet_table },
-	{ "json", ".json", report_json, report_sheet_json },
-	{ NULL, NULL, NULL, NULL },
+	{ "table", ".txt", true, report_table, report_sheet_table },
+	{ "json", ".json", false, report_json, report_sheet_json },
+	{ 0 },
 };
 
 char *format_names(void)

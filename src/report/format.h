@@ -11,11 +11,13 @@
 struct report_style {
 	size_t top; /* the most rows that a table shows; 0 for all */
 	bool colour;
+	bool interval; /* one of many reports: a table is brief, and JSON is one line */
 };
 
 struct format {
 	const char *name;
 	const char *extension; /* with its dot */
+	bool for_people;       /* under -i it ends with the whole run, and a terminal redraws it */
 	/* Writes the rows in the order that they have. The caller checks `out` for errors. */
 	void (*write)(FILE *out, const struct result *result, const struct report_style *style);
 	void (*write_sheet)(FILE *out, const struct sheet *sheet, const struct report_style *style);

@@ -3,8 +3,7 @@
 
 void report_json(FILE *out, const struct result *result, const struct report_style *style)
 {
-	(void)style;
-	store_save(out, result, STORE_PRETTY);
+	store_save(out, result, style->interval ? STORE_ONE_LINE : STORE_PRETTY);
 }
 
 void report_sheet_json(FILE *out, const struct sheet *sheet, const struct report_style *style)

@@ -11,6 +11,7 @@
 #define LISTED_ERRNOS 3
 #define LISTED_FUNCTIONS 4
 #define LISTED_WAITS 3
+#define NOTABLE_RUNQ_SHARE 0.05
 #define INDENT 10
 
 static const char *const cpu_part_labels[CPU_TRACER] = {
@@ -79,6 +80,9 @@ static void print_times(FILE *out, const struct row *row)
 	paragraph_item(&line, "p50 %s", number_duration(latency->p50_ns).text);
 	paragraph_item(&line, "p99 %s", number_duration(latency->p99_ns).text);
 	paragraph_item(&line, "max %s", number_duration(latency->max_ns).text);
+	if (row->runq_ns > NOTABLE_RUNQ_SHARE * row->sum_ns[COL_TOTAL])
+		paragraph_item(&line, "%s of it waiting for a CPU",
+			       number_whole_percent(row->runq_ns / row->sum_ns[COL_TOTAL]).text);
 	paragraph_end(&line);
 }
 
@@ -126,15 +130,31 @@ static int compare_waits(const void *left, const void *right)
 	return order ? order : COMPARE(a, b);
 }
 
+/* Without this, a server that is starved of CPU would look like an idle one. */
+static void print_starvation(FILE *out, const struct result *result)
+{
+	double wait_ns = 0, runq_ns = 0;
+
+	vec_each(row, &result->rows) {
+		if (isnan(row->runq_ns))
+			continue;
+		wait_ns += row->sum_ns[COL_WAIT];
+		runq_ns += row->runq_ns;
+	}
+	if (runq_ns > 0)
+		fprintf(out, "Waiting for a CPU: %s, or %s of all wait\n",
+			number_duration(runq_ns).text, number_percent(runq_ns / wait_ns).text);
+}
+
 /* A mean leaves out the wait of a call that began before the trace, which may be nearly all. */
-static void print_waits(FILE *out, const struct result *result, size_t shown)
+static void print_waits(FILE *out, const struct result *result)
 {
 	struct paragraph line = paragraph_begin(out, "Most wait, summed:", 19);
 	VEC(const struct row *) waiting = { 0 };
 
-	for (size_t i = 0; i < shown; i++) {
-		if (result->rows.at[i].sum_ns[COL_WAIT] > 0)
-			*vec_push(&waiting) = &result->rows.at[i];
+	vec_each(row, &result->rows) {
+		if (row->sum_ns[COL_WAIT] > 0)
+			*vec_push(&waiting) = row;
 	}
 	vec_sort(&waiting, compare_waits);
 	if (waiting.len)
@@ -147,6 +167,7 @@ static void print_waits(FILE *out, const struct result *result, size_t shown)
 	}
 	paragraph_end(&line);
 	vec_free(&waiting);
+	print_starvation(out, result);
 }
 
 static void print_legend(FILE *out, struct grid_marks marks)
@@ -225,15 +246,18 @@ void report_table(FILE *out, const struct result *result, const struct report_st
 		struct grid_marks marks = grid_print(out, result, shown, style->colour);
 
 		if (left_out)
-			fprintf(out, "(%zu more row%s left out by -T)\n", left_out,
-				plural(left_out));
-		print_waits(out, result, shown);
-		print_details(out, result, shown);
-		print_legend(out, marks);
+			fprintf(out, "(%zu more row%s%s)\n", left_out, plural(left_out),
+				style->interval ? "" : " left out by -T");
+		print_waits(out, result);
+		if (!style->interval) {
+			print_details(out, result, shown);
+			print_legend(out, marks);
+		}
 	} else {
 		fputs("No system calls were seen.\n", out);
 	}
 	fputc('\n', out);
 	print_notes(out, result);
-	print_footer(out, result);
+	if (!style->interval)
+		print_footer(out, result);
 }

@@ -8,6 +8,7 @@
 #include "report/numbers.h"
 #include "report/paragraph.h"
 
+#define LONGEST_GROUP 44 /* leaves room on its line for the longest name of a call */
 #define NAME_HEADING "call"
 #define ERRORS_HEADING "errs"
 #define MEANS_HEADING " mean time per call "
@@ -23,11 +24,43 @@ struct cells {
 	struct grid_marks *marks;
 };
 
+/* Keeps the end, which for a path says the most. A character takes no more columns than bytes. */
+static char *shortened(const char *name, size_t room)
+{
+	AUTO_FREE char *safe = text_safe(name);
+	size_t length = strlen(safe);
+
+	if (length <= room)
+		return xstrdup(safe);
+
+	const char *tail = safe + length - (room - strlen("..."));
+
+	while ((*tail & 0xc0) == 0x80)
+		tail++;
+	return xasprintf("...%s", tail);
+}
+
 char *grid_row_label(const struct row *row)
 {
-	AUTO_FREE char *name = text_safe(row->syscall);
+	AUTO_FREE char *call = row_call_label(row);
+	AUTO_FREE char *group = group_label(&row->group);
+	AUTO_FREE char *safe = text_safe(call);
 
-	return row->abi == ABI_X64 ? xstrdup(name) : xasprintf("%s/%s", name, abi_names[row->abi]);
+	if (!group || !strcmp(group, call))
+		return xstrdup(safe);
+
+	AUTO_FREE char *name = shortened(group, LONGEST_GROUP);
+
+	return xasprintf("%s %s", safe, name);
+}
+
+/* Only ASCII is sure to take a column for each byte. */
+static bool fits_in(const char *label, int width)
+{
+	for (const char *at = label; *at; at++)
+		if (*at & 0x80)
+			return false;
+	return (int)strlen(label) <= width;
 }
 
 static void add_cell(struct cells *cells, const char *mark, struct number number,
@@ -127,7 +160,7 @@ static int name_width(const struct result *result, size_t shown, int room)
 		AUTO_FREE char *label = grid_row_label(&result->rows.at[i]);
 		int length = (int)strlen(label);
 
-		if (length > width && length <= room)
+		if (length > width && fits_in(label, room))
 			width = length;
 	}
 	return width;
@@ -166,7 +199,7 @@ struct grid_marks grid_print(FILE *out, const struct result *result, size_t show
 	print_heading(out, colour, "%-*s %s", width, NAME_HEADING, headings);
 	for (size_t i = 0; i < shown; i++) {
 		AUTO_FREE char *label = grid_row_label(&result->rows.at[i]);
-		bool fits = (int)strlen(label) <= width;
+		bool fits = fits_in(label, width);
 
 		if (!fits)
 			fprintf(out, "%s\n", label);

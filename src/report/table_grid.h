@@ -20,5 +20,5 @@ struct grid_marks {
 /* Prints the headings and the first `shown` rows, of which there must be at least one. */
 struct grid_marks grid_print(FILE *out, const struct result *result, size_t shown, bool colour);
 
-/* `read`, or `read/ia32` outside the native ABI, as safe text. The caller frees it. */
+/* The call and its group, as safe text that fits a line. The caller frees it. */
 char *grid_row_label(const struct row *row);

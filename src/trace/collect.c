@@ -6,6 +6,8 @@
 
 #include "analysis/cpu.h"
 #include "base/clock.h"
+#include "system/host/facts.h"
+#include "system/host/privileges.h"
 
 struct collection {
 	struct trace *trace;
@@ -62,24 +64,33 @@ static void add_row(void *context, uint32_t number, const struct tally *tally)
 		note_family(self, family, tally);
 }
 
-static void add_notes(const struct trace *trace, struct result *result)
+void describe_outset(struct trace *trace)
 {
+	struct result *result = &trace->outset;
+
+	host_describe(&result->machine);
 	if (!trace->symbols)
-		result_note(result,
-			    "The kernel hides its symbols, so calls are not split: the columns "
-			    "need CAP_SYSLOG, and kernel.kptr_restrict below 2.");
-	else if (trace->probing)
-		probing_note(trace->probing, result);
-	else if (trace->sampling)
 		result_note(
 			result,
-			"The kernel refuses to take samples (%s), so calls are not split: where "
-			"kernel.perf_event_paranoid is above 2, the columns need CAP_SYS_ADMIN.",
-			strerror(-trace->sampling));
+			"The kernel hides its symbols, so calls are not split. The columns need %s.",
+			privileges_cure_for_symbols());
+	if (trace->symbols ? trace->sampling : privileges_forbid_perf_events())
+		result_note(result,
+			    "The kernel allows no samples, so %s not split. Samples need %s.",
+			    trace->probing ? "time outside calls is" : "calls are",
+			    privileges_cure_for_perf_events());
 	if (trace->calibration.crowded)
 		result_note(result,
 			    "Another tracer is on the syscall tracepoints. Counts are exact, "
 			    "but `entry` is less certain.");
+}
+
+static void add_notes(const struct trace *trace, struct result *result)
+{
+	vec_each(note, &trace->outset.notes)
+		result_note(result, "%s", *note);
+	if (trace->probing)
+		probing_note(trace->probing, result);
 	if (loader_status(trace->loader).saw_seccomp)
 		result_note(result,
 			    "The target runs under seccomp. The filter's time is in `entry` "
@@ -124,7 +135,7 @@ int trace_collect(struct trace *trace, struct result *result, struct error *err)
 
 	split_cpu_time(&collection.context, &collection.totals, result);
 	result->lost = loader_take_lost(trace->loader);
-	machine_copy(&result->machine, &trace->machine);
+	machine_copy(&result->machine, &trace->outset.machine);
 	add_notes(trace, result);
 	return 0;
 }

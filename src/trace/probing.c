@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "analysis/calibration.h"
+#include "system/host/privileges.h"
 #include "trace/probe_timing.h"
 
 #define DISPATCHER "x64_sys_call"
@@ -151,6 +152,8 @@ static int try_type(struct probing *self, enum probe_type type, struct probe_cos
 		return code;
 	}
 	derive_probe_costs(&timings, costs);
+	if (self->request->trial)
+		return 0;
 	for (size_t family = 1; family < FAMILY_COUNT && self->splits[0]; family++)
 		probe_vfs(self, family);
 	self->probes_methods = timings.has_method;
@@ -170,9 +173,8 @@ int probing_open(struct probing **result, struct loader *loader,
 	int code = -EINVAL;
 
 	if (!symbols)
-		return fail(err, -EPERM,
-			    "function probes need the kernel's symbols, and so CAP_SYSLOG and "
-			    "kernel.kptr_restrict below 2");
+		return fail(err, -EPERM, "function probes need the kernel's symbols, and so %s",
+			    privileges_cure_for_symbols());
 	for (enum probe_type type = PROBE_FENTRY; type < PROBE_TYPE_COUNT; type++) {
 		if (request->probe_type != PROBE_AUTO && request->probe_type != type)
 			continue;

@@ -12,7 +12,7 @@
 struct trace {
 	const struct trace_request *request;
 	struct target target;
-	struct machine machine;
+	struct result outset; /* the machine, and the notes that hold for the whole run */
 	struct loader *loader;
 	struct kernel_symbols *symbols; /* NULL if the kernel hides them */
 	struct ledger *ledger;
@@ -25,3 +25,6 @@ struct trace {
 	uint64_t collected_ns; /* where the next result begins */
 	uint64_t stop_ns;      /* 0 while counting */
 };
+
+/* Fills `outset`. It names the privileges that are missing, so call it before any are shed. */
+void describe_outset(struct trace *trace);

@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "system/host/facts.h"
 #include "system/host/privileges.h"
 #include "trace/calibrate.h"
 
@@ -54,7 +53,6 @@ static int prepare(struct trace *trace, struct error *err)
 	code = code ?: loader_open(&trace->loader, trace->request, err);
 	if (code)
 		return code;
-	host_describe(&trace->machine);
 	trace->symbols = kernel_symbols_load();
 	trace->sampling = trace->symbols ? 0 : -ENOENT;
 	trace->ledger = ledger_new(trace->loader, trace->symbols);
@@ -102,6 +100,7 @@ int trace_start(struct trace *trace, struct trace_scope *scope, struct error *er
 		trace->sampling =
 			sampler_open(&trace->sampler, loader_sample_program(trace->loader),
 				     ALL_CPUS, sample_period_ns(trace));
+	describe_outset(trace);
 	trace->collected_ns = monotonic_ns();
 
 	struct target_ids ids = { target->ids.at, target->ids.len, target->cgroup_id };
@@ -114,6 +113,7 @@ int trace_start(struct trace *trace, struct trace_scope *scope, struct error *er
 	*scope = (struct trace_scope){
 		.engine = trace->probing ? ENGINE_PROBE : ENGINE_SAMPLE,
 		.probe_type = trace->probing ? probing_type(trace->probing) : PROBE_AUTO,
+		.samples = trace->sampler,
 		.processes = loader_status(trace->loader).processes,
 		.thread = target->thread,
 		.owner = target->owner,
@@ -193,7 +193,7 @@ void trace_close(struct trace *trace)
 	ledger_free(trace->ledger);
 	kernel_symbols_free(trace->symbols);
 	loader_close(trace->loader);
-	machine_free(&trace->machine);
+	result_free(&trace->outset);
 	target_close(&trace->target);
 	free(trace);
 }

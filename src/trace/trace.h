@@ -16,6 +16,7 @@ struct trace;
 struct trace_scope {
 	enum engine engine;
 	enum probe_type probe_type; /* PROBE_AUTO without probes */
+	bool samples;
 	unsigned int processes;
 	pid_t thread; /* an id given as a process that was a thread's, or 0 */
 	pid_t owner;  /* the process of that thread, which is traced instead */

@@ -4,6 +4,9 @@
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/utsname.h>
+#include <unistd.h>
+
+#define EVENT_SOURCES "/sys/bus/event_source/devices/"
 
 char *host_read_line(const char *path)
 {
@@ -81,4 +84,25 @@ void host_describe(struct machine *machine)
 bool host_filters_us(void)
 {
 	return prctl(PR_GET_SECCOMP) > 0;
+}
+
+bool host_has_btf(void)
+{
+	return !access(HOST_BTF_PATH, R_OK);
+}
+
+bool host_has_kprobes(void)
+{
+	return !access(EVENT_SOURCES "kprobe", F_OK);
+}
+
+/* A CPU with two kinds of core has a source for each. */
+bool host_has_counters(void)
+{
+	return !access(EVENT_SOURCES "cpu", F_OK) || !access(EVENT_SOURCES "cpu_core", F_OK);
+}
+
+bool host_has_offline_cpus(void)
+{
+	return sysconf(_SC_NPROCESSORS_ONLN) < sysconf(_SC_NPROCESSORS_CONF);
 }

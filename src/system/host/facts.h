@@ -19,3 +19,10 @@ void host_describe(struct machine *machine);
 
 /* Whether this process runs under a seccomp filter. */
 bool host_filters_us(void);
+
+#define HOST_BTF_PATH "/sys/kernel/btf/vmlinux"
+
+bool host_has_btf(void);
+bool host_has_kprobes(void);
+bool host_has_counters(void);
+bool host_has_offline_cpus(void);

@@ -3,18 +3,50 @@
 
 #include <errno.h>
 #include <math.h>
+#include <string.h>
 #include <sys/mman.h>
-#include <unistd.h>
+
+#include "system/host/facts.h"
 
 #define GROUPED_RECORDS 12288 /* rows of --by file, thread or process */
 #define KIND_RECORDS 1024
 #define RING_BYTES_PER_CPU (512U << 10)
 #define MAX_RING_BYTES (8U << 20)
-#define KERNEL_BTF "/sys/kernel/btf/vmlinux"
 
+/* The verifier's log holds kernel addresses, which no output of ours may. */
 static int print_log(enum libbpf_print_level level, const char *format, va_list args)
 {
-	return level == LIBBPF_DEBUG ? 0 : vfprintf(stderr, format, args);
+	if (level == LIBBPF_DEBUG)
+		return 0;
+
+	AUTO_FREE char *text = xvasprintf(format, args);
+
+	for (char *at = text; (at = strstr(at, "0xff"));) {
+		size_t digits = strspn(at += 2, "0123456789abcdef");
+
+		if (digits == 2 * sizeof(void *))
+			memset(at, 'x', digits);
+	}
+	return fputs(text, stderr);
+}
+
+static int explain_refusal(int code, struct error *err)
+{
+	if (code == -EPERM)
+		return fail(
+			err, code,
+			"the kernel does not let us load BPF programs: capabilities count only outside "
+			"user namespaces, and a container's policy must allow bpf(2)");
+	/* Lockdown takes this helper away, and securityfs, which would say so, may not be mounted.
+	 */
+	if (!libbpf_probe_bpf_helper(BPF_PROG_TYPE_RAW_TRACEPOINT, BPF_FUNC_probe_read_kernel,
+				     NULL))
+		return fail(
+			err, -EPERM,
+			"the kernel is in lockdown=confidentiality, which forbids tracing: boot with "
+			"lockdown=integrity");
+	return fail_errno(err, code,
+			  "the kernel refuses our BPF programs (--verbose shows its log)");
 }
 
 static size_t records_bytes(const struct loader *loader)
@@ -86,9 +118,10 @@ static int load(struct loader *loader, const struct trace_request *request, stru
 	bool by_task = request->by == BY_THREAD || request->by == BY_PROCESS;
 	struct bpf_program *program;
 
-	if (access(KERNEL_BTF, R_OK))
+	if (!host_has_btf())
 		return fail(err, -ENOENT,
-			    "this kernel has no BTF (" KERNEL_BTF "): boot one that was built with "
+			    "this kernel has no BTF (" HOST_BTF_PATH
+			    "): boot one that was built with "
 			    "CONFIG_DEBUG_INFO_BTF");
 
 	struct trace_bpf *skeleton = loader->skeleton = trace_bpf__open();
@@ -108,8 +141,7 @@ static int load(struct loader *loader, const struct trace_request *request, stru
 	int code = trace_bpf__load(skeleton);
 
 	if (code)
-		return fail_errno(err, code,
-				  "the kernel refuses our BPF programs (--verbose shows its log)");
+		return explain_refusal(code, err);
 	code = map_state(loader, err);
 	code = code ?: ATTACH(skeleton, mark_existing, err);
 	code = code ?: ATTACH(skeleton, collect_waits, err);

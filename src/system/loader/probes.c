@@ -5,7 +5,8 @@
 #include <errno.h>
 #include <math.h>
 #include <string.h>
-#include <unistd.h>
+
+#include "system/host/facts.h"
 
 struct site_programs {
 	struct bpf_program *entry;
@@ -43,7 +44,7 @@ static int attach_kprobe(struct loader *loader, const struct probe_point *point,
 		    .retprobe = on_return);
 
 	/* Without this source libbpf would fall back on tracefs, whose probes outlive a SIGKILL. */
-	if (access("/sys/bus/event_source/devices/kprobe/type", R_OK))
+	if (!host_has_kprobes())
 		return -EOPNOTSUPP;
 
 	struct bpf_link *link = bpf_program__attach_kprobe_opts(program, point->function, &options);

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "system/host/privileges.h"
 
 #define STATUS_CANNOT_RUN 126
 #define STATUS_NOT_FOUND 127
@@ -37,14 +38,16 @@ static char *find_program(const char *name)
 
 static _Noreturn void run_child(int socket, char *const *argv)
 {
+	int withheld = privileges_withhold();
 	const char *path = find_program(argv[0]);
 	char go;
 
 	if (read(socket, &go, 1) != 1)
 		_exit(STATUS_CANNOT_RUN);
-	execvp(path, argv);
+	if (!withheld)
+		execvp(path, argv);
 
-	int code = errno;
+	int code = withheld ? -withheld : errno;
 
 	send(socket, &code, sizeof(code), MSG_NOSIGNAL);
 	_exit(code == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN);

@@ -1,0 +1,144 @@
+#include "analysis/merge.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "analysis/latency.h"
+
+/* What one part did not measure, it counted elsewhere: as `unsplit`. */
+static double sum_known(double a, double b)
+{
+	return isnan(a) || isnan(b) ? fmax(a, b) : a + b;
+}
+
+static int compare_keys(const void *left, const void *right)
+{
+	const struct row *a = left, *b = right;
+
+	return strcmp(a->syscall, b->syscall) ?: COMPARE(a->abi, b->abi) ?:
+						       group_compare(&a->group, &b->group);
+}
+
+static void merge_errnos(struct row *whole, const struct row *part)
+{
+	vec_each(error, &part->errnos) {
+		struct errno_count *known = NULL;
+
+		vec_each(candidate, &whole->errnos)
+			if (!strcmp(candidate->name, error->name))
+				known = candidate;
+		if (known)
+			known->count += error->count;
+		else
+			*vec_push(&whole->errnos) = *error;
+	}
+}
+
+/* Before the sums change: each share is of its own part's `op`. */
+static void merge_functions(struct row *whole, const struct row *part)
+{
+	double own_ns = whole->op_top.len ? whole->sum_ns[COL_OP] : 0;
+	double added_ns = part->op_top.len ? part->sum_ns[COL_OP] : 0;
+
+	if (!(added_ns > 0))
+		return;
+
+	double added = added_ns / sum_known(own_ns, added_ns);
+
+	vec_each(top, &whole->op_top)
+		top->share *= 1 - added;
+	vec_each(top, &part->op_top) {
+		struct function_share *known = NULL;
+
+		vec_each(candidate, &whole->op_top)
+			if (!strcmp(candidate->function, top->function))
+				known = candidate;
+		if (!known) {
+			known = vec_push(&whole->op_top);
+			known->function = xstrdup(top->function);
+		}
+		known->share += top->share * added;
+	}
+}
+
+static void merge_row(struct row *whole, const struct row *part)
+{
+	double own = (double)whole->calls, added = (double)part->calls;
+
+	merge_errnos(whole, part);
+	merge_functions(whole, part);
+	merge_latency(&whole->latency, &part->latency);
+	for (int column = 0; column < COL_COUNT; column++) {
+		whole->sum_ns[column] = sum_known(whole->sum_ns[column], part->sum_ns[column]);
+		if (own + added == 0 || isnan(whole->sum_ns[column]))
+			continue;
+		whole->mean_ns[column] = whole->sum_ns[column] / (own + added);
+		whole->ci95_ns[column] = fmax(0, sum_known(whole->ci95_ns[column] * own,
+							   part->ci95_ns[column] * added)) /
+					 (own + added);
+	}
+	whole->runq_ns = sum_known(whole->runq_ns, part->runq_ns);
+	whole->calls += part->calls;
+	whole->bytes += part->bytes;
+	whole->errors += part->errors;
+	whole->interrupted += part->interrupted;
+	if (part->group.comm) {
+		free(whole->group.comm);
+		whole->group.comm = xstrdup(part->group.comm);
+	}
+	row_rank(whole);
+}
+
+static void merge_rows(struct result *whole, struct result *part)
+{
+	size_t sorted = whole->rows.len;
+
+	vec_sort(&whole->rows, compare_keys);
+	vec_each(row, &part->rows) {
+		struct row *known =
+			sorted ? bsearch(row, whole->rows.at, sorted, sizeof(*row), compare_keys)
+			       : NULL;
+
+		if (known) {
+			merge_row(known, row);
+		} else {
+			*vec_push(&whole->rows) = *row;
+			*row = (struct row){ 0 };
+		}
+	}
+}
+
+/* Also of the rows that -e hid. */
+static double calls_made(const struct result *result)
+{
+	return result->tracer_ns_per_call > 0
+		       ? result->cpu_ns[CPU_TRACER] / result->tracer_ns_per_call
+		       : 0;
+}
+
+void result_merge(struct result *whole, struct result *part)
+{
+	if (!whole->duration_ns) {
+		result_free(whole);
+		*whole = *part;
+		*part = (struct result){ 0 };
+		return;
+	}
+
+	double calls = calls_made(whole) + calls_made(part);
+
+	for (int i = 0; i < CPU_PART_COUNT; i++)
+		whole->cpu_ns[i] = sum_known(whole->cpu_ns[i], part->cpu_ns[i]);
+	if (calls > 0)
+		whole->tracer_ns_per_call = whole->cpu_ns[CPU_TRACER] / calls;
+	if (whole->engine != part->engine)
+		whole->engine = ENGINE_MIXED;
+	whole->probe_type = whole->probe_type ?: part->probe_type;
+	whole->duration_ns += part->duration_ns;
+	whole->estimated |= part->estimated;
+	whole->lost += part->lost;
+	vec_each(note, &part->notes)
+		result_note(whole, "%s", *note);
+	merge_rows(whole, part);
+	result_free(part);
+}

@@ -1,0 +1,10 @@
+/* Adding up the results of successive intervals. */
+#pragma once
+
+#include "model/result.h"
+
+/*
+ * Adds `part` to `whole`, which may be all zeros, and frees `part`. Rows end up in no useful order.
+ * Intervals are averaged and not narrowed, since the parts share one calibration and its error.
+ */
+void result_merge(struct result *whole, struct result *part);

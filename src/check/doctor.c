@@ -1,0 +1,204 @@
+#include "check/doctor.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "system/host/facts.h"
+#include "system/host/privileges.h"
+#include "system/module/module.h"
+#include "system/symbols/kernel.h"
+#include "trace/trace.h"
+
+enum verdict {
+	OK,
+	MISSING,
+	UNKNOWN
+};
+
+struct findings {
+	bool privileged;
+	bool traces;
+	bool symbols;
+	enum verdict probes[PROBE_TYPE_COUNT];
+};
+
+static void add(struct sheet *sheet, const char *check, enum verdict verdict, const char *detail,
+		const char *cure)
+{
+	static const char *const names[] = {
+		[OK] = "ok", [MISSING] = "missing", [UNKNOWN] = "unknown"
+	};
+	static const enum tone tones[] = { [MISSING] = TONE_ALARM, [UNKNOWN] = TONE_FAINT };
+	struct sheet_row *row = sheet_add_row(sheet);
+
+	cure = verdict == OK ? NULL : cure;
+
+	if (cure)
+		sheet_summarise(sheet, "%s: %s.", check, cure);
+	sheet_add_text(row, check, TONE_PLAIN);
+	sheet_add_text(row, names[verdict], tones[verdict]);
+	sheet_add_text(row, detail, TONE_PLAIN);
+	sheet_add_text(row, cure, TONE_PLAIN);
+}
+
+static enum verdict ok_if(bool present)
+{
+	return present ? OK : MISSING;
+}
+
+/* Attaches and calibrates as a real run does, with nobody to trace. */
+static int try_tracing(struct trace_request request, struct trace_scope *scope, struct error *err)
+{
+	struct trace *trace = NULL;
+
+	request.trial = true;
+
+	int code = trace_open(&trace, &request, err) ?: trace_start(trace, scope, err);
+
+	trace_close(trace);
+	return code;
+}
+
+static void check_basics(struct sheet *sheet, struct findings *found, bool verbose)
+{
+	struct trace_scope scope = { .samples = false };
+	bool btf = host_has_btf();
+	struct error err;
+
+	add(sheet, "btf", ok_if(btf), "the kernel's types, which all tracing needs",
+	    "boot a kernel built with CONFIG_DEBUG_INFO_BTF");
+	found->privileged = !privileges_check(&err);
+	add(sheet, "privileges", ok_if(found->privileged),
+	    "CAP_BPF and CAP_PERFMON, for all tracing",
+	    "run it with sudo, or grant both with setcap");
+
+	if (!found->privileged || !btf) {
+		add(sheet, "tracepoints", UNKNOWN, "counts and waits; not tried",
+		    btf ? "sudo syscall-split doctor" : "as for btf");
+	} else {
+		struct trace_request request = { .engine = CHOOSE_SAMPLE, .verbose = verbose };
+
+		found->traces = !try_tracing(request, &scope, &err);
+		add(sheet, "tracepoints", ok_if(found->traces), "counts and waits", err.text);
+	}
+
+	struct kernel_symbols *symbols = kernel_symbols_load();
+
+	found->symbols = symbols;
+	kernel_symbols_free(symbols);
+	add(sheet, "symbols", ok_if(found->symbols),
+	    "kernel function names, which the columns need", privileges_cure_for_symbols());
+
+	bool tried = (found->traces && found->symbols) || privileges_forbid_perf_events();
+
+	add(sheet, "samples", tried ? ok_if(scope.samples) : UNKNOWN,
+	    "cpu-clock events, for the sample engine",
+	    tried ? privileges_cure_for_perf_events()
+		  : "get what is missing above, and run this again");
+}
+
+static void check_probes(struct sheet *sheet, struct findings *found, enum probe_type type,
+			 bool verbose)
+{
+	static const char *const cures[PROBE_TYPE_COUNT] = {
+		[PROBE_FENTRY] =
+			"a kernel with CONFIG_DYNAMIC_FTRACE_WITH_DIRECT_CALLS whose policy "
+			"allows it, and kernel.ftrace_enabled=1",
+		[PROBE_KPROBE] = "a kernel with CONFIG_KPROBE_EVENTS, and kernel.ftrace_enabled=1",
+	};
+	struct trace_request request = { .engine = CHOOSE_PROBE,
+					 .probe_type = type,
+					 .verbose = verbose };
+	const char *name = probe_type_names[type];
+	enum verdict *verdict = &found->probes[type];
+	const char *cure = cures[type];
+	struct trace_scope scope;
+	struct error err;
+
+	if (type == PROBE_KPROBE && !host_has_kprobes()) {
+		add(sheet, name, *verdict = MISSING, "this kernel was built without kprobes", cure);
+	} else if (!found->traces || !found->symbols) {
+		add(sheet, name, *verdict = UNKNOWN, "function probes; not tried",
+		    "get what is missing above, and run this again");
+	} else if (try_tracing(request, &scope, &err)) {
+		if (type == PROBE_KPROBE && privileges_forbid_perf_events())
+			cure = privileges_cure_for_perf_events();
+		add(sheet, name, *verdict = MISSING, strtok(err.text, ";"), cure);
+	} else {
+		add(sheet, name, *verdict = OK, "function probes, for the probe engine", NULL);
+	}
+}
+
+static void check_extras(struct sheet *sheet)
+{
+	const char *clock = sheet->machine.clocksource;
+	bool fast =
+		!strcmp(clock, "tsc") || !strcmp(clock, "kvm-clock") || strstr(clock, "tsc_page");
+	struct error err;
+	AUTO_CLOSE int module = module_open(&err);
+
+	add(sheet, "counters", ok_if(host_has_counters()),
+	    "cycles and instructions, which tracing does not need",
+	    "in a virtual machine, have the host expose its PMU");
+	add(sheet, "module", ok_if(module >= 0),
+	    "the reference for verify; tracing does not need it",
+	    "make kmod && sudo insmod build/kmod/syscall_split.ko, then run this as root");
+
+	AUTO_FREE char *clock_detail =
+		xasprintf(fast ? "%s" : "%s is slow to read, which blurs timed calls", clock);
+
+	add(sheet, "clock", ok_if(fast), clock_detail,
+	    "boot with clocksource=tsc, if that is stable");
+
+	size_t active = 0;
+
+	vec_each(mitigation, &sheet->machine.mitigations)
+		active += strstr(mitigation->status, "Mitigation") != NULL;
+
+	AUTO_FREE char *count = xasprintf("%zu in force, which add to entry", active);
+
+	add(sheet, "mitigations", OK, count, NULL);
+	vec_each(mitigation, &sheet->machine.mitigations)
+		sheet_note(sheet, "%s: %s", mitigation->name, mitigation->status);
+}
+
+static void conclude(struct sheet *sheet, const struct findings *found)
+{
+	enum probe_type type = found->probes[PROBE_FENTRY] == OK ? PROBE_FENTRY : PROBE_KPROBE;
+	bool probes = found->probes[type] == OK;
+
+	sheet_add_fact(sheet, "engine",
+		       found->traces ? engine_names[probes ? ENGINE_PROBE : ENGINE_SAMPLE] : NULL);
+	sheet_add_fact(sheet, "probe_type", probes ? probe_type_names[type] : NULL);
+	if (probes)
+		sheet_summarise(sheet, "auto would pick the probe engine, with %s.",
+				probe_type_names[type]);
+	else if (found->traces)
+		sheet_summarise(sheet, "auto would pick the sample engine.");
+	else if (found->privileged)
+		sheet_summarise(sheet, "This machine cannot trace as it is.");
+	else
+		sheet_summarise(sheet,
+				"With privileges, auto would try fentry, %sthen the sample engine. "
+				"sudo syscall-split doctor tries them.",
+				host_has_kprobes() ? "then kprobes, " : "");
+}
+
+void doctor(struct sheet *sheet, bool verbose)
+{
+	struct findings found = { 0 };
+
+	*sheet = (struct sheet){ .kind = "doctor" };
+	host_describe(&sheet->machine);
+	sheet->title = xasprintf("Linux %s on %s", sheet->machine.kernel, sheet->machine.cpu);
+	sheet_add_field(sheet, "check", "check", FIELD_TEXT);
+	sheet_add_field(sheet, "status", "status", FIELD_TEXT);
+	sheet_add_field(sheet, "detail", "detail", FIELD_PROSE);
+	sheet_add_field(sheet, "cure", NULL, FIELD_TEXT);
+
+	check_basics(sheet, &found, verbose);
+	check_probes(sheet, &found, PROBE_FENTRY, verbose);
+	check_probes(sheet, &found, PROBE_KPROBE, verbose);
+	check_extras(sheet);
+	conclude(sheet, &found);
+}
