@@ -14,7 +14,10 @@ static __always_inline struct call *timed_call(void)
 {
 	struct cpu_state *cpu = only_value(&cpus);
 
-	return cpu && cpu->traced && cpu->call.state == STATE_TIMED ? &cpu->call : NULL;
+	if (!cpu)
+		return NULL;
+	cpu->probe_hits++;
+	return cpu->traced && cpu->call.state == STATE_TIMED ? &cpu->call : NULL;
 }
 
 /* A clock that stands still during waits, and during our own work. */

@@ -220,6 +220,7 @@ struct cpu_state {
 	__u64 task; /* the running thread, as far as we know */
 	__u64 running_since_ns;
 	__u64 on_cpu_ns;
+	__u64 probe_hits; /* by any thread */
 	__u32 private_records;
 	__u32 refreshing;
 	struct cached_row rows[CACHED_ROWS];

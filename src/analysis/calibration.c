@@ -121,5 +121,7 @@ void derive_probe_costs(const struct probe_timings *timings, struct probe_costs 
 		.timing_ns = fmax(0, all->timed_call_ns - all->call_ns -
 					     (bare->timed_call_ns - bare->call_ns)),
 	};
+	/* A bad descriptor meets the same probes in the last two stages, so any change is drift. */
+	costs->error = fabs(all->refused_ns - vfs->refused_ns) / fmax(1, vfs->refused_ns);
 	costs->file_added_ns = fmax(0, all->call_ns - bare->call_ns - costs->added_ns);
 }

@@ -14,7 +14,7 @@ static double tracer_ns(const struct context *context, const struct call_totals 
 	double sampling_ns = target->on_cpu_ns - sampled_time_ns(context);
 
 	/* Stacks through trampolines are too ragged to tell all of a probe from what it probes. */
-	if (target->in[CPU_TRACER] < SAMPLES_TO_STAND_ALONE || probes->inside_ns > 0)
+	if (target->in[CPU_TRACER] < SAMPLES_TO_STAND_ALONE || context->probes_stayed)
 		return sampling_ns + totals->calls * (calibration->added_ns + probes->added_ns) +
 		       totals->file_calls * probes->file_added_ns +
 		       totals->timed_calls * calibration->timing_ns +

@@ -23,7 +23,7 @@ struct estimate split_probed(const struct context *context, const struct tally *
 	const struct probe_costs *costs = &calibration->probes;
 	double calls = fmax(1, (double)tally->calls);
 	double scale = (calls - (double)tally->stopped) / calls / tally->probed;
-	double doubt = calibration->clock_error;
+	double doubt = hypot(calibration->clock_error, costs->error);
 	double chance_ns = sqrt(tally->timed_variance) / tally->timed;
 	double ns[COL_UNSPLIT + 1] = { 0 };
 	double inside_ns = 0;

@@ -204,7 +204,8 @@ void split_row(const struct context *context, const struct tally *tally,
 		columns[column] = unknown;
 	if (tally->calls)
 		columns[COL_ENTRY] = entry_ns(context, samples, calls);
-	if (tally->probed > 0 && !outlasts_reports(samples, calls)) {
+	/* Stamps from a small part of the run, or of the calls, may not hold for the rest. */
+	if (tally->probed > tally->timed / 2 && !outlasts_reports(samples, calls)) {
 		inside = split_probed(context, tally, family_of(row->syscall), columns);
 	} else {
 		inside = inside_ns(context, tally, samples, calls);

@@ -10,6 +10,7 @@ struct context {
 	const struct calibration *calibration;
 	const struct target_samples *target;
 	bool probes_split[FAMILY_COUNT]; /* the family's `vfs` function has probes */
+	bool probes_stayed;		 /* there were probes, all of the time */
 };
 
 /* The target's CPU time without what taking the samples cost. */

@@ -77,6 +77,7 @@ struct probe_costs {
 	double inside_ns; /* of a pair, between its two stamps */
 	double vfs_outside_ns; /* and the rest of it */
 	double method_outside_ns;
+	double error;	      /* of those four, relative */
 	double dispatcher_ns; /* no cost of ours: the dispatcher's own work; NAN if not known */
 	double added_ns;      /* to any call that is only counted */
 	double file_added_ns; /* beyond that, to a read or write */

@@ -107,12 +107,19 @@ static void restore_hidden_samples(struct target_samples *target)
 		target->in[CPU_TRACER] += (uint64_t)missing;
 }
 
+static enum engine engine_of(const struct trace *trace)
+{
+	if (!trace->probing)
+		return ENGINE_SAMPLE;
+	return probing_state(trace->probing) == PROBES_ON ? ENGINE_PROBE : ENGINE_MIXED;
+}
+
 int trace_collect(struct trace *trace, struct result *result, struct error *err)
 {
 	uint64_t now_ns = trace->stop_ns ?: monotonic_ns();
 
 	(void)err;
-	*result = (struct result){ .engine = trace->probing ? ENGINE_PROBE : ENGINE_SAMPLE,
+	*result = (struct result){ .engine = engine_of(trace),
 				   .probe_type = trace->probing ? probing_type(trace->probing)
 								: PROBE_AUTO,
 				   .duration_ns = now_ns - trace->collected_ns };
@@ -126,6 +133,7 @@ int trace_collect(struct trace *trace, struct result *result, struct error *err)
 
 	target.on_cpu_ns = loader_take_on_cpu_ns(trace->loader);
 	target.period_ns = trace->sampler ? sampler_take_period_ns(trace->sampler) : NAN;
+	collection.context.probes_stayed = result->engine == ENGINE_PROBE;
 	if (result->probe_type == PROBE_KPROBE)
 		restore_hidden_samples(&target);
 	for (size_t i = 0; i < FAMILY_COUNT && trace->probing; i++)

@@ -1,9 +1,11 @@
 #include "trace/probing.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <string.h>
 
 #include "analysis/calibration.h"
+#include "base/clock.h"
 #include "system/host/privileges.h"
 #include "trace/probe_timing.h"
 
@@ -11,6 +13,9 @@
 #define STUB_PREFIX "__x64_sys_"
 #define EMPTY_METHOD "read_null" /* of /dev/null: what the calibration reads */
 #define MAX_LATE_METHODS 64
+#define HITS_PER_READ 5	      /* the dispatcher, and a pair each on vfs_read and the method */
+#define AFFORDABLE_SHARE 0.05 /* of one CPU, for the target and its bystanders together */
+#define COST_WINDOW_NS (200 * NS_PER_MS)
 
 /* Probed from the start, so that even a single call is split. A kernel has some of each line. */
 static const char *const common_methods[] = {
@@ -54,6 +59,12 @@ struct probing {
 	bool splits[FAMILY_COUNT];
 	bool probes_methods;
 	VEC(struct late_method) late;
+
+	double hit_ns; /* the cost of a probe that fires outside a timed call */
+	uint64_t window_start_ns;
+	uint64_t hits_before_window;
+	_Atomic enum probing_state state;
+	pthread_t remover; /* once the state is not PROBES_ON */
 };
 
 static int probe(struct probing *self, enum probe_site site, const char *function,
@@ -137,6 +148,14 @@ static int attach_and_time(struct probing *self, struct probe_timings *timings, 
 	return time_probe_stage(self->loader, &timings->method, err);
 }
 
+static bool shows_a_family(const struct trace_request *request)
+{
+	vec_each(name, &request->only_calls)
+		if (family_of(*name))
+			return true;
+	return !request->only_calls.len;
+}
+
 static int try_type(struct probing *self, enum probe_type type, struct probe_costs *costs,
 		    struct error *err)
 {
@@ -152,7 +171,8 @@ static int try_type(struct probing *self, enum probe_type type, struct probe_cos
 		return code;
 	}
 	derive_probe_costs(&timings, costs);
-	if (self->request->trial)
+	self->hit_ns = (costs->added_ns + costs->file_added_ns) / HITS_PER_READ;
+	if (self->request->trial || !shows_a_family(self->request))
 		return 0;
 	for (size_t family = 1; family < FAMILY_COUNT && self->splits[0]; family++)
 		probe_vfs(self, family);
@@ -197,7 +217,10 @@ void probing_close(struct probing *probing)
 {
 	if (!probing)
 		return;
-	loader_unprobe(probing->loader);
+	if (probing->state == PROBES_ON)
+		loader_unprobe(probing->loader);
+	else
+		pthread_join(probing->remover, NULL);
 	vec_free(&probing->late);
 	free(probing);
 }
@@ -229,8 +252,48 @@ static void probe_late(struct probing *self, uint64_t address)
 	};
 }
 
+static bool costs_too_much(struct probing *self)
+{
+	uint64_t now_ns = monotonic_ns();
+	uint64_t elapsed_ns = now_ns - self->window_start_ns;
+
+	if (elapsed_ns < COST_WINDOW_NS)
+		return false;
+
+	uint64_t hits = loader_probe_hits(self->loader);
+	double cost_ns = (double)(hits - self->hits_before_window) * self->hit_ns;
+
+	self->window_start_ns = now_ns;
+	self->hits_before_window = hits;
+	return cost_ns > AFFORDABLE_SHARE * (double)elapsed_ns;
+}
+
+/* In a thread, since samples must be drained and signals heard during the seconds that it takes. */
+static void *remove_probes(void *probing)
+{
+	struct probing *self = probing;
+
+	loader_unprobe(self->loader);
+	self->state = PROBES_OFF;
+	return NULL;
+}
+
+enum probing_state probing_state(const struct probing *probing)
+{
+	return probing->state;
+}
+
 void probing_tick(struct probing *probing)
 {
+	if (probing->state != PROBES_ON)
+		return;
+	if (probing->request->engine == CHOOSE_AUTO && probing->request->probe_type == PROBE_AUTO &&
+	    costs_too_much(probing)) {
+		probing->state = PROBES_LEAVING;
+		if (pthread_create(&probing->remover, NULL, remove_probes, probing))
+			probing->state = PROBES_ON;
+		return;
+	}
 	/* Bounded, since a method that cannot be probed is wanted again at once. */
 	for (int i = 0; i < MAX_LATE_METHODS; i++) {
 		uint64_t address = loader_take_wanted_method(probing->loader);
@@ -248,8 +311,13 @@ bool probing_splits(const struct probing *probing, const struct family *family)
 
 void probing_note(const struct probing *probing, struct result *result)
 {
+	if (probing->state != PROBES_ON)
+		result_note(
+			result,
+			"The probes were taken off, as they cost the machine over %.0f%% of a CPU. Samples split the calls from then on.",
+			100 * AFFORDABLE_SHARE);
 	vec_each(method, &probing->late)
-		if (!method->probed)
+		if (!method->probed && shows_a_family(probing->request))
 			result_note(result,
 				    "%s could not be probed, so `vfs` and `op` of its files are "
 				    "`unsplit`.",

@@ -21,10 +21,21 @@ void probing_close(struct probing *probing);
 
 enum probe_type probing_type(const struct probing *probing);
 
-/* Probes the methods that the target has been seen to use. Call it several times a second. */
+/*
+ * Probes the methods that the target has been seen to use. Under `auto`, takes all probes off if
+ * they cost the machine too much. Call it several times a second.
+ */
 void probing_tick(struct probing *probing);
+
+enum probing_state {
+	PROBES_ON,
+	PROBES_LEAVING,
+	PROBES_OFF
+};
+
+enum probing_state probing_state(const struct probing *probing);
 
 bool probing_splits(const struct probing *probing, const struct family *family);
 
-/* Notes the methods that the target used and that could not be probed. */
+/* Notes the methods that could not be probed, and if the probes were taken off. */
 void probing_note(const struct probing *probing, struct result *result);

@@ -30,6 +30,16 @@ static int choose_engine(struct trace *trace, struct error *err)
 	return request->engine == CHOOSE_PROBE || request->probe_type != PROBE_AUTO ? code : 0;
 }
 
+static void update_ledger_mode(struct trace *trace)
+{
+	struct ledger_mode mode = {
+		.probed = trace->probing && probing_state(trace->probing) != PROBES_OFF,
+		.uncorrected = trace->request->uncorrected,
+	};
+
+	ledger_set_mode(trace->ledger, mode);
+}
+
 static void apply_calibration(struct trace *trace)
 {
 	struct calibration *calibration = &trace->calibration;
@@ -40,9 +50,7 @@ static void apply_calibration(struct trace *trace)
 	}
 	loader_set_costs(trace->loader, calibration->window_ns, calibration->sample_ns);
 	loader_set_probe_costs(trace->loader, &calibration->probes);
-	ledger_set_mode(trace->ledger,
-			(struct ledger_mode){ .probed = trace->probing,
-					      .uncorrected = trace->request->uncorrected });
+	update_ledger_mode(trace);
 }
 
 static int prepare(struct trace *trace, struct error *err)
@@ -132,6 +140,7 @@ static void tick(struct trace *trace)
 	loader_tick(trace->loader);
 	if (trace->probing)
 		probing_tick(trace->probing);
+	update_ledger_mode(trace);
 	if (trace->sampler)
 		sampler_tick(trace->sampler);
 	trace->tick_ns = monotonic_ns() + TICK_NS;

@@ -75,7 +75,21 @@ def test_auto_takes_the_first_kind_of_probe_that_works(guest: Machine) -> None:
     run = tracer.run("--engine probe -- true", **off)
     [line] = run.stderr.splitlines()
     assert run.status == 125
-    assert "fentry probes (" in line and "kprobe probes (they attach, but never fire)" in line
+    assert "fentry probes (" in line
+    assert "kprobe probes (they attach, but never fire)" in line
+
+
+@pytest.mark.engine("sample")
+@pytest.mark.exact
+def test_auto_takes_probes_off_a_hot_loop(tracer: Tracer) -> None:
+    automatic = Tracer(tracer.machine)
+    run = succeeded(automatic.run(f"{SAVE_JSON} -- dd if=/dev/zero of=/dev/null bs=1 count=250000"))
+    assert "probe engine" in run.tracing_line
+    assert run.result.data["engine"] == "mixed"
+    assert "probes were taken off" in notes(run)
+    read = run.result.row("read")
+    assert read["calls"] == 250_000
+    assert all(read["mean_ns"][layer] > 0 for layer in LAYERS)
 
 
 def test_asking_for_probes_gives_them_or_one_line(host_tracer: Tracer) -> None:

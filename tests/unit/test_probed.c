@@ -102,6 +102,32 @@ static void each_stage_shows_the_cost_of_its_probes(void **state UNUSED)
 	assert_memory_equal(&costs, &calibration.probes, sizeof(costs));
 }
 
+static void drift_between_stages_is_an_error_of_the_costs(void **state UNUSED)
+{
+	const struct probe_timings timings = { .vfs.refused_ns = 400, .method.refused_ns = 500 };
+	struct probe_costs costs;
+
+	derive_probe_costs(&timings, &costs);
+	assert_ns(100 * costs.error, 25);
+}
+
+static void stamps_from_a_small_part_of_the_calls_are_not_used(void **state UNUSED)
+{
+	CLEANUP(result_free) struct result result = { 0 };
+	struct target_samples target = { .period_ns = NAN };
+	struct context context = { &calibration, &target, .probes_split = { true } };
+	struct tally tally = { .calls = 10,
+			       .timed = 10,
+			       .timed_ns = 9000,
+			       .probed = 2,
+			       .layer_ns = { 0, 100, 100, 100 } };
+	struct row *row = result_add_row(&result);
+
+	split_row(&context, &tally, &(struct row_samples){ 0 }, row);
+	assert_true(isnan(row->mean_ns[COL_OP]));
+	assert_ns(row->mean_ns[COL_UNSPLIT], 900);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -111,6 +137,8 @@ int main(void)
 		cmocka_unit_test(a_vfs_function_without_probes_leaves_all_unsplit),
 		cmocka_unit_test(other_calls_are_op_from_their_stub_on),
 		cmocka_unit_test(each_stage_shows_the_cost_of_its_probes),
+		cmocka_unit_test(drift_between_stages_is_an_error_of_the_costs),
+		cmocka_unit_test(stamps_from_a_small_part_of_the_calls_are_not_used),
 	};
 
 	return cmocka_run_group_tests_name("probed", tests, NULL, NULL);

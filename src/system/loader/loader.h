@@ -113,7 +113,10 @@ struct probe_point {
 /* Probes a function, and its return unless it is the dispatcher. Returns 0 or a negative errno. */
 int loader_probe(struct loader *loader, enum probe_type type, const struct probe_point *point);
 
-/* Takes all probes off. */
+/* How often probes have fired, for the target or anybody else. */
+uint64_t loader_probe_hits(const struct loader *loader);
+
+/* Takes all probes off, which takes seconds. Another thread may go on taking sums meanwhile. */
 void loader_unprobe(struct loader *loader);
 
 void loader_set_probe_costs(struct loader *loader, const struct probe_costs *costs);

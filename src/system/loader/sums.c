@@ -186,13 +186,31 @@ void loader_time_every_call(struct loader *loader, bool every)
 		time_next_call(&loader->records[index]);
 }
 
+/* The caller frees it. */
+static struct cpu_state *read_cpus(const struct loader *loader)
+{
+	struct cpu_state *cpus = xcalloc(loader->cpu_count, sizeof(*cpus));
+
+	bpf_map_lookup_elem(bpf_map__fd(loader->skeleton->maps.cpus), &(uint32_t){ 0 }, cpus);
+	return cpus;
+}
+
+uint64_t loader_probe_hits(const struct loader *loader)
+{
+	AUTO_FREE struct cpu_state *cpus = read_cpus(loader);
+	uint64_t hits = 0;
+
+	for (uint32_t cpu = 0; cpu < loader->cpu_count; cpu++)
+		hits += cpus[cpu].probe_hits;
+	return hits;
+}
+
 uint64_t total_on_cpu_ns(const struct loader *loader)
 {
-	AUTO_FREE struct cpu_state *cpus = xcalloc(loader->cpu_count, sizeof(*cpus));
+	AUTO_FREE struct cpu_state *cpus = read_cpus(loader);
 	uint64_t now_ns = monotonic_ns();
 	uint64_t total_ns = 0;
 
-	bpf_map_lookup_elem(bpf_map__fd(loader->skeleton->maps.cpus), &(uint32_t){ 0 }, cpus);
 	for (struct cpu_state *cpu = cpus; cpu < cpus + loader->cpu_count; cpu++) {
 		total_ns += cpu->on_cpu_ns;
 		if (cpu->traced && now_ns > cpu->running_since_ns)
