@@ -260,4 +260,6 @@ void report_table(FILE *out, const struct result *result, const struct report_st
 	print_notes(out, result);
 	if (!style->interval)
 		print_footer(out, result);
+	else if (result->estimated || result->notes.len || result->lost)
+		fputc('\n', out);
 }

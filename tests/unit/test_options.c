@@ -154,7 +154,8 @@ static void help_shows_each_kind_of_option_in_80_columns(void **state UNUSED)
 
 	options_print_help(out, groups);
 	fclose(out);
-	assert_contains(help, "\n  -t TID               this one thread\n  -- COMMAND...  ");
+	assert_contains(help, "\n  -t TID               this one thread\n  -G CGROUP  ");
+	assert_contains(help, "\n  -- COMMAND...        run this command");
 	assert_contains(help, "\n  -h, --help           show this help\n");
 	assert_contains(help, "\n  --format table|json");
 	for (char *rest = help; rest;)

@@ -190,6 +190,54 @@ static void redirected_standard_output_is_appended_to(void **state UNUSED)
 	assert_holds("log", "one two");
 }
 
+static int append(struct output *output, const char *text)
+{
+	struct error err;
+
+	return output_append(output, text, strlen(text), &err);
+}
+
+static void appending_first_replaces_and_then_adds(void **state UNUSED)
+{
+	const char *const paths[] = { "file", "link" };
+
+	assert_int_equal(symlink("file", "link"), 0);
+	for (size_t i = 0; i < ARRAY_SIZE(paths); i++) {
+		struct output *output;
+		struct error err;
+
+		put("file", "the old text");
+		assert_int_equal(output_open(&output, paths[i], &err), 0);
+		assert_int_equal(append(output, "one "), 0);
+		assert_holds("file", "one ");
+		assert_int_equal(append(output, "two "), 0);
+		assert_int_equal(append(output, "three"), 0);
+		output_close(output);
+		assert_holds("file", "one two three");
+		assert_int_equal(files_here(), 2);
+	}
+}
+
+static void a_failed_append_leaves_no_half(void **state UNUSED)
+{
+	struct output *output;
+	struct rlimit old;
+	struct error err;
+
+	assert_int_equal(output_open(&output, "file", &err), 0);
+	assert_int_equal(append(output, "one "), 0);
+	signal(SIGXFSZ, SIG_IGN);
+	getrlimit(RLIMIT_FSIZE, &old);
+	setrlimit(RLIMIT_FSIZE, &(struct rlimit){ 8, old.rlim_max });
+
+	int code = append(output, "too long to fit");
+
+	setrlimit(RLIMIT_FSIZE, &old);
+	output_close(output);
+	assert_int_equal(code, -EFBIG);
+	assert_holds("file", "one ");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -200,6 +248,8 @@ int main(void)
 		IN_NEW_FOLDER(a_link_is_written_through),
 		IN_NEW_FOLDER(a_fifo_is_written_through_until_its_reader_goes),
 		IN_NEW_FOLDER(redirected_standard_output_is_appended_to),
+		IN_NEW_FOLDER(appending_first_replaces_and_then_adds),
+		IN_NEW_FOLDER(a_failed_append_leaves_no_half),
 	};
 
 	return cmocka_run_group_tests_name("output", tests, NULL, NULL);

@@ -98,6 +98,39 @@ static void both_layouts_hold_the_same(void **state UNUSED)
 	json_object_put(from_pretty);
 }
 
+static void a_row_has_the_keys_of_its_grouping(void **state UNUSED)
+{
+	const struct {
+		enum grouping by;
+		struct group group;
+		const char *keys;
+	} cases[] = {
+		{ BY_KIND, { .file_kind = "pipe" }, "\"file_kind\":\"pipe\"" },
+		{ BY_FILE,
+		  { .file_kind = "disk", .path = "/a\n" },
+		  "\"file_kind\":\"disk\",\"path\":\"/a\\\\x0a\"" },
+		{ BY_FILE, { .other = true }, "\"file_kind\":null,\"path\":null,\"other\":true" },
+		{ BY_THREAD,
+		  { .pid = 7, .tid = 8, .comm = "sh" },
+		  "\"pid\":7,\"tid\":8,\"comm\":\"sh\"" },
+		{ BY_PROCESS,
+		  { .pid = 7, .comm = "sh" },
+		  "\"pid\":7,\"tid\":null,\"comm\":\"sh\"" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		CLEANUP(result_free) struct result result = fixture_result();
+
+		result.by = cases[i].by;
+		group_copy(&result.rows.at[0].group, &cases[i].group);
+
+		AUTO_FREE char *text = save(&result, STORE_ONE_LINE);
+		AUTO_FREE char *expected = xasprintf("\"x64\",%s,\"calls\"", cases[i].keys);
+
+		assert_contains(text, expected);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -106,6 +139,7 @@ int main(void)
 		cmocka_unit_test(figures_are_rounded_and_counts_are_not),
 		cmocka_unit_test(names_stay_text),
 		cmocka_unit_test(both_layouts_hold_the_same),
+		cmocka_unit_test(a_row_has_the_keys_of_its_grouping),
 	};
 
 	return cmocka_run_group_tests_name("save", tests, NULL, NULL);

@@ -69,7 +69,8 @@ static void a_table_names_each_group_once(void **state UNUSED)
 static void a_table_takes_the_style(void **state UNUSED)
 {
 	CLEANUP(sheet_free) struct sheet sheet = example();
-	AUTO_FREE char *coloured = written(&sheet, "table", (struct report_style){ 0, true });
+	AUTO_FREE char *coloured =
+		written(&sheet, "table", (struct report_style){ .colour = true });
 	AUTO_FREE char *trimmed = written(&sheet, "table", (struct report_style){ .top = 1 });
 
 	assert_contains(coloured, "\033[31m+200");

@@ -87,7 +87,8 @@ static void top_says_how_many_rows_are_left_out(void **state UNUSED)
 	AUTO_FREE char *whole = render(&result, (struct report_style){ .top = 3 });
 
 	assert_contains(trimmed, "\n(2 more rows left out by -T)\n");
-	assert_null(strstr(trimmed, "brk"));
+	assert_null(strstr(trimmed, "\nbrk"));
+	assert_contains(trimmed, "\nMost wait, summed: brk 1.0ns, dup 1.0ns\n");
 	assert_null(strstr(whole, "left out"));
 }
 
@@ -194,6 +195,45 @@ static void any_result_fits_80_columns(void **state UNUSED)
 	}
 }
 
+static void a_row_is_named_after_its_group(void **state UNUSED)
+{
+	const struct {
+		struct group group;
+		const char *start;
+	} cases[] = {
+		{ { .file_kind = "pipe" }, "\nread pipe 12.4M " },
+		{ { .file_kind = "disk", .path = "/a\033" }, "\nread /a\\x1b 12.4M " },
+		{ { .pid = 7, .comm = "sh" }, "\nread sh[7] 12.4M " },
+		{ { .pid = 7, .tid = 8, .comm = "sh" }, "\nread sh[8] 12.4M " },
+		{ { .other = true }, "\nread (other) 12.4M " },
+		{ { .path = "/var/lib/a/path/that/is/too/long/for/any/line/of/the/table" },
+		  "\nread ...hat/is/too/long/for/any/line/of/the/table\n     12.4M " },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		CLEANUP(result_free) struct result result = fixture_result();
+
+		group_copy(&result.rows.at[0].group, &cases[i].group);
+
+		AUTO_FREE char *text = render(&result, (struct report_style){ 0 });
+
+		assert_contains(text, cases[i].start);
+	}
+}
+
+static void an_interval_is_brief_and_ends_with_an_empty_line(void **state UNUSED)
+{
+	CLEANUP(result_free) struct result result = fixture_result();
+	AUTO_FREE char *plain = render(&result, (struct report_style){ .interval = true });
+
+	result_note(&result, "Mind this.");
+
+	AUTO_FREE char *noted = render(&result, (struct report_style){ .interval = true });
+
+	assert_string_equal(strstr(plain, "81%"), "81%\n\n");
+	assert_string_equal(strstr(noted, "81%"), "81%\n\nNote: Mind this.\n\n");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -204,6 +244,8 @@ int main(void)
 		cmocka_unit_test(an_empty_result_still_shows_what_qualifies_it),
 		cmocka_unit_test(colour_changes_nothing_else),
 		cmocka_unit_test(any_result_fits_80_columns),
+		cmocka_unit_test(a_row_is_named_after_its_group),
+		cmocka_unit_test(an_interval_is_brief_and_ends_with_an_empty_line),
 	};
 
 	return cmocka_run_group_tests_name("table", tests, NULL, NULL);
