@@ -80,7 +80,7 @@ int publish(struct output *output, struct result *result, const struct options *
 	draft_begin(&draft, output, options);
 	if (publish_redraws(output, options))
 		fputs(TOP_LEFT ERASE_BELOW, draft.out);
-	else if (options->interval_ns)
+	if (options->interval_ns)
 		fputs("The whole run:\n", draft.out);
 	result_sort(result, options->sort);
 	options->format->write(draft.out, result, &draft.style);
@@ -120,13 +120,16 @@ int publish_interval(struct output *output, struct result *result, const struct 
 		return draft_send(&draft, output, err);
 	}
 
-	AUTO_FREE char *text = fitted_report(result, options->format, draft.style,
-					     output_height(output) ?: USUAL_HEIGHT);
+	size_t height = output_height(output) ?: USUAL_HEIGHT;
+	AUTO_FREE char *text = fitted_report(result, options->format, draft.style, height);
 
-	/* Writing over the old lines, where clearing them first would flicker. */
+	/*
+	 * Line by line, where clearing the screen would flicker. Erasing after a full line would
+	 * take its last character.
+	 */
 	fputs(TOP_LEFT, draft.out);
-	for (char *rest = text; *rest;)
-		fprintf(draft.out, "%s" ERASE_LINE "\n", strsep(&rest, "\n"));
+	for (char *rest = text; *rest && --height;)
+		fprintf(draft.out, ERASE_LINE "%s\n", strsep(&rest, "\n"));
 	fputs(ERASE_BELOW, draft.out);
 	return draft_send(&draft, output, err);
 }

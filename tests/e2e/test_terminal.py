@@ -1,44 +1,25 @@
-"""Colour, which needs a terminal and so is tested on this machine alone."""
-
-import contextlib
-import os
-import pty
-import re
-import subprocess
-import termios
+"""Colour and redrawing, which need a terminal and so are tested on this machine alone."""
 
 import pytest
 
-from harness.machine import PROGRAM, TIMEOUT_S
+from harness.terminal import COLOUR, run_on_a_terminal
 from rig.host import BUILD
 
 pytestmark = pytest.mark.usefixtures("tracing_host")
 
-COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+SCENARIO = str(BUILD / "workloads/scenario")
+TOP_LEFT = "\x1b[H"
+ERASE_LINE = "\x1b[K"
+ERASE_BELOW = "\x1b[J"
+
+# Makes some forty rows, and then waits for the end of its input.
+BUSY_THEN_IDLE = ["--by", "process", "--", "sh", "-c", f"{SCENARIO} mixed; cat"]
 
 
 def on_a_terminal(*options: str, **environment: str) -> str:
-    """Returns what a trace prints on a terminal of 80 columns."""
-    ours, theirs = pty.openpty()
-    termios.tcsetwinsize(theirs, (24, 80))
-    command = [str(PROGRAM), *options, "--", str(BUILD / "workloads/scenario"), "mixed"]
-    with subprocess.Popen(
-        ["timeout", "--signal=KILL", str(TIMEOUT_S), *command],
-        env={"TERM": "xterm", "LC_ALL": "C.UTF-8", **environment},
-        stdin=subprocess.DEVNULL,
-        stdout=theirs,
-        stderr=theirs,
-    ) as tool:
-        os.close(theirs)
-        output = b""
-        # A terminal ends with EIO.
-        with contextlib.suppress(OSError):
-            while chunk := os.read(ours, 4096):
-                output += chunk
-        os.close(ours)
-    assert tool.returncode == 0, output
-    assert b"getuid" in output
-    return output.decode()
+    output = run_on_a_terminal([*options, "--", SCENARIO, "mixed"], environment=environment)
+    assert "getuid" in output
+    return output
 
 
 def test_a_terminal_gets_colour_and_80_columns() -> None:
@@ -53,3 +34,29 @@ def test_no_color_turns_it_off() -> None:
 
 def test_json_is_never_coloured() -> None:
     assert "\x1b" not in on_a_terminal("--format", "json")
+
+
+@pytest.mark.parametrize("height", [24, 6])
+def test_intervals_redraw_in_place_within_the_height(height: int) -> None:
+    output = run_on_a_terminal(
+        ["-i", "0.1", *BUSY_THEN_IDLE], height=height, stop_after=(TOP_LEFT.encode(), 3)
+    )
+    _, *frames, whole = COLOUR.sub("", output).split(TOP_LEFT)
+    assert len(frames) >= 3
+    for frame in frames:
+        *lines, end = frame.split("\r\n")
+        assert 0 < len(lines) < height, frame
+        assert end == ERASE_BELOW
+        # After a full line, xterm would erase its last character.
+        assert all(line.rfind(ERASE_LINE) == 0 for line in lines), frame
+        assert all(len(line.removeprefix(ERASE_LINE)) <= 80 for line in lines), frame
+    assert whole.startswith(ERASE_BELOW + "The whole run:")
+    assert "getuid" in whole
+
+
+def test_a_dumb_terminal_gets_appended_tables() -> None:
+    output = run_on_a_terminal(
+        ["-i", "0.1", *BUSY_THEN_IDLE], environment={"TERM": "dumb"}, stop_after=(b"CPU time", 2)
+    )
+    assert "\x1b" not in output
+    assert output.partition("The whole run:")[0].count("CPU time") >= 2
