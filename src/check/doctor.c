@@ -9,6 +9,8 @@
 #include "system/symbols/kernel.h"
 #include "trace/trace.h"
 
+#define AFTER_THE_ABOVE "get what is missing above, and run this again"
+
 enum verdict {
 	OK,
 	MISSING,
@@ -19,6 +21,7 @@ struct findings {
 	bool privileged;
 	bool traces;
 	bool symbols;
+	bool samples;
 	enum verdict probes[PROBE_TYPE_COUNT];
 };
 
@@ -34,7 +37,7 @@ static void add(struct sheet *sheet, const char *check, enum verdict verdict, co
 	cure = verdict == OK ? NULL : cure;
 
 	if (cure)
-		sheet_summarise(sheet, "%s: %s.", check, cure);
+		sheet_summarise(sheet, "For %s: %s.", check, cure);
 	sheet_add_text(row, check, TONE_PLAIN);
 	sheet_add_text(row, names[verdict], tones[verdict]);
 	sheet_add_text(row, detail, TONE_PLAIN);
@@ -70,11 +73,10 @@ static void check_basics(struct sheet *sheet, struct findings *found, bool verbo
 	found->privileged = !privileges_check(&err);
 	add(sheet, "privileges", ok_if(found->privileged),
 	    "CAP_BPF and CAP_PERFMON, for all tracing",
-	    "run it with sudo, or grant both with setcap");
+	    "run it with sudo, or setcap cap_bpf,cap_perfmon,cap_syslog=p on the program");
 
 	if (!found->privileged || !btf) {
-		add(sheet, "tracepoints", UNKNOWN, "counts and waits; not tried",
-		    btf ? "sudo syscall-split doctor" : "as for btf");
+		add(sheet, "tracepoints", UNKNOWN, "counts and waits; not tried", AFTER_THE_ABOVE);
 	} else {
 		struct trace_request request = { .engine = CHOOSE_SAMPLE, .verbose = verbose };
 
@@ -89,12 +91,13 @@ static void check_basics(struct sheet *sheet, struct findings *found, bool verbo
 	add(sheet, "symbols", ok_if(found->symbols),
 	    "kernel function names, which the columns need", privileges_cure_for_symbols());
 
+	found->samples = scope.samples;
+
 	bool tried = (found->traces && found->symbols) || privileges_forbid_perf_events();
 
 	add(sheet, "samples", tried ? ok_if(scope.samples) : UNKNOWN,
 	    "cpu-clock events, for the sample engine",
-	    tried ? privileges_cure_for_perf_events()
-		  : "get what is missing above, and run this again");
+	    tried ? privileges_cure_for_perf_events() : AFTER_THE_ABOVE);
 }
 
 static void check_probes(struct sheet *sheet, struct findings *found, enum probe_type type,
@@ -118,8 +121,7 @@ static void check_probes(struct sheet *sheet, struct findings *found, enum probe
 	if (type == PROBE_KPROBE && !host_has_kprobes()) {
 		add(sheet, name, *verdict = MISSING, "this kernel was built without kprobes", cure);
 	} else if (!found->traces || !found->symbols) {
-		add(sheet, name, *verdict = UNKNOWN, "function probes; not tried",
-		    "get what is missing above, and run this again");
+		add(sheet, name, *verdict = UNKNOWN, "function probes; not tried", AFTER_THE_ABOVE);
 	} else if (try_tracing(request, &scope, &err)) {
 		if (type == PROBE_KPROBE && privileges_forbid_perf_events())
 			cure = privileges_cure_for_perf_events();
@@ -149,17 +151,28 @@ static void check_extras(struct sheet *sheet)
 
 	add(sheet, "clock", ok_if(fast), clock_detail,
 	    "boot with clocksource=tsc, if that is stable");
+}
 
+static void check_mitigations(struct sheet *sheet)
+{
+	AUTO_FREE char *names = NULL;
+	size_t size;
+	FILE *out = xmemstream(&names, &size);
 	size_t active = 0;
 
-	vec_each(mitigation, &sheet->machine.mitigations)
-		active += strstr(mitigation->status, "Mitigation") != NULL;
+	vec_each(mitigation, &sheet->machine.mitigations) {
+		if (strstr(mitigation->status, "Mitigation"))
+			fprintf(out, "%s%s", active++ ? ", " : "", mitigation->name);
+		else
+			sheet_note(sheet, "%s: %s", mitigation->name, mitigation->status);
+	}
+	fclose(out);
 
 	AUTO_FREE char *count = xasprintf("%zu in force, which add to entry", active);
 
 	add(sheet, "mitigations", OK, count, NULL);
-	vec_each(mitigation, &sheet->machine.mitigations)
-		sheet_note(sheet, "%s: %s", mitigation->name, mitigation->status);
+	if (active)
+		sheet_note(sheet, "The mitigations are for %s.", names);
 }
 
 static void conclude(struct sheet *sheet, const struct findings *found)
@@ -174,13 +187,13 @@ static void conclude(struct sheet *sheet, const struct findings *found)
 		sheet_summarise(sheet, "auto would pick the probe engine, with %s.",
 				probe_type_names[type]);
 	else if (found->traces)
-		sheet_summarise(sheet, "auto would pick the sample engine.");
+		sheet_summarise(sheet, "auto would pick the sample engine%s.",
+				found->samples ? "" : ", and give counts, totals and waits only");
 	else if (found->privileged)
 		sheet_summarise(sheet, "This machine cannot trace as it is.");
 	else
 		sheet_summarise(sheet,
-				"With privileges, auto would try fentry, %sthen the sample engine. "
-				"sudo syscall-split doctor tries them.",
+				"With privileges, auto would try fentry, %sthen the sample engine.",
 				host_has_kprobes() ? "then kprobes, " : "");
 }
 
@@ -200,5 +213,6 @@ void doctor(struct sheet *sheet, bool verbose)
 	check_probes(sheet, &found, PROBE_FENTRY, verbose);
 	check_probes(sheet, &found, PROBE_KPROBE, verbose);
 	check_extras(sheet);
+	check_mitigations(sheet);
 	conclude(sheet, &found);
 }
