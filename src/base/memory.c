@@ -38,9 +38,42 @@ char *xasprintf(const char *format, ...)
 	return text;
 }
 
+struct memstream {
+	char **text;
+	size_t *size;
+	size_t capacity;
+};
+
+static ssize_t memstream_write(void *cookie, const char *data, size_t size)
+{
+	struct memstream *stream = cookie;
+	size_t end = *stream->size + size;
+
+	if (end >= stream->capacity) {
+		stream->capacity = 2 * end + 1;
+		*stream->text = allocated(realloc(*stream->text, stream->capacity));
+	}
+	*(char *)mempcpy(*stream->text + *stream->size, data, size) = '\0';
+	*stream->size = end;
+	return (ssize_t)size;
+}
+
+static int memstream_close(void *cookie)
+{
+	free(cookie);
+	return 0;
+}
+
+/* open_memstream() grows by copying and clearing, so a large report would be resident thrice. */
 FILE *xmemstream(char **text, size_t *size)
 {
-	return allocated(open_memstream(text, size));
+	cookie_io_functions_t functions = { .write = memstream_write, .close = memstream_close };
+	struct memstream *stream = xcalloc(1, sizeof(*stream));
+
+	*text = xstrdup("");
+	*size = 0;
+	*stream = (struct memstream){ text, size, 1 };
+	return allocated(fopencookie(stream, "w", functions));
 }
 
 void release_memory(void *pointer_to_pointer)

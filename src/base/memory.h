@@ -17,7 +17,7 @@ char *xasprintf(const char *format, ...) __attribute__((format(printf, 1, 2), re
 char *xvasprintf(const char *format, va_list args)
 	__attribute__((format(printf, 1, 0), returns_nonnull));
 
-/* open_memstream(): once the stream is closed, the caller frees `*text`. */
+/* Like open_memstream(): once the stream is closed, the caller frees `*text`. */
 FILE *xmemstream(char **text, size_t *size) __attribute__((returns_nonnull));
 
 /* `AUTO_FREE char *text = ...` releases the variable when it leaves its scope. */

@@ -13,6 +13,7 @@ T = TypeVar("T")
 @dataclass(frozen=True)
 class Settings:
     runs: int
+    soak_s: float
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from benchmarks import accuracy, cost, startup
+from benchmarks import accuracy, cost, scale, soak, startup
 from benchmarks.figures import Figure, Settings, render
 from benchmarks.programs import ROOT, BenchError
 
@@ -17,7 +17,10 @@ SECTIONS: dict[str, Callable[[Settings], list[Figure]]] = {
     "accuracy": accuracy.measure,
     "cost": cost.measure,
     "startup": startup.measure,
+    "scale": scale.measure,
+    "soak": soak.measure,
 }
+BY_DEFAULT = [name for name in SECTIONS if name != "soak"]
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -26,8 +29,9 @@ def parse_arguments() -> argparse.Namespace:
         epilog="sections:\n" + "\n".join(f"  {n:10}{f.__doc__}" for n, f in SECTIONS.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    parser.add_argument("sections", nargs="*", metavar="SECTION", help="default: all")
+    parser.add_argument("sections", nargs="*", metavar="SECTION", help="default: all but soak")
     parser.add_argument("--runs", type=int, default=5, metavar="N", help="default: 5")
+    parser.add_argument("--soak-seconds", type=int, default=600, metavar="S", help="default: 600")
     parser.add_argument("--json", action="store_true", help="print every run's figures as JSON")
     arguments = parser.parse_args()
     for name in arguments.sections:
@@ -35,6 +39,8 @@ def parse_arguments() -> argparse.Namespace:
             parser.error(f"no section {name}: choose from {', '.join(SECTIONS)}")
     if arguments.runs < 1:
         parser.error("--runs must be at least 1")
+    if arguments.soak_seconds < 1:
+        parser.error("--soak-seconds must be at least 1")
     return arguments
 
 
@@ -58,7 +64,8 @@ def report(names: list[str], settings: Settings, as_json: bool) -> None:
         print(json.dumps({"machine": describe_machine(), "sections": sections}, indent=1))
         return
     print(describe_machine())
-    print(f"Medians of {settings.runs} interleaved runs, with the least and the greatest.")
+    if names != ["soak"]:
+        print(f"Medians of {settings.runs} interleaved runs, with the least and the greatest.")
     for name in names:
         print(f"\n== {name}: {SECTIONS[name].__doc__}", flush=True)
         print(render(SECTIONS[name](settings)))
@@ -69,7 +76,8 @@ def main() -> int:
     arguments = parse_arguments()
     try:
         prepare()
-        report(arguments.sections or list(SECTIONS), Settings(arguments.runs), arguments.json)
+        settings = Settings(arguments.runs, arguments.soak_seconds)
+        report(arguments.sections or BY_DEFAULT, settings, arguments.json)
     except BenchError as error:
         print(f"tools/bench: {error}", file=sys.stderr)
         return 1

@@ -7,6 +7,7 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / os.environ.get("BUILD", "build")
 
 SYSCALL_SPLIT = BUILD / "syscall-split"
+CROWD = BUILD / "workloads/crowd"
 FLOOR = BUILD / "workloads/floor"
 LOOP = BUILD / "workloads/loop"
 

@@ -48,7 +48,7 @@ class Attached:
 
 
 @contextmanager
-def attach(command: list[str]) -> Iterator[Attached]:
+def attach(command: list[str], timeout_s: float = TIMEOUT_S) -> Iterator[Attached]:
     """Enters when the tracer has printed a line that starts with `Tracing`, and stops it after."""
     started = time.monotonic()
     with subprocess.Popen(
@@ -59,7 +59,7 @@ def attach(command: list[str]) -> Iterator[Attached]:
         text=True,
     ) as process:
         assert process.stdout
-        watchdog = threading.Timer(TIMEOUT_S, process.kill)
+        watchdog = threading.Timer(timeout_s, process.kill)
         watchdog.start()
         try:
             said = ""
