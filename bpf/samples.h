@@ -68,6 +68,9 @@ int on_sample(struct interrupted_regs *regs)
 		/* Interrupts are off for the way out, so its samples arrive just after it. */
 		event->site = just_returned(regs, call->return_ip) ? SITE_RETURN : SITE_USER;
 		event->home = home_of(call->record);
+		/* It is in no call, so a sys_exit without a sys_enter will be seccomp's doing. */
+		if (call->state == STATE_FRESH)
+			call->state = STATE_OUTSIDE;
 	} else {
 		long taken = bpf_get_stack(regs, event->frames, sizeof(event->frames), 0);
 		bool inside = in_call(call) || (call->state == STATE_FRESH && call_pending(task));
