@@ -188,7 +188,16 @@ struct super_block {
 	unsigned long s_magic;
 };
 
+struct proc_ns_operations {
+	const char *name;
+};
+
+struct ns_common {
+	const struct proc_ns_operations *ops;
+};
+
 struct inode {
+	void *i_private;
 	unsigned short i_mode;
 	struct super_block *i_sb;
 	unsigned long i_ino;

@@ -158,6 +158,14 @@ static __always_inline void describe_path(struct file *file, struct roomy_label 
 	roomy->label.cut = true;
 }
 
+static __always_inline void describe_namespace(struct inode *inode, struct label *label)
+{
+	struct ns_common *namespace = BPF_CORE_READ(inode, i_private);
+
+	label->inode = BPF_CORE_READ(inode, i_ino);
+	bpf_probe_read_kernel_str(label->text, NAME_MAX, BPF_CORE_READ(namespace, ops, name));
+}
+
 /* Fills a label that is all zeros. */
 __noinline int describe_file(__u64 address, struct roomy_label *roomy)
 {
@@ -170,6 +178,10 @@ __noinline int describe_file(__u64 address, struct roomy_label *roomy)
 	roomy->label.class = class_at(address);
 	if (magic == SOCKFS_MAGIC || magic == PIPEFS_MAGIC)
 		roomy->label.inode = BPF_CORE_READ(inode, i_ino);
+	else if (magic == NSFS_MAGIC)
+		describe_namespace(inode, &roomy->label);
+	else if (magic == PID_FS_MAGIC)
+		__builtin_memcpy(roomy->label.text, "[pidfd]", sizeof("[pidfd]"));
 	else
 		describe_path(file, roomy);
 	return 0;
@@ -181,6 +193,23 @@ static __always_inline __u64 mix(__u64 hash, __u64 word)
 	return hash ^ hash >> 29;
 }
 
+/* A file's path also changes when a folder above it is renamed. Global, as class_at() is. */
+__noinline __u64 hash_names(__u64 address)
+{
+	struct dentry *dentry = (void *)address;
+	__u64 hash = 0;
+
+	for (int step = 0; step < MAX_PATH_STEPS; step++) {
+		struct dentry *parent = BPF_CORE_READ(dentry, d_parent);
+
+		hash = mix(hash, BPF_CORE_READ(dentry, d_name.hash_len));
+		if (parent == dentry)
+			break;
+		dentry = parent;
+	}
+	return hash;
+}
+
 /* Differs between any two open files with different paths, also when memory has been reused. */
 static __always_inline __u64 file_identity(struct file *file)
 {
@@ -188,7 +217,7 @@ static __always_inline __u64 file_identity(struct file *file)
 	struct inode *inode = BPF_CORE_READ(file, f_inode);
 	__u64 hash = mix((__u64)BPF_CORE_READ(file, f_path.mnt), 0);
 
-	hash = mix(hash, BPF_CORE_READ(dentry, d_name.hash_len));
+	hash = mix(hash, hash_names((__u64)dentry));
 	hash = mix(hash, BPF_CORE_READ(inode, i_ino));
 	hash = mix(hash, BPF_CORE_READ(inode, i_generation));
 	hash = mix(hash, (__u64)BPF_CORE_READ(file, f_op));

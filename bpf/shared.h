@@ -65,7 +65,7 @@ enum file_class {
 
 /* What a group is called. */
 struct label {
-	__u64 inode; /* of a socket or a pipe, which has no path */
+	__u64 inode; /* of a socket, a pipe or a namespace, which has no path */
 	__u32 pid;
 	__u32 tid;
 	__u32 length; /* of `text` */

@@ -32,6 +32,8 @@ static char *path_of(const struct label *label)
 	char *path;
 	size_t size;
 
+	if (label->inode && label->class == CLASS_ANONYMOUS) /* a namespace */
+		return xasprintf("%s:[%llu]", label->text, label->inode);
 	if (label->inode)
 		return xasprintf("%s:[%llu]", label->class == CLASS_PIPE ? "pipe" : "socket",
 				 label->inode);
