@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <sys/epoll.h>
 #include <sys/pidfd.h>
+#include <sys/resource.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -29,6 +30,8 @@ static int read_task(pid_t id, struct task_facts *task)
 	/* The task's name stands in brackets, and may hold any character, a newline too. */
 	char *field = file && fread(stat, 1, sizeof(stat) - 1, file) ? strrchr(stat, ')') : NULL;
 
+	if (!file && errno != ENOENT)
+		return -errno;
 	if (!process || !field)
 		return -ESRCH;
 	task->process = (pid_t)strtol(process, NULL, 10);
@@ -60,10 +63,13 @@ static int watch(struct target *target, pid_t process, struct error *err)
 static int add_task(struct target *target, pid_t id, bool thread_only, struct error *err)
 {
 	const char *noun = thread_only ? "thread" : "process";
-	struct task_facts task;
+	struct task_facts task = { 0 };
+	int code = read_task(id, &task);
 
-	if (read_task(id, &task))
-		return fail(err, -ESRCH, "no such %s: %d", noun, id);
+	if (code == -ESRCH)
+		return fail(err, code, "no such %s: %d", noun, id);
+	if (code)
+		return fail_errno(err, code, "cannot look at %s %d", noun, id);
 	if (task.kernel_thread)
 		return fail(err, -EINVAL, "%d is a kernel thread, which makes no system calls", id);
 	if (task.process == getpid())
@@ -76,6 +82,17 @@ static int add_task(struct target *target, pid_t id, bool thread_only, struct er
 	}
 	*vec_push(&target->ids) = thread_only ? id : task.process;
 	return watch(target, task.process, err);
+}
+
+/* Each process that is named takes a descriptor, and the usual soft limit is 1,024. */
+static void allow_descriptors(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit))
+		return;
+	limit.rlim_cur = limit.rlim_max;
+	setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 int target_open(struct target *target, const struct target_spec *spec, struct error *err)
@@ -95,6 +112,7 @@ int target_open(struct target *target, const struct target_spec *spec, struct er
 		code = command_fork(&target->command, spec->command, err);
 		return code ?: add_task(target, target->command.pid, false, err);
 	}
+	allow_descriptors();
 	vec_each(id, &spec->ids) {
 		code = add_task(target, *id, spec->kind == TARGET_THREAD, err);
 		if (code)
