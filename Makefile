@@ -163,6 +163,8 @@ $(WORKLOADS):
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(WORKLOAD_LIBS) -pthread $(LDLIBS)
 
 $(BUILD)/workloads/scenario: WORKLOAD_LIBS = -static
+$(BUILD)/workloads/ia32_calls: WORKLOAD_LIBS = -m32 -static -nostdlib
+$(BUILD)/obj/tests/workloads/ia32_calls.o: OUR_CFLAGS += -m32 -ffreestanding -fno-pie
 $(BUILD)/workloads/floor: WORKLOAD_LIBS = $(shell $(PKG_CONFIG) --libs libbpf)
 $(BUILD)/obj/tests/workloads/floor/main.o: $(BUILD)/skel/floor.skel.h
 $(BUILD)/skel/floor.skel.h: $(BUILD)/obj/tests/workloads/floor/floor.bpf.o

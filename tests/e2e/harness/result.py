@@ -14,6 +14,15 @@ MS = 1_000_000  # in nanoseconds
 COLUMNS = ("entry", "dispatch", "vfs", "op", "unsplit", "wait")
 CPU_PARTS = ("user", "syscalls", "faults", "irq", "other", "tracer")
 
+# What tells one call's rows apart, for each --by.
+GROUP_KEYS = {
+    "call": (),
+    "kind": ("file_kind",),
+    "file": ("file_kind", "path"),
+    "thread": ("pid", "tid"),
+    "process": ("pid",),
+}
+
 # The calls that get a `vfs` column, with their x86-64 numbers.
 FILE_CALLS = {
     "read": 0,
@@ -34,9 +43,11 @@ class Result:
     data: Json
 
     @staticmethod
-    def parse(text: str) -> "Result":
+    def parse(text: str, *, may_lose: bool = False) -> "Result":
+        """`may_lose` is for a test that overruns the kernel on purpose, and judges `lost`."""
         data = json.loads(text, parse_constant=reject_constant)
         check_result(data)
+        assert may_lose or data["lost"] == 0
         return Result(data)
 
     @property
@@ -44,14 +55,24 @@ class Result:
         """The rows' calls, in order."""
         return [row["syscall"] for row in self.data["rows"]]
 
-    def row(self, syscall: str) -> Json:
-        assert syscall in self.names
-        row: Json = self.data["rows"][self.names.index(syscall)]
-        return row
+    def rows(self, syscall: str) -> list[Json]:
+        """A call has several under --by, or when it is made through several ABIs."""
+        return [row for row in self.data["rows"] if row["syscall"] == syscall]
+
+    def row(self, syscall: str, abi: str | None = None) -> Json:
+        rows = [row for row in self.rows(syscall) if abi in (None, row["abi"])]
+        assert len(rows) == 1, (syscall, self.names)
+        return rows[0]
+
+    def calls_by(self, key: str, syscall: str) -> dict[Any, int]:
+        """Each row's calls, by its value for a key of --by that tells the rows apart."""
+        calls = {row[key]: row["calls"] for row in self.rows(syscall)}
+        assert len(calls) == len(self.rows(syscall)), key
+        return calls
 
     def calls(self, syscall: str) -> int:
         """0 for a call that has no row."""
-        return sum(row["calls"] for row in self.data["rows"] if row["syscall"] == syscall)
+        return sum(row["calls"] for row in self.rows(syscall))
 
 
 def cpu_time(columns: Json) -> float:
@@ -68,14 +89,14 @@ def check_result(data: Json) -> None:
     assert data["engine"] in ("probe", "sample", "mixed")
     assert data["duration_ns"] > 0
     assert data["estimated"] is False
-    assert data["lost"] == 0
     assert "tracer_ns_per_call" in data
     assert all(isinstance(note, str) and note for note in data["notes"])
     assert {"kernel", "cpu", "clocksource", "mitigations"} <= data["machine"].keys()
     assert set(CPU_PARTS) <= data["cpu_ns"].keys()
     check_not_negative(data, "result")
 
-    keys = [(row["syscall"], row["abi"]) for row in data["rows"]]
+    identity = ("syscall", "abi", *GROUP_KEYS[data["by"]])
+    keys = [(row.get("other"), *(row[key] for key in identity)) for row in data["rows"]]
     assert len(keys) == len(set(keys))
     for row in data["rows"]:
         check_counts(row)

@@ -12,6 +12,8 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "scenario.h"
@@ -21,10 +23,8 @@ enum {
 };
 
 static const struct scenario *const topics[] = {
-	call_scenarios,
-	network_scenarios,
-	process_scenarios,
-	time_scenarios,
+	blocking_scenarios, call_scenarios,    entry_scenarios,	  file_scenarios,
+	life_scenarios,	    network_scenarios, process_scenarios, time_scenarios,
 };
 
 static bool hold;
@@ -75,6 +75,29 @@ int must_open(const char *path, int flags)
 
 	CHECK(fd >= 0);
 	return fd;
+}
+
+pid_t must_fork(void)
+{
+	pid_t child = fork();
+
+	CHECK(child >= 0);
+	return child;
+}
+
+void must_reap(pid_t child)
+{
+	int status;
+
+	CHECK(waitpid(child, &status, 0) == child && status == 0);
+}
+
+long now_ns(void)
+{
+	struct timespec now;
+
+	CHECK(clock_gettime(CLOCK_MONOTONIC, &now) == 0);
+	return now.tv_sec * 1000000000L + now.tv_nsec;
 }
 
 void mark(long times)

@@ -13,7 +13,11 @@ struct scenario {
 };
 
 /* One table for each topic, ending with an empty entry. */
+extern const struct scenario blocking_scenarios[];
 extern const struct scenario call_scenarios[];
+extern const struct scenario entry_scenarios[];
+extern const struct scenario file_scenarios[];
+extern const struct scenario life_scenarios[];
 extern const struct scenario network_scenarios[];
 extern const struct scenario process_scenarios[];
 extern const struct scenario time_scenarios[];
@@ -32,6 +36,15 @@ long number(const char *arg);
 
 /* Returns the descriptor, or exits. */
 int must_open(const char *path, int flags);
+
+/* As fork, but exits if it fails. */
+pid_t must_fork(void);
+
+/* Waits for the child, and exits unless it succeeded. */
+void must_reap(pid_t child);
+
+/* The monotonic clock. */
+long now_ns(void);
 
 /* Calls getuid, which nothing else in this program does, so that its count is the scenario's. */
 void mark(long times);
