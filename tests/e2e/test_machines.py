@@ -73,6 +73,30 @@ def test_a_cpu_that_comes_online_is_counted_and_sampled(guest: Machine) -> None:
     assert 500 * MS < result.data["cpu_ns"]["user"] < 2000 * MS
 
 
+@pytest.mark.parametrize("guest", ["6.1"], indirect=True)
+def test_a_cpu_that_goes_offline_loses_no_call(guest: Machine) -> None:
+    run = Tracer(guest, engine="sample").run(
+        f"{SAVE_JSON} -p $target",
+        before="hold marks 300000; taskset -p 2 $target >/dev/null",
+        meanwhile=f"release; echo 0 >{SECOND_CPU}",
+        after=f"echo 1 >{SECOND_CPU}",
+    )
+    assert succeeded(run).result.calls("getuid") == 300_000
+
+
+@pytest.mark.parametrize("exact_guest", ["6.12"], indirect=True)
+def test_a_loop_in_step_with_the_sample_rate_gives_no_bias(exact_guest: Machine) -> None:
+    # The tool keeps to half of the kernel's limit, which makes its mean period one millisecond.
+    run = Tracer(exact_guest, engine="sample").run(
+        f"{SAVE_JSON} -p $target",
+        before=f"old=$(cat {SAMPLE_RATE}); echo 2000 >{SAMPLE_RATE}; hold metronome 600",
+        meanwhile="release",
+        after=f"echo $old >{SAMPLE_RATE}",
+    )
+    cpu_ns = succeeded(run).result.data["cpu_ns"]
+    assert cpu_ns["user"] / sum(cpu_ns.values()) == pytest.approx(0.5, abs=0.15)
+
+
 @pytest.mark.parametrize("exact_guest", ["6.1"], indirect=True)
 def test_throttled_samples_give_the_right_time_and_a_note(exact_guest: Machine) -> None:
     # The tool reads the limit when it starts, so only a later cut makes the kernel throttle.

@@ -90,7 +90,37 @@ static void compute(char **args)
 	}
 }
 
+static int64_t clock_us(void)
+{
+	struct timespec now;
+
+	CHECK(clock_gettime(CLOCK_MONOTONIC, &now) == 0);
+	return now.tv_sec * 1000000 + now.tv_nsec / 1000;
+}
+
+/*
+ * Argument: milliseconds. By the clock, the first half of each is spent in large reads and the
+ * second in user code, so samples a millisecond apart would see only one of the two.
+ */
+static void metronome(char **args)
+{
+	static char buffer[32768];
+	long budget_ms = number(args[0]);
+	int fd = must_open("/dev/zero", O_RDONLY);
+
+	gate();
+	for (int64_t now_us = clock_us(), end_us = now_us + 1000 * budget_ms; now_us < end_us;
+	     now_us = clock_us())
+		if (now_us % 1000 < 500)
+			CHECK(read(fd, buffer, sizeof(buffer)) == sizeof(buffer));
+}
+
 const struct scenario time_scenarios[] = {
-	{ "sleeps", sleeps },	  { "stall", stall },	  { "blocked", blocked },
-	{ "hot-read", hot_read }, { "compute", compute }, { 0 },
+	{ "sleeps", sleeps },
+	{ "stall", stall },
+	{ "blocked", blocked },
+	{ "hot-read", hot_read },
+	{ "compute", compute },
+	{ "metronome", metronome },
+	{ 0 },
 };
