@@ -36,6 +36,7 @@ enum {
 	BPF_ANY = 0,
 	BPF_NOEXIST = 1,
 	BPF_F_NO_PREALLOC = 1,
+	BPF_F_USER_STACK = 256,
 	BPF_F_MMAPABLE = 1024,
 	BPF_LOCAL_STORAGE_GET_F_CREATE = 1,
 	BPF_RB_NO_WAKEUP = 1,
@@ -99,6 +100,8 @@ struct pt_regs {
 	unsigned long r11;
 	unsigned long ax;
 	unsigned long bx;
+	unsigned long bp;
+	unsigned long sp;
 	unsigned long cx;
 	unsigned long di;
 	unsigned long orig_ax;

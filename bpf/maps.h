@@ -16,6 +16,7 @@
 
 const volatile __u32 shared_capacity;
 const volatile __u32 grouping; /* constant, so the verifier drops the code for the others */
+const volatile bool sends_stacks, sends_wait_stacks, copies_stacks;
 const volatile __u8 traits[2][TRAIT_CALLS];
 
 struct control control;
@@ -87,6 +88,10 @@ struct {
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
 } samples SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+} stacks SEC(".maps");
 
 struct {
 	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);

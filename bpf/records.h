@@ -40,6 +40,13 @@ static __always_inline __u32 shared_record(__u64 call, __u64 group)
 	return indexed(&key) ?: add_shared_record(&key) ?: RECORD_OVERFLOW;
 }
 
+static __always_inline __u32 home_of(__u32 index)
+{
+	struct record *record = record_at(index);
+
+	return record ? record->home : 0;
+}
+
 static __always_inline bool is_private(__u32 index)
 {
 	return index >= shared_capacity;

@@ -4,13 +4,6 @@
 
 #include "bpf/waits.h"
 
-static __always_inline __u32 home_of(__u32 index)
-{
-	struct record *record = record_at(index);
-
-	return record ? record->home : 0;
-}
-
 /* Before sys_enter the thread's state still names its previous call. */
 static __always_inline __u32 kernel_sample_home(struct call *call, struct task_struct *task)
 {
@@ -88,6 +81,8 @@ int on_sample(struct interrupted_regs *regs)
 	size += __builtin_offsetof(struct sample_event, frames);
 	if (bpf_ringbuf_output(&samples, event, size, BPF_RB_NO_WAKEUP))
 		atomic_add(status.lost, 1);
+	if (sends_stacks && event->site != SITE_USER)
+		send_stack(regs, task, STACK_SAMPLE, event);
 	shift_phase();
 	return 0;
 }

@@ -288,3 +288,35 @@ struct sample_event {
 	__u16 depth;
 	__u64 frames[MAX_FRAMES]; /* the innermost first; only `depth` of them are sent */
 };
+
+enum stack_kind {
+	STACK_SAMPLE,
+	STACK_WAIT_BEGIN,
+	STACK_WAIT_END
+};
+
+/* All that the end of a wait sends. */
+struct stack_head {
+	__u32 kind;
+	__u32 task; /* tells threads apart, and is no id for people */
+	__u64 time_ns;
+};
+
+#define STACK_COPY_BYTES 32768
+
+struct stack_copy {
+	__u64 ip, sp, bp, bx;
+	__u64 base;
+	__u64 size;
+	unsigned char bytes[STACK_COPY_BYTES];
+};
+
+struct stack_event {
+	struct stack_head head;
+	__u32 pid;
+	__u32 user_depth;
+	char comm[16];
+	struct sample_event kernel;
+	__u64 user_frames[MAX_FRAMES];
+	struct stack_copy copy; /* sent only for DWARF */
+};

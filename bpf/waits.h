@@ -3,6 +3,7 @@
 #pragma once
 
 #include "bpf/members.h"
+#include "bpf/stacks.h"
 #include "bpf/timing.h"
 
 static __always_inline bool in_call(const struct call *call)
@@ -82,7 +83,8 @@ static __noinline void leave_cpu(struct cpu_state *cpu, struct task_struct *task
 	store_thread(cpu, task);
 }
 
-static __noinline void reach_cpu(struct cpu_state *cpu, struct thread *thread)
+static __noinline void reach_cpu(struct cpu_state *cpu, struct task_struct *task,
+				 struct thread *thread)
 {
 	__u64 since_ns = __sync_lock_test_and_set(&thread->off_since_ns, 0);
 	struct call *call = &cpu->call;
@@ -98,6 +100,9 @@ static __noinline void reach_cpu(struct cpu_state *cpu, struct thread *thread)
 		if (record && record->key.cpu != bpf_get_smp_processor_id())
 			call->record = local_record(cpu, record->home, false);
 	}
+
+	if (sends_wait_stacks && call->left_cpu_ns)
+		send_wait_end(task);
 
 	/* Read last, so that this program's time is part of the wait and not of the call's work. */
 	__u64 now = bpf_ktime_get_ns();
@@ -142,7 +147,7 @@ static __noinline void refresh(struct cpu_state *cpu, bool certain)
 	struct thread *thread = member(task);
 
 	if (thread)
-		reach_cpu(cpu, thread);
+		reach_cpu(cpu, task, thread);
 	cpu->token = 0;
 	cpu->task = thread || certain ? identity_of(task) : 0;
 	cpu->generation = generation;
@@ -159,15 +164,18 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
 		return 0;
 	if (!knows(cpu, prev))
 		refresh(cpu, true);
-	if (cpu->traced)
+	if (cpu->traced) {
 		leave_cpu(cpu, prev);
+		if (sends_wait_stacks && cpu->call.left_cpu_ns)
+			send_wait_stack(ctx, prev, cpu->call.record);
+	}
 	cpu->token = 0;
 	cpu->task = identity_of(next);
 
 	struct thread *thread = next->pid ? member(next) : NULL;
 
 	if (thread)
-		reach_cpu(cpu, thread);
+		reach_cpu(cpu, next, thread);
 	return 0;
 }
 

@@ -97,3 +97,11 @@ static __always_inline __u64 first_call_argument(struct pt_regs *regs, __u64 cal
 
 	return call & CALL_COMPAT ? compat : native;
 }
+
+static __always_inline void user_registers(struct pt_regs *regs, struct stack_copy *copy)
+{
+	copy->ip = regs->ip;
+	copy->sp = regs->sp;
+	copy->bp = regs->bp;
+	copy->bx = regs->bx;
+}

@@ -11,14 +11,6 @@ static double sum_known(double a, double b)
 	return isnan(a) || isnan(b) ? fmax(a, b) : a + b;
 }
 
-static int compare_keys(const void *left, const void *right)
-{
-	const struct row *a = left, *b = right;
-
-	return strcmp(a->syscall, b->syscall) ?: COMPARE(a->abi, b->abi) ?:
-						       group_compare(&a->group, &b->group);
-}
-
 static void merge_errnos(struct row *whole, const struct row *part)
 {
 	vec_each(error, &part->errnos) {
@@ -93,11 +85,11 @@ static void merge_rows(struct result *whole, struct result *part)
 {
 	size_t sorted = whole->rows.len;
 
-	vec_sort(&whole->rows, compare_keys);
+	vec_sort(&whole->rows, row_compare_keys);
 	vec_each(row, &part->rows) {
-		struct row *known =
-			sorted ? bsearch(row, whole->rows.at, sorted, sizeof(*row), compare_keys)
-			       : NULL;
+		struct row *known = sorted ? bsearch(row, whole->rows.at, sorted, sizeof(*row),
+						     row_compare_keys)
+					   : NULL;
 
 		if (known) {
 			merge_row(known, row);
@@ -139,6 +131,12 @@ void result_merge(struct result *whole, struct result *part)
 	whole->lost += part->lost;
 	vec_each(note, &part->notes)
 		result_note(whole, "%s", *note);
+	whole->seccomp |= part->seccomp;
+	whole->has_stacks |= part->has_stacks;
+	vec_each(stack, &part->stacks)
+		*vec_push(&whole->stacks) = *stack;
+	part->stacks.len = 0;
+	result_fold_stacks(whole);
 	merge_rows(whole, part);
 	result_free(part);
 }

@@ -206,6 +206,11 @@ int output_append(struct output *output, const char *data, size_t size, struct e
 	return output->fd < 0 ? fail_errno(err, -errno, "cannot write %s", output->name) : 0;
 }
 
+bool output_has_appended(const struct output *output)
+{
+	return output->appended;
+}
+
 void output_close(struct output *output)
 {
 	if (!output)

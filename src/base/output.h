@@ -39,5 +39,7 @@ int output_write(struct output *output, const char *data, size_t size, struct er
 /* Like output_write() the first time. After that it adds to the file. */
 int output_append(struct output *output, const char *data, size_t size, struct error *err);
 
+bool output_has_appended(const struct output *output);
+
 /* Accepts NULL. */
 void output_close(struct output *output);

@@ -16,7 +16,8 @@ static int run_doctor(const struct options *options)
 	return publish_filled_sheet(options, examine);
 }
 
-static const struct option_group *const groups[] = { &output_options, &general_options, NULL };
+static const struct option_group *const groups[] = { &sheet_output_options, &general_options,
+						     NULL };
 
 const struct command doctor_command = {
 	.name = "doctor",

@@ -77,6 +77,7 @@ static int begin(struct run *run)
 		.perf_events = scope.samples && host_has_offline_cpus(),
 		.probes = scope.engine != ENGINE_SAMPLE,
 		.files = output_replaces_file(run->output),
+		.stacks = run->options->request.stacks,
 		.signals = has_command(run),
 	});
 	run->start_ns = monotonic_ns();
@@ -176,7 +177,7 @@ static int end_command(struct run *run, int event)
 	return event == TRACE_TIME_UP && status == STATUS_SIGNALLED + SIGTERM ? STATUS_OK : status;
 }
 
-static int run_trace(const struct options *options)
+int run_trace(const struct options *options)
 {
 	CLEANUP(run_close) struct run run = { .options = options, .signal_fd = -1 };
 	int status = begin(&run);
@@ -197,8 +198,8 @@ static int run_trace(const struct options *options)
 }
 
 static const struct option_group *const groups[] = {
-	&target_options, &tracing_options, &engine_options,  &table_options,
-	&live_options,	 &output_options,  &general_options, NULL,
+	&target_options, &tracing_options, &engine_options,  &table_options, &output_options,
+	&live_options,	 &stack_options,   &general_options, NULL,
 };
 
 const struct command trace_command = {

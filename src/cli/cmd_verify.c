@@ -58,7 +58,7 @@ static const struct option_group verify_options = {
 };
 
 static const struct option_group *const groups[] = {
-	&verify_options, &engine_options, &output_options, &general_options, NULL,
+	&verify_options, &engine_options, &sheet_output_options, &general_options, NULL,
 };
 
 const struct command verify_command = {

@@ -16,3 +16,10 @@ struct command {
 extern const struct command trace_command;
 extern const struct command verify_command;
 extern const struct command doctor_command;
+extern const struct command flame_command;
+extern const struct command stat_command;
+extern const struct command report_command;
+extern const struct command diff_command;
+
+/* The default command's work, which flame shares. */
+int run_trace(const struct options *options);

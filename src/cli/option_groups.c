@@ -150,7 +150,7 @@ static int set_calls(struct options *options, const char *value, struct error *e
 	return set_each(options, value, err, add_call);
 }
 
-static int set_top(struct options *options, const char *value, struct error *err)
+int set_top(struct options *options, const char *value, struct error *err)
 {
 	options->top = (size_t)positive_int(value);
 	if (!options->top)
@@ -158,9 +158,8 @@ static int set_top(struct options *options, const char *value, struct error *err
 	return 0;
 }
 
-/* Returns the place of `value` among `names`, or -EINVAL. */
-static int choose(const char *option, const char *const *names, size_t count, const char *value,
-		  struct error *err)
+int choose(const char *option, const char *const *names, size_t count, const char *value,
+	   struct error *err)
 {
 	AUTO_FREE char *list = NULL;
 	size_t size;
@@ -177,13 +176,6 @@ static int choose(const char *option, const char *const *names, size_t count, co
 	fclose(out);
 	return fail(err, -EINVAL, "%s needs %s, not '%s'", option, list, value);
 }
-
-/* Sets an enum whose values index `names`, and gives 0 or -EINVAL. */
-#define SET_CHOICE(field, option, names, value, err)                                               \
-	({                                                                                         \
-		int chosen = choose(option, names, ARRAY_SIZE(names), value, err);                 \
-		chosen < 0 ? chosen : ((field) = chosen, 0);                                       \
-	})
 
 static int set_sort(struct options *options, const char *value, struct error *err)
 {
@@ -266,6 +258,39 @@ static int default_format(struct options *options, struct error *err)
 	return 0;
 }
 
+static int default_sheet_format(struct options *options, struct error *err)
+{
+	default_format(options, err);
+	if (!options->format->write_sheet)
+		return fail(err, -EINVAL, "the format %s is for stacks, and this has none",
+			    options->format->name);
+	return 0;
+}
+
+static int set_unwind(struct options *options, const char *value, struct error *err)
+{
+	static const char *const ways[] = { "fp", "dwarf" };
+
+	options->request.stacks = true;
+	return SET_CHOICE(options->request.dwarf, "--unwind", ways, value, err);
+}
+
+/* These two need the format, so their groups come after the output's. */
+static int imply_stacks(struct options *options, struct error *err)
+{
+	(void)err;
+	options->request.stacks |= options->request.wait_stacks || options->format->needs_stacks;
+	return 0;
+}
+
+static int check_interval(struct options *options, struct error *err)
+{
+	if (options->interval_ns && options->format->whole_file)
+		return fail(err, -EINVAL, "-i cannot add to %s; save JSON, and use report",
+			    options->format->name);
+	return 0;
+}
+
 #define FLAG(field) .flag_offset = offsetof(struct options, field)
 
 static const struct option_spec target_specs[] = {
@@ -336,12 +361,14 @@ const struct option_group live_options = {
 	.title = "While it runs",
 	.specs = live_specs,
 	.count = ARRAY_SIZE(live_specs),
+	.finish = check_interval,
 };
 
 static const struct option_spec output_specs[] = {
-	{ 0, "format", "FORMAT", "by default from -o's extension, else table", .set = set_format,
-	  .choices = format_names },
-	{ 'o', NULL, "FILE", "write the report here; - is standard output", .set = set_output },
+	{ 0, "format", "FORMAT", "table, json, csv, html; of stacks: svg, folded",
+	  .set = set_format },
+	{ 'o', NULL, "FILE", "write here (- is stdout), in the format of its extension",
+	  .set = set_output },
 };
 
 const struct option_group output_options = {
@@ -349,6 +376,27 @@ const struct option_group output_options = {
 	.specs = output_specs,
 	.count = ARRAY_SIZE(output_specs),
 	.finish = default_format,
+};
+
+const struct option_group sheet_output_options = {
+	.title = "Output",
+	.specs = output_specs,
+	.count = ARRAY_SIZE(output_specs),
+	.finish = default_sheet_format,
+};
+
+static const struct option_spec stack_specs[] = {
+	{ 0, "stacks", NULL, "keep stacks in the result, for a flame graph", FLAG(request.stacks) },
+	{ 0, "unwind", "fp|dwarf", "dwarf is for programs without frame pointers",
+	  .set = set_unwind },
+	{ 0, "wait", NULL, "add the stacks of time off the CPU", FLAG(request.wait_stacks) },
+};
+
+const struct option_group stack_options = {
+	.title = "Stacks",
+	.specs = stack_specs,
+	.count = ARRAY_SIZE(stack_specs),
+	.finish = imply_stacks,
 };
 
 static const struct option_spec general_specs[] = {

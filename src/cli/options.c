@@ -100,6 +100,22 @@ static int take_command(struct options *options, const struct option_group *cons
 	return fail(err, -EINVAL, "unexpected argument '%s'" SEE_HELP, words[0]);
 }
 
+static int take_operand(struct options *options, const struct option_group *const *groups,
+			const char *word, struct error *err)
+{
+	bool runs_commands = false;
+
+	for (; *groups; groups++) {
+		if (options->operands.len < (*groups)->operands) {
+			*vec_push(&options->operands) = word;
+			return 0;
+		}
+		runs_commands |= (*groups)->set_command != NULL;
+	}
+	return fail(err, -EINVAL, "unexpected argument '%s'%s", word,
+		    runs_commands ? "; a command to run goes after --" : SEE_HELP);
+}
+
 static int take_arguments(struct options *options, const struct option_group *const *groups,
 			  int argc, char *const *argv, struct error *err)
 {
@@ -113,14 +129,12 @@ static int take_arguments(struct options *options, const struct option_group *co
 
 		int key = getopt_long(argc, argv, parser.letters.at, parser.long_options.at, NULL);
 		const struct option_spec *spec = find_spec(&parser, key);
+		int code;
 
 		if (key == -1)
-			return fail(err, -EINVAL,
-				    "unexpected argument '%s'; a command to run goes after --",
-				    argv[at]);
-
-		int code = spec ? apply(options, spec, err) : reject(&parser, argv[at], err);
-
+			code = take_operand(options, groups, argv[optind++], err);
+		else
+			code = spec ? apply(options, spec, err) : reject(&parser, argv[at], err);
 		if (code)
 			return code;
 	}
@@ -137,7 +151,9 @@ int options_parse(struct options *options, const struct option_group *const *gro
 	if (options->help || options->version)
 		return code;
 	for (; *groups && !code; groups++) {
-		if ((*groups)->finish)
+		if (options->operands.len < (*groups)->operands)
+			code = fail(err, -EINVAL, "give %s" SEE_HELP, (*groups)->operand_names);
+		else if ((*groups)->finish)
 			code = (*groups)->finish(options, err);
 	}
 	return code;
@@ -145,7 +161,6 @@ int options_parse(struct options *options, const struct option_group *const *gro
 
 static void print_spec(FILE *out, const struct option_spec *spec)
 {
-	AUTO_FREE char *choices = spec->choices ? spec->choices() : NULL;
 	int column = fprintf(out, "  ");
 
 	if (spec->letter)
@@ -153,14 +168,15 @@ static void print_spec(FILE *out, const struct option_spec *spec)
 	if (spec->name)
 		column += fprintf(out, "--%s", spec->name);
 	if (spec->argument)
-		column += fprintf(out, " %s", choices ? choices : spec->argument);
+		column += fprintf(out, " %s", spec->argument);
 	fprintf(out, "%*s%s\n", column < HELP_COLUMN ? HELP_COLUMN - column : 2, "", spec->help);
 }
 
 void options_print_help(FILE *out, const struct option_group *const *groups)
 {
 	for (; *groups; groups++) {
-		fprintf(out, "\n%s:\n", (*groups)->title);
+		if ((*groups)->count)
+			fprintf(out, "\n%s:\n", (*groups)->title);
 		for (size_t i = 0; i < (*groups)->count; i++)
 			print_spec(out, &(*groups)->specs[i]);
 		if ((*groups)->set_command)
@@ -171,6 +187,7 @@ void options_print_help(FILE *out, const struct option_group *const *groups)
 
 void options_free(struct options *options)
 {
+	vec_free(&options->operands);
 	vec_free(&options->request.target.ids);
 	vec_each(name, &options->request.only_calls)
 		free(*name);

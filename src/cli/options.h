@@ -16,7 +16,10 @@ struct options {
 	struct verify_request verify;
 	uint64_t duration_ns; /* UINT64_MAX for no limit */
 	uint64_t interval_ns; /* 0 for one report at the end */
-	size_t top;	      /* 0 for every row */
+	struct diff_request diff;
+	unsigned int repeats; /* of stat; 0 for once */
+	VEC(const char *) operands;
+	size_t top; /* 0 for every row */
 	enum sort_key sort;
 	const struct format *format;
 	const char *output_path; /* NULL if none was given */
@@ -31,14 +34,15 @@ struct option_spec {
 	const char *help;
 	/* Returns 0, or -EINVAL with `err` filled. */
 	int (*set)(struct options *options, const char *value, struct error *err);
-	size_t flag_offset;	/* without `set`: the bool in struct options that it turns on */
-	char *(*choices)(void); /* if set, --help shows and frees this in place of `argument` */
+	size_t flag_offset; /* without `set`: the bool in struct options that it turns on */
 };
 
 struct option_group {
 	const char *title;
 	const struct option_spec *specs;
 	size_t count;
+	size_t operands; /* how many words it takes that are no options */
+	const char *operand_names;
 	/* If set, takes the words after `--`, of which there is at least one. */
 	int (*set_command)(struct options *options, char *const *words, struct error *err);
 	/* If set, runs after the last option, to check for what is missing and fill in defaults. */
@@ -51,6 +55,8 @@ extern const struct option_group engine_options;
 extern const struct option_group table_options;
 extern const struct option_group live_options;
 extern const struct option_group output_options;
+extern const struct option_group sheet_output_options;
+extern const struct option_group stack_options;
 extern const struct option_group general_options;
 
 /*
@@ -62,6 +68,20 @@ int options_parse(struct options *options, const struct option_group *const *gro
 
 /* Returns 0 unless `text` is all digits and from 1 to INT_MAX. */
 int positive_int(const char *text);
+
+/* Returns the place of `value` among `names`, or -EINVAL. */
+int choose(const char *option, const char *const *names, size_t count, const char *value,
+	   struct error *err);
+
+/* Sets an enum whose values index `names`, and gives 0 or -EINVAL. */
+#define SET_CHOICE(field, option, names, value, err)                                               \
+	({                                                                                         \
+		int chosen = choose(option, names, ARRAY_SIZE(names), value, err);                 \
+		chosen < 0 ? chosen : ((field) = chosen, 0);                                       \
+	})
+
+/* For a subcommand that has its own words for -T. */
+int set_top(struct options *options, const char *value, struct error *err);
 
 void options_print_help(FILE *out, const struct option_group *const *groups);
 

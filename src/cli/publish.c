@@ -21,6 +21,12 @@ int publish_open(struct output **output, const struct options *options, struct e
 	return output_open(output, "-", err);
 }
 
+void publish_ignore_signals(void)
+{
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+}
+
 static bool takes_escapes(const struct output *output)
 {
 	const char *terminal = getenv("TERM");
@@ -114,6 +120,7 @@ int publish_interval(struct output *output, struct result *result, const struct 
 
 	draft_begin(&draft, output, options);
 	draft.style.interval = true;
+	draft.style.continued = output_has_appended(output);
 	result_sort(result, options->sort);
 	if (!publish_redraws(output, options)) {
 		options->format->write(draft.out, result, &draft.style);
@@ -146,8 +153,7 @@ int publish_filled_sheet(const struct options *options, sheet_filler fill)
 
 	int status = fill(options, &sheet, &err);
 
-	signal(SIGPIPE, SIG_IGN);
-	signal(SIGXFSZ, SIG_IGN);
+	publish_ignore_signals();
 	if (status >= 0) {
 		draft_begin(&draft, output, options);
 		options->format->write_sheet(draft.out, &sheet, &draft.style);

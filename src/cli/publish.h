@@ -7,6 +7,9 @@
 /* Opens -o, or else standard output, or standard error if a launched command owns that. */
 int publish_open(struct output **output, const struct options *options, struct error *err);
 
+/* Makes a closed pipe or a file size limit an error of the write. A later child inherits that. */
+void publish_ignore_signals(void);
+
 /* Sorts the rows and writes the report. A reader that has gone away is not an error. */
 int publish(struct output *output, struct result *result, const struct options *options,
 	    struct error *err);

@@ -11,3 +11,8 @@ const char *const cpu_part_names[CPU_PART_COUNT] = {
 	[CPU_IRQ] = "irq",	 [CPU_OTHER] = "other",	      [CPU_UNSPLIT] = "unsplit",
 	[CPU_TRACER] = "tracer",
 };
+
+const char *const cpu_part_labels[CPU_TRACER] = {
+	[CPU_USER] = "user",	  [CPU_SYSCALLS] = "system calls", [CPU_FAULTS] = "page faults",
+	[CPU_IRQ] = "interrupts", [CPU_OTHER] = "other",	   [CPU_UNSPLIT] = "outside calls",
+};

@@ -29,3 +29,6 @@ enum cpu_part {
 /* The names are the keys of the saved JSON. */
 extern const char *const column_names[COL_COUNT];
 extern const char *const cpu_part_names[CPU_PART_COUNT];
+
+/* For people. The tracer is never shown as a part. */
+extern const char *const cpu_part_labels[CPU_TRACER];

@@ -2,6 +2,12 @@
 
 #include <string.h>
 
+const char *const diff_unit_names[DIFF_UNIT_COUNT] = {
+	[PER_RUN] = "run",
+	[PER_CALL] = "call",
+	[PER_SECOND] = "second",
+};
+
 bool request_shows(const struct trace_request *request, const char *syscall)
 {
 	vec_each(name, &request->only_calls)

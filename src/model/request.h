@@ -34,6 +34,9 @@ struct trace_request {
 	struct target_spec target;
 	VEC(char *) only_calls; /* names that syscall_number() knows; empty for every call */
 	enum grouping by;
+	bool stacks;
+	bool wait_stacks;
+	bool dwarf; /* unwind user stacks by DWARF, not by frame pointers */
 	enum engine_choice engine;
 	enum probe_type probe_type;
 	VEC(char *) unprobed;  /* kernel functions to leave alone, as if they could not be probed */
@@ -50,3 +53,18 @@ struct verify_request {
 
 /* Whether -e lets this call through. */
 bool request_shows(const struct trace_request *request, const char *syscall);
+
+enum diff_unit {
+	PER_RUN,
+	PER_CALL,
+	PER_SECOND,
+	DIFF_UNIT_COUNT
+};
+
+extern const char *const diff_unit_names[DIFF_UNIT_COUNT];
+
+struct diff_request {
+	bool gated;
+	double fail_above; /* percent */
+	enum diff_unit per;
+};

@@ -95,6 +95,14 @@ static double sort_value(const struct row *row, enum sort_key key)
 	}
 }
 
+int row_compare_keys(const void *left, const void *right)
+{
+	const struct row *a = left, *b = right;
+	int order = strcmp(a->syscall, b->syscall) ?: COMPARE(a->abi, b->abi);
+
+	return order ?: group_compare(&a->group, &b->group);
+}
+
 static int compare_rows(const void *left, const void *right, void *context)
 {
 	const struct row *a = left;
@@ -102,9 +110,7 @@ static int compare_rows(const void *left, const void *right, void *context)
 	enum sort_key key = *(enum sort_key *)context;
 	int order = COMPARE(sort_value(b, key), sort_value(a, key));
 
-	if (order == 0)
-		order = strcmp(a->syscall, b->syscall);
-	return order ?: COMPARE(a->abi, b->abi) ?: group_compare(&a->group, &b->group);
+	return order ?: row_compare_keys(a, b);
 }
 
 void result_sort(struct result *result, enum sort_key key)
@@ -218,8 +224,46 @@ void row_free(struct row *row)
 	vec_free(&row->op_top);
 }
 
+void result_keep_advice(struct result *result, size_t count)
+{
+	while (result->advice.len > count) {
+		struct advice *advice = &result->advice.at[--result->advice.len];
+
+		free(advice->kind);
+		free(advice->syscall);
+		free(advice->text);
+	}
+}
+
+static int compare_stacks(const void *a, const void *b)
+{
+	return strcmp(((const struct flame_stack *)a)->frames,
+		      ((const struct flame_stack *)b)->frames);
+}
+
+void result_fold_stacks(struct result *result)
+{
+	size_t kept = 0;
+
+	vec_sort(&result->stacks, compare_stacks);
+	vec_each(stack, &result->stacks) {
+		if (kept && !compare_stacks(stack, &result->stacks.at[kept - 1])) {
+			result->stacks.at[kept - 1].ns += stack->ns;
+			free(stack->frames);
+		} else {
+			result->stacks.at[kept++] = *stack;
+		}
+	}
+	result->stacks.len = kept;
+}
+
 void result_free(struct result *result)
 {
+	result_keep_advice(result, 0);
+	vec_free(&result->advice);
+	vec_each(stack, &result->stacks)
+		free(stack->frames);
+	vec_free(&result->stacks);
 	vec_each(note, &result->notes)
 		free(*note);
 	vec_free(&result->notes);

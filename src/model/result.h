@@ -104,6 +104,22 @@ struct machine {
 	VEC(struct mitigation) mitigations;
 };
 
+struct advice {
+	char *kind;
+	char *syscall;
+	double saves_ns;
+	char *text;
+};
+
+/* Safe text holds no newline, so one can end each frame. */
+#define FRAME_END "\n"
+#define MAX_STACK_FRAMES 512
+
+struct flame_stack {
+	char *frames; /* safe text, the outermost first, each with its FRAME_END */
+	double ns;
+};
+
 struct result {
 	enum engine engine;
 	enum probe_type probe_type; /* PROBE_AUTO if there were no probes */
@@ -115,7 +131,11 @@ struct result {
 	VEC(char *) notes;
 	struct machine machine;
 	double cpu_ns[CPU_PART_COUNT];
+	bool seccomp; /* the target ran under a filter */
 	VEC(struct row) rows;
+	VEC(struct advice) advice;
+	bool has_stacks;
+	VEC(struct flame_stack) stacks;
 };
 
 /* Appends a row with no calls and every figure NAN. The pointer holds until the next is added. */
@@ -161,6 +181,15 @@ int group_compare(const struct group *a, const struct group *b);
 
 /* Orders a row's errnos and functions, the largest first, and keeps the top functions alone. */
 void row_rank(struct row *row);
+
+/* For qsort(): by call, ABI and group, which together tell a row from all others. */
+int row_compare_keys(const void *left, const void *right);
+
+/* Releases all but the first `count` findings. */
+void result_keep_advice(struct result *result, size_t count);
+
+/* Orders the stacks by their frames, and adds up equal ones. */
+void result_fold_stacks(struct result *result);
 
 /* Releases what a row owns. */
 void row_free(struct row *row);

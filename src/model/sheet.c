@@ -10,7 +10,12 @@ static char *copy_or_null(const char *text)
 
 void sheet_add_fact(struct sheet *sheet, const char *key, const char *text)
 {
-	*vec_push(&sheet->facts) = (struct sheet_fact){ xstrdup(key), copy_or_null(text) };
+	*vec_push(&sheet->facts) = (struct sheet_fact){ xstrdup(key), copy_or_null(text), NAN };
+}
+
+void sheet_add_figure(struct sheet *sheet, const char *key, double number)
+{
+	*vec_push(&sheet->facts) = (struct sheet_fact){ xstrdup(key), NULL, number };
 }
 
 void sheet_add_field(struct sheet *sheet, const char *key, const char *heading,
@@ -27,12 +32,17 @@ struct sheet_row *sheet_add_row(struct sheet *sheet)
 
 void sheet_add_text(struct sheet_row *row, const char *text, enum tone tone)
 {
-	*vec_push(&row->cells) = (struct cell){ copy_or_null(text), NAN, tone };
+	*vec_push(&row->cells) = (struct cell){ copy_or_null(text), NAN, tone, false };
 }
 
 void sheet_add_number(struct sheet_row *row, double number, enum tone tone)
 {
-	*vec_push(&row->cells) = (struct cell){ NULL, number, tone };
+	*vec_push(&row->cells) = (struct cell){ NULL, number, tone, false };
+}
+
+void sheet_add_amount(struct sheet_row *row, double number, bool is_time)
+{
+	*vec_push(&row->cells) = (struct cell){ NULL, number, TONE_PLAIN, is_time };
 }
 
 void sheet_summarise(struct sheet *sheet, const char *format, ...)

@@ -13,6 +13,8 @@ enum field_type {
 	FIELD_COUNT,
 	FIELD_NS,
 	FIELD_CHANGE_NS, /* a table shows its sign */
+	FIELD_CHANGE_PERCENT,
+	FIELD_AMOUNT, /* a time or a count, as each cell says */
 };
 
 struct field {
@@ -33,6 +35,7 @@ struct cell {
 	char *text;
 	double number;
 	enum tone tone;
+	bool is_time; /* for FIELD_AMOUNT */
 };
 
 struct sheet_row {
@@ -42,6 +45,7 @@ struct sheet_row {
 struct sheet_fact {
 	char *key; /* at the top of the JSON, and written like a field's */
 	char *text;
+	double number; /* if it has no text; NAN for null */
 };
 
 struct sheet {
@@ -57,6 +61,7 @@ struct sheet {
 
 /* These copy their text. A fact's may be NULL. */
 void sheet_add_fact(struct sheet *sheet, const char *key, const char *text);
+void sheet_add_figure(struct sheet *sheet, const char *key, double number);
 void sheet_add_field(struct sheet *sheet, const char *key, const char *heading,
 		     enum field_type type);
 
@@ -66,6 +71,7 @@ struct sheet_row *sheet_add_row(struct sheet *sheet);
 /* Each appends the row's next cell. `text` may be NULL. */
 void sheet_add_text(struct sheet_row *row, const char *text, enum tone tone);
 void sheet_add_number(struct sheet_row *row, double number, enum tone tone);
+void sheet_add_amount(struct sheet_row *row, double number, bool is_time);
 
 void sheet_summarise(struct sheet *sheet, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));

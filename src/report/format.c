@@ -4,8 +4,14 @@
 #include <strings.h>
 
 const struct format formats[] = {
-	{ "table", ".txt", true, report_table, report_sheet_table },
-	{ "json", ".json", false, report_json, report_sheet_json },
+	{ "table", ".txt", .for_people = true, .write = report_table,
+	  .write_sheet = report_sheet_table },
+	{ "json", ".json", .write = report_json, .write_sheet = report_sheet_json },
+	{ "csv", ".csv", .write = report_csv, .write_sheet = report_sheet_csv },
+	{ "html", ".html", .write = report_html, .write_sheet = report_sheet_html,
+	  .whole_file = true },
+	{ "svg", ".svg", .write = report_svg, .needs_stacks = true, .whole_file = true },
+	{ "folded", ".folded", .write = report_folded, .needs_stacks = true },
 	{ 0 },
 };
 

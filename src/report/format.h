@@ -11,16 +11,19 @@
 struct report_style {
 	size_t top; /* the most rows that a table shows; 0 for all */
 	bool colour;
-	bool interval; /* one of many reports: a table is brief, and JSON is one line */
+	bool continued; /* an earlier interval has been written */
+	bool interval;	/* one of many reports: a table is brief, and JSON is one line */
 };
 
 struct format {
 	const char *name;
 	const char *extension; /* with its dot */
-	bool for_people;       /* under -i it ends with the whole run, and a terminal redraws it */
 	/* Writes the rows in the order that they have. The caller checks `out` for errors. */
 	void (*write)(FILE *out, const struct result *result, const struct report_style *style);
 	void (*write_sheet)(FILE *out, const struct sheet *sheet, const struct report_style *style);
+	bool for_people;       /* under -i it ends with the whole run, and a terminal redraws it */
+	bool needs_stacks;
+	bool whole_file; /* it cannot be added to, so it is not for -i */
 };
 
 /* The first is the default. The list ends with a row whose name is NULL. */
@@ -37,5 +40,17 @@ const struct format *format_for_path(const char *path);
 
 void report_table(FILE *out, const struct result *result, const struct report_style *style);
 void report_json(FILE *out, const struct result *result, const struct report_style *style);
+void report_csv(FILE *out, const struct result *result, const struct report_style *style);
+void report_html(FILE *out, const struct result *result, const struct report_style *style);
+
+/* For these two, the result's stacks have been through result_fold_stacks(). */
+void report_svg(FILE *out, const struct result *result, const struct report_style *style);
+void report_folded(FILE *out, const struct result *result, const struct report_style *style);
+
+/* A cell as people read it. The caller frees it. */
+char *report_cell_text(const struct field *field, struct cell cell);
+
+void report_sheet_csv(FILE *out, const struct sheet *sheet, const struct report_style *style);
+void report_sheet_html(FILE *out, const struct sheet *sheet, const struct report_style *style);
 void report_sheet_table(FILE *out, const struct sheet *sheet, const struct report_style *style);
 void report_sheet_json(FILE *out, const struct sheet *sheet, const struct report_style *style);

@@ -14,11 +14,6 @@
 #define NOTABLE_RUNQ_SHARE 0.05
 #define INDENT 10
 
-static const char *const cpu_part_labels[CPU_TRACER] = {
-	[CPU_USER] = "user",	  [CPU_SYSCALLS] = "system calls", [CPU_FAULTS] = "page faults",
-	[CPU_IRQ] = "interrupts", [CPU_OTHER] = "other",	   [CPU_UNSPLIT] = "outside calls",
-};
-
 static const char *plural(uint64_t count)
 {
 	return count == 1 ? "" : "s";
@@ -170,6 +165,22 @@ static void print_waits(FILE *out, const struct result *result)
 	print_starvation(out, result);
 }
 
+static void print_advice(FILE *out, const struct result *result)
+{
+	if (result->advice.len)
+		fputc('\n', out);
+	vec_each(advice, &result->advice) {
+		struct paragraph line = paragraph_begin(out, "Advice:", INDENT);
+
+		paragraph_text(
+			&line, "%s That would save %s, or %s of the target's CPU time.",
+			advice->text, number_duration(advice->saves_ns).text,
+			number_whole_percent(advice->saves_ns / result_untraced_cpu_ns(result))
+				.text);
+		paragraph_end(&line);
+	}
+}
+
 static void print_legend(FILE *out, struct grid_marks marks)
 {
 	fputs("\n"
@@ -251,6 +262,7 @@ void report_table(FILE *out, const struct result *result, const struct report_st
 		print_waits(out, result);
 		if (!style->interval) {
 			print_details(out, result, shown);
+			print_advice(out, result);
 			print_legend(out, marks);
 		}
 	} else {

@@ -13,13 +13,17 @@
 static const char *const colours[] = { [TONE_FAINT] = "halfbright", [TONE_ALARM] = "red" };
 
 /* Whole nanoseconds, so that a column of them can be added and compared by eye. */
-static char *cell_text(const struct field *field, struct cell cell)
+char *report_cell_text(const struct field *field, struct cell cell)
 {
 	if (field_holds_text(field))
 		return text_safe(cell.text ?: "");
 	if (!isfinite(cell.number))
 		return xstrdup("-");
-	if (field->type == FIELD_COUNT)
+	if (field->type == FIELD_CHANGE_PERCENT)
+		return xasprintf("%+.0f%%", cell.number);
+	if (field->type == FIELD_AMOUNT && cell.is_time)
+		return xstrdup(number_duration(cell.number).text);
+	if (field->type == FIELD_COUNT || field->type == FIELD_AMOUNT)
 		return xstrdup(number_count((uint64_t)cell.number).text);
 	if (round(cell.number) == 0)
 		return xstrdup("0");
@@ -55,7 +59,7 @@ static void add_line(struct libscols_table *table, const struct sheet *sheet, si
 
 		if (repeats_group(sheet, row, i))
 			continue;
-		scols_cell_refer_data(shown, cell_text(&sheet->fields.at[i], cell));
+		scols_cell_refer_data(shown, report_cell_text(&sheet->fields.at[i], cell));
 		if (cell.tone != TONE_PLAIN)
 			scols_cell_set_color(shown, colours[cell.tone]);
 	}

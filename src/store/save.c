@@ -130,6 +130,40 @@ static json_object *deferred_row(const struct result *result, const struct row *
 	return placeholder;
 }
 
+static json_object *advice_json(const struct result *result)
+{
+	json_object *array = json_object_new_array();
+
+	vec_each(advice, &result->advice) {
+		json_object *object = json_object_new_object();
+
+		put_member(object, "kind", string_json(advice->kind));
+		put_member(object, "syscall", string_json(advice->syscall));
+		put_member(object, "saves_ns", figure_json(advice->saves_ns, SUM_DECIMALS));
+		put_member(object, "text", string_json(advice->text));
+		json_object_array_add(array, object);
+	}
+	return array;
+}
+
+static json_object *stacks_json(const struct result *result)
+{
+	json_object *array = json_object_new_array();
+
+	vec_each(stack, &result->stacks) {
+		json_object *object = json_object_new_object();
+		json_object *frames = json_object_new_array();
+		AUTO_FREE char *copy = xstrdup(stack->frames);
+
+		for (char *rest = copy; *rest;)
+			json_object_array_add(frames, string_json(strsep(&rest, FRAME_END)));
+		put_member(object, "frames", frames);
+		put_member(object, "ns", figure_json(stack->ns, SUM_DECIMALS));
+		json_object_array_add(array, object);
+	}
+	return array;
+}
+
 static json_object *result_json(const struct result *result)
 {
 	json_object *object = json_object_new_object();
@@ -158,8 +192,12 @@ static json_object *result_json(const struct result *result)
 	put_member(object, "machine", machine_json(&result->machine));
 	put_member(object, "cpu_ns",
 		   figures(cpu_part_names, result->cpu_ns, CPU_PART_COUNT, SUM_DECIMALS));
+	if (result->seccomp)
+		put_member(object, "seccomp", json_object_new_boolean(true));
 	put_member(object, "rows", rows);
-	put_member(object, "advice", json_object_new_array());
+	put_member(object, "advice", advice_json(result));
+	if (result->has_stacks)
+		put_member(object, "stacks", stacks_json(result));
 	return object;
 }
 

@@ -59,7 +59,8 @@ void store_save_sheet(FILE *out, const struct sheet *sheet, enum store_layout la
 	put_member(root, "schema", count_json(STORE_SCHEMA));
 	put_member(root, "kind", string_json(sheet->kind));
 	vec_each(fact, &sheet->facts)
-		put_at_path(root, fact->key, string_json(fact->text));
+		put_at_path(root, fact->key,
+			    string_json(fact->text) ?: figure_json(fact->number, SHARE_DECIMALS));
 	put_member(root, "notes", notes);
 	put_member(root, "machine", machine_json(&sheet->machine));
 	put_member(root, "rows", rows);

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "analysis/advice.h"
 #include "analysis/cpu.h"
 #include "base/clock.h"
 #include "system/host/facts.h"
@@ -14,6 +15,7 @@ struct collection {
 	struct result *result;
 	struct context context;
 	struct call_totals totals;
+	double entry_samples;
 };
 
 static void note_family(const struct collection *self, const struct family *family,
@@ -46,6 +48,7 @@ static void add_row(void *context, uint32_t number, const struct tally *tally)
 	struct row *row = result_add_row(self->result);
 
 	split_row(&self->context, tally, samples, row);
+	self->entry_samples += (double)samples->in[COL_ENTRY];
 	self->totals.calls += (double)tally->calls;
 	self->totals.timed_calls += (double)tally->clocked;
 	self->totals.cpu_ns += cpu_time_ns(row->sum_ns);
@@ -91,7 +94,7 @@ static void add_notes(const struct trace *trace, struct result *result)
 		result_note(result, "%s", *note);
 	if (trace->probing)
 		probing_note(trace->probing, result);
-	if (loader_status(trace->loader).saw_seccomp)
+	if (result->seccomp)
 		result_note(result,
 			    "The target runs under seccomp. The filter's time is in `entry` "
 			    "only for calls with enough samples.");
@@ -105,6 +108,17 @@ static void restore_hidden_samples(struct target_samples *target)
 
 	if (missing > 0)
 		target->in[CPU_TRACER] += (uint64_t)missing;
+}
+
+static struct stack_weights stack_weights(const struct collection *self)
+{
+	double sample_ns = sampled_time_ns(&self->context) /
+			   fmax(1, (double)target_samples_total(self->context.target));
+	double residue_ns = self->totals.calls * self->context.calibration->residue_ns.value;
+
+	return (struct stack_weights){
+		sample_ns, fmax(0, sample_ns - residue_ns / fmax(1, self->entry_samples))
+	};
 }
 
 static enum engine engine_of(const struct trace *trace)
@@ -142,8 +156,13 @@ int trace_collect(struct trace *trace, struct result *result, struct error *err)
 	ledger_clear(trace->ledger);
 
 	split_cpu_time(&collection.context, &collection.totals, result);
+	if (trace->stacks)
+		stack_book_take(trace->stacks, stack_weights(&collection), now_ns, trace->request,
+				result);
 	result->lost = loader_take_lost(trace->loader);
 	machine_copy(&result->machine, &trace->outset.machine);
+	result->seccomp = loader_status(trace->loader).saw_seccomp;
 	add_notes(trace, result);
+	advise(result);
 	return 0;
 }

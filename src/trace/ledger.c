@@ -132,6 +132,18 @@ struct place ledger_place(struct ledger *ledger, const struct sample *sample)
 	return place_stack(&stack);
 }
 
+void ledger_print_frames(struct ledger *ledger, const struct sample *sample, FILE *out)
+{
+	for (size_t frame = sample->depth; frame-- > 0;) {
+		size_t symbol = frame_symbol(ledger, sample, frame);
+		enum frame_role role = role_of(ledger, symbol);
+
+		/* A stack that waits ends in our own program on sched_switch. */
+		if (role != ROLE_TRACER && role != ROLE_UNNAMED && role != ROLE_THUNK)
+			fprintf(out, "%s" FRAME_END, kernel_symbol_name(ledger->symbols, symbol));
+	}
+}
+
 static const char *innermost_function(struct ledger *ledger, const struct sample *sample)
 {
 	for (size_t frame = 0; frame < sample->depth; frame++) {

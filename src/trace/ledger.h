@@ -23,6 +23,9 @@ void ledger_set_mode(struct ledger *ledger, struct ledger_mode mode);
 /* Places a sample without counting it. */
 struct place ledger_place(struct ledger *ledger, const struct sample *sample);
 
+/* Prints the kernel frames without ours, outermost first, for a flame graph. */
+void ledger_print_frames(struct ledger *ledger, const struct sample *sample, FILE *out);
+
 /* Counts the samples that have come. */
 void ledger_update(struct ledger *ledger);
 

@@ -7,6 +7,7 @@
 #include "system/target/target.h"
 #include "trace/ledger.h"
 #include "trace/probing.h"
+#include "trace/stacks.h"
 #include "trace/trace.h"
 
 struct trace {
@@ -16,7 +17,8 @@ struct trace {
 	struct loader *loader;
 	struct kernel_symbols *symbols; /* NULL if the kernel hides them */
 	struct ledger *ledger;
-	struct probing *probing; /* NULL under the `sample` engine */
+	struct probing *probing;   /* NULL under the `sample` engine */
+	struct stack_book *stacks; /* NULL unless they were asked for */
 	struct sampler *sampler;
 	int sampling; /* 0, or the negative errno for which there are no samples */
 	struct calibration calibration;

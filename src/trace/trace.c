@@ -21,7 +21,10 @@ static int choose_engine(struct trace *trace, struct error *err)
 {
 	const struct trace_request *request = trace->request;
 
-	if (request->engine == CHOOSE_SAMPLE)
+	/* Probes would put their trampolines in the stacks, and take most of the samples. */
+	if (request->engine == CHOOSE_SAMPLE ||
+	    (request->stacks && request->engine == CHOOSE_AUTO &&
+	     request->probe_type == PROBE_AUTO))
 		return 0;
 
 	int code = probing_open(&trace->probing, trace->loader, trace->symbols, request,
@@ -53,6 +56,18 @@ static void apply_calibration(struct trace *trace)
 	update_ledger_mode(trace);
 }
 
+static int open_stacks(struct trace *trace, struct error *err)
+{
+	if (!trace->request->stacks)
+		return 0;
+	if (trace->sampling)
+		return fail(err, -EPERM, "stacks need %s",
+			    trace->symbols ? privileges_cure_for_perf_events()
+					   : privileges_cure_for_symbols());
+	loader_take_stacks(trace->loader, NULL, NULL); /* the calibration's */
+	return stack_book_open(&trace->stacks, trace->loader, trace->ledger, err);
+}
+
 static int prepare(struct trace *trace, struct error *err)
 {
 	int code = target_open(&trace->target, &trace->request->target, err);
@@ -65,6 +80,7 @@ static int prepare(struct trace *trace, struct error *err)
 	trace->sampling = trace->symbols ? 0 : -ENOENT;
 	trace->ledger = ledger_new(trace->loader, trace->symbols);
 	code = calibrate(trace->loader, trace->ledger, &trace->sampling, &trace->calibration, err);
+	code = code ?: open_stacks(trace, err);
 	code = code ?: choose_engine(trace, err);
 	if (!code)
 		apply_calibration(trace);
@@ -137,6 +153,8 @@ int trace_release(struct trace *trace, struct error *err)
 static void tick(struct trace *trace)
 {
 	ledger_update(trace->ledger);
+	if (trace->stacks)
+		stack_book_update(trace->stacks);
 	loader_tick(trace->loader);
 	if (trace->probing)
 		probing_tick(trace->probing);
@@ -198,6 +216,7 @@ void trace_close(struct trace *trace)
 	if (!trace)
 		return;
 	sampler_close(trace->sampler);
+	stack_book_close(trace->stacks);
 	probing_close(trace->probing);
 	ledger_free(trace->ledger);
 	kernel_symbols_free(trace->symbols);

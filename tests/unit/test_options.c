@@ -157,7 +157,8 @@ static void help_shows_each_kind_of_option_in_80_columns(void **state UNUSED)
 	assert_contains(help, "\n  -t TID               this one thread\n  -G CGROUP  ");
 	assert_contains(help, "\n  -- COMMAND...        run this command");
 	assert_contains(help, "\n  -h, --help           show this help\n");
-	assert_contains(help, "\n  --format table|json");
+	for (const struct format *format = formats; format->name; format++)
+		assert_contains(strstr(help, "\n  --format FORMAT"), format->name);
 	for (char *rest = help; rest;)
 		assert_in_range(strlen(strsep(&rest, "\n")), 0, 80);
 }

@@ -76,10 +76,16 @@ void privileges_shed(struct needs needs)
 		cap_value_t capability;
 		bool needed;
 	} wanted[] = {
-		{ CAP_BPF, needs.probes },	   { CAP_PERFMON, opens_events },
-		{ CAP_SYS_ADMIN, admin },	   { CAP_KILL, needs.signals },
-		{ CAP_DAC_OVERRIDE, needs.files }, { CAP_CHOWN, needs.files },
+		{ CAP_BPF, needs.probes },
+		{ CAP_PERFMON, opens_events },
+		{ CAP_SYS_ADMIN, admin },
+		{ CAP_KILL, needs.signals },
+		{ CAP_DAC_OVERRIDE, needs.files },
+		{ CAP_CHOWN, needs.files },
 		{ CAP_FOWNER, needs.files },
+		{ CAP_SYS_PTRACE, needs.stacks },
+		{ CAP_DAC_READ_SEARCH, needs.stacks },
+		{ CAP_CHECKPOINT_RESTORE, needs.stacks },
 	};
 	AUTO_CAPS cap_t kept = cap_init();
 

@@ -37,8 +37,11 @@ struct loader {
 	struct btf *kernel_btf; /* once fentry has needed it */
 
 	struct ring_buffer *samples;
+	struct ring_buffer *stacks;
 	sample_visitor visit_sample;
+	stack_visitor visit_stack;
 	void *visit_context;
+	uint64_t visit_until_ns;
 
 	uint64_t on_cpu_taken_ns;
 	uint64_t on_cpu_final_ns; /* when counting ended */
@@ -60,5 +63,6 @@ int iterate_tasks(struct bpf_link *link);
 /* The time that targets have spent on CPUs since the programs were loaded. */
 uint64_t total_on_cpu_ns(const struct loader *loader);
 
-/* For the ring buffer; `context` is the struct loader. */
+/* For the ring buffers; `context` is the struct loader. */
 int deliver_sample(void *context, void *data, size_t size);
+int deliver_stack(void *context, void *data, size_t size);

@@ -5,12 +5,15 @@
 #include <math.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "system/host/facts.h"
 
 #define GROUPED_RECORDS 12288 /* rows of --by file, thread or process */
 #define KIND_RECORDS 1024
 #define RING_BYTES_PER_CPU (512U << 10)
+#define STACK_RING_BYTES (16U << 20)
+#define COPIED_STACK_RING_BYTES (128U << 20)
 #define MAX_RING_BYTES (8U << 20)
 
 /* The verifier's log holds kernel addresses, which no output of ours may. */
@@ -80,6 +83,17 @@ static void size_maps(struct loader *loader)
 	bpf_map__set_max_entries(skeleton->maps.samples, ring_bytes);
 }
 
+static void ask_for_stacks(struct trace_bpf *skeleton, const struct trace_request *request)
+{
+	uint32_t ring_bytes = request->dwarf ? COPIED_STACK_RING_BYTES : STACK_RING_BYTES;
+
+	skeleton->rodata->sends_stacks = request->stacks;
+	skeleton->rodata->sends_wait_stacks = request->wait_stacks;
+	skeleton->rodata->copies_stacks = request->dwarf;
+	bpf_map__set_max_entries(skeleton->maps.stacks,
+				 request->stacks ? ring_bytes : (uint32_t)getpagesize());
+}
+
 static int map_state(struct loader *loader, struct error *err)
 {
 	struct trace_bpf *skeleton = loader->skeleton;
@@ -97,7 +111,11 @@ static int map_state(struct loader *loader, struct error *err)
 	loader->records[RECORD_OVERFLOW].key = (struct row_key){ CALL_OTHER, GROUP_NONE, ANY_CPU };
 	loader->samples =
 		ring_buffer__new(bpf_map__fd(skeleton->maps.samples), deliver_sample, loader, NULL);
-	return loader->samples ? 0 : fail_errno(err, -errno, "cannot map the kernel's samples");
+	loader->stacks =
+		ring_buffer__new(bpf_map__fd(skeleton->maps.stacks), deliver_stack, loader, NULL);
+	return loader->samples && loader->stacks
+		       ? 0
+		       : fail_errno(err, -errno, "cannot map the kernel's samples");
 }
 
 static int attach(struct bpf_program *program, struct bpf_link **link, struct error *err)
@@ -129,6 +147,7 @@ static int load(struct loader *loader, const struct trace_request *request, stru
 	if (!skeleton)
 		return fail_errno(err, -errno, "cannot open the BPF programs");
 	size_maps(loader);
+	ask_for_stacks(skeleton, request);
 	describe_calls(skeleton, request);
 	bpf_program__set_autoload(skeleton->progs.on_rename, by_task);
 	bpf_program__set_autoload(skeleton->progs.on_exec, by_task);
@@ -173,6 +192,7 @@ void loader_close(struct loader *loader)
 	if (!loader)
 		return;
 	ring_buffer__free(loader->samples);
+	ring_buffer__free(loader->stacks);
 	if (loader->records)
 		munmap(loader->records, records_bytes(loader));
 	trace_bpf__destroy(loader->skeleton);

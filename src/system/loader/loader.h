@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "model/families.h"
 #include "model/request.h"
+#include "model/stacks.h"
 #include "model/tally.h"
 
 struct loader;
@@ -93,6 +94,25 @@ typedef void (*sample_visitor)(void *context, const struct sample *sample);
 int loader_sample_program(const struct loader *loader);
 
 void loader_take_samples(struct loader *loader, sample_visitor visit, void *context);
+
+/* ---- Whole stacks, if the request asks for them ---- */
+
+struct stack_sample {
+	enum {
+		STACK_OF_SAMPLE,
+		STACK_OF_WAITING,
+		STACK_OF_WAKING
+	} event;       /* the last has no frames */
+	uint32_t task; /* the same for a wait's beginning and its end */
+	const char *comm;
+	struct sample kernel;
+	struct user_stack user;
+};
+
+typedef void (*stack_visitor)(void *context, const struct stack_sample *stack);
+
+/* Without `visit`, it discards them. */
+void loader_take_stacks(struct loader *loader, stack_visitor visit, void *context);
 
 /* ---- Function probes ---- */
 

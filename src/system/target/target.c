@@ -10,37 +10,7 @@
 
 #include "system/host/facts.h"
 #include "system/target/cgroup.h"
-
-#define PF_KTHREAD 0x00200000 /* include/linux/sched.h; /proc/PID/stat shows it */
-
-struct task_facts {
-	pid_t process;
-	bool zombie;
-	bool kernel_thread;
-};
-
-static int read_task(pid_t id, struct task_facts *task)
-{
-	AUTO_FREE char *status_path = xasprintf("/proc/%d/status", id);
-	AUTO_FREE char *stat_path = xasprintf("/proc/%d/stat", id);
-	AUTO_FREE char *process = host_read_field(status_path, "Tgid");
-	AUTO_FCLOSE FILE *file = fopen(stat_path, "re");
-	char stat[512] = "";
-
-	/* The task's name stands in brackets, and may hold any character, a newline too. */
-	char *field = file && fread(stat, 1, sizeof(stat) - 1, file) ? strrchr(stat, ')') : NULL;
-
-	if (!file && errno != ENOENT)
-		return -errno;
-	if (!process || !field)
-		return -ESRCH;
-	task->process = (pid_t)strtol(process, NULL, 10);
-	task->zombie = field[2] == 'Z';
-	for (int skipped = 0; skipped < 7; skipped++)
-		field = strchrnul(field + 1, ' ');
-	task->kernel_thread = strtoul(field, NULL, 10) & PF_KTHREAD;
-	return 0;
-}
+#include "system/target/proc_stat.h"
 
 static int watch(struct target *target, pid_t process, struct error *err)
 {
@@ -63,25 +33,30 @@ static int watch(struct target *target, pid_t process, struct error *err)
 static int add_task(struct target *target, pid_t id, bool thread_only, struct error *err)
 {
 	const char *noun = thread_only ? "thread" : "process";
-	struct task_facts task = { 0 };
-	int code = read_task(id, &task);
+	AUTO_FREE char *status = xasprintf("/proc/%d/status", id);
+	AUTO_FREE char *leader = host_read_field(status, "Tgid");
+	struct proc_stat task = { 0 };
+	int code = proc_stat_read(id, true, &task);
 
-	if (code == -ESRCH)
-		return fail(err, code, "no such %s: %d", noun, id);
-	if (code)
+	if (code && code != -ESRCH)
 		return fail_errno(err, code, "cannot look at %s %d", noun, id);
+	if (code || !leader)
+		return fail(err, -ESRCH, "no such %s: %d", noun, id);
+
+	pid_t process = (pid_t)strtol(leader, NULL, 10);
+
 	if (task.kernel_thread)
 		return fail(err, -EINVAL, "%d is a kernel thread, which makes no system calls", id);
-	if (task.process == getpid())
+	if (process == getpid())
 		return fail(err, -EINVAL, "%d is this program, which never traces itself", id);
 	if (thread_only && task.zombie)
 		return fail(err, -ESRCH, "thread %d has exited, and is a zombie", id);
-	if (!thread_only && task.process != id) {
+	if (!thread_only && process != id) {
 		target->thread = id;
-		target->owner = task.process;
+		target->owner = process;
 	}
-	*vec_push(&target->ids) = thread_only ? id : task.process;
-	return watch(target, task.process, err);
+	*vec_push(&target->ids) = thread_only ? id : process;
+	return watch(target, process, err);
 }
 
 /* Each process that is named takes a descriptor, and the usual soft limit is 1,024. */

@@ -1,0 +1,91 @@
+/* `diff`: what changed between two saved results. */
+#include <errno.h>
+#include <string.h>
+
+#include "analysis/diff.h"
+#include "cli/command.h"
+#include "cli/publish.h"
+#include "cli/status.h"
+#include "store/load.h"
+
+#define USUAL_LINES 40
+
+static int compare(const struct options *options, struct sheet *sheet, struct error *err)
+{
+	CLEANUP(result_free) struct result before = { 0 };
+	CLEANUP(result_free) struct result after = { 0 };
+	int code = store_load(options->operands.at[0], &before, err);
+
+	code = code ?: store_load(options->operands.at[1], &after, err);
+	if (code)
+		return code;
+	vec_sort(&before.rows, row_compare_keys);
+	vec_sort(&after.rows, row_compare_keys);
+	return diff_results(&before, &after, &options->diff, sheet) ? STATUS_DIFFERENT : STATUS_OK;
+}
+
+static int run_diff(const struct options *options)
+{
+	return publish_filled_sheet(options, compare);
+}
+
+static int set_gate(struct options *options, const char *value, struct error *err)
+{
+	char *end;
+
+	options->diff.gated = true;
+	options->diff.fail_above = strtod(value, &end);
+	if (end == value || end != value + strspn(value, "0123456789.") ||
+	    (*end && strcmp(end, "%")))
+		return fail(err, -EINVAL, "--fail-above needs a percentage, such as 25, not '%s'",
+			    value);
+	return 0;
+}
+
+static int set_unit(struct options *options, const char *value, struct error *err)
+{
+	return SET_CHOICE(options->diff.per, "--per", diff_unit_names, value, err);
+}
+
+static int default_lines(struct options *options, struct error *err)
+{
+	(void)err;
+	options->top = options->top ?: USUAL_LINES;
+	return 0;
+}
+
+static const struct option_spec specs[] = {
+	{ 0, "fail-above", "PERCENT", "exit 1 if the calls' CPU time grew by more",
+	  .set = set_gate },
+	{ 0, "per", "UNIT", "judge that per run (the default), call or second", .set = set_unit },
+	{ 'T', NULL, "N", "only the first N lines of a table (40)", .set = set_top },
+};
+
+static const struct option_group diff_options = {
+	.title = "Comparison",
+	.specs = specs,
+	.count = ARRAY_SIZE(specs),
+	.operands = 2,
+	.operand_names = "OLD.json and NEW.json",
+	.finish = default_lines,
+};
+
+static const struct option_group *const groups[] = {
+	&diff_options,
+	&sheet_output_options,
+	&general_options,
+	NULL,
+};
+
+const struct command diff_command = {
+	.name = "diff",
+	.summary = "compare two saved results",
+	.usage = "diff [options] OLD.json NEW.json",
+	.about = "Shows how each call's count, CPU time and columns changed, and marks what is\n"
+		 "beyond the error of both runs. It needs no privileges.\n",
+	.epilogue =
+		"Example:\n  syscall-split diff main.json branch.json --fail-above 25\n\n"
+		"Exit status: 0; 1 if --fail-above is exceeded; 2 for wrong usage; 125 for a\nfile that cannot be read.\n",
+	.groups = groups,
+	.run = run_diff,
+};

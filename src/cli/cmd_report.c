@@ -1,0 +1,41 @@
+/* `report`: a saved result, in any format. */
+#include <errno.h>
+
+#include "cli/command.h"
+#include "cli/publish.h"
+#include "cli/status.h"
+#include "store/load.h"
+
+static int run_report(const struct options *options)
+{
+	CLEANUP(result_free) struct result result = { 0 };
+	const char *path = options->operands.at[0];
+	struct output *output = NULL;
+	struct error err;
+	int code = store_load(path, &result, &err);
+
+	if (!code && options->format->needs_stacks && !result.has_stacks)
+		code = fail(&err, -EINVAL, "%s has no stacks: trace with --stacks", path);
+	code = code ?: publish_open(&output, options, &err);
+	publish_ignore_signals();
+	code = code ?: publish(output, &result, options, &err);
+	output_close(output);
+	return code ? complain(STATUS_FAILED, &err) : STATUS_OK;
+}
+
+static const struct option_group file_operand = { .operands = 1, .operand_names = "FILE.json" };
+
+static const struct option_group *const groups[] = {
+	&file_operand, &table_options, &output_options, &general_options, NULL,
+};
+
+const struct command report_command = {
+	.name = "report",
+	.summary = "show a saved result in any format",
+	.usage = "report [options] FILE.json",
+	.about = "Shows a result that was saved as JSON; - is standard input. The intervals of -i\n"
+		 "are added up. It needs no privileges.\n",
+	.epilogue = "Example:\n  syscall-split report run.json -o run.html\n",
+	.groups = groups,
+	.run = run_report,
+};

@@ -1,0 +1,76 @@
+/* `stat`: our split beside the real `perf stat`. */
+#include <errno.h>
+
+#include "check/stat.h"
+#include "cli/command.h"
+#include "cli/publish.h"
+
+static int compare(const struct options *options, struct sheet *sheet, struct error *err)
+{
+	unsigned int repeats = options->repeats ?: 1;
+
+	if (options->request.target.kind == TARGET_COMMAND)
+		fprintf(stderr,
+			"The command will run %u times: untraced under perf stat, and traced, in turn.\n",
+			2 * repeats);
+	else
+		fprintf(stderr,
+			"Watching %u windows: untraced under perf stat, and traced, in turn.\n",
+			2 * repeats);
+	return stat_compare(&options->request, options->duration_ns, repeats, sheet, err);
+}
+
+static int run_stat(const struct options *options)
+{
+	return publish_filled_sheet(options, compare);
+}
+
+static int set_repeats(struct options *options, const char *value, struct error *err)
+{
+	options->repeats = (unsigned int)positive_int(value);
+	return options->repeats ? 0
+				: fail(err, -EINVAL, "-r needs a number above 0, not '%s'", value);
+}
+
+static int check_target(struct options *options, struct error *err)
+{
+	enum target_kind kind = options->request.target.kind;
+	bool timed = options->duration_ns != UINT64_MAX;
+
+	if (kind >= TARGET_CGROUP)
+		return fail(err, -EINVAL, "stat takes -p, -t or a command");
+	if (kind == TARGET_COMMAND && timed)
+		return fail(err, -EINVAL, "stat runs a command to its end; leave -d out");
+	if (kind != TARGET_COMMAND && !timed)
+		return fail(err, -EINVAL,
+			    "stat needs -d SECONDS, the length of each of its windows");
+	return 0;
+}
+
+static const struct option_spec specs[] = {
+	{ 'r', NULL, "N", "measure N times, and give the standard deviation", .set = set_repeats },
+};
+
+static const struct option_group stat_options = {
+	.title = "Repeats",
+	.specs = specs,
+	.count = ARRAY_SIZE(specs),
+	.finish = check_target,
+};
+
+static const struct option_group *const groups[] = {
+	&target_options,       &tracing_options, &stat_options, &engine_options,
+	&sheet_output_options, &general_options, NULL,
+};
+
+const struct command stat_command = {
+	.name = "stat",
+	.summary = "put the split beside the real perf stat",
+	.usage = "stat [options] TARGET",
+	.about =
+		"Runs perf stat on the untraced target, then traces it, and shows both. A command\n"
+		"runs twice. -p and -t need -d, and give rates.\n",
+	.epilogue = "Example:\n  sudo syscall-split stat -r 3 -- find /usr -name nothing\n",
+	.groups = groups,
+	.run = run_stat,
+};

@@ -1,0 +1,109 @@
+/* CSV as in RFC 4180: a line of headings, then a line for each row. Null is an empty cell. */
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "report/format.h"
+
+/* A spreadsheet would run a cell that starts like a formula, so such a one starts with a quote. */
+static void put_text(FILE *out, const char *text, char end)
+{
+	AUTO_FREE char *safe = text_safe(text ?: "");
+	char first = safe[strspn(safe, " ")];
+
+	if (*safe) {
+		fputs(first && strchr("=+-@", first) ? "\"'" : "\"", out);
+		for (const char *at = safe; *at; at++)
+			fprintf(out, *at == '"' ? "\"%c" : "%c", *at);
+		fputc('"', out);
+	}
+	fputc(end, out);
+}
+
+static void put_number(FILE *out, double value, int decimals)
+{
+	if (isfinite(value))
+		fprintf(out, "%.*f", decimals, value);
+	fputc(',', out);
+}
+
+static void put_notes(FILE *out, char *const *notes, size_t count)
+{
+	AUTO_FREE char *all = NULL;
+	size_t size;
+	FILE *joined = xmemstream(&all, &size);
+
+	for (size_t i = 0; i < count; i++)
+		fprintf(joined, "%s%s", i ? " " : "", notes[i]);
+	fclose(joined);
+	put_text(out, all, '\n');
+}
+
+static void put_headings(FILE *out)
+{
+	static const char *const sets[] = { "mean", "ci95", "sum" };
+
+	fputs("syscall,abi,file_kind,path,pid,tid,comm,other,calls,bytes,errors,interrupted,", out);
+	for (size_t set = 0; set < ARRAY_SIZE(sets); set++)
+		for (int column = 0; column < COL_COUNT; column++)
+			fprintf(out, "%s_%s_ns,", sets[set], column_names[column]);
+	fputs("runq_ns,p50_ns,p99_ns,max_ns,duration_ns,engine,estimated,lost,notes\n", out);
+}
+
+static void put_row(FILE *out, const struct result *result, const struct row *row)
+{
+	put_text(out, row->syscall, ',');
+	put_text(out, abi_names[row->abi], ',');
+	put_text(out, row->group.file_kind, ',');
+	put_text(out, row->group.path, ',');
+	put_number(out, row->group.pid ?: NAN, 0);
+	put_number(out, row->group.tid ?: NAN, 0);
+	put_text(out, row->group.comm, ',');
+	fprintf(out, "%d,%" PRIu64 ",", row->group.other, row->calls);
+	if (row->has_bytes)
+		fprintf(out, "%" PRIu64, row->bytes);
+	fprintf(out, ",%" PRIu64 ",%" PRIu64 ",", row->errors, row->interrupted);
+	for (int column = 0; column < COL_COUNT; column++)
+		put_number(out, row->mean_ns[column], 2);
+	for (int column = 0; column < COL_COUNT; column++)
+		put_number(out, row->ci95_ns[column], 2);
+	for (int column = 0; column < COL_COUNT; column++)
+		put_number(out, row->sum_ns[column], 0);
+	put_number(out, row->runq_ns, 0);
+	put_number(out, row->latency.p50_ns, 2);
+	put_number(out, row->latency.p99_ns, 2);
+	put_number(out, row->latency.max_ns, 2);
+	fprintf(out, "%" PRIu64 ",%s,%d,%" PRIu64 ",", result->duration_ns,
+		engine_names[result->engine], result->estimated, result->lost);
+	put_notes(out, result->notes.at, result->notes.len);
+}
+
+void report_csv(FILE *out, const struct result *result, const struct report_style *style)
+{
+	if (!style->continued)
+		put_headings(out);
+	vec_each(row, &result->rows)
+		put_row(out, result, row);
+}
+
+void report_sheet_csv(FILE *out, const struct sheet *sheet, const struct report_style *style)
+{
+	(void)style;
+	vec_each(field, &sheet->fields)
+		if (field->key)
+			fprintf(out, "%s,", field->key);
+	fputs("notes\n", out);
+	vec_each(row, &sheet->rows) {
+		for (size_t i = 0; i < sheet->fields.len; i++) {
+			const struct field *field = &sheet->fields.at[i];
+
+			if (field->key && field_holds_text(field))
+				put_text(out, sheet_cell(row, i).text, ',');
+			else if (field->key)
+				put_number(out, sheet_cell(row, i).number,
+					   field->type == FIELD_COUNT ? 0 : 2);
+		}
+		put_notes(out, sheet->notes.at, sheet->notes.len);
+	}
+}

@@ -1,0 +1,191 @@
+/* One HTML page that needs no network. */
+#include <math.h>
+
+#include "report/format.h"
+#include "report/markup.h"
+#include "report/numbers.h"
+
+#define USUAL_ROWS 200 /* a page of every row under --by would be slow to open */
+
+static void element(FILE *out, const char *open, const char *text, const char *close)
+{
+	fputs(open, out);
+	markup_text(out, text);
+	fputs(close, out);
+}
+
+static void begin_page(FILE *out, const char *title, const struct machine *machine)
+{
+	fputs("<!DOCTYPE html>\n<html lang=\"en\"><meta charset=\"utf-8\">"
+	      "<meta name=\"viewport\" content=\"width=device-width\"><title>syscall-split</title>\n<style>",
+	      out);
+	markup_palette(out);
+	fputs(":root{color-scheme:light dark;--faint:#5c6570;--rule:#d8dce1}\n"
+	      "@media(prefers-color-scheme:dark){:root{--faint:#a3acb7;--rule:#383d45}"
+	      "body{background:#16181c;color:#e6e6e6}}\n"
+	      "body{font:15px/1.45 system-ui,sans-serif;max-width:1200px;margin:2em auto;padding:0 1em}\n"
+	      "h1{font-size:1.4em;margin:0}h2{font-size:1.1em;margin-top:1.6em}small,th,.faint{color:var(--faint)}\n"
+	      "table{border-collapse:collapse;width:100%;font-variant-numeric:tabular-nums}\n"
+	      "td,th{padding:.3em .6em;border-bottom:1px solid var(--rule);text-align:right;white-space:nowrap}\n"
+	      ".text{text-align:left;white-space:normal;overflow-wrap:anywhere}.alarm{color:#e5484d}\n"
+	      ".bar{display:flex;height:1.3em;min-width:26em;color:#000;font-size:.85em;line-height:1.3}\n"
+	      ".bar i{background:var(--fill);overflow:hidden;font-style:normal;text-align:center}\n"
+	      ".key{background:var(--fill);color:#000;padding:0 .4em;border-radius:3px}\n"
+	      ".bins{display:flex;align-items:flex-end;height:1.8em;width:11em}\n"
+	      ".bins i{flex:1;background:#6fb7ea;min-height:1px}\n</style>\n",
+	      out);
+	element(out, "<h1>", title, "</h1>\n");
+	element(out, "<small>Linux ", machine->kernel, " on ");
+	element(out, "", machine->cpu, "</small>\n");
+}
+
+static void print_notes(FILE *out, char *const *notes, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		element(out, "<p class=\"faint\">Note: ", notes[i], "</p>\n");
+}
+
+static void print_segment(FILE *out, const char *colour, const char *name, double ns, double share)
+{
+	if (share > 0)
+		fprintf(out, "<i class=\"%s\" style=\"width:%.2f%%\" title=\"%s %s\">%s</i>",
+			colour, 100 * share, name, number_duration(ns).text,
+			share > 0.15 ? number_duration(ns).text : "");
+}
+
+static void print_cpu(FILE *out, const struct result *result)
+{
+	double whole_ns = result_untraced_cpu_ns(result);
+	const char *separator = ": ";
+
+	fprintf(out, "<p>In %s the target used %s of CPU time, tracing aside",
+		number_duration((double)result->duration_ns).text, number_duration(whole_ns).text);
+	for (int part = 0; part < CPU_TRACER; part++) {
+		if (!(result->cpu_ns[part] > 0))
+			continue;
+		fprintf(out, "%s%s %s", separator, cpu_part_labels[part],
+			number_percent(result->cpu_ns[part] / whole_ns).text);
+		separator = ", ";
+	}
+	fputs(".</p>\n", out);
+}
+
+/* One bar for each quarter of a power of two, on a scale of its own from the least to the most. */
+static void print_histogram(FILE *out, const struct latency *latency)
+{
+	double most = 0, end_ns = 0;
+
+	vec_each(bucket, &latency->histogram)
+		most = fmax(most, (double)bucket->calls);
+	fputs("<td><div class=\"bins\">", out);
+	vec_each(bucket, &latency->histogram) {
+		if (end_ns > 0 && bucket->from_ns > end_ns)
+			fprintf(out, "<i style=\"flex:%.1f;opacity:0\"></i>",
+				4 * log2(bucket->from_ns / end_ns));
+		fprintf(out, "<i style=\"height:%.0f%%\" title=\"%s to %s: %s calls\"></i>",
+			100 * sqrt((double)bucket->calls / fmax(1, most)),
+			number_duration(bucket->from_ns).text, number_duration(bucket->to_ns).text,
+			number_count(bucket->calls).text);
+		end_ns = bucket->to_ns;
+	}
+	fprintf(out, "</div></td><td>%s</td><td>%s</td>", number_duration(latency->p50_ns).text,
+		number_duration(latency->p99_ns).text);
+}
+
+static void print_row(FILE *out, const struct result *result, const struct row *row)
+{
+	AUTO_FREE char *call = row_call_label(row);
+	AUTO_FREE char *group = group_label(&row->group);
+	double cpu_ns = cpu_time_ns(row->mean_ns);
+
+	element(out, "<tr><td class=\"text\"><b>", call, "</b> ");
+	element(out, "", group, "");
+	if (row->op_top.len)
+		element(out, "<br><small>", row->op_top.at[0].function, "</small>");
+	fprintf(out,
+		"</td><td>%s</td><td>%s</td><td>%s</td><td>%s <small>&plusmn;%s</small></td><td><div class=\"bar\">",
+		number_count(row->calls).text, number_count(row->errors).text,
+		number_percent(cpu_time_ns(row->sum_ns) / result_untraced_cpu_ns(result)).text,
+		number_duration(cpu_ns).text, number_duration(row->ci95_ns[COL_TOTAL]).text);
+	for (int column = 0; column < COL_WAIT; column++)
+		print_segment(out, column_names[column], column_names[column], row->mean_ns[column],
+			      row->mean_ns[column] / cpu_ns);
+	fprintf(out, "</div></td><td>%s</td>", number_duration(row->sum_ns[COL_WAIT]).text);
+	print_histogram(out, &row->latency);
+	fputs("</tr>\n", out);
+}
+
+static void print_rows(FILE *out, const struct result *result, size_t most)
+{
+	fputs("<h2>Calls</h2>\n<p><span class=\"key entry\">entry</span> into the kernel and back "
+	      "<span class=\"key dispatch\">dispatch</span> finding the call and its file "
+	      "<span class=\"key vfs\">vfs</span> generic file-layer checks "
+	      "<span class=\"key op\">op</span> the work asked for "
+	      "<span class=\"key unsplit\">unsplit</span> not placed. The first three are overhead.</p>\n"
+	      "<table><tr><th class=\"text\">call<th>calls<th>errors<th>share of CPU<th>CPU a call"
+	      "<th class=\"text\">its split<th>all wait<th class=\"text\">latency (log scale)<th>p50<th>p99</tr>\n",
+	      out);
+	for (size_t i = 0; i < result->rows.len && i < most; i++)
+		print_row(out, result, &result->rows.at[i]);
+	fputs("</table>\n", out);
+	if (result->rows.len > most)
+		fprintf(out,
+			"<p class=\"faint\">%zu more rows are left out; -T sets how many show.</p>\n",
+			result->rows.len - most);
+}
+
+void report_html(FILE *out, const struct result *result, const struct report_style *style)
+{
+	begin_page(out, "Where the time of system calls went", &result->machine);
+	print_cpu(out, result);
+	if (result->advice.len)
+		fputs("<h2>Advice</h2>\n", out);
+	vec_each(advice, &result->advice) {
+		fprintf(out, "<p class=\"advice\"><b>Save %s.</b> ",
+			number_duration(advice->saves_ns).text);
+		element(out, "", advice->text, "</p>\n");
+	}
+	print_rows(out, result, style->top ?: USUAL_ROWS);
+	if (result->has_stacks) {
+		fputs("<h2>Flame graph</h2>\n", out);
+		report_svg(out, result, style);
+	}
+	print_notes(out, result->notes.at, result->notes.len);
+	fprintf(out,
+		"<p class=\"faint\">Engine: %s. Tracing cost the target %s a call, which is taken out of these figures. Events lost: %s.%s</p>\n</html>\n",
+		engine_names[result->engine], number_duration(result->tracer_ns_per_call).text,
+		number_count(result->lost).text, result->estimated ? " Counts are estimates." : "");
+}
+
+void report_sheet_html(FILE *out, const struct sheet *sheet, const struct report_style *style)
+{
+	static const char *const tones[] = {
+		[TONE_PLAIN] = "", [TONE_FAINT] = " faint", [TONE_ALARM] = " alarm"
+	};
+
+	(void)style;
+	begin_page(out, sheet->title ?: sheet->kind, &sheet->machine);
+	vec_each(sentence, &sheet->summary)
+		element(out, "<p>", *sentence, "</p>\n");
+	fputs("<table><tr>", out);
+	vec_each(field, &sheet->fields)
+		if (field->heading)
+			element(out, field_holds_text(field) ? "<th class=\"text\">" : "<th>",
+				field->heading, "");
+	vec_each(row, &sheet->rows) {
+		fputs("\n<tr>", out);
+		for (size_t i = 0; i < sheet->fields.len; i++) {
+			const struct field *field = &sheet->fields.at[i];
+			AUTO_FREE char *text = report_cell_text(field, sheet_cell(row, i));
+
+			if (!field->heading)
+				continue;
+			fprintf(out, "<td class=\"%s%s\">", field_holds_text(field) ? "text" : "",
+				tones[sheet_cell(row, i).tone]);
+			markup_text(out, text);
+		}
+	}
+	fputs("</table>\n", out);
+	print_notes(out, sheet->notes.at, sheet->notes.len);
+	fputs("</html>\n", out);
+}

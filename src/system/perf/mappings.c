@@ -1,0 +1,309 @@
+#include "system/perf/mappings.h"
+
+#include <errno.h>
+#include <linux/perf_event.h>
+#include <search.h>
+#include <stdbool.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+
+#define RING_BYTES (512 << 10)
+#define MAX_RECORD_BYTES 65536
+#define KEEP_NS (5 * NS_PER_S) /* after a process's end; its last stacks come far sooner */
+#define MAX_FORKS 64
+
+struct process {
+	pid_t pid;
+	pid_t parent;
+	uint64_t fork_ns;
+	bool listed; /* /proc has been asked */
+	VEC(uint64_t) execs_ns;
+	VEC(struct mapping) mappings;
+};
+
+struct ring {
+	int fd;
+	struct perf_event_mmap_page *page;
+};
+
+struct ending {
+	pid_t pid;
+	uint64_t time_ns;
+};
+
+struct mappings {
+	VEC(struct ring) rings;
+	void *processes; /* a tree of tsearch() */
+	VEC(struct ending) endings;
+	uint64_t drained_ns;
+};
+
+struct mmap2_record {
+	struct perf_event_header header;
+	uint32_t pid, tid;
+	uint64_t start, length, offset;
+	uint32_t major, minor;
+	uint64_t inode, generation;
+	uint32_t protection, flags;
+	char path[];
+};
+
+/* Of a fork or an exit. A change of name starts the same way. */
+struct task_record {
+	struct perf_event_header header;
+	uint32_t pid, parent, tid, parent_tid;
+};
+
+static int compare_pids(const void *a, const void *b)
+{
+	return COMPARE(((const struct process *)a)->pid, ((const struct process *)b)->pid);
+}
+
+static struct process *process_numbered(struct mappings *self, pid_t pid)
+{
+	struct process **found =
+		tfind(&(struct process){ .pid = pid }, &self->processes, compare_pids);
+
+	if (found)
+		return *found;
+
+	struct process *process = xcalloc(1, sizeof(*process));
+
+	process->pid = pid;
+	tsearch(process, &self->processes, compare_pids);
+	return process;
+}
+
+static void process_free(void *item)
+{
+	struct process *process = item;
+
+	vec_each(mapping, &process->mappings)
+		free(mapping->path);
+	vec_free(&process->mappings);
+	vec_free(&process->execs_ns);
+	free(process);
+}
+
+static size_t ring_bytes(void)
+{
+	return RING_BYTES + (size_t)getpagesize();
+}
+
+static int open_ring(struct mappings *self, int cpu)
+{
+	struct perf_event_attr attr = {
+		.size = sizeof(attr),
+		.type = PERF_TYPE_SOFTWARE,
+		.config = PERF_COUNT_SW_DUMMY,
+		.sample_type = PERF_SAMPLE_TIME,
+		.sample_id_all = 1,
+		.use_clockid = 1,
+		.clockid = CLOCK_MONOTONIC,
+		.mmap = 1,
+		.mmap2 = 1,
+		.comm = 1,
+		.comm_exec = 1,
+		.task = 1,
+	};
+	int fd = (int)syscall(SYS_perf_event_open, &attr, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+
+	if (fd < 0)
+		return errno == ENODEV ? 0 : -errno;
+
+	void *page = mmap(NULL, ring_bytes(), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	int code = page == MAP_FAILED ? -errno : 0;
+
+	if (code)
+		close(fd);
+	else
+		*vec_push(&self->rings) = (struct ring){ fd, page };
+	return code;
+}
+
+int mappings_open(struct mappings **result)
+{
+	struct mappings *self = xcalloc(1, sizeof(*self));
+	int code = 0;
+
+	for (int cpu = 0; cpu < sysconf(_SC_NPROCESSORS_CONF) && !code; cpu++)
+		code = open_ring(self, cpu);
+	if (code)
+		mappings_close(self);
+	else
+		*result = self;
+	return code;
+}
+
+void mappings_close(struct mappings *mappings)
+{
+	if (!mappings)
+		return;
+	vec_each(ring, &mappings->rings) {
+		munmap(ring->page, ring_bytes());
+		close(ring->fd);
+	}
+	tdestroy(mappings->processes, process_free);
+	vec_free(&mappings->rings);
+	vec_free(&mappings->endings);
+	free(mappings);
+}
+
+static void take_record(struct mappings *self, const struct perf_event_header *header)
+{
+	const struct task_record *task = (const void *)header;
+	const struct mmap2_record *map = (const void *)header;
+	uint64_t time_ns = *((const uint64_t *)((const char *)header + header->size) - 1);
+
+	if (header->type == PERF_RECORD_MMAP2) {
+		struct process *process = process_numbered(self, (pid_t)map->pid);
+
+		*vec_push(&process->mappings) =
+			(struct mapping){ map->start,  map->start + map->length,
+					  map->offset, map->inode,
+					  time_ns,     xstrdup(map->path) };
+	} else if (header->type == PERF_RECORD_COMM && header->misc & PERF_RECORD_MISC_COMM_EXEC) {
+		struct process *process = process_numbered(self, (pid_t)task->pid);
+
+		*vec_push(&process->execs_ns) = time_ns;
+	} else if (header->type == PERF_RECORD_FORK && task->pid == task->tid) {
+		struct process *process = process_numbered(self, (pid_t)task->pid);
+
+		process->parent = (pid_t)task->parent;
+		process->fork_ns = time_ns;
+	} else if (header->type == PERF_RECORD_EXIT && task->pid == task->tid) {
+		*vec_push(&self->endings) = (struct ending){ (pid_t)task->pid, time_ns };
+	}
+}
+
+static void drain(struct mappings *self, struct perf_event_mmap_page *page)
+{
+	const char *data = (const char *)page + page->data_offset;
+	uint64_t head = __atomic_load_n(&page->data_head, __ATOMIC_ACQUIRE);
+	uint64_t record[MAX_RECORD_BYTES / sizeof(uint64_t)];
+
+	for (uint64_t tail = page->data_tail; tail < head;) {
+		size_t at = tail % RING_BYTES;
+		size_t size = ((const struct perf_event_header *)(data + at))->size;
+		size_t first = size < RING_BYTES - at ? size : RING_BYTES - at;
+
+		memcpy(record, data + at, first);
+		memcpy((char *)record + first, data, size - first);
+		take_record(self, (const void *)record);
+		tail += size;
+	}
+	__atomic_store_n(&page->data_tail, head, __ATOMIC_RELEASE);
+}
+
+/* We hear of every process on the machine, so those that have ended must go. */
+static void forget_ended(struct mappings *self)
+{
+	uint64_t now_ns = monotonic_ns();
+	size_t kept = 0;
+
+	vec_each(ending, &self->endings) {
+		if (ending->time_ns + KEEP_NS > now_ns) {
+			self->endings.at[kept++] = *ending;
+			continue;
+		}
+
+		struct process *process = process_numbered(self, ending->pid);
+
+		if (process->fork_ns > ending->time_ns)
+			continue; /* its pid is another's now */
+		tdelete(process, &self->processes, compare_pids);
+		process_free(process);
+	}
+	self->endings.len = kept;
+}
+
+static void drain_all(struct mappings *self)
+{
+	self->drained_ns = monotonic_ns();
+	vec_each(ring, &self->rings)
+		drain(self, ring->page);
+}
+
+void mappings_update(struct mappings *mappings)
+{
+	drain_all(mappings);
+	forget_ended(mappings);
+}
+
+/* For mappings that were made before we began to listen. */
+static void list_from_proc(struct process *process)
+{
+	AUTO_FREE char *name = xasprintf("/proc/%d/maps", process->pid);
+	AUTO_FCLOSE FILE *maps = fopen(name, "re");
+	AUTO_FREE char *line = NULL;
+	size_t capacity = 0;
+	uint64_t since_ns = process->fork_ns;
+
+	process->listed = true;
+	vec_each(exec_ns, &process->execs_ns)
+		since_ns = *exec_ns > since_ns ? *exec_ns : since_ns;
+	while (maps && getline(&line, &capacity, maps) > 0) {
+		struct mapping mapping = { .time_ns = since_ns };
+		char rights[5];
+		int path = 0;
+
+		line[strcspn(line, "\n")] = '\0';
+		if (sscanf(line, "%lx-%lx %4s %lx %*s %lu %n", &mapping.start, &mapping.end, rights,
+			   &mapping.offset, &mapping.inode, &path) == 5 &&
+		    rights[2] == 'x') {
+			mapping.path = xstrdup(line + path);
+			*vec_push(&process->mappings) = mapping;
+		}
+	}
+}
+
+static const struct mapping *own_mapping(const struct process *process, uint64_t address,
+					 uint64_t since_ns, uint64_t time_ns)
+{
+	const struct mapping *latest = NULL;
+
+	vec_each(mapping, &process->mappings)
+		if (address >= mapping->start && address < mapping->end &&
+		    mapping->time_ns >= since_ns && mapping->time_ns <= time_ns &&
+		    (!latest || mapping->time_ns > latest->time_ns))
+			latest = mapping;
+	return latest;
+}
+
+const struct mapping *mapping_at(struct mappings *mappings, pid_t pid, uint64_t address,
+				 uint64_t time_ns)
+{
+	if (time_ns >= mappings->drained_ns)
+		drain_all(mappings);
+	/* Until its first execve, a child has what its parent had when it forked. */
+	for (int forks = 0; pid && forks < MAX_FORKS; forks++) {
+		struct process *process = process_numbered(mappings, pid);
+		uint64_t since_ns = process->fork_ns;
+
+		vec_each(exec_ns, &process->execs_ns)
+			if (*exec_ns <= time_ns && *exec_ns > since_ns)
+				since_ns = *exec_ns;
+
+		const struct mapping *mapping = own_mapping(process, address, since_ns, time_ns);
+
+		if (!mapping && !process->listed) {
+			list_from_proc(process);
+			mapping = own_mapping(process, address, since_ns, time_ns);
+		}
+		if (mapping || since_ns != process->fork_ns)
+			return mapping;
+		pid = process->parent;
+		time_ns = process->fork_ns;
+	}
+	return NULL;
+}
+
+pid_t mappings_parent(struct mappings *mappings, pid_t pid)
+{
+	return process_numbered(mappings, pid)->parent;
+}

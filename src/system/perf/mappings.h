@@ -1,0 +1,36 @@
+/*
+ * Which file each process had at which address, and when. The kernel tells us of each mapping as it
+ * is made, so the answer outlives the process.
+ */
+#pragma once
+
+#include <stdint.h>
+#include <sys/types.h>
+
+struct mapping {
+	uint64_t start;
+	uint64_t end;
+	uint64_t offset;
+	uint64_t inode; /* 0 if it is no file's */
+	uint64_t time_ns;
+	char *path; /* as its process sees it */
+};
+
+struct mappings;
+
+/* Returns 0 or a negative errno. */
+int mappings_open(struct mappings **result);
+
+/* Accepts NULL. */
+void mappings_close(struct mappings *mappings);
+
+/* Takes in what the kernel has told since the last call. Call it several times a second. */
+void mappings_update(struct mappings *mappings);
+
+/* The executable mapping that held an address at that time, or NULL. It holds until the next call.
+ */
+const struct mapping *mapping_at(struct mappings *mappings, pid_t pid, uint64_t address,
+				 uint64_t time_ns);
+
+/* The process that `pid` was forked from while we watched, or 0. */
+pid_t mappings_parent(struct mappings *mappings, pid_t pid);

@@ -1,0 +1,37 @@
+"""Opens a page in headless Chromium, and runs a script of the test's in it."""
+
+import html
+import json
+import os
+import re
+import subprocess
+import tempfile
+from pathlib import Path
+from typing import Any
+
+FLAGS = [
+    "--headless",
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
+
+
+def evaluate(page: str, function_body: str, *, dark: bool = False) -> Any:
+    """Returns what the JavaScript returns, which runs after the page's own."""
+    probe = f"<script>document.title=JSON.stringify((()=>{{{function_body}}})())</script>"
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "page.html")
+        path.write_text(page + probe)
+        command = ["chromium", *FLAGS, f"--user-data-dir={folder}", "--dump-dom", path.as_uri()]
+        command += ["--no-sandbox"] * (os.geteuid() == 0)
+        command += [f"--blink-settings=preferredColorScheme={0 if dark else 1}"]
+        dom = subprocess.run(
+            command, capture_output=True, text=True, timeout=120, check=True
+        ).stdout
+    title = re.search(r"<title>(.*?)</title>", dom, re.DOTALL)
+    assert title, dom
+    return json.loads(html.unescape(title[1]))
