@@ -21,7 +21,7 @@ struct format {
 	/* Writes the rows in the order that they have. The caller checks `out` for errors. */
 	void (*write)(FILE *out, const struct result *result, const struct report_style *style);
 	void (*write_sheet)(FILE *out, const struct sheet *sheet, const struct report_style *style);
-	bool for_people;       /* under -i it ends with the whole run, and a terminal redraws it */
+	bool for_people; /* under -i it ends with the whole run, and a terminal redraws it */
 	bool needs_stacks;
 	bool whole_file; /* it cannot be added to, so it is not for -i */
 };

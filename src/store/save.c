@@ -102,6 +102,7 @@ static json_object *row_json(const struct row *row, enum grouping by)
 struct deferred {
 	const struct row *row;
 	enum grouping by;
+	FILE *out;
 };
 
 static int write_row(json_object *placeholder, struct printbuf *buffer, int level, int flags)
@@ -116,16 +117,19 @@ static int write_row(json_object *placeholder, struct printbuf *buffer, int leve
 			sprintbuf(buffer, "\n%*s", 2 * level, "");
 	}
 	json_object_put(object);
+	/* Passing on what there is so far keeps json-c from holding the whole text. */
+	fwrite(buffer->buf, 1, (size_t)printbuf_length(buffer), deferred->out);
+	printbuf_reset(buffer);
 	return 0;
 }
 
 /* A row takes json-c 10 KiB, and there can be thousands. This builds each only to write it. */
-static json_object *deferred_row(const struct result *result, const struct row *row)
+static json_object *deferred_row(FILE *out, const struct result *result, const struct row *row)
 {
 	struct deferred *deferred = xcalloc(1, sizeof(*deferred));
 	json_object *placeholder = json_object_new_boolean(false);
 
-	*deferred = (struct deferred){ row, result->by };
+	*deferred = (struct deferred){ row, result->by, out };
 	json_object_set_serializer(placeholder, write_row, deferred, json_object_free_userdata);
 	return placeholder;
 }
@@ -164,7 +168,7 @@ static json_object *stacks_json(const struct result *result)
 	return array;
 }
 
-static json_object *result_json(const struct result *result)
+static json_object *result_json(FILE *out, const struct result *result)
 {
 	json_object *object = json_object_new_object();
 	json_object *notes = json_object_new_array();
@@ -173,7 +177,7 @@ static json_object *result_json(const struct result *result)
 	vec_each(note, &result->notes)
 		json_object_array_add(notes, string_json(*note));
 	vec_each(row, &result->rows)
-		json_object_array_add(rows, deferred_row(result, row));
+		json_object_array_add(rows, deferred_row(out, result, row));
 
 	put_member(object, "schema", count_json(STORE_SCHEMA));
 	put_member(object, "kind", string_json("trace"));
@@ -203,5 +207,5 @@ static json_object *result_json(const struct result *result)
 
 void store_save(FILE *out, const struct result *result, enum store_layout layout)
 {
-	write_json(out, result_json(result), layout);
+	write_json(out, result_json(out, result), layout);
 }
