@@ -123,5 +123,14 @@ void derive_probe_costs(const struct probe_timings *timings, struct probe_costs 
 	};
 	/* A bad descriptor meets the same probes in the last two stages, so any change is drift. */
 	costs->error = fabs(all->refused_ns - vfs->refused_ns) / fmax(1, vfs->refused_ns);
+	/* Where noise has made a cost negative, none of them is known to better than its size. */
+	double *parts[] = { &costs->window_ns, &costs->inside_ns, &costs->vfs_outside_ns,
+			    &costs->method_outside_ns };
+
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
+		if (*parts[i] < 0)
+			costs->error = fmax(costs->error, 1);
+		*parts[i] = fmax(0, *parts[i]);
+	}
 	costs->file_added_ns = fmax(0, all->call_ns - bare->call_ns - costs->added_ns);
 }

@@ -111,6 +111,20 @@ static void drift_between_stages_is_an_error_of_the_costs(void **state UNUSED)
 	assert_ns(100 * costs.error, 25);
 }
 
+static void noise_never_makes_a_cost_negative(void **state UNUSED)
+{
+	const struct probe_timings timings = { .bare.step_ns = 900,
+					       .vfs.step_ns = 500,
+					       .method = { .step_ns = 400, .op_ns = 100 },
+					       .has_method = true };
+	struct probe_costs costs;
+
+	derive_probe_costs(&timings, &costs);
+	assert_ns(costs.vfs_outside_ns, 0);
+	assert_ns(costs.method_outside_ns, 0);
+	assert_ns(costs.error, 1);
+}
+
 static void stamps_from_a_small_part_of_the_calls_are_not_used(void **state UNUSED)
 {
 	CLEANUP(result_free) struct result result = { 0 };
@@ -138,6 +152,7 @@ int main(void)
 		cmocka_unit_test(other_calls_are_op_from_their_stub_on),
 		cmocka_unit_test(each_stage_shows_the_cost_of_its_probes),
 		cmocka_unit_test(drift_between_stages_is_an_error_of_the_costs),
+		cmocka_unit_test(noise_never_makes_a_cost_negative),
 		cmocka_unit_test(stamps_from_a_small_part_of_the_calls_are_not_used),
 	};
 
