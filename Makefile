@@ -60,7 +60,7 @@ WORKLOADS := $(WORKLOAD_NAMES:%=$(BUILD)/workloads/%)
 
 # ---- Flags ----
 
-PACKAGES := libbpf json-c smartcols libseccomp libcap libdw
+PACKAGES := libbpf json-c smartcols libseccomp libcap libdw liburing
 PACKAGE_CFLAGS := $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES) 2>/dev/null))
 LIBS = $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lm -lstdc++ -pthread
 
@@ -106,6 +106,15 @@ endef
 
 $(SKELS): $(BUILD)/skel/%.skel.h: $(BUILD)/obj/bpf/%.bpf.o
 	$(skeleton)
+
+# `bench gates` carries a 32-bit program inside it. With no library, it needs no multilib.
+$(BUILD)/skel/gate32.bytes: src/bench/x86_gate32.S src/bench/x86_gate32.h
+	$(call say,AS,$<)
+	@mkdir -p $(@D)
+	$(Q)$(CC) -m32 -static -nostdlib -s -iquote src -o $(@D)/gate32 $<
+	$(Q)od -An -v -tu1 $(@D)/gate32 | sed 's/[0-9]\+/&,/g' > $@
+
+$(foreach d,obj san,$(BUILD)/$(d)/src/bench/x86_gates.o): $(BUILD)/skel/gate32.bytes
 
 # -MMD learns of a generated header only after a first build.
 LOADER_SRCS := $(filter src/system/loader/%,$(SRCS))

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
 /*
- * All the calls that the module makes for its caller: read, write and lseek. They run in the
+ * All the calls that the module makes for its caller. They run in the
  * calling process, on its descriptors and memory, and return what the system call would.
  */
 #pragma once
@@ -42,3 +42,15 @@ long call_write(int fd, const char __user *buffer, size_t size);
 long call_lseek(int fd, loff_t offset, int whence);
 
 u64 ticks_per_ms(void);
+
+/* Makes one of the system calls that a chain may; -EOPNOTSUPP if its function was not found. */
+long call_allowed(enum kmod_action action, const u64 arguments[KMOD_ARGUMENTS]);
+
+/* Reads the time `count` times, and returns the last reading's seconds. */
+long time_of_day(u64 count, u64 *ticks);
+
+static inline bool is_restart(long code)
+{
+	return code == -ERESTARTSYS || code == -ERESTARTNOINTR || code == -ERESTARTNOHAND ||
+	       code == -ERESTART_RESTARTBLOCK;
+}

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
 /* The device, and who may use it. A new request is a case in serve(). */
 #include <linux/capability.h>
+#include <linux/file.h>
 #include <linux/fs.h>
 #include <linux/miscdevice.h>
 #include <linux/module.h>
@@ -8,6 +9,9 @@
 #include <linux/seccomp.h>
 
 #include "calls.h"
+#include "chain.h"
+#include "clock.h"
+#include "page.h"
 #include "read.h"
 
 static long serve(unsigned int request, void __user *argument)
@@ -15,38 +19,50 @@ static long serve(unsigned int request, void __user *argument)
 	switch (request) {
 	case KMOD_TIME_READ:
 		return read_request(argument);
+	case KMOD_TIME_CLOCK:
+		return clock_request(argument);
+	case KMOD_RUN_CHAIN:
+		return chain_request(argument);
 	default:
 		return -ENOTTY;
 	}
 }
 
-static bool is_restart(long code)
+/*
+ * Checked at each use and not at open(), because a descriptor can be handed on. A call made from
+ * inside the kernel would skip the caller's filter.
+ */
+static bool may_use(void)
 {
-	return code == -ERESTARTSYS || code == -ERESTARTNOINTR || code == -ERESTARTNOHAND ||
-	       code == -ERESTART_RESTARTBLOCK;
+	return capable(CAP_SYS_ADMIN) && !seccomp_mode(&current->seccomp);
 }
 
 static long device_ioctl(struct file *file, unsigned int request, unsigned long argument)
 {
 	long code;
 
-	/*
-	 * Checked here and not at open(), because a descriptor can be handed on. A call made from
-	 * inside the kernel would skip the caller's filter.
-	 */
-	if (!capable(CAP_SYS_ADMIN) || seccomp_mode(&current->seccomp))
+	if (!may_use())
 		return -EPERM;
 
+	/* A chain can close this very descriptor, which the ioctl only borrows. */
+	get_file(file);
 	code = serve(request, (void __user *)argument);
+	fput(file);
 
 	/* An inner call's restart code would have the whole request run again. */
 	return is_restart(code) ? -EINTR : code;
+}
+
+static int device_mmap(struct file *file, struct vm_area_struct *area)
+{
+	return may_use() ? page_map(area) : -EPERM;
 }
 
 static const struct file_operations operations = {
 	.owner = THIS_MODULE,
 	.open = nonseekable_open,
 	.unlocked_ioctl = device_ioctl,
+	.mmap = device_mmap,
 };
 
 static struct miscdevice device = {
@@ -69,5 +85,5 @@ static void __exit unload(void)
 
 module_init(load);
 module_exit(unload);
-MODULE_DESCRIPTION("Times read() from each layer of the kernel, for syscall-split");
+MODULE_DESCRIPTION("Times system calls from inside the kernel, for syscall-split");
 MODULE_LICENSE("Dual MIT/GPL");

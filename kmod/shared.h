@@ -56,3 +56,80 @@ struct kmod_read {
 
 #define KMOD_IOCTL_TYPE 0xb9
 #define KMOD_TIME_READ _IOWR(KMOD_IOCTL_TYPE, 0x40, struct kmod_read)
+
+/* Times `count` readings of the time of day together, inside the kernel. */
+struct kmod_clock {
+	__u64 count; /* up to KMOD_MAX_COUNT */
+
+	/* The answer. */
+	__u64 ticks;
+	__u64 seconds; /* of the last reading */
+};
+
+#define KMOD_TIME_CLOCK _IOWR(KMOD_IOCTL_TYPE, 0x41, struct kmod_clock)
+
+/* What a read-only mapping of the device's first page holds. A child does not inherit it. */
+struct kmod_page {
+	__s32 pid; /* of the process that mapped it */
+};
+
+/* What an atom does: one of these system calls, or KMOD_ADD. */
+enum kmod_action {
+	KMOD_ADD, /* adds argument 1 to the 64 bits at the address in argument 0, and gives the sum
+		   */
+	KMOD_OPEN,
+	KMOD_CLOSE,
+	KMOD_READ,
+	KMOD_WRITE,
+	KMOD_LSEEK,
+	KMOD_DUP,
+	KMOD_LINK,
+	KMOD_UNLINK,
+	KMOD_SIGACTION,
+	KMOD_GETPID,
+	KMOD_GETPPID,
+	KMOD_GETUID,
+	KMOD_ACTION_COUNT,
+};
+
+/* A condition is the set of results that meet it. */
+#define KMOD_NEGATIVE 1
+#define KMOD_ZERO 2
+#define KMOD_POSITIVE 4
+#define KMOD_ALWAYS (KMOD_NEGATIVE | KMOD_ZERO | KMOD_POSITIVE)
+
+#define KMOD_ARGUMENTS 4
+
+struct kmod_atom {
+	__u8 action;
+	__u8 stop_if; /* its result meets this: the chain ends */
+	__u8 jump_if; /* else, if it meets this, `target` comes next and not the following atom */
+	__u8 from_results; /* bit N: argument N is the index of an atom, and stands for its last
+			      result */
+	__u32 target;	   /* may be the number of atoms, which ends the chain */
+	__u64 arguments[KMOD_ARGUMENTS];
+};
+
+#define KMOD_MAX_ATOMS 256
+#define KMOD_MAX_STEPS (1 << 18)
+
+/*
+ * Runs atoms from the first until one stops the chain or it runs off its end. A call that fails
+ * gives its negative errno as a result, and an atom that has not run has the result 0.
+ *
+ * Fails before any atom runs with EINVAL for a chain that is malformed, or EFAULT. Fails part-way,
+ * with the answer filled in, with ELOOP at the step limit, EINTR at a signal, or EFAULT from
+ * KMOD_ADD.
+ */
+struct kmod_chain {
+	__u64 atoms; /* the address of `count` of them */
+	__u32 count;
+	__u32 max_steps; /* up to KMOD_MAX_STEPS */
+
+	/* The answer. */
+	__u32 steps;
+	__u32 last; /* the atom that ran last */
+	__s64 result;
+};
+
+#define KMOD_RUN_CHAIN _IOWR(KMOD_IOCTL_TYPE, 0x42, struct kmod_chain)

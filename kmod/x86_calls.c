@@ -3,6 +3,7 @@
 
 #include <linux/ptrace.h>
 #include <linux/static_call.h>
+#include <linux/timekeeping.h>
 #include <linux/uio.h>
 #include <asm/tsc.h>
 #include <asm/unistd.h>
@@ -29,11 +30,25 @@ static ssize_t no_read(struct file *file, char __user *buffer, size_t size, loff
  * With IBT, an indirect call to a function whose address the kernel never takes would fault.
  */
 DEFINE_STATIC_CALL(split_dispatcher, no_dispatcher);
-DEFINE_STATIC_CALL(split_read, no_stub);
-DEFINE_STATIC_CALL(split_write, no_stub);
-DEFINE_STATIC_CALL(split_lseek, no_stub);
 DEFINE_STATIC_CALL(split_vfs_read, no_read);
 DEFINE_STATIC_CALL(split_empty, no_stub);
+
+/* The only system calls that the module makes. */
+// clang-format off
+#define ALLOWED_CALLS(X) \
+	X(KMOD_OPEN, open) X(KMOD_CLOSE, close) X(KMOD_READ, read) X(KMOD_WRITE, write) \
+	X(KMOD_LSEEK, lseek) X(KMOD_DUP, dup) X(KMOD_LINK, link) X(KMOD_UNLINK, unlink) \
+	X(KMOD_SIGACTION, rt_sigaction) X(KMOD_GETPID, getpid) X(KMOD_GETPPID, getppid) \
+	X(KMOD_GETUID, getuid)
+// clang-format on
+
+#define DEFINE_STUB(action, name) DEFINE_STATIC_CALL(split_##name, no_stub);
+#define FIND_STUB(action, name) found[action] = FIND(split_##name, "__x64_sys_" #name);
+#define CALL_STUB(action, name)                                                                    \
+	case action:                                                                               \
+		return static_call(split_##name)(&regs);
+
+ALLOWED_CALLS(DEFINE_STUB)
 
 static bool missing[ALL_RUNGS] __ro_after_init;
 
@@ -48,11 +63,12 @@ static bool missing[ALL_RUNGS] __ro_after_init;
 
 void __init calls_find(void)
 {
+	bool found[KMOD_ACTION_COUNT];
+
+	ALLOWED_CALLS(FIND_STUB)
 	missing[KMOD_DISPATCHER] = !FIND(split_dispatcher, "x64_sys_call");
-	missing[KMOD_STUB] = !FIND(split_read, "__x64_sys_read");
+	missing[KMOD_STUB] = !found[KMOD_READ];
 	missing[KMOD_VFS] = !FIND(split_vfs_read, "vfs_read");
-	FIND(split_write, "__x64_sys_write");
-	FIND(split_lseek, "__x64_sys_lseek");
 }
 
 bool rung_is_missing(int rung)
@@ -149,18 +165,38 @@ long rung_read(int rung, const struct read_call *call, u64 *ticks)
 	return from_read(rung, call, position, ticks);
 }
 
+long call_allowed(enum kmod_action action, const u64 arguments[KMOD_ARGUMENTS])
+{
+	struct pt_regs regs = {
+		.di = arguments[0], .si = arguments[1], .dx = arguments[2], .r10 = arguments[3]
+	};
+
+	switch (action) {
+		ALLOWED_CALLS(CALL_STUB)
+	default:
+		return -EINVAL;
+	}
+}
+
 long call_write(int fd, const char __user *buffer, size_t size)
 {
-	struct pt_regs regs = { .di = fd, .si = (unsigned long)buffer, .dx = size };
-
-	return static_call(split_write)(&regs);
+	return call_allowed(KMOD_WRITE, (u64[KMOD_ARGUMENTS]){ fd, (unsigned long)buffer, size });
 }
 
 long call_lseek(int fd, loff_t offset, int whence)
 {
-	struct pt_regs regs = { .di = fd, .si = offset, .dx = whence };
+	return call_allowed(KMOD_LSEEK, (u64[KMOD_ARGUMENTS]){ fd, offset, whence });
+}
 
-	return static_call(split_lseek)(&regs);
+long time_of_day(u64 count, u64 *ticks)
+{
+	struct timespec64 now = { 0 };
+	u64 start = read_ticks();
+
+	while (count--)
+		ktime_get_real_ts64(&now);
+	*ticks = read_ticks() - start;
+	return now.tv_sec;
 }
 
 u64 ticks_per_ms(void)

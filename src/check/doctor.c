@@ -134,8 +134,7 @@ static void check_probes(struct sheet *sheet, struct findings *found, enum probe
 static void check_extras(struct sheet *sheet)
 {
 	const char *clock = sheet->machine.clocksource;
-	bool fast =
-		!strcmp(clock, "tsc") || !strcmp(clock, "kvm-clock") || strstr(clock, "tsc_page");
+	bool fast = host_clock_is_fast(clock);
 	struct error err;
 	AUTO_CLOSE int module = module_open(&err);
 

@@ -217,7 +217,7 @@ static void plan(struct verifier *self, const struct verify_request *request)
 
 	for (enum contender contender = 0; contender < CONTENDER_COUNT; contender++)
 		self->findings.runs[contender] = is_asked_for(self->tracing, contender);
-	for (enum source_kind kind = 0; kind < SOURCE_KIND_COUNT; kind++)
+	for (enum source_kind kind = 0; kind < VERIFIED_KINDS; kind++)
 		for (size_t i = 0; i < ARRAY_SIZE(sizes); i++)
 			if (!request->kinds || request->kinds & 1U << kind)
 				*vec_push(&self->findings.cases) =

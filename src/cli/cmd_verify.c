@@ -25,7 +25,7 @@ static int run_verify(const struct options *options)
 
 static int add_kind(struct options *options, const char *value, struct error *err)
 {
-	for (enum source_kind kind = 0; kind < SOURCE_KIND_COUNT; kind++) {
+	for (enum source_kind kind = 0; kind < VERIFIED_KINDS; kind++) {
 		if (!strcmp(source_name(kind), value)) {
 			options->verify.kinds |= 1U << kind;
 			return 0;

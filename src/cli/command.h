@@ -20,6 +20,7 @@ extern const struct command flame_command;
 extern const struct command stat_command;
 extern const struct command report_command;
 extern const struct command diff_command;
+extern const struct command bench_command;
 
 /* The default command's work, which flame shares. */
 int run_trace(const struct options *options);

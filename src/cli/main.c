@@ -8,8 +8,8 @@
 #define VERSION "0.1.0"
 
 static const struct command *const commands[] = {
-	&trace_command, &flame_command,	 &stat_command,	  &report_command,
-	&diff_command,	&verify_command, &doctor_command,
+	&trace_command, &flame_command, &stat_command,	 &report_command,
+	&diff_command,	&bench_command, &verify_command, &doctor_command,
 };
 
 static const struct command *find_command(const char *word)

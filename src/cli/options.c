@@ -151,7 +151,7 @@ int options_parse(struct options *options, const struct option_group *const *gro
 	if (options->help || options->version)
 		return code;
 	for (; *groups && !code; groups++) {
-		if (options->operands.len < (*groups)->operands)
+		if ((*groups)->operand_names && options->operands.len < (*groups)->operands)
 			code = fail(err, -EINVAL, "give %s" SEE_HELP, (*groups)->operand_names);
 		else if ((*groups)->finish)
 			code = (*groups)->finish(options, err);

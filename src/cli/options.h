@@ -17,6 +17,7 @@ struct options {
 	uint64_t duration_ns; /* UINT64_MAX for no limit */
 	uint64_t interval_ns; /* 0 for one report at the end */
 	struct diff_request diff;
+	struct bench_request bench;
 	unsigned int repeats; /* of stat; 0 for once */
 	VEC(const char *) operands;
 	size_t top; /* 0 for every row */
@@ -41,8 +42,8 @@ struct option_group {
 	const char *title;
 	const struct option_spec *specs;
 	size_t count;
-	size_t operands; /* how many words it takes that are no options */
-	const char *operand_names;
+	size_t operands;	   /* how many words it takes that are no options */
+	const char *operand_names; /* NULL if they may be left out */
 	/* If set, takes the words after `--`, of which there is at least one. */
 	int (*set_command)(struct options *options, char *const *words, struct error *err);
 	/* If set, runs after the last option, to check for what is missing and fill in defaults. */

@@ -141,11 +141,23 @@ int publish_interval(struct output *output, struct result *result, const struct 
 	return draft_send(&draft, output, err);
 }
 
+int publish_sheet(struct output *output, const struct sheet *sheet, const struct options *options,
+		  bool one_of_many, struct error *err)
+{
+	struct draft draft;
+
+	draft_begin(&draft, output, options);
+	draft.append = draft.style.interval = one_of_many;
+	if (output_has_appended(output) && options->format->for_people)
+		fputc('\n', draft.out);
+	options->format->write_sheet(draft.out, sheet, &draft.style);
+	return draft_send(&draft, output, err);
+}
+
 int publish_filled_sheet(const struct options *options, sheet_filler fill)
 {
 	CLEANUP(sheet_free) struct sheet sheet = { 0 };
 	struct output *output;
-	struct draft draft;
 	struct error err;
 
 	if (publish_open(&output, options, &err))
@@ -154,11 +166,9 @@ int publish_filled_sheet(const struct options *options, sheet_filler fill)
 	int status = fill(options, &sheet, &err);
 
 	publish_ignore_signals();
-	if (status >= 0) {
-		draft_begin(&draft, output, options);
-		options->format->write_sheet(draft.out, &sheet, &draft.style);
-		status = unless_unread(draft_send(&draft, output, &err)) ?: status;
-	}
+	if (status >= 0)
+		status = unless_unread(publish_sheet(output, &sheet, options, false, &err))
+				 ?: status;
 	output_close(output);
 	return status < 0 ? complain(STATUS_FAILED, &err) : status;
 }

@@ -21,6 +21,10 @@ int publish_interval(struct output *output, struct result *result, const struct 
 /* Whether each interval is drawn over the one before. */
 bool publish_redraws(const struct output *output, const struct options *options);
 
+/* Several are appended, in JSON as a line each. A reader that has gone away gives -EPIPE. */
+int publish_sheet(struct output *output, const struct sheet *sheet, const struct options *options,
+		  bool one_of_many, struct error *err);
+
 /* Returns the exit status to give, or a negative errno with `err` filled. */
 typedef int (*sheet_filler)(const struct options *options, struct sheet *sheet, struct error *err);
 

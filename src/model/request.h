@@ -68,3 +68,10 @@ struct diff_request {
 	double fail_above; /* percent */
 	enum diff_unit per;
 };
+
+struct bench_request {
+	const char *file; /* to read in place of the usual kinds */
+	const char *vdso_path;
+	unsigned int runs; /* of each row; 0 for as many as its time allows */
+	bool fifo;
+};

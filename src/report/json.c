@@ -8,6 +8,5 @@ void report_json(FILE *out, const struct result *result, const struct report_sty
 
 void report_sheet_json(FILE *out, const struct sheet *sheet, const struct report_style *style)
 {
-	(void)style;
-	store_save_sheet(out, sheet, STORE_PRETTY);
+	store_save_sheet(out, sheet, style->interval ? STORE_ONE_LINE : STORE_PRETTY);
 }

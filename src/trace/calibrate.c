@@ -1,12 +1,10 @@
 #include "trace/calibrate.h"
 
 #include <math.h>
-#include <sys/syscall.h>
 
 #include "analysis/calibration.h"
 #include "analysis/stats.h"
 #include "base/clock.h"
-#include "system/host/facts.h"
 #include "system/perf/sampler.h"
 #include "system/timing/timing.h"
 
@@ -179,8 +177,7 @@ int calibrate(struct loader *loader, struct ledger *ledger, int *sampling,
 	struct calibrator self = {
 		.loader = loader,
 		.ledger = ledger,
-		/* A filter runs in full for an unknown number, and may kill us for it. */
-		.call.nr = host_filters_us() ? SYS_getuid : UNKNOWN_SYSCALL,
+		.call.nr = null_call_number(),
 		.cpu = timing_pin(&affinity),
 		.sampling = *sampling,
 		.period_ns = FIRST_PERIOD_NS,

@@ -9,7 +9,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from benchmarks import accuracy, advice, cost, gate, scale, soak, startup
+from benchmarks import accuracy, advice, cost, gate, gates, scale, soak, startup
 from benchmarks.figures import Figure, Settings, render
 from benchmarks.programs import ROOT, BenchError
 
@@ -20,6 +20,7 @@ SECTIONS: dict[str, Callable[[Settings], list[Figure]]] = {
     "scale": scale.measure,
     "advice": advice.measure,
     "gate": gate.measure,
+    "gates": gates.measure,
     "soak": soak.measure,
 }
 BY_DEFAULT = [name for name in SECTIONS if name != "soak"]

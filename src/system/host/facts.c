@@ -1,8 +1,10 @@
 #include "system/host/facts.h"
 
 #include <glob.h>
+#include <linux/magic.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/statfs.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -105,4 +107,21 @@ bool host_has_counters(void)
 bool host_has_offline_cpus(void)
 {
 	return sysconf(_SC_NPROCESSORS_ONLN) < sysconf(_SC_NPROCESSORS_CONF);
+}
+
+bool host_clock_is_fast(const char *source)
+{
+	return !strcmp(source, "tsc") || !strcmp(source, "kvm-clock") || strstr(source, "tsc_page");
+}
+
+const char *host_scratch_folder(void)
+{
+	return getenv("TMPDIR") ?: (access("/var/tmp", W_OK) ? "/tmp" : "/var/tmp");
+}
+
+bool host_is_on_disk(const char *path)
+{
+	struct statfs facts;
+
+	return !statfs(path, &facts) && facts.f_type != TMPFS_MAGIC && facts.f_type != RAMFS_MAGIC;
 }

@@ -26,3 +26,10 @@ bool host_has_btf(void);
 bool host_has_kprobes(void);
 bool host_has_counters(void);
 bool host_has_offline_cpus(void);
+
+/* Whether user space can read this clock source, which the vDSO needs, and it is quick. */
+bool host_clock_is_fast(const char *source);
+
+/* Where to make files: TMPDIR, or else a folder that is seldom a tmpfs. */
+const char *host_scratch_folder(void);
+bool host_is_on_disk(const char *path);

@@ -3,10 +3,10 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "kmod/shared.h"
 
 _Static_assert(RUNG_DISPATCHER + KMOD_RUNG_COUNT == RUNG_COUNT, "the rungs must be the same");
 
@@ -78,4 +78,28 @@ int module_time_read(int module_fd, const struct source *source, unsigned int co
 		rungs->at[RUNG_DISPATCHER + rung] =
 			in_ns(&request.rungs[rung], (double)NS_PER_MS / (double)request.tsc_khz);
 	return 0;
+}
+
+int module_time_clock(int module_fd, unsigned int count, double *ticks, long *seconds)
+{
+	struct kmod_clock request = { .count = count };
+
+	if (ioctl(module_fd, KMOD_TIME_CLOCK, &request))
+		return -errno;
+	*ticks = (double)request.ticks;
+	*seconds = (long)request.seconds;
+	return 0;
+}
+
+int module_run_chain(int module_fd, struct kmod_chain *chain)
+{
+	return ioctl(module_fd, KMOD_RUN_CHAIN, chain) ? -errno : 0;
+}
+
+const volatile int *module_map_pid(int module_fd)
+{
+	const struct kmod_page *page =
+		mmap(NULL, sizeof(*page), PROT_READ, MAP_SHARED, module_fd, 0);
+
+	return page == MAP_FAILED ? NULL : &page->pid;
 }

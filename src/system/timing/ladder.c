@@ -3,7 +3,6 @@
 #include <sys/syscall.h>
 
 #include "base/clock.h"
-#include "system/host/facts.h"
 
 #define HARNESS (RUNG_USER + 1)
 #define STEPS (HARNESS + 1)
@@ -72,7 +71,7 @@ int ladder_time(const struct source *source, unsigned int count, struct rungs *r
 	const struct ladder ladder = {
 		.source = source,
 		.calls = {
-			[RUNG_UNKNOWN_CALL] = { host_filters_us() ? SYS_getuid : UNKNOWN_SYSCALL },
+			[RUNG_UNKNOWN_CALL] = { null_call_number() },
 			[RUNG_BAD_DESCRIPTOR] = { SYS_read, { -1 } },
 			[RUNG_DEV_NULL] = source_call(&null),
 			[RUNG_USER] = source_call(source),

@@ -2,9 +2,14 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <pty.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+#include "system/host/facts.h"
 
 static int open_device(struct source *source, const char *path)
 {
@@ -42,14 +47,68 @@ static int rewind_file(const struct source *source)
 	return lseek(source->fd, 0, SEEK_SET) < 0 ? -errno : 0;
 }
 
+static int adopt_empty_file(struct source *source, int fd)
+{
+	source->rewinds = true;
+	source->fd = fd;
+	return fd < 0 ? -errno : fill(source, fd) ?: rewind_file(source);
+}
+
 /* A memfd is a file on the kernel's own tmpfs, so it needs no mount and has no name to remove. */
 static int open_tmpfs(struct source *source)
 {
-	source->rewinds = true;
-	source->fd = memfd_create("syscall-split", MFD_CLOEXEC);
-	if (source->fd < 0)
+	return adopt_empty_file(source, memfd_create("syscall-split", MFD_CLOEXEC));
+}
+
+static int open_disk(struct source *source)
+{
+	AUTO_FREE char *path = xasprintf("%s/syscall-split-XXXXXX", host_scratch_folder());
+	int fd = mkostemp(path, O_CLOEXEC);
+
+	if (fd >= 0)
+		unlink(path);
+	return adopt_empty_file(source, fd);
+}
+
+static int open_socket(struct source *source)
+{
+	int ends[2];
+
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
 		return -errno;
-	return fill(source, source->fd) ?: rewind_file(source);
+	source->fd = ends[0];
+	source->refill_fd = ends[1];
+	return 0;
+}
+
+static int open_pty(struct source *source)
+{
+	struct termios raw = { 0 };
+
+	cfmakeraw(&raw);
+	return openpty(&source->refill_fd, &source->fd, NULL, &raw, NULL) ? -errno : 0;
+}
+
+/* A first read shows how many bytes each will give. */
+static int open_path(struct source *source)
+{
+	struct stat file;
+
+	source->fd = open(source->path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+	if (source->fd < 0 || fstat(source->fd, &file))
+		return -errno;
+	source->rewinds = S_ISREG(file.st_mode) || S_ISBLK(file.st_mode);
+
+	ssize_t bytes = read(source->fd, source->buffer, source->size);
+
+	source->bytes = (size_t)bytes;
+	return bytes < 0 ? -errno : source_finish(source, bytes);
+}
+
+static int open_procfs(struct source *source)
+{
+	source->path = "/proc/version";
+	return open_path(source);
 }
 
 static int open_pipe(struct source *source)
@@ -71,10 +130,11 @@ static const struct {
 	const char *name;
 	int (*open)(struct source *source);
 } kinds[SOURCE_KIND_COUNT] = {
-	[SOURCE_NULL] = { "null", open_null },
-	[SOURCE_ZERO] = { "zero", open_zero },
-	[SOURCE_TMPFS] = { "tmpfs", open_tmpfs },
-	[SOURCE_PIPE] = { "pipe", open_pipe },
+	[SOURCE_NULL] = { "null", open_null },	  [SOURCE_ZERO] = { "zero", open_zero },
+	[SOURCE_TMPFS] = { "tmpfs", open_tmpfs }, [SOURCE_PIPE] = { "pipe", open_pipe },
+	[SOURCE_PTY] = { "pty", open_pty },	  [SOURCE_SOCKET] = { "socket", open_socket },
+	[SOURCE_DISK] = { "disk", open_disk },	  [SOURCE_PROCFS] = { "procfs", open_procfs },
+	[SOURCE_PATH] = { "given", open_path },
 };
 
 const char *source_name(enum source_kind kind)
@@ -95,15 +155,25 @@ static int map_buffer(struct source *source)
 	return 0;
 }
 
+static int open_kind(struct source *source, enum source_kind kind, const char *path, size_t size)
+{
+	*source = (struct source){ kind,	 path,	       .fd = -1, .refill_fd = -1,
+				   .size = size, .bytes = size };
+	return map_buffer(source) ?: kinds[kind].open(source);
+}
+
 int source_open(struct source *source, enum source_kind kind, size_t size, struct error *err)
 {
-	*source = (struct source){
-		.kind = kind, .fd = -1, .refill_fd = -1, .size = size, .bytes = size
-	};
-
-	int code = map_buffer(source) ?: kinds[kind].open(source);
+	int code = open_kind(source, kind, NULL, size);
 
 	return code ? fail_errno(err, code, "cannot open a %s file to read", kinds[kind].name) : 0;
+}
+
+int source_open_path(struct source *source, const char *path, size_t size, struct error *err)
+{
+	int code = open_kind(source, SOURCE_PATH, path, size);
+
+	return code ? fail_errno(err, code, "cannot read %s", path) : 0;
 }
 
 struct raw_call source_call(const struct source *source)

@@ -15,13 +15,22 @@ enum source_kind {
 	SOURCE_ZERO,
 	SOURCE_TMPFS,
 	SOURCE_PIPE,
+	SOURCE_PTY,
+	SOURCE_SOCKET,
+	SOURCE_DISK,
+	SOURCE_PROCFS,
+	SOURCE_PATH, /* only for source_open_path() */
 	SOURCE_KIND_COUNT,
 };
+
+/* The first kinds, which are on every machine and never wait. */
+#define VERIFIED_KINDS (SOURCE_PIPE + 1)
 
 const char *source_name(enum source_kind kind);
 
 struct source {
 	enum source_kind kind;
+	const char *path; /* for SOURCE_PATH */
 	int fd;
 	int refill_fd; /* or -1 */
 	bool rewinds;
@@ -36,6 +45,9 @@ struct source {
  * a lock in each read.
  */
 int source_open(struct source *source, enum source_kind kind, size_t size, struct error *err);
+
+/* Likewise for any file whose reads all return the same number of bytes. */
+int source_open_path(struct source *source, const char *path, size_t size, struct error *err);
 
 struct raw_call source_call(const struct source *source);
 

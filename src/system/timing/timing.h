@@ -18,6 +18,9 @@ long raw_call_make(const struct raw_call *call);
 /* A number that the entry code rejects before it reaches the dispatcher. */
 #define UNKNOWN_SYSCALL 0x3fff
 
+/* That number; but a seccomp filter runs in full for it, and may kill us, so under one getuid. */
+long null_call_number(void);
+
 /* One that reaches the dispatcher and finds no call: x86-64 keeps 387 to 423 free for good. */
 #define UNASSIGNED_SYSCALL 400
 

@@ -1,9 +1,11 @@
 #include "system/timing/timing.h"
 
 #include <math.h>
+#include <sys/syscall.h>
 #include <x86intrin.h>
 
 #include "base/clock.h"
+#include "system/host/facts.h"
 
 #define MAX_BATCHES (1 << 16)
 #define CLOCK_CHECKS_EVERY 32
@@ -30,6 +32,11 @@ static inline long make_call(struct raw_call call)
 		       "r"(fourth)
 		     : "rcx", "r11", "memory");
 	return result;
+}
+
+long null_call_number(void)
+{
+	return host_filters_us() ? SYS_getuid : UNKNOWN_SYSCALL;
 }
 
 long raw_call_make(const struct raw_call *call)

@@ -1,0 +1,219 @@
+/* What a program would save by running in ring 0, where its system calls are function calls. */
+#include <errno.h>
+#include <fcntl.h>
+#include <math.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "bench/bench.h"
+#include "bench/scratch.h"
+#include "system/module/module.h"
+#include "system/timing/timing.h"
+
+#define LOOP 100
+#define UNROLLED 10 /* more would cost in copying what it saves in counting */
+#define LONG_LOOP 10000
+#define BUDGET_NS (150 * NS_PER_MS)
+#define ANY_DESCRIPTOR (-1L)
+#define FILE_NAME "file"
+
+struct step {
+	long nr;
+	enum kmod_action action;
+	long args[KMOD_ARGUMENTS];
+	bool takes_result; /* of the step before, as its first argument */
+};
+
+struct operation {
+	const char *name;
+	long loop;
+	long expected; /* of its last step */
+	long step_count;
+	struct step steps[2];
+	int spares[LOOP]; /* the numbers that a loop of dup takes, to be closed between runs */
+	int module;
+};
+
+static bool is_expected(const struct operation *operation, long result)
+{
+	return operation->expected == ANY_DESCRIPTOR ? result >= 0 : result == operation->expected;
+}
+
+static bool in_user_space(void *context)
+{
+	const struct operation *operation = context;
+	long result = 0;
+
+	for (long i = 0; i < operation->loop; i++) {
+		for (const struct step *step = operation->steps;
+		     step < operation->steps + operation->step_count; step++) {
+			const long *args = step->args;
+
+			result = raw_call_make(
+				&(struct raw_call){ step->nr,
+						    { step->takes_result ? result : args[0],
+						      args[1], args[2], args[3] } });
+			if (result < 0)
+				return false;
+		}
+	}
+	return is_expected(operation, result);
+}
+
+/* The loop is written out UNROLLED times, and the counter atom repeats that. */
+struct chain {
+	struct operation *operation;
+	struct kmod_atom atoms[2 * UNROLLED + 1];
+	uint32_t count;
+	long rounds_left;
+};
+
+static void write_chain(struct chain *chain)
+{
+	const struct operation *operation = chain->operation;
+
+	/* It comes first, so that the chain ends on a call, whose result can be checked. */
+	chain->atoms[chain->count++] =
+		(struct kmod_atom){ KMOD_ADD,
+				    .arguments = { (uintptr_t)&chain->rounds_left, (uint64_t)-1 },
+				    .stop_if = KMOD_NEGATIVE };
+	for (int i = 0; i < UNROLLED * operation->step_count; i++) {
+		const struct step *step = &operation->steps[i % operation->step_count];
+		struct kmod_atom *atom = &chain->atoms[chain->count];
+
+		*atom = (struct kmod_atom){ step->action, .stop_if = KMOD_NEGATIVE,
+					    .from_results = step->takes_result };
+		for (int argument = 0; argument < KMOD_ARGUMENTS; argument++)
+			atom->arguments[argument] = (uint64_t)step->args[argument];
+		if (step->takes_result)
+			atom->arguments[0] = chain->count - 1;
+		chain->count++;
+	}
+	chain->atoms[chain->count - 1].jump_if = KMOD_ALWAYS;
+}
+
+/* The step limit ends it, right after the last call. */
+static bool in_ring0(void *context)
+{
+	struct chain *chain = context;
+	uint32_t steps = (uint32_t)(chain->operation->loop / UNROLLED) * chain->count;
+	struct kmod_chain request = { (uintptr_t)chain->atoms, chain->count, .max_steps = steps };
+
+	chain->rounds_left = chain->operation->loop / UNROLLED;
+	return module_run_chain(chain->operation->module, &request) == -ELOOP &&
+	       !chain->rounds_left && is_expected(chain->operation, request.result);
+}
+
+static void close_spares(void *context)
+{
+	const struct operation *operation = context;
+
+	for (int i = 0; i < LOOP && operation->expected == ANY_DESCRIPTOR; i++)
+		close(operation->spares[i]);
+}
+
+static void close_chains_spares(void *context)
+{
+	close_spares(((struct chain *)context)->operation);
+}
+
+static bool cross(void *context)
+{
+	for (int i = 0; i < LOOP; i++)
+		raw_call_make(context);
+	return true;
+}
+
+/* Returns the share that is saved. */
+static double compare(const struct bench *bench, struct operation *operation)
+{
+	struct chain chain = { .operation = operation };
+	struct cost user = measure(
+		bench,
+		&(struct job){ in_user_space, close_spares, operation, (double)operation->loop },
+		BUDGET_NS);
+	double ring0_ns;
+
+	write_chain(&chain);
+	if (bench->module >= 0) {
+		ring0_ns = measure(bench,
+				   &(struct job){ in_ring0, close_chains_spares, &chain,
+						  (double)operation->loop },
+				   BUDGET_NS)
+				   .median_ns;
+	} else {
+		struct raw_call null = { .nr = null_call_number() };
+		struct cost crossing =
+			measure(bench, &(struct job){ cross, NULL, &null, LOOP }, BUDGET_NS);
+
+		/* Best against best, since the machine's speed may differ between the two medians.
+		 */
+		ring0_ns =
+			user.median_ns * fmax(0, 1 - (double)operation->step_count *
+								 crossing.best_ns / user.best_ns);
+	}
+	close_spares(operation);
+
+	struct sheet_row *row = add_cost(bench, operation->name, user);
+	double share = 1 - ring0_ns / user.median_ns;
+
+	sheet_add_number(row, (double)operation->loop, TONE_PLAIN);
+	sheet_add_number(row, ring0_ns, TONE_PLAIN);
+	sheet_add_number(row, 100 * share, TONE_PLAIN);
+	return share;
+}
+
+int bench_ring0(const struct bench *bench, struct error *err)
+{
+	CLEANUP(scratch_leave) struct scratch scratch;
+	int code = scratch_enter(&scratch, err);
+	AUTO_CLOSE int file = code ? -1 : open(FILE_NAME, O_RDONLY | O_CREAT | O_CLOEXEC, 0600);
+	bool measured = bench->module >= 0;
+	const long default_action[4] = { 0 }; /* the kernel's struct sigaction, with SIG_DFL */
+	struct operation operations[] = {
+		{ "open+close", LOOP, 0, 2,
+		  .steps = { { SYS_open, KMOD_OPEN, .args = { (long)FILE_NAME, O_RDONLY } },
+			     { SYS_close, KMOD_CLOSE, .takes_result = true } } },
+		{ "link+unlink", LOOP, 0, 2,
+		  .steps = { { SYS_link, KMOD_LINK, .args = { (long)FILE_NAME, (long)"twin" } },
+			     { SYS_unlink, KMOD_UNLINK, .args = { (long)"twin" } } } },
+		{ "dup", LOOP, ANY_DESCRIPTOR, 1,
+		  .steps = { { SYS_dup, KMOD_DUP, .args = { file } } } },
+		{ "signal", LOOP, 0, 1,
+		  .steps = { { SYS_rt_sigaction, KMOD_SIGACTION,
+			       .args = { SIGURG, (long)default_action, 0, sizeof(long) } } } },
+		{ "getpid", LONG_LOOP, getpid(), 1,
+		  .steps = { { SYS_getpid, .action = KMOD_GETPID } } },
+		{ "getppid", LONG_LOOP, getppid(), 1,
+		  .steps = { { SYS_getppid, .action = KMOD_GETPPID } } },
+		{ "getuid", LONG_LOOP, getuid(), 1,
+		  .steps = { { SYS_getuid, .action = KMOD_GETUID } } },
+	};
+	double least = 1, most = 0;
+
+	if (file < 0)
+		return code ?: fail_errno(err, -errno, "cannot make a file in %s", scratch.path);
+	begin_table(bench, "ring0: the same calls from user space, and from inside the kernel",
+		    "calls", true);
+	sheet_add_fact(bench->sheet, "ring0", measured ? "measured" : "predicted");
+	sheet_add_field(bench->sheet, "loop", "loop", FIELD_COUNT);
+	sheet_add_field(bench->sheet, "ring0_ns", measured ? "ring 0" : "predicted", FIELD_NS);
+	sheet_add_field(bench->sheet, "saving_percent", "saves %", FIELD_NS);
+	for (size_t i = 0; i < ARRAY_SIZE(operations); i++) {
+		for (int spare = 0; spare < LOOP && operations[i].expected == ANY_DESCRIPTOR;
+		     spare++)
+			operations[i].spares[spare] = dup(file);
+		operations[i].module = bench->module;
+
+		double share = compare(bench, &operations[i]);
+
+		least = fmin(least, share);
+		most = fmax(most, share);
+	}
+	sheet_summarise(bench->sheet, "In ring 0 these calls %s %.0f%% to %.0f%% of their time.",
+			measured ? "save" : "would save", 100 * least, 100 * most);
+	if (!measured)
+		sheet_note(bench->sheet,
+			   "Without the module this is a prediction: each call less one crossing.");
+	return 0;
+}

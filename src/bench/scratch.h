@@ -1,0 +1,18 @@
+/* A folder for an experiment's files, as the working directory. Nothing of it stays behind. */
+#pragma once
+
+#include <signal.h>
+#include <stdbool.h>
+
+#include "base/error.h"
+
+struct scratch {
+	char *path;   /* NULL until it exists */
+	int previous; /* the working directory before */
+	bool on_disk;
+	sigset_t mask;
+};
+
+/* Holds off Ctrl-C and its kin until scratch_leave(). Call that whether this fails or not. */
+int scratch_enter(struct scratch *scratch, struct error *err);
+void scratch_leave(struct scratch *scratch);
