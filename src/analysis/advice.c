@@ -60,7 +60,7 @@ static struct finding small_io(const struct row *row, const char *label)
 	double done = (double)row->calls - (double)row->errors - (double)row->interrupted;
 	double bytes = (double)row->bytes / done;
 	double fixed_ns = overhead_ns(row->mean_ns);
-	double work_ns = cpu_time_ns(row->mean_ns) - fixed_ns;
+	double work_ns = fmax(0, cpu_time_ns(row->mean_ns) - fixed_ns);
 	bool moves = family_of(row->syscall) || !strncmp(row->syscall, "send", 4) ||
 		     !strncmp(row->syscall, "recv", 4);
 

@@ -89,7 +89,7 @@ def test_the_gate_fails_only_for_the_worse_run(small: Run) -> None:
 
 def test_report_adds_intervals_up(host_tracer: Tracer) -> None:
     run = host_tracer.run(
-        f"-i 0.02 -o lines.json -- {DD} bs=1",
+        f"-i 0.02 -o lines.json -- sh -c '{DD} bs=1; sleep 0.3'",
         after=f"[ $(wc -l <lines.json) -gt 1 ]; syscall-split report lines.json {SAVE_JSON}",
     )
     assert succeeded(run).result.calls("write") == 100_000
@@ -136,7 +136,8 @@ def test_stat_runs_a_command_twice_for_each_repeat_and_says_so(tracing_host: Mac
 
 def test_stat_gives_the_rates_of_a_process_and_its_children(tracing_host: Machine) -> None:
     outcome = tracing_host.run(
-        "sh -c 'dd if=/dev/zero of=/dev/null bs=1M; true' &\n"
+        "sh -c '(: >up; exec dd if=/dev/zero of=/dev/null bs=1M); true' &\n"
+        "until [ -e up ]; do sleep 0.02; done\n"
         "syscall-split stat --format json -d 0.5 -p $!"
     )
     data = json.loads(outcome.stdout)

@@ -82,6 +82,17 @@ static void small_reads_save_their_fixed_cost(void **state UNUSED)
 	assert_int_equal(result.advice.len, 0);
 }
 
+static void a_call_that_does_no_work_is_small_at_any_rounding(void **state UNUSED)
+{
+	CLEANUP(result_free) struct result result = reads(10000, 0, 1);
+
+	result.rows.at[0].has_bytes = true;
+	result.rows.at[0].bytes = 10000;
+	result.rows.at[0].mean_ns[COL_TOTAL] -= 0.01;
+	advise(&result);
+	assert_string_equal(result.advice.at[0].kind, "small-io");
+}
+
 static void costly_calls_get_no_advice_and_the_most_is_three(void **state UNUSED)
 {
 	CLEANUP(result_free) struct result result = reads(10000, 5000, 1);
@@ -133,6 +144,7 @@ int main(void)
 		cmocka_unit_test(the_gate_judges_the_program_and_not_the_machines_speed),
 		cmocka_unit_test(a_new_filter_or_kernel_is_no_drift),
 		cmocka_unit_test(small_reads_save_their_fixed_cost),
+		cmocka_unit_test(a_call_that_does_no_work_is_small_at_any_rounding),
 		cmocka_unit_test(costly_calls_get_no_advice_and_the_most_is_three),
 		cmocka_unit_test(perf_is_read_in_any_locale),
 		cmocka_unit_test(a_folded_line_has_one_count),
