@@ -3,7 +3,6 @@
 #include <math.h>
 
 #define SAMPLES_TO_SHARE_OUT 10
-#define SAMPLES_TO_STAND_ALONE 100
 
 static double tracer_ns(const struct context *context, const struct call_totals *totals)
 {

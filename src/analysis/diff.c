@@ -27,11 +27,6 @@ struct comparison {
 	struct sheet *sheet;
 };
 
-static double or_zero(double value)
-{
-	return isnan(value) ? 0 : value;
-}
-
 static double cpu_ns_of(const struct row *row)
 {
 	return row ? or_zero(cpu_time_ns(row->sum_ns)) : 0;

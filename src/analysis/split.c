@@ -7,8 +7,7 @@
 #include "analysis/probed.h"
 #include "analysis/stats.h"
 
-#define SAMPLES_TO_SPLIT 12	   /* inside a call; fewer leave its time `unsplit` */
-#define SAMPLES_TO_STAND_ALONE 100 /* of a row: then even a column with none is measured */
+#define SAMPLES_TO_SPLIT 12 /* inside a call; fewer leave its time `unsplit` */
 
 /*
  * What no count of samples removes: a sample lands a little after its cause, and tracing disturbs

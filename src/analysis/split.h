@@ -5,6 +5,9 @@
 #include "model/result.h"
 #include "model/tally.h"
 
+/* With so many samples, of a row or of the target, even a part that has none is measured. */
+#define SAMPLES_TO_STAND_ALONE 100
+
 /* What all rows of one result share. */
 struct context {
 	const struct calibration *calibration;

@@ -51,11 +51,6 @@ void result_note(struct result *result, const char *format, ...)
 	*vec_push(&result->notes) = text;
 }
 
-static double or_zero(double ns)
-{
-	return isnan(ns) ? 0 : ns;
-}
-
 double cpu_time_ns(const double ns[COL_COUNT])
 {
 	double cpu_ns = ns[COL_TOTAL] - or_zero(ns[COL_WAIT]);

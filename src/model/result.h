@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include <math.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -144,6 +145,12 @@ struct row *result_add_row(struct result *result);
 /* Appends a note, unless the result has the same one. */
 void result_note(struct result *result, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
+
+/* For sums, to which a figure that was not measured adds nothing. */
+static inline double or_zero(double figure)
+{
+	return isnan(figure) ? 0 : figure;
+}
 
 /* CPU time (`total` less `wait`) of one of a row's three arrays of means or sums. */
 double cpu_time_ns(const double ns[COL_COUNT]);

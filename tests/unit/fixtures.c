@@ -54,3 +54,14 @@ uint64_t fixture_random(uint64_t *state)
 	*state ^= *state << 17;
 	return *state;
 }
+
+char *fixture_saved(const struct result *result, enum store_layout layout)
+{
+	char *text;
+	size_t size;
+	FILE *out = xmemstream(&text, &size);
+
+	store_save(out, result, layout);
+	fclose(out);
+	return text;
+}

@@ -10,7 +10,7 @@
 #include <cmocka.h>
 #undef fail /* the name of a function in base/error.h */
 
-#include "model/result.h"
+#include "store/save.h"
 
 #define UNUSED __attribute__((unused))
 
@@ -26,3 +26,6 @@ struct result fixture_result(void);
 
 /* The next number of the sequence that `*state`, which must not be 0, was seeded with. */
 uint64_t fixture_random(uint64_t *state);
+
+/* The result as JSON. The caller frees it. */
+char *fixture_saved(const struct result *result, enum store_layout layout);

@@ -3,17 +3,6 @@
 #include "store/load.h"
 #include "store/save.h"
 
-static char *saved(const struct result *result, enum store_layout layout)
-{
-	char *text;
-	size_t size;
-	FILE *out = xmemstream(&text, &size);
-
-	store_save(out, result, layout);
-	fclose(out);
-	return text;
-}
-
 static char *fixture_text(enum store_layout layout)
 {
 	CLEANUP(result_free) struct result result = fixture_result();
@@ -23,7 +12,7 @@ static char *fixture_text(enum store_layout layout)
 	*vec_push(&result.stacks) = (struct flame_stack){ xstrdup("a\nread\n[op]\n"), 5 };
 	*vec_push(&result.advice) =
 		(struct advice){ xstrdup("vdso"), xstrdup("time"), 7, xstrdup("Do.") };
-	return saved(&result, layout);
+	return fixture_saved(&result, layout);
 }
 
 static void assert_reads_as_the_fixture(const char *text)
@@ -34,7 +23,7 @@ static void assert_reads_as_the_fixture(const char *text)
 
 	assert_int_equal(store_parse(text, strlen(text), "f", &result, &err), 0);
 
-	AUTO_FREE char *again = saved(&result, STORE_ONE_LINE);
+	AUTO_FREE char *again = fixture_saved(&result, STORE_ONE_LINE);
 
 	assert_string_equal(again, expected);
 }

@@ -5,21 +5,10 @@
 
 #include "store/save.h"
 
-static char *save(const struct result *result, enum store_layout layout)
-{
-	char *text;
-	size_t size;
-	FILE *out = xmemstream(&text, &size);
-
-	store_save(out, result, layout);
-	fclose(out);
-	return text;
-}
-
 static void every_key_is_written(void **state UNUSED)
 {
 	CLEANUP(result_free) struct result result = fixture_result();
-	AUTO_FREE char *text = save(&result, STORE_ONE_LINE);
+	AUTO_FREE char *text = fixture_saved(&result, STORE_ONE_LINE);
 
 	assert_string_equal(
 		text,
@@ -49,7 +38,7 @@ static void what_was_not_measured_is_null(void **state UNUSED)
 
 	result_add_row(&result);
 
-	AUTO_FREE char *text = save(&result, STORE_ONE_LINE);
+	AUTO_FREE char *text = fixture_saved(&result, STORE_ONE_LINE);
 
 	assert_contains(text, "\"tracer_ns_per_call\":null");
 	assert_contains(text, "\"kernel\":null");
@@ -65,7 +54,7 @@ static void figures_are_rounded_and_counts_are_not(void **state UNUSED)
 	fixture_row(&result, "read", 2, (double[]){ 1.0 / 3, -0.0, 99.999, 0, 0, 0 });
 	result.lost = UINT64_MAX;
 
-	AUTO_FREE char *text = save(&result, STORE_ONE_LINE);
+	AUTO_FREE char *text = fixture_saved(&result, STORE_ONE_LINE);
 
 	assert_contains(text, "\"mean_ns\":{\"entry\":0.33,\"dispatch\":0.0,\"vfs\":100.0,");
 	assert_contains(text, "\"sum_ns\":{\"entry\":1,\"dispatch\":0,\"vfs\":200,");
@@ -78,7 +67,7 @@ static void names_stay_text(void **state UNUSED)
 
 	result_note(&result, "a \"b\"/\n\xff");
 
-	AUTO_FREE char *text = save(&result, STORE_ONE_LINE);
+	AUTO_FREE char *text = fixture_saved(&result, STORE_ONE_LINE);
 
 	assert_contains(text, "\"notes\":[\"a \\\"b\\\"/\\\\x0a\\\\xff\"]");
 }
@@ -86,8 +75,8 @@ static void names_stay_text(void **state UNUSED)
 static void both_layouts_hold_the_same(void **state UNUSED)
 {
 	CLEANUP(result_free) struct result result = fixture_result();
-	AUTO_FREE char *line = save(&result, STORE_ONE_LINE);
-	AUTO_FREE char *pretty = save(&result, STORE_PRETTY);
+	AUTO_FREE char *line = fixture_saved(&result, STORE_ONE_LINE);
+	AUTO_FREE char *pretty = fixture_saved(&result, STORE_PRETTY);
 	json_object *from_line = json_tokener_parse(line);
 	json_object *from_pretty = json_tokener_parse(pretty);
 
@@ -124,7 +113,7 @@ static void a_row_has_the_keys_of_its_grouping(void **state UNUSED)
 		result.by = cases[i].by;
 		group_copy(&result.rows.at[0].group, &cases[i].group);
 
-		AUTO_FREE char *text = save(&result, STORE_ONE_LINE);
+		AUTO_FREE char *text = fixture_saved(&result, STORE_ONE_LINE);
 		AUTO_FREE char *expected = xasprintf("\"x64\",%s,\"calls\"", cases[i].keys);
 
 		assert_contains(text, expected);
