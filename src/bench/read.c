@@ -8,7 +8,6 @@
 #include "system/timing/ladder.h"
 
 #define READS 1001
-#define MOST_PTY_BYTES 64 /* more may arrive in pieces */
 
 static const size_t sizes[] = { 0, 1, 64, 4096, 16384 };
 

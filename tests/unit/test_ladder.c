@@ -10,10 +10,11 @@ static void every_source_gives_the_same_read_again(void **state UNUSED)
 	static const size_t sizes[] = { 0, 1, 4096, 100000 };
 	struct error err;
 
-	for (enum source_kind kind = 0; kind < SOURCE_KIND_COUNT; kind++) {
+	for (enum source_kind kind = 0; kind < SOURCE_PROCFS; kind++) {
 		for (size_t i = 0; i < ARRAY_SIZE(sizes); i++) {
 			CLEANUP(source_close) struct source source;
-			size_t size = sizes[i];
+			size_t size =
+				kind == SOURCE_PTY && sizes[i] > 1 ? MOST_PTY_BYTES : sizes[i];
 
 			assert_int_equal(source_open(&source, kind, size, &err), 0);
 			for (int turn = 0; turn < 3; turn++) {
@@ -28,6 +29,17 @@ static void every_source_gives_the_same_read_again(void **state UNUSED)
 			}
 		}
 	}
+}
+
+static void a_named_file_gives_what_it_has_again(void **state UNUSED)
+{
+	CLEANUP(source_close) struct source source;
+	struct rungs rungs = rungs_untimed();
+	struct error err;
+
+	assert_int_equal(source_open_path(&source, "/proc/sys/kernel/ostype", 4096, &err), 0);
+	assert_int_equal(source.bytes, strlen("Linux\n"));
+	assert_int_equal(ladder_time(&source, 3, &rungs, &err), 0);
 }
 
 static void a_read_that_does_not_do_its_job_is_an_error(void **state UNUSED)
@@ -65,6 +77,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(every_source_gives_the_same_read_again),
+		cmocka_unit_test(a_named_file_gives_what_it_has_again),
 		cmocka_unit_test(a_read_that_does_not_do_its_job_is_an_error),
 		cmocka_unit_test(the_ladder_times_its_own_rungs_and_drains_the_pipe),
 	};

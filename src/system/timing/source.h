@@ -26,6 +26,8 @@ enum source_kind {
 /* The first kinds, which are on every machine and never wait. */
 #define VERIFIED_KINDS (SOURCE_PIPE + 1)
 
+#define MOST_PTY_BYTES 64 /* more may arrive in pieces */
+
 const char *source_name(enum source_kind kind);
 
 struct source {
