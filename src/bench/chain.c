@@ -295,6 +295,7 @@ int bench_chain(const struct bench *bench, struct error *err)
 		io_uring_queue_exit(&files->ring);
 	sheet_note(
 		bench->sheet,
-		"`wins from` is how many trivial calls one submission needs to beat plain ones.");
+		"`wins from` is how many trivial calls one submission needs to beat plain ones; `-` if %d are not enough.",
+		LONGEST_CHAIN);
 	return 0;
 }

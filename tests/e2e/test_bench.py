@@ -85,7 +85,7 @@ def test_the_rungs_are_in_the_order_of_the_code_path(exact_guest: Machine) -> No
         assert row["ring0_ns"] > 0
         # Pairs that touch a file leave work to RCU, which falls on either side.
         assert "+" in name or row["ring0_ns"] < row["ns"], row
-    assert rows["chain"]["chain-empty"]["wins_from"] > 1
+    assert gates["syscall"]["ns"] < ns["chain-empty"] < ns["chain-cached"]
     assert len({row["checksum"] for row in rows["chain"].values()} - {None}) == 1
 
 
