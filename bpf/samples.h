@@ -68,7 +68,8 @@ int on_sample(struct interrupted_regs *regs)
 		long taken = bpf_get_stack(regs, event->frames, sizeof(event->frames), 0);
 		bool inside = in_call(call) || (call->state == STATE_FRESH && call_pending(task));
 
-		size = recover_caller(regs, event->frames, taken > 0 ? taken : 0);
+		size = taken > 0 ? taken : 0;
+		event->thunk_caller = thunk_caller(regs);
 		event->site = inside ? SITE_CALL : SITE_KERNEL;
 		event->home = kernel_sample_home(call, task);
 		event->audited = is_audited(task);

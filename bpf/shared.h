@@ -286,6 +286,7 @@ struct sample_event {
 	__u8 site;
 	__u8 audited; /* the thread would run audit's hooks even if nobody traced */
 	__u16 depth;
+	__u64 thunk_caller;	  /* holds only if the innermost frame is a retpoline */
 	__u64 frames[MAX_FRAMES]; /* the innermost first; only `depth` of them are sent */
 };
 

@@ -33,15 +33,14 @@ static __always_inline bool just_returned(const struct interrupted_regs *regs, _
 
 /*
  * The unwinder gives up inside a retpoline. The thunk's own call is on top of the stack there, and
- * under it that of the function which we want. Returns the new size of `frames`, in bytes.
+ * under it that of the function which we want. Anywhere else the word means nothing.
  */
-static __always_inline __u64 recover_caller(const struct interrupted_regs *regs, __u64 *frames,
-					    __u64 size)
+static __always_inline __u64 thunk_caller(const struct interrupted_regs *regs)
 {
-	if (size == 0 || size > 2 * sizeof(*frames) ||
-	    bpf_probe_read_kernel(&frames[1], sizeof(*frames), (__u64 *)regs->sp + 1))
-		return size;
-	return 2 * sizeof(*frames);
+	__u64 caller = 0;
+
+	bpf_probe_read_kernel(&caller, sizeof(caller), (__u64 *)regs->sp + 1);
+	return caller;
 }
 
 static __always_inline struct pt_regs *saved_regs(struct task_struct *task)

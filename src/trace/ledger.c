@@ -129,6 +129,13 @@ struct place ledger_place(struct ledger *ledger, const struct sample *sample)
 			stack.landing = is_landing_pad(
 				sample->frames[0] - kernel_symbol_address(ledger->symbols, symbol));
 	}
+	/* After a retpoline the unwinder gives no frame, or one wrong one. */
+	if (stack.depth && stack.depth <= 2 && roles[0] == ROLE_THUNK &&
+	    roles[stack.depth - 1] != ROLE_GATE) {
+		roles[1] = role_of(ledger,
+				   kernel_symbol_at(ledger->symbols, sample->thunk_caller - 1));
+		stack.depth = 2;
+	}
 	return place_stack(&stack);
 }
 

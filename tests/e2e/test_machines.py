@@ -93,7 +93,9 @@ def test_a_loop_in_step_with_the_sample_rate_gives_no_bias(exact_guest: Machine)
         meanwhile="release",
         after=f"echo $old >{SAMPLE_RATE}",
     )
-    cpu_ns = succeeded(run).result.data["cpu_ns"]
+    # Nobody else traces here, so that note would mean that entry code was taken for tracing.
+    assert "Another tracer" not in notes(succeeded(run).result)
+    cpu_ns = run.result.data["cpu_ns"]
     assert cpu_ns["user"] / sum(cpu_ns.values()) == pytest.approx(0.5, abs=0.15)
 
 

@@ -84,6 +84,7 @@ struct sample {
 	bool returning; /* in user space, but it stands for the way out of the row's call */
 	bool in_call;
 	bool audited;
+	uint64_t thunk_caller; /* holds only if the innermost frame is a retpoline */
 	size_t depth;
 	const uint64_t *frames; /* the innermost first */
 };
