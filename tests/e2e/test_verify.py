@@ -117,12 +117,11 @@ def test_they_agree_where_neither_reaches_the_dispatcher(exact_guest: GuestMachi
     assert report.misses(FENTRY) == []
 
 
-def test_on_this_machine_it_reports_every_case(tracing_host: Machine) -> None:
-    """Whether they agree is a matter of timing here, so only the exact guests assert that."""
+def test_on_this_machine_it_finds_no_mismatch(tracing_host: Machine) -> None:
     script = "syscall-split verify -o out.json; status=$?; cat out.json; exit $status"
     report = Report.of(tracing_host.run(script))
     assert (report.data["schema"], report.data["kind"]) == (1, "verify")
-    assert report.status == any(row["verdict"] == "mismatch" for row in report.rows.values())
+    assert report.status == 0, [row for row in report.rows.values() if row["verdict"] == "mismatch"]
     for file, size in itertools.product(FILES, SIZES):
         total = report.rows[file, size, "total"]
         assert min(total["reference"]["ns"], total["sample"]["ns"]) > 0
