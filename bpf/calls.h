@@ -53,6 +53,19 @@ static __always_inline void count_stopped(struct call *call, long result)
 		add_outcome(call->record, result);
 }
 
+/* A window sees as many calls end that began before it as it sees begin that end after it. */
+static __always_inline void add_late_outcome(struct call *call, __u32 state, long result)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	__u64 id = call_saved(task);
+	__u32 index = call->record;
+
+	if (state == STATE_FRESH)
+		index = existing_record(id, call_group(task, call, id, LOOK_ONLY));
+	if (index)
+		add_outcome(index, result);
+}
+
 static __noinline int exit_slowly(struct call *call, long result)
 {
 	__u32 state = call->state;
@@ -67,13 +80,22 @@ static __noinline int exit_slowly(struct call *call, long result)
 		finish_timing(call, state, now);
 	if (state >= STATE_COUNTED && state != STATE_UNDERWAY)
 		add_outcome(call->record, result);
+	if (light && (state == STATE_FRESH || state == STATE_UNDERWAY))
+		add_late_outcome(call, state, result);
+	return 0;
+}
+
+static __always_inline int enter_weighted(struct call *call, struct record *record, __u64 weight)
+{
+	if (light)
+		add_pace(record, weight);
+	start_timing(call, weight);
 	return 0;
 }
 
 static __noinline int enter_timed(struct call *call, struct record *record)
 {
-	start_timing(call, draw_next_gap(record));
-	return 0;
+	return enter_weighted(call, record, draw_next_gap(record));
 }
 
 static __always_inline int enter_private(struct call *call, __u32 index)
@@ -116,8 +138,7 @@ static __noinline int enter_uncached(struct cpu_state *cpu, __u64 id, __u64 grou
 		return 0;
 	call->record = index;
 	atomic_add(record->calls, 1);
-	start_timing(call, 1);
-	return 0;
+	return enter_weighted(call, record, 1);
 }
 
 static __noinline void renew_token(struct cpu_state *cpu, __u64 token)
@@ -137,22 +158,24 @@ static __noinline void renew_token(struct cpu_state *cpu, __u64 token)
  * This CPU's state, if the thread that it runs is a target. Each thread saves its registers on a
  * stack of its own, so their address tells without a helper call whether the state is current.
  */
-static __always_inline struct cpu_state *traced_cpu(struct pt_regs *regs)
+static __always_inline struct cpu_state *traced_cpu(struct pt_regs *regs, bool entering)
 {
 	struct cpu_state *cpu = only_value(&cpus);
 	__u64 token = identity_of(regs) + control.generation;
 
-	if (!cpu)
+	if (!cpu || !window_is_open())
 		return NULL;
 	if (unlikely(cpu->token != token))
 		renew_token(cpu, token);
+	if (light && entering)
+		cpu->calls++;
 	return cpu->traced ? cpu : NULL;
 }
 
 SEC("tp_btf/sys_enter")
 int BPF_PROG(on_enter, struct pt_regs *regs, long nr)
 {
-	struct cpu_state *cpu = traced_cpu(regs);
+	struct cpu_state *cpu = traced_cpu(regs, true);
 
 	if (!cpu)
 		return 0;
@@ -174,7 +197,7 @@ int BPF_PROG(on_enter, struct pt_regs *regs, long nr)
 SEC("tp_btf/sys_exit")
 int BPF_PROG(on_exit, struct pt_regs *regs, long result)
 {
-	struct cpu_state *cpu = traced_cpu(regs);
+	struct cpu_state *cpu = traced_cpu(regs, false);
 
 	if (!cpu)
 		return 0;

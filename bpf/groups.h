@@ -58,7 +58,8 @@ static __always_inline __u64 task_group(struct task_struct *task)
 enum scratch_user {
 	SCRATCH_CALL,
 	SCRATCH_SWITCH,
-	SCRATCH_ITERATOR
+	SCRATCH_ITERATOR,
+	SCRATCH_SAMPLE
 };
 
 static __always_inline struct roomy_label *blank_label(__u32 user)

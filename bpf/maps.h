@@ -16,6 +16,7 @@
 
 const volatile __u32 shared_capacity;
 const volatile __u32 grouping; /* constant, so the verifier drops the code for the others */
+const volatile bool light;
 const volatile bool sends_stacks, sends_wait_stacks, copies_stacks;
 const volatile __u8 traits[2][TRAIT_CALLS];
 
@@ -57,7 +58,7 @@ struct {
 
 struct {
 	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-	__uint(max_entries, 3);
+	__uint(max_entries, 4);
 	__type(key, __u32);
 	__type(value, struct roomy_label);
 } label_scratch SEC(".maps");

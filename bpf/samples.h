@@ -15,6 +15,17 @@ static __always_inline __u32 kernel_sample_home(struct call *call, struct task_s
 	return existing_record(id, call_group(task, call, id, LOOK_ONLY));
 }
 
+/* Between the windows of --light, only the saved registers tell which call a thread is in. */
+static __noinline __u32 unseen_call_home(struct call *call, struct task_struct *task)
+{
+	if (call->state == STATE_HELD || !came_by_call(task))
+		return 0;
+
+	__u64 id = call_saved(task);
+
+	return row_record(task, id, call_group(task, call, id, SCRATCH_SAMPLE), SCRATCH_SAMPLE);
+}
+
 static __always_inline bool is_audited(struct task_struct *task)
 {
 	return task->thread_info.syscall_work >>
@@ -57,21 +68,26 @@ int on_sample(struct interrupted_regs *regs)
 
 	struct call *call = &cpu->call;
 
+	bool seen = window_is_open();
+
+	event->in_window = light && seen;
 	if (in_user_mode(regs)) {
 		/* Interrupts are off for the way out, so its samples arrive just after it. */
 		event->site = just_returned(regs, call->return_ip) ? SITE_RETURN : SITE_USER;
-		event->home = home_of(call->record);
+		/* This interrupt has overwritten the call's number among the saved registers. */
+		event->home = seen ? home_of(call->record) : 0;
 		/* It is in no call, so a sys_exit without a sys_enter will be seccomp's doing. */
-		if (call->state == STATE_FRESH)
+		if (seen && call->state == STATE_FRESH)
 			call->state = STATE_OUTSIDE;
 	} else {
 		long taken = bpf_get_stack(regs, event->frames, sizeof(event->frames), 0);
-		bool inside = in_call(call) || (call->state == STATE_FRESH && call_pending(task));
+		bool inside =
+			seen && call->state != STATE_FRESH ? in_call(call) : call_pending(task);
 
 		size = taken > 0 ? taken : 0;
 		event->thunk_caller = thunk_caller(regs);
 		event->site = inside ? SITE_CALL : SITE_KERNEL;
-		event->home = kernel_sample_home(call, task);
+		event->home = seen ? kernel_sample_home(call, task) : unseen_call_home(call, task);
 		event->audited = is_audited(task);
 		call->skipped_ns += control.sample_cost_ns;
 	}

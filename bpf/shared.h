@@ -133,6 +133,10 @@ struct record {
 	__u64 op_ns;
 	__u64 opaque_ns;
 	__u64 removed_ns; /* the probes' cost */
+	__u64 paced;	  /* under --light: the calls that the next three are sums over */
+	__u64 calls_per_cpu_s;
+	__u64 load_ratio;
+	__u64 restless; /* those of a thread that had not slept in the window */
 	__u64 errnos[ERRNO_SLOTS];
 	__u64 latencies[LATENCY_BUCKETS];
 
@@ -189,14 +193,38 @@ struct call {
 	__u64 wait_ns;
 	__u64 left_cpu_ns;  /* 0 unless it is waiting */
 	__u64 run_delay_ns; /* the scheduler's sum when we last read it */
+	__u64 window;	    /* control.window when `state` was last known to hold */
 	struct layers layers;
+};
+
+enum doing {
+	DOING_NOTHING, /* waiting for a CPU, or not seen yet */
+	DOING_WORK,
+	DOING_SLEEP
+};
+
+#define PACE_ONE 1024 /* fixed point */
+
+/* How a thread spends its time under --light. Each pair is between windows, then in them. */
+struct pace {
+	__u64 since_ns; /* when `doing` began, with the window clock and its CPU's count then */
+	__u64 window_clock_ns;
+	__u64 cpu_calls;
+	__u32 doing;
+	__u32 rested; /* this and the next two are of the latest `window` */
+	__u64 calls;
+	__u64 calling_ns;
+	__u64 window;
+	__u64 busy_ns[2]; /* both pairs are halved at each window */
+	__u64 own_ns[2];  /* at work or asleep */
 };
 
 /* In task storage. A task that has it is a target. */
 struct thread {
 	struct call call;
-	__u64 off_since_ns; /* 0 unless it waits inside a call; the waker and the loader race for it
-			     */
+	/* 0 unless it waits inside a call; the waker and the loader race for it. */
+	__u64 off_since_ns;
+	struct pace pace;
 };
 
 #define CACHED_ROWS 512
@@ -221,6 +249,7 @@ struct cpu_state {
 	__u64 running_since_ns;
 	__u64 on_cpu_ns;
 	__u64 probe_hits; /* by any thread */
+	__u64 calls;	  /* likewise, in the windows of --light */
 	__u32 private_records;
 	__u32 refreshing;
 	struct cached_row rows[CACHED_ROWS];
@@ -235,10 +264,23 @@ enum scope {
 	SCOPE_MACHINE,
 };
 
+/*
+ * The window clock runs only while a window of --light is open. One word holds it, so that it can
+ * be read whole: its reading, or with WINDOW_OPEN how far it is behind the monotonic clock. The
+ * word differs for each window and each gap.
+ */
+#define WINDOW_OPEN (1ULL << 63)
+
+static inline __u64 window_clock_ns(__u64 window, __u64 now_ns)
+{
+	return window & WINDOW_OPEN ? now_ns - (window & ~WINDOW_OPEN) : window;
+}
+
 /* Written by the loader, and read by every call. */
 struct control {
 	__u32 generation; /* a change makes each CPU look at its running thread again */
 	__u32 counting;
+	__u64 window;
 	__u64 start_ns;
 	__u64 cgroup_id;
 	__u32 scope;
@@ -285,7 +327,8 @@ struct sample_event {
 	__u32 home; /* the row of the call being entered, run or left; 0 for none */
 	__u8 site;
 	__u8 audited; /* the thread would run audit's hooks even if nobody traced */
-	__u16 depth;
+	__u8 in_window;
+	__u8 depth;
 	__u64 thunk_caller;	  /* holds only if the innermost frame is a retpoline */
 	__u64 frames[MAX_FRAMES]; /* the innermost first; only `depth` of them are sent */
 };

@@ -78,14 +78,24 @@ int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
 	return 0;
 }
 
-/* A thread other than the leader takes over the leader's id in execve. */
+/*
+ * A thread other than the leader takes over the leader's id in execve. Under --light, this is also
+ * the first that we see of a launched command.
+ */
 SEC("tp_btf/sched_process_exec")
 int BPF_PROG(on_exec, struct task_struct *task)
 {
 	struct cpu_state *cpu = only_value(&cpus);
 
-	if (cpu && cpu->traced && cpu->task == identity_of(task))
-		cpu->call.group = task_group(task);
+	if (!cpu)
+		return 0;
+	if (!knows(cpu, task))
+		refresh(cpu, true);
+	if (!cpu->traced)
+		return 0;
+	cpu->call.group = task_group(task);
+	if (cpu->call.state == STATE_HELD)
+		cpu->call.state = STATE_FRESH;
 	return 0;
 }
 

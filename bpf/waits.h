@@ -3,6 +3,7 @@
 #pragma once
 
 #include "bpf/members.h"
+#include "bpf/pace.h"
 #include "bpf/stacks.h"
 #include "bpf/timing.h"
 
@@ -50,6 +51,33 @@ static __noinline void begin_wait(struct call *call, struct task_struct *task, _
 	call->left_cpu_ns = now;
 }
 
+/* The scheduler books a run queue's delay after sched_switch, and no sys_exit has come since. */
+static __always_inline void settle_unseen_call(struct call *call, struct task_struct *task)
+{
+	if (!light || call->state != STATE_FRESH || !call->wait_ns)
+		return;
+
+	struct record *record = record_at(call->record);
+
+	if (record)
+		add_run_delay(record, call, task);
+	call->wait_ns = 0;
+}
+
+/* Under --light, what we know of a thread's call holds only within one window. */
+static __always_inline void forget_unseen_call(struct call *call)
+{
+	__u64 window = control.window;
+	bool open = window & WINDOW_OPEN;
+
+	if (call->state == STATE_HELD || (open && call->window == window))
+		return;
+	if (call->state <= STATE_COUNTED)
+		call->wait_ns = 0;
+	call->state = open && call->left_cpu_ns ? STATE_UNDERWAY : STATE_FRESH;
+	call->window = window;
+}
+
 static __always_inline void release_cpu(struct cpu_state *cpu, __u64 now)
 {
 	cpu->traced = false;
@@ -60,10 +88,12 @@ static __always_inline void store_thread(struct cpu_state *cpu, struct task_stru
 {
 	struct thread *thread = thread_of(task);
 
-	if (thread) {
-		thread->call = cpu->call;
-		thread->off_since_ns = cpu->call.left_cpu_ns;
-	}
+	if (!thread)
+		return;
+	thread->call = cpu->call;
+	thread->off_since_ns = cpu->call.left_cpu_ns;
+	if (light)
+		change_pace(&thread->pace, cpu, task->__state ? DOING_SLEEP : DOING_NOTHING);
 }
 
 static __noinline void leave_cpu(struct cpu_state *cpu, struct task_struct *task)
@@ -71,6 +101,7 @@ static __noinline void leave_cpu(struct cpu_state *cpu, struct task_struct *task
 	__u64 now = bpf_ktime_get_ns();
 	struct call *call = &cpu->call;
 
+	settle_unseen_call(call, task);
 	if (task->__state & TASK_DEAD) {
 		if (call->state > STATE_COUNTED)
 			finish_timing(call, call->state, now);
@@ -103,6 +134,13 @@ static __noinline void reach_cpu(struct cpu_state *cpu, struct task_struct *task
 
 	if (sends_wait_stacks && call->left_cpu_ns)
 		send_wait_end(task);
+	if (light) {
+		forget_unseen_call(call);
+		/* If we missed its leaving, it was not at work all this time. */
+		if (thread->pace.doing == DOING_WORK)
+			thread->pace.doing = DOING_NOTHING;
+		change_pace(&thread->pace, cpu, DOING_WORK);
+	}
 
 	/* Read last, so that this program's time is part of the wait and not of the call's work. */
 	__u64 now = bpf_ktime_get_ns();
@@ -138,10 +176,12 @@ static __noinline void refresh(struct cpu_state *cpu, bool certain)
 	barrier();
 	if (cpu->traced) {
 		release_cpu(cpu, bpf_ktime_get_ns());
-		if (cpu->task == identity_of(task))
+		if (cpu->task == identity_of(task)) {
+			settle_unseen_call(&cpu->call, task);
 			store_thread(cpu, task);
-		else
+		} else {
 			atomic_add(status.lost, 1);
+		}
 	}
 
 	struct thread *thread = member(task);

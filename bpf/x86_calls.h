@@ -69,10 +69,13 @@ static __always_inline __u64 call_saved(struct task_struct *task)
 	return call_numbered(task, saved_regs(task)->orig_ax);
 }
 
-/*
- * Whether a task that is in the kernel came by a call that has no result yet. The entry code
- * presets ax to -ENOSYS, and interrupts and faults set orig_ax to -1.
- */
+/* Of a task that is in the kernel. Interrupts and faults set orig_ax to -1. */
+static __always_inline bool came_by_call(struct task_struct *task)
+{
+	return (long)saved_regs(task)->orig_ax != -1;
+}
+
+/* Whether it came by a call that has no result yet. The entry code presets ax to -ENOSYS. */
 static __always_inline bool call_pending(struct task_struct *task)
 {
 	struct pt_regs *regs = saved_regs(task);

@@ -41,10 +41,11 @@ void split_cpu_time(const struct context *context, const struct call_totals *tot
 	static const enum cpu_part outside[] = { CPU_USER, CPU_FAULTS, CPU_IRQ, CPU_OTHER };
 	const struct target_samples *target = context->target;
 	double *cpu_ns = result->cpu_ns;
+	double own_ns = fmax(0, tracer_ns(context, totals));
 	double samples = 0;
 
 	cpu_ns[CPU_SYSCALLS] = totals->cpu_ns;
-	cpu_ns[CPU_TRACER] = fmax(0, tracer_ns(context, totals));
+	cpu_ns[CPU_TRACER] = own_ns + totals->windows_ns;
 	result->tracer_ns_per_call = totals->calls ? cpu_ns[CPU_TRACER] / totals->calls : NAN;
 
 	for (size_t i = 0; i < ARRAY_SIZE(outside); i++)
@@ -55,7 +56,7 @@ void split_cpu_time(const struct context *context, const struct call_totals *tot
 	double total = (double)target_samples_total(target);
 	double rest_ns = total >= SAMPLES_TO_STAND_ALONE
 				 ? sampled_time_ns(context) * samples / total
-				 : fmax(0, target->on_cpu_ns - totals->cpu_ns - cpu_ns[CPU_TRACER]);
+				 : fmax(0, target->on_cpu_ns - totals->cpu_ns - own_ns);
 	bool enough = samples >= SAMPLES_TO_SHARE_OUT || total >= SAMPLES_TO_STAND_ALONE;
 
 	for (size_t i = 0; i < ARRAY_SIZE(outside); i++)

@@ -9,6 +9,7 @@ struct call_totals {
 	double file_calls;  /* of the read and write families */
 	double timed_calls; /* those that read the clock */
 	double cpu_ns;
+	double windows_ns; /* what the windows of --light cost it, beyond its `on_cpu_ns` */
 };
 
 /* Fills `cpu_ns` and `tracer_ns_per_call`, and notes what qualifies them. */

@@ -71,6 +71,7 @@ static void merge_row(struct row *whole, const struct row *part)
 	}
 	whole->runq_ns = sum_known(whole->runq_ns, part->runq_ns);
 	whole->calls += part->calls;
+	whole->calls_ci95 = hypot(whole->calls_ci95, part->calls_ci95);
 	whole->bytes += part->bytes;
 	whole->errors += part->errors;
 	whole->interrupted += part->interrupted;

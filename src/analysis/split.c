@@ -42,22 +42,39 @@ static struct estimate sampled_ns(const struct context *context, uint64_t count,
 	return ns;
 }
 
+/* Samples measure a row's sum. To be weighed against them, a mean takes on the count's error. */
+static struct estimate with_count_error(struct estimate mean, const struct tally *tally)
+{
+	return (struct estimate){ mean.value, hypot(mean.error, mean.value * tally->calls_error) };
+}
+
+static struct estimate unless_contradicted(struct estimate other, struct estimate sampled)
+{
+	if (fabs(sampled.value - other.value) > 4 * hypot(sampled.error, other.error))
+		return sampled;
+	return estimate_combined(other, sampled);
+}
+
 /*
  * A null call is the better measure of `entry` for a row with few samples. It knows nothing of
  * seccomp or cold caches, though, so it is dropped when the samples contradict it.
  */
-static struct estimate entry_ns(const struct context *context, const struct row_samples *samples,
-				double calls)
+static struct estimate entry_ns(const struct context *context, const struct tally *tally,
+				const struct row_samples *samples, double calls)
 {
-	struct estimate null = context->calibration->entry_ns;
+	struct estimate null = with_count_error(context->calibration->entry_ns, tally);
 	struct estimate sampled = sampled_ns(context, samples->in[COL_ENTRY], calls);
 
+	if (!tally->calls)
+		return context->estimated && samples->in[COL_ENTRY] ? sampled : unknown;
 	if (samples->in[COL_ENTRY] < SAMPLES_TO_SPLIT)
 		return null;
-	sampled = estimate_difference(sampled, context->calibration->residue_ns);
-	if (fabs(sampled.value - null.value) > 4 * hypot(sampled.error, null.error))
-		return sampled;
-	return estimate_combined(null, sampled);
+	/* The way out costs every call the same. */
+	if (context->estimated)
+		sampled = estimate_sum(sampled, sampled_ns(context, context->target->rowless,
+							   context->estimated_calls));
+	return unless_contradicted(null,
+				   estimate_difference(sampled, context->calibration->residue_ns));
 }
 
 /* The mean time between the tracepoints, by the clock. */
@@ -88,13 +105,16 @@ static struct estimate inside_ns(const struct context *context, const struct tal
 {
 	uint64_t inside = row_samples_inside(samples);
 	struct estimate sampled = sampled_ns(context, inside, calls);
-	struct estimate timed = timed_ns(context, tally);
+	struct estimate timed = with_count_error(timed_ns(context, tally), tally);
 
 	if (outlasts_reports(samples, calls))
 		return sampled;
 	if (isnan(timed.value) && tally->tail_ns > 0)
 		timed = (struct estimate){ 0, context->calibration->window_ns / calls };
 	timed.value += tally->tail_ns / calls;
+	/* The clock has seen only the calls that fitted into a window. */
+	if (context->estimated && inside >= SAMPLES_TO_SPLIT)
+		return unless_contradicted(timed, sampled);
 	if (inside + samples->in[COL_ENTRY] >= SAMPLES_TO_STAND_ALONE || inside >= SAMPLES_TO_SPLIT)
 		return estimate_combined(timed, sampled);
 	return isnan(timed.value) && inside ? sampled : timed;
@@ -148,7 +168,8 @@ static void store_columns(struct estimate columns[COL_COUNT], double calls, stru
 		row->sum_ns[column] = mean_ns * calls;
 		if (row->calls) {
 			row->mean_ns[column] = mean_ns;
-			row->ci95_ns[column] = Z95 * columns[column].error;
+			row->ci95_ns[column] = hypot(Z95 * columns[column].error,
+						     mean_ns * row->calls_ci95 / calls);
 		}
 	}
 }
@@ -175,6 +196,7 @@ static void copy_counts(const struct tally *tally, struct row *row)
 	row->abi = tally->abi;
 	group_copy(&row->group, &tally->group);
 	row->calls = tally->calls;
+	row->calls_ci95 = Z95 * tally->calls_error * (double)tally->calls;
 	row->has_bytes = syscall_moves_bytes(row->syscall);
 	row->bytes = row->has_bytes ? tally->bytes : 0;
 	row->errors = tally->errors;
@@ -201,8 +223,7 @@ void split_row(const struct context *context, const struct tally *tally,
 	copy_counts(tally, row);
 	for (int column = 0; column < COL_COUNT; column++)
 		columns[column] = unknown;
-	if (tally->calls)
-		columns[COL_ENTRY] = entry_ns(context, samples, calls);
+	columns[COL_ENTRY] = entry_ns(context, tally, samples, calls);
 	/* Stamps from a small part of the run, or of the calls, may not hold for the rest. */
 	if (tally->probed > tally->timed / 2 && !outlasts_reports(samples, calls)) {
 		inside = split_probed(context, tally, family_of(row->syscall), columns);

@@ -14,6 +14,8 @@ struct context {
 	const struct target_samples *target;
 	bool probes_split[FAMILY_COUNT]; /* the family's `vfs` function has probes */
 	bool probes_stayed;		 /* there were probes, all of the time */
+	bool estimated;			 /* the counts are, and samples name no returning call */
+	double estimated_calls;		 /* of all rows, if so */
 };
 
 /* The target's CPU time without what taking the samples cost. */

@@ -29,6 +29,11 @@ double undisturbed(const double *sorted, size_t count)
 	return sum / (double)(last - first + 1);
 }
 
+struct estimate estimate_sum(struct estimate a, struct estimate b)
+{
+	return (struct estimate){ a.value + b.value, hypot(a.error, b.error) };
+}
+
 struct estimate estimate_difference(struct estimate a, struct estimate b)
 {
 	return (struct estimate){ a.value - b.value, hypot(a.error, b.error) };

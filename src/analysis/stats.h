@@ -18,6 +18,7 @@ double median(double *values, size_t count);
  */
 double undisturbed(const double *sorted, size_t count);
 
+struct estimate estimate_sum(struct estimate a, struct estimate b);
 struct estimate estimate_difference(struct estimate a, struct estimate b);
 struct estimate estimate_product(struct estimate a, struct estimate b);
 struct estimate estimate_ratio(struct estimate a, struct estimate b);

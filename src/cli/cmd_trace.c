@@ -198,8 +198,8 @@ int run_trace(const struct options *options)
 }
 
 static const struct option_group *const groups[] = {
-	&target_options, &tracing_options, &engine_options,  &table_options, &output_options,
-	&live_options,	 &stack_options,   &general_options, NULL,
+	&target_options, &tracing_options, &engine_options, &table_options,   &output_options,
+	&live_options,	 &stack_options,   &light_options,  &general_options, NULL,
 };
 
 const struct command trace_command = {

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "cli/options.h"
 
 #define DIGITS "0123456789"
@@ -397,6 +398,37 @@ const struct option_group stack_options = {
 	.specs = stack_specs,
 	.count = ARRAY_SIZE(stack_specs),
 	.finish = imply_stacks,
+};
+
+/* It needs the engine, the interval and the stacks, so its group comes after theirs. */
+static int check_light(struct options *options, struct error *err)
+{
+	struct trace_request *request = &options->request;
+
+	if (!request->light)
+		return 0;
+	if (request->engine == CHOOSE_PROBE || request->probe_type != PROBE_AUTO)
+		return fail(err, -EINVAL,
+			    "--light uses no probes; leave --engine and --probe-type out");
+	if (request->stacks)
+		return fail(err, -EINVAL,
+			    "--light takes no stacks; leave it out for a flame graph");
+	if (options->interval_ns && options->interval_ns < NS_PER_S)
+		return fail(err, -EINVAL, "with --light, -i needs at least 1 second");
+	request->engine = CHOOSE_SAMPLE;
+	return 0;
+}
+
+static const struct option_spec light_specs[] = {
+	{ 0, "light", NULL, "cost the machine little, and only estimate the counts",
+	  FLAG(request.light) },
+};
+
+const struct option_group light_options = {
+	.title = "In production",
+	.specs = light_specs,
+	.count = ARRAY_SIZE(light_specs),
+	.finish = check_light,
 };
 
 static const struct option_spec general_specs[] = {

@@ -58,6 +58,7 @@ extern const struct option_group live_options;
 extern const struct option_group output_options;
 extern const struct option_group sheet_output_options;
 extern const struct option_group stack_options;
+extern const struct option_group light_options;
 extern const struct option_group general_options;
 
 /*

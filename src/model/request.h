@@ -34,6 +34,7 @@ struct trace_request {
 	struct target_spec target;
 	VEC(char *) only_calls; /* names that syscall_number() knows; empty for every call */
 	enum grouping by;
+	bool light; /* attach the syscall tracepoints only for short windows */
 	bool stacks;
 	bool wait_stacks;
 	bool dwarf; /* unwind user stacks by DWARF, not by frame pointers */

@@ -80,7 +80,8 @@ struct row {
 	enum abi abi;
 	struct group group;
 	uint64_t calls;
-	bool has_bytes; /* false for a call that moves no data: its `bytes` is null */
+	double calls_ci95; /* half the width of an estimate's interval; 0 for an exact count */
+	bool has_bytes;	   /* false for a call that moves no data: its `bytes` is null */
 	uint64_t bytes;
 	uint64_t errors;
 	VEC(struct errno_count) errnos; /* the most frequent first */

@@ -25,12 +25,21 @@ struct latency_tally {
 	double calls;
 };
 
+/* Under --light: the pace of the threads that made a row's calls, summed over `calls` of them. */
+struct pace_tally {
+	double calls;
+	double calls_per_cpu_ns; /* of any row, in the window */
+	double load_ratio;	 /* how busy between windows, for how busy in them; at most 1 */
+	double restless;	 /* 1 if it had not slept in the window */
+};
+
 struct tally {
 	enum abi abi;
 	int nr;
 	bool other_calls; /* it holds the calls for which the table had no room */
 	struct group group;
 	uint64_t calls;
+	double calls_error; /* relative; 0 for an exact count */
 	uint64_t bytes;
 	uint64_t errors;
 	uint64_t interrupted;
@@ -48,6 +57,7 @@ struct tally {
 	double opaque;			  /* of `probed`, those whose file's method had none */
 	double layer_ns[COL_UNSPLIT + 1]; /* of the probed calls, from `dispatch` on */
 	double removed_ns;		  /* the cost of tracing that was taken out of those */
+	struct pace_tally pace;
 	double max_ns;
 	VEC(struct latency_tally) latencies; /* ascending */
 };
@@ -66,6 +76,7 @@ struct row_samples {
 /* The samples of the whole target. */
 struct target_samples {
 	uint64_t in[CPU_PART_COUNT];
+	uint64_t rowless; /* of those in calls, the ones in the entry code of no known call */
 	double on_cpu_ns; /* the time that they were drawn from */
 	double period_ns; /* the mean time between them, as asked of the kernel; NAN if none were */
 };

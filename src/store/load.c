@@ -164,6 +164,7 @@ static void read_row(struct reader *reader, json_object *object, struct row *row
 	if (!json_object_object_get(object, "calls"))
 		reject(reader, "calls");
 	row->calls = count(reader, object, "calls");
+	row->calls_ci95 = or_zero(figure(reader, object, "calls_ci95"));
 	row->has_bytes = json_object_object_get(object, "bytes");
 	row->bytes = count(reader, object, "bytes");
 	row->errors = count(reader, object, "errors");

@@ -84,6 +84,7 @@ static json_object *row_json(const struct row *row, enum grouping by)
 	put_member(object, "abi", string_json(abi_names[row->abi]));
 	put_group(object, &row->group, by);
 	put_member(object, "calls", count_json(row->calls));
+	put_member(object, "calls_ci95", figure_json(row->calls_ci95, SUM_DECIMALS));
 	put_member(object, "bytes", row->has_bytes ? count_json(row->bytes) : NULL);
 	put_member(object, "errors", count_json(row->errors));
 	put_member(object, "errnos", errnos_json(row));

@@ -120,7 +120,7 @@ static void run_phase(struct calibrator *self, struct null_phase *phase)
 	phase->crossing += samples_at(self, self->crossing_site);
 }
 
-static void read_window(void *context, uint32_t row, const struct tally *tally)
+static void read_window(void *context, uint32_t row, struct tally *tally)
 {
 	struct calibrator *self = context;
 

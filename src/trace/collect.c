@@ -10,9 +10,17 @@
 #include "system/host/facts.h"
 #include "system/host/privileges.h"
 
+struct numbered_tally {
+	uint32_t number;
+	struct tally tally;
+};
+
 struct collection {
 	struct trace *trace;
 	struct result *result;
+	VEC(struct numbered_tally) tallies;
+	struct target_samples target;
+	struct calibration calibration;
 	struct context context;
 	struct call_totals totals;
 	double entry_samples;
@@ -36,9 +44,54 @@ static void note_family(const struct collection *self, const struct family *fami
 			family->vfs_function);
 }
 
-static void add_row(void *context, uint32_t number, const struct tally *tally)
+static void keep_tally(void *context, uint32_t number, struct tally *tally)
 {
 	struct collection *self = context;
+
+	*vec_push(&self->tallies) = (struct numbered_tally){ number, *tally };
+	*tally = (struct tally){ 0 };
+}
+
+/* Makes the evidence of --light that of a target which nothing slowed but the samples. */
+static void extrapolate_windows(struct collection *self)
+{
+	const struct trace *trace = self->trace;
+	struct window_sums windows = windows_sums(trace->windows);
+	double windows_on_cpu_ns = fmin(windows.target.on_cpu_ns, self->target.on_cpu_ns);
+
+	windows.period_ns = (double)self->result->duration_ns;
+	windows.target = ledger_windows(trace->ledger);
+	windows.target.on_cpu_ns = windows_on_cpu_ns;
+	vec_each(row, &self->tallies) {
+		windows.calls += (double)row->tally.calls;
+		windows.timed_calls += (double)row->tally.clocked;
+	}
+	vec_each(row, &self->tallies) {
+		extrapolate(&windows, &trace->calibration, windows_row(trace->windows, row->number),
+			    &row->tally);
+		self->context.estimated_calls += (double)row->tally.calls;
+	}
+	windows_clear(trace->windows);
+
+	double sampled_ns = self->target.on_cpu_ns - windows_on_cpu_ns;
+
+	self->totals.windows_ns = windows_cost_ns(&windows, &trace->calibration);
+	self->target.on_cpu_ns -= self->totals.windows_ns;
+	self->target.period_ns *= self->target.on_cpu_ns / fmax(1, sampled_ns);
+	self->calibration.residue_ns = (struct estimate){ 0, 0 };
+	self->calibration.added_ns = self->calibration.timing_ns = 0;
+	self->context.estimated = self->result->estimated = true;
+	result_note(self->result,
+		    "Under --light, counts are estimated from short windows, which can "
+		    "miss rare calls and bursts. Latencies are not measured.");
+	if (windows.count == 0)
+		result_note(
+			self->result,
+			"A period was too short to hold a window, and its calls are not counted.");
+}
+
+static void add_row(struct collection *self, uint32_t number, const struct tally *tally)
+{
 	const struct row_samples *samples = ledger_row(self->trace->ledger, number);
 
 	if (!tally->calls && !tally->wait_ns && !tally->timed && !tally->tail_ns && !tally->bytes &&
@@ -130,6 +183,9 @@ static enum engine engine_of(const struct trace *trace)
 
 int trace_collect(struct trace *trace, struct result *result, struct error *err)
 {
+	if (trace->windows)
+		windows_close(trace->windows, trace->sampler);
+
 	uint64_t now_ns = trace->stop_ns ?: monotonic_ns();
 
 	(void)err;
@@ -141,18 +197,29 @@ int trace_collect(struct trace *trace, struct result *result, struct error *err)
 	trace->collected_ns = now_ns;
 	ledger_update(trace->ledger);
 
-	struct target_samples target = ledger_target(trace->ledger);
-	struct collection collection = { trace, result,
-					 .context = { &trace->calibration, &target } };
+	struct collection collection = {
+		trace,
+		result,
+		.target = ledger_target(trace->ledger),
+		.calibration = trace->calibration,
+		.context = { &collection.calibration, &collection.target },
+	};
 
-	target.on_cpu_ns = loader_take_on_cpu_ns(trace->loader);
-	target.period_ns = trace->sampler ? sampler_take_period_ns(trace->sampler) : NAN;
+	collection.target.on_cpu_ns = loader_take_on_cpu_ns(trace->loader);
+	collection.target.period_ns = trace->sampler ? sampler_take_period_ns(trace->sampler) : NAN;
 	collection.context.probes_stayed = result->engine == ENGINE_PROBE;
 	if (result->probe_type == PROBE_KPROBE)
-		restore_hidden_samples(&target);
+		restore_hidden_samples(&collection.target);
 	for (size_t i = 0; i < FAMILY_COUNT && trace->probing; i++)
 		collection.context.probes_split[i] = probing_splits(trace->probing, &families[i]);
-	loader_take_rows(trace->loader, add_row, &collection);
+	loader_take_rows(trace->loader, keep_tally, &collection);
+	if (trace->windows)
+		extrapolate_windows(&collection);
+	vec_each(row, &collection.tallies) {
+		add_row(&collection, row->number, &row->tally);
+		tally_free(&row->tally);
+	}
+	vec_free(&collection.tallies);
 	ledger_clear(trace->ledger);
 
 	split_cpu_time(&collection.context, &collection.totals, result);

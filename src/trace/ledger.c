@@ -15,6 +15,7 @@ struct ledger {
 	bool can_split[FAMILY_COUNT];
 	struct ledger_mode mode;
 	struct target_samples target;
+	struct target_samples windows;
 	VEC(struct ledger_row) rows;
 };
 
@@ -169,9 +170,13 @@ static void count_sample(void *context, const struct sample *sample)
 
 	if (place.part == CPU_TRACER && ledger->mode.uncorrected)
 		place = (struct place){ CPU_SYSCALLS, COL_ENTRY };
-	ledger->target.in[place.part]++;
-	if (place.part != CPU_SYSCALLS || sample->row == NO_ROW)
+	(sample->in_window ? &ledger->windows : &ledger->target)->in[place.part]++;
+	if (place.part != CPU_SYSCALLS || sample->in_window)
 		return;
+	if (sample->row == NO_ROW) {
+		ledger->target.rowless += place.column == COL_ENTRY;
+		return;
+	}
 
 	struct row_samples *samples = &row_numbered(ledger, sample->row)->samples;
 
@@ -195,9 +200,14 @@ struct target_samples ledger_target(const struct ledger *ledger)
 	return ledger->target;
 }
 
+struct target_samples ledger_windows(const struct ledger *ledger)
+{
+	return ledger->windows;
+}
+
 void ledger_clear(struct ledger *ledger)
 {
 	vec_each(row, &ledger->rows)
 		row_samples_free(&row->samples);
-	ledger->target = (struct target_samples){ 0 };
+	ledger->target = ledger->windows = (struct target_samples){ 0 };
 }

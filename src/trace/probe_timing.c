@@ -22,7 +22,7 @@ struct reading {
 	bool fired;
 };
 
-static void read_row(void *context, uint32_t row, const struct tally *tally)
+static void read_row(void *context, uint32_t row, struct tally *tally)
 {
 	struct reading *reading = context;
 

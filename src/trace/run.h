@@ -9,6 +9,7 @@
 #include "trace/probing.h"
 #include "trace/stacks.h"
 #include "trace/trace.h"
+#include "trace/windows.h"
 
 struct trace {
 	const struct trace_request *request;
@@ -19,6 +20,7 @@ struct trace {
 	struct ledger *ledger;
 	struct probing *probing;   /* NULL under the `sample` engine */
 	struct stack_book *stacks; /* NULL unless they were asked for */
+	struct windows *windows;   /* NULL unless under --light */
 	struct sampler *sampler;
 	int sampling; /* 0, or the negative errno for which there are no samples */
 	struct calibration calibration;

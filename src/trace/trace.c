@@ -12,7 +12,7 @@
 
 #define TICK_NS (50 * NS_PER_MS)
 #define SAMPLING_SHARE 0.02 /* of each CPU's time */
-#define MIN_PERIOD_NS (20 * NS_PER_US)
+#define LIGHT_SAMPLING_SHARE 0.005
 #define MAX_PERIOD_NS (10 * NS_PER_MS)
 #define MAX_SAMPLES_PER_S 32000 /* over all CPUs: we have to place each one */
 
@@ -108,12 +108,15 @@ static uint64_t sample_period_ns(const struct trace *trace)
 	 * timing. */
 	double share = trace->probing ? SAMPLING_SHARE / 2 :
 					trace->request->sampling_share ?: SAMPLING_SHARE;
+
+	if (trace->request->light)
+		share = LIGHT_SAMPLING_SHARE;
+
 	double cpus = (double)sysconf(_SC_NPROCESSORS_ONLN);
 	double period_ns = fmin(trace->calibration.sample_ns / share, MAX_PERIOD_NS);
 
 	period_ns = fmax(period_ns, cpus * NS_PER_S / MAX_SAMPLES_PER_S);
-	period_ns = fmax(period_ns, (double)sampler_min_period_ns());
-	return (uint64_t)fmax(period_ns, MIN_PERIOD_NS);
+	return (uint64_t)fmax(period_ns, (double)sampler_min_period_ns());
 }
 
 int trace_start(struct trace *trace, struct trace_scope *scope, struct error *err)
@@ -125,6 +128,8 @@ int trace_start(struct trace *trace, struct trace_scope *scope, struct error *er
 			sampler_open(&trace->sampler, loader_sample_program(trace->loader),
 				     ALL_CPUS, sample_period_ns(trace));
 	describe_outset(trace);
+	if (trace->request->light)
+		trace->windows = windows_new(trace->loader, &trace->calibration);
 	trace->collected_ns = monotonic_ns();
 
 	struct target_ids ids = { target->ids.at, target->ids.len, target->cgroup_id };
@@ -164,6 +169,26 @@ static void tick(struct trace *trace)
 	trace->tick_ns = monotonic_ns() + TICK_NS;
 }
 
+/* We keep still during a window, so as not to take a CPU from the target that it measures. */
+static uint64_t next_work_ns(const struct trace *trace)
+{
+	if (!trace->windows)
+		return trace->tick_ns;
+
+	uint64_t due_ns = windows_due_ns(trace->windows);
+
+	return windows_are_open(trace->windows) || due_ns < trace->tick_ns ? due_ns
+									   : trace->tick_ns;
+}
+
+static int work(struct trace *trace, uint64_t now_ns, struct error *err)
+{
+	if (trace->windows && now_ns >= windows_due_ns(trace->windows))
+		return windows_step(trace->windows, trace->sampler, err);
+	tick(trace);
+	return 0;
+}
+
 int trace_wait(struct trace *trace, uint64_t until_ns, int wake_fd, struct error *err)
 {
 	struct pollfd fds[] = { { wake_fd, POLLIN, 0 }, { trace->target.exits_fd, POLLIN, 0 } };
@@ -178,15 +203,21 @@ int trace_wait(struct trace *trace, uint64_t until_ns, int wake_fd, struct error
 
 		if (now_ns - trace->start_ns >= until_ns)
 			return TRACE_TIME_UP;
-		if (now_ns >= trace->tick_ns) {
-			tick(trace);
+
+		uint64_t due_ns = next_work_ns(trace);
+
+		if (now_ns >= due_ns) {
+			int code = work(trace, now_ns, err);
+
+			if (code)
+				return code;
 			continue;
 		}
 
 		uint64_t left_ns = until_ns - (now_ns - trace->start_ns);
-		uint64_t to_tick_ns = trace->tick_ns - now_ns;
+		uint64_t to_work_ns = due_ns - now_ns;
 		struct timespec timeout = { 0,
-					    (long)(left_ns < to_tick_ns ? left_ns : to_tick_ns) };
+					    (long)(left_ns < to_work_ns ? left_ns : to_work_ns) };
 
 		if (ppoll(fds, ARRAY_SIZE(fds), &timeout, NULL) < 0 && errno != EINTR)
 			return fail_errno(err, -errno, "cannot wait for the target");
@@ -197,6 +228,8 @@ void trace_stop(struct trace *trace)
 {
 	if (trace->stop_ns)
 		return;
+	if (trace->windows)
+		windows_close(trace->windows, trace->sampler);
 	trace->stop_ns = monotonic_ns();
 	loader_stop(trace->loader);
 }
@@ -216,6 +249,7 @@ void trace_close(struct trace *trace)
 	if (!trace)
 		return;
 	sampler_close(trace->sampler);
+	windows_free(trace->windows);
 	stack_book_close(trace->stacks);
 	probing_close(trace->probing);
 	ledger_free(trace->ledger);

@@ -13,6 +13,7 @@ struct seen {
 	uint64_t calls;
 	uint64_t bytes;
 	uint64_t calls_at_tick;
+	uint64_t calls_at_window;
 };
 
 /* A kprobe has a link, and an fentry probe a descriptor. */
@@ -31,6 +32,7 @@ struct loader {
 	uint32_t record_count;
 	struct record *records; /* the kernel's own, mapped */
 	struct seen *seen;	/* beside each of them */
+	uint64_t *seen_cpu_calls;
 	bool counts_self;
 
 	VEC(struct attached_probe) probes;

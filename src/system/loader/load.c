@@ -104,7 +104,9 @@ static int map_state(struct loader *loader, struct error *err)
 		return fail_errno(err, -errno, "cannot map the kernel's sums");
 	loader->records = records;
 	loader->seen = xcalloc(loader->record_count, sizeof(*loader->seen));
+	loader->seen_cpu_calls = xcalloc(loader->cpu_count, sizeof(*loader->seen_cpu_calls));
 	loader->control = &skeleton->bss->control;
+	loader->control->window = WINDOW_OPEN;
 	loader->status = &skeleton->bss->status;
 	loader->status->shared_records = RECORD_FIRST;
 	loader->records[RECORD_OVERFLOW].home = RECORD_OVERFLOW;
@@ -146,11 +148,12 @@ static int load(struct loader *loader, const struct trace_request *request, stru
 
 	if (!skeleton)
 		return fail_errno(err, -errno, "cannot open the BPF programs");
+	skeleton->rodata->light = request->light;
 	size_maps(loader);
 	ask_for_stacks(skeleton, request);
 	describe_calls(skeleton, request);
 	bpf_program__set_autoload(skeleton->progs.on_rename, by_task);
-	bpf_program__set_autoload(skeleton->progs.on_exec, by_task);
+	bpf_program__set_autoload(skeleton->progs.on_exec, by_task || request->light);
 	bpf_program__set_autoload(skeleton->progs.on_cgroup_move,
 				  request->target.kind == TARGET_CGROUP);
 	bpf_object__for_each_program(program, skeleton->obj)
@@ -197,12 +200,22 @@ void loader_close(struct loader *loader)
 		munmap(loader->records, records_bytes(loader));
 	trace_bpf__destroy(loader->skeleton);
 	free(loader->seen);
+	free(loader->seen_cpu_calls);
 	free(loader);
 }
 
 int loader_attach_calls(struct loader *loader, struct error *err)
 {
 	return ATTACH(loader->skeleton, on_enter, err) ?: ATTACH(loader->skeleton, on_exit, err);
+}
+
+void loader_detach_calls(struct loader *loader)
+{
+	struct trace_bpf *skeleton = loader->skeleton;
+
+	bpf_link__destroy(skeleton->links.on_enter);
+	bpf_link__destroy(skeleton->links.on_exit);
+	skeleton->links.on_enter = skeleton->links.on_exit = NULL;
 }
 
 void loader_set_costs(struct loader *loader, double window_ns, double sample_ns)

@@ -21,8 +21,15 @@ int loader_open(struct loader **result, const struct trace_request *request, str
 /* Accepts NULL. */
 void loader_close(struct loader *loader);
 
-/* Until loader_close(), every call on the machine is slower. */
+/* Until they are detached, or the loader is closed, every call on the machine is slower. */
 int loader_attach_calls(struct loader *loader, struct error *err);
+void loader_detach_calls(struct loader *loader);
+
+/*
+ * Under --light, calls count only while they are attached and the window is open, as it is at
+ * first. Returns the time of the change.
+ */
+uint64_t loader_set_window(struct loader *loader, bool open);
 
 /* Tells the programs what to take out of each timed call, and for each sample that lands in it. */
 void loader_set_costs(struct loader *loader, double window_ns, double sample_ns);
@@ -65,11 +72,22 @@ struct loader_status loader_status(const struct loader *loader);
 /* Gives the call of a row. */
 void loader_row_call(const struct loader *loader, uint32_t row, enum abi *abi, int *nr);
 
-typedef void (*tally_visitor)(void *context, uint32_t row, const struct tally *tally);
+/* It may keep the tally, by leaving zeros in its place. */
+typedef void (*tally_visitor)(void *context, uint32_t row, struct tally *tally);
 
 /* Visits each row, also one to which nothing has been added. Waits in progress count so far. */
 void loader_take_rows(struct loader *loader, tally_visitor visit, void *context);
 
+typedef void (*calls_visitor)(void *context, uint32_t row, uint64_t calls);
+
+/* Visits the calls alone, a row in several parts. It takes nothing from loader_take_rows(). */
+void loader_take_calls(struct loader *loader, calls_visitor visit, void *context);
+
+/* Under --light: the calls that anybody has made in windows, on the CPU that had the most. */
+uint64_t loader_take_busiest_cpu_calls(struct loader *loader);
+
+/* The target's time on a CPU. The first is a running total, and takes nothing. */
+double loader_on_cpu_ns(const struct loader *loader);
 double loader_take_on_cpu_ns(struct loader *loader);
 uint64_t loader_take_lost(struct loader *loader);
 
@@ -84,6 +102,7 @@ struct sample {
 	bool returning; /* in user space, but it stands for the way out of the row's call */
 	bool in_call;
 	bool audited;
+	bool in_window;	       /* of --light */
 	uint64_t thunk_caller; /* holds only if the innermost frame is a retpoline */
 	size_t depth;
 	const uint64_t *frames; /* the innermost first */

@@ -18,6 +18,7 @@ static struct sample sample_of(const struct sample_event *event)
 		.returning = event->site == SITE_RETURN,
 		.in_call = event->site == SITE_CALL,
 		.audited = event->audited,
+		.in_window = event->in_window,
 		.thunk_caller = event->thunk_caller,
 		.depth = event->depth,
 		.frames = (const uint64_t *)event->frames,

@@ -30,6 +30,16 @@ static void set_counting(struct loader *loader, bool counting)
 	__atomic_add_fetch(&loader->control->generation, 1, __ATOMIC_SEQ_CST);
 }
 
+uint64_t loader_set_window(struct loader *loader, bool open)
+{
+	uint64_t now_ns = monotonic_ns();
+	uint64_t clock_ns = window_clock_ns(loader->control->window, now_ns);
+
+	loader->control->window = open ? WINDOW_OPEN | (now_ns - clock_ns) : clock_ns;
+	set_counting(loader, loader->control->counting);
+	return now_ns;
+}
+
 int loader_count_self(struct loader *loader, bool count, struct error *err)
 {
 	struct thread self = { .call = { .state = STATE_FRESH, .group = GROUP_CALIBRATION } };

@@ -12,6 +12,7 @@
 #include "system/host/facts.h"
 
 #define DITHER 0.25
+#define MIN_PERIOD_NS (20 * NS_PER_US)
 
 struct cpu_event {
 	int fd;
@@ -22,8 +23,10 @@ struct sampler {
 	int program_fd;
 	int first_cpu;
 	uint64_t mean_period_ns;
+	uint64_t least_period_ns;
 	uint64_t period_ns;
-	uint64_t tick_ns;   /* when that period was set */
+	uint64_t tick_ns; /* when that period was set */
+	bool hurried;
 	double covered_ns;  /* the time of all periods so far */
 	double due_samples; /* and the samples that a busy CPU had in it */
 	VEC(struct cpu_event) events;
@@ -59,6 +62,7 @@ int sampler_open(struct sampler **result, int program_fd, int cpu, uint64_t peri
 	sampler->program_fd = program_fd;
 	sampler->first_cpu = cpu == ALL_CPUS ? 0 : cpu;
 	sampler->mean_period_ns = sampler->period_ns = period_ns;
+	sampler->least_period_ns = sampler_min_period_ns();
 	for (int i = 0; i < count; i++) {
 		int fd = open_event(sampler, sampler->first_cpu + i);
 
@@ -79,9 +83,11 @@ static void account(struct sampler *sampler)
 	uint64_t now_ns = monotonic_ns();
 	double elapsed_ns = (double)(now_ns - sampler->tick_ns);
 
+	sampler->tick_ns = now_ns;
+	if (sampler->hurried)
+		return;
 	sampler->covered_ns += elapsed_ns;
 	sampler->due_samples += floor(elapsed_ns / (double)sampler->period_ns);
-	sampler->tick_ns = now_ns;
 }
 
 /* An event stops for good when its CPU goes offline, and its clock with it. */
@@ -93,12 +99,13 @@ static bool is_running(struct cpu_event *event)
 	       event->count_ns != before_ns;
 }
 
-void sampler_tick(struct sampler *sampler)
+static void draw_period(struct sampler *sampler, uint64_t mean_ns, bool hurried)
 {
-	uint32_t range_ns = (uint32_t)(2 * DITHER * (double)sampler->mean_period_ns);
+	uint32_t range_ns = (uint32_t)(2 * DITHER * (double)mean_ns);
 
 	account(sampler);
-	sampler->period_ns = sampler->mean_period_ns - range_ns / 2 + arc4random_uniform(range_ns);
+	sampler->hurried = hurried;
+	sampler->period_ns = mean_ns - range_ns / 2 + arc4random_uniform(range_ns);
 	vec_each(event, &sampler->events) {
 		if (is_running(event)) {
 			ioctl(event->fd, PERF_EVENT_IOC_PERIOD, &sampler->period_ns);
@@ -109,6 +116,17 @@ void sampler_tick(struct sampler *sampler)
 		event->fd =
 			open_event(sampler, sampler->first_cpu + (int)(event - sampler->events.at));
 	}
+}
+
+void sampler_tick(struct sampler *sampler)
+{
+	draw_period(sampler, sampler->mean_period_ns, false);
+}
+
+void sampler_hurry(struct sampler *sampler, double period_ns)
+{
+	period_ns = fmax(period_ns, (double)sampler->least_period_ns);
+	draw_period(sampler, (uint64_t)fmin(period_ns, (double)sampler->mean_period_ns), true);
 }
 
 double sampler_take_period_ns(struct sampler *sampler)
@@ -137,5 +155,5 @@ uint64_t sampler_min_period_ns(void)
 	long rate = host_read_number("/proc/sys/kernel/perf_event_max_sample_rate", 0);
 
 	/* The limit is applied to each timer tick, so a period must stay well clear of it. */
-	return rate > 0 ? 2 * NS_PER_S / (uint64_t)rate : 0;
+	return (uint64_t)fmax(MIN_PERIOD_NS, rate > 0 ? 2.0 * NS_PER_S / (double)rate : 0);
 }

@@ -16,6 +16,9 @@ int sampler_open(struct sampler **result, int program_fd, int cpu, uint64_t peri
  */
 void sampler_tick(struct sampler *sampler);
 
+/* Likewise with a shorter period, until the next tick. That time is left out of the mean below. */
+void sampler_hurry(struct sampler *sampler, double period_ns);
+
 /* The mean time between samples on a busy CPU since the last call. */
 double sampler_take_period_ns(struct sampler *sampler);
 
