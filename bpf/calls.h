@@ -88,7 +88,7 @@ static __noinline int exit_slowly(struct call *call, long result)
 static __always_inline int enter_weighted(struct call *call, struct record *record, __u64 weight)
 {
 	if (light)
-		add_pace(record, weight);
+		note_lane(call, record->home, weight);
 	start_timing(call, weight);
 	return 0;
 }
@@ -179,6 +179,9 @@ int BPF_PROG(on_enter, struct pt_regs *regs, long nr)
 
 	if (!cpu)
 		return 0;
+
+	if (light)
+		running_lane(cpu)->calls++;
 
 	__u64 id = call_entered(regs, nr);
 	__u64 group = cpu->call.group;

@@ -44,6 +44,14 @@ struct {
 	__type(value, struct record);
 } records SEC(".maps");
 
+/* Under --light, one beside each shared record. */
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(map_flags, BPF_F_MMAPABLE);
+	__type(key, __u32);
+	__type(value, struct row_lanes);
+} row_lanes SEC(".maps");
+
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__type(key, struct row_key);

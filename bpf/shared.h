@@ -133,10 +133,6 @@ struct record {
 	__u64 op_ns;
 	__u64 opaque_ns;
 	__u64 removed_ns; /* the probes' cost */
-	__u64 paced;	  /* under --light: the calls that the next three are sums over */
-	__u64 calls_per_cpu_s;
-	__u64 load_ratio;
-	__u64 restless; /* those of a thread that had not slept in the window */
 	__u64 errnos[ERRNO_SLOTS];
 	__u64 latencies[LATENCY_BUCKETS];
 
@@ -193,30 +189,10 @@ struct call {
 	__u64 wait_ns;
 	__u64 left_cpu_ns;  /* 0 unless it is waiting */
 	__u64 run_delay_ns; /* the scheduler's sum when we last read it */
-	__u64 window;	    /* control.window when `state` was last known to hold */
+	__u32 window;	    /* control.window when `state` was last known to hold */
+	__u32 lane;	    /* from 1 to LANES; 0 until it has one */
+	__u64 queued_ns;    /* the scheduler's sum when we last added to the lane */
 	struct layers layers;
-};
-
-enum doing {
-	DOING_NOTHING, /* waiting for a CPU, or not seen yet */
-	DOING_WORK,
-	DOING_SLEEP
-};
-
-#define PACE_ONE 1024 /* fixed point */
-
-/* How a thread spends its time under --light. Each pair is between windows, then in them. */
-struct pace {
-	__u64 since_ns; /* when `doing` began, with the window clock and its CPU's count then */
-	__u64 window_clock_ns;
-	__u64 cpu_calls;
-	__u32 doing;
-	__u32 rested; /* this and the next two are of the latest `window` */
-	__u64 calls;
-	__u64 calling_ns;
-	__u64 window;
-	__u64 busy_ns[2]; /* both pairs are halved at each window */
-	__u64 own_ns[2];  /* at work or asleep */
 };
 
 /* In task storage. A task that has it is a target. */
@@ -224,7 +200,18 @@ struct thread {
 	struct call call;
 	/* 0 unless it waits inside a call; the waker and the loader race for it. */
 	__u64 off_since_ns;
-	struct pace pace;
+};
+
+#define LANES 64
+
+struct lane {
+	__u64 calls;
+	__u64 on_cpu_ns;
+	__u64 queued_ns;
+};
+
+struct row_lanes {
+	__u64 calls[LANES];
 };
 
 #define CACHED_ROWS 512
@@ -253,6 +240,7 @@ struct cpu_state {
 	__u32 private_records;
 	__u32 refreshing;
 	struct cached_row rows[CACHED_ROWS];
+	struct lane lanes[LANES];
 };
 
 enum scope {
@@ -264,23 +252,14 @@ enum scope {
 	SCOPE_MACHINE,
 };
 
-/*
- * The window clock runs only while a window of --light is open. One word holds it, so that it can
- * be read whole: its reading, or with WINDOW_OPEN how far it is behind the monotonic clock. The
- * word differs for each window and each gap.
- */
-#define WINDOW_OPEN (1ULL << 63)
-
-static inline __u64 window_clock_ns(__u64 window, __u64 now_ns)
-{
-	return window & WINDOW_OPEN ? now_ns - (window & ~WINDOW_OPEN) : window;
-}
+/* control.window counts each opening and closing of a window of --light, so it is odd in one. */
+#define WINDOW_OPEN 1
 
 /* Written by the loader, and read by every call. */
 struct control {
 	__u32 generation; /* a change makes each CPU look at its running thread again */
 	__u32 counting;
-	__u64 window;
+	__u32 window;
 	__u64 start_ns;
 	__u64 cgroup_id;
 	__u32 scope;
@@ -304,6 +283,7 @@ struct status {
 	__u32 shared_records;
 	__u32 marked_threads;
 	__u32 marked_processes;
+	__u32 dealt_lanes;
 	__u32 thread_gone;
 	__u32 saw_seccomp;
 	__u32 has_run_delay;

@@ -3,9 +3,9 @@
 #pragma once
 
 #include "bpf/members.h"
-#include "bpf/pace.h"
 #include "bpf/stacks.h"
 #include "bpf/timing.h"
+#include "bpf/windows.h"
 
 static __always_inline bool in_call(const struct call *call)
 {
@@ -64,24 +64,12 @@ static __always_inline void settle_unseen_call(struct call *call, struct task_st
 	call->wait_ns = 0;
 }
 
-/* Under --light, what we know of a thread's call holds only within one window. */
-static __always_inline void forget_unseen_call(struct call *call)
-{
-	__u64 window = control.window;
-	bool open = window & WINDOW_OPEN;
-
-	if (call->state == STATE_HELD || (open && call->window == window))
-		return;
-	if (call->state <= STATE_COUNTED)
-		call->wait_ns = 0;
-	call->state = open && call->left_cpu_ns ? STATE_UNDERWAY : STATE_FRESH;
-	call->window = window;
-}
-
 static __always_inline void release_cpu(struct cpu_state *cpu, __u64 now)
 {
 	cpu->traced = false;
 	cpu->on_cpu_ns += now - cpu->running_since_ns;
+	if (light)
+		running_lane(cpu)->on_cpu_ns += now - cpu->running_since_ns;
 }
 
 static __always_inline void store_thread(struct cpu_state *cpu, struct task_struct *task)
@@ -92,8 +80,6 @@ static __always_inline void store_thread(struct cpu_state *cpu, struct task_stru
 		return;
 	thread->call = cpu->call;
 	thread->off_since_ns = cpu->call.left_cpu_ns;
-	if (light)
-		change_pace(&thread->pace, cpu, task->__state ? DOING_SLEEP : DOING_NOTHING);
 }
 
 static __noinline void leave_cpu(struct cpu_state *cpu, struct task_struct *task)
@@ -136,10 +122,7 @@ static __noinline void reach_cpu(struct cpu_state *cpu, struct task_struct *task
 		send_wait_end(task);
 	if (light) {
 		forget_unseen_call(call);
-		/* If we missed its leaving, it was not at work all this time. */
-		if (thread->pace.doing == DOING_WORK)
-			thread->pace.doing = DOING_NOTHING;
-		change_pace(&thread->pace, cpu, DOING_WORK);
+		enter_lane(cpu, task);
 	}
 
 	/* Read last, so that this program's time is part of the wait and not of the call's work. */

@@ -5,87 +5,189 @@
 #include "analysis/stats.h"
 
 /* How far a machine's speed may have moved since the calibration. Samples soon outweigh it. */
-#define DRIFT_ERROR 0.2
+#define DRIFT_ERROR 0.1
 
 /* A floor for the interval: a window is a little slower at its start, while caches fill. */
 #define METHOD_ERROR 0.02
 
 #define LEAST_OWN_SHARE 0.1 /* of a thread's CPU time, that tracing is believed to leave it */
 
+void window_sums_add(struct window_sums *sums, const struct window *window)
+{
+	sums->count++;
+	sums->open_ns += window->open_ns;
+	sums->open_squares += window->open_ns * window->open_ns;
+	for (int lane = 0; lane < LANE_COUNT; lane++) {
+		sums->lanes[lane].calls += window->lanes[lane].calls;
+		sums->lanes[lane].on_cpu_ns += window->lanes[lane].on_cpu_ns;
+		sums->all.calls += window->lanes[lane].calls;
+		sums->all.on_cpu_ns += window->lanes[lane].on_cpu_ns;
+	}
+}
+
+void window_calls_add(struct window_calls *row, const struct window *window, double calls)
+{
+	double cpu_ns = 0, weights = 0;
+
+	for (int lane = 0; lane < LANE_COUNT; lane++) {
+		cpu_ns += row->lanes[lane] * window->lanes[lane].on_cpu_ns;
+		weights += row->lanes[lane];
+	}
+	cpu_ns /= fmax(1, weights);
+	row->squares += calls * calls;
+	row->time_products += calls * window->open_ns;
+	row->cpu_products += calls * cpu_ns;
+	row->cpu_ns += cpu_ns;
+	row->cpu_squares += cpu_ns * cpu_ns;
+}
+
 static double sampling_ns(const struct window_sums *windows, const struct calibration *calibration)
 {
-	return fmin(windows->target.on_cpu_ns,
-		    (double)target_samples_total(&windows->target) * calibration->sample_ns);
+	return fmin(windows->all.on_cpu_ns, windows->samples * calibration->sample_ns);
 }
 
 static struct estimate call_cost_ns(const struct window_sums *windows,
 				    const struct calibration *calibration)
 {
-	double samples = (double)target_samples_total(&windows->target);
-	double calls = fmax(1, windows->calls);
+	double calls = fmax(1, windows->all.calls);
 	double known_ns =
 		calibration->added_ns + calibration->timing_ns * windows->timed_calls / calls;
 	struct estimate calibrated = { known_ns, DRIFT_ERROR * known_ns };
 
-	if (samples == 0)
+	if (windows->samples == 0)
 		return calibrated;
 
 	struct estimate sampled = estimate_scaled(
-		sampled_share((double)windows->target.in[CPU_TRACER], samples),
-		(windows->target.on_cpu_ns - sampling_ns(windows, calibration)) / calls);
+		sampled_share(windows->tracer_samples, windows->samples),
+		(windows->all.on_cpu_ns - sampling_ns(windows, calibration)) / calls);
 
 	return estimate_combined(calibrated, estimate_sum(sampled, calibration->residue_ns));
 }
 
 double windows_cost_ns(const struct window_sums *windows, const struct calibration *calibration)
 {
-	double calls_ns = windows->calls * fmax(0, call_cost_ns(windows, calibration).value);
+	double calls_ns = windows->all.calls * fmax(0, call_cost_ns(windows, calibration).value);
 
-	return fmin(windows->target.on_cpu_ns, sampling_ns(windows, calibration) + calls_ns);
+	return fmin(windows->all.on_cpu_ns, sampling_ns(windows, calibration) + calls_ns);
 }
 
-static double speedup_without(double share)
+/* A quantity that a row's calls are taken to be in proportion to, over the windows. */
+struct measure {
+	double sum;
+	double squares;
+	double products; /* with the calls */
+};
+
+/* The relative error of that proportion, from how it differed between the windows. */
+static double proportion_error(const struct window_sums *windows, const struct window_calls *row,
+			       double calls, struct measure measure)
 {
-	return 1 / fmax(LEAST_OWN_SHARE, 1 - share);
+	if (windows->count <= 3 || measure.sum == 0)
+		return 1;
+
+	double ratio = calls / measure.sum;
+	double squares =
+		row->squares - 2 * ratio * measure.products + ratio * ratio * measure.squares;
+
+	/* Taking 3 where 1 would be unbiased widens it about as Student's t does. */
+	return fmin(1, sqrt(fmax(0, squares) * windows->count / (windows->count - 3)) / calls);
+}
+
+/* Means over the lanes of a row's calls. */
+struct lane_means {
+	double slowdown;	 /* their CPU time in windows, for what it would be untraced */
+	double queued;		 /* the share of the period that they waited for a CPU */
+	struct estimate between; /* their CPU time between windows, for the same */
+};
+
+static struct lane_means mean_over_lanes(const struct window_sums *windows,
+					 const struct calibration *calibration,
+					 const struct window_calls *row)
+{
+	struct estimate cost_ns = call_cost_ns(windows, calibration);
+	double sampling = sampling_ns(windows, calibration) / fmax(1, windows->all.on_cpu_ns);
+	struct lane_means means = { 0 };
+	double weights = 0;
+
+	for (int i = 0; i < LANE_COUNT; i++) {
+		const struct lane_tally *lane = &windows->lanes[i];
+
+		if (lane->on_cpu_ns == 0)
+			continue;
+
+		double own_ns =
+			fmax(LEAST_OWN_SHARE * lane->on_cpu_ns,
+			     (1 - sampling) * lane->on_cpu_ns - lane->calls * cost_ns.value);
+		double between = fmax(0, windows->whole[i].on_cpu_ns - lane->on_cpu_ns) / own_ns;
+
+		weights += row->lanes[i];
+		means.queued += row->lanes[i] * windows->whole[i].queued_ns / windows->period_ns;
+		means.slowdown += row->lanes[i] * lane->on_cpu_ns / own_ns;
+		means.between.value += row->lanes[i] * between;
+		means.between.error +=
+			row->lanes[i] * between * lane->calls * cost_ns.error / own_ns;
+	}
+	if (weights == 0)
+		return (struct lane_means){ 1, 0, { NAN, NAN } };
+	return (struct lane_means){ means.slowdown / weights, means.queued / weights,
+				    estimate_scaled(means.between,
+						    (1 - windows->sampling_between) / weights) };
+}
+
+/* The share of the target's CPU time in lanes that no window saw, as of threads that came and went.
+ */
+static double unseen_share(const struct window_sums *windows)
+{
+	double unseen_ns = 0, whole_ns = 1;
+
+	for (int lane = 0; lane < LANE_COUNT; lane++) {
+		whole_ns += windows->whole[lane].on_cpu_ns;
+		if (windows->lanes[lane].on_cpu_ns == 0)
+			unseen_ns += windows->whole[lane].on_cpu_ns;
+	}
+	return unseen_ns / whole_ns;
 }
 
 /*
- * How much faster a row's calls come between the windows than in them. A thread that never rests
- * loses all the time that tracing takes, and one that waits for a clock or for clients only gets
- * busier. Between the two, the change in its load tells. That is a noisy figure for a thread that
- * seldom runs, so it is bounded: such a thread cannot have lost more time than tracing took from
- * the target, and as much again from a peer that it waits for.
+ * The calls between the windows for each one in them, if they keep step with the clock. Tracing
+ * does not hold back a thread that waits for a timer or for clients, and holds back by its whole
+ * slowdown one that does not. But none can lose more time than tracing took from the target, and as
+ * much again from a peer that it waits for.
  */
-static struct estimate speedup(const struct window_sums *windows,
-			       const struct calibration *calibration, const struct pace_tally *pace)
+static struct estimate by_clock(const struct window_sums *windows,
+				const struct calibration *calibration, double slowdown)
 {
-	if (pace->calls == 0 || windows->target.on_cpu_ns == 0)
-		return (struct estimate){ 1, 0 };
+	double lost = 2 * windows_cost_ns(windows, calibration) / windows->open_ns;
+	double most = fmax(1, fmin(slowdown, 1 / fmax(LEAST_OWN_SHARE, 1 - lost)));
 
-	struct estimate share = estimate_scaled(call_cost_ns(windows, calibration),
-						pace->calls_per_cpu_ns / pace->calls);
-	double unrested = speedup_without(share.value + sampling_ns(windows, calibration) /
-								windows->target.on_cpu_ns);
-	double most =
-		fmax(speedup_without(2 * windows_cost_ns(windows, calibration) / windows->open_ns),
-		     1 + (unrested - 1) * pace->restless / pace->calls);
-	double value = fmax(1, fmin(most, unrested * pace->load_ratio / pace->calls));
-
-	return (struct estimate){ value, value < most ? value * unrested * share.error : 0 };
+	return estimate_scaled((struct estimate){ (1 + most) / 2, (most - 1) / 2 },
+			       fmax(0, windows->period_ns / windows->open_ns - 1));
 }
 
-/* The relative error of the rate of calls, from how it differed between the windows. */
-static double rate_error(const struct window_sums *windows, struct window_calls spread,
-			 double calls)
+static struct estimate widened(struct estimate estimate, double relative)
 {
-	double rate = calls / windows->open_ns;
-	double squares =
-		spread.squares - 2 * rate * spread.products + rate * rate * windows->open_squares;
+	return (struct estimate){ estimate.value,
+				  hypot(estimate.error, estimate.value * relative) };
+}
 
-	/* Taking 3 where 1 would be unbiased widens it about as Student's t does. */
-	if (windows->count <= 3)
-		return 1;
-	return fmin(1, sqrt(fmax(0, squares) * windows->count / (windows->count - 3)) / calls);
+/*
+ * The same from two measures, of which the one that the row's calls follow more closely counts for
+ * more. CPU time holds however threads compete, but misleads where one burns it between its calls.
+ */
+static struct estimate calls_between(const struct window_sums *windows,
+				     const struct calibration *calibration,
+				     const struct window_calls *row, double calls)
+{
+	struct measure time = { windows->open_ns, windows->open_squares, row->time_products };
+	struct measure cpu = { row->cpu_ns, row->cpu_squares, row->cpu_products };
+	struct lane_means lanes = mean_over_lanes(windows, calibration, row);
+	/* Where threads compete, our own waking up has a say in which of them gets the window. */
+	double time_error = hypot(proportion_error(windows, row, calls, time), lanes.queued);
+	double cpu_error = hypot(proportion_error(windows, row, calls, cpu), unseen_share(windows));
+
+	return estimate_unless_contradicted(widened(lanes.between, hypot(cpu_error, METHOD_ERROR)),
+					    widened(by_clock(windows, calibration, lanes.slowdown),
+						    hypot(time_error, METHOD_ERROR)));
 }
 
 static uint64_t scaled(uint64_t count, double factor)
@@ -110,7 +212,7 @@ static void scale_outcomes(struct tally *tally, double factor)
 }
 
 void extrapolate(const struct window_sums *windows, const struct calibration *calibration,
-		 struct window_calls spread, struct tally *tally)
+		 const struct window_calls *row, struct tally *tally)
 {
 	double seen = (double)tally->calls;
 
@@ -123,12 +225,11 @@ void extrapolate(const struct window_sums *windows, const struct calibration *ca
 		return;
 	}
 
-	struct estimate faster = speedup(windows, calibration, &tally->pace);
-	double factor = 1 + faster.value * fmax(0, windows->period_ns / windows->open_ns - 1);
+	struct estimate between = calls_between(windows, calibration, row, seen);
+	double factor = 1 + between.value;
 	double outcomes = (double)(tally->errors + tally->interrupted);
 
-	tally->calls_error = hypot(hypot(rate_error(windows, spread, seen), METHOD_ERROR),
-				   faster.error / faster.value);
+	tally->calls_error = between.error / factor;
 	tally->calls = (uint64_t)ceil(seen * factor);
 	tally->bytes = scaled(tally->bytes, factor);
 	tally->stopped = scaled(tally->stopped, factor);

@@ -48,13 +48,6 @@ static struct estimate with_count_error(struct estimate mean, const struct tally
 	return (struct estimate){ mean.value, hypot(mean.error, mean.value * tally->calls_error) };
 }
 
-static struct estimate unless_contradicted(struct estimate other, struct estimate sampled)
-{
-	if (fabs(sampled.value - other.value) > 4 * hypot(sampled.error, other.error))
-		return sampled;
-	return estimate_combined(other, sampled);
-}
-
 /*
  * A null call is the better measure of `entry` for a row with few samples. It knows nothing of
  * seccomp or cold caches, though, so it is dropped when the samples contradict it.
@@ -73,8 +66,8 @@ static struct estimate entry_ns(const struct context *context, const struct tall
 	if (context->estimated)
 		sampled = estimate_sum(sampled, sampled_ns(context, context->target->rowless,
 							   context->estimated_calls));
-	return unless_contradicted(null,
-				   estimate_difference(sampled, context->calibration->residue_ns));
+	return estimate_unless_contradicted(
+		null, estimate_difference(sampled, context->calibration->residue_ns));
 }
 
 /* The mean time between the tracepoints, by the clock. */
@@ -114,7 +107,7 @@ static struct estimate inside_ns(const struct context *context, const struct tal
 	timed.value += tally->tail_ns / calls;
 	/* The clock has seen only the calls that fitted into a window. */
 	if (context->estimated && inside >= SAMPLES_TO_SPLIT)
-		return unless_contradicted(timed, sampled);
+		return estimate_unless_contradicted(timed, sampled);
 	if (inside + samples->in[COL_ENTRY] >= SAMPLES_TO_STAND_ALONE || inside >= SAMPLES_TO_SPLIT)
 		return estimate_combined(timed, sampled);
 	return isnan(timed.value) && inside ? sampled : timed;

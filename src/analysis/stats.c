@@ -71,6 +71,13 @@ struct estimate estimate_combined(struct estimate a, struct estimate b)
 				  discord * a.error * b.error / joint };
 }
 
+struct estimate estimate_unless_contradicted(struct estimate doubted, struct estimate trusted)
+{
+	if (fabs(trusted.value - doubted.value) > 4 * hypot(trusted.error, doubted.error))
+		return trusted;
+	return estimate_combined(doubted, trusted);
+}
+
 struct estimate sampled_share(double count, double total)
 {
 	/* Agresti and Coull's adjustment, which keeps the interval honest for small counts. */

@@ -30,5 +30,8 @@ struct estimate estimate_scaled(struct estimate a, double factor);
  */
 struct estimate estimate_combined(struct estimate a, struct estimate b);
 
+/* Likewise, but `doubted` is dropped if the two are more than four standard errors apart. */
+struct estimate estimate_unless_contradicted(struct estimate doubted, struct estimate trusted);
+
 /* The share of `total` samples that `count` of them stand for. No count makes it certain. */
 struct estimate sampled_share(double count, double total);

@@ -25,12 +25,13 @@ struct latency_tally {
 	double calls;
 };
 
-/* Under --light: the pace of the threads that made a row's calls, summed over `calls` of them. */
-struct pace_tally {
-	double calls;
-	double calls_per_cpu_ns; /* of any row, in the window */
-	double load_ratio;	 /* how busy between windows, for how busy in them; at most 1 */
-	double restless;	 /* 1 if it had not slept in the window */
+/* Under --light, the target's threads are dealt out to so many lanes. */
+#define LANE_COUNT 64
+
+struct lane_tally {
+	double calls; /* in windows */
+	double on_cpu_ns;
+	double queued_ns; /* runnable, and waiting for a CPU */
 };
 
 struct tally {
@@ -57,7 +58,6 @@ struct tally {
 	double opaque;			  /* of `probed`, those whose file's method had none */
 	double layer_ns[COL_UNSPLIT + 1]; /* of the probed calls, from `dispatch` on */
 	double removed_ns;		  /* the cost of tracing that was taken out of those */
-	struct pace_tally pace;
 	double max_ns;
 	VEC(struct latency_tally) latencies; /* ascending */
 };

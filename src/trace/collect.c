@@ -56,27 +56,25 @@ static void keep_tally(void *context, uint32_t number, struct tally *tally)
 static void extrapolate_windows(struct collection *self)
 {
 	const struct trace *trace = self->trace;
-	struct window_sums windows = windows_sums(trace->windows);
-	double windows_on_cpu_ns = fmin(windows.target.on_cpu_ns, self->target.on_cpu_ns);
+	struct window_sums windows = windows_take_sums(trace->windows);
 
 	windows.period_ns = (double)self->result->duration_ns;
-	windows.target = ledger_windows(trace->ledger);
-	windows.target.on_cpu_ns = windows_on_cpu_ns;
-	vec_each(row, &self->tallies) {
-		windows.calls += (double)row->tally.calls;
+	windows.samples = (double)target_samples_total(ledger_windows(trace->ledger));
+	windows.tracer_samples = (double)ledger_windows(trace->ledger)->in[CPU_TRACER];
+	windows.sampling_between = or_zero(trace->calibration.sample_ns / self->target.period_ns);
+	vec_each(row, &self->tallies)
 		windows.timed_calls += (double)row->tally.clocked;
-	}
 	vec_each(row, &self->tallies) {
-		extrapolate(&windows, &trace->calibration, windows_row(trace->windows, row->number),
-			    &row->tally);
+		struct window_calls seen = windows_take_row(trace->windows, row->number);
+
+		extrapolate(&windows, &trace->calibration, &seen, &row->tally);
 		self->context.estimated_calls += (double)row->tally.calls;
 	}
-	windows_clear(trace->windows);
 
-	double sampled_ns = self->target.on_cpu_ns - windows_on_cpu_ns;
+	double sampled_ns = self->target.on_cpu_ns - windows.all.on_cpu_ns;
 
 	self->totals.windows_ns = windows_cost_ns(&windows, &trace->calibration);
-	self->target.on_cpu_ns -= self->totals.windows_ns;
+	self->target.on_cpu_ns = fmax(0, self->target.on_cpu_ns - self->totals.windows_ns);
 	self->target.period_ns *= self->target.on_cpu_ns / fmax(1, sampled_ns);
 	self->calibration.residue_ns = (struct estimate){ 0, 0 };
 	self->calibration.added_ns = self->calibration.timing_ns = 0;
@@ -137,8 +135,9 @@ void describe_outset(struct trace *trace)
 			    privileges_cure_for_perf_events());
 	if (trace->calibration.crowded)
 		result_note(result,
-			    "Another tracer is on the syscall tracepoints. Counts are exact, "
-			    "but `entry` is less certain.");
+			    "Another tracer is on the syscall tracepoints. %s less certain.",
+			    trace->request->light ? "Counts and `entry` are"
+						  : "Counts are exact, but `entry` is");
 }
 
 static void add_notes(const struct trace *trace, struct result *result)

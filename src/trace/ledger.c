@@ -200,9 +200,9 @@ struct target_samples ledger_target(const struct ledger *ledger)
 	return ledger->target;
 }
 
-struct target_samples ledger_windows(const struct ledger *ledger)
+const struct target_samples *ledger_windows(const struct ledger *ledger)
 {
-	return ledger->windows;
+	return &ledger->windows;
 }
 
 void ledger_clear(struct ledger *ledger)

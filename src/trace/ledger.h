@@ -32,7 +32,7 @@ void ledger_update(struct ledger *ledger);
 /* The counts since the last ledger_clear(). The row's hold until the next call of any function. */
 const struct row_samples *ledger_row(struct ledger *ledger, uint32_t row);
 struct target_samples ledger_target(const struct ledger *ledger);
-struct target_samples ledger_windows(const struct ledger *ledger); /* of --light, kept apart */
+const struct target_samples *ledger_windows(const struct ledger *ledger); /* of --light */
 void ledger_clear(struct ledger *ledger);
 
 /* Whether this kernel has a symbol for the family's `vfs` function, which it may have inlined. */

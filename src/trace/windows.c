@@ -16,12 +16,9 @@
 #define MOST_DUTY 0.2
 #define AFFORDABLE_SHARE 0.003
 
-/* A window's samples tell how much it slows the target, so they are taken as fast as that is. */
-#define SAMPLING_PER_TRACING 0.25
-
 struct window_row {
 	double calls; /* in the window that has just closed */
-	struct window_calls spread;
+	struct window_calls sums;
 };
 
 struct windows {
@@ -30,7 +27,8 @@ struct windows {
 	uint64_t due_ns;
 	uint64_t opened_ns;   /* 0 between windows */
 	double tracing_share; /* of the busiest CPU's time, in recent windows */
-	double on_cpu_ns;     /* the target's, when the window opened */
+	struct lane_tally at_opening[LANE_COUNT];
+	struct lane_tally at_taking[LANE_COUNT];
 	struct window_sums sums;
 	VEC(struct window_row) rows;
 };
@@ -41,9 +39,10 @@ struct windows *windows_new(struct loader *loader, const struct calibration *cal
 
 	windows->loader = loader;
 	windows->calibration = calibration;
-	loader_set_window(loader, false);
+	loader_toggle_window(loader);
 	loader_detach_calls(loader);
 	loader_take_busiest_cpu_calls(loader);
+	loader_read_lanes(loader, windows->at_taking);
 	/* Until a window has shown better, the machine is taken to be as busy as it can be. */
 	windows->tracing_share = calibration->added_ns /
 				 fmax(1, calibration->added_ns + calibration->entry_ns.value);
@@ -77,34 +76,39 @@ static int open_window(struct windows *self, struct sampler *sampler, struct err
 
 	if (code)
 		return code;
+	/* A window's samples tell how far it slows the target. They may cost as much again. */
 	if (sampler)
-		sampler_hurry(sampler, self->calibration->sample_ns /
-					       (SAMPLING_PER_TRACING * self->tracing_share));
-	self->on_cpu_ns = loader_on_cpu_ns(self->loader);
-	self->opened_ns = loader_set_window(self->loader, true);
+		sampler_hurry(sampler, self->calibration->sample_ns * duty / AFFORDABLE_SHARE);
+	loader_read_lanes(self->loader, self->at_opening);
+	loader_toggle_window(self->loader);
+	self->opened_ns = monotonic_ns();
 	self->due_ns = self->opened_ns + (uint64_t)(duty * MEAN_CYCLE_NS);
 	return 0;
 }
 
-static void add_calls(void *context, uint32_t row, uint64_t calls)
+static void add_calls(void *context, uint32_t number, double calls, const double lanes[LANE_COUNT])
 {
 	struct windows *self = context;
 
-	while (self->rows.len <= row)
+	while (self->rows.len <= number)
 		(void)vec_push(&self->rows);
-	self->rows.at[row].calls += (double)calls;
+
+	struct window_row *row = &self->rows.at[number];
+
+	row->calls += calls;
+	for (int lane = 0; lane < LANE_COUNT; lane++)
+		row->sums.lanes[lane] += lanes[lane];
 }
 
-static void add_window(struct windows *self, double open_ns)
+/* Gives how the lanes have grown since `before`. */
+static void read_lanes_since(const struct windows *self, const struct lane_tally before[LANE_COUNT],
+			     struct lane_tally lanes[LANE_COUNT])
 {
-	self->sums.count++;
-	self->sums.open_ns += open_ns;
-	self->sums.open_squares += open_ns * open_ns;
-	loader_take_calls(self->loader, add_calls, self);
-	vec_each(row, &self->rows) {
-		row->spread.squares += row->calls * row->calls;
-		row->spread.products += row->calls * open_ns;
-		row->calls = 0;
+	loader_read_lanes(self->loader, lanes);
+	for (int lane = 0; lane < LANE_COUNT; lane++) {
+		lanes[lane].calls -= before[lane].calls;
+		lanes[lane].queued_ns -= before[lane].queued_ns;
+		lanes[lane].on_cpu_ns = fmax(0, lanes[lane].on_cpu_ns - before[lane].on_cpu_ns);
 	}
 }
 
@@ -114,23 +118,28 @@ void windows_close(struct windows *windows, struct sampler *sampler)
 		return;
 
 	struct loader *loader = windows->loader;
-	uint64_t now_ns = loader_set_window(loader, false);
-	double open_ns = (double)(now_ns - windows->opened_ns);
+	struct window window = { .open_ns = (double)(monotonic_ns() - windows->opened_ns) };
 
-	windows->sums.target.on_cpu_ns += fmax(0, loader_on_cpu_ns(loader) - windows->on_cpu_ns);
+	loader_toggle_window(loader);
+	read_lanes_since(windows, windows->at_opening, window.lanes);
 	loader_detach_calls(loader);
 	if (sampler)
 		sampler_tick(sampler);
-	add_window(windows, open_ns);
+	window_sums_add(&windows->sums, &window);
+	loader_take_calls(loader, add_calls, windows);
+	vec_each(row, &windows->rows) {
+		window_calls_add(&row->sums, &window, row->calls);
+		row->calls = 0;
+	}
 
 	double share = (double)loader_take_busiest_cpu_calls(loader) *
-		       windows->calibration->added_ns / open_ns;
+		       windows->calibration->added_ns / window.open_ns;
 
 	/* Up at once, and down slowly. */
 	windows->tracing_share = fmax(fmin(share, 1), 0.7 * windows->tracing_share);
 	windows->opened_ns = 0;
 	/* At random, so that no periodic work can keep step. */
-	windows->due_ns = now_ns + MEAN_CYCLE_NS / 2 + arc4random_uniform(MEAN_CYCLE_NS);
+	windows->due_ns = monotonic_ns() + MEAN_CYCLE_NS / 2 + arc4random_uniform(MEAN_CYCLE_NS);
 }
 
 int windows_step(struct windows *windows, struct sampler *sampler, struct error *err)
@@ -141,18 +150,23 @@ int windows_step(struct windows *windows, struct sampler *sampler, struct error 
 	return 0;
 }
 
-struct window_sums windows_sums(const struct windows *windows)
+struct window_sums windows_take_sums(struct windows *windows)
 {
-	return windows->sums;
-}
+	struct window_sums sums = windows->sums;
 
-struct window_calls windows_row(const struct windows *windows, uint32_t row)
-{
-	return row < windows->rows.len ? windows->rows.at[row].spread : (struct window_calls){ 0 };
-}
-
-void windows_clear(struct windows *windows)
-{
+	read_lanes_since(windows, windows->at_taking, sums.whole);
+	loader_read_lanes(windows->loader, windows->at_taking);
 	windows->sums = (struct window_sums){ 0 };
-	windows->rows.len = 0;
+	return sums;
+}
+
+struct window_calls windows_take_row(struct windows *windows, uint32_t row)
+{
+	struct window_calls sums = { 0 };
+
+	if (row < windows->rows.len) {
+		sums = windows->rows.at[row].sums;
+		windows->rows.at[row].sums = (struct window_calls){ 0 };
+	}
+	return sums;
 }

@@ -24,7 +24,6 @@ int windows_step(struct windows *windows, struct sampler *sampler, struct error 
 /* Closes a window before it is due, if one is open. */
 void windows_close(struct windows *windows, struct sampler *sampler);
 
-/* The sums of the closed windows since windows_clear(), without what only the caller knows. */
-struct window_sums windows_sums(const struct windows *windows);
-struct window_calls windows_row(const struct windows *windows, uint32_t row);
-void windows_clear(struct windows *windows);
+/* Each gives the sums of the windows closed since it last did. The caller completes the first. */
+struct window_sums windows_take_sums(struct windows *windows);
+struct window_calls windows_take_row(struct windows *windows, uint32_t row);

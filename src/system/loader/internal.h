@@ -30,8 +30,9 @@ struct loader {
 	uint32_t cpu_count;
 	uint32_t shared_capacity;
 	uint32_t record_count;
-	struct record *records; /* the kernel's own, mapped */
-	struct seen *seen;	/* beside each of them */
+	struct record *records;	     /* the kernel's own, mapped */
+	struct seen *seen;	     /* beside each of them */
+	struct row_lanes *row_lanes; /* mapped too, under --light */
 	uint64_t *seen_cpu_calls;
 	bool counts_self;
 
@@ -49,6 +50,34 @@ struct loader {
 	uint64_t on_cpu_final_ns; /* when counting ended */
 	uint64_t lost_taken;
 };
+
+/* Gives a sum that the programs add to atomically, and leaves 0. */
+// NOLINTNEXTLINE(readability-non-const-parameter): the check does not see the atomic write
+static inline uint64_t take(__u64 *sum)
+{
+	return *sum ? __atomic_exchange_n(sum, 0, __ATOMIC_RELAXED) : 0;
+}
+
+/* Gives how far any other sum has grown. */
+static inline uint64_t take_unseen(const __u64 *sum, uint64_t *seen)
+{
+	uint64_t before = *seen;
+
+	*seen = __atomic_load_n(sum, __ATOMIC_RELAXED);
+	return *seen - before;
+}
+
+/* The record in use after `index`, or 0. Touching the others would make their pages resident. */
+uint32_t next_in_use(const struct loader *loader, uint32_t index);
+
+/* A copy of each CPU's state, which the caller frees. */
+struct cpu_state *read_cpus(const struct loader *loader);
+
+/* Makes each CPU look at its running thread again. */
+static inline void next_generation(struct loader *loader)
+{
+	__atomic_add_fetch(&loader->control->generation, 1, __ATOMIC_SEQ_CST);
+}
 
 /* Fills the programs' table of what they need to know about each call. */
 void describe_calls(struct trace_bpf *skeleton, const struct trace_request *request);

@@ -52,9 +52,18 @@ static int explain_refusal(int code, struct error *err)
 			  "the kernel refuses our BPF programs (--verbose shows its log)");
 }
 
-static size_t records_bytes(const struct loader *loader)
+static size_t array_bytes(const struct bpf_map *array)
 {
-	return loader->record_count * sizeof(struct record);
+	return (size_t)bpf_map__max_entries(array) * bpf_map__value_size(array);
+}
+
+/* Returns NULL, with errno set, if it fails. */
+static void *map_array(const struct bpf_map *array)
+{
+	void *values = mmap(NULL, array_bytes(array), PROT_READ | PROT_WRITE, MAP_SHARED,
+			    bpf_map__fd(array), 0);
+
+	return values == MAP_FAILED ? NULL : values;
 }
 
 static const enum group_by groupings[GROUPING_COUNT] = {
@@ -77,6 +86,8 @@ static void size_maps(struct loader *loader)
 		ring_bytes *= 2;
 	bpf_map__set_max_entries(skeleton->maps.records, loader->record_count);
 	bpf_map__set_max_entries(skeleton->maps.record_index, loader->record_count);
+	bpf_map__set_max_entries(skeleton->maps.row_lanes,
+				 skeleton->rodata->light ? loader->shared_capacity : 1);
 	bpf_map__set_max_entries(skeleton->maps.labels, labels ?: 1);
 	bpf_map__set_max_entries(skeleton->maps.file_groups,
 				 loader->by == BY_FILE ? 2 * labels : 1);
@@ -97,12 +108,11 @@ static void ask_for_stacks(struct trace_bpf *skeleton, const struct trace_reques
 static int map_state(struct loader *loader, struct error *err)
 {
 	struct trace_bpf *skeleton = loader->skeleton;
-	void *records = mmap(NULL, records_bytes(loader), PROT_READ | PROT_WRITE, MAP_SHARED,
-			     bpf_map__fd(skeleton->maps.records), 0);
 
-	if (records == MAP_FAILED)
+	loader->records = map_array(skeleton->maps.records);
+	loader->row_lanes = map_array(skeleton->maps.row_lanes);
+	if (!loader->records || !loader->row_lanes)
 		return fail_errno(err, -errno, "cannot map the kernel's sums");
-	loader->records = records;
 	loader->seen = xcalloc(loader->record_count, sizeof(*loader->seen));
 	loader->seen_cpu_calls = xcalloc(loader->cpu_count, sizeof(*loader->seen_cpu_calls));
 	loader->control = &skeleton->bss->control;
@@ -197,7 +207,9 @@ void loader_close(struct loader *loader)
 	ring_buffer__free(loader->samples);
 	ring_buffer__free(loader->stacks);
 	if (loader->records)
-		munmap(loader->records, records_bytes(loader));
+		munmap(loader->records, array_bytes(loader->skeleton->maps.records));
+	if (loader->row_lanes)
+		munmap(loader->row_lanes, array_bytes(loader->skeleton->maps.row_lanes));
 	trace_bpf__destroy(loader->skeleton);
 	free(loader->seen);
 	free(loader->seen_cpu_calls);

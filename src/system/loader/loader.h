@@ -25,12 +25,6 @@ void loader_close(struct loader *loader);
 int loader_attach_calls(struct loader *loader, struct error *err);
 void loader_detach_calls(struct loader *loader);
 
-/*
- * Under --light, calls count only while they are attached and the window is open, as it is at
- * first. Returns the time of the change.
- */
-uint64_t loader_set_window(struct loader *loader, bool open);
-
 /* Tells the programs what to take out of each timed call, and for each sample that lands in it. */
 void loader_set_costs(struct loader *loader, double window_ns, double sample_ns);
 
@@ -78,21 +72,31 @@ typedef void (*tally_visitor)(void *context, uint32_t row, struct tally *tally);
 /* Visits each row, also one to which nothing has been added. Waits in progress count so far. */
 void loader_take_rows(struct loader *loader, tally_visitor visit, void *context);
 
-typedef void (*calls_visitor)(void *context, uint32_t row, uint64_t calls);
-
-/* Visits the calls alone, a row in several parts. It takes nothing from loader_take_rows(). */
-void loader_take_calls(struct loader *loader, calls_visitor visit, void *context);
-
-/* Under --light: the calls that anybody has made in windows, on the CPU that had the most. */
-uint64_t loader_take_busiest_cpu_calls(struct loader *loader);
-
-/* The target's time on a CPU. The first is a running total, and takes nothing. */
-double loader_on_cpu_ns(const struct loader *loader);
 double loader_take_on_cpu_ns(struct loader *loader);
 uint64_t loader_take_lost(struct loader *loader);
 
 /* Has the rows that have turned rare timed again. Call it several times a second. */
 void loader_tick(struct loader *loader);
+
+/* ---- The windows of --light ---- */
+
+/* Calls count only while they are attached and a window is open, as one is at first. */
+void loader_toggle_window(struct loader *loader);
+
+typedef void (*calls_visitor)(void *context, uint32_t row, double calls,
+			      const double lanes[LANE_COUNT]);
+
+/*
+ * Visits the calls alone, a row in several parts, with about how many came from each lane. It takes
+ * nothing from loader_take_rows().
+ */
+void loader_take_calls(struct loader *loader, calls_visitor visit, void *context);
+
+/* Gives running totals. */
+void loader_read_lanes(const struct loader *loader, struct lane_tally lanes[LANE_COUNT]);
+
+/* The calls that anybody has made in windows, on the CPU that had the most. */
+uint64_t loader_take_busiest_cpu_calls(struct loader *loader);
 
 /* ---- Samples ---- */
 

@@ -27,17 +27,7 @@ int iterate_tasks(struct bpf_link *link)
 static void set_counting(struct loader *loader, bool counting)
 {
 	loader->control->counting = counting;
-	__atomic_add_fetch(&loader->control->generation, 1, __ATOMIC_SEQ_CST);
-}
-
-uint64_t loader_set_window(struct loader *loader, bool open)
-{
-	uint64_t now_ns = monotonic_ns();
-	uint64_t clock_ns = window_clock_ns(loader->control->window, now_ns);
-
-	loader->control->window = open ? WINDOW_OPEN | (now_ns - clock_ns) : clock_ns;
-	set_counting(loader, loader->control->counting);
-	return now_ns;
+	next_generation(loader);
 }
 
 int loader_count_self(struct loader *loader, bool count, struct error *err)

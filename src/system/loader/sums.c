@@ -8,23 +8,9 @@
 
 #define RARE_CALLS_PER_TICK 16
 
-// NOLINTNEXTLINE(readability-non-const-parameter): the check does not see the atomic write
-static uint64_t take(__u64 *sum)
-{
-	return *sum ? __atomic_exchange_n(sum, 0, __ATOMIC_RELAXED) : 0;
-}
-
 static double take_signed(__u64 *sum)
 {
 	return (double)(int64_t)take(sum);
-}
-
-static uint64_t take_unseen(const __u64 *sum, uint64_t *seen)
-{
-	uint64_t before = *seen;
-
-	*seen = __atomic_load_n(sum, __ATOMIC_RELAXED);
-	return *seen - before;
 }
 
 static void take_errnos(struct record *record, struct tally *tally)
@@ -73,10 +59,6 @@ static void take_record(struct loader *loader, uint32_t index, struct tally *tal
 	tally->layer_ns[COL_OP] += take_signed(&record->op_ns);
 	tally->layer_ns[COL_UNSPLIT] += take_signed(&record->opaque_ns);
 	tally->removed_ns += take_signed(&record->removed_ns);
-	tally->pace.calls += (double)take(&record->paced);
-	tally->pace.calls_per_cpu_ns += (double)take(&record->calls_per_cpu_s) / NS_PER_S;
-	tally->pace.load_ratio += (double)take(&record->load_ratio) / PACE_ONE;
-	tally->pace.restless += (double)take(&record->restless);
 	tally->max_ns = fmax(tally->max_ns, (double)take(&record->max_ns));
 	for (int bucket = 0; bucket < LATENCY_BUCKETS; bucket++)
 		latencies[bucket] += (double)take(&record->latencies[bucket]);
@@ -106,8 +88,7 @@ static uint32_t shared_in_use(const struct loader *loader)
 	return claimed < loader->shared_capacity ? claimed : loader->shared_capacity;
 }
 
-/* The record in use after `index`, or 0. Touching the others would make their pages resident. */
-static uint32_t next_in_use(const struct loader *loader, uint32_t index)
+uint32_t next_in_use(const struct loader *loader, uint32_t index)
 {
 	if (++index < shared_in_use(loader))
 		return index;
@@ -160,17 +141,6 @@ void loader_take_rows(struct loader *loader, tally_visitor visit, void *context)
 	}
 }
 
-void loader_take_calls(struct loader *loader, calls_visitor visit, void *context)
-{
-	for (uint32_t index = 0; (index = next_in_use(loader, index));) {
-		const struct record *record = &loader->records[index];
-		uint64_t calls = take_unseen(&record->calls, &loader->seen[index].calls_at_window);
-
-		if (calls && record->key.group != GROUP_CALIBRATION)
-			visit(context, record->home, calls);
-	}
-}
-
 /* This races with the program's own countdown, and the worst that either loses is one timing. */
 static void time_next_call(struct record *record)
 {
@@ -201,8 +171,7 @@ void loader_time_every_call(struct loader *loader, bool every)
 		time_next_call(&loader->records[index]);
 }
 
-/* The caller frees it. */
-static struct cpu_state *read_cpus(const struct loader *loader)
+struct cpu_state *read_cpus(const struct loader *loader)
 {
 	struct cpu_state *cpus = xcalloc(loader->cpu_count, sizeof(*cpus));
 
@@ -220,19 +189,6 @@ uint64_t loader_probe_hits(const struct loader *loader)
 	return hits;
 }
 
-uint64_t loader_take_busiest_cpu_calls(struct loader *loader)
-{
-	AUTO_FREE struct cpu_state *cpus = read_cpus(loader);
-	uint64_t most = 0;
-
-	for (uint32_t cpu = 0; cpu < loader->cpu_count; cpu++) {
-		uint64_t calls = take_unseen(&cpus[cpu].calls, &loader->seen_cpu_calls[cpu]);
-
-		most = calls > most ? calls : most;
-	}
-	return most;
-}
-
 uint64_t total_on_cpu_ns(const struct loader *loader)
 {
 	AUTO_FREE struct cpu_state *cpus = read_cpus(loader);
@@ -245,11 +201,6 @@ uint64_t total_on_cpu_ns(const struct loader *loader)
 			total_ns += now_ns - cpu->running_since_ns;
 	}
 	return total_ns;
-}
-
-double loader_on_cpu_ns(const struct loader *loader)
-{
-	return (double)total_on_cpu_ns(loader);
 }
 
 double loader_take_on_cpu_ns(struct loader *loader)

@@ -88,7 +88,7 @@ def check_result(data: Json) -> None:
     assert (data["schema"], data["kind"]) == (1, "trace")
     assert data["engine"] in ("probe", "sample", "mixed")
     assert data["duration_ns"] > 0
-    assert data["estimated"] is False
+    assert data["estimated"] is any("--light" in note for note in data["notes"])
     assert "tracer_ns_per_call" in data
     assert all(isinstance(note, str) and note for note in data["notes"])
     assert {"kernel", "cpu", "clocksource", "mitigations"} <= data["machine"].keys()
@@ -99,6 +99,7 @@ def check_result(data: Json) -> None:
     keys = [(row.get("other"), *(row[key] for key in identity)) for row in data["rows"]]
     assert len(keys) == len(set(keys))
     for row in data["rows"]:
+        assert (row["calls_ci95"] > 0) <= data["estimated"], row
         check_counts(row)
         check_columns(row)
         check_latency(row)

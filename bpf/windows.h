@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/*
+ * Under --light, calls are counted only in windows. To scale the counts up by CPU time, threads are
+ * dealt out to lanes, and each row notes the lanes that its calls came from.
+ */
+#pragma once
+
+#include "bpf/timing.h"
+
+static __always_inline bool window_is_open(void)
+{
+	return !light || control.window & WINDOW_OPEN;
+}
+
+static __always_inline struct lane *running_lane(struct cpu_state *cpu)
+{
+	return &cpu->lanes[cpu->call.lane % LANES];
+}
+
+/* For a thread that reaches a CPU. Dealing only then spends no lane on one that never runs. */
+static __always_inline void enter_lane(struct cpu_state *cpu, struct task_struct *task)
+{
+	struct call *call = &cpu->call;
+	__u64 queued_ns = run_delay_ns(task);
+
+	if (call->lane)
+		running_lane(cpu)->queued_ns += queued_ns - call->queued_ns;
+	else
+		call->lane = 1 + __sync_fetch_and_add(&status.dealt_lanes, 1) % LANES;
+	call->queued_ns = queued_ns;
+}
+
+/* For a timed call, which stands for `weight` of them. */
+static __noinline void note_lane(const struct call *call, __u32 home, __u32 weight)
+{
+	struct row_lanes *lanes = bpf_map_lookup_elem(&row_lanes, &home);
+
+	if (lanes)
+		atomic_add(lanes->calls[call->lane % LANES], weight);
+}
+
+/* What we know of a thread's call holds only within one window. */
+static __always_inline void forget_unseen_call(struct call *call)
+{
+	__u32 window = control.window;
+	bool open = window & WINDOW_OPEN;
+
+	if (call->state == STATE_HELD || (open && call->window == window))
+		return;
+	if (call->state <= STATE_COUNTED)
+		call->wait_ns = 0;
+	call->state = open && call->left_cpu_ns ? STATE_UNDERWAY : STATE_FRESH;
+	call->window = window;
+}

@@ -1,0 +1,60 @@
+/* What the programs keep for the windows of --light. */
+#include "system/loader/internal.h"
+
+#include <string.h>
+
+#include "base/clock.h"
+
+_Static_assert(LANES == LANE_COUNT, "the programs and the model must have the same lanes");
+
+void loader_toggle_window(struct loader *loader)
+{
+	loader->control->window++;
+	next_generation(loader);
+}
+
+void loader_take_calls(struct loader *loader, calls_visitor visit, void *context)
+{
+	for (uint32_t index = 0; (index = next_in_use(loader, index));) {
+		const struct record *record = &loader->records[index];
+		uint64_t calls = take_unseen(&record->calls, &loader->seen[index].calls_at_window);
+		double lanes[LANE_COUNT];
+
+		if (!calls || record->key.group == GROUP_CALIBRATION)
+			continue;
+		for (int lane = 0; lane < LANES; lane++)
+			lanes[lane] = (double)take(&loader->row_lanes[record->home].calls[lane]);
+		visit(context, record->home, (double)calls, lanes);
+	}
+}
+
+void loader_read_lanes(const struct loader *loader, struct lane_tally lanes[LANE_COUNT])
+{
+	AUTO_FREE struct cpu_state *cpus = read_cpus(loader);
+	uint64_t now_ns = monotonic_ns();
+
+	memset(lanes, 0, LANE_COUNT * sizeof(*lanes));
+	for (struct cpu_state *cpu = cpus; cpu < cpus + loader->cpu_count; cpu++) {
+		for (int lane = 0; lane < LANES; lane++) {
+			lanes[lane].calls += (double)cpu->lanes[lane].calls;
+			lanes[lane].on_cpu_ns += (double)cpu->lanes[lane].on_cpu_ns;
+			lanes[lane].queued_ns += (double)cpu->lanes[lane].queued_ns;
+		}
+		if (cpu->traced && now_ns > cpu->running_since_ns)
+			lanes[cpu->call.lane % LANES].on_cpu_ns +=
+				(double)(now_ns - cpu->running_since_ns);
+	}
+}
+
+uint64_t loader_take_busiest_cpu_calls(struct loader *loader)
+{
+	AUTO_FREE struct cpu_state *cpus = read_cpus(loader);
+	uint64_t most = 0;
+
+	for (uint32_t cpu = 0; cpu < loader->cpu_count; cpu++) {
+		uint64_t calls = take_unseen(&cpus[cpu].calls, &loader->seen_cpu_calls[cpu]);
+
+		most = calls > most ? calls : most;
+	}
+	return most;
+}

@@ -1,0 +1,163 @@
+#include "fixtures.h"
+
+#include <math.h>
+
+#include "analysis/extrapolate.h"
+
+#define WINDOWS 20
+#define OPEN_NS 5e6
+#define CYCLE_NS 200e6
+
+/* Without samples, each call in a window costs what the calibration says. */
+static const struct calibration calibration = { .added_ns = 300 };
+
+/* What one thread, with a lane and a row of its own, does in one cycle. */
+struct cycle {
+	double window_calls;
+	double window_cpu_ns;
+	double between_cpu_ns;
+	double queued_ns;
+};
+
+typedef struct cycle (*thread_model)(int cycle);
+
+/* Gives the first thread's row. `other` may be NULL. */
+static struct tally estimate(thread_model first, thread_model other)
+{
+	struct window_sums sums = { .period_ns = WINDOWS * CYCLE_NS };
+	struct window_calls row = { 0 };
+	struct tally tally = { 0 };
+
+	for (int i = 0; i < WINDOWS; i++) {
+		struct cycle cycles[] = { first(i), other ? other(i) : (struct cycle){ 0 } };
+		struct window window = { .open_ns = OPEN_NS };
+
+		for (size_t lane = 0; lane < ARRAY_SIZE(cycles); lane++) {
+			const struct cycle *cycle = &cycles[lane];
+
+			window.lanes[lane].calls = cycle->window_calls;
+			window.lanes[lane].on_cpu_ns = cycle->window_cpu_ns;
+			sums.whole[lane].on_cpu_ns += cycle->window_cpu_ns + cycle->between_cpu_ns;
+			sums.whole[lane].queued_ns += cycle->queued_ns;
+		}
+		row.lanes[0] += cycles[0].window_calls;
+		tally.calls += (uint64_t)cycles[0].window_calls;
+		window_sums_add(&sums, &window);
+		window_calls_add(&row, &window, cycles[0].window_calls);
+	}
+	extrapolate(&sums, &calibration, &row, &tally);
+	return tally;
+}
+
+static void assert_calls(struct tally tally, double per_cycle, double share)
+{
+	double truth = WINDOWS * per_cycle;
+
+	assert_in_range(tally.calls, llround(truth * (1 - share)), llround(truth * (1 + share)));
+	assert_true(fabs((double)tally.calls - truth) <= 2 * tally.calls_error * truth);
+}
+
+/* 500 ns a call, and 800 in a window. */
+#define FLAT_OUT_CALLS (OPEN_NS / 800 + (CYCLE_NS - OPEN_NS) / 500)
+
+static struct cycle flat_out(int cycle)
+{
+	(void)cycle;
+	return (struct cycle){ OPEN_NS / 800, OPEN_NS, CYCLE_NS - OPEN_NS, 0 };
+}
+
+/* A call of 500 ns every microsecond. */
+static struct cycle by_clock(int cycle)
+{
+	(void)cycle;
+	return (struct cycle){ OPEN_NS / 1000, 0.8 * OPEN_NS, 0.5 * (CYCLE_NS - OPEN_NS), 0 };
+}
+
+static struct cycle computing(int cycle)
+{
+	(void)cycle;
+	return (struct cycle){ 0, OPEN_NS, CYCLE_NS - OPEN_NS, 0 };
+}
+
+static void what_tracing_held_back_is_made_up(void **state)
+{
+	(void)state;
+	assert_calls(estimate(flat_out, NULL), FLAT_OUT_CALLS, 0.03);
+}
+
+static void a_paced_thread_is_not_scaled_up(void **state)
+{
+	(void)state;
+	assert_calls(estimate(by_clock, NULL), CYCLE_NS / 1000, 0.05);
+}
+
+static void another_thread_changes_neither(void **state)
+{
+	(void)state;
+	assert_calls(estimate(flat_out, computing), FLAT_OUT_CALLS, 0.03);
+	assert_calls(estimate(by_clock, computing), CYCLE_NS / 1000, 0.05);
+}
+
+/* It has half of a CPU, and yet the whole of every window. */
+static struct cycle favoured(int cycle)
+{
+	(void)cycle;
+	return (struct cycle){ OPEN_NS / 800, OPEN_NS, (CYCLE_NS - OPEN_NS) / 2, CYCLE_NS / 2 };
+}
+
+static void a_competing_thread_goes_by_its_cpu_time(void **state)
+{
+	(void)state;
+	assert_calls(estimate(favoured, NULL), OPEN_NS / 800 + (CYCLE_NS - OPEN_NS) / 1000, 0.03);
+}
+
+/* Ten cheap calls in each window, and long computations that no window happens to meet. */
+static struct cycle burning_unseen(int cycle)
+{
+	return (struct cycle){ 10, 2e4, cycle % 2 ? 1e8 : 8e5, 0 };
+}
+
+static void cpu_time_between_calls_is_not_taken_for_calls(void **state)
+{
+	(void)state;
+	assert_calls(estimate(burning_unseen, NULL), 10 * CYCLE_NS / OPEN_NS, 0.02);
+}
+
+static struct cycle one_burst(int cycle)
+{
+	return cycle == 3 ? by_clock(cycle) : (struct cycle){ 0, 0, 1e6 * cycle, 0 };
+}
+
+static void a_burst_in_one_window_has_a_wide_interval(void **state)
+{
+	(void)state;
+	assert_true(estimate(one_burst, NULL).calls_error > 0.3);
+}
+
+static void outcomes_never_outnumber_calls(void **state)
+{
+	struct window_sums sums = { .count = 1, .open_ns = OPEN_NS, .period_ns = CYCLE_NS };
+	CLEANUP(tally_free) struct tally tally = { .calls = 2, .errors = 2, .interrupted = 1 };
+
+	(void)state;
+	*vec_push(&tally.errnos) = (struct errno_tally){ 11, 2 };
+	extrapolate(&sums, &calibration, &(struct window_calls){ 0 }, &tally);
+	assert_int_equal(tally.calls, 80);
+	assert_int_equal(tally.errors, tally.errnos.at[0].count);
+	assert_in_range(tally.errors + tally.interrupted, 78, 80);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(what_tracing_held_back_is_made_up),
+		cmocka_unit_test(a_paced_thread_is_not_scaled_up),
+		cmocka_unit_test(another_thread_changes_neither),
+		cmocka_unit_test(a_competing_thread_goes_by_its_cpu_time),
+		cmocka_unit_test(cpu_time_between_calls_is_not_taken_for_calls),
+		cmocka_unit_test(a_burst_in_one_window_has_a_wide_interval),
+		cmocka_unit_test(outcomes_never_outnumber_calls),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
