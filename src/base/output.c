@@ -10,11 +10,14 @@
 
 #include "base/memory.h"
 
+#define PUBLIC_MODE 0644
+
 struct output {
 	char *name;
 	int fd;	       /* -1 for a file that is replaced */
 	bool rewrite;  /* `fd` is a regular file, to be emptied before each write */
 	bool appended; /* output_append() has written to it */
+	bool is_public;
 };
 
 static struct output *output_new(const char *name, int fd, bool rewrite)
@@ -130,6 +133,11 @@ bool output_replaces_file(const struct output *output)
 	return output->fd < 0;
 }
 
+void output_make_public(struct output *output)
+{
+	output->is_public = true;
+}
+
 static int write_all(int fd, const char *data, size_t size)
 {
 	while (size) {
@@ -143,19 +151,19 @@ static int write_all(int fd, const char *data, size_t size)
 	return 0;
 }
 
-static int inherit_access(int fd, const char *path)
+static int inherit_access(int fd, const char *path, bool is_public)
 {
 	struct stat old;
 
 	if (lstat(path, &old) || !S_ISREG(old.st_mode))
-		return 0;
+		return is_public && fchmod(fd, PUBLIC_MODE) ? -errno : 0;
 	/* Under sudo the file stays its owner's. Others may not give a file away, and need not. */
 	if (fchown(fd, old.st_uid, old.st_gid) && errno != EPERM && errno != EINVAL)
 		return -errno;
 	return fchmod(fd, old.st_mode & ACCESSPERMS) ? -errno : 0;
 }
 
-static int replace(const char *path, const char *data, size_t size)
+static int replace(const char *path, bool is_public, const char *data, size_t size)
 {
 	AUTO_FREE char *temporary = NULL;
 	AUTO_CLOSE int fd = create_beside(path, &temporary);
@@ -163,7 +171,7 @@ static int replace(const char *path, const char *data, size_t size)
 	if (fd < 0)
 		return fd;
 
-	int code = inherit_access(fd, path);
+	int code = inherit_access(fd, path, is_public);
 
 	if (!code)
 		code = write_all(fd, data, size);
@@ -180,7 +188,7 @@ int output_write(struct output *output, const char *data, size_t size, struct er
 	int code;
 
 	if (output->fd < 0)
-		code = replace(output->name, data, size);
+		code = replace(output->name, output->is_public, data, size);
 	else if (output->rewrite && ftruncate(output->fd, 0))
 		code = -errno;
 	else

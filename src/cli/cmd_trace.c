@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <signal.h>
 
+#include "analysis/advice.h"
 #include "analysis/merge.h"
 #include "base/clock.h"
 #include "cli/command.h"
@@ -21,7 +22,7 @@ struct run {
 	struct trace *trace;
 	int signal_fd;
 	uint64_t start_ns;
-	struct result whole; /* the intervals so far, if the format ends with their sum */
+	struct result whole; /* the intervals so far, if the format shows their sum */
 	struct error err;
 };
 
@@ -96,7 +97,14 @@ static int report_interval(struct run *run, bool last)
 	CLEANUP(result_free) struct result result = { 0 };
 	int code = trace_collect(run->trace, &result, &run->err);
 
-	if (!code && !(last && publish_redraws(run->output, run->options)))
+	if (code)
+		return code;
+	if (run->options->format->scraped) {
+		result_merge(&run->whole, &result);
+		return last ? 0
+			    : publish_interval(run->output, &run->whole, run->options, &run->err);
+	}
+	if (!(last && publish_redraws(run->output, run->options)))
 		code = publish_interval(run->output, &result, run->options, &run->err);
 	if (run->options->format->for_people)
 		result_merge(&run->whole, &result);
@@ -134,8 +142,11 @@ static int report(struct run *run)
 	int code = options->interval_ns ? report_interval(run, true)
 					: trace_collect(run->trace, &run->whole, &run->err);
 
-	if (!code && (!options->interval_ns || options->format->for_people))
+	if (!code &&
+	    (!options->interval_ns || options->format->for_people || options->format->scraped)) {
+		advise(&run->whole); /* a sum of intervals has only the first one's advice */
 		code = publish(run->output, &run->whole, options, &run->err);
+	}
 	return code && code != -EPIPE ? complain(STATUS_FAILED, &run->err) : STATUS_OK;
 }
 

@@ -9,6 +9,7 @@
 
 #define DIGITS "0123456789"
 #define TARGETS "-p PID, -t TID, -G CGROUP, -a or -- COMMAND"
+#define OUTPUT_HELP "write here (- is stdout), in the format of its extension"
 #define SHORTEST_INTERVAL_NS 10000000
 #define LONGEST_DURATION_S 1e9 /* keeps nanoseconds well within 64 bits */
 
@@ -263,8 +264,9 @@ static int default_sheet_format(struct options *options, struct error *err)
 {
 	default_format(options, err);
 	if (!options->format->write_sheet)
-		return fail(err, -EINVAL, "the format %s is for stacks, and this has none",
-			    options->format->name);
+		return fail(
+			err, -EINVAL, "the format %s is only for %s; use table, json, csv or html",
+			options->format->name, options->format->needs_stacks ? "stacks" : "traces");
 	return 0;
 }
 
@@ -279,8 +281,12 @@ static int set_unwind(struct options *options, const char *value, struct error *
 /* These two need the format, so their groups come after the output's. */
 static int imply_stacks(struct options *options, struct error *err)
 {
-	(void)err;
 	options->request.stacks |= options->request.wait_stacks || options->format->needs_stacks;
+	/* They would pile up unseen for as long as it runs. */
+	if (options->request.stacks && options->format->scraped)
+		return fail(err, -EINVAL,
+			    "the format %s cannot hold stacks; use json, html, svg or folded",
+			    options->format->name);
 	return 0;
 }
 
@@ -366,10 +372,9 @@ const struct option_group live_options = {
 };
 
 static const struct option_spec output_specs[] = {
-	{ 0, "format", "FORMAT", "table, json, csv, html; of stacks: svg, folded",
+	{ 0, "format", "FORMAT", "table, json, csv, html, prometheus, svg or folded",
 	  .set = set_format },
-	{ 'o', NULL, "FILE", "write here (- is stdout), in the format of its extension",
-	  .set = set_output },
+	{ 'o', NULL, "FILE", OUTPUT_HELP, .set = set_output },
 };
 
 const struct option_group output_options = {
@@ -379,10 +384,15 @@ const struct option_group output_options = {
 	.finish = default_format,
 };
 
+static const struct option_spec sheet_output_specs[] = {
+	{ 0, "format", "FORMAT", "table, json, csv or html", .set = set_format },
+	{ 'o', NULL, "FILE", OUTPUT_HELP, .set = set_output },
+};
+
 const struct option_group sheet_output_options = {
 	.title = "Output",
-	.specs = output_specs,
-	.count = ARRAY_SIZE(output_specs),
+	.specs = sheet_output_specs,
+	.count = ARRAY_SIZE(sheet_output_specs),
 	.finish = default_sheet_format,
 };
 

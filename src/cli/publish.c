@@ -12,13 +12,23 @@
 #define ERASE_BELOW "\033[J"
 #define USUAL_HEIGHT 24
 
-int publish_open(struct output **output, const struct options *options, struct error *err)
+static int open_chosen(struct output **output, const struct options *options, struct error *err)
 {
 	if (options->output_path)
 		return output_open(output, options->output_path, err);
 	if (options->request.target.kind == TARGET_COMMAND)
 		return output_open_fd(output, STDERR_FILENO, "standard error", err);
 	return output_open(output, "-", err);
+}
+
+int publish_open(struct output **output, const struct options *options, struct error *err)
+{
+	int code = open_chosen(output, options, err);
+
+	/* node_exporter runs as a user of its own. */
+	if (!code && options->format->scraped)
+		output_make_public(*output);
+	return code;
 }
 
 void publish_ignore_signals(void)
@@ -59,8 +69,10 @@ static void draft_begin(struct draft *draft, const struct output *output,
 			const struct options *options)
 {
 	draft->out = xmemstream(&draft->text, &draft->size);
-	draft->append = options->interval_ns;
-	draft->style = (struct report_style){ .top = options->top, .colour = wants_colour(output) };
+	draft->append = options->interval_ns && !options->format->scraped;
+	draft->style = (struct report_style){ .top = options->top,
+					      .colour = wants_colour(output),
+					      .path = options->output_path };
 }
 
 static int draft_send(struct draft *draft, struct output *output, struct error *err)
@@ -86,7 +98,7 @@ int publish(struct output *output, struct result *result, const struct options *
 	draft_begin(&draft, output, options);
 	if (publish_redraws(output, options))
 		fputs(TOP_LEFT ERASE_BELOW, draft.out);
-	if (options->interval_ns)
+	if (options->interval_ns && options->format->for_people)
 		fputs("The whole run:\n", draft.out);
 	result_sort(result, options->sort);
 	options->format->write(draft.out, result, &draft.style);

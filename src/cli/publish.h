@@ -14,7 +14,10 @@ void publish_ignore_signals(void);
 int publish(struct output *output, struct result *result, const struct options *options,
 	    struct error *err);
 
-/* Likewise for one interval of -i, but a reader that has gone away gives -EPIPE. */
+/*
+ * Likewise at an interval of -i, but a reader that has gone away gives -EPIPE. `result` is the
+ * interval, or for a scraped format the run so far.
+ */
 int publish_interval(struct output *output, struct result *result, const struct options *options,
 		     struct error *err);
 

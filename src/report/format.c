@@ -10,6 +10,7 @@ const struct format formats[] = {
 	{ "csv", ".csv", .write = report_csv, .write_sheet = report_sheet_csv },
 	{ "html", ".html", .write = report_html, .write_sheet = report_sheet_html,
 	  .whole_file = true },
+	{ "prometheus", ".prom", .write = report_prometheus, .scraped = true },
 	{ "svg", ".svg", .write = report_svg, .needs_stacks = true, .whole_file = true },
 	{ "folded", ".folded", .write = report_folded, .needs_stacks = true },
 	{ 0 },

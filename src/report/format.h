@@ -11,8 +11,9 @@
 struct report_style {
 	size_t top; /* the most rows that a table shows; 0 for all */
 	bool colour;
-	bool continued; /* an earlier interval has been written */
-	bool interval;	/* one of many reports: a table is brief, and JSON is one line */
+	bool continued;	  /* an earlier interval has been written */
+	bool interval;	  /* one of many reports: a table is brief, and JSON is one line */
+	const char *path; /* as given to -o, or NULL */
 };
 
 struct format {
@@ -20,10 +21,12 @@ struct format {
 	const char *extension; /* with its dot */
 	/* Writes the rows in the order that they have. The caller checks `out` for errors. */
 	void (*write)(FILE *out, const struct result *result, const struct report_style *style);
+	/* NULL if it shows only traces. */
 	void (*write_sheet)(FILE *out, const struct sheet *sheet, const struct report_style *style);
 	bool for_people; /* under -i it ends with the whole run, and a terminal redraws it */
 	bool needs_stacks;
 	bool whole_file; /* it cannot be added to, so it is not for -i */
+	bool scraped; /* a monitor reads it: under -i the totals so far replace the last report */
 };
 
 /* The first is the default. The list ends with a row whose name is NULL. */
@@ -42,6 +45,7 @@ void report_table(FILE *out, const struct result *result, const struct report_st
 void report_json(FILE *out, const struct result *result, const struct report_style *style);
 void report_csv(FILE *out, const struct result *result, const struct report_style *style);
 void report_html(FILE *out, const struct result *result, const struct report_style *style);
+void report_prometheus(FILE *out, const struct result *result, const struct report_style *style);
 
 /* For these two, the result's stacks have been through result_fold_stacks(). */
 void report_svg(FILE *out, const struct result *result, const struct report_style *style);
