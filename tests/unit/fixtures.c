@@ -55,6 +55,17 @@ uint64_t fixture_random(uint64_t *state)
 	return *state;
 }
 
+char *fixture_report(const struct result *result, const char *format, struct report_style style)
+{
+	char *text;
+	size_t size;
+	FILE *out = xmemstream(&text, &size);
+
+	format_by_name(format)->write(out, result, &style);
+	fclose(out);
+	return text;
+}
+
 char *fixture_saved(const struct result *result, enum store_layout layout)
 {
 	char *text;

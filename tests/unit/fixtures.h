@@ -10,6 +10,7 @@
 #include <cmocka.h>
 #undef fail /* the name of a function in base/error.h */
 
+#include "report/format.h"
 #include "store/save.h"
 
 #define UNUSED __attribute__((unused))
@@ -26,6 +27,9 @@ struct result fixture_result(void);
 
 /* The next number of the sequence that `*state`, which must not be 0, was seeded with. */
 uint64_t fixture_random(uint64_t *state);
+
+/* The result in the format of this name. The caller frees it. */
+char *fixture_report(const struct result *result, const char *format, struct report_style style);
 
 /* The result as JSON. The caller frees it. */
 char *fixture_saved(const struct result *result, enum store_layout layout);

@@ -145,6 +145,21 @@ static void what_qualifies_a_part_qualifies_the_whole(void **state UNUSED)
 	assert_int_equal(whole.notes.len, 2);
 }
 
+static void a_note_with_a_changing_figure_is_kept_once(void **state UNUSED)
+{
+	CLEANUP(result_free) struct result whole = { 0 };
+
+	for (int i = 0; i < 200; i++) {
+		struct result part = one_second();
+
+		result_note(&part, "Only %g%% came, of %d.", i / 2.0, i);
+		result_note(&part, "ext%d_file_read_iter could not be probed.", 2 + i % 3);
+		result_merge(&whole, &part);
+	}
+	assert_int_equal(whole.notes.len, 4);
+	assert_string_equal(whole.notes.at[0], "Only 0% came, of 0.");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -155,6 +170,7 @@ int main(void)
 		cmocka_unit_test(a_wait_that_spans_parts_belongs_to_its_call),
 		cmocka_unit_test(only_rows_of_one_abi_and_group_are_joined),
 		cmocka_unit_test(what_qualifies_a_part_qualifies_the_whole),
+		cmocka_unit_test(a_note_with_a_changing_figure_is_kept_once),
 	};
 
 	return cmocka_run_group_tests_name("merge", tests, NULL, NULL);
