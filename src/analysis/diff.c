@@ -6,6 +6,10 @@
 /* Beyond this factor, a change in `entry` is more than a machine's mood. */
 #define MAX_DRIFT 3.0
 
+/* A result does not say how good its estimated counts are, so this much of one is put down to
+ * chance. */
+#define ESTIMATE_MARGIN 0.1
+
 /* A figure, and half the width of its 95% interval. */
 struct figure {
 	double value;
@@ -130,6 +134,23 @@ static bool is_beyond_error(struct figure before, struct figure after, double dr
 	return change * steady_change > 0 && fmin(fabs(change), fabs(steady_change)) > margin;
 }
 
+/* For a figure that grows with the result's counts. */
+static struct figure with_count_error(const struct result *result, struct figure figure)
+{
+	if (result->estimated)
+		figure.margin = hypot(figure.margin, ESTIMATE_MARGIN * figure.value);
+	return figure;
+}
+
+static void add_amount(struct sheet_row *line, const struct result *result, double value,
+		       bool is_time)
+{
+	if (result->estimated && !is_time)
+		sheet_add_estimated_count(line, value);
+	else
+		sheet_add_amount(line, value, is_time);
+}
+
 static void add_line(const struct comparison *self, const char *call, const char *what,
 		     struct figure before, struct figure after, bool is_time)
 {
@@ -145,11 +166,18 @@ static void add_line(const struct comparison *self, const char *call, const char
 	line = sheet_add_row(self->sheet);
 	sheet_add_text(line, call, TONE_PLAIN);
 	sheet_add_text(line, what, TONE_PLAIN);
-	sheet_add_amount(line, before.value, is_time);
-	sheet_add_amount(line, after.value, is_time);
+	add_amount(line, self->before, before.value, is_time);
+	add_amount(line, self->after, after.value, is_time);
 	sheet_add_number(line, before.value > 0 ? 100 * (after.value / before.value - 1) : NAN,
 			 tone);
 	sheet_add_text(line, beyond ? verdict : NULL, tone);
+}
+
+static void add_sum(const struct comparison *self, const char *call, const char *what,
+		    struct figure before, struct figure after, bool is_time)
+{
+	add_line(self, call, what, with_count_error(self->before, before),
+		 with_count_error(self->after, after), is_time);
 }
 
 static struct figure calls_of(const struct row *row)
@@ -182,8 +210,8 @@ static void compare_rows(const struct comparison *self, const struct pair *pair)
 	AUTO_FREE char *group = group_label(&row->group);
 	AUTO_FREE char *label = group ? xasprintf("%s %s", call, group) : xstrdup(call);
 
-	add_line(self, label, "calls", calls_of(pair->before), calls_of(pair->after), false);
-	add_line(self, label, "cpu time", cpu_of(pair->before), cpu_of(pair->after), true);
+	add_sum(self, label, "calls", calls_of(pair->before), calls_of(pair->after), false);
+	add_sum(self, label, "cpu time", cpu_of(pair->before), cpu_of(pair->after), true);
 	for (enum column column = COL_ENTRY; column < COL_TOTAL && pair->before && pair->after;
 	     column++)
 		add_line(self, label, column_names[column], mean_of(pair->before, column),
@@ -207,6 +235,8 @@ static struct figure cost_per(const struct result *result, enum diff_unit per)
 	struct figure cpu = sum_over(result, cpu_of);
 	double units = 1;
 
+	if (per != PER_CALL)
+		cpu = with_count_error(result, cpu);
 	if (per == PER_CALL)
 		units = fmax(1, sum_over(result, calls_of).value);
 	else if (per == PER_SECOND)
@@ -255,6 +285,16 @@ static void pass_on_notes(struct sheet *sheet, const char *which, const struct r
 			   (unsigned long long)result->lost);
 }
 
+static void mark_estimates(struct sheet *sheet, bool before, bool after)
+{
+	const char *which = before && after ? "both" : before ? "old" : after ? "new" : NULL;
+
+	sheet_add_fact(sheet, "estimated", which);
+	if (which)
+		sheet_note(sheet, "The %s counts are estimates, taken to be within %.0f%%.",
+			   before && after ? "old and new" : which, 100 * ESTIMATE_MARGIN);
+}
+
 bool diff_results(const struct result *before, const struct result *after,
 		  const struct diff_request *request, struct sheet *sheet)
 {
@@ -274,13 +314,14 @@ bool diff_results(const struct result *before, const struct result *after,
 	if (!warn_of_machines(sheet, &before->machine, &after->machine))
 		self.drift = drift_between(before, after);
 	warn_if_differs(sheet, "--by", grouping_names[before->by], grouping_names[after->by]);
+	mark_estimates(sheet, before->estimated, after->estimated);
 	pass_on_notes(sheet, "old", before);
 	pass_on_notes(sheet, "new", after);
 
-	add_line(&self, "(all)", "calls", sum_over(before, calls_of), sum_over(after, calls_of),
-		 false);
-	add_line(&self, "(all)", "cpu time", sum_over(before, cpu_of), sum_over(after, cpu_of),
-		 true);
+	add_sum(&self, "(all)", "calls", sum_over(before, calls_of), sum_over(after, calls_of),
+		false);
+	add_sum(&self, "(all)", "cpu time", sum_over(before, cpu_of), sum_over(after, cpu_of),
+		true);
 	pair_rows(before, after, &paired);
 	vec_each(pair, &paired)
 		compare_rows(&self, pair);

@@ -32,17 +32,23 @@ struct sheet_row *sheet_add_row(struct sheet *sheet)
 
 void sheet_add_text(struct sheet_row *row, const char *text, enum tone tone)
 {
-	*vec_push(&row->cells) = (struct cell){ copy_or_null(text), NAN, tone, false };
+	*vec_push(&row->cells) =
+		(struct cell){ .text = copy_or_null(text), .number = NAN, .tone = tone };
 }
 
 void sheet_add_number(struct sheet_row *row, double number, enum tone tone)
 {
-	*vec_push(&row->cells) = (struct cell){ NULL, number, tone, false };
+	*vec_push(&row->cells) = (struct cell){ .number = number, .tone = tone };
 }
 
 void sheet_add_amount(struct sheet_row *row, double number, bool is_time)
 {
-	*vec_push(&row->cells) = (struct cell){ NULL, number, TONE_PLAIN, is_time };
+	*vec_push(&row->cells) = (struct cell){ .number = number, .is_time = is_time };
+}
+
+void sheet_add_estimated_count(struct sheet_row *row, double count)
+{
+	*vec_push(&row->cells) = (struct cell){ .number = count, .estimated = true };
 }
 
 void sheet_summarise(struct sheet *sheet, const char *format, ...)

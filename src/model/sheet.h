@@ -35,7 +35,8 @@ struct cell {
 	char *text;
 	double number;
 	enum tone tone;
-	bool is_time; /* for FIELD_AMOUNT */
+	bool is_time;	/* for FIELD_AMOUNT */
+	bool estimated; /* for a count */
 };
 
 struct sheet_row {
@@ -72,6 +73,7 @@ struct sheet_row *sheet_add_row(struct sheet *sheet);
 void sheet_add_text(struct sheet_row *row, const char *text, enum tone tone);
 void sheet_add_number(struct sheet_row *row, double number, enum tone tone);
 void sheet_add_amount(struct sheet_row *row, double number, bool is_time);
+void sheet_add_estimated_count(struct sheet_row *row, double count);
 
 void sheet_summarise(struct sheet *sheet, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));

@@ -3,6 +3,8 @@
 #include <string.h>
 #include <strings.h>
 
+#define COSTLY_SHARE 0.1 /* of the target's CPU time */
+
 const struct format formats[] = {
 	{ "table", ".txt", .for_people = true, .write = report_table,
 	  .write_sheet = report_sheet_table },
@@ -46,4 +48,13 @@ const struct format *format_for_path(const char *path)
 			return format;
 	}
 	return &formats[0];
+}
+
+const char *report_light_hint(const struct result *result)
+{
+	double share = result->cpu_ns[CPU_TRACER] / result_untraced_cpu_ns(result);
+
+	return !result->estimated && isfinite(share) && share > COSTLY_SHARE
+		       ? "In production, use --light: it costs less, and estimates the counts."
+		       : "";
 }

@@ -51,6 +51,9 @@ void report_prometheus(FILE *out, const struct result *result, const struct repo
 void report_svg(FILE *out, const struct result *result, const struct report_style *style);
 void report_folded(FILE *out, const struct result *result, const struct report_style *style);
 
+/* A sentence for the footer if --light would have spared the target much, or else "". */
+const char *report_light_hint(const struct result *result);
+
 /* A cell as people read it. The caller frees it. */
 char *report_cell_text(const struct field *field, struct cell cell);
 

@@ -71,7 +71,7 @@ static void print_cpu(FILE *out, const struct result *result)
 }
 
 /* One bar for each quarter of a power of two, on a scale of its own from the least to the most. */
-static void print_histogram(FILE *out, const struct latency *latency)
+static void print_histogram(FILE *out, const struct latency *latency, bool estimated)
 {
 	double most = 0, end_ns = 0;
 
@@ -85,7 +85,7 @@ static void print_histogram(FILE *out, const struct latency *latency)
 		fprintf(out, "<i style=\"height:%.0f%%\" title=\"%s to %s: %s calls\"></i>",
 			100 * sqrt((double)bucket->calls / fmax(1, most)),
 			number_duration(bucket->from_ns).text, number_duration(bucket->to_ns).text,
-			number_count(bucket->calls).text);
+			number_marked_count(bucket->calls, estimated).text);
 		end_ns = bucket->to_ns;
 	}
 	fprintf(out, "</div></td><td>%s</td><td>%s</td>", number_duration(latency->p50_ns).text,
@@ -104,14 +104,15 @@ static void print_row(FILE *out, const struct result *result, const struct row *
 		element(out, "<br><small>", row->op_top.at[0].function, "</small>");
 	fprintf(out,
 		"</td><td>%s</td><td>%s</td><td>%s</td><td>%s <small>&plusmn;%s</small></td><td><div class=\"bar\">",
-		number_count(row->calls).text, number_count(row->errors).text,
+		number_marked_count(row->calls, result->estimated).text,
+		number_marked_count(row->errors, result->estimated).text,
 		number_percent(cpu_time_ns(row->sum_ns) / result_untraced_cpu_ns(result)).text,
 		number_duration(cpu_ns).text, number_duration(row->ci95_ns[COL_TOTAL]).text);
 	for (int column = 0; column < COL_WAIT; column++)
 		print_segment(out, column_names[column], column_names[column], row->mean_ns[column],
 			      row->mean_ns[column] / cpu_ns);
 	fprintf(out, "</div></td><td>%s</td>", number_duration(row->sum_ns[COL_WAIT]).text);
-	print_histogram(out, &row->latency);
+	print_histogram(out, &row->latency, result->estimated);
 	fputs("</tr>\n", out);
 }
 
@@ -128,6 +129,8 @@ static void print_rows(FILE *out, const struct result *result, size_t most)
 	for (size_t i = 0; i < result->rows.len && i < most; i++)
 		print_row(out, result, &result->rows.at[i]);
 	fputs("</table>\n", out);
+	if (result->estimated)
+		fputs("<p class=\"faint\">~ marks an estimate.</p>\n", out);
 	if (result->rows.len > most)
 		fprintf(out,
 			"<p class=\"faint\">%zu more rows are left out; -T sets how many show.</p>\n",
@@ -152,9 +155,9 @@ void report_html(FILE *out, const struct result *result, const struct report_sty
 	}
 	print_notes(out, result->notes.at, result->notes.len);
 	fprintf(out,
-		"<p class=\"faint\">Engine: %s. Tracing cost the target %s a call, which is taken out of these figures. Events lost: %s.%s</p>\n</html>\n",
+		"<p class=\"faint\">Engine: %s. Tracing cost the target %s a call, which is taken out of these figures. Events lost: %s. %s</p>\n</html>\n",
 		engine_names[result->engine], number_duration(result->tracer_ns_per_call).text,
-		number_count(result->lost).text, result->estimated ? " Counts are estimates." : "");
+		number_count(result->lost).text, report_light_hint(result));
 }
 
 void report_sheet_html(FILE *out, const struct sheet *sheet, const struct report_style *style)

@@ -60,6 +60,15 @@ struct number number_count(uint64_t count)
 	return with_unit(value, (value < 9.995) + (value < 99.95), prefixes[prefix]);
 }
 
+struct number number_marked_count(uint64_t count, bool estimated)
+{
+	struct number number;
+
+	snprintf(number.text, sizeof(number.text), "%s%.8s", estimated ? "~" : "",
+		 number_count(count).text);
+	return number;
+}
+
 struct number number_percent(double share)
 {
 	double percent = share * 100;

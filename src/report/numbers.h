@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 struct number {
@@ -15,6 +16,9 @@ struct number number_duration(double ns);
 
 /* Exact up to `99999`, then `100k`, `1.23M`, `12.4G`. */
 struct number number_count(uint64_t count);
+
+/* Likewise, but an estimate takes a sixth column for its mark: `~512`, `~1.23M`. */
+struct number number_marked_count(uint64_t count, bool estimated);
 
 /* Of a fraction of 1: `0%`, `0.3%`, `46%`, `250%` */
 struct number number_percent(double share);

@@ -46,15 +46,20 @@ static void print_cpu_split(FILE *out, const struct result *result, bool colour)
 	paragraph_end(&parts);
 }
 
-static void print_totals(FILE *out, const struct row *row)
+static void print_totals(FILE *out, const struct row *row, bool estimated)
 {
 	struct paragraph line = paragraph_begin(out, "", 0);
 	AUTO_FREE char *label = grid_row_label(row);
 	double cpu_ns = cpu_time_ns(row->sum_ns);
 
-	paragraph_item(&line, "%s: %" PRIu64 " call%s", label, row->calls, plural(row->calls));
+	if (estimated)
+		paragraph_item(&line, "%s: %s call%s", label,
+			       number_marked_count(row->calls, true).text, plural(row->calls));
+	else
+		paragraph_item(&line, "%s: %" PRIu64 " call%s", label, row->calls,
+			       plural(row->calls));
 	if (row->has_bytes)
-		paragraph_item(&line, "%s byte%s", number_count(row->bytes).text,
+		paragraph_item(&line, "%s byte%s", number_marked_count(row->bytes, estimated).text,
 			       plural(row->bytes));
 	if (!isnan(cpu_ns))
 		paragraph_item(&line, "%s of CPU time", number_duration(cpu_ns).text);
@@ -81,20 +86,20 @@ static void print_times(FILE *out, const struct row *row)
 	paragraph_end(&line);
 }
 
-static void print_detail(FILE *out, const struct row *row)
+static void print_detail(FILE *out, const struct row *row, bool estimated)
 {
 	struct paragraph errors = paragraph_begin(out, "  errors", INDENT);
 	struct paragraph op = paragraph_begin(out, "  in op", INDENT);
 
-	print_totals(out, row);
+	print_totals(out, row, estimated);
 	print_times(out, row);
 
 	for (size_t i = 0; i < row->errnos.len && i < LISTED_ERRNOS; i++)
 		paragraph_item(&errors, "%s %s", row->errnos.at[i].name,
-			       number_count(row->errnos.at[i].count).text);
+			       number_marked_count(row->errnos.at[i].count, estimated).text);
 	if (row->interrupted)
 		paragraph_item(&errors, "%s interrupted (not counted as errors)",
-			       number_count(row->interrupted).text);
+			       number_marked_count(row->interrupted, estimated).text);
 	paragraph_end(&errors);
 
 	for (size_t i = 0; i < row->op_top.len && i < LISTED_FUNCTIONS; i++)
@@ -112,7 +117,7 @@ static void print_details(FILE *out, const struct result *result, size_t shown)
 			continue;
 		if (printed++ == 0)
 			fputc('\n', out);
-		print_detail(out, &result->rows.at[i]);
+		print_detail(out, &result->rows.at[i], result->estimated);
 	}
 }
 
@@ -190,9 +195,11 @@ static void print_legend(FILE *out, struct grid_marks marks)
 	      "CPU       share of the target's CPU    ovhd      how much of that is overhead:\n"
 	      "          time spent in this call                entry + dispatch + vfs\n",
 	      out);
+	if (marks.estimated)
+		fputs("~         on a count, an estimate\n", out);
 	if (marks.rough)
-		fprintf(out, "~         rough: the 95%% interval is wider than +/- %d%%\n",
-			ROUGH_PERCENT);
+		fprintf(out, "~         %srough: the 95%% interval is wider than +/- %d%%\n",
+			marks.estimated ? "on a time, " : "", ROUGH_PERCENT);
 	if (marks.at_least)
 		fputs(">         at least: some of the unsplit time may be overhead too\n", out);
 	if (marks.summed)
@@ -212,8 +219,6 @@ static void print_note(FILE *out, const char *label, const char *text)
 
 static void print_notes(FILE *out, const struct result *result)
 {
-	if (result->estimated)
-		print_note(out, "Note:", "counts are estimates.");
 	vec_each(note, &result->notes)
 		print_note(out, "Note:", *note);
 	if (result->lost)
@@ -244,6 +249,8 @@ static void print_footer(FILE *out, const struct result *result)
 	paragraph_end(&footer);
 	if (result->tracer_ns_per_call > 0)
 		fputs("That cost is taken out of the figures above.\n", out);
+	if (*report_light_hint(result))
+		fprintf(out, "%s\n", report_light_hint(result));
 }
 
 void report_table(FILE *out, const struct result *result, const struct report_style *style)
@@ -272,6 +279,6 @@ void report_table(FILE *out, const struct result *result, const struct report_st
 	print_notes(out, result);
 	if (!style->interval)
 		print_footer(out, result);
-	else if (result->estimated || result->notes.len || result->lost)
+	else if (result->notes.len || result->lost)
 		fputc('\n', out);
 }

@@ -111,8 +111,9 @@ static void add_figures(struct cells *cells, const struct row *row, double targe
 {
 	double cpu_share = share_of(cpu_time_ns(row->sum_ns), target_cpu_ns);
 
-	add_cell(cells, "", number_count(row->calls), NULL);
-	add_cell(cells, "", number_count(row->errors), row->errors ? "red" : NULL);
+	add_cell(cells, "", number_marked_count(row->calls, cells->marks->estimated), NULL);
+	add_cell(cells, "", number_marked_count(row->errors, cells->marks->estimated),
+		 row->errors ? "red" : NULL);
 	for (enum column column = COL_ENTRY; column < COL_TOTAL; column++)
 		add_mean(cells, row, column);
 	add_cell(cells, "", number_percent(cpu_share), "cyan");
@@ -189,7 +190,7 @@ static void print_means_heading(FILE *out, const char *headings, int offset)
  */
 struct grid_marks grid_print(FILE *out, const struct result *result, size_t shown, bool colour)
 {
-	struct grid_marks marks = { 0 };
+	struct grid_marks marks = { .estimated = result->estimated };
 	AUTO_FREE char *figures = lay_out_figures(result, shown, colour, &marks);
 	char *rest = figures;
 	const char *headings = strsep(&rest, "\n");

@@ -8,10 +8,11 @@
 
 /* The marks that a grid used, so that the legend explains those and no others. */
 struct grid_marks {
-	bool rough;    /* ~ */
-	bool summed;   /* * */
-	bool at_least; /* > */
-	bool missing;  /* - */
+	bool estimated; /* ~ on a count */
+	bool rough;	/* ~ on a mean */
+	bool summed;	/* * */
+	bool at_least;	/* > */
+	bool missing;	/* - */
 };
 
 /* A mean is rough when half the width of its interval exceeds this much of it. */

@@ -24,7 +24,7 @@ char *report_cell_text(const struct field *field, struct cell cell)
 	if (field->type == FIELD_AMOUNT && cell.is_time)
 		return xstrdup(number_duration(cell.number).text);
 	if (field->type == FIELD_COUNT || field->type == FIELD_AMOUNT)
-		return xstrdup(number_count((uint64_t)cell.number).text);
+		return xstrdup(number_marked_count((uint64_t)cell.number, cell.estimated).text);
 	if (round(cell.number) == 0)
 		return xstrdup("0");
 	return xasprintf(field->type == FIELD_CHANGE_NS ? "%+.0f" : "%.0f", cell.number);

@@ -41,7 +41,8 @@ static void a_report_reads_exactly_so(void **state UNUSED)
 		"          time spent in this call                entry + dispatch + vfs\n"
 		"\n"
 		"Engine: sample. Our tracing cost the target 44ns per call, 27% more CPU time.\n"
-		"That cost is taken out of the figures above.\n");
+		"That cost is taken out of the figures above.\n"
+		"In production, use --light: it costs less, and estimates the counts.\n");
 }
 
 static void doubtful_figures_are_marked_and_explained(void **state UNUSED)
@@ -180,6 +181,7 @@ static void any_result_fits_80_columns(void **state UNUSED)
 	for (int round = 0; round < 300; round++) {
 		CLEANUP(result_free) struct result result = { .lost = any_count(&seed) };
 
+		result.estimated = round % 3 == 0;
 		result.tracer_ns_per_call = any_figure(&seed);
 		for (int part = 0; part < CPU_PART_COUNT; part++)
 			result.cpu_ns[part] = any_figure(&seed);
