@@ -6,10 +6,6 @@
 /* Beyond this factor, a change in `entry` is more than a machine's mood. */
 #define MAX_DRIFT 3.0
 
-/* A result does not say how good its estimated counts are, so this much of one is put down to
- * chance. */
-#define ESTIMATE_MARGIN 0.1
-
 /* A figure, and half the width of its 95% interval. */
 struct figure {
 	double value;
@@ -134,14 +130,6 @@ static bool is_beyond_error(struct figure before, struct figure after, double dr
 	return change * steady_change > 0 && fmin(fabs(change), fabs(steady_change)) > margin;
 }
 
-/* For a figure that grows with the result's counts. */
-static struct figure with_count_error(const struct result *result, struct figure figure)
-{
-	if (result->estimated)
-		figure.margin = hypot(figure.margin, ESTIMATE_MARGIN * figure.value);
-	return figure;
-}
-
 static void add_amount(struct sheet_row *line, const struct result *result, double value,
 		       bool is_time)
 {
@@ -173,16 +161,9 @@ static void add_line(const struct comparison *self, const char *call, const char
 	sheet_add_text(line, beyond ? verdict : NULL, tone);
 }
 
-static void add_sum(const struct comparison *self, const char *call, const char *what,
-		    struct figure before, struct figure after, bool is_time)
-{
-	add_line(self, call, what, with_count_error(self->before, before),
-		 with_count_error(self->after, after), is_time);
-}
-
 static struct figure calls_of(const struct row *row)
 {
-	return (struct figure){ row ? (double)row->calls : 0, 0 };
+	return (struct figure){ row ? (double)row->calls : 0, row ? row->calls_ci95 : 0 };
 }
 
 static struct figure cpu_of(const struct row *row)
@@ -210,8 +191,8 @@ static void compare_rows(const struct comparison *self, const struct pair *pair)
 	AUTO_FREE char *group = group_label(&row->group);
 	AUTO_FREE char *label = group ? xasprintf("%s %s", call, group) : xstrdup(call);
 
-	add_sum(self, label, "calls", calls_of(pair->before), calls_of(pair->after), false);
-	add_sum(self, label, "cpu time", cpu_of(pair->before), cpu_of(pair->after), true);
+	add_line(self, label, "calls", calls_of(pair->before), calls_of(pair->after), false);
+	add_line(self, label, "cpu time", cpu_of(pair->before), cpu_of(pair->after), true);
 	for (enum column column = COL_ENTRY; column < COL_TOTAL && pair->before && pair->after;
 	     column++)
 		add_line(self, label, column_names[column], mean_of(pair->before, column),
@@ -235,8 +216,6 @@ static struct figure cost_per(const struct result *result, enum diff_unit per)
 	struct figure cpu = sum_over(result, cpu_of);
 	double units = 1;
 
-	if (per != PER_CALL)
-		cpu = with_count_error(result, cpu);
 	if (per == PER_CALL)
 		units = fmax(1, sum_over(result, calls_of).value);
 	else if (per == PER_SECOND)
@@ -285,14 +264,12 @@ static void pass_on_notes(struct sheet *sheet, const char *which, const struct r
 			   (unsigned long long)result->lost);
 }
 
-static void mark_estimates(struct sheet *sheet, bool before, bool after)
+/* The notes of such a run, which are passed on, say it in words. */
+static const char *which_are_estimated(const struct result *before, const struct result *after)
 {
-	const char *which = before && after ? "both" : before ? "old" : after ? "new" : NULL;
-
-	sheet_add_fact(sheet, "estimated", which);
-	if (which)
-		sheet_note(sheet, "The %s counts are estimates, taken to be within %.0f%%.",
-			   before && after ? "old and new" : which, 100 * ESTIMATE_MARGIN);
+	if (before->estimated)
+		return after->estimated ? "both" : "old";
+	return after->estimated ? "new" : NULL;
 }
 
 bool diff_results(const struct result *before, const struct result *after,
@@ -314,14 +291,14 @@ bool diff_results(const struct result *before, const struct result *after,
 	if (!warn_of_machines(sheet, &before->machine, &after->machine))
 		self.drift = drift_between(before, after);
 	warn_if_differs(sheet, "--by", grouping_names[before->by], grouping_names[after->by]);
-	mark_estimates(sheet, before->estimated, after->estimated);
+	sheet_add_fact(sheet, "estimated", which_are_estimated(before, after));
 	pass_on_notes(sheet, "old", before);
 	pass_on_notes(sheet, "new", after);
 
-	add_sum(&self, "(all)", "calls", sum_over(before, calls_of), sum_over(after, calls_of),
-		false);
-	add_sum(&self, "(all)", "cpu time", sum_over(before, cpu_of), sum_over(after, cpu_of),
-		true);
+	add_line(&self, "(all)", "calls", sum_over(before, calls_of), sum_over(after, calls_of),
+		 false);
+	add_line(&self, "(all)", "cpu time", sum_over(before, cpu_of), sum_over(after, cpu_of),
+		 true);
 	pair_rows(before, after, &paired);
 	vec_each(pair, &paired)
 		compare_rows(&self, pair);

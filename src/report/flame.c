@@ -38,9 +38,6 @@ void report_folded(FILE *out, const struct result *result, const struct report_s
 		size_t length = strlen(stack->frames) - 1;
 		size_t digits = length;
 
-		/* The format has no comments, so the mark is a frame under all stacks. */
-		if (result->estimated)
-			fputs("(estimated);", out);
 		for (size_t i = 0; i < length; i++)
 			fputc(stack->frames[i] == *FRAME_END ? ';'
 			      : stack->frames[i] == ';'	     ? ':'
@@ -187,8 +184,8 @@ void report_svg(FILE *out, const struct result *result, const struct report_styl
 	      "#flame g[data-x],.reset,.search{cursor:pointer}.reset,.search{text-decoration:underline}"
 	      "@media(prefers-color-scheme:dark){#flame{background:#16181c}.ink{fill:#e6e6e6}}</style>\n",
 	      out);
-	fprintf(out, "<text class=\"ink\" x=\"4\" y=\"16\">%s in system calls%s%s</text>\n",
-		number_duration(canvas.total_ns).text, result->estimated ? " (estimated)" : "",
+	fprintf(out, "<text class=\"ink\" x=\"4\" y=\"16\">%s in system calls%s</text>\n",
+		number_duration(canvas.total_ns).text,
 		canvas.total_ns > 0 ? "; a click zooms" : ": no sample fell in one");
 	draw_legend(out);
 	if (canvas.total_ns > 0) {

@@ -54,7 +54,8 @@ const char *report_light_hint(const struct result *result)
 {
 	double share = result->cpu_ns[CPU_TRACER] / result_untraced_cpu_ns(result);
 
-	return !result->estimated && isfinite(share) && share > COSTLY_SHARE
+	/* --light takes no stacks. */
+	return !result->estimated && !result->has_stacks && isfinite(share) && share > COSTLY_SHARE
 		       ? "In production, use --light: it costs less, and estimates the counts."
 		       : "";
 }

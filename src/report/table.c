@@ -53,8 +53,11 @@ static void print_totals(FILE *out, const struct row *row, bool estimated)
 	double cpu_ns = cpu_time_ns(row->sum_ns);
 
 	if (estimated)
-		paragraph_item(&line, "%s: %s call%s", label,
-			       number_marked_count(row->calls, true).text, plural(row->calls));
+		paragraph_item(
+			&line, "%s: %s call%s +/- %s", label,
+			number_marked_count(row->calls, true).text, plural(row->calls),
+			number_count((uint64_t)fmin(ceil(row->calls_ci95), (double)INT64_MAX))
+				.text);
 	else
 		paragraph_item(&line, "%s: %" PRIu64 " call%s", label, row->calls,
 			       plural(row->calls));

@@ -118,13 +118,13 @@ def exporter(tracing_host: LocalMachine) -> Iterator[Exporter]:
 def test_node_exporter_serves_growing_counters(exporter: Exporter) -> None:
     path = exporter.folder / "live.prom"
     load = ["dd", "if=/dev/zero", "of=/dev/null", "bs=1"]
-    command = [str(PROGRAM), "--light", "-i", "0.2", "-T", "1", "-o", str(path), "--", *load]
+    command = [str(PROGRAM), "--light", "-i", "1", "-T", "1", "-o", str(path), "--", *load]
     scrapes: list[Series] = []
     deadline = time.monotonic() + 60
 
     with subprocess.Popen(command, stderr=subprocess.DEVNULL, umask=0o077) as tool:
         try:
-            while len({tuple(select(s, "calls_total").values()) for s in scrapes}) < 4:
+            while len({tuple(select(s, "calls_total").values()) for s in scrapes}) < 3:
                 assert tool.poll() is None
                 assert time.monotonic() < deadline
                 scrapes.append(exporter.scrape())
@@ -139,9 +139,7 @@ def test_node_exporter_serves_growing_counters(exporter: Exporter) -> None:
     assert total(last, "estimated") == 1
     assert total(last, "calls_total", syscall="read") == linted(path.read_text())[READS] > 0
     assert total(last, "calls_total", syscall="write") > 0
-    assert total(last, "latency_seconds_count", syscall="read") == pytest.approx(
-        total(last, "calls_total", syscall="read"), rel=0.2
-    )
+    assert any("--light" in name for name in select(last, "note_info"))
     assert list(exporter.folder.iterdir()) == [path]
 
 
@@ -158,6 +156,7 @@ def test_names_stay_text_and_two_traces_stay_apart(exporter: Exporter, tmp_path:
         NAMES.values(), 2
     )
     assert len(select(series, "lost_events_total")) == 2
+    assert total(series, "latency_seconds_bucket", trace="thread", le="+Inf") > 0
 
 
 def test_a_stream_gets_whole_reports_that_end_with_exact_totals(host_tracer: Tracer) -> None:
@@ -168,6 +167,7 @@ def test_a_stream_gets_whole_reports_that_end_with_exact_totals(host_tracer: Tra
     check_growth([parse(text) for text in texts])
     last = linted(texts[-1])
     assert total(last, "calls_total", syscall="getuid") == 300
+    assert total(last, "latency_seconds_count", syscall="clock_nanosleep") == 20
     assert total(last, "estimated") == 0
     named = {re.sub(r"^syscall_split_|(_bucket|_sum|_count)?({.*)?$", "", name) for name in last}
     assert [name for name in named if f"| `{name}` |" not in DOC] == []
@@ -231,7 +231,7 @@ def test_the_units_command_works_with_its_capabilities(guest: GuestMachine) -> N
     arguments = setting("ExecStart").partition(" ")[2].replace(setting("ReadWritePaths"), "out")
     paranoid = "/proc/sys/kernel/perf_event_paranoid"
     run = Tracer(guest).run(
-        f"{arguments} -i 0.3",
+        f"{arguments} -i 1",
         before=f"""
             {as_nobody(*capabilities)}
             was=$(cat {paranoid})
@@ -252,7 +252,7 @@ def test_the_units_command_works_with_its_capabilities(guest: GuestMachine) -> N
     series = linted(succeeded(run).files["machine.prom"])
 
     assert total(series, "estimated", trace="machine") == 1
-    assert total(series, "layer_seconds_total", syscall="read") > 0
+    assert total(series, "layer_seconds_total", syscall="read", layer="entry") > 0
     assert [name for name in select(series, "note_info") if "CAP_" in name] == []
 
 

@@ -5,14 +5,13 @@
 #include "analysis/merge.h"
 #include "store/load.h"
 
-static struct result result_with_stacks(bool estimated)
+static struct result marked_result(bool estimated)
 {
 	struct result result = fixture_result();
 
 	result.estimated = estimated;
-	result.has_stacks = true;
 	result.rows.at[0].interrupted = 2;
-	*vec_push(&result.stacks) = (struct flame_stack){ xstrdup("main\nread\n"), 5 };
+	result.rows.at[0].calls_ci95 = estimated ? 250000 : 0;
 	return result;
 }
 
@@ -21,7 +20,7 @@ static const struct {
 	const char *mark;
 } marks[] = {
 	{ "table", "\nread ~12.4M   ~3 " },
-	{ "table", "read: ~12.4M calls, ~12.4M bytes" },
+	{ "table", "read: ~12.4M calls +/- 250k, ~12.4M bytes" },
 	{ "table", "EAGAIN ~3, ~2 interrupted" },
 	{ "table", "~         on a count, an estimate\n" },
 	{ "json", "\"estimated\": true" },
@@ -30,14 +29,12 @@ static const struct {
 	{ "html", "~150k calls" },
 	{ "html", "~ marks an estimate" },
 	{ "prometheus", "\nsyscall_split_estimated 1\n" },
-	{ "svg", "in system calls (estimated)" },
-	{ "folded", "(estimated);main;read 5\n" },
 };
 
 static void every_format_marks_estimates_alone(void **state UNUSED)
 {
-	CLEANUP(result_free) struct result exact = result_with_stacks(false);
-	CLEANUP(result_free) struct result estimated = result_with_stacks(true);
+	CLEANUP(result_free) struct result exact = marked_result(false);
+	CLEANUP(result_free) struct result estimated = marked_result(true);
 
 	for (const struct format *format = formats; format->name; format++) {
 		AUTO_FREE char *plain =
@@ -53,14 +50,14 @@ static void every_format_marks_estimates_alone(void **state UNUSED)
 			assert_null(strstr(plain, marks[i].mark));
 			checked++;
 		}
-		assert_true(checked);
+		assert_true(checked || format->needs_stacks); /* --light takes no stacks */
 	}
 }
 
 static void the_mark_survives_saving_and_adding_up(void **state UNUSED)
 {
-	CLEANUP(result_free) struct result estimated = result_with_stacks(true);
-	CLEANUP(result_free) struct result whole = result_with_stacks(false);
+	CLEANUP(result_free) struct result estimated = marked_result(true);
+	CLEANUP(result_free) struct result whole = marked_result(false);
 	AUTO_FREE char *saved = fixture_report(&estimated, "json", (struct report_style){ 0 });
 	struct result loaded = { 0 };
 	struct error err;
@@ -76,7 +73,7 @@ static void the_mark_survives_saving_and_adding_up(void **state UNUSED)
 
 static bool suggests_light(const char *format, bool estimated, double share)
 {
-	CLEANUP(result_free) struct result result = result_with_stacks(estimated);
+	CLEANUP(result_free) struct result result = marked_result(estimated);
 
 	result.cpu_ns[CPU_TRACER] = share * result_untraced_cpu_ns(&result);
 
@@ -109,7 +106,14 @@ static char *compared(uint64_t calls, bool estimated, const char *format)
 	FILE *out = xmemstream(&text, &size);
 
 	fixture_row(&before, "read", 1000, means_ns);
-	fixture_row(&after, "read", calls, means_ns);
+
+	struct row *row = fixture_row(&after, "read", calls, means_ns);
+
+	if (estimated) {
+		row->calls_ci95 = 110;
+		row->ci95_ns[COL_TOTAL] = 22;
+		result_note(&after, "Counts are estimated.");
+	}
 	diff_results(&before, &after, &(struct diff_request){ true, 1, PER_RUN }, &sheet);
 	format_by_name(format)->write_sheet(out, &sheet, &(struct report_style){ 0 });
 	fclose(out);
@@ -131,7 +135,7 @@ static void diff_marks_estimates_and_allows_for_their_error(void **state UNUSED)
 	assert_contains(far, "~1300   +30% up\n");
 	assert_contains(far, "FAILED");
 	assert_contains(json, "\"estimated\": \"new\"");
-	assert_contains(csv, "The new counts are estimates");
+	assert_contains(csv, "In the new run: Counts are estimated.");
 }
 
 int main(void)
