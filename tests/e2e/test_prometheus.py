@@ -225,6 +225,7 @@ def test_systemd_accepts_the_unit(host: LocalMachine, tmp_path: Path) -> None:
     assert unit.name not in outcome.stderr  # a setting that it cannot read is only a warning
 
 
+@pytest.mark.parametrize("guest", ["6.1"], indirect=True)
 def test_the_units_command_works_with_its_capabilities(guest: GuestMachine) -> None:
     assert setting("CapabilityBoundingSet") == setting("AmbientCapabilities")
     capabilities = setting("AmbientCapabilities").lower().replace("cap_", "").split()
@@ -236,12 +237,12 @@ def test_the_units_command_works_with_its_capabilities(guest: GuestMachine) -> N
             {as_nobody(*capabilities)}
             was=$(cat {paranoid})
             echo 2 >{paranoid}
-            dd if=/dev/zero of=/dev/null bs=1 &
         """,
         # The second count comes from a window that it opened after shedding its capabilities.
         meanwhile="""
             reads() { grep '^syscall_split_calls_total.*"read"' out/machine.prom; }
             grown() { [ "$(reads)" != "$first" ]; }
+            dd if=/dev/zero of=/dev/null bs=1 &
             await reads
             first=$(reads)
             await grown
