@@ -82,7 +82,7 @@ static void samples_give_the_untraced_columns(void **state UNUSED)
 	assert_near(row->mean_ns[COL_UNSPLIT], 0, 0);
 	assert_near(row->sum_ns[COL_TOTAL], 200.0 * CALLS, 1);
 
-	split_cpu_time(&c.context, &(struct call_totals){ CALLS, CALLS, 0, 200.0 * CALLS },
+	split_cpu_time(&c.context, &(struct call_totals){ CALLS, CALLS, 0, 200.0 * CALLS, 0 },
 		       &c.result);
 	assert_near(c.result.cpu_ns[CPU_USER] / CALLS, 100, 0);
 	assert_near(c.result.tracer_ns_per_call, 180 + 20 + 50, 0);
@@ -127,7 +127,7 @@ static void throttled_samples_keep_the_figures_and_get_a_note(void **state UNUSE
 	for (size_t part = 0; part < ARRAY_SIZE(traced_ns); part++)
 		add_samples(&c, part, (uint64_t)traced_ns[part]);
 	assert_near(split(&c)->mean_ns[COL_TOTAL], 200, 0);
-	split_cpu_time(&c.context, &(struct call_totals){ CALLS, CALLS, 0, 200.0 * CALLS },
+	split_cpu_time(&c.context, &(struct call_totals){ CALLS, CALLS, 0, 200.0 * CALLS, 0 },
 		       &c.result);
 	assert_contains(c.result.notes.at[0], "Only 11% of the expected samples");
 }
@@ -151,7 +151,7 @@ static void a_rare_call_is_entry_and_unsplit(void **state UNUSED)
 	assert_near(row->mean_ns[COL_UNSPLIT], 2000, 0);
 	assert_near(row->mean_ns[COL_TOTAL], 2200, 0);
 
-	split_cpu_time(&c.context, &(struct call_totals){ 4, 4, 4, 8400 }, &c.result);
+	split_cpu_time(&c.context, &(struct call_totals){ 4, 4, 4, 8400, 0 }, &c.result);
 	assert_true(isnan(c.result.cpu_ns[CPU_USER]));
 	assert_near(c.result.cpu_ns[CPU_UNSPLIT], 50000 - 8400 - 4 * 300, 0);
 }
