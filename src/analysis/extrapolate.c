@@ -79,10 +79,12 @@ struct measure {
 };
 
 /* The relative error of that proportion, from how it differed between the windows. */
-static double proportion_error(const struct window_sums *windows, const struct window_calls *row,
-			       double calls, struct measure measure)
+static double proportion_error(const struct window_calls *row, double calls, struct measure measure)
 {
-	if (windows->count <= 3 || measure.sum == 0)
+	/* How many equal windows would tell as much. */
+	double count = measure.sum * measure.sum / fmax(1, measure.squares);
+
+	if (count <= 3)
 		return 1;
 
 	double ratio = calls / measure.sum;
@@ -90,7 +92,7 @@ static double proportion_error(const struct window_sums *windows, const struct w
 		row->squares - 2 * ratio * measure.products + ratio * ratio * measure.squares;
 
 	/* Taking 3 where 1 would be unbiased widens it about as Student's t does. */
-	return fmin(1, sqrt(fmax(0, squares) * windows->count / (windows->count - 3)) / calls);
+	return fmin(1, sqrt(fmax(0, squares) * count / (count - 3)) / calls);
 }
 
 /* Means over the lanes of a row's calls. */
@@ -182,8 +184,8 @@ static struct estimate calls_between(const struct window_sums *windows,
 	struct measure cpu = { row->cpu_ns, row->cpu_squares, row->cpu_products };
 	struct lane_means lanes = mean_over_lanes(windows, calibration, row);
 	/* Where threads compete, our own waking up has a say in which of them gets the window. */
-	double time_error = hypot(proportion_error(windows, row, calls, time), lanes.queued);
-	double cpu_error = hypot(proportion_error(windows, row, calls, cpu), unseen_share(windows));
+	double time_error = hypot(proportion_error(row, calls, time), lanes.queued);
+	double cpu_error = hypot(proportion_error(row, calls, cpu), unseen_share(windows));
 
 	return estimate_unless_contradicted(widened(lanes.between, hypot(cpu_error, METHOD_ERROR)),
 					    widened(by_clock(windows, calibration, lanes.slowdown),
