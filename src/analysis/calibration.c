@@ -88,6 +88,9 @@ void derive_calibration(const struct null_timings *null, struct calibration *cal
 	double traced_ns = over_rounds(after->call_ns).value;
 	double window_ns = fmax(0, over_rounds(null->window_ns).value - inside_ns(after));
 	struct estimate null_ns = kept_ns(before);
+	/* The null call fails, and unlike most calls pays for the counting of its errno. */
+	double errno_ns =
+		over_rounds(before->success_ns).value - over_rounds(after->success_ns).value;
 
 	*calibration = (struct calibration){
 		.entry_ns = { fmax(0, null_ns.value - inside_ns(after)),
@@ -95,7 +98,7 @@ void derive_calibration(const struct null_timings *null, struct calibration *cal
 		.residue_ns = residue_ns(null),
 		.window_ns = window_ns,
 		.clock_error = clock_error(null),
-		.added_ns = fmax(0, traced_ns - null_ns.value),
+		.added_ns = fmax(0, traced_ns - null_ns.value - errno_ns),
 		.timing_ns = fmax(0, over_rounds(null->clocked_ns).value - traced_ns),
 		.sample_ns = over_rounds(after->sample_ns).value,
 		.crowded = before->tracer > CROWDED_SHARE * before->kept,

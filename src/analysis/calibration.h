@@ -8,7 +8,8 @@
 /* The null call, first with nothing attached and then traced. Times are per call, by round. */
 struct null_phase {
 	double call_ns[NULL_ROUNDS];
-	double sample_ns[NULL_ROUNDS]; /* the cost of a sample; NAN without any */
+	double success_ns[NULL_ROUNDS]; /* what the cheapest call that does not fail takes more */
+	double sample_ns[NULL_ROUNDS];	/* the cost of a sample; NAN without any */
 
 	/* Where its samples fell. */
 	double tracer;

@@ -1,6 +1,7 @@
 #include "trace/calibrate.h"
 
 #include <math.h>
+#include <sys/syscall.h>
 
 #include "analysis/calibration.h"
 #include "analysis/stats.h"
@@ -31,9 +32,9 @@ struct calibrator {
 	double window_ns;
 };
 
-static double time_null_call(struct calibrator *self, uint64_t duration_ns)
+static double time_calls(struct calibrator *self, const struct raw_call *call, uint64_t duration_ns)
 {
-	time_batches(&self->call, BATCH, duration_ns, &self->batches_ns);
+	time_batches(call, BATCH, duration_ns, &self->batches_ns);
 	sort_values(self->batches_ns.at, self->batches_ns.len);
 	return undisturbed(self->batches_ns.at, self->batches_ns.len) / BATCH;
 }
@@ -112,7 +113,10 @@ static void run_phase(struct calibrator *self, struct null_phase *phase)
 	self->phase = phase;
 	self->entry_sites.len = 0;
 	for (int round = 0; round < NULL_ROUNDS; round++) {
-		phase->call_ns[round] = time_null_call(self, TIMING_NS);
+		phase->call_ns[round] = time_calls(self, &self->call, TIMING_NS);
+		phase->success_ns[round] =
+			time_calls(self, &(struct raw_call){ .nr = SYS_getuid }, TIMING_NS / 4) -
+			phase->call_ns[round];
 		phase->sample_ns[round] =
 			self->sampling ? NAN : sample_null_call(self, phase->call_ns[round]);
 	}
@@ -142,7 +146,7 @@ static void time_the_clock(struct calibrator *self, struct null_timings *null)
 	loader_time_every_call(self->loader, true);
 	loader_take_rows(self->loader, read_window, self);
 	for (int round = 0; round < NULL_ROUNDS; round++) {
-		null->clocked_ns[round] = time_null_call(self, TIMING_NS / 2);
+		null->clocked_ns[round] = time_calls(self, &self->call, TIMING_NS / 2);
 		loader_take_rows(self->loader, read_window, self);
 		null->window_ns[round] = self->window_ns;
 

@@ -15,6 +15,7 @@
 #define LEAST_DUTY 0.03
 #define MOST_DUTY 0.2
 #define AFFORDABLE_SHARE 0.003
+#define SAMPLING_SHARE 0.0015 /* of all the time, for the samples in windows */
 
 struct window_row {
 	double calls; /* in the window that has just closed */
@@ -76,9 +77,10 @@ static int open_window(struct windows *self, struct sampler *sampler, struct err
 
 	if (code)
 		return code;
-	/* A window's samples tell how far it slows the target. They may cost as much again. */
+	/* A window's samples tell how far it slows the target. Their own cost is known less well
+	 * than that, so they stay few. */
 	if (sampler)
-		sampler_hurry(sampler, self->calibration->sample_ns * duty / AFFORDABLE_SHARE);
+		sampler_hurry(sampler, self->calibration->sample_ns * duty / SAMPLING_SHARE);
 	loader_read_lanes(self->loader, self->at_opening);
 	loader_toggle_window(self->loader);
 	self->opened_ns = monotonic_ns();

@@ -231,6 +231,19 @@ static void calibration_finds_the_cost_outside_our_frames(void **state UNUSED)
 	assert_false(found.crowded);
 }
 
+static void the_cost_of_counting_an_errno_is_not_every_calls(void **state UNUSED)
+{
+	struct null_timings null = null_call();
+	struct calibration found;
+
+	for (int round = 0; round < NULL_ROUNDS; round++) {
+		null.untraced.success_ns[round] = 10;
+		null.traced.success_ns[round] = -15;
+	}
+	derive_calibration(&null, &found);
+	assert_near(found.added_ns, 200, 0);
+}
+
 static void calibration_survives_a_change_of_speed(void **state UNUSED)
 {
 	struct null_timings null = null_call();
@@ -272,6 +285,7 @@ int main(void)
 		cmocka_unit_test(a_correction_leaves_nothing_negative),
 		cmocka_unit_test(percentiles_include_entry),
 		cmocka_unit_test(calibration_finds_the_cost_outside_our_frames),
+		cmocka_unit_test(the_cost_of_counting_an_errno_is_not_every_calls),
 		cmocka_unit_test(calibration_survives_a_change_of_speed),
 		cmocka_unit_test(calibration_sees_through_another_tracer),
 		cmocka_unit_test(a_sample_costs_what_its_batch_stands_out_by),
