@@ -208,6 +208,7 @@ struct lane {
 	__u64 calls;
 	__u64 on_cpu_ns;
 	__u64 queued_ns;
+	__u64 sleeps;
 };
 
 struct row_lanes {

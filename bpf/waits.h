@@ -88,6 +88,8 @@ static __noinline void leave_cpu(struct cpu_state *cpu, struct task_struct *task
 	struct call *call = &cpu->call;
 
 	settle_unseen_call(call, task);
+	if (light && task->__state)
+		running_lane(cpu)->sleeps++;
 	if (task->__state & TASK_DEAD) {
 		if (call->state > STATE_COUNTED)
 			finish_timing(call, call->state, now);

@@ -10,6 +10,7 @@
 /* A floor for the interval: a window is a little slower at its start, while caches fill. */
 #define METHOD_ERROR 0.02
 
+#define SLEEPS_TO_TELL 30
 #define LEAST_OWN_SHARE 0.1 /* of a thread's CPU time, that tracing is believed to leave it */
 
 void window_sums_add(struct window_sums *sums, const struct window *window)
@@ -20,6 +21,7 @@ void window_sums_add(struct window_sums *sums, const struct window *window)
 	for (int lane = 0; lane < LANE_COUNT; lane++) {
 		sums->lanes[lane].calls += window->lanes[lane].calls;
 		sums->lanes[lane].on_cpu_ns += window->lanes[lane].on_cpu_ns;
+		sums->lanes[lane].sleeps += window->lanes[lane].sleeps;
 		sums->all.calls += window->lanes[lane].calls;
 		sums->all.on_cpu_ns += window->lanes[lane].on_cpu_ns;
 	}
@@ -98,8 +100,10 @@ static double proportion_error(const struct window_calls *row, double calls, str
 /* Means over the lanes of a row's calls. */
 struct lane_means {
 	double slowdown;	 /* their CPU time in windows, for what it would be untraced */
-	double queued;		 /* the share of the period that they waited for a CPU */
 	struct estimate between; /* their CPU time between windows, for the same */
+	double queued;		 /* the share of the period that they waited for a CPU */
+	double window_sleeps;
+	double between_sleeps;
 };
 
 static struct lane_means mean_over_lanes(const struct window_sums *windows,
@@ -111,29 +115,32 @@ static struct lane_means mean_over_lanes(const struct window_sums *windows,
 	struct lane_means means = { 0 };
 	double weights = 0;
 
+	for (int i = 0; i < LANE_COUNT; i++)
+		weights += windows->lanes[i].on_cpu_ns > 0 ? row->lanes[i] : 0;
+	if (weights == 0)
+		return (struct lane_means){ .slowdown = 1, .between = { NAN, NAN } };
+
 	for (int i = 0; i < LANE_COUNT; i++) {
-		const struct lane_tally *lane = &windows->lanes[i];
+		const struct lane_tally *lane = &windows->lanes[i], *whole = &windows->whole[i];
 
 		if (lane->on_cpu_ns == 0)
 			continue;
 
+		double share = row->lanes[i] / weights;
 		double own_ns =
 			fmax(LEAST_OWN_SHARE * lane->on_cpu_ns,
 			     (1 - sampling) * lane->on_cpu_ns - lane->calls * cost_ns.value);
-		double between = fmax(0, windows->whole[i].on_cpu_ns - lane->on_cpu_ns) / own_ns;
+		double between = (1 - windows->sampling_between) *
+				 fmax(0, whole->on_cpu_ns - lane->on_cpu_ns) / own_ns;
 
-		weights += row->lanes[i];
-		means.queued += row->lanes[i] * windows->whole[i].queued_ns / windows->period_ns;
-		means.slowdown += row->lanes[i] * lane->on_cpu_ns / own_ns;
-		means.between.value += row->lanes[i] * between;
-		means.between.error +=
-			row->lanes[i] * between * lane->calls * cost_ns.error / own_ns;
+		means.slowdown += share * lane->on_cpu_ns / own_ns;
+		means.between.value += share * between;
+		means.between.error += share * between * lane->calls * cost_ns.error / own_ns;
+		means.queued += share * whole->queued_ns / windows->period_ns;
+		means.window_sleeps += share * lane->sleeps;
+		means.between_sleeps += share * (whole->sleeps - lane->sleeps);
 	}
-	if (weights == 0)
-		return (struct lane_means){ 1, 0, { NAN, NAN } };
-	return (struct lane_means){ means.slowdown / weights, means.queued / weights,
-				    estimate_scaled(means.between,
-						    (1 - windows->sampling_between) / weights) };
+	return means;
 }
 
 /* The share of the target's CPU time in lanes that no window saw, as of threads that came and went.
@@ -151,19 +158,23 @@ static double unseen_share(const struct window_sums *windows)
 }
 
 /*
- * The calls between the windows for each one in them, if they keep step with the clock. Tracing
- * does not hold back a thread that waits for a timer or for clients, and holds back by its whole
- * slowdown one that does not. But none can lose more time than tracing took from the target, and as
- * much again from a peer that it waits for.
+ * The calls between the windows for each one in them, if they keep step with the clock. How far
+ * tracing held a thread back is known only within bounds. It lost no more time than tracing took
+ * from the target, and as much again from a peer that it waits for. One that got busier instead,
+ * as under a timer or steady clients, lost no larger a share of its calls than of its sleeps.
  */
 static struct estimate by_clock(const struct window_sums *windows,
-				const struct calibration *calibration, double slowdown)
+				const struct calibration *calibration, struct lane_means lanes)
 {
+	double gaps = fmax(0, windows->period_ns / windows->open_ns - 1);
 	double lost = 2 * windows_cost_ns(windows, calibration) / windows->open_ns;
-	double most = fmax(1, fmin(slowdown, 1 / fmax(LEAST_OWN_SHARE, 1 - lost)));
+	double most = fmin(lanes.slowdown, 1 / fmax(LEAST_OWN_SHARE, 1 - lost));
+	bool got_busier = lanes.between.value < gaps * sqrt(lanes.slowdown);
 
-	return estimate_scaled((struct estimate){ (1 + most) / 2, (most - 1) / 2 },
-			       fmax(0, windows->period_ns / windows->open_ns - 1));
+	if (got_busier && lanes.window_sleeps >= SLEEPS_TO_TELL)
+		most = fmin(most, lanes.between_sleeps / (gaps * lanes.window_sleeps));
+	most = fmax(1, most);
+	return estimate_scaled((struct estimate){ (1 + most) / 2, (most - 1) / 2 }, gaps);
 }
 
 static struct estimate widened(struct estimate estimate, double relative)
@@ -187,9 +198,9 @@ static struct estimate calls_between(const struct window_sums *windows,
 	double time_error = hypot(proportion_error(row, calls, time), lanes.queued);
 	double cpu_error = hypot(proportion_error(row, calls, cpu), unseen_share(windows));
 
-	return estimate_unless_contradicted(widened(lanes.between, hypot(cpu_error, METHOD_ERROR)),
-					    widened(by_clock(windows, calibration, lanes.slowdown),
-						    hypot(time_error, METHOD_ERROR)));
+	return estimate_unless_contradicted(
+		widened(lanes.between, hypot(cpu_error, METHOD_ERROR)),
+		widened(by_clock(windows, calibration, lanes), hypot(time_error, METHOD_ERROR)));
 }
 
 static uint64_t scaled(uint64_t count, double factor)

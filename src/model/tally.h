@@ -32,6 +32,7 @@ struct lane_tally {
 	double calls; /* in windows */
 	double on_cpu_ns;
 	double queued_ns; /* runnable, and waiting for a CPU */
+	double sleeps;
 };
 
 struct tally {

@@ -109,6 +109,7 @@ static void read_lanes_since(const struct windows *self, const struct lane_tally
 	loader_read_lanes(self->loader, lanes);
 	for (int lane = 0; lane < LANE_COUNT; lane++) {
 		lanes[lane].calls -= before[lane].calls;
+		lanes[lane].sleeps -= before[lane].sleeps;
 		lanes[lane].queued_ns -= before[lane].queued_ns;
 		lanes[lane].on_cpu_ns = fmax(0, lanes[lane].on_cpu_ns - before[lane].on_cpu_ns);
 	}

@@ -84,7 +84,7 @@ def test_the_columns_add_up_to_the_untraced_time(
 
 
 def test_a_thread_that_tracing_does_not_hold_back_is_not_scaled_up(exact_guest: Machine) -> None:
-    steady(exact_guest, "6000 by-clock").check_counts()
+    steady(exact_guest, "3000 by-clock").check_counts()
 
 
 def test_waits_are_whole_though_no_window_holds_them(machine: Machine) -> None:

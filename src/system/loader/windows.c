@@ -39,6 +39,7 @@ void loader_read_lanes(const struct loader *loader, struct lane_tally lanes[LANE
 			lanes[lane].calls += (double)cpu->lanes[lane].calls;
 			lanes[lane].on_cpu_ns += (double)cpu->lanes[lane].on_cpu_ns;
 			lanes[lane].queued_ns += (double)cpu->lanes[lane].queued_ns;
+			lanes[lane].sleeps += (double)cpu->lanes[lane].sleeps;
 		}
 		if (cpu->traced && now_ns > cpu->running_since_ns)
 			lanes[cpu->call.lane % LANES].on_cpu_ns +=
