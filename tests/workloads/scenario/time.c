@@ -1,6 +1,7 @@
 /* Where time goes: asleep, blocked, in the kernel or in user code. */
 #include <fcntl.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <sys/timerfd.h>
 #include <time.h>
 #include <unistd.h>
@@ -115,12 +116,35 @@ static void metronome(char **args)
 			CHECK(read(fd, buffer, sizeof(buffer)) == sizeof(buffer));
 }
 
+/*
+ * Arguments: rounds, and calls in each. Reads a byte of /dev/zero, and prints a line for each round
+ * with the time per read on the wall clock and on the CPU, in ns.
+ */
+static void timed_reads(char **args)
+{
+	long rounds = number(args[0]), calls = number(args[1]);
+	int fd = must_open("/dev/zero", O_RDONLY);
+	char byte;
+
+	gate();
+	for (long round = 0; round < rounds; round++) {
+		long start_ns = now_ns();
+		clock_t start_cpu = clock();
+
+		for (long i = 0; i < calls; i++)
+			CHECK(read(fd, &byte, 1) == 1);
+
+		double cpu_ns = (double)(clock() - start_cpu) * 1e9 / CLOCKS_PER_SEC;
+
+		printf("%.1f %.1f\n", (double)(now_ns() - start_ns) / (double)calls,
+		       cpu_ns / (double)calls);
+	}
+	CHECK(fflush(stdout) == 0);
+}
+
 const struct scenario time_scenarios[] = {
-	{ "sleeps", sleeps },
-	{ "stall", stall },
-	{ "blocked", blocked },
-	{ "hot-read", hot_read },
-	{ "compute", compute },
-	{ "metronome", metronome },
-	{ 0 },
+	{ "sleeps", sleeps },		{ "stall", stall },
+	{ "blocked", blocked },		{ "hot-read", hot_read },
+	{ "timed-reads", timed_reads }, { "compute", compute },
+	{ "metronome", metronome },	{ 0 },
 };
