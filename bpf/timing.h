@@ -157,7 +157,9 @@ static __noinline void finish_timing(struct call *call, __u32 state, __u64 now)
 		call->layers.dispatched ? control.dispatched_cost_ns : control.window_cost_ns;
 
 	cpu_ns -= window_cost_ns;
-	if (state == STATE_TIMED)
+	/* While the probes come off, half of a pair has no known cost. A hot row can spare the
+	 * call. */
+	if (state == STATE_TIMED && (control.probing || !call->layers.depth || call->weight == 1))
 		add_timing(record, cpu_ns, call->weight);
 	if (state == STATE_TIMED && call->layers.probing && control.probing)
 		add_layers(record, call, cpu_ns, window_cost_ns);
