@@ -10,14 +10,52 @@
 
 #include "bpf/x86_calls.h"
 
+/* Only `auto` needs the counts. It is constant, so otherwise the verifier drops their code. */
+const volatile bool counts_passes;
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, struct passes);
+} passes SEC(".maps");
+
+/* One pass stands for this many. It is prime, so that a loop's probes all get their turn. */
+#define PASS_STRIDE 31
+
+static __noinline int count_passes(void *context)
+{
+	struct passes *counts = only_value(&passes);
+	__u64 slot = bpf_get_attach_cookie(context) >> SLOT_SHIFT;
+
+	if (counts)
+		counts->of_slot[slot % PROBE_SLOTS] += PASS_STRIDE;
+	return 0;
+}
+
+/*
+ * All that an untimed call runs. The rest of each probe is a function of its own, or every call
+ * would save and restore the registers that it needs.
+ */
+static __always_inline struct call *timed_call_on(struct cpu_state *cpu)
+{
+	return cpu && unlikely(cpu->call.state == STATE_TIMED) && cpu->traced ? &cpu->call : NULL;
+}
+
 static __always_inline struct call *timed_call(void)
+{
+	return timed_call_on(only_value(&cpus));
+}
+
+static __always_inline struct call *timed_call_entering(void *context)
 {
 	struct cpu_state *cpu = only_value(&cpus);
 
-	if (!cpu)
-		return NULL;
-	cpu->probe_hits++;
-	return cpu->traced && cpu->call.state == STATE_TIMED ? &cpu->call : NULL;
+	if (counts_passes && cpu && unlikely(--cpu->passes_to_skip < 0)) {
+		cpu->passes_to_skip = PASS_STRIDE - 1;
+		count_passes(context);
+	}
+	return timed_call_on(cpu);
 }
 
 /* A clock that stands still during waits, and during our own work. */
@@ -35,12 +73,9 @@ static __always_inline void take_out(struct call *call, __s64 cost_ns)
 }
 
 /* The clock starts again here, which leaves the rest of the tracepoint's work out. */
-SEC("kprobe")
-int on_dispatch(void *context)
+static __noinline int enter_dispatcher(struct call *call)
 {
-	struct call *call = timed_call();
-
-	if (call && !call->layers.dispatched) {
+	if (!call->layers.dispatched) {
 		call->layers.dispatched = true;
 		call->start_ns = stamp_ns(call);
 	}
@@ -63,9 +98,9 @@ static __always_inline __u64 method_of(struct file *file, __u64 family)
 	return (__u64)(family & FAMILY_VECTORED ? iter ?: plain : plain ?: iter);
 }
 
-static __always_inline int enter_vfs(struct call *call, struct file *file, __u64 family)
+static __noinline int enter_vfs(struct call *call, struct file *file, void *context)
 {
-	__u64 method = method_of(file, family);
+	__u64 method = method_of(file, bpf_get_attach_cookie(context));
 	bool probed = bpf_map_lookup_elem(&probed_methods, &method) || !method;
 	struct layers *layers = &call->layers;
 
@@ -82,31 +117,8 @@ static __always_inline int enter_vfs(struct call *call, struct file *file, __u64
 	return 0;
 }
 
-SEC("kprobe")
-int on_vfs_kprobe(struct pt_regs *regs)
+static __noinline int leave_vfs(struct call *call)
 {
-	struct call *call = timed_call();
-
-	return call ? enter_vfs(call, (void *)first_argument(regs), bpf_get_attach_cookie(regs))
-		    : 0;
-}
-
-SEC("kprobe")
-int on_vfs_fentry(__u64 *arguments)
-{
-	struct call *call = timed_call();
-
-	return call ? enter_vfs(call, (void *)arguments[0], bpf_get_attach_cookie(arguments)) : 0;
-}
-
-SEC("kprobe")
-int on_vfs_return(void *context)
-{
-	struct call *call = timed_call();
-
-	if (!call)
-		return 0;
-
 	__u64 now = stamp_ns(call);
 
 	if (--call->layers.depth == 0)
@@ -115,14 +127,8 @@ int on_vfs_return(void *context)
 	return 0;
 }
 
-SEC("kprobe")
-int on_method(void *context)
+static __noinline int enter_method(struct call *call)
 {
-	struct call *call = timed_call();
-
-	if (!call)
-		return 0;
-
 	__u64 now = stamp_ns(call);
 
 	if (call->layers.depth++ == 1)
@@ -131,18 +137,60 @@ int on_method(void *context)
 	return 0;
 }
 
-SEC("kprobe")
-int on_method_return(void *context)
+static __noinline int leave_method(struct call *call)
 {
-	struct call *call = timed_call();
-
-	if (!call)
-		return 0;
-
 	__u64 now = stamp_ns(call);
 
 	if (--call->layers.depth == 1)
 		call->layers.op_ns += now;
 	take_out(call, control.method_outside_ns);
 	return 0;
+}
+
+SEC("kprobe")
+int on_dispatch(void *context)
+{
+	struct call *call = timed_call_entering(context);
+
+	return call ? enter_dispatcher(call) : 0;
+}
+
+SEC("kprobe")
+int on_vfs_kprobe(struct pt_regs *regs)
+{
+	struct call *call = timed_call_entering(regs);
+
+	return call ? enter_vfs(call, (void *)first_argument(regs), regs) : 0;
+}
+
+SEC("kprobe")
+int on_vfs_fentry(__u64 *arguments)
+{
+	struct call *call = timed_call_entering(arguments);
+
+	return call ? enter_vfs(call, (void *)arguments[0], arguments) : 0;
+}
+
+SEC("kprobe")
+int on_vfs_return(void *context)
+{
+	struct call *call = timed_call();
+
+	return call ? leave_vfs(call) : 0;
+}
+
+SEC("kprobe")
+int on_method(void *context)
+{
+	struct call *call = timed_call_entering(context);
+
+	return call ? enter_method(call) : 0;
+}
+
+SEC("kprobe")
+int on_method_return(void *context)
+{
+	struct call *call = timed_call();
+
+	return call ? leave_method(call) : 0;
 }

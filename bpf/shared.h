@@ -156,9 +156,16 @@ enum call_state {
 	STATE_UNDERWAY, /* entered before tracing began */
 };
 
-/* The attach cookie of a probe on a `vfs` function. */
+/* A probe's attach cookie: its function's slot, above the flags of a `vfs` function. */
 #define FAMILY_WRITES 1
 #define FAMILY_VECTORED 2
+#define SLOT_SHIFT 2
+#define PROBE_SLOTS 128
+
+/* About how often any thread has entered each probed function. */
+struct passes {
+	__u64 of_slot[PROBE_SLOTS];
+};
 
 enum method_state {
 	METHOD_UNREACHED,
@@ -236,8 +243,8 @@ struct cpu_state {
 	__u64 task; /* the running thread, as far as we know */
 	__u64 running_since_ns;
 	__u64 on_cpu_ns;
-	__u64 probe_hits; /* by any thread */
-	__u64 calls;	  /* likewise, in the windows of --light */
+	__s64 passes_to_skip; /* before a probe next counts */
+	__u64 calls;	      /* by any thread, in the windows of --light */
 	__u32 private_records;
 	__u32 refreshing;
 	struct cached_row rows[CACHED_ROWS];

@@ -114,7 +114,7 @@ void derive_probe_costs(const struct probe_timings *timings, struct probe_costs 
 	double inside_ns = timings->has_method ? all->op_ns : vfs_pair_ns / 2;
 
 	*costs = (struct probe_costs){
-		.window_ns = vfs->refused_ns - bare->refused_ns,
+		.window_ns = timings->tracepoint_window_ns ?: vfs->refused_ns - bare->refused_ns,
 		.inside_ns = inside_ns,
 		.vfs_outside_ns = vfs_pair_ns - inside_ns,
 		.method_outside_ns =
@@ -125,7 +125,8 @@ void derive_probe_costs(const struct probe_timings *timings, struct probe_costs 
 					     (bare->timed_call_ns - bare->call_ns)),
 	};
 	/* A bad descriptor meets the same probes in the last two stages, so any change is drift. */
-	costs->error = fabs(all->refused_ns - vfs->refused_ns) / fmax(1, vfs->refused_ns);
+	costs->error = fabs(all->refused_ns - vfs->refused_ns) /
+		       fmax(1, vfs->refused_ns + timings->tracepoint_window_ns);
 	/* Where noise has made a cost negative, none of them is known to better than its size. */
 	double *parts[] = { &costs->window_ns, &costs->inside_ns, &costs->vfs_outside_ns,
 			    &costs->method_outside_ns };

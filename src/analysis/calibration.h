@@ -51,6 +51,7 @@ struct probe_timings {
 	struct probe_stage vfs;	   /* with the dispatcher and vfs_read probed */
 	struct probe_stage method; /* and the method too, if `has_method`; else the same */
 	bool has_method;
+	double tracepoint_window_ns; /* if the clock starts at sys_enter, its cost; else 0 */
 };
 
 void derive_probe_costs(const struct probe_timings *timings, struct probe_costs *costs);

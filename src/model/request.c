@@ -15,3 +15,8 @@ bool request_shows(const struct trace_request *request, const char *syscall)
 			return true;
 	return !request->only_calls.len;
 }
+
+bool request_leaves_engine_open(const struct trace_request *request)
+{
+	return request->engine == CHOOSE_AUTO && request->probe_type == PROBE_AUTO;
+}

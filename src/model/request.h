@@ -76,3 +76,6 @@ struct bench_request {
 	unsigned int runs; /* of each row; 0 for as many as its time allows */
 	bool fifo;
 };
+
+/* Whether the request names neither an engine nor a kind of probe, so that cost may decide. */
+bool request_leaves_engine_open(const struct trace_request *request);

@@ -57,6 +57,14 @@ static double untimed_ns(const struct raw_call *call)
 	return ns;
 }
 
+double time_empty_read(void)
+{
+	AUTO_CLOSE int null_fd = open("/dev/null", O_RDONLY | O_CLOEXEC);
+	char byte;
+
+	return untimed_ns(&(struct raw_call){ SYS_read, { null_fd, (long)&byte, 1 } });
+}
+
 static void time_calls(struct loader *loader, int null_fd, struct probe_stage *stage)
 {
 	char byte;

@@ -5,4 +5,7 @@
 #include "base/error.h"
 #include "system/loader/loader.h"
 
+/* What a read of /dev/null costs a bystander, in ns. */
+double time_empty_read(void);
+
 int time_probe_stage(struct loader *loader, struct probe_stage *stage, struct error *err);

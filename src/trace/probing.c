@@ -1,6 +1,7 @@
 #include "trace/probing.h"
 
 #include <errno.h>
+#include <math.h>
 #include <pthread.h>
 #include <string.h>
 
@@ -13,9 +14,11 @@
 #define STUB_PREFIX "__x64_sys_"
 #define EMPTY_METHOD "read_null" /* of /dev/null: what the calibration reads */
 #define MAX_LATE_METHODS 64
-#define HITS_PER_READ 5	      /* the dispatcher, and a pair each on vfs_read and the method */
+#define HITS_PER_READ 4	      /* under `auto`: a pair each on vfs_read and the method */
 #define AFFORDABLE_SHARE 0.05 /* of one CPU, for the target and its bystanders together */
 #define COST_WINDOW_NS (200 * NS_PER_MS)
+#define REMOVAL_SHARE 0.02 /* of one CPU, for taking off the probes that cost less than that */
+#define GLANCE_NS (10 * NS_PER_MS)
 
 /* Probed from the start, so that even a single call is split. A kernel has some of each line. */
 static const char *const common_methods[] = {
@@ -60,12 +63,74 @@ struct probing {
 	bool probes_methods;
 	VEC(struct late_method) late;
 
+	double tracepoint_window_ns;
 	double hit_ns; /* the cost of a probe that fires outside a timed call */
 	uint64_t window_start_ns;
 	uint64_t hits_before_window;
+	bool too_busy; /* for the probes to go on at all */
 	_Atomic enum probing_state state;
+	_Atomic bool closing;
 	pthread_t remover; /* once the state is not PROBES_ON */
 };
+
+static void open_window(struct probing *self)
+{
+	self->window_start_ns = monotonic_ns();
+	self->hits_before_window = loader_probe_hits(self->loader);
+}
+
+static double window_cost_ns(const struct probing *self)
+{
+	return (double)(loader_probe_hits(self->loader) - self->hits_before_window) * self->hit_ns;
+}
+
+/* A window's allowance may be spent in a burst. Once it is gone, there is nothing to wait for. */
+static bool costs_too_much(struct probing *self)
+{
+	if (!request_leaves_engine_open(self->request))
+		return false;
+
+	double elapsed_ns = (double)(monotonic_ns() - self->window_start_ns);
+
+	if (window_cost_ns(self) > AFFORDABLE_SHARE * fmax(elapsed_ns, COST_WINDOW_NS))
+		return true;
+	if (elapsed_ns >= COST_WINDOW_NS)
+		open_window(self);
+	return false;
+}
+
+static void stand_aside(void)
+{
+	nanosleep(&(struct timespec){ .tv_nsec = GLANCE_NS }, NULL);
+}
+
+/* Watches for a moment, and for longer while others pass the probes faster than they may. */
+static bool machine_is_busy(struct probing *self)
+{
+	if (!request_leaves_engine_open(self->request))
+		return false;
+	open_window(self);
+	for (uint64_t waited_ns = GLANCE_NS; waited_ns <= COST_WINDOW_NS; waited_ns += GLANCE_NS) {
+		stand_aside();
+		if (costs_too_much(self))
+			return true;
+		if (window_cost_ns(self) <= AFFORDABLE_SHARE * (double)waited_ns)
+			break;
+	}
+	return false;
+}
+
+static int refused(int code, struct error *err)
+{
+	return fail(err, code, "%s",
+		    code == -EOPNOTSUPP ? "this kernel was built without them" : strerror(-code));
+}
+
+static int too_busy(struct probing *self, struct error *err)
+{
+	self->too_busy = true;
+	return fail(err, -EBUSY, "they would cost the machine too much");
+}
 
 static int probe(struct probing *self, enum probe_site site, const char *function,
 		 const struct family *family)
@@ -111,11 +176,12 @@ static int probe_dispatch(struct probing *self)
 	return code;
 }
 
-static bool probe_vfs(struct probing *self, size_t family)
+static int probe_vfs(struct probing *self, size_t family)
 {
-	self->splits[family] =
-		!probe(self, PROBE_VFS, families[family].vfs_function, &families[family]);
-	return self->splits[family];
+	int code = probe(self, PROBE_VFS, families[family].vfs_function, &families[family]);
+
+	self->splits[family] = !code;
+	return code;
 }
 
 /*
@@ -129,12 +195,23 @@ static int attach_and_time(struct probing *self, struct probe_timings *timings, 
 	if (code)
 		return code;
 
-	int dispatch_code = probe_dispatch(self);
+	/*
+	 * Every call on the machine would pass the dispatcher's probe, and it would be one more to
+	 * wait for when they must come off. Without it the clock starts at sys_enter.
+	 */
+	bool frugal = request_leaves_engine_open(self->request);
+	double unprobed_ns = time_empty_read();
+	int dispatch_code = frugal ? -ECANCELED : probe_dispatch(self);
+	int vfs_code = probe_vfs(self, 0);
 
-	if (!probe_vfs(self, 0) && dispatch_code)
-		return fail(err, dispatch_code, "%s",
-			    dispatch_code == -EOPNOTSUPP ? "this kernel was built without them"
-							 : strerror(-dispatch_code));
+	if (vfs_code && dispatch_code)
+		return refused(frugal ? vfs_code : dispatch_code, err);
+	timings->tracepoint_window_ns = dispatch_code ? self->tracepoint_window_ns : 0;
+
+	/* A machine that reads much shows now, before it has to bear more than this pair. */
+	self->hit_ns = fmax(0, time_empty_read() - unprobed_ns) / 2;
+	if (machine_is_busy(self))
+		return too_busy(self, err);
 	code = time_probe_stage(self->loader, &timings->vfs, err);
 	if (code)
 		return code;
@@ -156,39 +233,57 @@ static bool shows_a_family(const struct trace_request *request)
 	return !request->only_calls.len;
 }
 
-static int try_type(struct probing *self, enum probe_type type, struct probe_costs *costs,
-		    struct error *err)
+static int attach_the_rest(struct probing *self, struct error *err)
 {
-	struct probe_timings timings = { 0 };
-
-	self->type = type;
-	loader_set_probe_costs(self->loader, &(struct probe_costs){ 0 });
-
-	int code = attach_and_time(self, &timings, err);
-
-	if (code) {
-		loader_unprobe(self->loader);
-		return code;
-	}
-	derive_probe_costs(&timings, costs);
-	self->hit_ns = (costs->added_ns + costs->file_added_ns) / HITS_PER_READ;
+	if (machine_is_busy(self))
+		return too_busy(self, err);
 	if (self->request->trial || !shows_a_family(self->request))
 		return 0;
 	for (size_t family = 1; family < FAMILY_COUNT && self->splits[0]; family++)
 		probe_vfs(self, family);
-	self->probes_methods = timings.has_method;
-	for (size_t i = 0; i < ARRAY_SIZE(common_methods) && self->probes_methods; i++)
+	for (size_t i = 0; i < ARRAY_SIZE(common_methods) && self->probes_methods; i++) {
+		if (costs_too_much(self))
+			return too_busy(self, err);
 		probe(self, PROBE_METHOD, common_methods[i], NULL);
+	}
 	while (loader_take_wanted_method(self->loader))
 		continue; /* the calibration's own */
 	return 0;
 }
 
+static int try_type(struct probing *self, enum probe_type type, struct probe_costs *costs,
+		    struct error *err)
+{
+	struct probe_timings timings = { 0 };
+	int code = loader_probe_refusal(type);
+
+	if (code)
+		return refused(code, err);
+	self->type = type;
+	loader_set_probe_costs(self->loader, &(struct probe_costs){ 0 });
+	code = attach_and_time(self, &timings, err);
+	if (!code) {
+		derive_probe_costs(&timings, costs);
+		self->hit_ns = (costs->added_ns + costs->file_added_ns) / HITS_PER_READ;
+		self->probes_methods = timings.has_method && !self->request->trial &&
+				       shows_a_family(self->request);
+		code = attach_the_rest(self, err);
+	}
+	if (code) {
+		loader_unprobe(self->loader);
+		*costs = (struct probe_costs){ 0 };
+	}
+	return code;
+}
+
 int probing_open(struct probing **result, struct loader *loader,
 		 const struct kernel_symbols *symbols, const struct trace_request *request,
-		 struct probe_costs *costs, struct error *err)
+		 struct calibration *calibration, struct result *outset, struct error *err)
 {
-	struct probing self = { .loader = loader, .symbols = symbols, .request = request };
+	struct probing self = { .loader = loader,
+				.symbols = symbols,
+				.request = request,
+				.tracepoint_window_ns = calibration->window_ns };
 	char reasons[sizeof(err->text)] = "";
 	int code = -EINVAL;
 
@@ -198,11 +293,18 @@ int probing_open(struct probing **result, struct loader *loader,
 	for (enum probe_type type = PROBE_FENTRY; type < PROBE_TYPE_COUNT; type++) {
 		if (request->probe_type != PROBE_AUTO && request->probe_type != type)
 			continue;
-		code = try_type(&self, type, costs, err);
+		code = try_type(&self, type, &calibration->probes, err);
 		if (!code) {
 			*result = xcalloc(1, sizeof(self));
 			**result = self;
 			return 0;
+		}
+		if (self.too_busy) {
+			result_note(
+				outset,
+				"Probes would cost this busy machine over %.0f%% of a CPU, so samples split the calls.",
+				100 * AFFORDABLE_SHARE);
+			return code;
 		}
 
 		size_t used = strlen(reasons);
@@ -217,6 +319,7 @@ void probing_close(struct probing *probing)
 {
 	if (!probing)
 		return;
+	probing->closing = true;
 	if (probing->state == PROBES_ON)
 		loader_unprobe(probing->loader);
 	else
@@ -252,27 +355,41 @@ static void probe_late(struct probing *self, uint64_t address)
 	};
 }
 
-static bool costs_too_much(struct probing *self)
+static uint64_t thread_cpu_ns(void)
 {
-	uint64_t now_ns = monotonic_ns();
-	uint64_t elapsed_ns = now_ns - self->window_start_ns;
+	struct timespec used;
 
-	if (elapsed_ns < COST_WINDOW_NS)
-		return false;
-
-	uint64_t hits = loader_probe_hits(self->loader);
-	double cost_ns = (double)(hits - self->hits_before_window) * self->hit_ns;
-
-	self->window_start_ns = now_ns;
-	self->hits_before_window = hits;
-	return cost_ns > AFFORDABLE_SHARE * (double)elapsed_ns;
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+	return (uint64_t)used.tv_sec * NS_PER_S + (uint64_t)used.tv_nsec;
 }
 
-/* In a thread, since samples must be drained and signals heard during the seconds that it takes. */
+/* Rests until `until_ns`, unless the probes that are left cost more than hurrying would. */
+static void rest(struct probing *self, uint64_t until_ns)
+{
+	while (!self->closing && monotonic_ns() < until_ns) {
+		open_window(self);
+		stand_aside();
+		if (window_cost_ns(self) > REMOVAL_SHARE * GLANCE_NS)
+			return;
+	}
+}
+
+/*
+ * For each probe the kernel goes through all its functions, which takes milliseconds of a CPU.
+ * In a thread, since samples must be drained and signals heard during the seconds that it takes.
+ */
 static void *remove_probes(void *probing)
 {
 	struct probing *self = probing;
 
+	for (bool more = true; more;) {
+		uint64_t start_ns = monotonic_ns(), used_ns = thread_cpu_ns();
+
+		more = loader_unprobe_busiest(self->loader);
+		used_ns = thread_cpu_ns() - used_ns;
+		if (more)
+			rest(self, start_ns + (uint64_t)((double)used_ns / REMOVAL_SHARE));
+	}
 	loader_unprobe(self->loader);
 	self->state = PROBES_OFF;
 	return NULL;
@@ -287,8 +404,7 @@ void probing_tick(struct probing *probing)
 {
 	if (probing->state != PROBES_ON)
 		return;
-	if (probing->request->engine == CHOOSE_AUTO && probing->request->probe_type == PROBE_AUTO &&
-	    costs_too_much(probing)) {
+	if (costs_too_much(probing)) {
 		probing->state = PROBES_LEAVING;
 		if (pthread_create(&probing->remover, NULL, remove_probes, probing))
 			probing->state = PROBES_ON;

@@ -9,12 +9,14 @@ struct probing;
 
 /*
  * Tries the kinds of probe that the request allows, and keeps the first that attaches and fires.
- * Fills `costs`. The loader's syscall programs must be attached and calibrated, and it and
- * `symbols`, which may be NULL, must outlive the result. On failure `err` says why for each kind.
+ * Fills `calibration->probes`. The loader's syscall programs must be attached and calibrated, and
+ * it and `symbols`, which may be NULL, must outlive the result. On failure `err` says why for each
+ * kind. Under `auto` it also fails on a machine that is too busy for probes, and notes that in
+ * `outset`.
  */
 int probing_open(struct probing **result, struct loader *loader,
 		 const struct kernel_symbols *symbols, const struct trace_request *request,
-		 struct probe_costs *costs, struct error *err);
+		 struct calibration *calibration, struct result *outset, struct error *err);
 
 /* Takes the probes off. Accepts NULL. */
 void probing_close(struct probing *probing);

@@ -28,7 +28,7 @@ static int choose_engine(struct trace *trace, struct error *err)
 		return 0;
 
 	int code = probing_open(&trace->probing, trace->loader, trace->symbols, request,
-				&trace->calibration.probes, err);
+				&trace->calibration, &trace->outset, err);
 
 	return request->engine == CHOOSE_PROBE || request->probe_type != PROBE_AUTO ? code : 0;
 }
@@ -105,8 +105,10 @@ int trace_open(struct trace **result, const struct trace_request *request, struc
 static uint64_t sample_period_ns(const struct trace *trace)
 {
 	/* Probes need samples only for `entry`, and each one disturbs the call that they are
-	 * timing. */
-	double share = trace->probing ? SAMPLING_SHARE / 2 :
+	 * timing. Where they may leave, the rate is the full one throughout: all samples weigh
+	 * alike. */
+	bool probes_stay = trace->probing && !request_leaves_engine_open(trace->request);
+	double share = probes_stay ? SAMPLING_SHARE / 2 :
 					trace->request->sampling_share ?: SAMPLING_SHARE;
 
 	if (trace->request->light)

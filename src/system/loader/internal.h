@@ -20,6 +20,8 @@ struct seen {
 struct attached_probe {
 	struct bpf_link *link;
 	int fd;
+	uint32_t slot; /* of its function */
+	bool on_return;
 };
 
 struct loader {
@@ -37,6 +39,7 @@ struct loader {
 	bool counts_self;
 
 	VEC(struct attached_probe) probes;
+	uint32_t probed_functions;
 	struct btf *kernel_btf; /* once fentry has needed it */
 
 	struct ring_buffer *samples;
@@ -81,6 +84,9 @@ static inline void next_generation(struct loader *loader)
 
 /* Fills the programs' table of what they need to know about each call. */
 void describe_calls(struct trace_bpf *skeleton, const struct trace_request *request);
+
+/* Before loading: leaves out the probe programs, or their counting, where they are of no use. */
+void choose_probe_programs(struct trace_bpf *skeleton, const struct trace_request *request);
 
 /* Fills `group`, which the caller frees, for the row with this key. */
 void describe_group(const struct loader *loader, const struct row_key *key, struct group *group);

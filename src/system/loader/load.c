@@ -146,7 +146,6 @@ static int attach(struct bpf_program *program, struct bpf_link **link, struct er
 static int load(struct loader *loader, const struct trace_request *request, struct error *err)
 {
 	bool by_task = request->by == BY_THREAD || request->by == BY_PROCESS;
-	struct bpf_program *program;
 
 	if (!host_has_btf())
 		return fail(err, -ENOENT,
@@ -166,9 +165,7 @@ static int load(struct loader *loader, const struct trace_request *request, stru
 	bpf_program__set_autoload(skeleton->progs.on_exec, by_task || request->light);
 	bpf_program__set_autoload(skeleton->progs.on_cgroup_move,
 				  request->target.kind == TARGET_CGROUP);
-	bpf_object__for_each_program(program, skeleton->obj)
-		if (bpf_program__type(program) == BPF_PROG_TYPE_KPROBE)
-			bpf_program__set_autoload(program, request->engine != CHOOSE_SAMPLE);
+	choose_probe_programs(skeleton, request);
 
 	int code = trace_bpf__load(skeleton);
 

@@ -154,13 +154,25 @@ struct probe_point {
 	const struct family *family; /* for PROBE_VFS */
 };
 
+/*
+ * The negative errno with which the kernel turns down every probe of this type, or 0 if it may take
+ * some. It attaches nothing, and takes microseconds.
+ */
+int loader_probe_refusal(enum probe_type type);
+
 /* Probes a function, and its return unless it is the dispatcher. Returns 0 or a negative errno. */
 int loader_probe(struct loader *loader, enum probe_type type, const struct probe_point *point);
 
-/* How often probes have fired, for the target or anybody else. */
+/* How often probes have fired, for the target or anybody else. 0 unless they may leave. */
 uint64_t loader_probe_hits(const struct loader *loader);
 
-/* Takes all probes off, which takes seconds. Another thread may go on taking sums meanwhile. */
+/*
+ * Ends the splitting by probes, and takes off the one that has cost most. Returns whether any are
+ * left. Another thread may go on taking sums meanwhile.
+ */
+bool loader_unprobe_busiest(struct loader *loader);
+
+/* Takes all probes off, which takes seconds. */
 void loader_unprobe(struct loader *loader);
 
 void loader_set_probe_costs(struct loader *loader, const struct probe_costs *costs);

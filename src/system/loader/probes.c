@@ -30,28 +30,70 @@ static struct site_programs programs_for(const struct loader *loader, enum probe
 	}
 }
 
-static uint64_t cookie_for(const struct probe_point *point)
+/* No type has a lower id, and a kernel's first is never a function. */
+#define NOT_A_FUNCTION 1
+
+/* A return probe costs more than one on the way in, and the kernel lets go of it sooner. */
+#define RETURN_URGENCY 3
+
+/* A kernel that allows fentry gets as far as finding fault with the program's target. */
+static int fentry_refusal(void)
+{
+	const struct bpf_insn nothing[] = { { .code = BPF_ALU64 | BPF_MOV | BPF_K },
+					    { .code = BPF_JMP | BPF_EXIT } };
+	LIBBPF_OPTS(bpf_prog_load_opts, load, .expected_attach_type = BPF_TRACE_FENTRY,
+		    .attach_btf_id = NOT_A_FUNCTION);
+	AUTO_CLOSE int fd = bpf_prog_load(BPF_PROG_TYPE_TRACING, NULL, "Dual MIT/GPL", nothing,
+					  ARRAY_SIZE(nothing), &load);
+
+	return fd == -EPERM ? fd : 0;
+}
+
+int loader_probe_refusal(enum probe_type type)
+{
+	if (type == PROBE_FENTRY)
+		return fentry_refusal();
+	/* Without this source libbpf would fall back on tracefs, whose probes outlive a SIGKILL. */
+	return host_has_kprobes() ? 0 : -EOPNOTSUPP;
+}
+
+void choose_probe_programs(struct trace_bpf *skeleton, const struct trace_request *request)
+{
+	bool usable = request->engine != CHOOSE_SAMPLE &&
+		      (!loader_probe_refusal(PROBE_KPROBE) || !loader_probe_refusal(PROBE_FENTRY));
+	struct bpf_program *program;
+
+	skeleton->rodata->counts_passes = request_leaves_engine_open(request);
+	bpf_object__for_each_program(program, skeleton->obj)
+		if (bpf_program__type(program) == BPF_PROG_TYPE_KPROBE)
+			bpf_program__set_autoload(program, usable);
+}
+
+static uint64_t cookie_for(const struct loader *loader, const struct probe_point *point)
 {
 	const struct family *family = point->family;
+	uint64_t flags =
+		family ? family->writes * FAMILY_WRITES | family->vectored * FAMILY_VECTORED : 0;
 
-	return family ? family->writes * FAMILY_WRITES | family->vectored * FAMILY_VECTORED : 0;
+	return (uint64_t)loader->probed_functions << SLOT_SHIFT | flags;
+}
+
+static void keep(struct loader *loader, struct bpf_link *link, int fd, bool on_return)
+{
+	*vec_push(&loader->probes) =
+		(struct attached_probe){ link, fd, loader->probed_functions, on_return };
 }
 
 static int attach_kprobe(struct loader *loader, const struct probe_point *point,
 			 struct bpf_program *program, bool on_return)
 {
-	LIBBPF_OPTS(bpf_kprobe_opts, options, .bpf_cookie = cookie_for(point),
+	LIBBPF_OPTS(bpf_kprobe_opts, options, .bpf_cookie = cookie_for(loader, point),
 		    .retprobe = on_return);
-
-	/* Without this source libbpf would fall back on tracefs, whose probes outlive a SIGKILL. */
-	if (!host_has_kprobes())
-		return -EOPNOTSUPP;
-
 	struct bpf_link *link = bpf_program__attach_kprobe_opts(program, point->function, &options);
 
 	if (!link)
 		return -errno;
-	*vec_push(&loader->probes) = (struct attached_probe){ .link = link, .fd = -1 };
+	keep(loader, link, -1, on_return);
 	return 0;
 }
 
@@ -103,7 +145,7 @@ static int attach_fentry(struct loader *loader, const struct probe_point *point,
 
 	LIBBPF_OPTS(bpf_prog_load_opts, load, .expected_attach_type = type,
 		    .attach_btf_id = (uint32_t)id, .attach_btf_obj_fd = btf_fd < 0 ? 0 : btf_fd);
-	LIBBPF_OPTS(bpf_link_create_opts, link, .tracing.cookie = cookie_for(point));
+	LIBBPF_OPTS(bpf_link_create_opts, link, .tracing.cookie = cookie_for(loader, point));
 	AUTO_CLOSE int copy =
 		bpf_prog_load(BPF_PROG_TYPE_TRACING, bpf_program__name(program), "Dual MIT/GPL",
 			      bpf_program__insns(program), bpf_program__insn_cnt(program), &load);
@@ -111,7 +153,7 @@ static int attach_fentry(struct loader *loader, const struct probe_point *point,
 
 	if (fd < 0)
 		return fd;
-	*vec_push(&loader->probes) = (struct attached_probe){ .fd = fd };
+	keep(loader, NULL, fd, on_return);
 	return 0;
 }
 
@@ -129,6 +171,9 @@ int loader_probe(struct loader *loader, enum probe_type type, const struct probe
 	struct site_programs programs = programs_for(loader, point->site, type);
 	size_t before = loader->probes.len;
 
+	if (loader->probed_functions == PROBE_SLOTS)
+		return -ENOSPC;
+
 	/* The way out first: a call that meets only the way in would look like a missed return. */
 	int code = programs.exit ? attach(loader, point, programs.exit, true) : 0;
 
@@ -138,8 +183,58 @@ int loader_probe(struct loader *loader, enum probe_type type, const struct probe
 					   &point->address, &(uint8_t){ 1 }, BPF_ANY);
 	while (code && loader->probes.len > before)
 		detach_last(loader);
+	loader->probed_functions += !code;
 	loader->control->probing |= !code;
 	return code;
+}
+
+static struct passes read_passes(const struct loader *loader)
+{
+	AUTO_FREE struct passes *cpus = xcalloc(loader->cpu_count, sizeof(*cpus));
+	struct passes sum = { 0 };
+
+	bpf_map_lookup_elem(bpf_map__fd(loader->skeleton->maps.passes), &(uint32_t){ 0 }, cpus);
+	for (uint32_t cpu = 0; cpu < loader->cpu_count; cpu++)
+		for (uint32_t slot = 0; slot < loader->probed_functions; slot++)
+			sum.of_slot[slot] += cpus[cpu].of_slot[slot];
+	return sum;
+}
+
+uint64_t loader_probe_hits(const struct loader *loader)
+{
+	struct passes passes = read_passes(loader);
+	uint64_t hits = 0;
+
+	vec_each(probe, &loader->probes)
+		hits += passes.of_slot[probe->slot];
+	return hits;
+}
+
+static uint64_t urgency(const struct attached_probe *probe, const struct passes *passes)
+{
+	return passes->of_slot[probe->slot] * (probe->on_return ? RETURN_URGENCY : 1);
+}
+
+/* The kernel takes probes off one at a time, whoever asks, and waits for RCU after each. */
+bool loader_unprobe_busiest(struct loader *loader)
+{
+	loader->control->probing = false;
+	if (!loader->probes.len)
+		return false;
+
+	struct passes passes = read_passes(loader);
+	struct attached_probe *last = &loader->probes.at[loader->probes.len - 1], *busiest = last;
+
+	vec_each(probe, &loader->probes)
+		if (urgency(probe, &passes) > urgency(busiest, &passes))
+			busiest = probe;
+
+	struct attached_probe chosen = *busiest;
+
+	*busiest = *last;
+	*last = chosen;
+	detach_last(loader);
+	return loader->probes.len;
 }
 
 void loader_unprobe(struct loader *loader)
@@ -150,9 +245,10 @@ void loader_unprobe(struct loader *loader)
 	loader->control->probing = false;
 	while (!bpf_map_get_next_key(methods, NULL, &address))
 		bpf_map_delete_elem(methods, &address);
-	while (loader->probes.len)
-		detach_last(loader);
+	while (loader_unprobe_busiest(loader))
+		continue;
 	vec_free(&loader->probes);
+	loader->probed_functions = 0;
 	btf__free(loader->kernel_btf);
 	loader->kernel_btf = NULL;
 }

@@ -179,16 +179,6 @@ struct cpu_state *read_cpus(const struct loader *loader)
 	return cpus;
 }
 
-uint64_t loader_probe_hits(const struct loader *loader)
-{
-	AUTO_FREE struct cpu_state *cpus = read_cpus(loader);
-	uint64_t hits = 0;
-
-	for (uint32_t cpu = 0; cpu < loader->cpu_count; cpu++)
-		hits += cpus[cpu].probe_hits;
-	return hits;
-}
-
 uint64_t total_on_cpu_ns(const struct loader *loader)
 {
 	AUTO_FREE struct cpu_state *cpus = read_cpus(loader);
