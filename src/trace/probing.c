@@ -14,7 +14,6 @@
 #define STUB_PREFIX "__x64_sys_"
 #define EMPTY_METHOD "read_null" /* of /dev/null: what the calibration reads */
 #define MAX_LATE_METHODS 64
-#define HITS_PER_READ 4	      /* under `auto`: a pair each on vfs_read and the method */
 #define AFFORDABLE_SHARE 0.05 /* of one CPU, for the target and its bystanders together */
 #define COST_WINDOW_NS (200 * NS_PER_MS)
 #define REMOVAL_SHARE 0.02 /* of one CPU, for taking off the probes that cost less than that */
@@ -64,7 +63,7 @@ struct probing {
 	VEC(struct late_method) late;
 
 	double tracepoint_window_ns;
-	double hit_ns; /* the cost of a probe that fires outside a timed call */
+	double hit_ns; /* under `auto`, the cost of a probe that fires outside a timed call */
 	uint64_t window_start_ns;
 	uint64_t hits_before_window;
 	bool too_busy; /* for the probes to go on at all */
@@ -264,7 +263,9 @@ static int try_type(struct probing *self, enum probe_type type, struct probe_cos
 	code = attach_and_time(self, &timings, err);
 	if (!code) {
 		derive_probe_costs(&timings, costs);
-		self->hit_ns = (costs->added_ns + costs->file_added_ns) / HITS_PER_READ;
+		/* A pair on vfs_read, and one on the method. */
+		self->hit_ns =
+			(costs->added_ns + costs->file_added_ns) / (timings.has_method ? 4 : 2);
 		self->probes_methods = timings.has_method && !self->request->trial &&
 				       shows_a_family(self->request);
 		code = attach_the_rest(self, err);
