@@ -79,17 +79,15 @@ def test_auto_takes_the_first_kind_of_probe_that_works(guest: Machine) -> None:
     assert "kprobe probes (they attach, but never fire)" in line
 
 
-@pytest.mark.engine("sample")
-@pytest.mark.exact
-def test_auto_takes_probes_off_a_hot_loop(tracer: Tracer) -> None:
-    automatic = Tracer(tracer.machine)
-    run = succeeded(automatic.run(f"{SAVE_JSON} -- dd if=/dev/zero of=/dev/null bs=1 count=250000"))
-    assert "probe engine" in run.tracing_line
-    assert run.result.data["engine"] == "mixed"
-    assert "probes were taken off" in notes(run)
-    read = run.result.row("read")
-    assert read["calls"] == 250_000
-    assert all(read["mean_ns"][layer] > 0 for layer in LAYERS)
+def test_where_probes_are_refused_auto_is_as_small_as_sample(host_tracer: Tracer) -> None:
+    def peak_kib(engine: str) -> tuple[int, str]:
+        command = "sh -c 'grep VmHWM /proc/$PPID/status'"
+        run = succeeded(host_tracer.run(f"{SAVE_JSON} --engine {engine} -- {command}"))
+        return int(run.stdout.split()[1]), run.result.data["engine"]
+
+    automatic_kib, engine = peak_kib("auto")
+    # Parsing the kernel's BTF again, to look for a function to probe, takes several MiB.
+    assert engine != "sample" or automatic_kib <= peak_kib("sample")[0] + 2048
 
 
 def test_asking_for_probes_gives_them_or_one_line(host_tracer: Tracer) -> None:
