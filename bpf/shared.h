@@ -240,7 +240,8 @@ struct cpu_state {
 	__u32 generation;
 	__u32 traced; /* the running thread is a target */
 	struct call call;
-	__u64 task; /* the running thread, as far as we know */
+	__u64 task;	 /* the running thread, as far as we know */
+	__u64 displaced; /* the target from which the loader has just taken this CPU, or 0 */
 	__u64 running_since_ns;
 	__u64 on_cpu_ns;
 	__s64 passes_to_skip; /* before a probe next counts */

@@ -180,6 +180,19 @@ static __noinline void refresh(struct cpu_state *cpu, bool certain)
 	cpu->refreshing = false;
 }
 
+/* A thread that has waited for the loader alone would not have waited if nobody traced. */
+static __always_inline void forgive_wait(struct thread *thread)
+{
+	struct call *call = &thread->call;
+
+	if (!call->left_cpu_ns)
+		return;
+	if (sends_wait_stacks)
+		return; /* its stack has been sent, and the flame graph must add up */
+	call->skipped_ns += bpf_ktime_get_ns() - call->left_cpu_ns;
+	thread->off_since_ns = call->left_cpu_ns = 0;
+}
+
 SEC("tp_btf/sched_switch")
 int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_struct *next)
 {
@@ -189,6 +202,9 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
 		return 0;
 	if (!knows(cpu, prev))
 		refresh(cpu, true);
+
+	bool displacing = cpu->traced && !prev->__state && next->tgid == status.loader_tgid;
+
 	if (cpu->traced) {
 		leave_cpu(cpu, prev);
 		if (sends_wait_stacks && cpu->call.left_cpu_ns)
@@ -199,6 +215,9 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
 
 	struct thread *thread = next->pid ? member(next) : NULL;
 
+	if (thread && cpu->displaced == cpu->task)
+		forgive_wait(thread);
+	cpu->displaced = displacing ? identity_of(prev) : 0;
 	if (thread)
 		reach_cpu(cpu, next, thread);
 	return 0;

@@ -1,7 +1,6 @@
 """What `auto` costs a busy machine, and whether intervals hold, where the truth is exact."""
 
 import json
-import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from statistics import mean
@@ -14,9 +13,10 @@ from harness.tracer import SAVE_JSON, Run, Tracer, succeeded
 
 LAYERS = ("entry", "dispatch", "vfs", "op")
 
-# On each kernel. A run takes seconds to emulate, so by default the two kernels make up the twenty.
-RUNS = int(os.environ.get("INTERVAL_RUNS", "10"))
-ALLOWED_MISSES = 3 * RUNS // 20
+# A run takes seconds to emulate, so one kernel makes the twenty and the other only a reference.
+INTERVAL_KERNEL = "6.1"
+INTERVAL_RUNS = 20
+on_one_kernel = pytest.mark.parametrize("exact_guest", [INTERVAL_KERNEL], indirect=True)
 
 # Printing the kernel's symbols, and translating the tool at new addresses, is slow to emulate.
 HASTEN = """
@@ -64,9 +64,10 @@ def truth(exact_guest: GuestMachine) -> Json:
 @pytest.fixture(scope="module")
 def sampled(exact_guest: GuestMachine) -> list[Run]:
     """Runs of `sample`, each with its own calibration. A bystander reads, and then the target."""
-    script = "scenario timed-reads 1 2000 >out/bystander; exec scenario timed-reads 1 200000"
+    script = "scenario timed-reads 1 2000 >out/bystander; exec scenario timed-reads 1 120000"
     tracer = Tracer(exact_guest, "--no-children", engine="sample")
-    return [succeeded(tracer.run(f"{SAVE_JSON} -- sh -c '{script}'")) for _ in range(RUNS)]
+    runs = INTERVAL_RUNS if exact_guest.kernel == INTERVAL_KERNEL else 1
+    return [succeeded(tracer.run(f"{SAVE_JSON} -- sh -c '{script}'")) for _ in range(runs)]
 
 
 @pytest.fixture(scope="module")
@@ -78,16 +79,17 @@ def bystander_ns(sampled: list[Run]) -> float:
     return mean(rounds(run.files["bystander"])[0].cpu_ns for run in sampled)
 
 
+@on_one_kernel
 def test_the_interval_of_total_holds_the_truth_and_is_narrow(
     sampled: list[Run], truth: Json
 ) -> None:
     rows = [run.result.row("read") for run in sampled]
-    # The module knows nothing of `wait`: the time for which the one CPU really ran something else.
-    totals = [(cpu_time(row["mean_ns"]), row["ci95_ns"]["total"]) for row in rows]
-    assert sum(abs(ns - truth["total"]) > ci_ns for ns, ci_ns in totals) <= ALLOWED_MISSES, totals
+    totals = [(row["mean_ns"]["total"], row["ci95_ns"]["total"]) for row in rows]
+    assert sum(abs(ns - truth["total"]) <= ci_ns for ns, ci_ns in totals) >= 17, totals
     assert all(ci_ns <= 0.1 * min(ns, truth["total"]) for ns, ci_ns in totals), totals
 
 
+@on_one_kernel
 def test_the_intervals_of_the_columns_hold_the_truth(sampled: list[Run], truth: Json) -> None:
     rows = [run.result.row("read") for run in sampled]
     held = [

@@ -1,4 +1,4 @@
-"""--light: estimated counts, whole waits, and what it costs where an instruction is a nanosecond."""
+"""--light: estimated counts, whole waits, and its cost where an instruction is a nanosecond."""
 
 import json
 from dataclasses import dataclass
