@@ -10,9 +10,17 @@ import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from benchmarks import tracers
-from benchmarks.figures import Figure, Settings, at_most, within
-from benchmarks.loop import ONE_BYTE_READ, UNKNOWN_NUMBER, Call, Loop, start_loop
+from benchmarks import reports, tracers
+from benchmarks.figures import Figure, Settings, at_most, error_percent, within
+from benchmarks.loop import (
+    MIXED_CALLS,
+    ONE_BYTE_READ,
+    UNKNOWN_NUMBER,
+    Call,
+    Loop,
+    mix_on,
+    start_loop,
+)
 
 OUR_WINDOW_MS = 2000
 SYSCOUNT_WINDOW_MS = 400
@@ -52,25 +60,42 @@ def number(value: float | None) -> float:
 
 def run_once(loop: Loop, call: Call) -> Run:
     before = climb(loop, call)
-    with tracers.attach(tracers.ours(loop.pid)) as ours:
-        loop.run(call, OUR_WINDOW_MS)
+    with tracers.SAMPLE.attach(loop.pid) as ours:
+        loop.turn(call, OUR_WINDOW_MS)
     between = climb(loop, call)
-    with tracers.attach(tracers.syscount(loop.pid)) as syscount:
-        loop.run(call, SYSCOUNT_WINDOW_MS)
+    with tracers.SYSCOUNT.attach(loop.pid) as syscount:
+        loop.turn(call, SYSCOUNT_WINDOW_MS)
     [after_ns] = loop.compare([call])
 
-    row = tracers.our_row(ours.report, call.syscall)
+    row = reports.our_row(ours.report, call.name)
+    theirs = reports.total(reports.syscount(syscount.report), [call.name])
     return Run(
         ladder=before.midway_to(between),
         mean_ns={column: number(ns) for column, ns in row["mean_ns"].items()},
         total_ci95_ns=number(row["ci95_ns"]["total"]),
-        syscount_ns=tracers.syscount_mean_ns(syscount.report, call.syscall),
+        syscount_ns=theirs.elapsed_ns / theirs.calls,
         syscount_untraced_ns=(between.total + after_ns) / 2,
     )
 
 
-def error_percent(figure: float, reference: float) -> float:
-    return 100 * (figure / reference - 1)
+def mix_once(loop: Loop, mix: Call) -> tuple[float, float]:
+    """Returns the untraced and the reported ns of the mean call."""
+    [before_ns] = loop.compare([mix])
+    with tracers.SAMPLE.attach(loop.pid) as ours:
+        loop.turn(mix, OUR_WINDOW_MS)
+    [after_ns] = loop.compare([mix])
+    reported = reports.total(reports.ours(ours.report), MIXED_CALLS)
+    return (before_ns + after_ns) / 2, reported.elapsed_ns / reported.calls
+
+
+def summarise_mix(runs: list[tuple[float, float]]) -> list[Figure]:
+    title = "mix of ten calls"
+    errors = [error_percent(reported, untraced) for untraced, reported in runs]
+    return [
+        Figure(title, "untraced", "ns", [untraced for untraced, _ in runs]),
+        Figure(title, "ours: total", "ns", [reported for _, reported in runs]),
+        Figure(title, "error of total", "%", errors, within(15)),
+    ]
 
 
 def summarise(title: str, runs: list[Run]) -> list[Figure]:
@@ -94,7 +119,7 @@ def summarise(title: str, runs: list[Run]) -> list[Figure]:
             for column in ("entry", "dispatch", "vfs", "op", "wait", "total")
         ),
         Figure(title, "syscount -L", "ns", each(lambda r: r.syscount_ns)),
-        Figure(title, "error of total", "%", total_error, within(15)),
+        Figure(title, "error of total", "%", total_error, within(8)),
         Figure(title, "error of entry", "%", entry_error, within(25)),
         Figure(title, "error of op", "ns", op_error, within(op_limit_ns)),
         Figure(title, "unsplit, of total", "%", unsplit, at_most(5)),
@@ -116,7 +141,10 @@ def measure(settings: Settings) -> list[Figure]:
             "1-byte write to /dev/null": Call("write", "/dev/null", 1),
         }
         runs: dict[str, list[Run]] = {title: [] for title in calls}
+        mixes = []
         for _ in range(settings.runs):
             for title, call in calls.items():
                 runs[title].append(run_once(loop, call))
-    return [figure for title in calls for figure in summarise(title, runs[title])]
+            mixes.append(mix_once(loop, mix_on(cached.name)))
+    singles = [figure for title in calls for figure in summarise(title, runs[title])]
+    return singles + summarise_mix(mixes)

@@ -4,7 +4,7 @@ import json
 import os
 import subprocess
 
-from benchmarks.figures import Figure, Settings, within
+from benchmarks.figures import Figure, Settings, error_percent, within
 from benchmarks.programs import BUILD, SYSCALL_SPLIT, BenchError
 
 COUNT = 400_000
@@ -52,7 +52,7 @@ def measure(settings: Settings) -> list[Figure]:
     rounds = [[run_once(*pair) for pair in CASES.values()] for _ in range(settings.runs)]
     figures = []
     for title, runs in zip(CASES, zip(*rounds, strict=True), strict=True):
-        errors = [100 * (predicted / measured - 1) for predicted, measured in runs]
+        errors = [error_percent(predicted, measured) for predicted, measured in runs]
         figures += [
             Figure(title, "predicted", "ms", [predicted / 1e6 for predicted, _ in runs]),
             Figure(title, "measured", "ms", [measured / 1e6 for _, measured in runs]),

@@ -1,46 +1,70 @@
-"""What each tracer adds to a call of its target."""
+"""The targets for what tracing costs: many short trials on the read loop, for a steady ratio."""
 
 import math
+import statistics
+from dataclasses import dataclass, replace
 
-from benchmarks import tracers
-from benchmarks.figures import Figure, Settings, at_most, rotated
-from benchmarks.loop import ONE_BYTE_READ, Loop, start_loop
+from benchmarks.figures import Figure, Settings, at_most, error_percent, rotated, within
+from benchmarks.tracers import FLOOR, SAMPLE, SYSCOUNT
+from benchmarks.trial import Pair, by_cpu, start_pair, try_each
+from benchmarks.workloads import READ, scratch
 
-WINDOW_MS = 1000
-
-CONTENDERS = {"floor": tracers.floor, "ours": tracers.ours, "syscount -L": tracers.syscount}
-
-
-def run_once(loop: Loop, order: list[str]) -> dict[str, float]:
-    """Returns the untraced ns per call, and what each contender adds to it."""
-    untraced = loop.compare([ONE_BYTE_READ])
-    slowdown = {}
-    for name in order:
-        with tracers.attach(CONTENDERS[name](loop.pid)):
-            traced_ns = loop.run(ONE_BYTE_READ, WINDOW_MS)
-        untraced += loop.compare([ONE_BYTE_READ])
-        # Against its own neighbours, since the machine's speed drifts between windows.
-        slowdown[name] = traced_ns / (sum(untraced[-2:]) / 2)
-    untraced_ns = sum(untraced) / len(untraced)
-    return {"untraced": untraced_ns} | {name: (slowdown[name] - 1) * untraced_ns for name in order}
+ROUNDS = 9
+CONTENDERS = [replace(tracer, turns=10, turn_ms=4) for tracer in (FLOOR, SAMPLE, SYSCOUNT)]
 
 
-def share_of_syscount(run: dict[str, float]) -> float:
-    theirs_ns = run["syscount -L"] - run["floor"]
-    return (run["ours"] - run["floor"]) / theirs_ns if theirs_ns > 0 else math.nan
+@dataclass(frozen=True)
+class Run:
+    """Slowdowns by the tracer's name, each the median of the rounds."""
+
+    untraced_ns: float
+    target: dict[str, float]
+    bystander: dict[str, float]
+    miscount: float
+
+    @property
+    def share_of_syscount(self) -> float:
+        floor = self.target[FLOOR.name]
+        theirs = self.target[SYSCOUNT.name] - floor
+        return (self.target[SAMPLE.name] - floor) / theirs if theirs > 0 else math.nan
+
+    @property
+    def bystander_over_floor(self) -> float:
+        return error_percent(self.bystander[SAMPLE.name], self.bystander[FLOOR.name])
+
+
+def run_once(pair: Pair) -> Run:
+    # All three do their work inside the target's calls, so its CPU time holds the whole cost.
+    rounds = [try_each(pair, rotated(CONTENDERS, index), by_cpu) for index in range(ROUNDS)]
+    names = [tracer.name for tracer in CONTENDERS]
+    return Run(
+        statistics.median(trial.untraced_ns for one in rounds for trial in one.values()),
+        {name: statistics.median(one[name].target for one in rounds) for name in names},
+        {name: statistics.median(one[name].bystander for one in rounds) for name in names},
+        sum(abs(one[SAMPLE.name].miscount) for one in rounds),
+    )
 
 
 def measure(settings: Settings) -> list[Figure]:
-    """time added to each call; the floor is tracepoints that do nothing"""
-    with start_loop() as loop:
-        runs = [run_once(loop, rotated(list(CONTENDERS), run)) for run in range(settings.runs)]
-    title = "1-byte read of /dev/zero"
-    shares = [share_of_syscount(run) for run in runs]
+    """time added to a read, against syscount -L and the floor: tracepoints that do nothing"""
+    with scratch() as folder, start_pair(READ, folder) as pair:
+        runs = [run_once(pair) for _ in range(settings.runs)]
+    title = READ.title
+    figures = [Figure(title, "untraced", "ns", [run.untraced_ns for run in runs])]
+    for name in (tracer.name for tracer in CONTENDERS):
+        target = [(run.target[name] - 1) * run.untraced_ns for run in runs]
+        bystander = [(run.bystander[name] - 1) * run.untraced_ns for run in runs]
+        figures += [
+            Figure(title, f"{name}: added to the target", "ns", target),
+            Figure(title, f"{name}: added to a bystander", "ns", bystander),
+        ]
+    shares = [run.share_of_syscount for run in runs]
+    over_floor = [run.bystander_over_floor for run in runs]
+    # A sum, since a median would hide one wrong run.
+    miscount = sum(run.miscount for run in runs)
     return [
-        Figure(title, "untraced", "ns", [run["untraced"] for run in runs]),
-        *(
-            Figure(title, f"added by {name}", "ns", [run[name] for run in runs])
-            for name in CONTENDERS
-        ),
-        Figure(title, "ours/syscount, over floor", "", shares, at_most(0.35)),
+        *figures,
+        Figure(title, "sample/syscount, above the floor", "", shares, at_most(0.2)),
+        Figure(title, "a bystander's call, over the floor", "%", over_floor, at_most(10)),
+        Figure(title, "calls miscounted, all runs", "", [miscount], within(0)),
     ]

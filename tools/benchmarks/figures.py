@@ -31,6 +31,10 @@ def at_most(limit: float) -> Target:
     return Target(f"at most {limit:g}", -math.inf, limit)
 
 
+def under(limit: float) -> Target:
+    return Target(f"under {limit:g}", -math.inf, math.nextafter(limit, -math.inf))
+
+
 @dataclass(frozen=True)
 class Figure:
     group: str
@@ -43,6 +47,11 @@ class Figure:
     def median(self) -> float:
         """NaN if any run lacks the figure, since leaving that run out would flatter us."""
         return math.nan if any(map(math.isnan, self.values)) else statistics.median(self.values)
+
+    @property
+    def spread(self) -> tuple[float, float, float]:
+        """The least, the median and the greatest."""
+        return min(self.values), self.median, max(self.values)
 
     @property
     def met(self) -> bool | None:
@@ -60,6 +69,10 @@ class Figure:
         }
 
 
+def error_percent(figure: float, reference: float) -> float:
+    return 100 * (figure / reference - 1)
+
+
 def rotated(items: Sequence[T], run: int) -> list[T]:
     """A different order for each run, so that no contender always goes first."""
     first = run % len(items)
@@ -67,12 +80,12 @@ def rotated(items: Sequence[T], run: int) -> list[T]:
 
 
 def render_figure(figure: Figure) -> str:
-    digits = 1 if figure.unit else 2
+    digits = 2 if figure.unit in ("", "times") else 1
     median, spread = "-", ""
     if not math.isnan(figure.median):
         median = f"{figure.median:.{digits}f}"
         spread = f"{min(figure.values):.{digits}f} to {max(figure.values):.{digits}f}"
-    line = f"  {figure.name:27}{median:>8} {figure.unit:4}{spread:18}"
+    line = f"  {figure.name:36}{median:>9} {figure.unit:6}{spread:22}"
     if figure.target:
         line += f"{figure.target.text:13}{'met' if figure.met else 'MISSED'}"
     return line.rstrip()

@@ -9,7 +9,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from benchmarks import accuracy, advice, cost, gate, gates, scale, soak, startup
+from benchmarks import accuracy, advice, cost, gate, gates, light, page, peers, scale, soak, startup
 from benchmarks.figures import Figure, Settings, render
 from benchmarks.programs import ROOT, BenchError
 
@@ -17,6 +17,8 @@ SECTIONS: dict[str, Callable[[Settings], list[Figure]]] = {
     "accuracy": accuracy.measure,
     "cost": cost.measure,
     "startup": startup.measure,
+    "light": light.measure,
+    "peers": peers.measure,
     "scale": scale.measure,
     "advice": advice.measure,
     "gate": gate.measure,
@@ -28,7 +30,7 @@ BY_DEFAULT = [name for name in SECTIONS if name != "soak"]
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
-        description="Measure syscall-split against its targets, beside bcc's syscount.",
+        description="Measure syscall-split against its targets, and beside its peers.",
         epilog="sections:\n" + "\n".join(f"  {n:10}{f.__doc__}" for n, f in SECTIONS.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
@@ -36,7 +38,15 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--runs", type=int, default=5, metavar="N", help="default: 5")
     parser.add_argument("--soak-seconds", type=int, default=600, metavar="S", help="default: 600")
     parser.add_argument("--json", action="store_true", help="print every run's figures as JSON")
+    parser.add_argument(
+        "--write-docs",
+        action="store_true",
+        help=f"put the figures of {', '.join(page.SECTIONS)} in docs/peers.md and its chart",
+    )
     arguments = parser.parse_args()
+    arguments.sections = arguments.sections or BY_DEFAULT
+    if arguments.write_docs and not set(arguments.sections) & set(page.SECTIONS):
+        parser.error(f"--write-docs needs one of the sections {', '.join(page.SECTIONS)}")
     for name in arguments.sections:
         if name not in SECTIONS:
             parser.error(f"no section {name}: choose from {', '.join(SECTIONS)}")
@@ -61,17 +71,21 @@ def prepare() -> None:
             raise BenchError(f"{command[0]} failed")
 
 
-def report(names: list[str], settings: Settings, as_json: bool) -> None:
+def report(names: list[str], settings: Settings, as_json: bool) -> dict[str, list[Figure]]:
     if as_json:
-        sections = {name: [f.to_json() for f in SECTIONS[name](settings)] for name in names}
+        measured = {name: SECTIONS[name](settings) for name in names}
+        sections = {name: [f.to_json() for f in figures] for name, figures in measured.items()}
         print(json.dumps({"machine": describe_machine(), "sections": sections}, indent=1))
-        return
+        return measured
     print(describe_machine())
     if names != ["soak"]:
         print(f"Medians of {settings.runs} interleaved runs, with the least and the greatest.")
+    measured = {}
     for name in names:
         print(f"\n== {name}: {SECTIONS[name].__doc__}", flush=True)
-        print(render(SECTIONS[name](settings)))
+        measured[name] = SECTIONS[name](settings)
+        print(render(measured[name]))
+    return measured
 
 
 def main() -> int:
@@ -80,7 +94,9 @@ def main() -> int:
     try:
         prepare()
         settings = Settings(arguments.runs, arguments.soak_seconds)
-        report(arguments.sections or BY_DEFAULT, settings, arguments.json)
+        measured = report(arguments.sections, settings, arguments.json)
+        if arguments.write_docs:
+            page.write(measured, describe_machine(), settings.runs)
     except BenchError as error:
         print(f"tools/bench: {error}", file=sys.stderr)
         return 1

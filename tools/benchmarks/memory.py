@@ -1,6 +1,8 @@
 """How much memory a running tracer holds, in its own pages and in the kernel's."""
 
 import re
+import signal
+import subprocess
 import time
 from pathlib import Path
 
@@ -42,3 +44,12 @@ def peak_bytes_until_exit(pid: int) -> int:
         peak = latest
         time.sleep(0.0005)
     return peak
+
+
+def interrupt_and_weigh(process: "subprocess.Popen[str]") -> float:
+    """Returns the MiB of its peak resident set and its BPF maps, with mapped ones counted once."""
+    unmapped = map_bytes(process.pid) - mapped_map_bytes(process.pid)
+    resident = status_bytes(process.pid, "VmHWM")
+    process.send_signal(signal.SIGINT)
+    # Making the report may be the peak, so watch it to the end.
+    return (max(resident, peak_bytes_until_exit(process.pid)) + unmapped) / MIB

@@ -1,7 +1,6 @@
 """Very many threads, children and files: whether counts stay exact and memory stays bounded."""
 
 import json
-import signal
 import subprocess
 import tempfile
 from dataclasses import dataclass
@@ -9,7 +8,6 @@ from pathlib import Path
 
 from benchmarks import tracers
 from benchmarks.figures import Figure, Settings, at_most, within
-from benchmarks.memory import MIB, map_bytes, mapped_map_bytes, peak_bytes_until_exit
 from benchmarks.programs import CROWD, SYSCALL_SPLIT, BenchError
 
 CALLS_EACH = 3  # as in tests/workloads/crowd.c
@@ -68,16 +66,12 @@ def run_once(case: Case) -> Run:
         command = [str(SYSCALL_SPLIT), "-o", str(saved), "-p", str(crowd.pid)]
         advance(crowd)
         with tracers.attach(command + (["--by", case.by] if case.by else [])) as ours:
-            pid = ours.process.pid
+            # Its memory is taken next, while every thread is alive and has state in the kernel.
             advance(crowd)
-            # Now, while every thread is alive and has its state in the kernel.
-            unmapped = map_bytes(pid) - mapped_map_bytes(pid)
-            ours.process.send_signal(signal.SIGINT)
-            resident = peak_bytes_until_exit(pid)
         result = json.loads(saved.read_text())
     calls = sum(row["calls"] for row in result["rows"] if row["syscall"] == case.syscall)
     miscount = abs(calls - case.count * CALLS_EACH)
-    return Run(miscount, result["lost"], len(result["rows"]), (resident + unmapped) / MIB)
+    return Run(miscount, result["lost"], len(result["rows"]), ours.mib)
 
 
 def figures(case: Case, runs: list[Run]) -> list[Figure]:

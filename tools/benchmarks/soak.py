@@ -2,11 +2,8 @@
 
 import json
 import socket
-import subprocess
 import tempfile
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,7 +11,7 @@ from benchmarks import tracers
 from benchmarks.figures import Figure, Settings, at_most, within
 from benchmarks.memory import MIB, map_bytes, status_bytes
 from benchmarks.programs import SYSCALL_SPLIT, BenchError
-from rig.host import find_program
+from benchmarks.redis import start_redis
 
 # About 4,000 requests a second, which leaves the machine usable for the ten minutes.
 BURST = 100
@@ -24,7 +21,6 @@ WARM_UP = 0.2
 LEAST_WARM_UP_S = 3
 # The allocator takes memory from the kernel in steps of 128 KiB.
 ALLOWED_GROWTH_MIB = 0.25
-START_S = 10
 
 
 @dataclass(frozen=True)
@@ -41,24 +37,6 @@ def holding(pid: int) -> Holding:
         looks.append(Holding(mib, len(list(Path(f"/proc/{pid}/fd").iterdir()))))
         time.sleep(0.03)
     return Holding(min(one.mib for one in looks), min(one.descriptors for one in looks))
-
-
-@contextmanager
-def redis(folder: Path) -> Iterator[tuple[int, socket.socket]]:
-    """Gives the server's pid and a connection to it."""
-    path = str(folder / "redis.sock")
-    command = [str(find_program("redis-server")), "--port", "0", "--unixsocket", path, "--save", ""]
-    server = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL)
-    with server, socket.socket(socket.AF_UNIX) as client:
-        try:
-            deadline = time.monotonic() + START_S
-            while client.connect_ex(path):
-                if time.monotonic() > deadline:
-                    raise BenchError("redis-server did not start")
-                time.sleep(0.02)
-            yield server.pid, client
-        finally:
-            server.kill()
 
 
 def load(client: socket.socket, seconds: float) -> int:
@@ -88,14 +66,14 @@ def growth(title: str, early: Holding, late: Holding) -> list[Figure]:
 def measure(settings: Settings) -> list[Figure]:
     """growth in one long run of -i 1 on redis; only on request"""
     seconds = settings.soak_s
-    with tempfile.TemporaryDirectory() as folder, redis(Path(folder)) as (pid, client):
+    with tempfile.TemporaryDirectory() as folder, start_redis(Path(folder)) as (pid, client):
         command = [str(SYSCALL_SPLIT), "-i", "1", "-p", str(pid), "-o"]
         timeout_s = seconds + tracers.TIMEOUT_S
         with (
-            tracers.attach([*command, f"{folder}/lines.json"], timeout_s) as lines,
-            tracers.attach([*command, f"{folder}/tables"], timeout_s) as tables,
+            tracers.attach([*command, f"{folder}/lines.json"], timeout_s=timeout_s) as lines,
+            tracers.attach([*command, f"{folder}/tables"], timeout_s=timeout_s) as tables,
         ):
-            pids = (lines.process.pid, tables.process.pid)
+            pids = (lines.pid, tables.pid)
             requests = load(client, max(seconds * WARM_UP, LEAST_WARM_UP_S))
             early = [holding(one) for one in pids]
             requests += load(client, seconds * (1 - WARM_UP))

@@ -1,0 +1,81 @@
+#include "loops.h"
+
+#include <err.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum {
+	CALLS_IN_MIX = 10,
+	NO_SUCH_CALL = 999
+};
+
+static long must(const struct job *job, long result)
+{
+	if (result < 0 && errno != ENOSYS)
+		err(1, "a call in the loop on %s", job->path);
+	return result;
+}
+
+static void repeat(const struct job *job)
+{
+	for (int i = 0; i < CALLS_PER_BATCH; i++)
+		must(job, syscall(job->call, job->fd, job->buffer, job->size, 0L));
+}
+
+/* tools/benchmarks/loop.py lists these calls too. */
+static void mix(const struct job *job)
+{
+	for (int i = 0; i < CALLS_PER_BATCH; i += CALLS_IN_MIX) {
+		int fd = (int)must(job, syscall(SYS_openat, AT_FDCWD, job->path, O_RDONLY));
+		struct pollfd ready = { .fd = fd, .events = POLLIN };
+
+		must(job, syscall(SYS_fstat, fd, job->buffer));
+		must(job, syscall(SYS_fcntl, fd, F_GETFL));
+		must(job, syscall(SYS_poll, &ready, 1L, 0L));
+		must(job, syscall(SYS_pread64, fd, job->buffer, job->size, 0L));
+		must(job, syscall(SYS_lseek, fd, 0L, SEEK_END));
+		must(job, syscall(SYS_close, fd));
+		must(job, syscall(SYS_read, job->zero_fd, job->buffer, 1L));
+		must(job, syscall(SYS_write, job->null_fd, job->buffer, 1L));
+		must(job, syscall(SYS_getpid));
+	}
+}
+
+static void ping(const struct job *job)
+{
+	for (int i = 0; i < CALLS_PER_BATCH; i += 2) {
+		must(job, syscall(SYS_write, job->out_fd, job->buffer, 1L));
+		must(job, syscall(SYS_read, job->in_fd, job->buffer, 1L));
+	}
+}
+
+bool loop_echo(const struct job *job)
+{
+	if (!must(job, syscall(SYS_read, job->in_fd, job->buffer, 1L)))
+		return false;
+	must(job, syscall(SYS_write, job->out_fd, job->buffer, 1L));
+	return true;
+}
+
+static const struct loop loops[] = {
+	{ "read", repeat, SYS_read, PARTNER_NONE },
+	{ "pread64", repeat, SYS_pread64, PARTNER_NONE },
+	{ "write", repeat, SYS_write, PARTNER_NONE },
+	{ "unknown", repeat, NO_SUCH_CALL, PARTNER_NONE },
+	{ "two-readers", repeat, SYS_read, PARTNER_BESIDE },
+	{ "mix", mix, SEVERAL_CALLS, PARTNER_NONE },
+	{ "ping-pong", ping, SEVERAL_CALLS, PARTNER_ECHOES },
+};
+
+const struct loop *loop_named(const char *name)
+{
+	for (size_t i = 0; i < sizeof(loops) / sizeof(loops[0]); i++) {
+		if (strcmp(loops[i].name, name) == 0)
+			return &loops[i];
+	}
+	errx(1, "no loop for %s", name);
+}

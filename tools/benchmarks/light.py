@@ -1,0 +1,108 @@
+"""What --light costs its target, and how well it estimates counts.
+
+The cost is a few percent, and the machine's speed drifts by more than that between a traced and an
+untraced stretch of seconds. So it is measured in two parts, each of which cancels the drift:
+
+- Bursts: what comes and goes, such as the windows. It makes a turn take longer than the median pace
+  within that same turn would. Untraced turns, which have bursts of their own, are the baseline.
+- Steady: what slows even the median pace. It shows in a short trial, so it gets many of them.
+"""
+
+import statistics
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+
+from benchmarks import reports
+from benchmarks.figures import Figure, Settings, at_most, error_percent
+from benchmarks.loop import Turn, joined
+from benchmarks.tracers import LIGHT
+from benchmarks.trial import Pair, start_pair, try_each
+from benchmarks.workloads import MIX, PING_PONG, READ, REDIS, Workload, io_count, scratch
+
+TURN_MS = 100  # many times a window, so that the median pace is one from between windows
+TRACED_TURNS, UNTRACED_TURNS = 30, 10
+STEADY_TRIALS = 9
+BRIEF = replace(LIGHT, read=None, turns=5, turn_ms=10)
+
+WORKLOADS = (READ, MIX, PING_PONG, REDIS)
+SLOWDOWN_PERCENT = {READ: 5, REDIS: 2}
+COUNT_ERROR_PERCENT = 10
+
+
+@dataclass(frozen=True)
+class Slowdown:
+    """Traced time over untraced time."""
+
+    bursts: float
+    steady: float
+    plain: float  # the whole stretches against each other, drift and all
+
+
+def stretch(pair: Pair, turns: int) -> Turn:
+    return joined(pair.target.turn(TURN_MS) for _ in range(turns))
+
+
+def reads_and_writes(pid: int) -> dict[str, int]:
+    return {"read": io_count(pid, "syscr"), "write": io_count(pid, "syscw")}
+
+
+def trace(pair: Pair) -> tuple[Turn, float]:
+    """Returns the traced stretch, and the worst error among the counts that can be checked."""
+    pid, syscalls = pair.target.pid, pair.workload.syscalls
+    before = reads_and_writes(pid)
+    with LIGHT.attach(pid) as light:
+        traced = stretch(pair, TRACED_TURNS)
+    if syscalls:
+        made = dict.fromkeys(syscalls, traced.work // len(syscalls))
+    else:
+        made = {name: count - before[name] for name, count in reads_and_writes(pid).items()}
+    estimated = {row.syscall: row.calls for row in reports.ours(light.report)}
+    return traced, max(abs(error_percent(estimated.get(name, 0), made[name])) for name in made)
+
+
+def steady_slowdown(pair: Pair) -> float:
+    return try_each(pair, [BRIEF], lambda turn: turn.typical_pace_ns)[BRIEF.name].target
+
+
+def run_once(pair: Pair) -> tuple[float, Slowdown | None]:
+    if pair.workload not in SLOWDOWN_PERCENT:
+        return trace(pair)[1], None
+    before = stretch(pair, UNTRACED_TURNS)
+    traced, count_error = trace(pair)
+    untraced = joined([before, stretch(pair, UNTRACED_TURNS)])
+    return count_error, Slowdown(
+        bursts=(traced.wall_ns / traced.typical_ns) / (untraced.wall_ns / untraced.typical_ns),
+        steady=statistics.median(steady_slowdown(pair) for _ in range(STEADY_TRIALS)),
+        plain=traced.pace_ns / untraced.pace_ns,
+    )
+
+
+def summarise(workload: Workload, runs: list[tuple[float, Slowdown | None]]) -> list[Figure]:
+    title = workload.title
+    errors = [error for error, _ in runs]
+    figures = [Figure(title, "worst error of a count", "%", errors, at_most(COUNT_ERROR_PERCENT))]
+    if slowdowns := [slowdown for _, slowdown in runs if slowdown]:
+        both = [error_percent(one.bursts * one.steady, 1) for one in slowdowns]
+        figures += [
+            Figure(title, "slowdown", "%", both, at_most(SLOWDOWN_PERCENT[workload])),
+            *(
+                Figure(title, name, "%", [error_percent(ratio, 1) for ratio in ratios])
+                for name, ratios in (
+                    ("its part in bursts", [one.bursts for one in slowdowns]),
+                    ("its steady part", [one.steady for one in slowdowns]),
+                    ("slowdown, with drift left in", [one.plain for one in slowdowns]),
+                )
+            ),
+        ]
+    return figures
+
+
+def measure(settings: Settings) -> list[Figure]:
+    """the slowdown under --light, and the error of its estimated counts"""
+    with scratch() as folder, ExitStack() as stack:
+        pairs = [stack.enter_context(start_pair(workload, folder)) for workload in WORKLOADS]
+        rounds = [[run_once(pair) for pair in pairs] for _ in range(settings.runs)]
+    figures = []
+    for workload, runs in zip(WORKLOADS, zip(*rounds, strict=True), strict=True):
+        figures += summarise(workload, list(runs))
+    return figures
