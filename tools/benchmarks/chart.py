@@ -89,8 +89,8 @@ def panel(measure: Measure, left: int, groups: list[str], figures: list[Figure])
         if low <= tick <= high and all(abs(x(tick) - x(other)) >= TICK_GAP_PX for other in ticks):
             ticks.append(tick)
     for tick in ticks:
-        for y in (TOP_PX - 4, band_top(len(groups)) + 16):
-            yield text(x(tick), y, f"{tick:g}\N{MULTIPLICATION SIGN}", "note", "middle")
+        for axis_y in (TOP_PX - 4, band_top(len(groups)) + 16):
+            yield text(x(tick), axis_y, f"{tick:g}\N{MULTIPLICATION SIGN}", "note", "middle")
         for band in range(len(groups)):
             style = 'class="one"' if tick == 1 else 'class="grid"'
             yield line(x(tick), band_top(band) + BAND_HEAD_PX, x(tick), band_top(band + 1), style)

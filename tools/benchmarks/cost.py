@@ -6,16 +6,16 @@ from dataclasses import dataclass, replace
 
 from benchmarks.figures import Figure, Settings, at_most, error_percent, rotated, within
 from benchmarks.tracers import FLOOR, SAMPLE, SYSCOUNT
-from benchmarks.trial import Pair, by_cpu, start_pair, try_each
+from benchmarks.trial import Pair, by_cpu, start_pair, steadiest, try_each
 from benchmarks.workloads import READ, scratch
 
 ROUNDS = 9
-CONTENDERS = [replace(tracer, turns=10, turn_ms=4) for tracer in (FLOOR, SAMPLE, SYSCOUNT)]
+CONTENDERS = [replace(tracer, turns=5, turn_ms=5) for tracer in (FLOOR, SAMPLE, SYSCOUNT)]
 
 
 @dataclass(frozen=True)
 class Run:
-    """Slowdowns by the tracer's name, each the median of the rounds."""
+    """Slowdowns by the tracer's name, each the median of its steadiest trials."""
 
     untraced_ns: float
     target: dict[str, float]
@@ -36,11 +36,11 @@ class Run:
 def run_once(pair: Pair) -> Run:
     # All three do their work inside the target's calls, so its CPU time holds the whole cost.
     rounds = [try_each(pair, rotated(CONTENDERS, index), by_cpu) for index in range(ROUNDS)]
-    names = [tracer.name for tracer in CONTENDERS]
+    kept = {name: steadiest(one[name] for one in rounds) for name in rounds[0]}
     return Run(
         statistics.median(trial.untraced_ns for one in rounds for trial in one.values()),
-        {name: statistics.median(one[name].target for one in rounds) for name in names},
-        {name: statistics.median(one[name].bystander for one in rounds) for name in names},
+        {name: statistics.median(trial.target for trial in kept[name]) for name in kept},
+        {name: statistics.median(trial.bystander for trial in kept[name]) for name in kept},
         sum(abs(one[SAMPLE.name].miscount) for one in rounds),
     )
 

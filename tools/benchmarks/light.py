@@ -16,7 +16,7 @@ from benchmarks import reports
 from benchmarks.figures import Figure, Settings, at_most, error_percent
 from benchmarks.loop import Turn, joined
 from benchmarks.tracers import LIGHT
-from benchmarks.trial import Pair, start_pair, try_each
+from benchmarks.trial import Pair, start_pair, steadiest, try_each
 from benchmarks.workloads import MIX, PING_PONG, READ, REDIS, Workload, io_count, scratch
 
 TURN_MS = 100  # many times a window, so that the median pace is one from between windows
@@ -61,7 +61,8 @@ def trace(pair: Pair) -> tuple[Turn, float]:
 
 
 def steady_slowdown(pair: Pair) -> float:
-    return try_each(pair, [BRIEF], lambda turn: turn.typical_pace_ns)[BRIEF.name].target
+    rounds = (try_each(pair, [BRIEF], lambda t: t.typical_pace_ns) for _ in range(STEADY_TRIALS))
+    return statistics.median(trial.target for trial in steadiest(r[BRIEF.name] for r in rounds))
 
 
 def run_once(pair: Pair) -> tuple[float, Slowdown | None]:
@@ -72,7 +73,7 @@ def run_once(pair: Pair) -> tuple[float, Slowdown | None]:
     untraced = joined([before, stretch(pair, UNTRACED_TURNS)])
     return count_error, Slowdown(
         bursts=(traced.wall_ns / traced.typical_ns) / (untraced.wall_ns / untraced.typical_ns),
-        steady=statistics.median(steady_slowdown(pair) for _ in range(STEADY_TRIALS)),
+        steady=steady_slowdown(pair),
         plain=traced.pace_ns / untraced.pace_ns,
     )
 

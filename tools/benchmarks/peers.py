@@ -7,9 +7,10 @@ from contextlib import ExitStack
 
 from benchmarks import guest, tracers, workloads
 from benchmarks.figures import Figure, Settings, rotated
-from benchmarks.trial import Trial, start_pair, try_each
+from benchmarks.trial import Pair, Trial, start_pair, steadiest, try_each
 
-UNTRACED = "untraced"
+DRIFT_PERCENT = 10
+
 TARGET_SLOWDOWN = "target's slowdown"
 BYSTANDER_SLOWDOWN = "bystander's slowdown"
 ELAPSED_ERROR = "error of elapsed time"
@@ -28,11 +29,20 @@ COLUMNS: dict[str, tuple[str, Callable[[Trial], float]]] = {
 }
 
 
+def run_once(pair: Pair, run: int) -> dict[str, Trial]:
+    """There is time to repeat one trial, if the machine changed speed under it."""
+    trials = try_each(pair, rotated(tracers.ALL, run))
+    worst = max(tracers.ALL, key=lambda tracer: trials[tracer.name].drift)
+    if trials[worst.name].drift > DRIFT_PERCENT:
+        [trials[worst.name]] = steadiest([trials[worst.name], *try_each(pair, [worst]).values()])
+    return trials
+
+
 def summarise(workload: workloads.Workload, runs: list[dict[str, Trial]]) -> list[Figure]:
     """A figure is named `TRACER: COLUMN`. One that no run gave is left out."""
     title = f"{workload.title}, per {workload.unit}"
     untraced = [statistics.median(trial.untraced_ns for trial in run.values()) for run in runs]
-    figures = [Figure(title, UNTRACED, "ns", untraced)]
+    figures = [Figure(title, "untraced", "ns", untraced)]
     for tracer in tracers.ALL:
         for column, (unit, value) in COLUMNS.items():
             values = [value(run[tracer.name]) for run in runs]
@@ -45,10 +55,7 @@ def measure(settings: Settings) -> list[Figure]:
     """cost and error beside syscount, bpftrace, perf trace, strace and funclatency"""
     with workloads.scratch() as folder, ExitStack() as stack:
         pairs = [stack.enter_context(start_pair(one, folder)) for one in workloads.ALL]
-        rounds = [
-            [try_each(pair, rotated(tracers.ALL, run)) for pair in pairs]
-            for run in range(settings.runs)
-        ]
+        rounds = [[run_once(pair, run) for pair in pairs] for run in range(settings.runs)]
     figures = []
     for workload, runs in zip(workloads.ALL, zip(*rounds, strict=True), strict=True):
         figures += summarise(workload, list(runs))

@@ -18,6 +18,7 @@ from benchmarks.tracers import Tracer
 from benchmarks.workloads import Running, Workload, system_share
 
 UNTRACED_TURNS, UNTRACED_TURN_MS = 4, 10
+# Also after a tracer attaches: for some 60 ms even the floor costs a quarter more than later.
 WARM_UP_MS = 100
 # Long enough for some hundreds of ticks.
 SYSTEM_SHARE_MS = 2000
@@ -54,6 +55,7 @@ class Trial:
     """Errors are in percent, and NaN where the tracer makes no claim or nothing can check it."""
 
     untraced_ns: float  # per unit of work
+    drift: float  # percent between the untraced stretches, either way
     target: float  # traced time over untraced time
     bystander: float
     elapsed_error: float
@@ -107,15 +109,17 @@ def try_each(pair: Pair, tracers: Iterable[Tracer], clock: Clock = by_wall) -> d
     before = pair.untraced()
     for tracer in tracers:
         with tracer.attach(pair.target.pid) as attached:
+            warm_up = pair.target.turn(WARM_UP_MS)
             target, bystander = pair.take_turns(tracer.turns, tracer.turn_ms)
         after = pair.untraced()
-        work = joined(target).work
+        work = joined([warm_up, *target]).work
         errors = (math.nan, math.nan, math.nan)
         if tracer.read:
             errors = judge(pair, tracer.read(attached.report), work, (before[0], after[0]))
         untraced_ns = pace_ns(clock, before[0], after[0])
         trials[tracer.name] = Trial(
             untraced_ns,
+            abs(error_percent(pace_ns(clock, after[0]), pace_ns(clock, before[0]))),
             pace_ns(clock, target) / untraced_ns,
             pace_ns(clock, bystander) / pace_ns(clock, before[1], after[1]),
             *errors,
@@ -125,3 +129,9 @@ def try_each(pair: Pair, tracers: Iterable[Tracer], clock: Clock = by_wall) -> d
         )
         before = after
     return trials
+
+
+def steadiest(trials: Iterable[Trial]) -> list[Trial]:
+    """The half in which the machine's speed changed least. Their results play no part in that."""
+    ranked = sorted(trials, key=lambda trial: trial.drift)
+    return ranked[: (len(ranked) + 1) // 2]
