@@ -11,13 +11,13 @@ from html import escape
 from benchmarks import peers, tracers
 from benchmarks.figures import Figure
 
-LABELS_PX, PANEL_GAP_PX, TOP_PX, ROW_PX, BAND_HEAD_PX, BOTTOM_PX = 120, 28, 66, 16, 28, 52
+LABELS_PX, PANEL_GAP_PX, TOP_PX, ROW_PX, BAND_HEAD_PX, BOTTOM_PX = 120, 28, 66, 16, 28, 68
 VALUE_PX = 46  # room for the number after the last mark
 TICKS = (0.1, 0.2, 0.5, 1, 1.5, 2, 5, 10, 20, 50, 100, 200, 500, 1000)
 TICK_GAP_PX = 26
 
 STYLE = """
-text { font: 11px sans-serif; fill: #24292f }
+text { font: 11px sans-serif; fill: #24292f; stroke: #fff; stroke-width: 3px; paint-order: stroke }
 .head { font-size: 12px; font-weight: bold }
 .note { fill: #57606a }
 .grid { stroke: #e1e4e8 }
@@ -103,7 +103,7 @@ def panel(measure: Measure, left: int, groups: list[str], figures: list[Figure])
             yield line(x(least), y, x(greatest), y, f'stroke="{colour}" stroke-width="1.5"')
             yield f'<circle cx="{x(median):.1f}" cy="{y:.1f}" r="3.5" fill="{colour}"/>'
             label = f"{median:.2f}" if median < 10 else f"{median:.0f}"
-            yield text(max(x(greatest), x(1)) + 8, y + 4, label)
+            yield text(x(greatest) + 8, y + 4, label)
 
 
 def draw(figures: list[Figure], caption: str) -> str:
@@ -120,7 +120,7 @@ def draw(figures: list[Figure], caption: str) -> str:
         left += measure.width_px + PANEL_GAP_PX
     width, height = left - PANEL_GAP_PX, band_top(len(groups)) + BOTTOM_PX
     key = "Blue is syscall-split. A line runs from the least run to the greatest."
-    parts.append(text(8, height - 10, f"{key} {caption}", "note"))
+    parts += [text(8, height - 26, key, "note"), text(8, height - 10, caption, "note")]
     return "\n".join(
         [
             f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}"'

@@ -20,8 +20,8 @@ from benchmarks.trial import Pair, start_pair, steadiest, try_each
 from benchmarks.workloads import MIX, PING_PONG, READ, REDIS, Workload, io_count, scratch
 
 TURN_MS = 100  # many times a window, so that the median pace is one from between windows
-TRACED_TURNS, UNTRACED_TURNS = 30, 10
-STEADY_TRIALS = 9
+TRACED_TURNS, UNTRACED_TURNS = 30, 7
+STEADY_TRIALS = 7
 BRIEF = replace(LIGHT, read=None, turns=5, turn_ms=10)
 
 WORKLOADS = (READ, MIX, PING_PONG, REDIS)
@@ -47,7 +47,7 @@ def reads_and_writes(pid: int) -> dict[str, int]:
 
 
 def trace(pair: Pair) -> tuple[Turn, float]:
-    """Returns the traced stretch, and the worst error among the counts that can be checked."""
+    """Returns the traced stretch, and the greatest error among the counts that can be checked."""
     pid, syscalls = pair.target.pid, pair.workload.syscalls
     before = reads_and_writes(pid)
     with LIGHT.attach(pid) as light:
@@ -57,7 +57,7 @@ def trace(pair: Pair) -> tuple[Turn, float]:
     else:
         made = {name: count - before[name] for name, count in reads_and_writes(pid).items()}
     estimated = {row.syscall: row.calls for row in reports.ours(light.report)}
-    return traced, max(abs(error_percent(estimated.get(name, 0), made[name])) for name in made)
+    return traced, max((error_percent(estimated.get(n, 0), made[n]) for n in made), key=abs)
 
 
 def steady_slowdown(pair: Pair) -> float:
@@ -81,7 +81,12 @@ def run_once(pair: Pair) -> tuple[float, Slowdown | None]:
 def summarise(workload: Workload, runs: list[tuple[float, Slowdown | None]]) -> list[Figure]:
     title = workload.title
     errors = [error for error, _ in runs]
-    figures = [Figure(title, "worst error of a count", "%", errors, at_most(COUNT_ERROR_PERCENT))]
+    # The target is on the size, since errors of both signs could have a median of zero.
+    sizes = [abs(error) for error in errors]
+    figures = [
+        Figure(title, "worst error of a count", "%", sizes, at_most(COUNT_ERROR_PERCENT)),
+        Figure(title, "the same, with its sign", "%", errors),
+    ]
     if slowdowns := [slowdown for _, slowdown in runs if slowdown]:
         both = [error_percent(one.bursts * one.steady, 1) for one in slowdowns]
         figures += [

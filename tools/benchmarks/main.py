@@ -91,12 +91,14 @@ def report(names: list[str], settings: Settings, as_json: bool) -> dict[str, lis
 def main() -> int:
     """A missed target is a finding, not a failure: timings vary too much to be a test."""
     arguments = parse_arguments()
+    load, _, _ = os.getloadavg()
     try:
         prepare()
         settings = Settings(arguments.runs, arguments.soak_seconds)
         measured = report(arguments.sections, settings, arguments.json)
         if arguments.write_docs:
-            page.write(measured, describe_machine(), settings.runs)
+            runs = f"medians of {settings.runs} runs, begun at a load average of {load:.1f}"
+            page.write(measured, f"{describe_machine()}; {runs}.")
     except BenchError as error:
         print(f"tools/bench: {error}", file=sys.stderr)
         return 1

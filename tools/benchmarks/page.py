@@ -87,8 +87,7 @@ def replace_section(page: str, name: str, text: str) -> str:
     return f"{page[: found.start(1)]}\n\n{text}\n\n{page[found.end(1) :]}"
 
 
-def write(measured: dict[str, list[Figure]], machine: str, runs: int) -> None:
-    caption = f"{machine}; medians of {runs} runs."
+def write(measured: dict[str, list[Figure]], caption: str) -> None:
     page = PAGE.read_text()
     for name in SECTIONS.keys() & measured.keys():
         page = replace_section(page, name, f"{caption}\n\n{SECTIONS[name](measured[name])}")

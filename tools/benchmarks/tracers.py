@@ -123,7 +123,7 @@ OURS = (str(SYSCALL_SPLIT), "--format", "json")
 FLOOR = Tracer("floor", (str(programs.FLOOR),), None)
 # For longer than the peers, because its times come from samples.
 SAMPLE = Tracer("sample", (*OURS, "--engine", "sample", "-p"), reports.ours, turns=50)
-# A turn is as long as the time from one of its windows to the next.
+# Its turns are long, since the median of short ones would leave its windows out.
 LIGHT = Tracer("--light", (*OURS, "--light", "-p"), reports.ours, turns=2, turn_ms=500)
 SYSCOUNT = Tracer(
     "syscount -L",

@@ -241,6 +241,12 @@ static void start(struct team *team)
 	team->leader.job.zero_fd = must_open("/dev/zero", O_RDONLY);
 	team->leader.job.null_fd = must_open("/dev/null", O_WRONLY);
 	find_cpus(team);
+	/*
+	 * Or a write would often be preempted by the thread that it woke, just after sys_exit,
+	 * where no tracer takes the wait to be in a call.
+	 */
+	if (sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){ 0 }))
+		err(1, "sched_setscheduler");
 	pthread_barrier_init(&team->barrier, NULL, 2);
 	errno = pthread_create(&partner, NULL, partner_main, team);
 	if (errno)
