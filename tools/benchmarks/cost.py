@@ -23,14 +23,18 @@ class Run:
     miscount: float
 
     @property
+    def floor(self) -> float:
+        """It has no target, so both twins measure the same thing."""
+        return (self.target[FLOOR.name] + self.bystander[FLOOR.name]) / 2
+
+    @property
     def share_of_syscount(self) -> float:
-        floor = self.target[FLOOR.name]
-        theirs = self.target[SYSCOUNT.name] - floor
-        return (self.target[SAMPLE.name] - floor) / theirs if theirs > 0 else math.nan
+        theirs = self.target[SYSCOUNT.name] - self.floor
+        return (self.target[SAMPLE.name] - self.floor) / theirs if theirs > 0 else math.nan
 
     @property
     def bystander_over_floor(self) -> float:
-        return error_percent(self.bystander[SAMPLE.name], self.bystander[FLOOR.name])
+        return error_percent(self.bystander[SAMPLE.name], self.floor)
 
 
 def run_once(pair: Pair) -> Run:

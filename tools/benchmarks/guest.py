@@ -1,7 +1,7 @@
 """Our engines beside bcc's funclatency, in a guest that has function probes.
 
-Under --icount an instruction takes one nanosecond on every clock. So one run is enough, and the
-figures are counts of instructions, not timings of hardware.
+Under --icount an instruction takes one nanosecond on every clock. So the figures are counts of
+instructions, not timings of hardware. Only those from samples vary, and one run has to do.
 """
 
 import json

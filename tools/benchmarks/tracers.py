@@ -122,9 +122,9 @@ OURS = (str(SYSCALL_SPLIT), "--format", "json")
 
 FLOOR = Tracer("floor", (str(programs.FLOOR),), None)
 # For longer than the peers, because its times come from samples.
-SAMPLE = Tracer("sample", (*OURS, "--engine", "sample", "-p"), reports.ours, turns=50)
+SAMPLE = Tracer("sample", (*OURS, "--engine", "sample", "-p"), reports.ours, turns=40)
 # Its turns are long, since the median of short ones would leave its windows out.
-LIGHT = Tracer("--light", (*OURS, "--light", "-p"), reports.ours, turns=2, turn_ms=500)
+LIGHT = Tracer("--light", (*OURS, "--light", "-p"), reports.ours, turns=2, turn_ms=400)
 SYSCOUNT = Tracer(
     "syscount -L",
     # Into a pipe, its first line would stay in a buffer until it exits.
