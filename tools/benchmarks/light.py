@@ -13,7 +13,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 
 from benchmarks import reports
-from benchmarks.figures import Figure, Settings, at_most, error_percent
+from benchmarks.figures import Figure, Settings, at_most, error_percent, within
 from benchmarks.loop import Turn, joined
 from benchmarks.tracers import LIGHT
 from benchmarks.trial import Pair, start_pair, steadiest, try_each
@@ -90,7 +90,8 @@ def summarise(workload: Workload, runs: list[tuple[float, Slowdown | None]]) -> 
     if slowdowns := [slowdown for _, slowdown in runs if slowdown]:
         both = [error_percent(one.bursts * one.steady, 1) for one in slowdowns]
         figures += [
-            Figure(title, "slowdown", "%", both, at_most(SLOWDOWN_PERCENT[workload])),
+            # Either way: a speed-up as large shows that the machine was too noisy to tell.
+            Figure(title, "slowdown", "%", both, within(SLOWDOWN_PERCENT[workload])),
             *(
                 Figure(title, name, "%", [error_percent(ratio, 1) for ratio in ratios])
                 for name, ratios in (
