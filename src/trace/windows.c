@@ -17,6 +17,12 @@
 #define AFFORDABLE_SHARE 0.003
 #define SAMPLING_SHARE 0.0015 /* of all the time, for the samples in windows */
 
+/*
+ * An idle virtual CPU that is woken within KVM's halt_poll_ns, 200 us, never stops polling. That
+ * slows whatever shares its core, in a way that no sample shows.
+ */
+#define LEAST_PERIOD_NS (300 * NS_PER_US)
+
 struct window_row {
 	double calls; /* in the window that has just closed */
 	struct window_calls sums;
@@ -80,7 +86,8 @@ static int open_window(struct windows *self, struct sampler *sampler, struct err
 	/* A window's samples tell how far it slows the target. Their own cost is known less well
 	 * than that, so they stay few. */
 	if (sampler)
-		sampler_hurry(sampler, self->calibration->sample_ns * duty / SAMPLING_SHARE);
+		sampler_hurry(sampler, fmax(LEAST_PERIOD_NS,
+					    self->calibration->sample_ns * duty / SAMPLING_SHARE));
 	loader_read_lanes(self->loader, self->at_opening);
 	loader_toggle_window(self->loader);
 	self->opened_ns = monotonic_ns();
