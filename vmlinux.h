@@ -161,6 +161,11 @@ struct files_struct {
 	struct fdtable *fdt;
 };
 
+struct task_io_accounting {
+	__u64 syscr;
+	__u64 syscw;
+};
+
 struct task_struct {
 	struct thread_info thread_info;
 	unsigned int __state;
@@ -178,6 +183,7 @@ struct task_struct {
 	char comm[TASK_COMM_LEN];
 	struct files_struct *files;
 	struct css_set *cgroups;
+	struct task_io_accounting ioac;
 };
 
 struct file_operations {

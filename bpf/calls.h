@@ -204,6 +204,8 @@ int BPF_PROG(on_exit, struct pt_regs *regs, long result)
 
 	if (!cpu)
 		return 0;
+	if (light)
+		add_file_calls(cpu, bpf_get_current_task_btf(), true);
 	if (unlikely(cpu->call.state != STATE_COUNTED || result < 0))
 		return exit_slowly(&cpu->call, result);
 

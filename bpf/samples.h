@@ -71,6 +71,8 @@ int on_sample(struct interrupted_regs *regs)
 	bool seen = window_is_open();
 
 	event->in_window = light && seen;
+	if (!seen)
+		add_file_calls(cpu, task, false);
 	if (in_user_mode(regs)) {
 		/* Interrupts are off for the way out, so its samples arrive just after it. */
 		event->site = just_returned(regs, call->return_ip) ? SITE_RETURN : SITE_USER;

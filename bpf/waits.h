@@ -76,6 +76,8 @@ static __always_inline void store_thread(struct cpu_state *cpu, struct task_stru
 {
 	struct thread *thread = thread_of(task);
 
+	if (light)
+		add_file_calls(cpu, task, false);
 	if (!thread)
 		return;
 	thread->call = cpu->call;

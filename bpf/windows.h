@@ -17,6 +17,25 @@ static __always_inline struct lane *running_lane(struct cpu_state *cpu)
 	return &cpu->lanes[cpu->call.lane % LANES];
 }
 
+/* The kernel counts each task's reads and writes anyway, for /proc/PID/io. */
+static __always_inline __u64 file_calls_of(struct task_struct *task)
+{
+	return bpf_core_field_exists(task->ioac.syscr) ? task->ioac.syscr + task->ioac.syscw : 0;
+}
+
+/* Adds those that the running target has made since the last time. */
+static __always_inline void add_file_calls(struct cpu_state *cpu, struct task_struct *task,
+					   bool in_window)
+{
+	struct lane *lane = running_lane(cpu);
+	__u64 added = file_calls_of(task) - cpu->file_calls;
+
+	cpu->file_calls += added;
+	lane->file_calls += added;
+	if (in_window)
+		lane->window_file_calls += added;
+}
+
 /* For a thread that reaches a CPU. Dealing only then spends no lane on one that never runs. */
 static __always_inline void enter_lane(struct cpu_state *cpu, struct task_struct *task)
 {
@@ -28,6 +47,7 @@ static __always_inline void enter_lane(struct cpu_state *cpu, struct task_struct
 	else
 		call->lane = 1 + __sync_fetch_and_add(&status.dealt_lanes, 1) % LANES;
 	call->queued_ns = queued_ns;
+	cpu->file_calls = file_calls_of(task);
 }
 
 /* For a timed call, which stands for `weight` of them. */

@@ -3,12 +3,17 @@
 #include <math.h>
 
 #include "analysis/stats.h"
+#include "model/families.h"
 
-/* How far a machine's speed may have moved since the calibration. Samples soon outweigh it. */
-#define DRIFT_ERROR 0.1
+/*
+ * How far a call in a window may be from the calibration. The machine's speed drifts, and for some
+ * 60 ms after they are attached the tracepoints cost more. Samples soon outweigh this.
+ */
+#define DRIFT_ERROR 0.2
 
-/* A floor for the interval: a window is a little slower at its start, while caches fill. */
-#define METHOD_ERROR 0.02
+/* Floors for the intervals. The first is for what a window costs outside the tracer's frames. */
+#define METHOD_ERROR 0.03
+#define COUNTER_ERROR 0.005
 
 #define SLEEPS_TO_TELL 30
 #define LEAST_OWN_SHARE 0.1 /* of a thread's CPU time, that tracing is believed to leave it */
@@ -27,20 +32,26 @@ void window_sums_add(struct window_sums *sums, const struct window *window)
 	}
 }
 
+static void measure_add(struct measure *measure, double amount, double calls)
+{
+	measure->sum += amount;
+	measure->squares += amount * amount;
+	measure->products += amount * calls;
+}
+
 void window_calls_add(struct window_calls *row, const struct window *window, double calls)
 {
-	double cpu_ns = 0, weights = 0;
+	double cpu_ns = 0, file_calls = 0, weights = 0;
 
 	for (int lane = 0; lane < LANE_COUNT; lane++) {
 		cpu_ns += row->lanes[lane] * window->lanes[lane].on_cpu_ns;
+		file_calls += row->lanes[lane] * window->lanes[lane].window_file_calls;
 		weights += row->lanes[lane];
 	}
-	cpu_ns /= fmax(1, weights);
 	row->squares += calls * calls;
 	row->time_products += calls * window->open_ns;
-	row->cpu_products += calls * cpu_ns;
-	row->cpu_ns += cpu_ns;
-	row->cpu_squares += cpu_ns * cpu_ns;
+	measure_add(&row->cpu, cpu_ns / fmax(1, weights), calls);
+	measure_add(&row->file_calls, file_calls / fmax(1, weights), calls);
 }
 
 static double sampling_ns(const struct window_sums *windows, const struct calibration *calibration)
@@ -73,14 +84,8 @@ double windows_cost_ns(const struct window_sums *windows, const struct calibrati
 	return fmin(windows->all.on_cpu_ns, sampling_ns(windows, calibration) + calls_ns);
 }
 
-/* A quantity that a row's calls are taken to be in proportion to, over the windows. */
-struct measure {
-	double sum;
-	double squares;
-	double products; /* with the calls */
-};
-
-/* The relative error of that proportion, from how it differed between the windows. */
+/* The relative error of the calls' proportion to a measure, from how it differed between the
+ * windows. */
 static double proportion_error(const struct window_calls *row, double calls, struct measure measure)
 {
 	/* How many equal windows would tell as much. */
@@ -101,6 +106,7 @@ static double proportion_error(const struct window_calls *row, double calls, str
 struct lane_means {
 	double slowdown;	 /* their CPU time in windows, for what it would be untraced */
 	struct estimate between; /* their CPU time between windows, for the same */
+	double busy;		 /* the share of the period that they ran */
 	double queued;		 /* the share of the period that they waited for a CPU */
 	double window_sleeps;
 	double between_sleeps;
@@ -136,6 +142,7 @@ static struct lane_means mean_over_lanes(const struct window_sums *windows,
 		means.slowdown += share * lane->on_cpu_ns / own_ns;
 		means.between.value += share * between;
 		means.between.error += share * between * lane->calls * cost_ns.error / own_ns;
+		means.busy += share * whole->on_cpu_ns / windows->period_ns;
 		means.queued += share * whole->queued_ns / windows->period_ns;
 		means.window_sleeps += share * lane->sleeps;
 		means.between_sleeps += share * (whole->sleeps - lane->sleeps);
@@ -174,7 +181,11 @@ static struct estimate by_clock(const struct window_sums *windows,
 	if (got_busier && lanes.window_sleeps >= SLEEPS_TO_TELL)
 		most = fmin(most, lanes.between_sleeps / (gaps * lanes.window_sleeps));
 	most = fmax(1, most);
-	return estimate_scaled((struct estimate){ (1 + most) / 2, (most - 1) / 2 }, gaps);
+
+	/* It cannot be busy for more than all of the time. */
+	double least = fmax(1, fmin(most, lanes.slowdown * lanes.busy));
+
+	return estimate_scaled((struct estimate){ (least + most) / 2, (most - 1) / 2 }, gaps);
 }
 
 static struct estimate widened(struct estimate estimate, double relative)
@@ -183,24 +194,58 @@ static struct estimate widened(struct estimate estimate, double relative)
 				  hypot(estimate.error, estimate.value * relative) };
 }
 
+/* The same, if they keep step with their threads' reads and writes. That needs no correction. */
+static struct estimate by_file_calls(const struct window_sums *windows,
+				     const struct window_calls *row)
+{
+	double between = 0, weights = 0, all_weights = 0;
+
+	for (int i = 0; i < LANE_COUNT; i++) {
+		const struct lane_tally *whole = &windows->whole[i];
+
+		all_weights += row->lanes[i];
+		if (whole->window_file_calls == 0)
+			continue;
+		weights += row->lanes[i];
+		between += row->lanes[i] * (whole->file_calls / whole->window_file_calls - 1);
+	}
+	if (weights == 0)
+		return (struct estimate){ NAN, NAN };
+	return widened((struct estimate){ between / weights, 0 }, 1 - weights / all_weights);
+}
+
+static bool is_file_call(const struct tally *tally)
+{
+	char name[SYSCALL_NAME_SIZE];
+
+	syscall_name(tally->abi, tally->nr, name);
+	return family_of(name);
+}
+
 /*
- * The same from two measures, of which the one that the row's calls follow more closely counts for
- * more. CPU time holds however threads compete, but misleads where one burns it between its calls.
+ * The same from three measures, each weighted by how closely the row's calls followed it. CPU time
+ * and file calls hold however threads compete, but a burst of either that no window met misleads.
  */
 static struct estimate calls_between(const struct window_sums *windows,
 				     const struct calibration *calibration,
-				     const struct window_calls *row, double calls)
+				     const struct window_calls *row, const struct tally *tally)
 {
 	struct measure time = { windows->open_ns, windows->open_squares, row->time_products };
-	struct measure cpu = { row->cpu_ns, row->cpu_squares, row->cpu_products };
 	struct lane_means lanes = mean_over_lanes(windows, calibration, row);
+	double calls = (double)tally->calls;
+	double unseen = unseen_share(windows);
 	/* Where threads compete, our own waking up has a say in which of them gets the window. */
 	double time_error = hypot(proportion_error(row, calls, time), lanes.queued);
-	double cpu_error = hypot(proportion_error(row, calls, cpu), unseen_share(windows));
-
-	return estimate_unless_contradicted(
+	double cpu_error = hypot(proportion_error(row, calls, row->cpu), unseen);
+	double files_error = hypot(proportion_error(row, calls, row->file_calls), unseen);
+	struct estimate files =
+		widened(by_file_calls(windows, row), hypot(files_error, COUNTER_ERROR));
+	struct estimate others = estimate_unless_contradicted(
 		widened(lanes.between, hypot(cpu_error, METHOD_ERROR)),
 		widened(by_clock(windows, calibration, lanes), hypot(time_error, METHOD_ERROR)));
+
+	return is_file_call(tally) ? estimate_unless_contradicted(others, files)
+				   : estimate_unless_contradicted(files, others);
 }
 
 static uint64_t scaled(uint64_t count, double factor)
@@ -238,7 +283,7 @@ void extrapolate(const struct window_sums *windows, const struct calibration *ca
 		return;
 	}
 
-	struct estimate between = calls_between(windows, calibration, row, seen);
+	struct estimate between = calls_between(windows, calibration, row, tally);
 	double factor = 1 + between.value;
 	double outcomes = (double)(tally->errors + tally->interrupted);
 

@@ -25,14 +25,20 @@ struct window_sums {
 	double sampling_between; /* the share of the CPU time between windows that samples took */
 };
 
+/* A quantity that a row's calls may keep step with, summed over the windows. */
+struct measure {
+	double sum;
+	double squares;
+	double products; /* with the calls */
+};
+
 /* How one row's calls spread over the lanes, and over the windows. */
 struct window_calls {
 	double lanes[LANE_COUNT];
 	double squares;	      /* of each window's calls */
 	double time_products; /* of those and its length */
-	double cpu_products;  /* of those and its CPU time in the row's lanes */
-	double cpu_ns;
-	double cpu_squares;
+	struct measure cpu;   /* both are of the row's lanes */
+	struct measure file_calls;
 };
 
 void window_sums_add(struct window_sums *sums, const struct window *window);

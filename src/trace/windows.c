@@ -12,7 +12,7 @@
 #define MEAN_CYCLE_NS (200 * NS_PER_MS)
 
 /* The share of the time that windows are open: more while that costs the busiest CPU little. */
-#define LEAST_DUTY 0.03
+#define LEAST_DUTY 0.035
 #define MOST_DUTY 0.2
 #define AFFORDABLE_SHARE 0.003
 #define SAMPLING_SHARE 0.0015 /* of all the time, for the samples in windows */
@@ -116,6 +116,8 @@ static void read_lanes_since(const struct windows *self, const struct lane_tally
 	loader_read_lanes(self->loader, lanes);
 	for (int lane = 0; lane < LANE_COUNT; lane++) {
 		lanes[lane].calls -= before[lane].calls;
+		lanes[lane].file_calls -= before[lane].file_calls;
+		lanes[lane].window_file_calls -= before[lane].window_file_calls;
 		lanes[lane].sleeps -= before[lane].sleeps;
 		lanes[lane].queued_ns -= before[lane].queued_ns;
 		lanes[lane].on_cpu_ns = fmax(0, lanes[lane].on_cpu_ns - before[lane].on_cpu_ns);

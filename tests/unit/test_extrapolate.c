@@ -17,6 +17,7 @@ struct cycle {
 	double window_cpu_ns;
 	double between_cpu_ns;
 	double queued_ns;
+	double between_reads; /* if it is not 0, all its calls are reads that the kernel counts */
 };
 
 typedef struct cycle (*thread_model)(int cycle);
@@ -39,6 +40,11 @@ static struct tally estimate(thread_model first, thread_model other)
 			window.lanes[lane].on_cpu_ns = cycle->window_cpu_ns;
 			sums.whole[lane].on_cpu_ns += cycle->window_cpu_ns + cycle->between_cpu_ns;
 			sums.whole[lane].queued_ns += cycle->queued_ns;
+			if (cycle->between_reads == 0)
+				continue;
+			window.lanes[lane].window_file_calls = cycle->window_calls;
+			sums.whole[lane].window_file_calls += cycle->window_calls;
+			sums.whole[lane].file_calls += cycle->window_calls + cycle->between_reads;
 		}
 		row.lanes[0] += cycles[0].window_calls;
 		tally.calls += (uint64_t)cycles[0].window_calls;
@@ -63,20 +69,20 @@ static void assert_calls(struct tally tally, double per_cycle, double share)
 static struct cycle flat_out(int cycle)
 {
 	(void)cycle;
-	return (struct cycle){ OPEN_NS / 800, OPEN_NS, CYCLE_NS - OPEN_NS, 0 };
+	return (struct cycle){ OPEN_NS / 800, OPEN_NS, CYCLE_NS - OPEN_NS, 0, 0 };
 }
 
 /* A call of 500 ns every microsecond. */
 static struct cycle by_clock(int cycle)
 {
 	(void)cycle;
-	return (struct cycle){ OPEN_NS / 1000, 0.8 * OPEN_NS, 0.5 * (CYCLE_NS - OPEN_NS), 0 };
+	return (struct cycle){ OPEN_NS / 1000, 0.8 * OPEN_NS, 0.5 * (CYCLE_NS - OPEN_NS), 0, 0 };
 }
 
 static struct cycle computing(int cycle)
 {
 	(void)cycle;
-	return (struct cycle){ 0, OPEN_NS, CYCLE_NS - OPEN_NS, 0 };
+	return (struct cycle){ 0, OPEN_NS, CYCLE_NS - OPEN_NS, 0, 0 };
 }
 
 static void what_tracing_held_back_is_made_up(void **state)
@@ -102,7 +108,7 @@ static void another_thread_changes_neither(void **state)
 static struct cycle favoured(int cycle)
 {
 	(void)cycle;
-	return (struct cycle){ OPEN_NS / 800, OPEN_NS, (CYCLE_NS - OPEN_NS) / 2, CYCLE_NS / 2 };
+	return (struct cycle){ OPEN_NS / 800, OPEN_NS, (CYCLE_NS - OPEN_NS) / 2, CYCLE_NS / 2, 0 };
 }
 
 static void a_competing_thread_goes_by_its_cpu_time(void **state)
@@ -114,7 +120,7 @@ static void a_competing_thread_goes_by_its_cpu_time(void **state)
 /* Ten cheap calls in each window, and long computations that no window happens to meet. */
 static struct cycle burning_unseen(int cycle)
 {
-	return (struct cycle){ 10, 2e4, cycle % 2 ? 1e8 : 8e5, 0 };
+	return (struct cycle){ 10, 2e4, cycle % 2 ? 1e8 : 8e5, 0, 0 };
 }
 
 static void cpu_time_between_calls_is_not_taken_for_calls(void **state)
@@ -123,9 +129,24 @@ static void cpu_time_between_calls_is_not_taken_for_calls(void **state)
 	assert_calls(estimate(burning_unseen, NULL), 10 * CYCLE_NS / OPEN_NS, 0.02);
 }
 
+/* Tracing costs it twice what the calibration found. */
+static struct cycle reading(int cycle)
+{
+	(void)cycle;
+	return (struct cycle){ OPEN_NS / 1000, OPEN_NS, CYCLE_NS - OPEN_NS, 0,
+			       (CYCLE_NS - OPEN_NS) / 400 };
+}
+
+static void the_kernels_count_of_reads_overrules_the_rest(void **state)
+{
+	(void)state;
+	assert_calls(estimate(reading, computing), OPEN_NS / 1000 + (CYCLE_NS - OPEN_NS) / 400,
+		     0.01);
+}
+
 static struct cycle one_burst(int cycle)
 {
-	return cycle == 3 ? by_clock(cycle) : (struct cycle){ 0, 0, 1e6 * cycle, 0 };
+	return cycle == 3 ? by_clock(cycle) : (struct cycle){ 0, 0, 1e6 * cycle, 0, 0 };
 }
 
 static void a_burst_in_one_window_has_a_wide_interval(void **state)
@@ -155,6 +176,7 @@ int main(void)
 		cmocka_unit_test(another_thread_changes_neither),
 		cmocka_unit_test(a_competing_thread_goes_by_its_cpu_time),
 		cmocka_unit_test(cpu_time_between_calls_is_not_taken_for_calls),
+		cmocka_unit_test(the_kernels_count_of_reads_overrules_the_rest),
 		cmocka_unit_test(a_burst_in_one_window_has_a_wide_interval),
 		cmocka_unit_test(outcomes_never_outnumber_calls),
 	};

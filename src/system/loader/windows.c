@@ -40,6 +40,8 @@ void loader_read_lanes(const struct loader *loader, struct lane_tally lanes[LANE
 			lanes[lane].on_cpu_ns += (double)cpu->lanes[lane].on_cpu_ns;
 			lanes[lane].queued_ns += (double)cpu->lanes[lane].queued_ns;
 			lanes[lane].sleeps += (double)cpu->lanes[lane].sleeps;
+			lanes[lane].file_calls += (double)cpu->lanes[lane].file_calls;
+			lanes[lane].window_file_calls += (double)cpu->lanes[lane].window_file_calls;
 		}
 		if (cpu->traced && now_ns > cpu->running_since_ns)
 			lanes[cpu->call.lane % LANES].on_cpu_ns +=

@@ -65,6 +65,14 @@ static void thinking(void)
 	syscall(SYS_geteuid);
 }
 
+/* As fast as it can, without a read or a write: 99 calls of getegid and one of getpgrp. */
+static void no_files(void)
+{
+	for (int i = 0; i < 99; i++)
+		syscall(SYS_getegid);
+	syscall(SYS_getpgrp);
+}
+
 static void *echo(void *unused)
 {
 	char byte;
@@ -85,10 +93,8 @@ static void ping_pong(void)
 }
 
 static const struct pace paces[] = {
-	{ "flat-out", flat_out },
-	{ "by-clock", by_clock },
-	{ "thinking", thinking },
-	{ "ping-pong", ping_pong },
+	{ "flat-out", flat_out }, { "no-files", no_files },   { "by-clock", by_clock },
+	{ "thinking", thinking }, { "ping-pong", ping_pong },
 };
 
 static void *work(void *argument)
