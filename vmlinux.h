@@ -184,6 +184,7 @@ struct task_struct {
 	struct files_struct *files;
 	struct css_set *cgroups;
 	struct task_io_accounting ioac;
+	struct bpf_local_storage *bpf_storage;
 };
 
 struct file_operations {

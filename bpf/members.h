@@ -58,7 +58,8 @@ static __noinline struct thread *mark(struct task_struct *task, __u32 state)
 /* The state of a task that is a target, or NULL. */
 static __always_inline struct thread *member(struct task_struct *task)
 {
-	struct thread *thread = control.counting ? thread_of(task) : NULL;
+	/* Most bystanders have no storage of anybody's, and that shows without a helper call. */
+	struct thread *thread = control.counting && task->bpf_storage ? thread_of(task) : NULL;
 
 	if (!thread || !outside_cgroup(task))
 		return thread;

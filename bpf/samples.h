@@ -7,11 +7,10 @@
 /* Before sys_enter the thread's state still names its previous call. */
 static __always_inline __u32 kernel_sample_home(struct call *call, struct task_struct *task)
 {
-	if (in_call(call) || !call_pending(task))
+	__u64 id = in_call(call) ? 0 : pending_call(task);
+
+	if (!id)
 		return home_of(call->record);
-
-	__u64 id = call_saved(task);
-
 	return existing_record(id, call_group(task, call, id, LOOK_ONLY));
 }
 
@@ -84,7 +83,7 @@ int on_sample(struct interrupted_regs *regs)
 	} else {
 		long taken = bpf_get_stack(regs, event->frames, sizeof(event->frames), 0);
 		bool inside =
-			seen && call->state != STATE_FRESH ? in_call(call) : call_pending(task);
+			seen && call->state != STATE_FRESH ? in_call(call) : pending_call(task);
 
 		size = taken > 0 ? taken : 0;
 		event->thunk_caller = thunk_caller(regs);

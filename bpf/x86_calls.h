@@ -75,12 +75,15 @@ static __always_inline bool came_by_call(struct task_struct *task)
 	return (long)saved_regs(task)->orig_ax != -1;
 }
 
-/* Whether it came by a call that has no result yet. The entry code presets ax to -ENOSYS. */
-static __always_inline bool call_pending(struct task_struct *task)
+/* The call that it came by if that has no result yet, or 0. The entry code presets ax to -ENOSYS.
+ */
+static __always_inline __u64 pending_call(struct task_struct *task)
 {
 	struct pt_regs *regs = saved_regs(task);
 
-	return (long)regs->orig_ax != -1 && (long)regs->ax == -ENOSYS;
+	if ((long)regs->orig_ax == -1 || (long)regs->ax != -ENOSYS)
+		return 0;
+	return call_numbered(task, regs->orig_ax);
 }
 
 static __always_inline __u64 return_address(struct pt_regs *regs)

@@ -12,7 +12,7 @@
 
 #define TICK_NS (50 * NS_PER_MS)
 #define SAMPLING_SHARE 0.02 /* of each CPU's time */
-#define LIGHT_SAMPLING_SHARE 0.005
+#define LIGHT_SAMPLING_SHARE 0.003
 #define MAX_PERIOD_NS (10 * NS_PER_MS)
 #define MAX_SAMPLES_PER_S 32000 /* over all CPUs: we have to place each one */
 
