@@ -216,8 +216,8 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
 	if (!knows(cpu, prev))
 		refresh(cpu, true);
 
-	bool displacing = cpu->traced && !prev->__state && next->tgid == status.loader_tgid;
-
+	if (cpu->traced)
+		cpu->displaced = prev->__state ? 0 : identity_of(prev);
 	if (cpu->traced) {
 		leave_cpu(cpu, prev);
 		if (sends_wait_stacks && cpu->call.left_cpu_ns)
@@ -230,7 +230,8 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
 
 	if (thread && cpu->displaced == cpu->task)
 		forgive_wait(thread);
-	cpu->displaced = displacing ? identity_of(prev) : 0;
+	if (next->tgid != status.loader_tgid)
+		cpu->displaced = 0;
 	if (thread)
 		reach_cpu(cpu, next, thread);
 	return 0;

@@ -17,15 +17,24 @@ from benchmarks.figures import Figure, Settings, at_most, error_percent, within
 from benchmarks.loop import Turn, joined
 from benchmarks.tracers import LIGHT
 from benchmarks.trial import Pair, start_pair, steadiest, try_each
-from benchmarks.workloads import MIX, PING_PONG, READ, REDIS, Workload, io_count, scratch
+from benchmarks.workloads import (
+    BUSIER_REDIS,
+    MIX,
+    PING_PONG,
+    READ,
+    REDIS,
+    Workload,
+    io_count,
+    scratch,
+)
 
 TURN_MS = 100  # many times a window, so that the median pace is one from between windows
 TRACED_TURNS, UNTRACED_TURNS = 30, 7
 STEADY_TRIALS = 7
 BRIEF = replace(LIGHT, read=None, turns=5, turn_ms=10)
 
-WORKLOADS = (READ, MIX, PING_PONG, REDIS)
-SLOWDOWN_PERCENT = {READ: 5, REDIS: 2}
+WORKLOADS = (READ, MIX, PING_PONG, REDIS, BUSIER_REDIS)
+SLOWDOWN_TARGETS = {READ: within(5), PING_PONG: None, REDIS: within(2), BUSIER_REDIS: within(2)}
 COUNT_ERROR_PERCENT = 10
 
 
@@ -66,7 +75,7 @@ def steady_slowdown(pair: Pair) -> float:
 
 
 def run_once(pair: Pair) -> tuple[float, Slowdown | None]:
-    if pair.workload not in SLOWDOWN_PERCENT:
+    if pair.workload not in SLOWDOWN_TARGETS:
         return trace(pair)[1], None
     before = stretch(pair, UNTRACED_TURNS)
     traced, count_error = trace(pair)
@@ -91,7 +100,7 @@ def summarise(workload: Workload, runs: list[tuple[float, Slowdown | None]]) -> 
         both = [error_percent(one.bursts * one.steady, 1) for one in slowdowns]
         figures += [
             # Either way: a speed-up as large shows that the machine was too noisy to tell.
-            Figure(title, "slowdown", "%", both, within(SLOWDOWN_PERCENT[workload])),
+            Figure(title, "slowdown", "%", both, SLOWDOWN_TARGETS[workload]),
             *(
                 Figure(title, name, "%", [error_percent(ratio, 1) for ratio in ratios])
                 for name, ratios in (

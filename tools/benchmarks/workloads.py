@@ -13,7 +13,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -130,12 +130,12 @@ def mixing(folder: Path) -> AbstractContextManager[Running]:
 
 
 @contextmanager
-def serving(folder: Path) -> Iterator[Running]:
+def serving(clients: int, folder: Path) -> Iterator[Running]:
     """The client shares the server's CPU. On another, it would set the pace and hide any cost."""
     with start_redis(Path(tempfile.mkdtemp(dir=folder))) as (pid, connection):
         pin(pid)
-        client = ["redis-benchmark", "-s", connection.getpeername(), "-c", "10", "-t", "get"]
-        with driving([*client, "-q", "-n", str(2**31 - 1)], folder) as driver:
+        client = ["redis-benchmark", "-s", connection.getpeername(), "-c", str(clients)]
+        with driving([*client, "-t", "get", "-q", "-n", str(2**31 - 1)], folder) as driver:
             # It answers each request with one write.
             yield Running(pid, Paced(driver, pid, lambda: io_count(pid, "syscw")).turn)
 
@@ -167,7 +167,9 @@ READ = of_loop("1-byte read loop", ONE_BYTE_READ, "read")
 TWO_READERS = of_loop("read loop in two threads", Call("two-readers", "/dev/zero", 1), "read")
 MIX = Workload("mix of ten calls", "call", mixing, MIXED_CALLS)
 PING_PONG = of_loop("pipe ping-pong", Call("ping-pong", "/dev/null", 1), "read", "write")
-REDIS = Workload("redis-server", "request", serving, elapsed_is_known=False)
+REDIS = Workload("redis-server", "request", partial(serving, 10), elapsed_is_known=False)
+# redis-benchmark's default. The server takes larger batches, and sleeps less often.
+BUSIER_REDIS = replace(REDIS, title="redis-server, 50 clients", start=partial(serving, 50))
 FIND = Workload("find", "file", finding)
 
 ALL = (READ, TWO_READERS, MIX, PING_PONG, REDIS, FIND)
