@@ -80,7 +80,12 @@ def machine(request: pytest.FixtureRequest) -> Machine:
 def tracer(request: pytest.FixtureRequest) -> Tracer:
     """This machine under `auto`, and each `guest` under each engine and probe type."""
     setup: matrix.Setup = request.param
-    return Tracer(machine_for(setup, request), engine=setup.engine, probe_type=setup.probe_type)
+    return Tracer(
+        machine_for(setup, request),
+        engine=setup.engine,
+        probe_type=setup.probe_type,
+        copies_symbols=setup.place != matrix.HOST,
+    )
 
 
 @pytest.fixture(scope="session")

@@ -1,7 +1,7 @@
 """What `auto` costs a busy machine, and whether intervals hold, where the truth is exact."""
 
+import functools
 import json
-from collections.abc import Iterator
 from dataclasses import dataclass
 from statistics import mean
 
@@ -17,13 +17,6 @@ LAYERS = ("entry", "dispatch", "vfs", "op")
 INTERVAL_KERNEL = "6.1"
 INTERVAL_RUNS = 20
 on_one_kernel = pytest.mark.parametrize("exact_guest", [INTERVAL_KERNEL], indirect=True)
-
-# Printing the kernel's symbols, and translating the tool at new addresses, is slow to emulate.
-HASTEN = """
-    cat /proc/kallsyms >/tmp/kallsyms && mount --bind /tmp/kallsyms /proc/kallsyms &&
-    sysctl -qw kernel.randomize_va_space=0
-"""
-RESTORE = "umount /proc/kallsyms; rm /tmp/kallsyms; sysctl -qw kernel.randomize_va_space=2"
 
 
 @dataclass(frozen=True)
@@ -42,13 +35,6 @@ def notes(run: Run) -> str:
     return " ".join(run.result.data["notes"])
 
 
-@pytest.fixture(scope="module", autouse=True)
-def _hastened(exact_guest: GuestMachine) -> Iterator[None]:
-    assert exact_guest.run(HASTEN).status == 0
-    yield
-    exact_guest.run(RESTORE)
-
-
 @pytest.fixture(scope="module")
 def truth(exact_guest: GuestMachine) -> Json:
     """The module's columns for a read of one byte of /dev/zero."""
@@ -61,13 +47,19 @@ def truth(exact_guest: GuestMachine) -> Json:
     return {row["column"]: row["reference"]["ns"] for row in report["rows"] if row["size"] == 1}
 
 
-@pytest.fixture(scope="module")
-def sampled(exact_guest: GuestMachine) -> list[Run]:
+@functools.cache
+def sample_runs(guest: GuestMachine) -> list[Run]:
     """Runs of `sample`, each with its own calibration. A bystander reads, and then the target."""
     script = "scenario timed-reads 1 2000 >out/bystander; exec scenario timed-reads 1 120000"
-    tracer = Tracer(exact_guest, "--no-children", engine="sample")
-    runs = INTERVAL_RUNS if exact_guest.kernel == INTERVAL_KERNEL else 1
+    tracer = Tracer(guest, "--no-children", engine="sample", copies_symbols=True)
+    runs = INTERVAL_RUNS if guest.kernel == INTERVAL_KERNEL else 1
     return [succeeded(tracer.run(f"{SAVE_JSON} -- sh -c '{script}'")) for _ in range(runs)]
+
+
+@pytest.fixture
+def sampled(exact_guest: GuestMachine) -> list[Run]:
+    """pytest would make a module's fixture again for the tests that choose their kernel."""
+    return sample_runs(exact_guest)
 
 
 @pytest.fixture(scope="module")

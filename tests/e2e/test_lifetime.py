@@ -11,7 +11,7 @@ STILL_BLOCKED = "grep -q '^State:.S' /proc/$workload/status"
 
 @pytest.fixture(scope="module")
 def short_lived(tracer: Tracer) -> Run:
-    return tracer.attached("marks 1", "-d 100")
+    return tracer.attached("marks 1", "-d 100 -e getuid")
 
 
 @pytest.mark.one_probe_type

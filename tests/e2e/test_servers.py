@@ -70,7 +70,7 @@ def trace_nginx(tracer: Tracer, options: str = "") -> tuple[int, int]:
     """Returns how many processes were traced, and how many of 200 connections they accepted."""
     require(tracer, "nginx")
     run = tracer.run(
-        f"{SAVE_JSON} {options} -p $master",
+        f"{SAVE_JSON} {options} -e accept4 -p $master",
         before=START_NGINX,
         meanwhile="scenario http-get $port 200; stop",
     )

@@ -10,6 +10,9 @@ pytestmark = pytest.mark.one_probe_type
 WORKER = 1000
 LEADER = 7
 
+# With no read or write to show, only three functions are probed, which saves seconds in a guest.
+ONLY_MARKS = "-e getuid"
+
 launched_and_attached = pytest.mark.parametrize("how", ["launch", "attach"])
 
 
@@ -26,7 +29,7 @@ def test_new_threads_children_and_an_orphaned_grandchild(tracer: Tracer, how: st
 
 @launched_and_attached
 def test_no_children_keeps_new_threads_but_not_new_children(tracer: Tracer, how: str) -> None:
-    result = getattr(tracer, how)("new-threads 4 + new-children", "--no-children")
+    result = getattr(tracer, how)("new-threads 4 + new-children", f"{ONLY_MARKS} --no-children")
     assert result.calls("getuid") == 4 * WORKER + 2 * LEADER
 
 
@@ -34,23 +37,25 @@ def test_no_children_keeps_new_threads_but_not_new_children(tracer: Tracer, how:
     ("options", "processes", "calls"), [("", 4, 3 * WORKER + LEADER), ("--no-children", 1, LEADER)]
 )
 def test_existing_children(tracer: Tracer, options: str, processes: int, calls: int) -> None:
-    run = tracer.attached("old-children 3", options)
+    run = tracer.attached("old-children 3", f"{ONLY_MARKS} {options}")
     assert run.processes == processes
     assert run.result.calls("getuid") == calls
 
 
 def test_existing_threads(tracer: Tracer) -> None:
-    run = tracer.run(f"{SAVE_JSON} -p $workload", before="hold old-threads 4", meanwhile="release")
+    run = tracer.run(
+        f"{SAVE_JSON} {ONLY_MARKS} -p $workload", before="hold old-threads 4", meanwhile="release"
+    )
     assert succeeded(run).processes == 1
     assert run.result.calls("getuid") == 4 * WORKER + LEADER
 
 
 def test_t_is_one_thread(tracer: Tracer) -> None:
-    assert tracer.attach("old-threads 4", by="-t").calls("getuid") == WORKER
+    assert tracer.attach("old-threads 4", ONLY_MARKS, by="-t").calls("getuid") == WORKER
 
 
 def test_t_does_not_follow_the_threads_that_it_starts(tracer: Tracer) -> None:
-    assert tracer.attach("new-threads 4", by="-t").calls("getuid") == LEADER
+    assert tracer.attach("new-threads 4", ONLY_MARKS, by="-t").calls("getuid") == LEADER
 
 
 def test_p_with_a_threads_id_traces_its_process_and_says_so(host_tracer: Tracer) -> None:
@@ -78,6 +83,6 @@ def test_a_busy_bystander_is_not_counted(tracer: Tracer) -> None:
 
 def test_the_tool_does_not_trace_itself(tracer: Tracer) -> None:
     # The script's shell is the tool's parent.
-    result = succeeded(tracer.run(f"{SAVE_JSON} -d 0.3 -p $$")).result
+    result = succeeded(tracer.run(f"{SAVE_JSON} -e wait4,bpf,perf_event_open -d 0.3 -p $$")).result
     assert "wait4" in result.names
     assert not {"bpf", "perf_event_open"} & set(result.names)

@@ -58,7 +58,7 @@ class Guests:
         return self.get(Config(kernel, cpus=2, append=QUICKER, programs=SERVERS))
 
     def exact(self, kernel: str) -> GuestMachine:
-        return self.get(Config(kernel, icount=True))
+        return self.get(Config(kernel, icount=True, append="norandmaps"))
 
     def close(self) -> None:
         for machine in self.machines.values():

@@ -59,6 +59,17 @@ tracing_or_over() {
 	return 1
 }
 
+# Shows a copy of /proc/kallsyms until the script ends, since an emulated kernel takes 0.6 s to print
+# it. Not where the copy would differ in more than the names of BPF programs.
+copy_symbols() {
+	if [ "$(cat /proc/sys/kernel/kptr_restrict)" -ge 2 ] || read -r _ </proc/modules; then
+		return 0
+	fi
+	[ -e /run/kallsyms ] || grep -v '\[.*\]$' /proc/kallsyms >/run/kallsyms
+	mount --bind /run/kallsyms /proc/kallsyms
+	trap 'umount /proc/kallsyms; send_files' EXIT
+}
+
 # trace COMMAND...: runs the tool, and the script's function `meanwhile` once the tool is counting.
 # The tool is the one in the foreground, because sh makes a background job ignore SIGINT.
 trace() {

@@ -47,6 +47,7 @@ class Tracer:
     flags: str = ""  # for every run
     engine: str | None = None
     probe_type: str | None = None
+    copies_symbols: bool = False  # for speed, in a guest, where the tool runs as root
 
     @property
     def command(self) -> str:
@@ -61,6 +62,8 @@ class Tracer:
         tool's own status is for the test to judge.
         """
         function = f"meanwhile() {{\n{meanwhile}\n}}" if meanwhile else ""
+        if self.copies_symbols:
+            before += "\ncopy_symbols"
         outcome = self.machine.run(
             f"set -eu\n{PRELUDE}\n{function}\n"
             f"{before}\ntrace {self.command} {arguments}\n{after}\n"
