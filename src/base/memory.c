@@ -21,6 +21,11 @@ char *xstrdup(const char *text)
 	return allocated(strdup(text));
 }
 
+char *xstrdup_or_null(const char *text)
+{
+	return text ? xstrdup(text) : NULL;
+}
+
 char *xvasprintf(const char *format, va_list args)
 {
 	char *text;

@@ -11,8 +11,10 @@
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 
+/* The caller frees what these return. */
 void *xcalloc(size_t count, size_t size) __attribute__((returns_nonnull));
 char *xstrdup(const char *text) __attribute__((returns_nonnull));
+char *xstrdup_or_null(const char *text); /* NULL for NULL */
 char *xasprintf(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
 char *xvasprintf(const char *format, va_list args)
 	__attribute__((format(printf, 1, 0), returns_nonnull));

@@ -3,8 +3,6 @@
 #include <stdint.h>
 #include <string.h>
 
-#include "base/memory.h"
-
 #define ESCAPE_LENGTH 4
 
 static const struct {
@@ -68,4 +66,22 @@ char *text_safe(const char *text)
 		}
 	}
 	return safe;
+}
+
+void text_list_add_once(text_list *list, char *text)
+{
+	vec_each(known, list) {
+		if (!strcmp(*known, text)) {
+			free(text);
+			return;
+		}
+	}
+	*vec_push(list) = text;
+}
+
+void text_list_free(text_list *list)
+{
+	vec_each(text, list)
+		free(*text);
+	vec_free(list);
 }

@@ -1,10 +1,23 @@
-/* Names from the traced system are arbitrary bytes, chosen by whoever runs there. */
+/* Text that is safe to show, and lists of sentences. */
 #pragma once
 
+#include "base/memory.h"
+
 /*
+ * Names from the traced system are arbitrary bytes, chosen by whoever runs there.
+ *
  * Returns a copy, which the caller frees, that is one line of valid UTF-8 and cannot steer a
  * terminal. Each byte of invalid UTF-8, of a control character or of a mark that breaks or reorders
  * a line becomes `\xNN`. Safe text is left as it is, so a saved result can pass through again.
  * Quoting for a particular format is still that format's job.
  */
 char *text_safe(const char *text) __attribute__((returns_nonnull));
+
+/* It owns its texts. */
+typedef VEC(char *) text_list;
+
+/* Takes over `text`, and appends it unless the list has the same one. */
+void text_list_add_once(text_list *list, char *text);
+
+/* Leaves it empty. */
+void text_list_free(text_list *list);

@@ -39,16 +39,8 @@ void result_note(struct result *result, const char *format, ...)
 	va_list args;
 
 	va_start(args, format);
-	char *text = xvasprintf(format, args);
+	text_list_add_once(&result->notes, xvasprintf(format, args));
 	va_end(args);
-
-	vec_each(note, &result->notes) {
-		if (strcmp(*note, text) == 0) {
-			free(text);
-			return;
-		}
-	}
-	*vec_push(&result->notes) = text;
 }
 
 double cpu_time_ns(const double ns[COL_COUNT])
@@ -114,23 +106,18 @@ void result_sort(struct result *result, enum sort_key key)
 		qsort_r(result->rows.at, result->rows.len, sizeof(struct row), compare_rows, &key);
 }
 
-static char *copy_if_known(const char *text)
-{
-	return text ? xstrdup(text) : NULL;
-}
-
 void machine_copy(struct machine *to, const struct machine *from)
 {
 	*to = (struct machine){
-		.kernel = copy_if_known(from->kernel),
-		.cpu = copy_if_known(from->cpu),
-		.clocksource = copy_if_known(from->clocksource),
+		.kernel = xstrdup_or_null(from->kernel),
+		.cpu = xstrdup_or_null(from->cpu),
+		.clocksource = xstrdup_or_null(from->clocksource),
 	};
 	vec_each(mitigation, &from->mitigations) {
 		struct mitigation *copy = vec_push(&to->mitigations);
 
 		copy->name = xstrdup(mitigation->name);
-		copy->status = copy_if_known(mitigation->status);
+		copy->status = xstrdup_or_null(mitigation->status);
 	}
 }
 
@@ -159,15 +146,15 @@ char *group_label(const struct group *group)
 		return xstrdup("(other)");
 	if (group->comm)
 		return xasprintf("%s[%d]", group->comm, group->tid ?: group->pid);
-	return copy_if_known(group->path ?: group->file_kind);
+	return xstrdup_or_null(group->path ?: group->file_kind);
 }
 
 void group_copy(struct group *to, const struct group *from)
 {
 	*to = *from;
-	to->file_kind = copy_if_known(from->file_kind);
-	to->path = copy_if_known(from->path);
-	to->comm = copy_if_known(from->comm);
+	to->file_kind = xstrdup_or_null(from->file_kind);
+	to->path = xstrdup_or_null(from->path);
+	to->comm = xstrdup_or_null(from->comm);
 }
 
 void group_free(struct group *group)
@@ -259,9 +246,7 @@ void result_free(struct result *result)
 	vec_each(stack, &result->stacks)
 		free(stack->frames);
 	vec_free(&result->stacks);
-	vec_each(note, &result->notes)
-		free(*note);
-	vec_free(&result->notes);
+	text_list_free(&result->notes);
 	vec_each(row, &result->rows)
 		row_free(row);
 	vec_free(&result->rows);

@@ -8,7 +8,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "base/memory.h"
+#include "base/text.h"
 #include "model/columns.h"
 #include "model/syscalls.h"
 
@@ -130,7 +130,7 @@ struct result {
 	bool estimated;
 	uint64_t lost;
 	double tracer_ns_per_call; /* what tracing added to the target, per call that it made */
-	VEC(char *) notes;
+	text_list notes;
 	struct machine machine;
 	double cpu_ns[CPU_PART_COUNT];
 	bool seccomp; /* the target ran under a filter */

@@ -1,16 +1,10 @@
 #include "model/sheet.h"
 
 #include <math.h>
-#include <string.h>
-
-static char *copy_or_null(const char *text)
-{
-	return text ? xstrdup(text) : NULL;
-}
 
 void sheet_add_fact(struct sheet *sheet, const char *key, const char *text)
 {
-	*vec_push(&sheet->facts) = (struct sheet_fact){ xstrdup(key), copy_or_null(text), NAN };
+	*vec_push(&sheet->facts) = (struct sheet_fact){ xstrdup(key), xstrdup_or_null(text), NAN };
 }
 
 void sheet_add_figure(struct sheet *sheet, const char *key, double number)
@@ -22,7 +16,7 @@ void sheet_add_field(struct sheet *sheet, const char *key, const char *heading,
 		     enum field_type type)
 {
 	*vec_push(&sheet->fields) =
-		(struct field){ copy_or_null(key), copy_or_null(heading), type };
+		(struct field){ xstrdup_or_null(key), xstrdup_or_null(heading), type };
 }
 
 struct sheet_row *sheet_add_row(struct sheet *sheet)
@@ -33,7 +27,7 @@ struct sheet_row *sheet_add_row(struct sheet *sheet)
 void sheet_add_text(struct sheet_row *row, const char *text, enum tone tone)
 {
 	*vec_push(&row->cells) =
-		(struct cell){ .text = copy_or_null(text), .number = NAN, .tone = tone };
+		(struct cell){ .text = xstrdup_or_null(text), .number = NAN, .tone = tone };
 }
 
 void sheet_add_number(struct sheet_row *row, double number, enum tone tone)
@@ -65,13 +59,8 @@ void sheet_note(struct sheet *sheet, const char *format, ...)
 	va_list args;
 
 	va_start(args, format);
-	AUTO_FREE char *text = xvasprintf(format, args);
+	text_list_add_once(&sheet->notes, xvasprintf(format, args));
 	va_end(args);
-
-	vec_each(note, &sheet->notes)
-		if (!strcmp(*note, text))
-			return;
-	*vec_push(&sheet->notes) = xstrdup(text);
 }
 
 struct cell sheet_cell(const struct sheet_row *row, size_t field)
@@ -104,12 +93,8 @@ void sheet_free(struct sheet *sheet)
 		vec_free(&row->cells);
 	}
 	vec_free(&sheet->rows);
-	vec_each(sentence, &sheet->summary)
-		free(*sentence);
-	vec_free(&sheet->summary);
-	vec_each(note, &sheet->notes)
-		free(*note);
-	vec_free(&sheet->notes);
+	text_list_free(&sheet->summary);
+	text_list_free(&sheet->notes);
 	machine_free(&sheet->machine);
 	*sheet = (struct sheet){ 0 };
 }

@@ -55,8 +55,8 @@ struct sheet {
 	VEC(struct sheet_fact) facts;
 	VEC(struct field) fields;
 	VEC(struct sheet_row) rows;
-	VEC(char *) summary; /* sentences under a table, which say in words what the rest holds */
-	VEC(char *) notes;   /* whatever qualifies the figures; every format shows them */
+	text_list summary; /* sentences under a table, which say in words what the rest holds */
+	text_list notes;   /* whatever qualifies the figures; every format shows them */
 	struct machine machine;
 };
 

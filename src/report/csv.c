@@ -28,14 +28,14 @@ static void put_number(FILE *out, double value, int decimals)
 	fputc(',', out);
 }
 
-static void put_notes(FILE *out, char *const *notes, size_t count)
+static void put_notes(FILE *out, const text_list *notes)
 {
 	AUTO_FREE char *all = NULL;
 	size_t size;
 	FILE *joined = xmemstream(&all, &size);
 
-	for (size_t i = 0; i < count; i++)
-		fprintf(joined, "%s%s", i ? " " : "", notes[i]);
+	vec_each(note, notes)
+		fprintf(joined, "%s%s", note == notes->at ? "" : " ", *note);
 	fclose(joined);
 	put_text(out, all, '\n');
 }
@@ -76,7 +76,7 @@ static void put_row(FILE *out, const struct result *result, const struct row *ro
 	put_number(out, row->latency.max_ns, 2);
 	fprintf(out, "%" PRIu64 ",%s,%d,%" PRIu64 ",", result->duration_ns,
 		engine_names[result->engine], result->estimated, result->lost);
-	put_notes(out, result->notes.at, result->notes.len);
+	put_notes(out, &result->notes);
 }
 
 void report_csv(FILE *out, const struct result *result, const struct report_style *style)
@@ -104,6 +104,6 @@ void report_sheet_csv(FILE *out, const struct sheet *sheet, const struct report_
 				put_number(out, sheet_cell(row, i).number,
 					   field->type == FIELD_COUNT ? 0 : 2);
 		}
-		put_notes(out, sheet->notes.at, sheet->notes.len);
+		put_notes(out, &sheet->notes);
 	}
 }

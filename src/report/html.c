@@ -39,10 +39,10 @@ static void begin_page(FILE *out, const char *title, const struct machine *machi
 	element(out, "", machine->cpu, "</small>\n");
 }
 
-static void print_notes(FILE *out, char *const *notes, size_t count)
+static void print_notes(FILE *out, const text_list *notes)
 {
-	for (size_t i = 0; i < count; i++)
-		element(out, "<p class=\"faint\">Note: ", notes[i], "</p>\n");
+	vec_each(note, notes)
+		element(out, "<p class=\"faint\">Note: ", *note, "</p>\n");
 }
 
 static void print_segment(FILE *out, const char *colour, const char *name, double ns, double share)
@@ -153,7 +153,7 @@ void report_html(FILE *out, const struct result *result, const struct report_sty
 		fputs("<h2>Flame graph</h2>\n", out);
 		report_svg(out, result, style);
 	}
-	print_notes(out, result->notes.at, result->notes.len);
+	print_notes(out, &result->notes);
 	fprintf(out,
 		"<p class=\"faint\">Engine: %s. Tracing cost the target %s a call, which is taken out of these figures. Events lost: %s. %s</p>\n</html>\n",
 		engine_names[result->engine], number_duration(result->tracer_ns_per_call).text,
@@ -189,6 +189,6 @@ void report_sheet_html(FILE *out, const struct sheet *sheet, const struct report
 		}
 	}
 	fputs("</table>\n", out);
-	print_notes(out, sheet->notes.at, sheet->notes.len);
+	print_notes(out, &sheet->notes);
 	fputs("</html>\n", out);
 }

@@ -84,6 +84,14 @@ void paragraph_end(struct paragraph *paragraph)
 	paragraph->column = 0;
 }
 
+void print_paragraph(FILE *out, const char *label, const char *text)
+{
+	struct paragraph paragraph = paragraph_begin(out, label, (int)strlen(label));
+
+	paragraph_text(&paragraph, "%s", text);
+	paragraph_end(&paragraph);
+}
+
 void print_heading(FILE *out, bool colour, const char *format, ...)
 {
 	va_list args;

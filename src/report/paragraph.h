@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #define REPORT_WIDTH 80
+#define NOTE_LABEL "Note: "
 
 struct paragraph {
 	FILE *out;
@@ -28,6 +29,9 @@ void paragraph_text(struct paragraph *paragraph, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
 
 void paragraph_end(struct paragraph *paragraph);
+
+/* A whole paragraph of running text, indented by the width of its label. */
+void print_paragraph(FILE *out, const char *label, const char *text);
 
 /* Prints one line, in bold if `colour`. */
 void print_heading(FILE *out, bool colour, const char *format, ...)

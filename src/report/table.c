@@ -212,18 +212,10 @@ static void print_legend(FILE *out, struct grid_marks marks)
 		fputs("-         not measured, or does not apply\n", out);
 }
 
-static void print_note(FILE *out, const char *label, const char *text)
-{
-	struct paragraph note = paragraph_begin(out, label, 6);
-
-	paragraph_text(&note, "%s", text);
-	paragraph_end(&note);
-}
-
 static void print_notes(FILE *out, const struct result *result)
 {
 	vec_each(note, &result->notes)
-		print_note(out, "Note:", *note);
+		print_paragraph(out, NOTE_LABEL, *note);
 	if (result->lost)
 		fprintf(out, "Lost: %" PRIu64 " event%s could not be recorded.\n", result->lost,
 			plural(result->lost));

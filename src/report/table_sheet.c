@@ -8,8 +8,6 @@
 #include "report/numbers.h"
 #include "report/paragraph.h"
 
-#define NOTE_LABEL "Note: "
-
 static const char *const colours[] = { [TONE_FAINT] = "halfbright", [TONE_ALARM] = "red" };
 
 /* Whole nanoseconds, so that a column of them can be added and compared by eye. */
@@ -112,14 +110,6 @@ static void print_grid(FILE *out, const struct sheet *sheet, const struct report
 	}
 	if (shown < sheet->rows.len)
 		fprintf(out, "(%zu more left out by -T)\n", sheet->rows.len - shown);
-}
-
-static void print_paragraph(FILE *out, const char *label, const char *text)
-{
-	struct paragraph paragraph = paragraph_begin(out, label, (int)strlen(label));
-
-	paragraph_text(&paragraph, "%s", text);
-	paragraph_end(&paragraph);
 }
 
 void report_sheet_table(FILE *out, const struct sheet *sheet, const struct report_style *style)
