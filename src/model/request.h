@@ -47,13 +47,16 @@ struct trace_request {
 	bool verbose;	       /* let libbpf's log through */
 };
 
+/* Whether -e lets this call through. */
+bool request_shows(const struct trace_request *request, const char *syscall);
+
+/* Whether the request names neither an engine nor a kind of probe, so that cost may decide. */
+bool request_leaves_engine_open(const struct trace_request *request);
+
 struct verify_request {
 	unsigned int kinds; /* a bit for each enum source_kind; 0 for all */
 	unsigned int calls; /* to trace of each kind and size; 0 for the default */
 };
-
-/* Whether -e lets this call through. */
-bool request_shows(const struct trace_request *request, const char *syscall);
 
 enum diff_unit {
 	PER_RUN,
@@ -76,6 +79,3 @@ struct bench_request {
 	unsigned int runs; /* of each row; 0 for as many as its time allows */
 	bool fifo;
 };
-
-/* Whether the request names neither an engine nor a kind of probe, so that cost may decide. */
-bool request_leaves_engine_open(const struct trace_request *request);

@@ -1,0 +1,105 @@
+#include "model/row.h"
+
+#include <string.h>
+
+#define TOP_FUNCTIONS 5
+
+const char *const grouping_names[GROUPING_COUNT] = {
+	[BY_CALL] = "call",	[BY_KIND] = "kind",	  [BY_FILE] = "file",
+	[BY_THREAD] = "thread", [BY_PROCESS] = "process",
+};
+
+double cpu_time_ns(const double ns[COL_COUNT])
+{
+	double cpu_ns = ns[COL_TOTAL] - or_zero(ns[COL_WAIT]);
+
+	/* Rounding can leave a little less than nothing of a call that only waited. */
+	return cpu_ns < 0 ? 0 : cpu_ns;
+}
+
+double overhead_ns(const double ns[COL_COUNT])
+{
+	if (isnan(ns[COL_ENTRY]) && isnan(ns[COL_DISPATCH]) && isnan(ns[COL_VFS]))
+		return NAN;
+	return or_zero(ns[COL_ENTRY]) + or_zero(ns[COL_DISPATCH]) + or_zero(ns[COL_VFS]);
+}
+
+int row_compare_keys(const void *left, const void *right)
+{
+	const struct row *a = left, *b = right;
+	int order = strcmp(a->syscall, b->syscall) ?: COMPARE(a->abi, b->abi);
+
+	return order ?: group_compare(&a->group, &b->group);
+}
+
+char *row_call_label(const struct row *row)
+{
+	return row->abi == ABI_X64 ? xstrdup(row->syscall)
+				   : xasprintf("%s/%s", row->syscall, abi_names[row->abi]);
+}
+
+char *group_label(const struct group *group)
+{
+	if (group->other)
+		return xstrdup("(other)");
+	if (group->comm)
+		return xasprintf("%s[%d]", group->comm, group->tid ?: group->pid);
+	return xstrdup_or_null(group->path ?: group->file_kind);
+}
+
+void group_copy(struct group *to, const struct group *from)
+{
+	*to = *from;
+	to->file_kind = xstrdup_or_null(from->file_kind);
+	to->path = xstrdup_or_null(from->path);
+	to->comm = xstrdup_or_null(from->comm);
+}
+
+void group_free(struct group *group)
+{
+	free(group->file_kind);
+	free(group->path);
+	free(group->comm);
+	*group = (struct group){ 0 };
+}
+
+int group_compare(const struct group *a, const struct group *b)
+{
+	int order = COMPARE(a->other, b->other) ?: COMPARE(a->pid, b->pid);
+
+	order = order ?: COMPARE(a->tid, b->tid);
+	order = order ?: strcmp(a->file_kind ?: "", b->file_kind ?: "");
+	return order ?: strcmp(a->path ?: "", b->path ?: "");
+}
+
+static int compare_functions(const void *left, const void *right)
+{
+	const struct function_share *a = left, *b = right;
+
+	return COMPARE(b->share, a->share) ?: strcmp(a->function, b->function);
+}
+
+static int compare_errnos(const void *left, const void *right)
+{
+	const struct errno_count *a = left, *b = right;
+
+	return COMPARE(b->count, a->count) ?: strcmp(a->name, b->name);
+}
+
+void row_rank(struct row *row)
+{
+	vec_sort(&row->errnos, compare_errnos);
+	vec_sort(&row->op_top, compare_functions);
+	while (row->op_top.len > TOP_FUNCTIONS)
+		free(row->op_top.at[--row->op_top.len].function);
+}
+
+void row_free(struct row *row)
+{
+	group_free(&row->group);
+	vec_free(&row->errnos);
+	vec_free(&row->latency.histogram);
+	vec_each(top, &row->op_top)
+		free(top->function);
+	vec_free(&row->op_top);
+}

@@ -1,0 +1,111 @@
+/*
+ * One row of a result: the figures of one call, in one group. A figure that was not measured is
+ * NAN, and none is negative. A row owns everything that it points to.
+ */
+#pragma once
+
+#include <math.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/memory.h"
+#include "model/columns.h"
+#include "model/syscalls.h"
+
+struct errno_count {
+	char name[ERRNO_NAME_SIZE];
+	uint64_t count;
+};
+
+struct latency_bucket {
+	double from_ns;
+	double to_ns;
+	uint64_t calls;
+};
+
+/* Of whole calls, corrected, wait included. */
+struct latency {
+	double p50_ns;
+	double p99_ns;
+	double max_ns;
+	VEC(struct latency_bucket) histogram; /* ascending, without empty buckets */
+};
+
+struct function_share {
+	char *function;
+	double share; /* of `op`, from 0 to 1 */
+};
+
+enum grouping {
+	BY_CALL,
+	BY_KIND,
+	BY_FILE,
+	BY_THREAD,
+	BY_PROCESS,
+	GROUPING_COUNT
+};
+
+extern const char *const grouping_names[GROUPING_COUNT];
+
+/* What a row is of, besides its call. Each is NULL or 0 where it does not apply. */
+struct group {
+	bool other;	 /* it holds what a full table had no room for */
+	char *file_kind; /* NULL for a call without a descriptor */
+	char *path;
+	int pid; /* 0 too for a process that our pid namespace cannot see */
+	int tid;
+	char *comm;
+};
+
+struct row {
+	char syscall[SYSCALL_NAME_SIZE];
+	enum abi abi;
+	struct group group;
+	uint64_t calls;
+	double calls_ci95; /* half the width of an estimate's interval; 0 for an exact count */
+	bool has_bytes;	   /* false for a call that moves no data: its `bytes` is null */
+	uint64_t bytes;
+	uint64_t errors;
+	VEC(struct errno_count) errnos; /* the most frequent first */
+	uint64_t interrupted;
+	double mean_ns[COL_COUNT];
+	double ci95_ns[COL_COUNT]; /* half the width of each mean's interval */
+	double sum_ns[COL_COUNT];
+	double runq_ns; /* the part of the summed wait spent runnable */
+	struct latency latency;
+	VEC(struct function_share) op_top; /* the heaviest first */
+};
+
+/* For sums, to which a figure that was not measured adds nothing. */
+static inline double or_zero(double figure)
+{
+	return isnan(figure) ? 0 : figure;
+}
+
+/* CPU time (`total` less `wait`) of one of a row's three arrays of means or sums. */
+double cpu_time_ns(const double ns[COL_COUNT]);
+
+/* `entry` + `dispatch` + `vfs`, of those that were measured; NAN if none was. */
+double overhead_ns(const double ns[COL_COUNT]);
+
+/* `read`, or `read/ia32` outside the native ABI. The caller frees it. */
+char *row_call_label(const struct row *row);
+
+/* A path, a kind, `nginx[1234]` or `(other)`; NULL for no group. The caller frees it. */
+char *group_label(const struct group *group);
+
+/* Overwrites `to`, which the caller frees. */
+void group_copy(struct group *to, const struct group *from);
+void group_free(struct group *group);
+
+/* Orders groups by their fields, as strcmp() does texts. */
+int group_compare(const struct group *a, const struct group *b);
+
+/* Orders a row's errnos and functions, the largest first, and keeps the top functions alone. */
+void row_rank(struct row *row);
+
+/* For qsort(): by call, ABI and group, which together tell a row from all others. */
+int row_compare_keys(const void *left, const void *right);
+
+/* Releases what a row owns. */
+void row_free(struct row *row);
