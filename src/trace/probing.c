@@ -2,11 +2,9 @@
 
 #include <errno.h>
 #include <math.h>
-#include <pthread.h>
 #include <string.h>
 
 #include "analysis/calibration.h"
-#include "base/clock.h"
 #include "system/host/privileges.h"
 #include "trace/probe_timing.h"
 
@@ -14,10 +12,6 @@
 #define STUB_PREFIX "__x64_sys_"
 #define EMPTY_METHOD "read_null" /* of /dev/null: what the calibration reads */
 #define MAX_LATE_METHODS 64
-#define AFFORDABLE_SHARE 0.05 /* of one CPU, for the target and its bystanders together */
-#define COST_WINDOW_NS (200 * NS_PER_MS)
-#define REMOVAL_SHARE 0.02 /* of one CPU, for taking off the probes that cost less than that */
-#define GLANCE_NS (10 * NS_PER_MS)
 
 /* Probed from the start, so that even a single call is split. A kernel has some of each line. */
 static const char *const common_methods[] = {
@@ -63,61 +57,9 @@ struct probing {
 	VEC(struct late_method) late;
 
 	double tracepoint_window_ns;
-	double hit_ns; /* under `auto`, the cost of a probe that fires outside a timed call */
-	uint64_t window_start_ns;
-	uint64_t hits_before_window;
+	struct probe_budget budget;
 	bool too_busy; /* for the probes to go on at all */
-	_Atomic enum probing_state state;
-	_Atomic bool closing;
-	pthread_t remover; /* once the state is not PROBES_ON */
 };
-
-static void open_window(struct probing *self)
-{
-	self->window_start_ns = monotonic_ns();
-	self->hits_before_window = loader_probe_hits(self->loader);
-}
-
-static double window_cost_ns(const struct probing *self)
-{
-	return (double)(loader_probe_hits(self->loader) - self->hits_before_window) * self->hit_ns;
-}
-
-/* A window's allowance may be spent in a burst. Once it is gone, there is nothing to wait for. */
-static bool costs_too_much(struct probing *self)
-{
-	if (!request_leaves_engine_open(self->request))
-		return false;
-
-	double elapsed_ns = (double)(monotonic_ns() - self->window_start_ns);
-
-	if (window_cost_ns(self) > AFFORDABLE_SHARE * fmax(elapsed_ns, COST_WINDOW_NS))
-		return true;
-	if (elapsed_ns >= COST_WINDOW_NS)
-		open_window(self);
-	return false;
-}
-
-static void stand_aside(void)
-{
-	nanosleep(&(struct timespec){ .tv_nsec = GLANCE_NS }, NULL);
-}
-
-/* Watches for a moment, and for longer while others pass the probes faster than they may. */
-static bool machine_is_busy(struct probing *self)
-{
-	if (!request_leaves_engine_open(self->request))
-		return false;
-	open_window(self);
-	for (uint64_t waited_ns = GLANCE_NS; waited_ns <= COST_WINDOW_NS; waited_ns += GLANCE_NS) {
-		stand_aside();
-		if (costs_too_much(self))
-			return true;
-		if (window_cost_ns(self) <= AFFORDABLE_SHARE * (double)waited_ns)
-			break;
-	}
-	return false;
-}
 
 static int refused(int code, struct error *err)
 {
@@ -208,8 +150,8 @@ static int attach_and_time(struct probing *self, struct probe_timings *timings, 
 	timings->tracepoint_window_ns = dispatch_code ? self->tracepoint_window_ns : 0;
 
 	/* A machine that reads much shows now, before it has to bear more than this pair. */
-	self->hit_ns = fmax(0, time_empty_read() - unprobed_ns) / 2;
-	if (machine_is_busy(self))
+	self->budget.hit_ns = fmax(0, time_empty_read() - unprobed_ns) / 2;
+	if (probe_budget_finds_busy(&self->budget))
 		return too_busy(self, err);
 	code = time_probe_stage(self->loader, &timings->vfs, err);
 	if (code)
@@ -234,14 +176,14 @@ static bool shows_a_family(const struct trace_request *request)
 
 static int attach_the_rest(struct probing *self, struct error *err)
 {
-	if (machine_is_busy(self))
+	if (probe_budget_finds_busy(&self->budget))
 		return too_busy(self, err);
 	if (self->request->trial || !shows_a_family(self->request))
 		return 0;
 	for (size_t family = 1; family < FAMILY_COUNT && self->splits[0]; family++)
 		probe_vfs(self, family);
 	for (size_t i = 0; i < ARRAY_SIZE(common_methods) && self->probes_methods; i++) {
-		if (costs_too_much(self))
+		if (probe_budget_is_spent(&self->budget))
 			return too_busy(self, err);
 		probe(self, PROBE_METHOD, common_methods[i], NULL);
 	}
@@ -264,7 +206,7 @@ static int try_type(struct probing *self, enum probe_type type, struct probe_cos
 	if (!code) {
 		derive_probe_costs(&timings, costs);
 		/* A pair on vfs_read, and one on the method. */
-		self->hit_ns =
+		self->budget.hit_ns =
 			(costs->added_ns + costs->file_added_ns) / (timings.has_method ? 4 : 2);
 		self->probes_methods = timings.has_method && !self->request->trial &&
 				       shows_a_family(self->request);
@@ -284,7 +226,9 @@ int probing_open(struct probing **result, struct loader *loader,
 	struct probing self = { .loader = loader,
 				.symbols = symbols,
 				.request = request,
-				.tracepoint_window_ns = calibration->window_ns };
+				.tracepoint_window_ns = calibration->window_ns,
+				.budget = { loader,
+					    .applies = request_leaves_engine_open(request) } };
 	char reasons[sizeof(err->text)] = "";
 	int code = -EINVAL;
 
@@ -304,7 +248,7 @@ int probing_open(struct probing **result, struct loader *loader,
 			result_note(
 				outset,
 				"Probes would cost this busy machine over %.0f%% of a CPU, so samples split the calls.",
-				100 * AFFORDABLE_SHARE);
+				100 * PROBE_BUDGET_SHARE);
 			return code;
 		}
 
@@ -320,11 +264,7 @@ void probing_close(struct probing *probing)
 {
 	if (!probing)
 		return;
-	probing->closing = true;
-	if (probing->state == PROBES_ON)
-		loader_unprobe(probing->loader);
-	else
-		pthread_join(probing->remover, NULL);
+	probe_budget_close(&probing->budget);
 	vec_free(&probing->late);
 	free(probing);
 }
@@ -356,61 +296,15 @@ static void probe_late(struct probing *self, uint64_t address)
 	};
 }
 
-static uint64_t thread_cpu_ns(void)
-{
-	struct timespec used;
-
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-	return (uint64_t)used.tv_sec * NS_PER_S + (uint64_t)used.tv_nsec;
-}
-
-/* Rests until `until_ns`, unless the probes that are left cost more than hurrying would. */
-static void rest(struct probing *self, uint64_t until_ns)
-{
-	while (!self->closing && monotonic_ns() < until_ns) {
-		open_window(self);
-		stand_aside();
-		if (window_cost_ns(self) > REMOVAL_SHARE * GLANCE_NS)
-			return;
-	}
-}
-
-/*
- * For each probe the kernel goes through all its functions, which takes milliseconds of a CPU.
- * In a thread, since samples must be drained and signals heard during the seconds that it takes.
- */
-static void *remove_probes(void *probing)
-{
-	struct probing *self = probing;
-
-	for (bool more = true; more;) {
-		uint64_t start_ns = monotonic_ns(), used_ns = thread_cpu_ns();
-
-		more = loader_unprobe_busiest(self->loader);
-		used_ns = thread_cpu_ns() - used_ns;
-		if (more)
-			rest(self, start_ns + (uint64_t)((double)used_ns / REMOVAL_SHARE));
-	}
-	loader_unprobe(self->loader);
-	self->state = PROBES_OFF;
-	return NULL;
-}
-
 enum probing_state probing_state(const struct probing *probing)
 {
-	return probing->state;
+	return probing->budget.state;
 }
 
 void probing_tick(struct probing *probing)
 {
-	if (probing->state != PROBES_ON)
+	if (!probe_budget_enforce(&probing->budget))
 		return;
-	if (costs_too_much(probing)) {
-		probing->state = PROBES_LEAVING;
-		if (pthread_create(&probing->remover, NULL, remove_probes, probing))
-			probing->state = PROBES_ON;
-		return;
-	}
 	/* Bounded, since a method that cannot be probed is wanted again at once. */
 	for (int i = 0; i < MAX_LATE_METHODS; i++) {
 		uint64_t address = loader_take_wanted_method(probing->loader);
@@ -428,11 +322,11 @@ bool probing_splits(const struct probing *probing, const struct family *family)
 
 void probing_note(const struct probing *probing, struct result *result)
 {
-	if (probing->state != PROBES_ON)
+	if (probing->budget.state != PROBES_ON)
 		result_note(
 			result,
 			"The probes were taken off, as they cost the machine over %.0f%% of a CPU. Samples split the calls from then on.",
-			100 * AFFORDABLE_SHARE);
+			100 * PROBE_BUDGET_SHARE);
 	vec_each(method, &probing->late)
 		if (!method->probed && shows_a_family(probing->request))
 			result_note(result,

@@ -4,6 +4,7 @@
 #include "model/result.h"
 #include "system/loader/loader.h"
 #include "system/symbols/kernel.h"
+#include "trace/probe_budget.h"
 
 struct probing;
 
@@ -29,14 +30,9 @@ enum probe_type probing_type(const struct probing *probing);
  */
 void probing_tick(struct probing *probing);
 
-enum probing_state {
-	PROBES_ON,
-	PROBES_LEAVING,
-	PROBES_OFF
-};
-
 enum probing_state probing_state(const struct probing *probing);
 
+/* Whether the family's `vfs` function got its probes. */
 bool probing_splits(const struct probing *probing, const struct family *family);
 
 /* Notes the methods that could not be probed, and if the probes were taken off. */
