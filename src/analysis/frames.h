@@ -27,3 +27,9 @@ enum frame_role frame_role(const char *name);
 
 /* Whether a function that is interrupted this many bytes in has yet to do any work of its own. */
 bool is_landing_pad(uint64_t offset);
+
+/* In the native ABI, the name of the dispatcher. */
+extern const char dispatcher_function[];
+
+/* And that of a call's stub, which the caller frees. */
+char *stub_function(const char *syscall);

@@ -9,6 +9,8 @@
 
 #define PATTERNS(...) ((const char *const[]){ __VA_ARGS__, NULL })
 
+const char dispatcher_function[] = "x64_sys_call";
+
 /* Names differ between kernels, so each role lists those of all of them. The first match wins. */
 static const struct {
 	enum frame_role role;
@@ -26,7 +28,7 @@ static const struct {
 				"ptrace_notify", "syscall_user_dispatch") },
 	{ ROLE_AUDIT, PATTERNS("__audit_syscall_*", "audit_syscall_*", "syscall_enter_audit",
 			       "audit_context", "audit_dummy_context") },
-	{ ROLE_DISPATCHER, PATTERNS("x64_sys_call", "x32_sys_call", "ia32_sys_call") },
+	{ ROLE_DISPATCHER, PATTERNS(dispatcher_function, "x32_sys_call", "ia32_sys_call") },
 	{ ROLE_STUB, PATTERNS("__x64_sys_*", "__ia32_sys_*", "__x64_compat_sys_*",
 			      "__ia32_compat_sys_*", "__do_sys_*") },
 	{ ROLE_TRACER,
@@ -74,4 +76,9 @@ enum frame_role frame_role(const char *name)
 bool is_landing_pad(uint64_t offset)
 {
 	return offset <= 5 || offset == 9;
+}
+
+char *stub_function(const char *syscall)
+{
+	return xasprintf("__x64_sys_%s", syscall);
 }

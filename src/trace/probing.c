@@ -5,11 +5,10 @@
 #include <string.h>
 
 #include "analysis/calibration.h"
+#include "analysis/frames.h"
 #include "system/host/privileges.h"
 #include "trace/probe_timing.h"
 
-#define DISPATCHER "x64_sys_call"
-#define STUB_PREFIX "__x64_sys_"
 #define EMPTY_METHOD "read_null" /* of /dev/null: what the calibration reads */
 #define MAX_LATE_METHODS 64
 
@@ -98,13 +97,13 @@ static int probe(struct probing *self, enum probe_site site, const char *functio
 /* Older kernels have no dispatcher, and the newest do not let it be probed. */
 static int probe_dispatch(struct probing *self)
 {
-	int code = probe(self, PROBE_DISPATCH, DISPATCHER, NULL);
+	int code = probe(self, PROBE_DISPATCH, dispatcher_function, NULL);
 
 	if (!code)
 		return 0;
 	for (const struct family *family = families; family < families + FAMILY_COUNT; family++) {
 		for (const char *const *call = family->calls; *call; call++) {
-			AUTO_FREE char *stub = xasprintf(STUB_PREFIX "%s", *call);
+			AUTO_FREE char *stub = stub_function(*call);
 			int stub_code = probe(self, PROBE_DISPATCH, stub, NULL);
 
 			/* The calibration reads, so without that stub the others have no known

@@ -1,20 +1,12 @@
 #include "system/symbols/binary.h"
 
-#include <dwarf.h>
 #include <elfutils/libdwfl.h>
 #include <search.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/memory.h"
-
-/* DWARF's numbers for the registers that a frame's address can depend on. */
-enum {
-	DWARF_BX = 3,
-	DWARF_BP = 6,
-	DWARF_SP = 7,
-	DWARF_RETURN = 16
-};
+#include "system/symbols/unwind.h"
 
 char *__cxa_demangle(const char *mangled, char *buffer, size_t *length, int *status);
 
@@ -131,26 +123,6 @@ static Dwarf_Frame *frame_at(const struct binary *binary, uint64_t address)
 	return table && !dwarf_cfi_addrframe(table, address - bias, &frame) ? frame : NULL;
 }
 
-/* Leaves `value` alone unless the frame saved that register in the part of the stack that we have.
- */
-static bool restore(Dwarf_Frame *frame, int number, uint64_t base, const struct user_stack *stack,
-		    uint64_t *value)
-{
-	Dwarf_Op room[3], *ops;
-	size_t count;
-
-	if (dwarf_frame_register(frame, number, room, &ops, &count) || !count || count > 2 ||
-	    ops[0].atom != DW_OP_call_frame_cfa || (count == 2 && ops[1].atom != DW_OP_plus_uconst))
-		return false;
-
-	uint64_t at = base + (count == 2 ? ops[1].number : 0) - stack->base;
-
-	if (at > stack->size || stack->size - at < sizeof(*value))
-		return false;
-	memcpy(value, stack->bytes + at, sizeof(*value));
-	return true;
-}
-
 /*
  * libdw's own unwinder wants a session for each process, which would read libc anew for each. Its
  * tables are per file, and nearly every frame's rule is a register plus an offset.
@@ -159,21 +131,6 @@ bool binary_unwind(struct binary *binary, uint64_t offset, const struct user_sta
 		   struct frame_registers *registers)
 {
 	AUTO_FREE Dwarf_Frame *frame = frame_at(binary, address_of(binary, offset));
-	uint64_t base;
-	size_t count;
-	Dwarf_Op *op;
 
-	if (!frame || dwarf_frame_cfa(frame, &op, &count) || count != 1 || op->atom != DW_OP_bregx)
-		return false;
-	if (op->number == DWARF_SP)
-		base = registers->sp;
-	else if (op->number == DWARF_BP || op->number == DWARF_BX)
-		base = op->number == DWARF_BP ? registers->bp : registers->bx;
-	else
-		return false;
-	base += op->number2;
-	registers->sp = base;
-	restore(frame, DWARF_BP, base, stack, &registers->bp);
-	restore(frame, DWARF_BX, base, stack, &registers->bx);
-	return restore(frame, DWARF_RETURN, base, stack, &registers->ip) && registers->ip;
+	return frame && unwind_frame(frame, stack, registers);
 }
