@@ -112,9 +112,7 @@ static const struct {
 
 static void advise_on(const struct row *row, double least_ns, struct result *result)
 {
-	AUTO_FREE char *call = row_call_label(row);
-	AUTO_FREE char *group = group_label(&row->group);
-	AUTO_FREE char *label = group ? xasprintf("%s (%s)", call, group) : xstrdup(call);
+	AUTO_FREE char *label = row_label(row, true);
 
 	for (size_t i = 0; i < ARRAY_SIZE(rules); i++) {
 		struct finding finding = rules[i].apply(row, label);

@@ -186,10 +186,7 @@ static struct figure mean_of(const struct row *row, enum column column)
 
 static void compare_rows(const struct comparison *self, const struct pair *pair)
 {
-	const struct row *row = pair->before ?: pair->after;
-	AUTO_FREE char *call = row_call_label(row);
-	AUTO_FREE char *group = group_label(&row->group);
-	AUTO_FREE char *label = group ? xasprintf("%s %s", call, group) : xstrdup(call);
+	AUTO_FREE char *label = row_label(pair->before ?: pair->after, false);
 
 	add_line(self, label, "calls", calls_of(pair->before), calls_of(pair->after), false);
 	add_line(self, label, "cpu time", cpu_of(pair->before), cpu_of(pair->after), true);

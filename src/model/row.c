@@ -38,13 +38,24 @@ char *row_call_label(const struct row *row)
 				   : xasprintf("%s/%s", row->syscall, abi_names[row->abi]);
 }
 
-char *group_label(const struct group *group)
+char *row_group_label(const struct row *row)
 {
+	const struct group *group = &row->group;
+
+	/* The row of the calls for which the table had no room is named so already. */
 	if (group->other)
-		return xstrdup("(other)");
+		return strcmp(row->syscall, OTHER_LABEL) ? xstrdup(OTHER_LABEL) : NULL;
 	if (group->comm)
 		return xasprintf("%s[%d]", group->comm, group->tid ?: group->pid);
 	return xstrdup_or_null(group->path ?: group->file_kind);
+}
+
+char *row_label(const struct row *row, bool bracketed)
+{
+	AUTO_FREE char *call = row_call_label(row);
+	AUTO_FREE char *group = row_group_label(row);
+
+	return group ? xasprintf(bracketed ? "%s (%s)" : "%s %s", call, group) : xstrdup(call);
 }
 
 void group_copy(struct group *to, const struct group *from)

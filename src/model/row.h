@@ -47,6 +47,9 @@ enum grouping {
 
 extern const char *const grouping_names[GROUPING_COUNT];
 
+/* The name of a call or a group that holds what a full table had no room for. */
+#define OTHER_LABEL "(other)"
+
 /* What a row is of, besides its call. Each is NULL or 0 where it does not apply. */
 struct group {
 	bool other;	 /* it holds what a full table had no room for */
@@ -92,7 +95,10 @@ double overhead_ns(const double ns[COL_COUNT]);
 char *row_call_label(const struct row *row);
 
 /* A path, a kind, `nginx[1234]` or `(other)`; NULL for no group. The caller frees it. */
-char *group_label(const struct group *group);
+char *row_group_label(const struct row *row);
+
+/* Both, as `read pipe`, or for a sentence as `read (pipe)`. The caller frees it. */
+char *row_label(const struct row *row, bool bracketed);
 
 /* Overwrites `to`, which the caller frees. */
 void group_copy(struct group *to, const struct group *from);

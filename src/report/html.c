@@ -95,7 +95,7 @@ static void print_histogram(FILE *out, const struct latency *latency, bool estim
 static void print_row(FILE *out, const struct result *result, const struct row *row)
 {
 	AUTO_FREE char *call = row_call_label(row);
-	AUTO_FREE char *group = group_label(&row->group);
+	AUTO_FREE char *group = row_group_label(row);
 	double cpu_ns = cpu_time_ns(row->mean_ns);
 
 	element(out, "<tr><td class=\"text\"><b>", call, "</b> ");

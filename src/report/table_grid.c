@@ -43,10 +43,10 @@ static char *shortened(const char *name, size_t room)
 char *grid_row_label(const struct row *row)
 {
 	AUTO_FREE char *call = row_call_label(row);
-	AUTO_FREE char *group = group_label(&row->group);
+	AUTO_FREE char *group = row_group_label(row);
 	AUTO_FREE char *safe = text_safe(call);
 
-	if (!group || !strcmp(group, call))
+	if (!group)
 		return xstrdup(safe);
 
 	AUTO_FREE char *name = shortened(group, LONGEST_GROUP);

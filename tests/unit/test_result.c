@@ -76,6 +76,20 @@ static void a_copied_machine_outlives_the_original(void **state UNUSED)
 	assert_string_equal(copy.mitigations.at[0].status, "Not affected");
 }
 
+static void a_label_names_the_call_and_its_group_once(void **state UNUSED)
+{
+	struct row piped = { "read", ABI_IA32, .group.file_kind = "pipe" };
+	struct row folded = { "read", .group.other = true };
+	struct row overflow = { OTHER_LABEL, .group.other = true };
+	AUTO_FREE char *in_sentence = row_label(&piped, true);
+	AUTO_FREE char *other_group = row_label(&folded, false);
+	AUTO_FREE char *other_call = row_label(&overflow, false);
+
+	assert_string_equal(in_sentence, "read/ia32 (pipe)");
+	assert_string_equal(other_group, "read (other)");
+	assert_string_equal(other_call, "(other)");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -84,6 +98,7 @@ int main(void)
 		cmocka_unit_test(a_note_is_kept_once),
 		cmocka_unit_test(rows_sort_by_key_then_name),
 		cmocka_unit_test(a_copied_machine_outlives_the_original),
+		cmocka_unit_test(a_label_names_the_call_and_its_group_once),
 	};
 
 	return cmocka_run_group_tests_name("result", tests, NULL, NULL);
