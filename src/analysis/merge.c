@@ -54,22 +54,40 @@ static void merge_functions(struct row *whole, const struct row *part)
 	}
 }
 
+/*
+ * Where `row` left a column null, its time is somewhere in `unsplit`, and the whole's mean lacks
+ * it. Moving it would be a guess, and would make a counter fall, so the interval reaches that far.
+ */
+static double margin_ns(const struct row *row, const struct row *other, int column)
+{
+	double calls = (double)row->calls;
+
+	if (column >= LAYER_COUNT || !isnan(row->sum_ns[column]))
+		return or_zero(row->ci95_ns[column]) * calls;
+	return fmin(or_zero(row->sum_ns[COL_UNSPLIT]), other->mean_ns[column] * calls);
+}
+
+static void merge_columns(struct row *whole, const struct row *part)
+{
+	double calls = (double)whole->calls + (double)part->calls;
+
+	for (int column = 0; column < COL_COUNT; column++) {
+		double margins_ns = margin_ns(whole, part, column) + margin_ns(part, whole, column);
+
+		whole->sum_ns[column] = sum_known(whole->sum_ns[column], part->sum_ns[column]);
+		if (calls == 0 || isnan(whole->sum_ns[column]))
+			continue;
+		whole->mean_ns[column] = whole->sum_ns[column] / calls;
+		whole->ci95_ns[column] = margins_ns / calls;
+	}
+}
+
 static void merge_row(struct row *whole, const struct row *part)
 {
-	double own = (double)whole->calls, added = (double)part->calls;
-
 	merge_errnos(whole, part);
 	merge_functions(whole, part);
 	merge_latency(&whole->latency, &part->latency);
-	for (int column = 0; column < COL_COUNT; column++) {
-		whole->sum_ns[column] = sum_known(whole->sum_ns[column], part->sum_ns[column]);
-		if (own + added == 0 || isnan(whole->sum_ns[column]))
-			continue;
-		whole->mean_ns[column] = whole->sum_ns[column] / (own + added);
-		whole->ci95_ns[column] = fmax(0, sum_known(whole->ci95_ns[column] * own,
-							   part->ci95_ns[column] * added)) /
-					 (own + added);
-	}
+	merge_columns(whole, part);
 	whole->runq_ns = sum_known(whole->runq_ns, part->runq_ns);
 	whole->calls += part->calls;
 	whole->calls_ci95 = hypot(whole->calls_ci95, part->calls_ci95);

@@ -160,6 +160,28 @@ static void a_note_with_a_changing_figure_is_kept_once(void **state UNUSED)
 	assert_string_equal(whole.notes.at[0], "Only 0% came, of 0.");
 }
 
+static void a_column_that_a_part_left_null_is_less_certain(void **state UNUSED)
+{
+	const double means_ns[][COL_TOTAL] = { { 10, NAN, NAN, NAN, 25, 0 },
+					       { 10, 20, NAN, 30, 0, 0 } };
+
+	for (int first = 0; first < 2; first++) {
+		CLEANUP(result_free) struct result whole = one_second();
+		struct result part = one_second();
+
+		fixture_row(&whole, "mmap", 1, means_ns[first]);
+		fixture_row(&part, "mmap", 1, means_ns[!first]);
+		result_merge(&whole, &part);
+
+		const struct row *row = &whole.rows.at[0];
+
+		/* By as much as the other part had in it, but no more than was left unsplit. */
+		assert_near(row->ci95_ns[COL_DISPATCH], (1 + 20) / 2.0);
+		assert_near(row->ci95_ns[COL_OP], (1.5 + 25) / 2);
+		assert_near(row->ci95_ns[COL_ENTRY], 0.5);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -171,6 +193,7 @@ int main(void)
 		cmocka_unit_test(only_rows_of_one_abi_and_group_are_joined),
 		cmocka_unit_test(what_qualifies_a_part_qualifies_the_whole),
 		cmocka_unit_test(a_note_with_a_changing_figure_is_kept_once),
+		cmocka_unit_test(a_column_that_a_part_left_null_is_less_certain),
 	};
 
 	return cmocka_run_group_tests_name("merge", tests, NULL, NULL);
