@@ -55,7 +55,7 @@ void report_folded(FILE *out, const struct result *result, const struct report_s
 }
 
 struct canvas {
-	FILE *out;
+	FILE *out; /* NULL to draw nothing */
 	double total_ns;
 	int bottom;
 };
@@ -106,10 +106,11 @@ static void draw_frame(const struct canvas *canvas, const struct branch *branch,
 	fputs("</text></g>\n", out);
 }
 
-/* As deep as MAX_STACK_FRAMES at most. */
-static void draw_children(const struct canvas *canvas, const struct branch *parent)
+/* Returns the depth that it reached, which is MAX_STACK_FRAMES at most. */
+static int draw_children(const struct canvas *canvas, const struct branch *parent)
 {
 	struct branch child = *parent;
+	int deepest = parent->depth;
 
 	child.depth++;
 	for (const struct flame_stack *end = parent->stacks + parent->count; child.stacks < end;
@@ -130,26 +131,16 @@ static void draw_children(const struct canvas *canvas, const struct branch *pare
 			child.column = column_opened(frame)
 					       ?: (column_opened(frame + length) ? "call"
 										 : parent->column);
-			draw_frame(canvas, &child, name, ns);
-			draw_children(canvas, &child);
+			if (canvas->out)
+				draw_frame(canvas, &child, name, ns);
+
+			int depth = draw_children(canvas, &child);
+
+			deepest = depth > deepest ? depth : deepest;
 		}
 		child.left_ns += ns;
 	}
-}
-
-static int deepest(const struct result *result, double total_ns)
-{
-	int most = 0;
-
-	vec_each(stack, &result->stacks) {
-		int depth = 0;
-
-		for (const char *at = stack->frames; *at; at++)
-			depth += *at == *FRAME_END;
-		if (depth > most && stack->ns >= LEAST_SHARE * total_ns)
-			most = depth;
-	}
-	return most;
+	return deepest;
 }
 
 static void draw_legend(FILE *out)
@@ -165,13 +156,15 @@ static void draw_legend(FILE *out)
 
 void report_svg(FILE *out, const struct result *result, const struct report_style *style)
 {
-	struct canvas canvas = { .out = out };
+	struct canvas canvas = { 0 };
 	struct branch root = { result->stacks.at, result->stacks.len, .column = "call" };
 
 	(void)style;
 	vec_each(stack, &result->stacks)
 		canvas.total_ns += stack->ns;
-	canvas.bottom = TOP + LINE * deepest(result, canvas.total_ns);
+	/* Stacks that are each too narrow to draw can share frames that are not. */
+	canvas.bottom = TOP + LINE * (result->stacks.len ? draw_children(&canvas, &root) : 0);
+	canvas.out = out;
 
 	int y = canvas.bottom + LINE;
 

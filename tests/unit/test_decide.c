@@ -138,6 +138,22 @@ static void a_folded_line_has_one_count(void **state UNUSED)
 	assert_string_equal(text, "a:b;worker 12_ 5\na;do_syscall_64 6\n");
 }
 
+static void frames_that_narrow_stacks_share_fit_the_picture(void **state UNUSED)
+{
+	CLEANUP(result_free) struct result result = { 0 };
+
+	*vec_push(&result.stacks) = (struct flame_stack){ xstrdup("wide\n"), 100000 };
+	for (int i = 0; i < 100; i++)
+		*vec_push(&result.stacks) =
+			(struct flame_stack){ xasprintf("a\nb\nc\nd\ne\nshared\n%d\n", i), 1 };
+	result_fold_stacks(&result);
+
+	AUTO_FREE char *svg = fixture_report(&result, "svg", (struct report_style){ 0 });
+
+	assert_contains(svg, "data-name=\"shared\"");
+	assert_null(strstr(svg, "y=\"-"));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -148,6 +164,7 @@ int main(void)
 		cmocka_unit_test(costly_calls_get_no_advice_and_the_most_is_three),
 		cmocka_unit_test(perf_is_read_in_any_locale),
 		cmocka_unit_test(a_folded_line_has_one_count),
+		cmocka_unit_test(frames_that_narrow_stacks_share_fit_the_picture),
 	};
 
 	return cmocka_run_group_tests_name("decide", tests, NULL, NULL);
