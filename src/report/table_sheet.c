@@ -10,6 +10,12 @@
 
 static const char *const colours[] = { [TONE_FAINT] = "halfbright", [TONE_ALARM] = "red" };
 
+/* A count that is worked out from timings can be negative, and a sum of them too large. */
+static uint64_t as_count(double number)
+{
+	return number < 0x1p64 ? (uint64_t)fmax(0, number) : UINT64_MAX;
+}
+
 /* Whole nanoseconds, so that a column of them can be added and compared by eye. */
 char *report_cell_text(const struct field *field, struct cell cell)
 {
@@ -22,7 +28,7 @@ char *report_cell_text(const struct field *field, struct cell cell)
 	if (field->type == FIELD_AMOUNT && cell.is_time)
 		return xstrdup(number_duration(cell.number).text);
 	if (field->type == FIELD_COUNT || field->type == FIELD_AMOUNT)
-		return xstrdup(number_marked_count((uint64_t)cell.number, cell.estimated).text);
+		return xstrdup(number_marked_count(as_count(cell.number), cell.estimated).text);
 	if (round(cell.number) == 0)
 		return xstrdup("0");
 	return xasprintf(field->type == FIELD_CHANGE_NS ? "%+.0f" : "%.0f", cell.number);

@@ -120,6 +120,16 @@ static void json_nests_dotted_keys_and_is_never_trimmed(void **state UNUSED)
 	json_object_put(root);
 }
 
+static void a_count_out_of_range_shows_as_the_nearest(void **state UNUSED)
+{
+	const struct field count = { .type = FIELD_COUNT };
+	AUTO_FREE char *negative = report_cell_text(&count, (struct cell){ .number = -40 });
+	AUTO_FREE char *huge = report_cell_text(&count, (struct cell){ .number = 1e30 });
+
+	assert_string_equal(negative, "0");
+	assert_string_equal(huge, "18.4E");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -127,6 +137,7 @@ int main(void)
 		cmocka_unit_test(a_table_takes_the_style),
 		cmocka_unit_test(prose_wraps_to_the_width_and_loses_nothing),
 		cmocka_unit_test(json_nests_dotted_keys_and_is_never_trimmed),
+		cmocka_unit_test(a_count_out_of_range_shows_as_the_nearest),
 	};
 
 	return cmocka_run_group_tests_name("sheet", tests, NULL, NULL);
