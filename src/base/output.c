@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
@@ -143,6 +144,10 @@ static int write_all(int fd, const char *data, size_t size)
 	while (size) {
 		ssize_t written = write(fd, data, size);
 
+		/* A launched command shares our streams, and may have made them non-blocking. */
+		if (written < 0 && errno == EAGAIN &&
+		    poll(&(struct pollfd){ .fd = fd, .events = POLLOUT }, 1, -1) > 0)
+			continue;
 		if (written < 0)
 			return -errno;
 		data += written;

@@ -7,6 +7,7 @@
 #include <signal.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/output.h"
@@ -238,6 +239,42 @@ static void a_failed_append_leaves_no_half(void **state UNUSED)
 	assert_holds("file", "one ");
 }
 
+static void a_full_stream_that_does_not_block_is_waited_for(void **state UNUSED)
+{
+	enum {
+		SIZE = 1 << 20
+	};
+	AUTO_FREE char *data = xcalloc(SIZE, 1);
+	struct output *output;
+	struct error err;
+	int ends[2], status;
+
+	assert_int_equal(pipe(ends), 0);
+
+	pid_t reader = fork();
+
+	if (!reader) {
+		ssize_t total = 0;
+
+		close(ends[1]);
+		usleep(50000);
+		for (ssize_t got; (got = read(ends[0], data, SIZE)) > 0;)
+			total += got;
+		_exit(total != SIZE);
+	}
+	close(ends[0]);
+	fcntl(ends[1], F_SETFL, O_NONBLOCK);
+	assert_int_equal(output_open_fd(&output, ends[1], "a pipe", &err), 0);
+	close(ends[1]);
+
+	int code = output_write(output, data, SIZE, &err);
+
+	output_close(output);
+	waitpid(reader, &status, 0);
+	assert_int_equal(code, 0);
+	assert_int_equal(status, 0);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -250,6 +287,7 @@ int main(void)
 		IN_NEW_FOLDER(redirected_standard_output_is_appended_to),
 		IN_NEW_FOLDER(appending_first_replaces_and_then_adds),
 		IN_NEW_FOLDER(a_failed_append_leaves_no_half),
+		cmocka_unit_test(a_full_stream_that_does_not_block_is_waited_for),
 	};
 
 	return cmocka_run_group_tests_name("output", tests, NULL, NULL);
