@@ -88,6 +88,28 @@ static void add_reading(const struct bench *bench, const char *kind, const struc
 		sheet_add_number(row, reading->rungs.at[rung].median_ns, TONE_PLAIN);
 }
 
+/* Those of the module, less any whose function this kernel keeps from it. */
+static void list_rungs(const struct bench *bench, const char *kind, const struct rungs *rungs)
+{
+	static const char *const names[RUNG_COUNT] = {
+		[RUNG_DISPATCHER] = "the dispatcher",
+		[RUNG_STUB] = "the stub",
+		[RUNG_VFS] = "vfs_read",
+		[RUNG_METHOD] = "the method",
+		[RUNG_CACHED_METHOD] = "cached",
+	};
+	AUTO_FREE char *list = NULL;
+	size_t size;
+	FILE *out = xmemstream(&list, &size);
+
+	for (int rung = RUNG_DISPATCHER, listed = 0; rung < RUNG_COUNT; rung++)
+		if (!isnan(rungs->at[rung].median_ns))
+			fprintf(out, listed++ ? ", %s %.0f" : "%s %.0f ns", names[rung],
+				rungs->at[rung].median_ns);
+	fclose(out);
+	sheet_summarise(bench->sheet, "The rungs of `%s 1`: %s.", kind, list);
+}
+
 static void summarise(const struct bench *bench, const char *kind, const struct reading *one,
 		      double byte_ns)
 {
@@ -101,12 +123,7 @@ static void summarise(const struct bench *bench, const char *kind, const struct 
 			bench->request->file ?: "a tmpfs file", overhead_of(one),
 			at[RUNG_USER].median_ns, even);
 	if (bench->module >= 0)
-		sheet_summarise(
-			bench->sheet,
-			"The rungs of `%s 1`: the dispatcher %.0f ns, the stub %.0f, vfs_read %.0f, the method %.0f, cached %.0f.",
-			kind, at[RUNG_DISPATCHER].median_ns, at[RUNG_STUB].median_ns,
-			at[RUNG_VFS].median_ns, at[RUNG_METHOD].median_ns,
-			at[RUNG_CACHED_METHOD].median_ns);
+		list_rungs(bench, kind, &one->rungs);
 }
 
 static int time_kind(const struct bench *bench, enum source_kind kind, struct error *err)

@@ -89,6 +89,14 @@ def test_the_rungs_are_in_the_order_of_the_code_path(exact_guest: Machine) -> No
     assert len({row["checksum"] for row in rows["chain"].values()} - {None}) == 1
 
 
+def test_a_rung_that_the_module_cannot_reach_is_not_listed(exact_guest: Machine) -> None:
+    outcome = exact_guest.run(
+        f"{LOAD} without=x64_sys_call && syscall-split bench read --runs 5 --file /dev/zero"
+    )
+    assert "The rungs of `given 1`: the stub " in outcome.stdout, outcome.stderr
+    assert "nan" not in outcome.stdout
+
+
 def with_module(guest: Machine, script: str) -> list[str]:
     outcome = guest.run(f"set -e\n{LOAD}\n{script}\nrmmod syscall_split")
     assert outcome.status == 0, outcome.stderr
