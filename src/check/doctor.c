@@ -125,7 +125,8 @@ static void check_probes(struct sheet *sheet, struct findings *found, enum probe
 	} else if (try_tracing(request, &scope, &err)) {
 		if (type == PROBE_KPROBE && privileges_forbid_perf_events())
 			cure = privileges_cure_for_perf_events();
-		add(sheet, name, *verdict = MISSING, strtok(err.text, ";"), cure);
+		*strchrnul(err.text, ';') = '\0'; /* its own cure follows, which is for tracing */
+		add(sheet, name, *verdict = MISSING, err.text, cure);
 	} else {
 		add(sheet, name, *verdict = OK, "function probes, for the probe engine", NULL);
 	}

@@ -10,15 +10,10 @@ void markup_text(FILE *out, const char *text)
 	AUTO_FREE char *safe = text_safe(text ?: "");
 
 	for (const char *at = safe; *at; at++) {
-		if (!strncmp(at, "\xef\xbf", 2) && (at[2] == '\xbe' || at[2] == '\xbf')) {
-			fputc('?',
-			      out); /* U+FFFE and U+FFFF are valid UTF-8, and not allowed in XML */
-			at += 2;
-		} else if (strchr("<>&\"'", *at)) {
+		if (strchr("<>&\"'", *at))
 			fprintf(out, "&#%d;", *at);
-		} else {
+		else
 			fputc(*at, out);
-		}
 	}
 }
 
