@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
 /*
- * All the calls that the module makes for its caller. They run in the
- * calling process, on its descriptors and memory, and return what the system call would.
+ * All the calls that the module makes for its caller. They run in the calling process, on its
+ * descriptors and memory, and return what the system call would.
  */
 #pragma once
 

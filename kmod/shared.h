@@ -75,8 +75,7 @@ struct kmod_page {
 
 /* What an atom does: one of these system calls, or KMOD_ADD. */
 enum kmod_action {
-	KMOD_ADD, /* adds argument 1 to the 64 bits at the address in argument 0, and gives the sum
-		   */
+	KMOD_ADD, /* adds argument 1 to the 64 bits at argument 0, and gives the sum */
 	KMOD_OPEN,
 	KMOD_CLOSE,
 	KMOD_READ,
@@ -104,8 +103,7 @@ struct kmod_atom {
 	__u8 action;
 	__u8 stop_if; /* its result meets this: the chain ends */
 	__u8 jump_if; /* else, if it meets this, `target` comes next and not the following atom */
-	__u8 from_results; /* bit N: argument N is the index of an atom, and stands for its last
-			      result */
+	__u8 from_results; /* bit N: argument N is an atom's index, and means its last result */
 	__u32 target;	   /* may be the number of atoms, which ends the chain */
 	__u64 arguments[KMOD_ARGUMENTS];
 };

@@ -61,8 +61,7 @@ static double rung_ns(const struct rungs *round, enum rung rung)
 {
 	if (rung == NO_RUNG)
 		return 0;
-	/* An unknown number turns back just before the dispatcher, so it marks the same boundary.
-	 */
+	/* An unknown number turns back just before the dispatcher: the same boundary. */
 	if (rung == RUNG_DISPATCHER && isnan(round->at[rung].median_ns))
 		return round->at[RUNG_USER].median_ns - round->at[RUNG_UNKNOWN_CALL].median_ns;
 	return round->at[rung].median_ns;

@@ -5,8 +5,7 @@
 
 #include "analysis/stats.h"
 
-/* Floors for two intervals, since a loop is kinder than a real program. Neither changes a figure.
- */
+/* Floors for two intervals, as a loop is kinder than a real program. They change no figure. */
 #define NULL_CALL_ERROR 0.05
 #define CLOCK_ERROR 0.02
 

@@ -109,8 +109,7 @@ static double mean_entry_ns(const struct result *result)
 	return sum_ns / calls;
 }
 
-/* On one machine and without a filter, `entry` is the same work in any program: a gauge of speed.
- */
+/* On one machine and without a filter, `entry` is the same work in any program: a gauge. */
 static double drift_between(const struct result *before, const struct result *after)
 {
 	double drift = mean_entry_ns(after) / mean_entry_ns(before);
@@ -176,8 +175,7 @@ static struct figure mean_of(const struct row *row, enum column column)
 {
 	if (!row)
 		return (struct figure){ NAN, NAN };
-	/* A wait is measured exactly, and yet no two runs wait alike: a quarter is within chance.
-	 */
+	/* A wait is exact, and yet no two runs wait alike: a quarter is within chance. */
 	if (column == COL_WAIT)
 		return (struct figure){ row->mean_ns[column],
 					fmax(row->mean_ns[column], cpu_time_ns(row->mean_ns)) / 4 };

@@ -1,5 +1,4 @@
-/* Many calls for one crossing: a thousand small files by plain calls, by a chain, and by io_uring.
- */
+/* Many calls for one crossing: a thousand small files by plain calls, a chain and io_uring. */
 #include <errno.h>
 #include <fcntl.h>
 #include <liburing.h>
@@ -57,8 +56,7 @@ static int write_files(struct files *files)
 
 		if (fd < 0 || write(fd, files->slots[file], size_of(file)) < 0)
 			return -errno;
-		/* Only clean pages can be evicted. This starts the writing, and the eviction waits
-		 * for it. */
+		/* Only clean pages can be evicted, so prepare() waits for this writing. */
 		sync_file_range(fd, 0, 0, SYNC_FILE_RANGE_WRITE);
 	}
 	return 0;
@@ -171,8 +169,9 @@ static bool trivial_calls(void *context)
 
 static bool trivial_chain(void *context)
 {
-	static const struct kmod_atom atoms[LONGEST_CHAIN] = { [0 ... LONGEST_CHAIN -
-								1] = { .action = KMOD_GETUID } };
+	static const struct kmod_atom atoms[LONGEST_CHAIN] = {
+		[0 ... LONGEST_CHAIN - 1] = { .action = KMOD_GETUID },
+	};
 	const struct files *files = context;
 	struct kmod_chain chain = { (uintptr_t)atoms, files->length, .max_steps = LONGEST_CHAIN };
 

@@ -32,8 +32,7 @@ struct job {
 
 struct cost skipped(const char *reason);
 
-/* Warms up, and then repeats the job for about `budget_ns`, and at least three times; or as often
- * as was asked. */
+/* Warms up, then runs it as often as was asked, or for `budget_ns` and at least three times. */
 struct cost measure(const struct bench *bench, const struct job *job, uint64_t budget_ns);
 
 /* From the ticks of runs that were timed elsewhere, which it sorts. */

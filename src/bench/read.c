@@ -146,8 +146,7 @@ static int time_kind(const struct bench *bench, enum source_kind kind, struct er
 			return code;
 	}
 
-	/* From 1 byte on, since an empty read takes a short cut. Under a page, the slope is noise.
-	 */
+	/* From 1 byte on, as an empty read takes a short cut. Under a page, it is noise. */
 	const struct reading *one = &readings[1], *most = &readings[count - 1];
 	double added_ns = most->columns_ns[COL_OP] - one->columns_ns[COL_OP];
 	double byte_ns = most->bytes >= 4096 && added_ns > 0

@@ -146,8 +146,7 @@ static double compare(const struct bench *bench, struct operation *operation)
 		struct cost crossing =
 			measure(bench, &(struct job){ cross, NULL, &null, LOOP }, BUDGET_NS);
 
-		/* Best against best, since the machine's speed may differ between the two medians.
-		 */
+		/* Best against best: the machine's speed may differ between the medians. */
 		ring0_ns =
 			user.median_ns * fmax(0, 1 - (double)operation->step_count *
 								 crossing.best_ns / user.best_ns);

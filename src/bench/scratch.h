@@ -13,6 +13,9 @@ struct scratch {
 	sigset_t mask;
 };
 
-/* Holds off Ctrl-C and its kin until scratch_leave(). Call that whether this fails or not. */
+/*
+ * Returns 0, or a negative errno with `err` filled. Either way it holds off Ctrl-C and its kin
+ * until the caller calls scratch_leave().
+ */
 int scratch_enter(struct scratch *scratch, struct error *err);
 void scratch_leave(struct scratch *scratch);

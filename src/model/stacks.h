@@ -19,8 +19,7 @@ struct user_stack {
 	const uint64_t *frames;
 	size_t depth;
 
-	/* For DWARF: the registers, and a copy of the memory at `base`. `bytes` is NULL without
-	 * one. */
+	/* For DWARF: the registers, and a copy of the memory at `base`, or NULL. */
 	struct frame_registers registers;
 	const unsigned char *bytes;
 	uint64_t base;

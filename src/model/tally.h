@@ -86,9 +86,8 @@ struct target_samples {
 
 /* What function probes cost a timed call. A pair is a probe on a function and one on its return. */
 struct probe_costs {
-	double window_ns; /* in place of the calibration's, when the clock starts at the dispatcher
-			   */
-	double inside_ns; /* of a pair, between its two stamps */
+	double window_ns;      /* replaces the calibration's if the dispatcher starts the clock */
+	double inside_ns;      /* of a pair, between its two stamps */
 	double vfs_outside_ns; /* and the rest of it */
 	double method_outside_ns;
 	double error;	      /* of those four, relative */
@@ -100,14 +99,13 @@ struct probe_costs {
 
 /* What this machine charges for tracing, measured when tracing starts. */
 struct calibration {
-	struct estimate entry_ns; /* a null call with nothing attached */
-	struct estimate
-		residue_ns; /* tracing's cost outside its own frames, which looks like entry */
-	double window_ns;   /* tracing's cost between its two clock readings */
-	double clock_error; /* the relative error of that, and of the probes' costs */
-	double added_ns;    /* all that tracing adds to a call that is only counted */
-	double timing_ns;   /* what timing a call adds to that */
-	double sample_ns;   /* the cost of one sample */
+	struct estimate entry_ns;   /* a null call with nothing attached */
+	struct estimate residue_ns; /* tracing's cost outside its frames: it looks like entry */
+	double window_ns;	    /* tracing's cost between its two clock readings */
+	double clock_error;	    /* the relative error of that, and of the probes' costs */
+	double added_ns;	    /* all that tracing adds to a call that is only counted */
+	double timing_ns;	    /* what timing a call adds to that */
+	double sample_ns;	    /* the cost of one sample */
 	struct probe_costs probes;
 	bool crowded; /* another tracer was on the syscall tracepoints */
 };

@@ -23,8 +23,7 @@ static const uint32_t seccomp_arches[ABI_COUNT] = {
 
 char *syscall_table_name(enum abi abi, int nr)
 {
-	/* libseccomp names pseudo-numbers of its own, which the kernel rejects: -101 is `socket`.
-	 */
+	/* libseccomp has pseudo-numbers, which the kernel rejects: -101 is `socket`. */
 	if (nr < 0 || nr >= NUMBER_LIMIT)
 		return NULL;
 	return seccomp_syscall_resolve_num_arch(seccomp_arches[abi],

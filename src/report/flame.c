@@ -43,8 +43,7 @@ void report_folded(FILE *out, const struct result *result, const struct report_s
 			      : stack->frames[i] == ';'	     ? ':'
 							     : stack->frames[i],
 			      out);
-		/* flamegraph.pl would take a name that ends in a space and a number for a second
-		 * count. */
+		/* To flamegraph.pl, a space and a number at a name's end are a second count. */
 		while (digits && (isdigit((unsigned char)stack->frames[digits - 1]) ||
 				  stack->frames[digits - 1] == '.'))
 			digits--;
@@ -99,8 +98,7 @@ static void draw_frame(const struct canvas *canvas, const struct branch *branch,
 		" (%s, %.2f%%)</title><rect x=\"%.2f\" y=\"%d\" width=\"%.2f\" height=\"%d\"/><text x=\"%.2f\" y=\"%d\">",
 		number_duration(ns).text, 100 * share, left * WIDTH, y, share * WIDTH, LINE - 1,
 		left * WIDTH + 3, y + LINE - 5);
-	/* The script fits the other names. A viewer without scripts still shows those that fit
-	 * whole. */
+	/* The script fits the other names. These show in a viewer without scripts too. */
 	if ((double)strlen(name) * CHARACTER_WIDTH + 6 <= share * WIDTH)
 		markup_text(out, name);
 	fputs("</text></g>\n", out);

@@ -13,8 +13,7 @@
 #define ERRORS_HEADING "errs"
 #define MEANS_HEADING " mean time per call "
 
-/* With more of a call's CPU time unsplit than this, its overhead may be well above what is known.
- */
+/* With more of a call's CPU time unsplit, its overhead may be well above what is known. */
 #define NOTABLE_UNSPLIT_SHARE 0.1
 
 /* The line that is being filled, from left to right. */

@@ -106,8 +106,7 @@ static int probe_dispatch(struct probing *self)
 			AUTO_FREE char *stub = stub_function(*call);
 			int stub_code = probe(self, PROBE_DISPATCH, stub, NULL);
 
-			/* The calibration reads, so without that stub the others have no known
-			 * cost. */
+			/* Only read's stub is calibrated, so the others depend on it. */
 			if (stub_code && call == families[0].calls)
 				return stub_code;
 			code = stub_code ? code : 0;

@@ -9,11 +9,12 @@
 struct probing;
 
 /*
- * Tries the kinds of probe that the request allows, and keeps the first that attaches and fires.
- * Fills `calibration->probes`. The loader's syscall programs must be attached and calibrated, and
- * it and `symbols`, which may be NULL, must outlive the result. On failure `err` says why for each
- * kind. Under `auto` it also fails on a machine that is too busy for probes, and notes that in
- * `outset`.
+ * Tries the kinds of probe that the request allows, keeps the first that attaches and fires, and
+ * fills `calibration->probes`. The loader's syscall programs must be attached and calibrated, and
+ * it and `symbols`, which may be NULL, must outlive the result.
+ *
+ * Returns 0, or a negative errno with `err` saying why for each kind. Under `auto` it also fails on
+ * a machine that is too busy for probes, and notes that in `outset`.
  */
 int probing_open(struct probing **result, struct loader *loader,
 		 const struct kernel_symbols *symbols, const struct trace_request *request,

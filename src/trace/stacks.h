@@ -6,7 +6,7 @@
 
 struct stack_book;
 
-/* `loader` and `ledger` must outlive it. */
+/* `loader` and `ledger` must outlive it. Returns 0, or a negative errno with `err` filled. */
 int stack_book_open(struct stack_book **result, struct loader *loader, struct ledger *ledger,
 		    struct error *err);
 void stack_book_close(struct stack_book *book); /* accepts NULL */

@@ -7,8 +7,7 @@
 #include "model/counters.h"
 #include "report/format.h"
 
-/* `calls` reads of 100 + 10 + 20 ns and `op_ns`, on a machine that takes `slowness` times as long.
- */
+/* `calls` reads of 100 + 10 + 20 ns and `op_ns`, on a machine `slowness` times as slow. */
 static struct result reads(uint64_t calls, double op_ns, double slowness)
 {
 	struct result result = { .duration_ns = 1000000000 };

@@ -144,8 +144,7 @@ const char *source_name(enum source_kind kind)
 
 static int map_buffer(struct source *source)
 {
-	/* Whole pages, all present: a copy's cost depends on its alignment, and a fault adds to it.
-	 */
+	/* Whole pages, all present: a copy's cost depends on alignment, and on faults. */
 	void *pages = mmap(NULL, source->size + 1, PROT_READ | PROT_WRITE,
 			   MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
 

@@ -53,8 +53,7 @@ int source_open_path(struct source *source, const char *path, size_t size, struc
 
 struct raw_call source_call(const struct source *source);
 
-/* These go before and after each call. They return 0 or a negative errno: -EIO for a wrong count.
- */
+/* Before and after each call. They return 0 or a negative errno: -EIO for a wrong count. */
 int source_prepare(const struct source *source);
 int source_finish(const struct source *source, long call_result);
 
