@@ -1,6 +1,6 @@
 #include "check/verify_findings.h"
 
-const char *const contender_names[CONTENDER_COUNT] = {
+static const char *const contender_names[CONTENDER_COUNT] = {
 	[CONTENDER_SAMPLE] = "sample",
 	[CONTENDER_FENTRY] = "fentry",
 	[CONTENDER_KPROBE] = "kprobe",

@@ -14,8 +14,6 @@ enum contender {
 	CONTENDER_COUNT,
 };
 
-extern const char *const contender_names[CONTENDER_COUNT];
-
 /* Reads of one size from one kind of file. */
 struct read_case {
 	enum source_kind kind;

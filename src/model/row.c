@@ -24,6 +24,15 @@ double overhead_ns(const double ns[COL_COUNT])
 	return or_zero(ns[COL_ENTRY]) + or_zero(ns[COL_DISPATCH]) + or_zero(ns[COL_VFS]);
 }
 
+static int group_compare(const struct group *a, const struct group *b)
+{
+	int order = COMPARE(a->other, b->other) ?: COMPARE(a->pid, b->pid);
+
+	order = order ?: COMPARE(a->tid, b->tid);
+	order = order ?: strcmp(a->file_kind ?: "", b->file_kind ?: "");
+	return order ?: strcmp(a->path ?: "", b->path ?: "");
+}
+
 int row_compare_keys(const void *left, const void *right)
 {
 	const struct row *a = left, *b = right;
@@ -72,15 +81,6 @@ void group_free(struct group *group)
 	free(group->path);
 	free(group->comm);
 	*group = (struct group){ 0 };
-}
-
-int group_compare(const struct group *a, const struct group *b)
-{
-	int order = COMPARE(a->other, b->other) ?: COMPARE(a->pid, b->pid);
-
-	order = order ?: COMPARE(a->tid, b->tid);
-	order = order ?: strcmp(a->file_kind ?: "", b->file_kind ?: "");
-	return order ?: strcmp(a->path ?: "", b->path ?: "");
 }
 
 static int compare_functions(const void *left, const void *right)

@@ -104,9 +104,6 @@ char *row_label(const struct row *row, bool bracketed);
 void group_copy(struct group *to, const struct group *from);
 void group_free(struct group *group);
 
-/* Orders groups by their fields, as strcmp() does texts. */
-int group_compare(const struct group *a, const struct group *b);
-
 /* Orders a row's errnos and functions, the largest first, and keeps the top functions alone. */
 void row_rank(struct row *row);
 
