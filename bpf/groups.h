@@ -145,8 +145,7 @@ static __noinline bool label_task(struct task_struct *task, __u64 group, __u32 u
 	return keep_label(group, &roomy->label);
 }
 
-/* The shared record of a row. A group for which there is no room folds into the call's `(other)`.
- */
+/* The shared record of a row. A group without room folds into the call's `(other)`. */
 static __always_inline __u32 row_record(struct task_struct *task, __u64 call, __u64 group,
 					__u32 user)
 {
@@ -176,8 +175,7 @@ static __always_inline __u32 existing_record(__u64 call, __u64 group)
 	return indexed(&key);
 }
 
-/* A row carries the task's latest name: a thread is often named, or runs execve, after it starts.
- */
+/* A row carries the task's latest name: a thread is often named after it has started. */
 SEC("tp_btf/task_rename")
 int BPF_PROG(on_rename, struct task_struct *task, const char *name)
 {

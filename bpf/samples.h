@@ -58,8 +58,7 @@ int on_sample(struct interrupted_regs *regs)
 
 	struct task_struct *task = bpf_get_current_task_btf();
 
-	/* A target's state is not for us to move: we may have interrupted a program that uses it.
-	 */
+	/* A target's state must stay put: we may have interrupted a program that uses it. */
 	if (!cpu->traced && !knows(cpu, task))
 		refresh(cpu, false);
 	if (!cpu->traced || !control.counting || cpu->task != identity_of(task))

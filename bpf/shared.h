@@ -237,8 +237,7 @@ struct cached_row {
  * moves the look-up of the storage from every call to every context switch.
  */
 struct cpu_state {
-	__u64 token; /* the running thread's saved registers, plus the generation; 0 for not known
-		      */
+	__u64 token; /* the running thread's saved registers plus the generation; 0 if unknown */
 	__u32 generation;
 	__u32 traced; /* the running thread is a target */
 	struct call call;

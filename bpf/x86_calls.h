@@ -75,8 +75,7 @@ static __always_inline bool came_by_call(struct task_struct *task)
 	return (long)saved_regs(task)->orig_ax != -1;
 }
 
-/* The call that it came by if that has no result yet, or 0. The entry code presets ax to -ENOSYS.
- */
+/* That call if it has no result yet, or else 0. The entry code presets ax to -ENOSYS. */
 static __always_inline __u64 pending_call(struct task_struct *task)
 {
 	struct pt_regs *regs = saved_regs(task);

@@ -51,8 +51,7 @@ void split_cpu_time(const struct context *context, const struct call_totals *tot
 	for (size_t i = 0; i < ARRAY_SIZE(outside); i++)
 		samples += (double)target->in[outside[i]];
 
-	/* With few samples, what the rows and the tracer leave of the whole is the better figure.
-	 */
+	/* With few samples, what the rows and the tracer leave over is the better figure. */
 	double total = (double)target_samples_total(target);
 	double rest_ns = total >= SAMPLES_TO_STAND_ALONE
 				 ? sampled_time_ns(context) * samples / total

@@ -150,8 +150,7 @@ static struct lane_means mean_over_lanes(const struct window_sums *windows,
 	return means;
 }
 
-/* The share of the target's CPU time in lanes that no window saw, as of threads that came and went.
- */
+/* The share of the CPU time in lanes that no window saw, as of threads that came and went. */
 static double unseen_share(const struct window_sums *windows)
 {
 	double unseen_ns = 0, whole_ns = 1;

@@ -90,7 +90,7 @@ static void merge_row(struct row *whole, const struct row *part)
 	merge_columns(whole, part);
 	whole->runq_ns = sum_known(whole->runq_ns, part->runq_ns);
 	whole->calls += part->calls;
-	whole->calls_ci95 = hypot(whole->calls_ci95, part->calls_ci95);
+	whole->calls_ci95 += part->calls_ci95; /* part of each error is the same in all */
 	whole->bytes += part->bytes;
 	whole->errors += part->errors;
 	whole->interrupted += part->interrupted;

@@ -183,7 +183,7 @@ static void copy_counts(const struct tally *tally, struct row *row)
 	uint64_t unnamed = tally->errors;
 
 	if (tally->other_calls)
-		snprintf(row->syscall, sizeof(row->syscall), "(other)");
+		snprintf(row->syscall, sizeof(row->syscall), OTHER_LABEL);
 	else
 		syscall_name(tally->abi, tally->nr, row->syscall);
 	row->abi = tally->abi;

@@ -23,14 +23,13 @@ static int choose_engine(struct trace *trace, struct error *err)
 
 	/* Probes would put their trampolines in the stacks, and take most of the samples. */
 	if (request->engine == CHOOSE_SAMPLE ||
-	    (request->stacks && request->engine == CHOOSE_AUTO &&
-	     request->probe_type == PROBE_AUTO))
+	    (request->stacks && request_leaves_engine_open(request)))
 		return 0;
 
 	int code = probing_open(&trace->probing, trace->loader, trace->symbols, request,
 				&trace->calibration, &trace->outset, err);
 
-	return request->engine == CHOOSE_PROBE || request->probe_type != PROBE_AUTO ? code : 0;
+	return request_leaves_engine_open(request) ? 0 : code;
 }
 
 static void update_ledger_mode(struct trace *trace)

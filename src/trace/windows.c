@@ -1,6 +1,7 @@
 #include "trace/windows.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "base/clock.h"
 
@@ -109,11 +110,15 @@ static void add_calls(void *context, uint32_t number, double calls, const double
 		row->sums.lanes[lane] += lanes[lane];
 }
 
-/* Gives how the lanes have grown since `before`. */
-static void read_lanes_since(const struct windows *self, const struct lane_tally before[LANE_COUNT],
-			     struct lane_tally lanes[LANE_COUNT])
+/* Gives how the lanes have grown since `mark`, and moves that to now. */
+static void take_lanes(const struct windows *self, struct lane_tally mark[LANE_COUNT],
+		       struct lane_tally lanes[LANE_COUNT])
 {
-	loader_read_lanes(self->loader, lanes);
+	struct lane_tally before[LANE_COUNT];
+
+	memcpy(before, mark, sizeof(before));
+	loader_read_lanes(self->loader, mark);
+	memcpy(lanes, mark, sizeof(before));
 	for (int lane = 0; lane < LANE_COUNT; lane++) {
 		lanes[lane].calls -= before[lane].calls;
 		lanes[lane].file_calls -= before[lane].file_calls;
@@ -133,7 +138,7 @@ void windows_close(struct windows *windows, struct sampler *sampler)
 	struct window window = { .open_ns = (double)(monotonic_ns() - windows->opened_ns) };
 
 	loader_toggle_window(loader);
-	read_lanes_since(windows, windows->at_opening, window.lanes);
+	take_lanes(windows, windows->at_opening, window.lanes);
 	loader_detach_calls(loader);
 	if (sampler)
 		sampler_tick(sampler);
@@ -166,8 +171,7 @@ struct window_sums windows_take_sums(struct windows *windows)
 {
 	struct window_sums sums = windows->sums;
 
-	read_lanes_since(windows, windows->at_taking, sums.whole);
-	loader_read_lanes(windows->loader, windows->at_taking);
+	take_lanes(windows, windows->at_taking, sums.whole);
 	windows->sums = (struct window_sums){ 0 };
 	return sums;
 }

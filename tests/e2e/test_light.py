@@ -112,6 +112,12 @@ def test_rows_can_be_grouped(host_tracer: Tracer, by: str) -> None:
     assert {top.get("file_kind"), top.get("comm")} & {"device", "scenario"}
 
 
+def test_close_is_not_split_over_two_rows(host_tracer: Tracer) -> None:
+    close = host_tracer.launch("steady 700 closing", "--light --by kind").row("close")
+    assert (close["file_kind"], close["calls"] > 0) == (None, True)
+    assert close["mean_ns"]["op"] > 0
+
+
 def test_each_interval_has_windows_without_any_capability_kept(machine: Machine) -> None:
     run = Tracer(machine, "--light").run(
         "-i 1 -d 2 --format json -o - -- scenario steady 60000 by-clock",

@@ -40,8 +40,7 @@ static int explain_refusal(int code, struct error *err)
 			err, code,
 			"the kernel does not let us load BPF programs: capabilities count only outside "
 			"user namespaces, and a container's policy must allow bpf(2)");
-	/* Lockdown takes this helper away, and securityfs, which would say so, may not be mounted.
-	 */
+	/* Lockdown takes this helper away. securityfs would say so, but may not be mounted. */
 	if (!libbpf_probe_bpf_helper(BPF_PROG_TYPE_RAW_TRACEPOINT, BPF_FUNC_probe_read_kernel,
 				     NULL))
 		return fail(

@@ -11,7 +11,8 @@ static uint8_t traits_of(const char *name, const struct trace_request *request)
 		traits |= TRAIT_EXEC;
 	if (!strcmp(name, "rt_sigreturn") || !strcmp(name, "sigreturn"))
 		traits |= TRAIT_NO_RESULT;
-	if (syscall_takes_descriptor(name))
+	/* Between the windows of --light, a sample would find close's descriptor already gone. */
+	if (syscall_takes_descriptor(name) && !(request->light && !strcmp(name, "close")))
 		traits |= TRAIT_DESCRIPTOR;
 	if (!request_shows(request, name))
 		traits |= TRAIT_HIDDEN;
@@ -32,7 +33,7 @@ void describe_calls(struct trace_bpf *skeleton, const struct trace_request *requ
 
 void decode_call(uint64_t call, enum abi *abi, int *nr)
 {
-	*nr = (int)(uint32_t)call;
+	*nr = call == CALL_OTHER ? -1 : (int)(uint32_t)call;
 	*abi = call & CALL_COMPAT ? ABI_IA32 : ABI_X64;
 	if (*abi == ABI_X64 && *nr >= __X32_SYSCALL_BIT) {
 		*abi = ABI_X32;

@@ -7,6 +7,7 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <time.h>
@@ -73,6 +74,15 @@ static void no_files(void)
 	syscall(SYS_getpgrp);
 }
 
+/* One socketpair, and two calls of close. */
+static void closing(void)
+{
+	int ends[2];
+
+	CHECK(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0);
+	CHECK(close(ends[0]) == 0 && close(ends[1]) == 0);
+}
+
 static void *echo(void *unused)
 {
 	char byte;
@@ -93,8 +103,8 @@ static void ping_pong(void)
 }
 
 static const struct pace paces[] = {
-	{ "flat-out", flat_out }, { "no-files", no_files },   { "by-clock", by_clock },
-	{ "thinking", thinking }, { "ping-pong", ping_pong },
+	{ "flat-out", flat_out }, { "no-files", no_files }, { "closing", closing },
+	{ "by-clock", by_clock }, { "thinking", thinking }, { "ping-pong", ping_pong },
 };
 
 static void *work(void *argument)
