@@ -1,4 +1,6 @@
-# make            build/syscall-split
+# make            build/syscall-split, and its man page if scdoc is there
+# make install    both and the bash completion, under DESTDIR and PREFIX; or make uninstall
+# make deb        Debian packages of the tool and of the module, in build/
 # make unit       build and run the unit tests, under ASan and UBSan
 # make workloads  the programs that the end-to-end tests and the benchmarks trace
 # make kmod       build/kmod/syscall_split.ko, for the running kernel or for KDIR=HEADERS
@@ -11,17 +13,24 @@ BUILD ?= build
 CFLAGS ?= -O2 -g
 WERROR ?= -Werror
 
+PREFIX ?= /usr/local
+BINDIR ?= $(PREFIX)/bin
+MANDIR ?= $(PREFIX)/share/man
+COMPLETIONDIR ?= $(PREFIX)/share/bash-completion/completions
+
 CLANG ?= clang
 CLANG_FORMAT ?= clang-format
 CLANG_TIDY ?= clang-tidy
 LLVM_STRIP ?= llvm-strip
 PKG_CONFIG ?= pkg-config
+SCDOC ?= scdoc
 # Debian keeps bpftool in /usr/sbin, which is not on a user's PATH.
 ifndef BPFTOOL
 BPFTOOL := $(or $(shell PATH="$$PATH:/usr/sbin:/sbin"; command -v bpftool),bpftool)
 endif
 
-MAKEFLAGS += --no-builtin-rules
+# No built-in rules. The long name has an s, which the test for `make -s` below would find.
+MAKEFLAGS += -r
 .DELETE_ON_ERROR:
 
 ifeq ($(V),1)
@@ -36,6 +45,9 @@ say = @printf '  %-6s %s\n' '$(1)' '$(2)'
 endif
 
 # ---- Sources ----
+
+# The changelog's first line is the only place that holds the version.
+VERSION := $(shell sed -n '1s/.*(\(.*\)).*/\1/p' debian/changelog)
 
 find = $(sort $(shell find $(1) -name '$(2)' 2>/dev/null))
 
@@ -66,17 +78,30 @@ LIBS = $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lm -lstdc++ -pthread
 
 # -iquote keeps our "bpf/shared.h" apart from libbpf's <bpf/libbpf.h>.
 OUR_CPPFLAGS := -D_GNU_SOURCE -iquote src -iquote . -iquote $(BUILD)/skel $(PACKAGE_CFLAGS)
-OUR_CFLAGS := -std=gnu11 -Wall -Wextra $(WERROR) -pthread
+# Tables leave out trailing fields that are 0, which clang would warn of.
+OUR_CFLAGS := -std=gnu11 -Wall -Wextra -Wno-missing-field-initializers $(WERROR) -pthread
 COMPILE = $(CC) $(OUR_CPPFLAGS) $(CPPFLAGS) $(OUR_CFLAGS) $(CFLAGS) -MMD -MP -c
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
 BPF_FLAGS := -target bpf -mcpu=v3 -O2 -g -Wall $(WERROR) -D__TARGET_ARCH_x86 -iquote . \
 	     $(PACKAGE_CFLAGS)
 
+# A change in any of these rebuilds everything.
+SETTINGS := $(strip $(foreach v,CC CPPFLAGS CFLAGS LDFLAGS LDLIBS WERROR CLANG,$(v)=$($(v))))
+
 # ---- The program ----
 
-.PHONY: all libraries
-all: $(BUILD)/syscall-split
+HAVE_SCDOC := $(shell command -v $(SCDOC))
+
+.PHONY: all libraries FORCE
+all: $(BUILD)/syscall-split $(if $(HAVE_SCDOC),$(BUILD)/syscall-split.1)
+
+ifneq ($(SETTINGS),$(shell cat $(BUILD)/settings 2>/dev/null))
+$(BUILD)/settings: FORCE
+endif
+$(BUILD)/settings:
+	@mkdir -p $(@D)
+	@printf '%s\n' '$(subst ','\'',$(SETTINGS))' > $@
 
 libraries:
 	@$(PKG_CONFIG) --exists $(PACKAGES) || \
@@ -86,13 +111,13 @@ $(BUILD)/syscall-split: $(OBJS)
 	$(call say,LINK,$@)
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS) $(LDLIBS)
 
-$(BUILD)/obj/%.o: %.c Makefile | libraries
+$(BUILD)/obj/%.o: %.c Makefile $(BUILD)/settings | libraries
 	$(call say,CC,$<)
 	@mkdir -p $(@D)
 	$(Q)$(COMPILE) -o $@ $<
 
 # Stripping DWARF leaves the BTF, which is all that CO-RE needs.
-$(BPF_OBJS): $(BUILD)/obj/%.o: %.c Makefile | libraries
+$(BPF_OBJS): $(BUILD)/obj/%.o: %.c Makefile $(BUILD)/settings | libraries
 	$(call say,BPF,$<)
 	@mkdir -p $(@D)
 	$(Q)$(CLANG) $(BPF_FLAGS) -MMD -MP -c -o $@ $<
@@ -108,7 +133,7 @@ $(SKELS): $(BUILD)/skel/%.skel.h: $(BUILD)/obj/bpf/%.bpf.o
 	$(skeleton)
 
 # `bench gates` carries a 32-bit program inside it. With no library, it needs no multilib.
-$(BUILD)/skel/gate32.bytes: src/bench/x86_gate32.S src/bench/x86_gate32.h
+$(BUILD)/skel/gate32.bytes: src/bench/x86_gate32.S src/bench/x86_gate32.h $(BUILD)/settings
 	$(call say,AS,$<)
 	@mkdir -p $(@D)
 	$(Q)$(CC) -m32 -static -nostdlib -s -iquote src -o $(@D)/gate32 $<
@@ -116,9 +141,47 @@ $(BUILD)/skel/gate32.bytes: src/bench/x86_gate32.S src/bench/x86_gate32.h
 
 $(foreach d,obj san,$(BUILD)/$(d)/src/bench/x86_gates.o): $(BUILD)/skel/gate32.bytes
 
+$(BUILD)/skel/version.h: debian/changelog
+	@mkdir -p $(@D)
+	$(Q)echo '#define VERSION "$(VERSION)"' > $@
+
+$(BUILD)/obj/src/cli/main.o: $(BUILD)/skel/version.h
+
 # -MMD learns of a generated header only after a first build.
 LOADER_SRCS := $(filter src/system/loader/%,$(SRCS))
 $(foreach d,obj san,$(LOADER_SRCS:%.c=$(BUILD)/$(d)/%.o)): $(SKELS)
+
+# ---- Installing ----
+
+$(BUILD)/syscall-split.1: docs/syscall-split.1.scd debian/changelog
+	$(if $(HAVE_SCDOC),,$(error The man page needs scdoc: run `sudo tools/setup`))
+	$(call say,MAN,$@)
+	@mkdir -p $(@D)
+	$(Q)sed 's/@VERSION@/$(VERSION)/' $< | $(SCDOC) > $@
+
+INSTALLED_PROGRAM = $(DESTDIR)$(BINDIR)/syscall-split
+INSTALLED_PAGE = $(DESTDIR)$(MANDIR)/man1/syscall-split.1
+INSTALLED_COMPLETION = $(DESTDIR)$(COMPLETIONDIR)/syscall-split
+
+.PHONY: install uninstall deb
+install: $(BUILD)/syscall-split $(BUILD)/syscall-split.1
+	$(call say,COPY,$(INSTALLED_PROGRAM))
+	$(Q)install -D -m 755 $(BUILD)/syscall-split '$(INSTALLED_PROGRAM)'
+	$(call say,COPY,$(INSTALLED_PAGE))
+	$(Q)install -D -m 644 $(BUILD)/syscall-split.1 '$(INSTALLED_PAGE)'
+	$(call say,COPY,$(INSTALLED_COMPLETION))
+	$(Q)install -D -m 644 completion/syscall-split.bash '$(INSTALLED_COMPLETION)'
+
+uninstall:
+	$(Q)rm -fv '$(INSTALLED_PROGRAM)' '$(INSTALLED_PAGE)' '$(INSTALLED_COMPLETION)'
+
+# A whole dpkg-buildpackage would compile afresh each time, and write outside the checkout.
+# Its own check would ask for the metapackage build-essential.
+deb:
+	@dpkg-checkbuilddeps -I || { echo 'Run `sudo tools/setup deb`' >&2; exit 1; }
+	$(Q)dh_clean
+	$(Q)BUILD='$(BUILD)' DEB_DIR='$(BUILD)' dpkg-buildpackage --no-check-builddeps -T binary
+	$(Q)dh_clean
 
 # ---- The kernel module ----
 
@@ -143,7 +206,7 @@ kmod:
 unit: $(UNITS)
 	$(Q)status=0; for test in $^; do $$test || status=1; done; exit $$status
 
-$(BUILD)/san/%.o: %.c Makefile | libraries
+$(BUILD)/san/%.o: %.c Makefile $(BUILD)/settings | libraries
 	$(call say,CC,$< (sanitized))
 	@mkdir -p $(@D)
 	$(Q)$(COMPILE) $(SANITIZE) -o $@ $<

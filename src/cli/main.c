@@ -4,8 +4,7 @@
 
 #include "cli/command.h"
 #include "cli/status.h"
-
-#define VERSION "0.1.0"
+#include "version.h"
 
 static const struct command *const commands[] = {
 	&trace_command, &flame_command, &stat_command,	 &report_command,

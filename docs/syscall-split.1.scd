@@ -1,0 +1,325 @@
+syscall-split(1) "syscall-split @VERSION@"
+
+# NAME
+
+syscall-split - show where the time of a program's system calls goes
+
+# SYNOPSIS
+
+*syscall-split* _TARGET_ [_COUNTING_] [_ENGINE_] [_STACKS_] [*--light*]
+\[*-i* _SECONDS_] [*-T* _N_] [*--sort* cpu|wait|calls|errors]
+\[*--format* table|json|csv|html|prometheus|svg|folded] [_GENERAL_]
+
+*syscall-split flame* _TARGET_ [_COUNTING_] [_ENGINE_] [_STACKS_]
+\[*--format* table|json|csv|html|prometheus|svg|folded] [_GENERAL_]
+
+*syscall-split stat* _TARGET_ [_COUNTING_] [_ENGINE_] [*-r* _N_]
+\[*--format* table|json|csv|html] [_GENERAL_]
+
+*syscall-split report* _FILE.json_ [*-T* _N_] [*--sort* cpu|wait|calls|errors]
+\[*--format* table|json|csv|html|prometheus|svg|folded] [_GENERAL_]
+
+*syscall-split diff* _OLD.json_ _NEW.json_ [*--fail-above* _PERCENT_]
+\[*--per* run|call|second] [*-T* _N_] [*--format* table|json|csv|html]
+\[_GENERAL_]
+
+*syscall-split bench* [read|gates|clock|ring0|chain] [*--file* _PATH_]
+\[*--dump-vdso* _FILE_] [*--runs* _N_] [*--fifo*]
+\[*--format* table|json|csv|html] [_GENERAL_]
+
+*syscall-split verify* [_ENGINE_] [*--kind* null|zero|tmpfs|pipe]
+\[*--calls* _N_] [*--uncorrected*] [*--format* table|json|csv|html] [_GENERAL_]
+
+*syscall-split doctor* [*--format* table|json|csv|html] [_GENERAL_]
+
+_TARGET_ := *-p* _PID_[,_PID_] | *-t* _TID_ | *-G* _CGROUP_ | *-a* |
+*--* _COMMAND_...
+
+_COUNTING_ := [*-d* _SECONDS_] [*-e* _LIST_]
+\[*--by* call|kind|file|thread|process] [*--no-children*]
+
+_ENGINE_ := [*--engine* auto|probe|sample] [*--probe-type* auto|fentry|kprobe]
+\[*--no-probe* _LIST_]
+
+_STACKS_ := [*--stacks*] [*--unwind* fp|dwarf] [*--wait*]
+
+_GENERAL_ := [*-o* _FILE_] [*--verbose*] [*-h* | *--help*] [*--version*]
+
+# DESCRIPTION
+
+*syscall-split* counts the system calls of a live process, and divides their
+time into columns. Each figure is what the call costs when nobody is tracing.
+
+_entry_
+	From the syscall instruction to the dispatcher, and back: the crossing,
+	mitigations, seccomp and audit.
+
+_dispatch_
+	The dispatcher, the call's stub, and the look-up of the descriptor.
+
+_vfs_
+	The generic file layer. Only the read and write families have it.
+
+_op_
+	The operation itself, such as the file's method and all under it.
+
+_unsplit_
+	CPU time that was measured, with too little evidence to place it.
+
+_wait_
+	Time off the CPU, asleep or waiting for one.
+
+The first three are the overhead: what fewer, larger calls would save. In a
+table, *~* marks a figure whose 95% interval is wider than 25% either way, and
+*-* one that was not measured.
+
+The report goes to standard output, or with a _COMMAND_ to standard error. Once
+counting has begun, a line that starts with "Tracing" goes to standard error.
+
+It needs x86-64, and Linux 6.1 or later with BTF. Calls that the vDSO or an
+io_uring serves are not system calls, and do not show.
+
+# SUBCOMMANDS
+
+*flame*
+	Draw a flame graph from the program's own code, through each call and its
+	column, into the kernel. Without *-o* or a pipe it goes to flame.svg.
+
+*stat*
+	Run *perf-stat*(1) on the untraced target, then trace it, and show both. A
+	command runs twice. *-p* and *-t* need *-d*; *-a* and *-G* are refused.
+
+*report*
+	Show a result that was saved as JSON, in any format. The file - is standard
+	input.
+
+*diff*
+	Compare two saved results, and mark what is beyond the error of both.
+
+*bench*
+	Measure what this machine charges for reaching the kernel. It runs all
+	experiments, or one: _read_ (the columns of a read, by kind of file and
+	size), _gates_ (each way into the kernel), _clock_ (gettimeofday in the
+	kernel, as a call and through the vDSO), _ring0_ (what running there would
+	save) or _chain_ (many calls for one crossing).
+
+*verify*
+	Check each engine against the kernel module's timing of the same reads.
+	Load it first, with *modprobe syscall_split*. Without it, the reference is
+	what user space can time.
+
+*doctor*
+	Show what works on this machine, and how to get the rest.
+
+# OPTIONS
+
+## Target
+
+*-p* _PID_[,_PID_]
+	These processes, with their threads and descendants, existing or new.
+
+*-t* _TID_
+	This one thread.
+
+*-G* _CGROUP_
+	This cgroup (v2) and those below it, by its folder or by its path in
+	/proc/PID/cgroup.
+
+*-a*
+	Every process on the machine.
+
+*--* _COMMAND_...
+	Run this command, and trace it until it exits.
+
+## Counting
+
+*-d* _SECONDS_
+	Stop after this long. Otherwise tracing ends at Ctrl-C, or with the target.
+
+*-e* _LIST_
+	Only these calls, such as read,write.
+
+*--by* _KEY_
+	Give each call a row for each kind of file, file, thread or process. The
+	default, call, is one row.
+
+*--no-children*
+	Leave out the target's child processes.
+
+*--light*
+	Attach only for short windows, and estimate the counts. This is for
+	production: while attached, the tracepoints slow every process on the
+	machine. It takes no probes and no stacks.
+
+## Engine
+
+*--engine* _ENGINE_
+	probe times kernel functions, and splits even a call that happens once.
+	sample takes kernel stacks, and needs no function probes. The default, auto,
+	uses probes where they attach and while they cost little.
+
+*--probe-type* _TYPE_
+	The default, auto, takes the first of fentry and kprobe that attaches.
+
+*--no-probe* _LIST_
+	Leave these kernel functions without probes.
+
+## Stacks
+
+*--stacks*
+	Keep stacks in the result, for a flame graph.
+
+*--unwind* _WAY_
+	The default, fp, needs frame pointers. dwarf is for programs without them.
+
+*--wait*
+	Add the stacks of time off the CPU.
+
+## Output
+
+*--format* _FORMAT_
+	The default follows the extension of *-o*, and is otherwise a table.
+
+*-o* _FILE_
+	Write here. A regular file is replaced atomically, and - is standard output.
+
+*-i* _SECONDS_
+	Also report at this interval. On a terminal the table redraws in place.
+
+*-T* _N_
+	Only the top _N_ rows of a table. JSON is never trimmed.
+
+*--sort* _KEY_
+	The order of the rows. The default is cpu.
+
+## For stat
+
+*-r* _N_
+	Measure _N_ times, and give the standard deviation.
+
+## For diff
+
+*--fail-above* _PERCENT_
+	Exit with 1 if the calls' CPU time grew by more than this, and by more than
+	its error.
+
+*--per* _UNIT_
+	Judge that per run (the default), call or second.
+
+## For bench
+
+*--file* _PATH_
+	In the experiment _read_, time this file alone.
+
+*--dump-vdso* _FILE_
+	Also write the vDSO here, for *objdump*(1).
+
+*--runs* _N_
+	Time each row _N_ times, and not for a set time.
+
+*--fifo*
+	Run under SCHED_FIFO.
+
+## For verify
+
+*--kind* _KIND_
+	Only this kind of file. It may be repeated.
+
+*--calls* _N_
+	Trace this many reads of each file and size. The default is 100000.
+
+*--uncorrected*
+	Leave the engines' own cost in, to see the check fail.
+
+## General
+
+*--verbose*
+	Show libbpf's log.
+
+*-h*, *--help*
+	Show the options of the program, or of a subcommand.
+
+*--version*
+	Show the version.
+
+# PRIVILEGES
+
+Tracing needs root, or capabilities in its place. CAP_BPF and CAP_PERFMON give
+counts, totals and waits. The columns also need CAP_SYSLOG, and CAP_SYS_ADMIN
+where kernel.perf_event_paranoid is above 2, as on Debian. Whoever can run the
+program with these can trace every process.
+
+*report*, *diff* and *doctor* need no privileges, and *bench* only for the rows
+of the kernel module.
+
+# ENVIRONMENT
+
+_NO_COLOR_
+	Turns colour off.
+
+_TMPDIR_
+	Where *bench* makes its files. The default is /var/tmp.
+
+# EXIT STATUS
+
+_0_
+	Success.
+
+_1_
+	*verify* or *diff --fail-above* found a difference.
+
+_2_
+	Wrong usage.
+
+_125_
+	The tool failed.
+
+With a _COMMAND_ it is the command's status, with 126, 127 and 128 + signal as a
+shell gives them.
+
+# EXAMPLES
+
+Trace a server and its workers for ten seconds:
+
+```
+sudo syscall-split -p "$(cat /run/nginx.pid)" -d 10
+```
+
+See which files a command's reads spend their time on:
+
+```
+sudo syscall-split -e read --by file -- grep -r TODO src
+```
+
+Watch a service in production:
+
+```
+sudo syscall-split -G /system.slice/nginx.service --light -i 5
+```
+
+Draw a flame graph of a program without frame pointers:
+
+```
+sudo syscall-split flame --unwind dwarf -o make.svg -- make
+```
+
+Save a run, make a page of it, and fail if it is a quarter slower than before:
+
+```
+sudo syscall-split -o new.json -- ./job
+syscall-split report new.json -o new.html
+syscall-split diff old.json new.json --fail-above 25
+```
+
+Time each way into the kernel:
+
+```
+syscall-split bench gates
+```
+
+# SEE ALSO
+
+*perf-stat*(1), *perf-trace*(1), *strace*(1), *syscalls*(2), *capabilities*(7)
+
+The full manual is in the source's docs folder. The Debian package has it in
+/usr/share/doc/syscall-split.
