@@ -55,13 +55,18 @@ class Kernel:
 def cached(name: str) -> Kernel:
     """The release that was fetched last. Asking apt for the current one would slow every boot."""
     link = STORE / name
-    return Kernel(name, link.readlink().name) if link.exists() else fetch(name)
+    return Kernel(name, link.readlink().name) if link.exists() else fetch(current(name))
 
 
-def fetch(name: str) -> Kernel:
-    """The release that apt's lists name, downloaded unless it is in the cache."""
+def current(name: str) -> Kernel:
+    """The release that apt's lists name."""
     [image] = dependencies(KERNELS[name], "linux-image-")
-    kernel = Kernel(name, image.removeprefix("linux-image-"))
+    return Kernel(name, image.removeprefix("linux-image-"))
+
+
+def fetch(kernel: Kernel) -> Kernel:
+    """Downloads it unless it is in the cache, and points its name at it."""
+    name = kernel.name
     link = STORE / name
     if link.resolve() == kernel.folder.resolve() and link.exists():
         return kernel

@@ -79,8 +79,10 @@ def main() -> int:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     try:
         if options.fetch:
-            for name in [options.kernel] if options.kernel else kernels.KERNELS:
-                kernels.fetch(name)
+            names = [options.kernel] if options.kernel else kernels.KERNELS
+            # Nothing is downloaded unless apt knows them all.
+            for kernel in [kernels.current(name) for name in names]:
+                kernels.fetch(kernel)
         elif options.kdir:
             print(kernels.cached(options.kernel).headers)
         else:
