@@ -1,0 +1,91 @@
+"""Checks that includes point one way. Run it at the top of the checkout."""
+
+import os
+import re
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Layer:
+    folder: str
+    never: tuple[str, ...] = ()  # folders below that it may not include either
+    shares: str | None = None  # the one header that other layers may include
+    libbpf: bool = False
+
+
+MACHINE = ("src/system", "bpf", "kmod")
+
+# A layer includes only itself and those below it.
+LAYERS = (
+    Layer("src/cli"),
+    Layer("src/check"),
+    Layer("src/trace"),
+    Layer("src/bench"),
+    Layer("src/report", never=MACHINE),
+    Layer("src/store", never=MACHINE),
+    Layer("src/system/loader", libbpf=True),
+    Layer("src/system/symbols"),
+    Layer("src/system/perf"),
+    Layer("src/system/module"),
+    Layer("src/system/timing"),
+    Layer("src/system/target"),
+    Layer("src/system/host"),
+    Layer("bpf", never=("src", "kmod"), shares="bpf/shared.h", libbpf=True),
+    Layer("kmod", never=("src",), shares="kmod/shared.h"),
+    Layer("src/analysis"),
+    Layer("src/model"),
+    Layer("src/base"),
+)
+
+INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
+LIBBPF = re.compile(r"bpf/.*|.*\.skel\.h")
+
+
+def layer_of(path: Path) -> Layer | None:
+    return next((layer for layer in LAYERS if path.is_relative_to(layer.folder)), None)
+
+
+def resolve(root: Path, source: Path, name: str) -> Path | None:
+    """Searches as the compiler does. A library's header and a generated one give None."""
+    folders = (source.parent, Path("src"), Path())
+    paths = (Path(os.path.normpath(folder / name)) for folder in folders)
+    return next((path for path in paths if (root / path).is_file()), None)
+
+
+def objection(own: Layer, name: str, header: Path | None) -> str | None:
+    if header is None:
+        misused = LIBBPF.fullmatch(name) and not own.libbpf
+        return "only the loader uses libbpf" if misused else None
+    other = layer_of(header)
+    if other is None:
+        return None if (own.folder, name) == ("bpf", "vmlinux.h") else "it is in no layer"
+    if other is own:
+        return None
+    for folder in own.never:
+        if header.is_relative_to(folder):
+            return f"{own.folder} never includes {folder}"
+    if LAYERS.index(other) < LAYERS.index(own):
+        return f"{other.folder} stands above {own.folder}"
+    if other.shares and header != Path(other.shares):
+        return f"{other.folder} shares only {other.shares}"
+    return None
+
+
+def violations(root: Path) -> Iterator[str]:
+    for file in sorted(f for top in ("src", "bpf", "kmod") for f in (root / top).rglob("*.[chS]")):
+        source = file.relative_to(root)
+        own = layer_of(source)
+        if own is None:
+            yield f"{source}: its folder needs a row in LAYERS, in tools/{Path(__file__).name}"
+            continue
+        for number, line in enumerate(file.read_text(encoding="utf-8").split("\n"), 1):
+            match = INCLUDE.match(line)
+            if match and (reason := objection(own, match[1], resolve(root, source, match[1]))):
+                yield f"{source}:{number}: includes {match[1]}, but {reason}"
+
+
+if __name__ == "__main__":
+    sys.exit("\n".join(violations(Path())) or 0)
