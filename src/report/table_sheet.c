@@ -1,5 +1,6 @@
 /* A sheet as a table. */
 #include <libsmartcols/libsmartcols.h>
+#include <locale.h>
 #include <math.h>
 #include <string.h>
 
@@ -80,12 +81,15 @@ static int column_flags(const struct field *field)
 static char *lay_out(const struct sheet *sheet, size_t shown, bool colour)
 {
 	struct libscols_table *table = scols_new_table();
+	/* Unless it may escape them, libsmartcols 2.38 hangs on bytes that the locale lacks. */
+	locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
+	locale_t usual = uselocale(utf8);
 	char *text = NULL;
 
 	scols_table_set_termforce(table, SCOLS_TERMFORCE_ALWAYS);
 	scols_table_set_termwidth(table, REPORT_WIDTH);
 	scols_table_enable_colors(table, colour);
-	scols_table_enable_noencoding(table, true); /* text_safe() has seen to that */
+	scols_table_enable_noencoding(table, utf8 != NULL); /* text_safe() has seen to that */
 	vec_each(field, &sheet->fields)
 		if (field->heading)
 			scols_table_new_column(table, field->heading, 0, column_flags(field));
@@ -94,6 +98,9 @@ static char *lay_out(const struct sheet *sheet, size_t shown, bool colour)
 	if (scols_print_table_to_string(table, &text))
 		abort(); /* out of memory */
 	scols_unref_table(table);
+	uselocale(usual);
+	if (utf8)
+		freelocale(utf8);
 	return text;
 }
 

@@ -66,6 +66,17 @@ static void a_table_names_each_group_once(void **state UNUSED)
 				  "Note: once\n");
 }
 
+static void a_table_lines_up_names_beyond_ascii(void **state UNUSED)
+{
+	CLEANUP(sheet_free) struct sheet sheet = example();
+
+	add_row(&sheet, "/é日", "1", 5, 0);
+
+	AUTO_FREE char *text = written(&sheet, "table", (struct report_style){ 0 });
+
+	assert_contains(text, "\n/é日  1       5    0\n");
+}
+
 static void a_table_takes_the_style(void **state UNUSED)
 {
 	CLEANUP(sheet_free) struct sheet sheet = example();
@@ -134,6 +145,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_table_names_each_group_once),
+		cmocka_unit_test(a_table_lines_up_names_beyond_ascii),
 		cmocka_unit_test(a_table_takes_the_style),
 		cmocka_unit_test(prose_wraps_to_the_width_and_loses_nothing),
 		cmocka_unit_test(json_nests_dotted_keys_and_is_never_trimmed),
