@@ -37,7 +37,8 @@ static bool parse_line(char *line, double counters[COUNTER_COUNT])
 	for (int counter = 0; counter < COUNTER_COUNT; counter++) {
 		if (strcmp(event, counter_events[counter]) != 0)
 			continue;
-		if (end != value && isfinite(number))
+		if (end != value && !*end && number >= 0 &&
+		    fmax(0, counters[counter]) + number < 0x1p64)
 			counters[counter] = fmax(0, counters[counter]) + number;
 		return true;
 	}
