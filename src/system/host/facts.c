@@ -1,5 +1,6 @@
 #include "system/host/facts.h"
 
+#include <errno.h>
 #include <glob.h>
 #include <linux/magic.h>
 #include <string.h>
@@ -22,21 +23,31 @@ char *host_read_line(const char *path)
 	return xstrdup(line);
 }
 
+long host_parse_number(const char *text, long otherwise)
+{
+	char *end;
+
+	errno = 0;
+
+	long number = strtol(text, &end, 10);
+
+	return end == text || errno ? otherwise : number;
+}
+
 long host_read_number(const char *path, long otherwise)
 {
 	AUTO_FREE char *line = host_read_line(path);
 
-	return line ? strtol(line, NULL, 10) : otherwise;
+	return host_parse_number(line ?: "", otherwise);
 }
 
-char *host_read_field(const char *path, const char *key)
+char *host_find_field(FILE *file, const char *key)
 {
-	AUTO_FCLOSE FILE *file = fopen(path, "re");
 	AUTO_FREE char *line = NULL;
 	size_t length = strlen(key);
 	size_t capacity = 0;
 
-	while (file && getline(&line, &capacity, file) > 0) {
+	while (getline(&line, &capacity, file) > 0) {
 		if (strncmp(line, key, length) != 0)
 			continue;
 
@@ -48,6 +59,13 @@ char *host_read_field(const char *path, const char *key)
 		return xstrdup(colon + 1 + strspn(colon + 1, " \t"));
 	}
 	return NULL;
+}
+
+static char *cpu_model(void)
+{
+	AUTO_FCLOSE FILE *cpuinfo = fopen("/proc/cpuinfo", "re");
+
+	return cpuinfo ? host_find_field(cpuinfo, "model name") : NULL;
 }
 
 static void list_mitigations(struct machine *machine)
@@ -75,7 +93,7 @@ void host_describe(struct machine *machine)
 	uname(&system);
 	*machine = (struct machine){
 		.kernel = xstrdup(system.release),
-		.cpu = host_read_field("/proc/cpuinfo", "model name") ?: xstrdup("unknown"),
+		.cpu = cpu_model() ?: xstrdup("unknown"),
 		.clocksource = host_read_line("/sys/devices/system/clocksource/clocksource0/"
 					      "current_clocksource")
 				       ?: xstrdup("unknown"),

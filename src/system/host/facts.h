@@ -8,11 +8,12 @@
 /* The first line of a file, without its newline, or NULL. The caller frees it. */
 char *host_read_line(const char *path);
 
-/* The number at the start of a file, or `otherwise`. */
+/* The number at the start of a text or a file, or `otherwise` if there is none that fits. */
+long host_parse_number(const char *text, long otherwise);
 long host_read_number(const char *path, long otherwise);
 
-/* The value in the first "KEY: value" line of a file, or NULL. The caller frees it. */
-char *host_read_field(const char *path, const char *key);
+/* The value in the next "KEY: value" line of a file, or NULL. The caller frees it. */
+char *host_find_field(FILE *file, const char *key);
 
 /* Fills `machine`, which the caller frees. */
 void host_describe(struct machine *machine);

@@ -4,7 +4,6 @@
 #include <linux/perf_event.h>
 #include <search.h>
 #include <stdbool.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -13,7 +12,6 @@
 #include "base/memory.h"
 
 #define RING_BYTES (512 << 10)
-#define MAX_RECORD_BYTES 65536
 #define KEEP_NS (5 * NS_PER_S) /* after a process's end; its last stacks come far sooner */
 #define MAX_FORKS 64
 
@@ -41,22 +39,6 @@ struct mappings {
 	void *processes; /* a tree of tsearch() */
 	VEC(struct ending) endings;
 	uint64_t drained_ns;
-};
-
-struct mmap2_record {
-	struct perf_event_header header;
-	uint32_t pid, tid;
-	uint64_t start, length, offset;
-	uint32_t major, minor;
-	uint64_t inode, generation;
-	uint32_t protection, flags;
-	char path[];
-};
-
-/* Of a fork or an exit. A change of name starts the same way. */
-struct task_record {
-	struct perf_event_header header;
-	uint32_t pid, parent, tid, parent_tid;
 };
 
 static int compare_pids(const void *a, const void *b)
@@ -154,50 +136,37 @@ void mappings_close(struct mappings *mappings)
 	free(mappings);
 }
 
-static void take_record(struct mappings *self, const struct perf_event_header *header)
+static void take_record(struct mappings *self, const struct record *record)
 {
-	const struct task_record *task = (const void *)header;
-	const struct mmap2_record *map = (const void *)header;
-	uint64_t time_ns = *((const uint64_t *)((const char *)header + header->size) - 1);
+	if (record->kind == RECORD_OTHER)
+		return;
 
-	if (header->type == PERF_RECORD_MMAP2) {
-		struct process *process = process_numbered(self, (pid_t)map->pid);
+	struct process *process = process_numbered(self, record->pid);
 
-		*vec_push(&process->mappings) =
-			(struct mapping){ map->start,  map->start + map->length,
-					  map->offset, map->inode,
-					  time_ns,     xstrdup(map->path) };
-	} else if (header->type == PERF_RECORD_COMM && header->misc & PERF_RECORD_MISC_COMM_EXEC) {
-		struct process *process = process_numbered(self, (pid_t)task->pid);
-
-		*vec_push(&process->execs_ns) = time_ns;
-	} else if (header->type == PERF_RECORD_FORK && task->pid == task->tid) {
-		struct process *process = process_numbered(self, (pid_t)task->pid);
-
-		process->parent = (pid_t)task->parent;
-		process->fork_ns = time_ns;
-	} else if (header->type == PERF_RECORD_EXIT && task->pid == task->tid) {
-		*vec_push(&self->endings) = (struct ending){ (pid_t)task->pid, time_ns };
+	if (record->kind == RECORD_MAPPING) {
+		*vec_push(&process->mappings) = record->mapping;
+	} else if (record->kind == RECORD_EXEC) {
+		*vec_push(&process->execs_ns) = record->time_ns;
+	} else if (record->kind == RECORD_FORK) {
+		process->parent = record->parent;
+		process->fork_ns = record->time_ns;
+	} else {
+		*vec_push(&self->endings) = (struct ending){ record->pid, record->time_ns };
 	}
 }
 
 static void drain(struct mappings *self, struct perf_event_mmap_page *page)
 {
-	const char *data = (const char *)page + page->data_offset;
-	uint64_t head = __atomic_load_n(&page->data_head, __ATOMIC_ACQUIRE);
-	uint64_t record[MAX_RECORD_BYTES / sizeof(uint64_t)];
+	struct record_ring ring = {
+		.data = (const char *)page + page->data_offset,
+		.size = RING_BYTES,
+		.tail = page->data_tail,
+		.head = __atomic_load_n(&page->data_head, __ATOMIC_ACQUIRE),
+	};
 
-	for (uint64_t tail = page->data_tail; tail < head;) {
-		size_t at = tail % RING_BYTES;
-		size_t size = ((const struct perf_event_header *)(data + at))->size;
-		size_t first = size < RING_BYTES - at ? size : RING_BYTES - at;
-
-		memcpy(record, data + at, first);
-		memcpy((char *)record + first, data, size - first);
-		take_record(self, (const void *)record);
-		tail += size;
-	}
-	__atomic_store_n(&page->data_tail, head, __ATOMIC_RELEASE);
+	for (struct record record; record_next(&ring, &record);)
+		take_record(self, &record);
+	__atomic_store_n(&page->data_tail, ring.head, __ATOMIC_RELEASE);
 }
 
 /* We hear of every process on the machine, so those that have ended must go. */
@@ -249,16 +218,9 @@ static void list_from_proc(struct process *process)
 		since_ns = *exec_ns > since_ns ? *exec_ns : since_ns;
 	while (maps && getline(&line, &capacity, maps) > 0) {
 		struct mapping mapping = { .time_ns = since_ns };
-		char rights[5];
-		int path = 0;
 
-		line[strcspn(line, "\n")] = '\0';
-		if (sscanf(line, "%lx-%lx %4s %lx %*s %lu %n", &mapping.start, &mapping.end, rights,
-			   &mapping.offset, &mapping.inode, &path) == 5 &&
-		    rights[2] == 'x') {
-			mapping.path = xstrdup(line + path);
+		if (mapping_parse(line, &mapping))
 			*vec_push(&process->mappings) = mapping;
-		}
 	}
 }
 

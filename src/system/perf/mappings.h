@@ -7,14 +7,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-struct mapping {
-	uint64_t start;
-	uint64_t end;
-	uint64_t offset;
-	uint64_t inode; /* 0 if it is no file's */
-	uint64_t time_ns;
-	char *path; /* as its process sees it */
-};
+#include "system/perf/records.h"
 
 struct mappings;
 

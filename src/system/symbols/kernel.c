@@ -64,22 +64,27 @@ static void read_symbols(FILE *kallsyms, struct kernel_symbols *symbols, FILE *n
 	}
 }
 
-struct kernel_symbols *kernel_symbols_load(void)
+struct kernel_symbols *kernel_symbols_read(FILE *kallsyms)
 {
-	AUTO_FCLOSE FILE *kallsyms = fopen("/proc/kallsyms", "re");
 	struct kernel_symbols *symbols = xcalloc(1, sizeof(*symbols));
 	size_t size;
-	FILE *names = open_memstream(&symbols->names, &size);
+	FILE *names = xmemstream(&symbols->names, &size);
 
-	if (kallsyms && names)
-		read_symbols(kallsyms, symbols, names);
-	release_file(&names);
+	read_symbols(kallsyms, symbols, names);
+	fclose(names);
 	if (!symbols->table.len) {
 		kernel_symbols_free(symbols);
 		return NULL;
 	}
 	vec_sort(&symbols->table, compare_symbols);
 	return symbols;
+}
+
+struct kernel_symbols *kernel_symbols_load(void)
+{
+	AUTO_FCLOSE FILE *kallsyms = fopen("/proc/kallsyms", "re");
+
+	return kallsyms ? kernel_symbols_read(kallsyms) : NULL;
 }
 
 void kernel_symbols_free(struct kernel_symbols *symbols)

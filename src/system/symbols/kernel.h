@@ -3,11 +3,13 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 
 struct kernel_symbols;
 
 /* Returns NULL if the kernel hides its addresses from us. */
 struct kernel_symbols *kernel_symbols_load(void);
+struct kernel_symbols *kernel_symbols_read(FILE *kallsyms);
 void kernel_symbols_free(struct kernel_symbols *symbols);
 
 #define NO_SYMBOL SIZE_MAX

@@ -11,19 +11,12 @@
 
 #include "base/memory.h"
 
-/* The caller frees it. NULL if the hierarchy is not mounted. */
-static char *hierarchy_root(void)
+char *cgroup_find_root(FILE *mounts)
 {
-	FILE *mounts = setmntent("/proc/self/mounts", "re");
-	const struct mntent *mount;
-	char *root = NULL;
-
-	while (mounts && !root && (mount = getmntent(mounts)))
+	for (const struct mntent *mount; (mount = getmntent(mounts));)
 		if (!strcmp(mount->mnt_type, "cgroup2"))
-			root = xstrdup(mount->mnt_dir);
-	if (mounts)
-		endmntent(mounts);
-	return root;
+			return xstrdup(mount->mnt_dir);
+	return NULL;
 }
 
 static long filesystem_of(const char *path)
@@ -36,7 +29,8 @@ static long filesystem_of(const char *path)
 int cgroup_open(const char *path, uint64_t *id, struct error *err)
 {
 	long filesystem = filesystem_of(path);
-	AUTO_FREE char *root = hierarchy_root();
+	AUTO_FCLOSE FILE *mounts = fopen("/proc/self/mounts", "re");
+	AUTO_FREE char *root = mounts ? cgroup_find_root(mounts) : NULL;
 	struct stat folder;
 
 	if (filesystem == CGROUP_SUPER_MAGIC)

@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <stdio.h>
 
 #include "base/error.h"
 
@@ -13,3 +14,6 @@
 int cgroup_open(const char *path, uint64_t *id, struct error *err);
 
 bool cgroup_removed(int fd);
+
+/* Where /proc/PID/mounts has the hierarchy, or NULL. The caller frees it. */
+char *cgroup_find_root(FILE *mounts);

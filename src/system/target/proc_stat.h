@@ -1,7 +1,8 @@
-/* The fields of /proc/PID/stat that we use. */
+/* The fields of /proc/PID/stat and /proc/PID/status that we use. */
 #pragma once
 
 #include <stdbool.h>
+#include <stdio.h>
 #include <sys/types.h>
 
 struct proc_stat {
@@ -14,3 +15,10 @@ struct proc_stat {
 
 /* The times are the whole process's unless `thread`. Returns 0 or a negative errno. */
 int proc_stat_read(pid_t id, bool thread, struct proc_stat *stat);
+
+/* Likewise from the file's text. Returns whether it has all the fields. */
+bool proc_stat_parse(const char *text, struct proc_stat *stat);
+
+/* The last id in a line such as `Tgid` or `NSpid`, which is the innermost namespace's, or 0. */
+pid_t proc_status_read_id(pid_t id, const char *key);
+pid_t proc_status_find_id(FILE *status, const char *key);

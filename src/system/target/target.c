@@ -5,10 +5,8 @@
 #include <sys/epoll.h>
 #include <sys/pidfd.h>
 #include <sys/resource.h>
-#include <string.h>
 #include <unistd.h>
 
-#include "system/host/facts.h"
 #include "system/target/cgroup.h"
 #include "system/target/proc_stat.h"
 
@@ -33,18 +31,14 @@ static int watch(struct target *target, pid_t process, struct error *err)
 static int add_task(struct target *target, pid_t id, bool thread_only, struct error *err)
 {
 	const char *noun = thread_only ? "thread" : "process";
-	AUTO_FREE char *status = xasprintf("/proc/%d/status", id);
-	AUTO_FREE char *leader = host_read_field(status, "Tgid");
+	pid_t process = proc_status_read_id(id, "Tgid");
 	struct proc_stat task = { 0 };
 	int code = proc_stat_read(id, true, &task);
 
 	if (code && code != -ESRCH)
 		return fail_errno(err, code, "cannot look at %s %d", noun, id);
-	if (code || !leader)
+	if (code || !process)
 		return fail(err, -ESRCH, "no such %s: %d", noun, id);
-
-	pid_t process = (pid_t)strtol(leader, NULL, 10);
-
 	if (task.kernel_thread)
 		return fail(err, -EINVAL, "%d is a kernel thread, which makes no system calls", id);
 	if (process == getpid())
