@@ -1,6 +1,7 @@
 #include "store/load.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <math.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -13,9 +14,17 @@
 #define MAX_BYTES ((size_t)STORE_MAX_MIB << 20)
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
+/* Many threads' waits can add up to more than 2^64 ns. This is 30,000 years of them. */
+#define MAX_FIGURE 1e21
+
+/* For the lists that merging and diff search item by item. There are 4,095 errnos. */
+#define MAX_ITEMS 4096
+
 /* Reading goes on after a bad value, so that each key takes one line. The first is reported. */
 struct reader {
+	const char *name; /* of the file */
 	const char *bad_key;
+	int64_t counted; /* every count in the file: while this fits, no sum of them overflows */
 };
 
 static void reject(struct reader *reader, const char *key)
@@ -42,16 +51,20 @@ static json_object *member(struct reader *reader, json_object *object, const cha
 
 static double figure_of(struct reader *reader, json_object *value, const char *key)
 {
-	if (!json_object_is_type(value, json_type_int))
-		value = typed(reader, value, json_type_double, key);
+	bool is_integer = json_object_is_type(value, json_type_int);
 
-	double figure = value ? json_object_get_double(value) : NAN;
+	if (!is_integer && !typed(reader, value, json_type_double, key))
+		return NAN;
 
-	if (value && !(figure >= 0 && figure < 0x1p64)) {
+	double figure = json_object_get_double(value);
+
+	/* json-c gives UINT64_MAX for any larger integer. */
+	if (!(figure >= 0 && figure <= MAX_FIGURE) ||
+	    (is_integer && json_object_get_uint64(value) == UINT64_MAX)) {
 		reject(reader, key);
 		return NAN;
 	}
-	return figure;
+	return fabs(figure); /* -0.0 would be shown with its sign */
 }
 
 static double figure(struct reader *reader, json_object *object, const char *key)
@@ -59,9 +72,29 @@ static double figure(struct reader *reader, json_object *object, const char *key
 	return figure_of(reader, json_object_object_get(object, key), key);
 }
 
+static uint64_t whole_number(struct reader *reader, json_object *value, const char *key,
+			     uint64_t most)
+{
+	double figure = or_zero(figure_of(reader, value, key));
+	uint64_t number = figure > 0 && figure < 0x1p64 ? json_object_get_uint64(value) : 0;
+
+	if ((double)number == figure && number <= most)
+		return number;
+	reject(reader, key);
+	return 0;
+}
+
+static int small_number(struct reader *reader, json_object *object, const char *key)
+{
+	return (int)whole_number(reader, json_object_object_get(object, key), key, INT_MAX);
+}
+
 static uint64_t count_of(struct reader *reader, json_object *value, const char *key)
 {
-	return isnan(figure_of(reader, value, key)) ? 0 : json_object_get_uint64(value);
+	uint64_t count = whole_number(reader, value, key, INT64_MAX - reader->counted);
+
+	reader->counted += (int64_t)count;
+	return count;
 }
 
 static uint64_t count(struct reader *reader, json_object *object, const char *key)
@@ -72,7 +105,14 @@ static uint64_t count(struct reader *reader, json_object *object, const char *ke
 static char *text_of(struct reader *reader, json_object *value, const char *key)
 {
 	value = typed(reader, value, json_type_string, key);
-	return value ? text_safe(json_object_get_string(value)) : NULL;
+	if (!value)
+		return NULL;
+
+	const char *text = json_object_get_string(value);
+
+	if (strlen(text) != (size_t)json_object_get_string_len(value))
+		reject(reader, key); /* a \u0000 would hide the rest */
+	return text_safe(text);
 }
 
 static char *text(struct reader *reader, json_object *object, const char *key)
@@ -85,6 +125,26 @@ static char *required_text(struct reader *reader, json_object *value, const char
 	if (!value)
 		reject(reader, key);
 	return text_of(reader, value, key) ?: xstrdup("");
+}
+
+static char *required_member(struct reader *reader, json_object *object, const char *key)
+{
+	return required_text(reader, json_object_object_get(object, key), key);
+}
+
+/* Cutting a name short could split a character, or make two names one. */
+static void copy_name(struct reader *reader, char *to, size_t size, const char *name,
+		      const char *key)
+{
+	AUTO_FREE char *safe = text_safe(name);
+
+	if ((size_t)snprintf(to, size, "%s", safe) >= size)
+		reject(reader, key);
+}
+
+static bool flag(struct reader *reader, json_object *object, const char *key)
+{
+	return json_object_get_boolean(member(reader, object, key, json_type_boolean));
 }
 
 /* A missing key gives the first of `names`. */
@@ -135,8 +195,10 @@ static void read_latency(struct reader *reader, json_object *object, struct late
 
 		struct latency_bucket *bucket = vec_push(&latency->histogram);
 
-		bucket->from_ns = figure_of(reader, json_object_array_get_idx(triple, 0), key);
-		bucket->to_ns = figure_of(reader, json_object_array_get_idx(triple, 1), key);
+		/* Bounds are whole nanoseconds, so saving cannot round two of them into one. */
+		bucket->from_ns =
+			floor(figure_of(reader, json_object_array_get_idx(triple, 0), key));
+		bucket->to_ns = floor(figure_of(reader, json_object_array_get_idx(triple, 1), key));
 		bucket->calls = count_of(reader, json_object_array_get_idx(triple, 2), key);
 		if (!(bucket->from_ns < bucket->to_ns))
 			reject(reader, key);
@@ -145,20 +207,18 @@ static void read_latency(struct reader *reader, json_object *object, struct late
 
 static void read_row(struct reader *reader, json_object *object, struct row *row)
 {
-	AUTO_FREE char *name =
-		required_text(reader, json_object_object_get(object, "syscall"), "syscall");
+	AUTO_FREE char *name = required_member(reader, object, "syscall");
 	json_object *errnos = member(reader, object, "errnos", json_type_object);
 	json_object *functions = member(reader, object, "op_top", json_type_array);
 
-	snprintf(row->syscall, sizeof(row->syscall), "%s", name);
+	copy_name(reader, row->syscall, sizeof(row->syscall), name, "syscall");
 	row->abi = choice(reader, object, "abi", abi_names, ABI_COUNT);
 	row->group = (struct group){
-		.other =
-			json_object_get_boolean(member(reader, object, "other", json_type_boolean)),
+		.other = flag(reader, object, "other"),
 		.file_kind = text(reader, object, "file_kind"),
 		.path = text(reader, object, "path"),
-		.pid = (int)count(reader, object, "pid"),
-		.tid = (int)count(reader, object, "tid"),
+		.pid = small_number(reader, object, "pid"),
+		.tid = small_number(reader, object, "tid"),
 		.comm = text(reader, object, "comm"),
 	};
 	if (!json_object_object_get(object, "calls"))
@@ -178,7 +238,7 @@ static void read_row(struct reader *reader, json_object *object, struct row *row
 		json_object_object_foreach(errnos, key, value) {
 			struct errno_count *error = vec_push(&row->errnos);
 
-			snprintf(error->name, sizeof(error->name), "%s", key);
+			copy_name(reader, error->name, sizeof(error->name), key, "errnos");
 			error->count = count_of(reader, value, "errnos");
 		}
 	}
@@ -186,8 +246,8 @@ static void read_row(struct reader *reader, json_object *object, struct row *row
 		json_object *top = json_object_array_get_idx(functions, i);
 
 		*vec_push(&row->op_top) = (struct function_share){
-			required_text(reader, json_object_object_get(top, "function"), "function"),
-			figure(reader, top, "share"),
+			required_member(reader, top, "function"),
+			or_zero(figure(reader, top, "share")),
 		};
 	}
 	row_rank(row); /* a tool such as jq -S sorts an object's keys */
@@ -230,11 +290,10 @@ static void read_stack(struct reader *reader, json_object *object, struct result
 static void read_advice(struct reader *reader, json_object *object, struct result *result)
 {
 	*vec_push(&result->advice) = (struct advice){
-		.kind = required_text(reader, json_object_object_get(object, "kind"), "kind"),
-		.syscall =
-			required_text(reader, json_object_object_get(object, "syscall"), "syscall"),
+		.kind = required_member(reader, object, "kind"),
+		.syscall = required_member(reader, object, "syscall"),
 		.saves_ns = figure(reader, object, "saves_ns"),
-		.text = required_text(reader, json_object_object_get(object, "text"), "text"),
+		.text = required_member(reader, object, "text"),
 	};
 }
 
@@ -249,12 +308,10 @@ static void read_result(struct reader *reader, json_object *root, struct result 
 	result->probe_type = choice(reader, root, "probe_type", probe_type_names, PROBE_TYPE_COUNT);
 	result->by = choice(reader, root, "by", grouping_names, GROUPING_COUNT);
 	result->duration_ns = count(reader, root, "duration_ns");
-	result->estimated =
-		json_object_get_boolean(member(reader, root, "estimated", json_type_boolean));
+	result->estimated = flag(reader, root, "estimated");
 	result->lost = count(reader, root, "lost");
 	result->tracer_ns_per_call = figure(reader, root, "tracer_ns_per_call");
-	result->seccomp =
-		json_object_get_boolean(member(reader, root, "seccomp", json_type_boolean));
+	result->seccomp = flag(reader, root, "seccomp");
 	result->has_stacks = stacks;
 	read_machine(reader, member(reader, root, "machine", json_type_object), &result->machine);
 	figures(reader, root, "cpu_ns", cpu_part_names, result->cpu_ns, CPU_PART_COUNT);
@@ -263,7 +320,7 @@ static void read_result(struct reader *reader, json_object *root, struct result 
 	for (size_t i = 0; i < length(notes); i++)
 		*vec_push(&result->notes) =
 			required_text(reader, json_object_array_get_idx(notes, i), "notes");
-	for (size_t i = 0; i < length(rows); i++)
+	for (size_t i = 0; i < length(rows) && !reader->bad_key; i++)
 		read_row(reader, json_object_array_get_idx(rows, i), result_add_row(result));
 	for (size_t i = 0; i < length(advice); i++)
 		read_advice(reader, json_object_array_get_idx(advice, i), result);
@@ -272,45 +329,92 @@ static void read_result(struct reader *reader, json_object *root, struct result 
 	result_fold_stacks(result);
 }
 
-static int add_object(json_object *root, const char *name, struct result *whole, struct error *err)
+static void limit_figures(struct reader *reader, const double *values, size_t count,
+			  const char *key)
+{
+	for (size_t i = 0; i < count; i++)
+		if (values[i] > MAX_FIGURE)
+			reject(reader, key);
+}
+
+static void limit_items(struct reader *reader, size_t count, const char *key)
+{
+	if (count > MAX_ITEMS)
+		reject(reader, key);
+}
+
+/* What adding up makes larger keeps to the limits too, so that it can be saved and read again. */
+static void limit_sums(struct reader *reader, const struct result *result)
+{
+	limit_items(reader, result->notes.len, "notes");
+	limit_items(reader, result->machine.mitigations.len, "mitigations");
+	limit_figures(reader, result->cpu_ns, CPU_PART_COUNT, "cpu_ns");
+	limit_figures(reader, &result->tracer_ns_per_call, 1, "tracer_ns_per_call");
+	vec_each(row, &result->rows) {
+		limit_items(reader, row->errnos.len, "errnos");
+		limit_items(reader, row->latency.histogram.len, "histogram");
+		limit_figures(reader, row->sum_ns, COL_COUNT, "sum_ns");
+		limit_figures(reader, row->ci95_ns, COL_COUNT, "ci95_ns");
+		limit_figures(reader, &row->runq_ns, 1, "runq_ns");
+		limit_figures(reader, &row->calls_ci95, 1, "calls_ci95");
+		vec_each(top, &row->op_top)
+			limit_figures(reader, &top->share, 1, "share");
+	}
+	vec_each(stack, &result->stacks)
+		limit_figures(reader, &stack->ns, 1, "stacks");
+	vec_each(advice, &result->advice)
+		limit_figures(reader, &advice->saves_ns, 1, "saves_ns");
+}
+
+static int fail_if_rejected(const struct reader *reader, struct error *err)
+{
+	if (!reader->bad_key)
+		return 0;
+	return fail(err, -EINVAL, "%s has a missing or impossible \"%s\"", reader->name,
+		    reader->bad_key);
+}
+
+static int add_object(struct reader *reader, json_object *root, struct result *whole,
+		      struct error *err)
 {
 	CLEANUP(result_free) struct result part = { 0 };
-	struct reader reader = { 0 };
-	uint64_t schema = count(&reader, root, "schema");
-	AUTO_FREE char *kind = text(&reader, root, "kind");
+	const char *name = reader->name;
+	int schema = small_number(reader, root, "schema");
+	AUTO_FREE char *kind = text(reader, root, "kind");
 
 	if (!schema || !kind)
 		return fail(err, -EINVAL, "%s is JSON, but not a result of syscall-split", name);
 	if (schema > STORE_SCHEMA)
 		return fail(err, -EINVAL,
-			    "%s has schema %llu, and this release reads up to %d: upgrade it", name,
-			    (unsigned long long)schema, STORE_SCHEMA);
+			    "%s has schema %d, and this release reads up to %d: upgrade it", name,
+			    schema, STORE_SCHEMA);
 	if (strcmp(kind, "trace") != 0)
 		return fail(err, -EINVAL, "%s holds the output of %s, not a trace", name, kind);
-	read_result(&reader, root, &part);
-	if (reader.bad_key)
-		return fail(err, -EINVAL, "%s has a missing or impossible \"%s\"", name,
-			    reader.bad_key);
+	read_result(reader, root, &part);
+	limit_sums(reader, &part);
+	if (reader->bad_key)
+		return fail_if_rejected(reader, err);
 	if (whole->duration_ns && whole->by != part.by)
 		return fail(err, -EINVAL, "%s mixes results with different --by", name);
 	result_merge(whole, &part);
-	return 0;
+	limit_sums(reader, whole);
+	return fail_if_rejected(reader, err);
 }
 
-static int parse_next(json_tokener *tokener, const char **at, const char *end, const char *name,
-		      struct result *result, struct error *err)
+static int parse_next(struct reader *reader, json_tokener *tokener, const char **at,
+		      const char *end, struct result *result, struct error *err)
 {
 	json_object *root = json_tokener_parse_ex(tokener, *at, (int)(end - *at));
 	enum json_tokener_error error = json_tokener_get_error(tokener);
 
 	if (error == json_tokener_continue)
-		return fail(err, -EINVAL, "%s is cut short", name);
+		return fail(err, -EINVAL, "%s is cut short", reader->name);
 	if (error != json_tokener_success)
 		return fail(err, -EINVAL, "%s is not JSON (%s); save a result with -o FILE.json",
-			    name, json_tokener_error_desc(error));
+			    reader->name, json_tokener_error_desc(error));
 	*at += json_tokener_get_parse_end(tokener);
 
-	int code = add_object(root, name, result, err);
+	int code = add_object(reader, root, result, err);
 
 	json_object_put(root);
 	return code;
@@ -320,6 +424,7 @@ int store_parse(const char *text, size_t size, const char *name, struct result *
 		struct error *err)
 {
 	json_tokener *tokener = json_tokener_new();
+	struct reader reader = { .name = name };
 	const char *end = text + size;
 	size_t objects = 0;
 	int code = 0;
@@ -330,13 +435,15 @@ int store_parse(const char *text, size_t size, const char *name, struct result *
 		text += strlen(BYTE_ORDER_MARK);
 	/* The tokener takes the white space after an object with it. */
 	for (; text < end && !code; objects++)
-		code = parse_next(tokener, &text, end, name, result, err);
+		code = parse_next(&reader, tokener, &text, end, result, err);
 	json_tokener_free(tokener);
 	if (!objects)
 		return fail(err, -EINVAL, "%s is empty", name);
-	if (!code && objects > 1)
-		advise(result);
-	return code;
+	if (code || objects == 1)
+		return code;
+	advise(result);
+	limit_sums(&reader, result);
+	return fail_if_rejected(&reader, err);
 }
 
 int store_load(const char *path, struct result *result, struct error *err)

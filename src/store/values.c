@@ -10,6 +10,9 @@ json_object *figure_json(double value, int decimals)
 {
 	if (!isfinite(value))
 		return NULL;
+	/* With an exponent, since json-c cannot read an integer this large. */
+	if (value >= 0x1p64)
+		return json_object_new_double(value);
 
 	AUTO_FREE char *digits = xasprintf("%.*f", decimals, value == 0 ? 0 : value);
 	size_t length = strlen(digits);

@@ -90,6 +90,95 @@ static void damage_gives_a_result_or_one_line(void **state UNUSED)
 	}
 }
 
+/* One interval with one row. A later key replaces an earlier one. */
+static char *interval_with(const char *keys, const char *row_keys)
+{
+	return xasprintf(
+		"{\"schema\":1,\"kind\":\"trace\",\"duration_ns\":1,\"cpu_ns\":{},\"rows\":[{"
+		"\"syscall\":\"read\",\"calls\":1,\"mean_ns\":{},\"ci95_ns\":{},\"sum_ns\":{},%s}],%s}\n",
+		row_keys ?: "\"x\":0", keys ?: "\"x\":0");
+}
+
+static void an_impossible_value_is_refused_by_its_key(void **state UNUSED)
+{
+	static const char *const cases[][2] = {
+		{ "\"pid\":2147483648", "\"pid\"" },
+		{ "\"calls\":1.5", "\"calls\"" },
+		{ "\"calls\":1e19", "\"calls\"" },
+		{ "\"runq_ns\":1e22", "\"runq_ns\"" },
+		{ "\"runq_ns\":NaN", "\"runq_ns\"" },
+		{ "\"runq_ns\":20000000000000000000", "\"runq_ns\"" },
+		{ "\"path\":\"a\\u0000b\"", "\"path\"" },
+		{ "\"syscall\":\"a_name_of_forty_bytes_is_one_too_long___\"", "\"syscall\"" },
+		{ "\"errnos\":{\"\\n\\n\\n\\n\\n\\n\":1}", "\"errnos\"" },
+		{ "\"latency_ns\":{\"histogram\":[[0,0.001,1]]}", "\"histogram\"" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		AUTO_FREE char *text = interval_with(NULL, cases[i][0]);
+
+		assert_refused(text, strlen(text), cases[i][1]);
+	}
+}
+
+static void intervals_that_add_up_to_too_much_are_refused(void **state UNUSED)
+{
+	static const char *const cases[][3] = {
+		{ "\"duration_ns\":5e18", NULL, "\"duration_ns\"" },
+		{ "\"cpu_ns\":{\"user\":9e20}", NULL, "\"cpu_ns\"" },
+		{ "\"stacks\":[{\"frames\":[\"a\"],\"ns\":9e20}]", NULL, "\"stacks\"" },
+		{ NULL, "\"calls\":5e18", "\"calls\"" },
+		{ NULL, "\"sum_ns\":{\"wait\":9e20}", "\"sum_ns\"" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		CLEANUP(result_free) struct result result = { 0 };
+		AUTO_FREE char *once = interval_with(cases[i][0], cases[i][1]);
+		AUTO_FREE char *twice = xasprintf("%s%s", once, once);
+		struct error err;
+
+		assert_int_equal(store_parse(once, strlen(once), "f", &result, &err), 0);
+		assert_refused(twice, strlen(twice), cases[i][2]);
+	}
+}
+
+static void a_list_that_would_take_hours_to_compare_is_refused(void **state UNUSED)
+{
+	CLEANUP(result_free) struct result result = fixture_result();
+
+	for (int i = 0; i <= 4096; i++)
+		*vec_push(&result.notes) = xasprintf("note%d", i);
+
+	AUTO_FREE char *text = fixture_saved(&result, STORE_ONE_LINE);
+
+	assert_refused(text, strlen(text), "\"notes\"");
+}
+
+/* A thousand threads that are blocked for seven months. */
+static void a_wait_past_64_bits_is_saved_and_read(void **state UNUSED)
+{
+	CLEANUP(result_free) struct result result = fixture_result();
+	CLEANUP(result_free) struct result loaded = { 0 };
+	struct error err;
+
+	result.rows.at[0].sum_ns[COL_WAIT] = 2e19;
+
+	AUTO_FREE char *text = fixture_saved(&result, STORE_ONE_LINE);
+
+	assert_int_equal(store_parse(text, strlen(text), "f", &loaded, &err), 0);
+	assert_true(loaded.rows.at[0].sum_ns[COL_WAIT] == 2e19);
+}
+
+static void zero_has_no_sign(void **state UNUSED)
+{
+	CLEANUP(result_free) struct result result = { 0 };
+	AUTO_FREE char *text = interval_with(NULL, "\"runq_ns\":-0.0");
+	struct error err;
+
+	assert_int_equal(store_parse(text, strlen(text), "f", &result, &err), 0);
+	assert_false(signbit(result.rows.at[0].runq_ns));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -97,6 +186,11 @@ int main(void)
 		cmocka_unit_test(what_is_no_result_is_refused_with_its_cause),
 		cmocka_unit_test(a_result_that_is_cut_anywhere_says_so),
 		cmocka_unit_test(damage_gives_a_result_or_one_line),
+		cmocka_unit_test(an_impossible_value_is_refused_by_its_key),
+		cmocka_unit_test(intervals_that_add_up_to_too_much_are_refused),
+		cmocka_unit_test(a_list_that_would_take_hours_to_compare_is_refused),
+		cmocka_unit_test(a_wait_past_64_bits_is_saved_and_read),
+		cmocka_unit_test(zero_has_no_sign),
 	};
 
 	return cmocka_run_group_tests_name("load", tests, NULL, NULL);
