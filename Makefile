@@ -266,6 +266,8 @@ $(BUILD)/tidy/%.ok: %.c $(BUILD)/obj/%.o .clang-tidy
 
 .SECONDARY: $(TIDIED:%.c=$(BUILD)/obj/%.o)
 
+include tests/fuzz/fuzz.mk
+
 .PHONY: clean
 clean:
 	$(Q)rm -rf $(BUILD)
