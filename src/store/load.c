@@ -138,7 +138,7 @@ static void copy_name(struct reader *reader, char *to, size_t size, const char *
 {
 	AUTO_FREE char *safe = text_safe(name);
 
-	if ((size_t)snprintf(to, size, "%s", safe) >= size)
+	if ((size_t)snprintf(to, size, "%s", safe) >= size || !*safe)
 		reject(reader, key);
 }
 

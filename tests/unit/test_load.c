@@ -103,6 +103,7 @@ static void an_impossible_value_is_refused_by_its_key(void **state UNUSED)
 {
 	static const char *const cases[][2] = {
 		{ "\"pid\":2147483648", "\"pid\"" },
+		{ "\"syscall\":\"\"", "\"syscall\"" },
 		{ "\"calls\":1.5", "\"calls\"" },
 		{ "\"calls\":1e19", "\"calls\"" },
 		{ "\"runq_ns\":1e22", "\"runq_ns\"" },
@@ -128,6 +129,10 @@ static void intervals_that_add_up_to_too_much_are_refused(void **state UNUSED)
 		{ "\"cpu_ns\":{\"user\":9e20}", NULL, "\"cpu_ns\"" },
 		{ "\"stacks\":[{\"frames\":[\"a\"],\"ns\":9e20}]", NULL, "\"stacks\"" },
 		{ NULL, "\"calls\":5e18", "\"calls\"" },
+		{ NULL, "\"calls_ci95\":9e20", "\"calls_ci95\"" },
+		{ "\"cpu_ns\":{\"syscalls\":1}",
+		  "\"calls\":1e9,\"bytes\":1,\"mean_ns\":{\"entry\":1e19,\"total\":1e19}",
+		  "\"saves_ns\"" },
 		{ NULL, "\"sum_ns\":{\"wait\":9e20}", "\"sum_ns\"" },
 	};
 
