@@ -7,6 +7,7 @@
 #include "cli/command.h"
 #include "cli/publish.h"
 #include "cli/status.h"
+#include "cli/values.h"
 
 static bool is_chosen(const struct options *options, const struct experiment *experiment)
 {
@@ -104,8 +105,7 @@ static const struct option_spec specs[] = {
 	{ 0, "dump-vdso", "FILE", "also write the vDSO here, for objdump -d",
 	  .set = set_vdso_path },
 	{ 0, "runs", "N", "time each row N times, and not for a set time", .set = set_runs },
-	{ 0, "fifo", NULL, "run under SCHED_FIFO",
-	  .flag_offset = offsetof(struct options, bench.fifo) },
+	{ 0, "fifo", NULL, "run under SCHED_FIFO", FLAG(bench.fifo) },
 };
 
 static const struct option_group bench_options = {

@@ -6,6 +6,7 @@
 #include "cli/command.h"
 #include "cli/publish.h"
 #include "cli/status.h"
+#include "cli/values.h"
 #include "store/load.h"
 
 #define USUAL_LINES 40

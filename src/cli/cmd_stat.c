@@ -4,6 +4,7 @@
 #include "check/stat.h"
 #include "cli/command.h"
 #include "cli/publish.h"
+#include "cli/values.h"
 
 static int compare(const struct options *options, struct sheet *sheet, struct error *err)
 {

@@ -7,6 +7,7 @@
 #include "cli/command.h"
 #include "cli/publish.h"
 #include "cli/status.h"
+#include "cli/values.h"
 #include "system/timing/source.h"
 
 static int compare(const struct options *options, struct sheet *sheet, struct error *err)
@@ -48,7 +49,7 @@ static const struct option_spec specs[] = {
 	{ 0, "calls", "N", "trace this many reads of each file and size (100000)",
 	  .set = set_calls },
 	{ 0, "uncorrected", NULL, "leave the engines' own cost in, to see the check fail",
-	  .flag_offset = offsetof(struct options, request.uncorrected) },
+	  FLAG(request.uncorrected) },
 };
 
 static const struct option_group verify_options = {

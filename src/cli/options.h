@@ -38,6 +38,8 @@ struct option_spec {
 	size_t flag_offset; /* without `set`: the bool in struct options that it turns on */
 };
 
+#define FLAG(field) .flag_offset = offsetof(struct options, field)
+
 struct option_group {
 	const char *title;
 	const struct option_spec *specs;
@@ -50,15 +52,20 @@ struct option_group {
 	int (*finish)(struct options *options, struct error *err);
 };
 
+/* options_target.c */
 extern const struct option_group target_options;
 extern const struct option_group tracing_options;
+
+/* options_engine.c */
 extern const struct option_group engine_options;
-extern const struct option_group table_options;
-extern const struct option_group live_options;
-extern const struct option_group output_options;
-extern const struct option_group sheet_output_options;
 extern const struct option_group stack_options;
 extern const struct option_group light_options;
+
+/* options_output.c */
+extern const struct option_group table_options;
+extern const struct option_group output_options;
+extern const struct option_group sheet_output_options;
+extern const struct option_group live_options;
 extern const struct option_group general_options;
 
 /*
@@ -67,20 +74,6 @@ extern const struct option_group general_options;
  */
 int options_parse(struct options *options, const struct option_group *const *groups, int argc,
 		  char *const *argv, struct error *err);
-
-/* Returns 0 unless `text` is all digits and from 1 to INT_MAX. */
-int positive_int(const char *text);
-
-/* Returns the place of `value` among `names`, or -EINVAL. */
-int choose(const char *option, const char *const *names, size_t count, const char *value,
-	   struct error *err);
-
-/* Sets an enum whose values index `names`, and gives 0 or -EINVAL. */
-#define SET_CHOICE(field, option, names, value, err)                                               \
-	({                                                                                         \
-		int chosen = choose(option, names, ARRAY_SIZE(names), value, err);                 \
-		chosen < 0 ? chosen : ((field) = chosen, 0);                                       \
-	})
 
 /* For a subcommand that has its own words for -T. */
 int set_top(struct options *options, const char *value, struct error *err);

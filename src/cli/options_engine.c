@@ -1,0 +1,123 @@
+/* The options that say how to measure: the engine, stacks, and --light. */
+#include <errno.h>
+
+#include "base/clock.h"
+#include "cli/values.h"
+
+static int set_engine(struct options *options, const char *value, struct error *err)
+{
+	static const char *const engines[] = {
+		[CHOOSE_AUTO] = "auto",
+		[CHOOSE_PROBE] = "probe",
+		[CHOOSE_SAMPLE] = "sample",
+	};
+
+	return SET_CHOICE(options->request.engine, "--engine", engines, value, err);
+}
+
+static int set_probe_type(struct options *options, const char *value, struct error *err)
+{
+	return SET_CHOICE(options->request.probe_type, "--probe-type", probe_type_names, value,
+			  err);
+}
+
+static int add_unprobed(struct options *options, const char *name, struct error *err)
+{
+	if (!*name)
+		return fail(err, -EINVAL, "--no-probe needs the names of kernel functions");
+	*vec_push(&options->request.unprobed) = xstrdup(name);
+	return 0;
+}
+
+static int set_unprobed(struct options *options, const char *value, struct error *err)
+{
+	return set_each(options, value, err, add_unprobed);
+}
+
+static int check_engine(struct options *options, struct error *err)
+{
+	if (options->request.engine == CHOOSE_SAMPLE && options->request.probe_type != PROBE_AUTO)
+		return fail(err, -EINVAL, "--engine sample uses no probes; leave --probe-type out");
+	return 0;
+}
+
+static const struct option_spec engine_specs[] = {
+	{ 0, "engine", "ENGINE", "probe, sample, or auto: probes where they attach",
+	  .set = set_engine },
+	{ 0, "probe-type", "TYPE", "fentry, kprobe, or auto: the first that attaches",
+	  .set = set_probe_type },
+	{ 0, "no-probe", "LIST", "leave these kernel functions without probes",
+	  .set = set_unprobed },
+};
+
+const struct option_group engine_options = {
+	.title = "How to split",
+	.specs = engine_specs,
+	.count = ARRAY_SIZE(engine_specs),
+	.finish = check_engine,
+};
+
+static int set_unwind(struct options *options, const char *value, struct error *err)
+{
+	static const char *const ways[] = { "fp", "dwarf" };
+
+	options->request.stacks = true;
+	return SET_CHOICE(options->request.dwarf, "--unwind", ways, value, err);
+}
+
+/* It needs the format, so its group comes after the output's. */
+static int imply_stacks(struct options *options, struct error *err)
+{
+	options->request.stacks |= options->request.wait_stacks || options->format->needs_stacks;
+	/* They would pile up unseen for as long as it runs. */
+	if (options->request.stacks && options->format->scraped)
+		return fail(err, -EINVAL,
+			    "the format %s cannot hold stacks; use json, html, svg or folded",
+			    options->format->name);
+	return 0;
+}
+
+static const struct option_spec stack_specs[] = {
+	{ 0, "stacks", NULL, "keep stacks in the result, for a flame graph", FLAG(request.stacks) },
+	{ 0, "unwind", "fp|dwarf", "dwarf is for programs without frame pointers",
+	  .set = set_unwind },
+	{ 0, "wait", NULL, "add the stacks of time off the CPU", FLAG(request.wait_stacks) },
+};
+
+const struct option_group stack_options = {
+	.title = "Stacks",
+	.specs = stack_specs,
+	.count = ARRAY_SIZE(stack_specs),
+	.finish = imply_stacks,
+};
+
+/* It needs the engine, the interval and the stacks, so its group comes after theirs. */
+static int check_light(struct options *options, struct error *err)
+{
+	struct trace_request *request = &options->request;
+
+	if (!request->light)
+		return 0;
+	if (request->engine == CHOOSE_PROBE || request->probe_type != PROBE_AUTO)
+		return fail(err, -EINVAL,
+			    "--light uses no probes; leave --engine and --probe-type out");
+	if (request->stacks)
+		return fail(err, -EINVAL,
+			    "--light takes no stacks; leave it out for a flame graph");
+	if (options->interval_ns && options->interval_ns < NS_PER_S)
+		return fail(err, -EINVAL, "with --light, -i needs at least 1 second");
+	request->engine = CHOOSE_SAMPLE;
+	return 0;
+}
+
+static const struct option_spec light_specs[] = {
+	{ 0, "light", NULL, "cost the machine little, and only estimate the counts",
+	  FLAG(request.light) },
+};
+
+const struct option_group light_options = {
+	.title = "In production",
+	.specs = light_specs,
+	.count = ARRAY_SIZE(light_specs),
+	.finish = check_light,
+};

@@ -1,0 +1,142 @@
+/* The options that say what is printed: which rows, in which format, where, and how often. */
+#include <errno.h>
+
+#include "cli/values.h"
+
+#define OUTPUT_HELP "write here (- is stdout), in the format of its extension"
+#define SHORTEST_INTERVAL_NS 10000000
+
+int set_top(struct options *options, const char *value, struct error *err)
+{
+	options->top = (size_t)positive_int(value);
+	if (!options->top)
+		return fail(err, -EINVAL, "-T needs a number of rows above 0, not '%s'", value);
+	return 0;
+}
+
+static int set_sort(struct options *options, const char *value, struct error *err)
+{
+	static const char *const keys[] = {
+		[SORT_CPU] = "cpu",
+		[SORT_WAIT] = "wait",
+		[SORT_CALLS] = "calls",
+		[SORT_ERRORS] = "errors",
+	};
+
+	return SET_CHOICE(options->sort, "--sort", keys, value, err);
+}
+
+static const struct option_spec table_specs[] = {
+	{ 'T', NULL, "N", "only the top N rows of a table; JSON is never trimmed", .set = set_top },
+	{ 0, "sort", "KEY", "order by cpu (the default), wait, calls or errors", .set = set_sort },
+};
+
+const struct option_group table_options = {
+	.title = "Rows",
+	.specs = table_specs,
+	.count = ARRAY_SIZE(table_specs),
+};
+
+static int set_format(struct options *options, const char *value, struct error *err)
+{
+	options->format = format_by_name(value);
+	if (options->format)
+		return 0;
+
+	AUTO_FREE char *names = format_names();
+
+	return fail(err, -EINVAL, "--format needs %s, not '%s'", names, value);
+}
+
+static int set_output(struct options *options, const char *value, struct error *err)
+{
+	if (!*value)
+		return fail(err, -EINVAL, "-o needs a file's name, or - for standard output");
+	options->output_path = value;
+	return 0;
+}
+
+static int default_format(struct options *options, struct error *err)
+{
+	(void)err;
+	if (!options->format)
+		options->format = format_for_path(options->output_path);
+	return 0;
+}
+
+static const struct option_spec output_specs[] = {
+	{ 0, "format", "FORMAT", "table, json, csv, html, prometheus, svg or folded",
+	  .set = set_format },
+	{ 'o', NULL, "FILE", OUTPUT_HELP, .set = set_output },
+};
+
+const struct option_group output_options = {
+	.title = "Output",
+	.specs = output_specs,
+	.count = ARRAY_SIZE(output_specs),
+	.finish = default_format,
+};
+
+static int default_sheet_format(struct options *options, struct error *err)
+{
+	default_format(options, err);
+	if (!options->format->write_sheet)
+		return fail(
+			err, -EINVAL, "the format %s is only for %s; use table, json, csv or html",
+			options->format->name, options->format->needs_stacks ? "stacks" : "traces");
+	return 0;
+}
+
+static const struct option_spec sheet_output_specs[] = {
+	{ 0, "format", "FORMAT", "table, json, csv or html", .set = set_format },
+	{ 'o', NULL, "FILE", OUTPUT_HELP, .set = set_output },
+};
+
+const struct option_group sheet_output_options = {
+	.title = "Output",
+	.specs = sheet_output_specs,
+	.count = ARRAY_SIZE(sheet_output_specs),
+	.finish = default_sheet_format,
+};
+
+static int set_interval(struct options *options, const char *value, struct error *err)
+{
+	int code = parse_seconds('i', value, &options->interval_ns, err);
+
+	if (!code && options->interval_ns < SHORTEST_INTERVAL_NS)
+		return fail(err, -EINVAL, "-i needs at least 0.01 seconds, not '%s'", value);
+	return code;
+}
+
+/* It needs the format, so its group comes after the output's. */
+static int check_interval(struct options *options, struct error *err)
+{
+	if (options->interval_ns && options->format->whole_file)
+		return fail(err, -EINVAL, "-i cannot add to %s; save JSON, and use report",
+			    options->format->name);
+	return 0;
+}
+
+static const struct option_spec live_specs[] = {
+	{ 'i', NULL, "SECONDS", "also report at this interval; a terminal redraws in place",
+	  .set = set_interval },
+};
+
+const struct option_group live_options = {
+	.title = "While it runs",
+	.specs = live_specs,
+	.count = ARRAY_SIZE(live_specs),
+	.finish = check_interval,
+};
+
+static const struct option_spec general_specs[] = {
+	{ 0, "verbose", NULL, "show libbpf's log", FLAG(request.verbose) },
+	{ 'h', "help", NULL, "show this help", FLAG(help) },
+	{ 0, "version", NULL, "show the version", FLAG(version) },
+};
+
+const struct option_group general_options = {
+	.title = "General",
+	.specs = general_specs,
+	.count = ARRAY_SIZE(general_specs),
+};

@@ -1,0 +1,140 @@
+/* The options that say whom to trace, for how long, and what to count. */
+#include <errno.h>
+
+#include "cli/values.h"
+
+#define TARGETS "-p PID, -t TID, -G CGROUP, -a or -- COMMAND"
+
+static int choose_target(struct options *options, enum target_kind kind, struct error *err)
+{
+	enum target_kind chosen = options->request.target.kind;
+
+	if (chosen != TARGET_NONE && (chosen != TARGET_PROCESSES || kind != TARGET_PROCESSES))
+		return fail(err, -EINVAL, "two targets; give only one of " TARGETS);
+	options->request.target.kind = kind;
+	return 0;
+}
+
+static int add_process(struct options *options, const char *value, struct error *err)
+{
+	struct target_spec *target = &options->request.target;
+	pid_t pid = positive_int(value);
+
+	if (!pid)
+		return fail(err, -EINVAL, "-p needs a process id, a number above 0, not '%s'",
+			    value);
+	vec_each(id, &target->ids) {
+		if (*id == pid)
+			return 0;
+	}
+	*vec_push(&target->ids) = pid;
+	return 0;
+}
+
+static int set_processes(struct options *options, const char *value, struct error *err)
+{
+	int code = choose_target(options, TARGET_PROCESSES, err);
+
+	return code ? code : set_each(options, value, err, add_process);
+}
+
+static int set_thread(struct options *options, const char *value, struct error *err)
+{
+	pid_t tid = positive_int(value);
+
+	if (!tid)
+		return fail(err, -EINVAL, "-t needs a thread id, a number above 0, not '%s'",
+			    value);
+	*vec_push(&options->request.target.ids) = tid;
+	return choose_target(options, TARGET_THREAD, err);
+}
+
+static int set_cgroup(struct options *options, const char *value, struct error *err)
+{
+	if (!*value)
+		return fail(err, -EINVAL, "-G needs the path of a cgroup");
+	options->request.target.cgroup = value;
+	return choose_target(options, TARGET_CGROUP, err);
+}
+
+static int set_machine(struct options *options, const char *value, struct error *err)
+{
+	(void)value;
+	return choose_target(options, TARGET_MACHINE, err);
+}
+
+static int set_command(struct options *options, char *const *words, struct error *err)
+{
+	options->request.target.command = words;
+	return choose_target(options, TARGET_COMMAND, err);
+}
+
+static int require_target(struct options *options, struct error *err)
+{
+	if (options->request.target.kind == TARGET_NONE)
+		return fail(err, -EINVAL, "no target; give " TARGETS ", or see --help");
+	if (options->request.target.no_children && options->request.target.kind >= TARGET_CGROUP)
+		return fail(err, -EINVAL, "--no-children applies only to -p and to a command");
+	return 0;
+}
+
+static const struct option_spec target_specs[] = {
+	{ 'p', NULL, "PID[,PID]", "these processes, with their threads and descendants",
+	  .set = set_processes },
+	{ 't', NULL, "TID", "this one thread", .set = set_thread },
+	{ 'G', NULL, "CGROUP", "this cgroup (v2), with those below it", .set = set_cgroup },
+	{ 'a', NULL, NULL, "every process on the machine", .set = set_machine },
+};
+
+const struct option_group target_options = {
+	.title = "Target, one of",
+	.specs = target_specs,
+	.count = ARRAY_SIZE(target_specs),
+	.set_command = set_command,
+	.finish = require_target,
+};
+
+static int set_duration(struct options *options, const char *value, struct error *err)
+{
+	return parse_seconds('d', value, &options->duration_ns, err);
+}
+
+static int add_call(struct options *options, const char *name, struct error *err)
+{
+	int nr;
+
+	for (enum abi abi = 0; abi < ABI_COUNT; abi++) {
+		if (syscall_number(abi, name, &nr)) {
+			*vec_push(&options->request.only_calls) = xstrdup(name);
+			return 0;
+		}
+	}
+	return fail(err, -EINVAL, "-e: unknown system call '%s'; syscalls(2) lists their names",
+		    name);
+}
+
+static int set_calls(struct options *options, const char *value, struct error *err)
+{
+	return set_each(options, value, err, add_call);
+}
+
+static int set_grouping(struct options *options, const char *value, struct error *err)
+{
+	return SET_CHOICE(options->request.by, "--by", grouping_names, value, err);
+}
+
+static const struct option_spec tracing_specs[] = {
+	{ 'd', NULL, "SECONDS", "stop after this long (else at Ctrl-C or the target's end)",
+	  .set = set_duration },
+	{ 'e', NULL, "LIST", "only these calls, such as read,write", .set = set_calls },
+	{ 0, "by", "KEY", "a row for each kind (of file), file, thread or process",
+	  .set = set_grouping },
+	{ 0, "no-children", NULL, "leave out the target's child processes",
+	  FLAG(request.target.no_children) },
+};
+
+const struct option_group tracing_options = {
+	.title = "What to count",
+	.specs = tracing_specs,
+	.count = ARRAY_SIZE(tracing_specs),
+};

@@ -1,0 +1,60 @@
+#include "cli/values.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <math.h>
+#include <string.h>
+
+#define DIGITS "0123456789"
+#define LONGEST_DURATION_S 1e9 /* keeps nanoseconds well within 64 bits */
+
+int positive_int(const char *text)
+{
+	long long value = text[strspn(text, DIGITS)] ? 0 : strtoll(text, NULL, 10);
+
+	return value <= INT_MAX ? (int)value : 0;
+}
+
+/* strtod() alone would also take signs, hexadecimal, `inf` and `nan`. */
+int parse_seconds(char option, const char *value, uint64_t *ns, struct error *err)
+{
+	char *end;
+	double seconds = strtod(value, &end);
+
+	if (*end || value[strspn(value, DIGITS ".")] || seconds < 1e-9 ||
+	    seconds > LONGEST_DURATION_S)
+		return fail(err, -EINVAL, "-%c needs seconds above 0, such as 10 or 0.5, not '%s'",
+			    option, value);
+	*ns = (uint64_t)llround(seconds * 1e9);
+	return 0;
+}
+
+int choose(const char *option, const char *const *names, size_t count, const char *value,
+	   struct error *err)
+{
+	AUTO_FREE char *list = NULL;
+	size_t size;
+
+	for (size_t i = 0; i < count; i++) {
+		if (strcmp(names[i], value) == 0)
+			return (int)i;
+	}
+
+	FILE *out = xmemstream(&list, &size);
+
+	for (size_t i = 0; i < count; i++)
+		fprintf(out, "%s%s", !i ? "" : i + 1 < count ? ", " : " or ", names[i]);
+	fclose(out);
+	return fail(err, -EINVAL, "%s needs %s, not '%s'", option, list, value);
+}
+
+int set_each(struct options *options, const char *list, struct error *err,
+	     int (*set)(struct options *options, const char *item, struct error *err))
+{
+	AUTO_FREE char *copy = xstrdup(list);
+	int code = 0;
+
+	for (char *rest = copy; rest && !code;)
+		code = set(options, strsep(&rest, ","), err);
+	return code;
+}
