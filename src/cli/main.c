@@ -4,6 +4,7 @@
 
 #include "cli/command.h"
 #include "cli/status.h"
+#include "cli/values.h"
 #include "version.h"
 
 static const struct command *const commands[] = {
@@ -33,6 +34,40 @@ static void print_help(const struct command *command)
 	printf("\n%s", command->epilogue);
 }
 
+static void name_subcommands(const char *word, struct error *err)
+{
+	const char *names[ARRAY_SIZE(commands)];
+	size_t count = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+		if (commands[i]->name)
+			names[count++] = commands[i]->name;
+
+	AUTO_FREE char *list = list_choices(names, count);
+
+	fail(err, -EINVAL, "'%s' is not a subcommand (%s); a command to run goes after --", word,
+	     list);
+}
+
+/* The parser knows one command's options. Knowing all commands, we can often say more. */
+static void explain_stray(const struct command *command, const char *word, bool is_first,
+			  struct error *err)
+{
+	if (command->name) {
+		if (word[0] == '-')
+			fail(err, -EINVAL, "unknown option '%s' for %s; see %s --help", word,
+			     command->name, command->name);
+	} else if (find_command(word)->name) {
+		fail(err, -EINVAL,
+		     "the subcommand '%s' must come first; a command to run goes after --", word);
+	} else if (positive_int(word)) {
+		fail(err, -EINVAL, "unexpected argument '%s'; processes are given as -p PID[,PID]",
+		     word);
+	} else if (is_first && word[0] != '-') {
+		name_subcommands(word, err);
+	}
+}
+
 int main(int argc, char **argv)
 {
 	const struct command *command = find_command(argc > 1 ? argv[1] : NULL);
@@ -40,8 +75,11 @@ int main(int argc, char **argv)
 	CLEANUP(options_free) struct options options = { 0 };
 	struct error err;
 
-	if (options_parse(&options, command->groups, argc - skipped, argv + skipped, &err))
+	if (options_parse(&options, command->groups, argc - skipped, argv + skipped, &err)) {
+		if (options.stray)
+			explain_stray(command, options.stray, options.stray == argv[1], &err);
 		return complain(STATUS_USAGE, &err);
+	}
 
 	if (options.help) {
 		print_help(command);

@@ -69,12 +69,15 @@ static void parser_free(struct parser *parser)
 }
 
 /* `word` is the argument in which getopt_long() found something wrong. */
-static int reject(const struct parser *parser, const char *word, struct error *err)
+static int reject(struct options *options, const struct parser *parser, const char *word,
+		  struct error *err)
 {
 	const struct option_spec *spec = find_spec(parser, optopt);
 
-	if (!spec)
+	if (!spec) {
+		options->stray = word;
 		return fail(err, -EINVAL, "unknown option '%s'" SEE_HELP, word);
+	}
 	if (spec->argument)
 		return fail(err, -EINVAL, "%s needs a value: %s", word, spec->argument);
 	return fail(err, -EINVAL, "--%s takes no value", spec->name);
@@ -86,18 +89,6 @@ static int apply(struct options *options, const struct option_spec *spec, struct
 		return spec->set(options, optarg, err);
 	*(bool *)((char *)options + spec->flag_offset) = true;
 	return 0;
-}
-
-static int take_command(struct options *options, const struct option_group *const *groups,
-			char *const *words, struct error *err)
-{
-	if (!words[0])
-		return fail(err, -EINVAL, "no command after --");
-	for (; *groups; groups++) {
-		if ((*groups)->set_command)
-			return (*groups)->set_command(options, words, err);
-	}
-	return fail(err, -EINVAL, "unexpected argument '%s'" SEE_HELP, words[0]);
 }
 
 static int take_operand(struct options *options, const struct option_group *const *groups,
@@ -112,8 +103,26 @@ static int take_operand(struct options *options, const struct option_group *cons
 		}
 		runs_commands |= (*groups)->set_command != NULL;
 	}
+	options->stray = word;
 	return fail(err, -EINVAL, "unexpected argument '%s'%s", word,
 		    runs_commands ? "; a command to run goes after --" : SEE_HELP);
+}
+
+/* The words after `--` are a command, or else operands, which may then begin with a dash. */
+static int take_rest(struct options *options, const struct option_group *const *groups,
+		     char *const *words, struct error *err)
+{
+	int code = 0;
+
+	for (const struct option_group *const *group = groups; *group; group++) {
+		if ((*group)->set_command)
+			return words[0] ? (*group)->set_command(options, words, err)
+					: fail(err, -EINVAL, "no command after --");
+	}
+	for (; *words && !code; words++)
+		code = take_operand(options, groups, *words, err);
+	options->stray = NULL; /* it is no option, whatever it looks like */
+	return code;
 }
 
 static int take_arguments(struct options *options, const struct option_group *const *groups,
@@ -125,7 +134,7 @@ static int take_arguments(struct options *options, const struct option_group *co
 	optind = 0; /* makes glibc forget an earlier parse */
 	for (int at = 1; at < argc && !options->help && !options->version; at = optind) {
 		if (strcmp(argv[at], "--") == 0)
-			return take_command(options, groups, &argv[at + 1], err);
+			return take_rest(options, groups, &argv[at + 1], err);
 
 		int key = getopt_long(argc, argv, parser.letters.at, parser.long_options.at, NULL);
 		const struct option_spec *spec = find_spec(&parser, key);
@@ -134,7 +143,8 @@ static int take_arguments(struct options *options, const struct option_group *co
 		if (key == -1)
 			code = take_operand(options, groups, argv[optind++], err);
 		else
-			code = spec ? apply(options, spec, err) : reject(&parser, argv[at], err);
+			code = spec ? apply(options, spec, err)
+				    : reject(options, &parser, argv[at], err);
 		if (code)
 			return code;
 	}

@@ -24,6 +24,7 @@ struct options {
 	enum sort_key sort;
 	const struct format *format;
 	const char *output_path; /* NULL if none was given */
+	const char *stray;	 /* the word that made parsing fail, if nothing takes it */
 	bool help;
 	bool version;
 };

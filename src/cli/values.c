@@ -29,22 +29,28 @@ int parse_seconds(char option, const char *value, uint64_t *ns, struct error *er
 	return 0;
 }
 
-int choose(const char *option, const char *const *names, size_t count, const char *value,
-	   struct error *err)
+char *list_choices(const char *const *names, size_t count)
 {
-	AUTO_FREE char *list = NULL;
+	char *list;
 	size_t size;
-
-	for (size_t i = 0; i < count; i++) {
-		if (strcmp(names[i], value) == 0)
-			return (int)i;
-	}
-
 	FILE *out = xmemstream(&list, &size);
 
 	for (size_t i = 0; i < count; i++)
 		fprintf(out, "%s%s", !i ? "" : i + 1 < count ? ", " : " or ", names[i]);
 	fclose(out);
+	return list;
+}
+
+int choose(const char *option, const char *const *names, size_t count, const char *value,
+	   struct error *err)
+{
+	for (size_t i = 0; i < count; i++) {
+		if (strcmp(names[i], value) == 0)
+			return (int)i;
+	}
+
+	AUTO_FREE char *list = list_choices(names, count);
+
 	return fail(err, -EINVAL, "%s needs %s, not '%s'", option, list, value);
 }
 

@@ -6,6 +6,9 @@
 /* Returns 0 unless `text` is all digits and from 1 to INT_MAX. */
 int positive_int(const char *text);
 
+/* Returns `a, b or c`, which the caller frees. */
+char *list_choices(const char *const *names, size_t count);
+
 /* Returns the place of `value` among `names`, or -EINVAL. */
 int choose(const char *option, const char *const *names, size_t count, const char *value,
 	   struct error *err);

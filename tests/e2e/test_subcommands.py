@@ -1,0 +1,30 @@
+"""What the subcommands have in common: their help, and how they answer a mistake."""
+
+import pytest
+
+from harness.machine import Machine
+
+SUBCOMMANDS = "flame, stat, report, diff, bench, verify or doctor"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("flam -p 1", f"'flam' is not a subcommand ({SUBCOMMANDS}); a command to run goes after"),
+        ("--verbose doctor", "the subcommand 'doctor' must come first"),
+        ("1234", "processes are given as -p PID[,PID]"),
+        ("-d 1 ls", "unexpected argument 'ls'; a command to run goes after --"),
+        ("flame --light -- true", "unknown option '--light' for flame; see flame --help"),
+        ("report -- a.json -b.json", "unexpected argument '-b.json'"),
+    ],
+)
+def test_a_mistake_names_its_cure(host: Machine, arguments: str, cause: str) -> None:
+    outcome = host.run(f"syscall-split {arguments}")
+    assert (outcome.status, outcome.stdout, outcome.stderr.count("\n")) == (2, "", 1)
+    assert cause in outcome.stderr
+
+
+def test_a_file_may_follow_two_dashes(host: Machine) -> None:
+    outcome = host.run("syscall-split report -- -missing.json")
+    assert outcome.status == 125
+    assert "cannot read -missing.json" in outcome.stderr
