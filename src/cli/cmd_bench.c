@@ -82,6 +82,19 @@ static int set_runs(struct options *options, const char *value, struct error *er
 	return 0;
 }
 
+static int name_experiments(const char *word, struct error *err)
+{
+	VEC(const char *) names = { 0 };
+
+	for (const struct experiment *experiment = experiments; experiment->name; experiment++)
+		*vec_push(&names) = experiment->name;
+
+	AUTO_FREE char *list = list_choices(names.at, names.len);
+
+	vec_free(&names);
+	return fail(err, -EINVAL, "no experiment '%s'; give %s", word, list);
+}
+
 static int check_choice(struct options *options, struct error *err)
 {
 	const struct experiment *experiment = experiments;
@@ -90,8 +103,7 @@ static int check_choice(struct options *options, struct error *err)
 	while (experiment->name && !is_chosen(options, experiment))
 		experiment++;
 	if (!experiment->name)
-		return fail(err, -EINVAL, "no experiment '%s'; see --help",
-			    options->operands.at[0]);
+		return name_experiments(options->operands.at[0], err);
 	if (!options->operands.len && format != format_by_name("table") &&
 	    format != format_by_name("json"))
 		return fail(err, -EINVAL, "%s holds one experiment; name it", format->name);

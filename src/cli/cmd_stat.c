@@ -33,13 +33,11 @@ static int set_repeats(struct options *options, const char *value, struct error 
 				: fail(err, -EINVAL, "-r needs a number above 0, not '%s'", value);
 }
 
-static int check_target(struct options *options, struct error *err)
+static int check_duration(struct options *options, struct error *err)
 {
 	enum target_kind kind = options->request.target.kind;
 	bool timed = options->duration_ns != UINT64_MAX;
 
-	if (kind >= TARGET_CGROUP)
-		return fail(err, -EINVAL, "stat takes -p, -t or a command");
 	if (kind == TARGET_COMMAND && timed)
 		return fail(err, -EINVAL, "stat runs a command to its end; leave -d out");
 	if (kind != TARGET_COMMAND && !timed)
@@ -56,11 +54,11 @@ static const struct option_group stat_options = {
 	.title = "Repeats",
 	.specs = specs,
 	.count = ARRAY_SIZE(specs),
-	.finish = check_target,
+	.finish = check_duration,
 };
 
 static const struct option_group *const groups[] = {
-	&target_options,       &tracing_options, &stat_options, &engine_options,
+	&process_options,      &tracing_options, &stat_options, &engine_options,
 	&sheet_output_options, &general_options, NULL,
 };
 

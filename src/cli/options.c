@@ -187,7 +187,7 @@ void options_print_help(FILE *out, const struct option_group *const *groups)
 	for (; *groups; groups++) {
 		if ((*groups)->count)
 			fprintf(out, "\n%s:\n", (*groups)->title);
-		for (size_t i = 0; i < (*groups)->count; i++)
+		for (size_t i = 0; i < (*groups)->count - (*groups)->refused; i++)
 			print_spec(out, &(*groups)->specs[i]);
 		if ((*groups)->set_command)
 			fprintf(out, "%-*s%s\n", HELP_COLUMN, "  -- COMMAND...",

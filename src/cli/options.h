@@ -45,7 +45,8 @@ struct option_group {
 	const char *title;
 	const struct option_spec *specs;
 	size_t count;
-	size_t operands;	   /* how many words it takes that are no options */
+	size_t refused;	 /* how many at the end --help leaves out, since `finish` refuses them */
+	size_t operands; /* how many words it takes that are no options */
 	const char *operand_names; /* NULL if they may be left out */
 	/* If set, takes the words after `--`, of which there is at least one. */
 	int (*set_command)(struct options *options, char *const *words, struct error *err);
@@ -55,6 +56,7 @@ struct option_group {
 
 /* options_target.c */
 extern const struct option_group target_options;
+extern const struct option_group process_options; /* for stat: without -G and -a */
 extern const struct option_group tracing_options;
 
 /* options_engine.c */

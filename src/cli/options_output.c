@@ -37,15 +37,33 @@ const struct option_group table_options = {
 	.count = ARRAY_SIZE(table_specs),
 };
 
-static int set_format(struct options *options, const char *value, struct error *err)
+static int choose_format(struct options *options, bool for_sheet, const char *value,
+			 struct error *err)
 {
+	VEC(const char *) names = { 0 };
+
+	/* One that is known but does not fit gets a better message later. */
 	options->format = format_by_name(value);
 	if (options->format)
 		return 0;
+	for (const struct format *format = formats; format->name; format++)
+		if (!for_sheet || format->write_sheet)
+			*vec_push(&names) = format->name;
 
-	AUTO_FREE char *names = format_names();
+	int code = choose("--format", names.at, names.len, value, err);
 
-	return fail(err, -EINVAL, "--format needs %s, not '%s'", names, value);
+	vec_free(&names);
+	return code;
+}
+
+static int set_format(struct options *options, const char *value, struct error *err)
+{
+	return choose_format(options, false, value, err);
+}
+
+static int set_sheet_format(struct options *options, const char *value, struct error *err)
+{
+	return choose_format(options, true, value, err);
 }
 
 static int set_output(struct options *options, const char *value, struct error *err)
@@ -88,7 +106,7 @@ static int default_sheet_format(struct options *options, struct error *err)
 }
 
 static const struct option_spec sheet_output_specs[] = {
-	{ 0, "format", "FORMAT", "table, json, csv or html", .set = set_format },
+	{ 0, "format", "FORMAT", "table, json, csv or html", .set = set_sheet_format },
 	{ 'o', NULL, "FILE", OUTPUT_HELP, .set = set_output },
 };
 

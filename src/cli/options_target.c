@@ -82,6 +82,7 @@ static const struct option_spec target_specs[] = {
 	{ 'p', NULL, "PID[,PID]", "these processes, with their threads and descendants",
 	  .set = set_processes },
 	{ 't', NULL, "TID", "this one thread", .set = set_thread },
+	/* process_options shows only those above. */
 	{ 'G', NULL, "CGROUP", "this cgroup (v2), with those below it", .set = set_cgroup },
 	{ 'a', NULL, NULL, "every process on the machine", .set = set_machine },
 };
@@ -92,6 +93,25 @@ const struct option_group target_options = {
 	.count = ARRAY_SIZE(target_specs),
 	.set_command = set_command,
 	.finish = require_target,
+};
+
+static int require_processes(struct options *options, struct error *err)
+{
+	enum target_kind kind = options->request.target.kind;
+
+	if (kind == TARGET_NONE || kind >= TARGET_CGROUP)
+		return fail(err, -EINVAL, "%s; give -p PID, -t TID or -- COMMAND",
+			    kind == TARGET_NONE ? "no target" : "stat takes neither -G nor -a");
+	return 0;
+}
+
+const struct option_group process_options = {
+	.title = "Target, one of",
+	.specs = target_specs,
+	.count = ARRAY_SIZE(target_specs),
+	.refused = 2,
+	.set_command = set_command,
+	.finish = require_processes,
 };
 
 static int set_duration(struct options *options, const char *value, struct error *err)

@@ -18,18 +18,6 @@ const struct format formats[] = {
 	{ 0 },
 };
 
-char *format_names(void)
-{
-	char *names;
-	size_t size;
-	FILE *out = xmemstream(&names, &size);
-
-	for (const struct format *format = formats; format->name; format++)
-		fprintf(out, "%s%s", format == formats ? "" : "|", format->name);
-	fclose(out);
-	return names;
-}
-
 const struct format *format_by_name(const char *name)
 {
 	for (const struct format *format = formats; format->name; format++) {

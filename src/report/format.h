@@ -32,9 +32,6 @@ struct format {
 /* The first is the default. The list ends with a row whose name is NULL. */
 extern const struct format formats[];
 
-/* All the names, as `table|json`. The caller frees it. */
-char *format_names(void);
-
 /* Returns NULL for an unknown name. */
 const struct format *format_by_name(const char *name);
 

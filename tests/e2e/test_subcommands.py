@@ -15,6 +15,10 @@ SUBCOMMANDS = "flame, stat, report, diff, bench, verify or doctor"
         ("1234", "processes are given as -p PID[,PID]"),
         ("-d 1 ls", "unexpected argument 'ls'; a command to run goes after --"),
         ("flame --light -- true", "unknown option '--light' for flame; see flame --help"),
+        ("doctor --format xml", "--format needs table, json, csv or html, not 'xml'"),
+        ("bench reed", "no experiment 'reed'; give read, gates, clock, ring0 or chain"),
+        ("stat", "no target; give -p PID, -t TID or -- COMMAND"),
+        ("stat -d 1 -G /none", "stat takes neither -G nor -a"),
         ("report -- a.json -b.json", "unexpected argument '-b.json'"),
     ],
 )
@@ -28,3 +32,8 @@ def test_a_file_may_follow_two_dashes(host: Machine) -> None:
     outcome = host.run("syscall-split report -- -missing.json")
     assert outcome.status == 125
     assert "cannot read -missing.json" in outcome.stderr
+
+
+def test_stat_offers_only_the_targets_that_it_takes(host: Machine) -> None:
+    text = host.run("syscall-split stat --help").stdout
+    assert [letter for letter in "ptGa" if f"\n  -{letter} " in text] == ["p", "t"]

@@ -122,7 +122,7 @@ static void wrong_usage_names_the_cause(void **state UNUSED)
 		{ "-e read,raed", "unknown system call 'raed'" },
 		{ "-T 0", "-T needs a number of rows" },
 		{ "--sort name", "--sort needs cpu, wait, calls or errors, not 'name'" },
-		{ "--format xml", "--format needs table|json" },
+		{ "--format xml", "--format needs table, json, csv, " },
 		{ "-o ", "-o needs a file's name" },
 		{ "--verbose=1", "--verbose takes no value" },
 		{ "--nonsense", "unknown option '--nonsense'" },
