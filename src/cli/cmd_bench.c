@@ -125,23 +125,28 @@ static const struct option_group bench_options = {
 	.specs = specs,
 	.count = ARRAY_SIZE(specs),
 	.operands = 1,
-	.finish = check_choice,
 };
 
-static const struct option_group *const groups[] = { &sheet_output_options, &bench_options,
-						     &general_options, NULL };
+/* It needs the format, so it comes after the output's group. */
+static const struct option_group checks = { .finish = check_choice };
+
+static const struct option_group *const groups[] = {
+	&bench_options, &sheet_output_options, &checks, &general_options, NULL,
+};
 
 const struct command bench_command = {
 	.name = "bench",
 	.summary = "measure what this machine charges for reaching the kernel",
 	.usage = "bench [options] [read|gates|clock|ring0|chain]",
-	.about = "Runs one experiment, or all. Only the rows of the kernel module need root.\n\n"
+	.about = "Runs one experiment, or all. Only the rows of the kernel module need root.\n"
+		 "Files are made in TMPDIR, or /var/tmp, and removed again.\n\n"
 		 "  read   the columns of read(), by kind of file and size\n"
 		 "  gates  each way into the kernel\n"
 		 "  clock  gettimeofday in the kernel, as a call, and through the vDSO\n"
 		 "  ring0  what running in ring 0 would save\n"
 		 "  chain  many calls for one crossing: a chain in the module, and io_uring\n",
-	.epilogue = "Files are made in TMPDIR, or /var/tmp, and removed again.\n",
+	.epilogue = "Example:\n  syscall-split bench gates -o gates.json\n\n"
+		    "Exit status: 0; 2 for wrong usage; 125 if it cannot measure.\n",
 	.groups = groups,
 	.run = run_bench,
 };

@@ -25,7 +25,8 @@ const struct command doctor_command = {
 	.usage = "doctor [options]",
 	.about = "Shows what this machine offers, which engine auto would pick, and the cure for\n"
 		 "each thing that is missing. It needs no privileges, but with them it can try.\n",
-	.epilogue = "Exit status: 0, whatever is missing; 2 for wrong usage.\n",
+	.epilogue = "Example:\n  sudo syscall-split doctor\n\n"
+		    "Exit status: 0, whatever is missing; 2 for wrong usage.\n",
 	.groups = groups,
 	.run = run_doctor,
 };

@@ -41,10 +41,12 @@ const struct command flame_command = {
 	.usage = "flame [options] TARGET",
 	.about =
 		"Draws stacks from the program's own code, through each call and its column, into\n"
-		"the kernel. The SVG has zoom and search. Without -o or a pipe it is flame.svg.\n",
-	.epilogue = "Examples:\n"
-		    "  sudo syscall-split flame --unwind dwarf -- find /usr -name '*.h'\n"
-		    "  sudo syscall-split flame --wait -p 1234 -d 10 -o server.folded\n",
+		"the kernel. The SVG has zoom and search. Without -o it goes to standard output,\n"
+		"or to flame.svg if that is a terminal or the target is a command.\n",
+	.epilogue =
+		"Examples:\n"
+		"  sudo syscall-split flame --unwind dwarf -- find /usr -name '*.h'\n"
+		"  sudo syscall-split flame --wait -p 1234 -d 10 -o server.folded\n\n" TRACING_STATUS_HELP,
 	.groups = groups,
 	.run = run_flame,
 };

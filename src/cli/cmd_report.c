@@ -35,7 +35,9 @@ const struct command report_command = {
 	.usage = "report [options] FILE.json",
 	.about = "Shows a result that was saved as JSON; - is standard input. The intervals of -i\n"
 		 "are added up. It needs no privileges.\n",
-	.epilogue = "Example:\n  syscall-split report run.json -o run.html\n",
+	.epilogue =
+		"Example:\n  syscall-split report run.json -o run.html\n\n"
+		"Exit status: 0; 2 for wrong usage; 125 for a file that cannot be read or shown.\n",
 	.groups = groups,
 	.run = run_report,
 };

@@ -69,7 +69,8 @@ const struct command stat_command = {
 	.about =
 		"Runs perf stat on the untraced target, then traces it, and shows both. A command\n"
 		"runs twice. -p and -t need -d, and give rates.\n",
-	.epilogue = "Example:\n  sudo syscall-split stat -r 3 -- find /usr -name nothing\n",
+	.epilogue =
+		"Example:\n  sudo syscall-split stat -r 3 -- find /usr -name nothing\n\n" TRACING_STATUS_HELP,
 	.groups = groups,
 	.run = run_stat,
 };

@@ -224,8 +224,7 @@ const struct command trace_command = {
 		"  sudo syscall-split -p \"$(pidof -s redis-server)\" -d 10\n"
 		"  sudo syscall-split -o find.json -- find /usr -name '*.h'\n"
 		"\n"
-		"The report goes to standard output, or with a command to standard error.\n"
-		"Exit status: 0; 2 for wrong usage; 125 if tracing fails; or the command's own.\n",
+		"The report goes to standard output, or with a command to standard error.\n" TRACING_STATUS_HELP,
 	.groups = groups,
 	.run = run_trace,
 };

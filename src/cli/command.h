@@ -13,6 +13,9 @@ struct command {
 	int (*run)(const struct options *options); /* returns the exit status */
 };
 
+#define TRACING_STATUS_HELP                                                                        \
+	"Exit status: 0; 2 for wrong usage; 125 if tracing fails; or the command's own.\n"
+
 extern const struct command trace_command;
 extern const struct command verify_command;
 extern const struct command doctor_command;

@@ -42,7 +42,7 @@ static int check_engine(struct options *options, struct error *err)
 }
 
 static const struct option_spec engine_specs[] = {
-	{ 0, "engine", "ENGINE", "probe, sample, or auto: probes where they attach",
+	{ 0, "engine", "ENGINE", "probe, sample, or auto: probes if they attach cheaply",
 	  .set = set_engine },
 	{ 0, "probe-type", "TYPE", "fentry, kprobe, or auto: the first that attaches",
 	  .set = set_probe_type },

@@ -1,10 +1,21 @@
 """What the subcommands have in common: their help, and how they answer a mistake."""
 
+import re
+
 import pytest
 
 from harness.machine import Machine
 
 SUBCOMMANDS = "flame, stat, report, diff, bench, verify or doctor"
+
+
+@pytest.mark.parametrize("name", ["", *re.split(", | or ", SUBCOMMANDS)])
+def test_each_help_has_the_same_shape(host: Machine, name: str) -> None:
+    outcome = host.run(f"syscall-split {name} --help")
+    assert (outcome.status, outcome.stderr) == (0, "")
+    parts = re.findall(r"^(Usage|Output|General|Example|Exit status)s?:", outcome.stdout, re.M)
+    assert parts == ["Usage", "Output", "General", "Example", "Exit status"]
+    assert max(map(len, outcome.stdout.splitlines())) <= 80
 
 
 @pytest.mark.parametrize(
