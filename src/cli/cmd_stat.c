@@ -33,7 +33,7 @@ static int set_repeats(struct options *options, const char *value, struct error 
 				: fail(err, -EINVAL, "-r needs a number above 0, not '%s'", value);
 }
 
-static int check_duration(struct options *options, struct error *err)
+static int check_request(struct options *options, struct error *err)
 {
 	enum target_kind kind = options->request.target.kind;
 	bool timed = options->duration_ns != UINT64_MAX;
@@ -43,6 +43,8 @@ static int check_duration(struct options *options, struct error *err)
 	if (kind != TARGET_COMMAND && !timed)
 		return fail(err, -EINVAL,
 			    "stat needs -d SECONDS, the length of each of its windows");
+	if (options->request.by != BY_CALL)
+		*vec_push(&options->warnings) = "--by does nothing: stat adds all rows up";
 	return 0;
 }
 
@@ -54,7 +56,7 @@ static const struct option_group stat_options = {
 	.title = "Repeats",
 	.specs = specs,
 	.count = ARRAY_SIZE(specs),
-	.finish = check_duration,
+	.finish = check_request,
 };
 
 static const struct option_group *const groups[] = {

@@ -86,6 +86,8 @@ int main(int argc, char **argv)
 	} else if (options.version) {
 		puts("syscall-split " VERSION);
 	} else {
+		vec_each(warning, &options.warnings)
+			print_message(*warning);
 		return command->run(&options);
 	}
 

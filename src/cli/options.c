@@ -198,6 +198,7 @@ void options_print_help(FILE *out, const struct option_group *const *groups)
 void options_free(struct options *options)
 {
 	vec_free(&options->operands);
+	vec_free(&options->warnings);
 	vec_free(&options->request.target.ids);
 	vec_each(name, &options->request.only_calls)
 		free(*name);

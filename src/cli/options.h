@@ -23,8 +23,9 @@ struct options {
 	size_t top; /* 0 for every row */
 	enum sort_key sort;
 	const struct format *format;
-	const char *output_path; /* NULL if none was given */
-	const char *stray;	 /* the word that made parsing fail, if nothing takes it */
+	const char *output_path;    /* NULL if none was given */
+	VEC(const char *) warnings; /* of options that will do nothing in this run */
+	const char *stray;	    /* the word that made parsing fail, if nothing takes it */
 	bool help;
 	bool version;
 };

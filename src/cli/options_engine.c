@@ -34,10 +34,19 @@ static int set_unprobed(struct options *options, const char *value, struct error
 	return set_each(options, value, err, add_unprobed);
 }
 
+static void choose_sampling(struct options *options)
+{
+	options->request.engine = CHOOSE_SAMPLE;
+	if (options->request.unprobed.len)
+		*vec_push(&options->warnings) = "--no-probe does nothing: this run uses no probes";
+}
+
 static int check_engine(struct options *options, struct error *err)
 {
 	if (options->request.engine == CHOOSE_SAMPLE && options->request.probe_type != PROBE_AUTO)
 		return fail(err, -EINVAL, "--engine sample uses no probes; leave --probe-type out");
+	if (options->request.engine == CHOOSE_SAMPLE)
+		choose_sampling(options);
 	return 0;
 }
 
@@ -74,6 +83,11 @@ static int imply_stacks(struct options *options, struct error *err)
 		return fail(err, -EINVAL,
 			    "the format %s cannot hold stacks; use json, html, svg or folded",
 			    options->format->name);
+	if (options->request.stacks && !options->format->shows_stacks)
+		*vec_push(&options->warnings) =
+			"the stacks will not show in this format; use json, html, svg or folded";
+	if (options->request.by != BY_CALL && options->format->needs_stacks)
+		*vec_push(&options->warnings) = "--by does nothing: a flame graph has no rows";
 	return 0;
 }
 
@@ -106,7 +120,8 @@ static int check_light(struct options *options, struct error *err)
 			    "--light takes no stacks; leave it out for a flame graph");
 	if (options->interval_ns && options->interval_ns < NS_PER_S)
 		return fail(err, -EINVAL, "with --light, -i needs at least 1 second");
-	request->engine = CHOOSE_SAMPLE;
+	if (request->engine != CHOOSE_SAMPLE)
+		choose_sampling(options);
 	return 0;
 }
 

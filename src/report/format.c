@@ -8,13 +8,15 @@
 const struct format formats[] = {
 	{ "table", ".txt", .for_people = true, .write = report_table,
 	  .write_sheet = report_sheet_table },
-	{ "json", ".json", .write = report_json, .write_sheet = report_sheet_json },
+	{ "json", ".json", .write = report_json, .write_sheet = report_sheet_json,
+	  .shows_stacks = true },
 	{ "csv", ".csv", .write = report_csv, .write_sheet = report_sheet_csv },
 	{ "html", ".html", .write = report_html, .write_sheet = report_sheet_html,
-	  .whole_file = true },
+	  .shows_stacks = true, .whole_file = true },
 	{ "prometheus", ".prom", .write = report_prometheus, .scraped = true },
-	{ "svg", ".svg", .write = report_svg, .needs_stacks = true, .whole_file = true },
-	{ "folded", ".folded", .write = report_folded, .needs_stacks = true },
+	{ "svg", ".svg", .write = report_svg, .shows_stacks = true, .needs_stacks = true,
+	  .whole_file = true },
+	{ "folded", ".folded", .write = report_folded, .shows_stacks = true, .needs_stacks = true },
 	{ 0 },
 };
 

@@ -24,8 +24,9 @@ struct format {
 	/* NULL if it shows only traces. */
 	void (*write_sheet)(FILE *out, const struct sheet *sheet, const struct report_style *style);
 	bool for_people; /* under -i it ends with the whole run, and a terminal redraws it */
-	bool needs_stacks;
-	bool whole_file; /* it cannot be added to, so it is not for -i */
+	bool shows_stacks;
+	bool needs_stacks; /* it shows nothing else */
+	bool whole_file;   /* it cannot be added to, so it is not for -i */
 	bool scraped; /* a monitor reads it: under -i the totals so far replace the last report */
 };
 

@@ -48,3 +48,26 @@ def test_a_file_may_follow_two_dashes(host: Machine) -> None:
 def test_stat_offers_only_the_targets_that_it_takes(host: Machine) -> None:
     text = host.run("syscall-split stat --help").stdout
     assert [letter for letter in "ptGa" if f"\n  -{letter} " in text] == ["p", "t"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "warnings"),
+    [
+        ("--stacks", ["the stacks will not show"]),
+        ("--wait --format csv", ["the stacks will not show"]),
+        ("flame --by file", ["--by does nothing"]),
+        ("stat -d 1 --by file", ["--by does nothing"]),
+        ("--engine sample --no-probe vfs_read", ["--no-probe does nothing"]),
+        ("--light --no-probe vfs_read", ["--no-probe does nothing"]),
+        ("--light --engine sample --no-probe vfs_read", ["--no-probe does nothing"]),
+        ("--stacks --by file --no-probe vfs_read --format html", []),
+    ],
+)
+def test_an_option_without_effect_gets_a_warning(
+    host: Machine, arguments: str, warnings: list[str]
+) -> None:
+    # The missing folder ends the run before anything is traced.
+    outcome = host.run(f"syscall-split {arguments} -o missing/out -p $$")
+    *lines, error = outcome.stderr.splitlines()
+    assert (outcome.status, "missing" in error, len(lines)) == (125, True, len(warnings))
+    assert all(warning in line for warning, line in zip(warnings, lines, strict=True))
