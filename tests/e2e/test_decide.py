@@ -136,7 +136,8 @@ def test_stat_runs_a_command_twice_for_each_repeat_and_says_so(tracing_host: Mac
 
 def test_stat_gives_the_rates_of_a_process_and_its_children(tracing_host: Machine) -> None:
     outcome = tracing_host.run(
-        "sh -c '(: >up; exec dd if=/dev/zero of=/dev/null bs=1M); true' &\n"
+        "sh -c 'for i in 1 2 3 4 5 6; do sleep 100 & done\n"
+        "(: >up; exec dd if=/dev/zero of=/dev/null bs=1M); true' &\n"
         "until [ -e up ]; do sleep 0.02; done\n"
         "syscall-split stat --format json -d 0.5 -p $!"
     )
@@ -146,6 +147,8 @@ def test_stat_gives_the_rates_of_a_process_and_its_children(tracing_host: Machin
     assert rows["elapsed"]["perf"]["mean"] == rows["elapsed"]["split"]["mean"] == 1e9
     assert rows["system"]["perf"]["mean"] > rows["user"]["perf"]["mean"]
     assert rows["op"]["split"]["mean"] > rows["entry"]["split"]["mean"]
+    # Threads that sleep must not thin the rates out.
+    assert rows["task_clock"]["perf"]["mean"] > 0.4 * rows["system"]["perf"]["mean"]
 
 
 def test_stat_without_perf_names_the_package(tracing_host: Machine) -> None:

@@ -92,6 +92,10 @@ int perf_stat(const struct target_spec *target, uint64_t duration_ns,
 
 	/* With -p, perf gives the times of its own child. The target's are in /proc. */
 	if (target->kind != TARGET_COMMAND) {
+		/* perf 6.1 adds the duration up once for each thread that it watches. */
+		counters[COUNTER_ELAPSED] /=
+			fmax(1, floor(counters[COUNTER_ELAPSED] / (double)duration_ns));
+
 		double window = counters[COUNTER_ELAPSED] / watched_ns;
 
 		counters[COUNTER_USER] = fmax(0, after.user_ns - before.user_ns) * window;
