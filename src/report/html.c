@@ -28,6 +28,7 @@ static void begin_page(FILE *out, const char *title, const struct machine *machi
 	      "table{border-collapse:collapse;width:100%;font-variant-numeric:tabular-nums}\n"
 	      "td,th{padding:.3em .6em;border-bottom:1px solid var(--rule);text-align:right;white-space:nowrap}\n"
 	      ".text{text-align:left;white-space:normal;overflow-wrap:anywhere}.alarm{color:#e5484d}\n"
+	      ".text b,.text small{white-space:nowrap}\n"
 	      ".bar{display:flex;height:1.3em;min-width:26em;color:#000;font-size:.85em;line-height:1.3}\n"
 	      ".bar i{background:var(--fill);overflow:hidden;font-style:normal;text-align:center}\n"
 	      ".key{background:var(--fill);color:#000;padding:0 .4em;border-radius:3px}\n"

@@ -79,6 +79,11 @@ def test_the_svg_is_well_formed_and_names_stay_text(caller: Run) -> None:
     assert {("<script>;jitted 12", "user"), ("[entry]", "entry"), ("[wait]", "wait")} <= colours
 
 
+def test_the_page_does_not_break_the_name_of_a_call(caller: Run) -> None:
+    script = "return [...document.querySelectorAll('td b')].map(b => b.getClientRects().length);"
+    assert set(evaluate(caller.files["r.html"], script)) == {1}
+
+
 @pytest.mark.parametrize("dark", [False, True])
 def test_the_page_zooms_searches_and_is_readable(caller: Run, dark: bool) -> None:
     seen = evaluate(
