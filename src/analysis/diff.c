@@ -188,10 +188,22 @@ static void compare_rows(const struct comparison *self, const struct pair *pair)
 
 	add_line(self, label, "calls", calls_of(pair->before), calls_of(pair->after), false);
 	add_line(self, label, "cpu time", cpu_of(pair->before), cpu_of(pair->after), true);
-	for (enum column column = COL_ENTRY; column < COL_TOTAL && pair->before && pair->after;
-	     column++)
-		add_line(self, label, column_names[column], mean_of(pair->before, column),
-			 mean_of(pair->after, column), true);
+	if (!pair->before || !pair->after)
+		return;
+
+	bool split_alike =
+		!isnan(pair->before->mean_ns[COL_OP]) == !isnan(pair->after->mean_ns[COL_OP]);
+
+	for (enum column column = COL_ENTRY; column < COL_TOTAL; column++) {
+		struct figure after = mean_of(pair->after, column);
+
+		/* Where only one run had the samples to split a call, the program did not change
+		 * this. */
+		if (column == COL_UNSPLIT && !split_alike)
+			after.margin = INFINITY;
+		add_line(self, label, column_names[column], mean_of(pair->before, column), after,
+			 true);
+	}
 }
 
 /* The rows share one calibration, so their margins add up in full. */

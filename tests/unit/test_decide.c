@@ -63,6 +63,19 @@ static void a_new_filter_or_kernel_is_no_drift(void **state UNUSED)
 	assert_string_equal(sheet.notes.at[1], "The mitigation of mds differs: none, then on.");
 }
 
+static void too_few_samples_to_split_is_no_change(void **state UNUSED)
+{
+	CLEANUP(result_free) struct result before = reads(1000, 70, 1);
+	CLEANUP(result_free) struct result after = { .duration_ns = before.duration_ns };
+	CLEANUP(sheet_free) struct sheet sheet = { 0 };
+
+	fixture_row(&after, "read", 1000, (double[]){ 100, NAN, NAN, NAN, 100, 0 });
+	diff_results(&before, &after, &(struct diff_request){ 0 }, &sheet);
+	assert_string_equal(sheet_cell(&sheet.rows.at[sheet.rows.len - 1], 1).text, "unsplit");
+	vec_each(line, &sheet.rows)
+		assert_null(sheet_cell(line, sheet.fields.len - 1).text);
+}
+
 static void small_reads_save_their_fixed_cost(void **state UNUSED)
 {
 	CLEANUP(result_free) struct result result = reads(10000, 64, 1);
@@ -158,6 +171,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_gate_judges_the_program_and_not_the_machines_speed),
 		cmocka_unit_test(a_new_filter_or_kernel_is_no_drift),
+		cmocka_unit_test(too_few_samples_to_split_is_no_change),
 		cmocka_unit_test(small_reads_save_their_fixed_cost),
 		cmocka_unit_test(a_call_that_does_no_work_is_small_at_any_rounding),
 		cmocka_unit_test(costly_calls_get_no_advice_and_the_most_is_three),
