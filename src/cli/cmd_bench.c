@@ -7,7 +7,6 @@
 #include "cli/command.h"
 #include "cli/publish.h"
 #include "cli/status.h"
-#include "cli/values.h"
 
 static bool is_chosen(const struct options *options, const struct experiment *experiment)
 {

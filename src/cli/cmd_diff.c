@@ -6,7 +6,6 @@
 #include "cli/command.h"
 #include "cli/publish.h"
 #include "cli/status.h"
-#include "cli/values.h"
 #include "store/load.h"
 
 #define USUAL_LINES 40

@@ -4,7 +4,6 @@
 #include "check/stat.h"
 #include "cli/command.h"
 #include "cli/publish.h"
-#include "cli/values.h"
 
 static int compare(const struct options *options, struct sheet *sheet, struct error *err)
 {

@@ -7,7 +7,6 @@
 #include "cli/command.h"
 #include "cli/publish.h"
 #include "cli/status.h"
-#include "cli/values.h"
 #include "system/timing/source.h"
 
 static int compare(const struct options *options, struct sheet *sheet, struct error *err)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/options.h"
+#include "cli/values.h"
 
 struct command {
 	const char *name;     /* NULL for the one that runs when none is named */

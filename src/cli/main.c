@@ -4,7 +4,6 @@
 
 #include "cli/command.h"
 #include "cli/status.h"
-#include "cli/values.h"
 #include "version.h"
 
 static const struct command *const commands[] = {

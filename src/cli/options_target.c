@@ -147,7 +147,7 @@ static const struct option_spec tracing_specs[] = {
 	{ 'd', NULL, "SECONDS", "stop after this long (else at Ctrl-C or the target's end)",
 	  .set = set_duration },
 	{ 'e', NULL, "LIST", "only these calls, such as read,write", .set = set_calls },
-	{ 0, "by", "KEY", "a row for each kind (of file), file, thread or process",
+	{ 0, "by", "KEY", "a row per call, kind (of file), file, thread or process",
 	  .set = set_grouping },
 	{ 0, "no-children", NULL, "leave out the target's child processes",
 	  FLAG(request.target.no_children) },
