@@ -54,7 +54,7 @@ _syscall_split() {
 	((cword > 1)) || subcommand=
 	case $subcommand in
 	flame) options="$tracing $stacks" formats+=" $trace_formats" ;;
-	stat) options="$tracing -r" ;;
+	stat) options="${tracing/ -G -a/} -r" ;;
 	report) options='-T --sort' formats+=" $trace_formats" ;;
 	diff) options='--fail-above --per -T' ;;
 	bench) options='--file --dump-vdso --runs --fifo' ;;

@@ -13,8 +13,8 @@ syscall-split - show where the time of a program's system calls goes
 *syscall-split flame* _TARGET_ [_COUNTING_] [_ENGINE_] [_STACKS_]
 \[*--format* table|json|csv|html|prometheus|svg|folded] [_GENERAL_]
 
-*syscall-split stat* _TARGET_ [_COUNTING_] [_ENGINE_] [*-r* _N_]
-\[*--format* table|json|csv|html] [_GENERAL_]
+*syscall-split stat* {*-p* _PID_[,_PID_] | *-t* _TID_ | *--* _COMMAND_...}
+\[_COUNTING_] [_ENGINE_] [*-r* _N_] [*--format* table|json|csv|html] [_GENERAL_]
 
 *syscall-split report* _FILE.json_ [*-T* _N_] [*--sort* cpu|wait|calls|errors]
 \[*--format* table|json|csv|html|prometheus|svg|folded] [_GENERAL_]
