@@ -144,7 +144,7 @@ static void check_extras(struct sheet *sheet)
 	    "in a virtual machine, have the host expose its PMU");
 	add(sheet, "module", ok_if(module >= 0),
 	    "the reference for verify; tracing does not need it",
-	    "make kmod && sudo insmod build/kmod/syscall_split.ko, then run this as root");
+	    "sudo modprobe syscall_split, or make kmod && sudo insmod build/kmod/syscall_split.ko; then run this as root");
 
 	AUTO_FREE char *clock_detail =
 		xasprintf(fast ? "%s" : "%s is slow to read, which blurs timed calls", clock);

@@ -70,7 +70,7 @@ const struct command verify_command = {
 		 "Without the module, which it never loads, it uses what user space can time.\n",
 	.epilogue =
 		"Example:\n"
-		"  make kmod && sudo insmod build/kmod/syscall_split.ko\n"
+		"  sudo modprobe syscall_split    # from a checkout: make kmod, and insmod\n"
 		"  sudo syscall-split verify\n"
 		"\n"
 		"Exit status: 0; 1 for a mismatch, which is a difference beyond 20% and beyond\n"

@@ -14,8 +14,9 @@ static int explain(int code, struct error *err)
 {
 	switch (code) {
 	case -ENOENT:
-		return fail(err, code,
-			    "the module is not loaded: build it with `make kmod`, and insmod it");
+		return fail(
+			err, code,
+			"the module is not loaded: `modprobe syscall_split`, or `make kmod` and insmod it");
 	case -EACCES:
 	case -EPERM:
 		return fail(err, code,
