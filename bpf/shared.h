@@ -216,8 +216,8 @@ struct lane {
 	__u64 on_cpu_ns;
 	__u64 queued_ns;
 	__u64 sleeps;
-	__u64 file_calls;
-	__u64 window_file_calls;
+	__u64 file_calls[2]; /* reads, then writes */
+	__u64 window_file_calls[2];
 };
 
 struct row_lanes {
@@ -247,7 +247,7 @@ struct cpu_state {
 	__u64 on_cpu_ns;
 	__s64 passes_to_skip; /* before a probe next counts */
 	__u64 calls;	      /* by any thread, in the windows of --light */
-	__u64 file_calls;     /* the running target's, when they were last added to its lane */
+	__u64 file_calls[2];  /* the running target's, when they were last added to its lane */
 	__u32 private_records;
 	__u32 refreshing;
 	struct cached_row rows[CACHED_ROWS];

@@ -18,22 +18,31 @@ static __always_inline struct lane *running_lane(struct cpu_state *cpu)
 }
 
 /* The kernel counts each task's reads and writes anyway, for /proc/PID/io. */
-static __always_inline __u64 file_calls_of(struct task_struct *task)
+static __always_inline __u64 file_calls_of(struct task_struct *task, bool writes)
 {
-	return bpf_core_field_exists(task->ioac.syscr) ? task->ioac.syscr + task->ioac.syscw : 0;
+	if (!bpf_core_field_exists(task->ioac.syscr))
+		return 0;
+	return writes ? task->ioac.syscw : task->ioac.syscr;
+}
+
+static __always_inline void add_one_way(struct cpu_state *cpu, struct task_struct *task,
+					bool writes, bool in_window)
+{
+	struct lane *lane = running_lane(cpu);
+	__u64 added = file_calls_of(task, writes) - cpu->file_calls[writes];
+
+	cpu->file_calls[writes] += added;
+	lane->file_calls[writes] += added;
+	if (in_window)
+		lane->window_file_calls[writes] += added;
 }
 
 /* Adds those that the running target has made since the last time. */
 static __always_inline void add_file_calls(struct cpu_state *cpu, struct task_struct *task,
 					   bool in_window)
 {
-	struct lane *lane = running_lane(cpu);
-	__u64 added = file_calls_of(task) - cpu->file_calls;
-
-	cpu->file_calls += added;
-	lane->file_calls += added;
-	if (in_window)
-		lane->window_file_calls += added;
+	add_one_way(cpu, task, false, in_window);
+	add_one_way(cpu, task, true, in_window);
 }
 
 /* For a thread that reaches a CPU. Dealing only then spends no lane on one that never runs. */
@@ -47,7 +56,8 @@ static __always_inline void enter_lane(struct cpu_state *cpu, struct task_struct
 	else
 		call->lane = 1 + __sync_fetch_and_add(&status.dealt_lanes, 1) % LANES;
 	call->queued_ns = queued_ns;
-	cpu->file_calls = file_calls_of(task);
+	cpu->file_calls[0] = file_calls_of(task, false);
+	cpu->file_calls[1] = file_calls_of(task, true);
 }
 
 /* For a timed call, which stands for `weight` of them. */

@@ -41,17 +41,20 @@ static void measure_add(struct measure *measure, double amount, double calls)
 
 void window_calls_add(struct window_calls *row, const struct window *window, double calls)
 {
-	double cpu_ns = 0, file_calls = 0, weights = 0;
+	double cpu_ns = 0, file_calls[2] = { 0 }, weights = 0;
 
 	for (int lane = 0; lane < LANE_COUNT; lane++) {
 		cpu_ns += row->lanes[lane] * window->lanes[lane].on_cpu_ns;
-		file_calls += row->lanes[lane] * window->lanes[lane].window_file_calls;
+		for (int writes = 0; writes < 2; writes++)
+			file_calls[writes] +=
+				row->lanes[lane] * window->lanes[lane].window_file_calls[writes];
 		weights += row->lanes[lane];
 	}
 	row->squares += calls * calls;
 	row->time_products += calls * window->open_ns;
 	measure_add(&row->cpu, cpu_ns / fmax(1, weights), calls);
-	measure_add(&row->file_calls, file_calls / fmax(1, weights), calls);
+	for (int writes = 0; writes < 2; writes++)
+		measure_add(&row->file_calls[writes], file_calls[writes] / fmax(1, weights), calls);
 }
 
 static double sampling_ns(const struct window_sums *windows, const struct calibration *calibration)
@@ -193,36 +196,32 @@ static struct estimate widened(struct estimate estimate, double relative)
 				  hypot(estimate.error, estimate.value * relative) };
 }
 
-/* The same, if they keep step with their threads' reads and writes. That needs no correction. */
+/* The same, if they keep step with their threads' reads, or writes. That needs no correction. */
 static struct estimate by_file_calls(const struct window_sums *windows,
-				     const struct window_calls *row)
+				     const struct window_calls *row, double calls, bool writes)
 {
 	double between = 0, weights = 0, all_weights = 0;
 
 	for (int i = 0; i < LANE_COUNT; i++) {
-		const struct lane_tally *whole = &windows->whole[i];
+		double seen = windows->whole[i].window_file_calls[writes];
 
 		all_weights += row->lanes[i];
-		if (whole->window_file_calls == 0)
+		if (seen == 0)
 			continue;
 		weights += row->lanes[i];
-		between += row->lanes[i] * (whole->file_calls / whole->window_file_calls - 1);
+		between += row->lanes[i] * (windows->whole[i].file_calls[writes] / seen - 1);
 	}
 	if (weights == 0)
 		return (struct estimate){ NAN, NAN };
-	return widened((struct estimate){ between / weights, 0 }, 1 - weights / all_weights);
-}
 
-static bool is_file_call(const struct tally *tally)
-{
-	char name[SYSCALL_NAME_SIZE];
+	double uncovered = hypot(1 - weights / all_weights, unseen_share(windows));
+	double error = hypot(proportion_error(row, calls, row->file_calls[writes]), COUNTER_ERROR);
 
-	syscall_name(tally->abi, tally->nr, name);
-	return family_of(name);
+	return widened((struct estimate){ between / weights, 0 }, hypot(error, uncovered));
 }
 
 /*
- * The same from three measures, each weighted by how closely the row's calls followed it. CPU time
+ * The same from all measures, each weighted by how closely the row's calls followed it. CPU time
  * and file calls hold however threads compete, but a burst of either that no window met misleads.
  */
 static struct estimate calls_between(const struct window_sums *windows,
@@ -232,19 +231,24 @@ static struct estimate calls_between(const struct window_sums *windows,
 	struct measure time = { windows->open_ns, windows->open_squares, row->time_products };
 	struct lane_means lanes = mean_over_lanes(windows, calibration, row);
 	double calls = (double)tally->calls;
-	double unseen = unseen_share(windows);
 	/* Where threads compete, our own waking up has a say in which of them gets the window. */
 	double time_error = hypot(proportion_error(row, calls, time), lanes.queued);
-	double cpu_error = hypot(proportion_error(row, calls, row->cpu), unseen);
-	double files_error = hypot(proportion_error(row, calls, row->file_calls), unseen);
-	struct estimate files =
-		widened(by_file_calls(windows, row), hypot(files_error, COUNTER_ERROR));
-	struct estimate others = estimate_unless_contradicted(
+	double cpu_error = hypot(proportion_error(row, calls, row->cpu), unseen_share(windows));
+	struct estimate between = estimate_unless_contradicted(
 		widened(lanes.between, hypot(cpu_error, METHOD_ERROR)),
 		widened(by_clock(windows, calibration, lanes), hypot(time_error, METHOD_ERROR)));
+	char name[SYSCALL_NAME_SIZE];
 
-	return is_file_call(tally) ? estimate_unless_contradicted(others, files)
-				   : estimate_unless_contradicted(files, others);
+	syscall_name(tally->abi, tally->nr, name);
+
+	const struct family *family = family_of(name);
+
+	/* The kernel's count holds these very calls. */
+	if (family)
+		return estimate_unless_contradicted(
+			between, by_file_calls(windows, row, calls, family->writes));
+	between = estimate_unless_contradicted(by_file_calls(windows, row, calls, false), between);
+	return estimate_unless_contradicted(by_file_calls(windows, row, calls, true), between);
 }
 
 static uint64_t scaled(uint64_t count, double factor)

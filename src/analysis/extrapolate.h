@@ -35,10 +35,10 @@ struct measure {
 /* How one row's calls spread over the lanes, and over the windows. */
 struct window_calls {
 	double lanes[LANE_COUNT];
-	double squares;	      /* of each window's calls */
-	double time_products; /* of those and its length */
-	struct measure cpu;   /* both are of the row's lanes */
-	struct measure file_calls;
+	double squares;		      /* of each window's calls */
+	double time_products;	      /* of those and its length */
+	struct measure cpu;	      /* these are of the row's lanes */
+	struct measure file_calls[2]; /* reads, then writes */
 };
 
 void window_sums_add(struct window_sums *sums, const struct window *window);

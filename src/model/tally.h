@@ -33,8 +33,8 @@ struct lane_tally {
 	double on_cpu_ns;
 	double queued_ns; /* runnable, and waiting for a CPU */
 	double sleeps;
-	double file_calls; /* reads and writes, by the kernel's own count */
-	double window_file_calls;
+	double file_calls[2]; /* reads and writes, by the kernel's own count */
+	double window_file_calls[2];
 };
 
 struct tally {

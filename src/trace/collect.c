@@ -107,9 +107,9 @@ static void add_row(struct collection *self, uint32_t number, const struct tally
 	const struct family *family = family_of(row->syscall);
 
 	if (tally->group.other)
-		result_note(
-			self->result,
-			"The table was full, so later rows are folded into `(other)`. Totals are exact.");
+		result_note(self->result,
+			    "The table was full, so later rows are folded into `(other)`.%s",
+			    self->result->estimated ? "" : " Totals are exact.");
 	if (family)
 		self->totals.file_calls += (double)tally->calls;
 	if (!request_shows(self->trace->request, row->syscall))

@@ -7,8 +7,7 @@
 
 /*
  * Attaching waits for an RCU grace period after the last detaching (tp_rcu_cond_sync), with every
- * call already on the slow path. Even the shortest gap, half of this, is longer than one usually
- * is.
+ * call already on the slow path. The shortest gap, half of this, outlasts a usual one.
  */
 #define MEAN_CYCLE_NS (200 * NS_PER_MS)
 
@@ -84,8 +83,7 @@ static int open_window(struct windows *self, struct sampler *sampler, struct err
 
 	if (code)
 		return code;
-	/* A window's samples tell how far it slows the target. Their own cost is known less well
-	 * than that, so they stay few. */
+	/* Samples tell how far a window slows the target. Their own cost is less certain. */
 	if (sampler)
 		sampler_hurry(sampler, fmax(LEAST_PERIOD_NS,
 					    self->calibration->sample_ns * duty / SAMPLING_SHARE));
@@ -121,8 +119,11 @@ static void take_lanes(const struct windows *self, struct lane_tally mark[LANE_C
 	memcpy(lanes, mark, sizeof(before));
 	for (int lane = 0; lane < LANE_COUNT; lane++) {
 		lanes[lane].calls -= before[lane].calls;
-		lanes[lane].file_calls -= before[lane].file_calls;
-		lanes[lane].window_file_calls -= before[lane].window_file_calls;
+		for (int writes = 0; writes < 2; writes++) {
+			lanes[lane].file_calls[writes] -= before[lane].file_calls[writes];
+			lanes[lane].window_file_calls[writes] -=
+				before[lane].window_file_calls[writes];
+		}
 		lanes[lane].sleeps -= before[lane].sleeps;
 		lanes[lane].queued_ns -= before[lane].queued_ns;
 		lanes[lane].on_cpu_ns = fmax(0, lanes[lane].on_cpu_ns - before[lane].on_cpu_ns);

@@ -40,11 +40,16 @@ static struct tally estimate(thread_model first, thread_model other)
 			window.lanes[lane].on_cpu_ns = cycle->window_cpu_ns;
 			sums.whole[lane].on_cpu_ns += cycle->window_cpu_ns + cycle->between_cpu_ns;
 			sums.whole[lane].queued_ns += cycle->queued_ns;
+			/* A line of log in each window, and floods of them that none meets. */
+			window.lanes[lane].window_file_calls[1] = 1;
+			sums.whole[lane].window_file_calls[1] += 1;
+			sums.whole[lane].file_calls[1] += 1e6;
 			if (cycle->between_reads == 0)
 				continue;
-			window.lanes[lane].window_file_calls = cycle->window_calls;
-			sums.whole[lane].window_file_calls += cycle->window_calls;
-			sums.whole[lane].file_calls += cycle->window_calls + cycle->between_reads;
+			window.lanes[lane].window_file_calls[0] = cycle->window_calls;
+			sums.whole[lane].window_file_calls[0] += cycle->window_calls;
+			sums.whole[lane].file_calls[0] +=
+				cycle->window_calls + cycle->between_reads;
 		}
 		row.lanes[0] += cycles[0].window_calls;
 		tally.calls += (uint64_t)cycles[0].window_calls;

@@ -28,6 +28,18 @@ void loader_take_calls(struct loader *loader, calls_visitor visit, void *context
 	}
 }
 
+static void add_lane(struct lane_tally *sum, const struct lane *lane)
+{
+	sum->calls += (double)lane->calls;
+	sum->on_cpu_ns += (double)lane->on_cpu_ns;
+	sum->queued_ns += (double)lane->queued_ns;
+	sum->sleeps += (double)lane->sleeps;
+	for (int writes = 0; writes < 2; writes++) {
+		sum->file_calls[writes] += (double)lane->file_calls[writes];
+		sum->window_file_calls[writes] += (double)lane->window_file_calls[writes];
+	}
+}
+
 void loader_read_lanes(const struct loader *loader, struct lane_tally lanes[LANE_COUNT])
 {
 	AUTO_FREE struct cpu_state *cpus = read_cpus(loader);
@@ -35,14 +47,8 @@ void loader_read_lanes(const struct loader *loader, struct lane_tally lanes[LANE
 
 	memset(lanes, 0, LANE_COUNT * sizeof(*lanes));
 	for (struct cpu_state *cpu = cpus; cpu < cpus + loader->cpu_count; cpu++) {
-		for (int lane = 0; lane < LANES; lane++) {
-			lanes[lane].calls += (double)cpu->lanes[lane].calls;
-			lanes[lane].on_cpu_ns += (double)cpu->lanes[lane].on_cpu_ns;
-			lanes[lane].queued_ns += (double)cpu->lanes[lane].queued_ns;
-			lanes[lane].sleeps += (double)cpu->lanes[lane].sleeps;
-			lanes[lane].file_calls += (double)cpu->lanes[lane].file_calls;
-			lanes[lane].window_file_calls += (double)cpu->lanes[lane].window_file_calls;
-		}
+		for (int lane = 0; lane < LANES; lane++)
+			add_lane(&lanes[lane], &cpu->lanes[lane]);
 		if (cpu->traced && now_ns > cpu->running_since_ns)
 			lanes[cpu->call.lane % LANES].on_cpu_ns +=
 				(double)(now_ns - cpu->running_since_ns);
