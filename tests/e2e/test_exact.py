@@ -50,7 +50,7 @@ def truth(exact_guest: GuestMachine) -> Json:
 @functools.cache
 def sample_runs(guest: GuestMachine) -> list[Run]:
     """Runs of `sample`, each with its own calibration. A bystander reads, and then the target."""
-    script = "scenario timed-reads 1 2000 >out/bystander; exec scenario timed-reads 1 120000"
+    script = "scenario timed-reads 1 2000 >out/bystander; exec scenario timed-reads 1 200000"
     tracer = Tracer(guest, "--no-children", engine="sample", copies_symbols=True)
     runs = INTERVAL_RUNS if guest.kernel == INTERVAL_KERNEL else 1
     return [succeeded(tracer.run(f"{SAVE_JSON} -- sh -c '{script}'")) for _ in range(runs)]
