@@ -80,7 +80,7 @@ def test_each_column_agrees_with_the_module(exact_guest: GuestMachine, engine: E
     assert report.data["reference"] == "module"
     assert list(report.rows) == list(itertools.product(FILES, SIZES, MODULE_COLUMNS))
     assert report.misses(engine) == []
-    assert report.status == 0
+    assert report.status == 0, [row for row in report.rows.values() if row["verdict"] == "mismatch"]
 
 
 @each_engine
