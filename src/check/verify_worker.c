@@ -7,7 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define CALLS_PER_PAUSE 8
+#define CALLS_PER_PAUSE 2
 #define MAX_SPINS 1024
 
 struct job {
@@ -23,7 +23,8 @@ struct outcome {
 
 /*
  * A loop that always takes the same time falls into step with the sampling timer, and then shows
- * it the same few instructions. An occasional pause of up to about one turn keeps the two apart.
+ * it the same few instructions. A pause of up to about one turn keeps the two apart. Samples come
+ * every few calls here, and with rarer pauses the short columns of a long call read 10% high.
  */
 static void lose_step(const struct job *job, unsigned int *seed)
 {
