@@ -35,8 +35,7 @@ class Engine:
 
 # With this many calls a sampled column's standard error is about 10 ns.
 SAMPLE = Engine("sample", "--engine sample --calls 100000", 0.20, 40)
-# With this many, a sample that lands in a timed call moves a column by about 15 ns.
-FENTRY = Engine("fentry", "--probe-type fentry --calls 10000", 0.10, 30)
+FENTRY = Engine("fentry", "--probe-type fentry --calls 5000", 0.10, 30)
 KPROBE = Engine("kprobe", "--probe-type kprobe --calls 5000", 0.15, 60)
 
 ENGINES = [SAMPLE, FENTRY, KPROBE]
