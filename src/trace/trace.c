@@ -107,8 +107,7 @@ static uint64_t sample_period_ns(const struct trace *trace)
 	 * timing. Where they may leave, the rate is the full one throughout: all samples weigh
 	 * alike. */
 	bool probes_stay = trace->probing && !request_leaves_engine_open(trace->request);
-	double share = probes_stay ? SAMPLING_SHARE / 2 :
-					trace->request->sampling_share ?: SAMPLING_SHARE;
+	double share = trace->request->sampling_share ?: SAMPLING_SHARE / (probes_stay ? 2 : 1);
 
 	if (trace->request->light)
 		share = LIGHT_SAMPLING_SHARE;
