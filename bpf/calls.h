@@ -80,14 +80,14 @@ static __noinline int exit_slowly(struct call *call, long result)
 		finish_timing(call, state, now);
 	if (state >= STATE_COUNTED && state != STATE_UNDERWAY)
 		add_outcome(call->record, result);
-	if (light && (state == STATE_FRESH || state == STATE_UNDERWAY))
+	if (has_windows && (state == STATE_FRESH || state == STATE_UNDERWAY))
 		add_late_outcome(call, state, result);
 	return 0;
 }
 
 static __always_inline int enter_weighted(struct call *call, struct record *record, __u64 weight)
 {
-	if (light)
+	if (has_windows)
 		note_lane(call, record->home, weight);
 	start_timing(call, weight);
 	return 0;
@@ -167,7 +167,7 @@ static __always_inline struct cpu_state *traced_cpu(struct pt_regs *regs, bool e
 		return NULL;
 	if (unlikely(cpu->token != token))
 		renew_token(cpu, token);
-	if (light && entering)
+	if (has_windows && entering)
 		cpu->calls++;
 	return cpu->traced ? cpu : NULL;
 }
@@ -180,7 +180,7 @@ int BPF_PROG(on_enter, struct pt_regs *regs, long nr)
 	if (!cpu)
 		return 0;
 
-	if (light)
+	if (has_windows)
 		running_lane(cpu)->calls++;
 
 	__u64 id = call_entered(regs, nr);
@@ -204,7 +204,7 @@ int BPF_PROG(on_exit, struct pt_regs *regs, long result)
 
 	if (!cpu)
 		return 0;
-	if (light)
+	if (has_windows)
 		add_file_calls(cpu, bpf_get_current_task_btf(), true);
 	if (unlikely(cpu->call.state != STATE_COUNTED || result < 0))
 		return exit_slowly(&cpu->call, result);

@@ -10,12 +10,12 @@
 
 static __always_inline bool groups_by_file(void)
 {
-	return grouping == GROUP_BY_KIND || grouping == GROUP_BY_FILE;
+	return grouping == BY_KIND || grouping == BY_FILE;
 }
 
 static __always_inline bool groups_by_task(void)
 {
-	return grouping == GROUP_BY_THREAD || grouping == GROUP_BY_PROCESS;
+	return grouping == BY_THREAD || grouping == BY_PROCESS;
 }
 
 /* The struct upid of a pid for the namespace at this depth. */
@@ -42,7 +42,7 @@ static __always_inline __u32 visible_id(struct pid *pid)
 /* The task that gives a thread's group its id and its name. */
 static __always_inline struct task_struct *namesake(struct task_struct *task)
 {
-	return grouping == GROUP_BY_PROCESS ? task->group_leader : task;
+	return grouping == BY_PROCESS ? task->group_leader : task;
 }
 
 /* With the start time in it, a task that reuses a pid is another group. */
@@ -113,7 +113,7 @@ static __noinline __u64 file_group(struct task_struct *task, __u64 call, int use
 
 	if (!file)
 		return GROUP_NONE;
-	if (grouping == GROUP_BY_KIND)
+	if (grouping == BY_KIND)
 		return class_at((__u64)file);
 
 	__u64 identity = file_identity(file);
@@ -149,7 +149,7 @@ static __noinline bool label_task(struct task_struct *task, __u64 group, __u32 u
 static __always_inline __u32 row_record(struct task_struct *task, __u64 call, __u64 group,
 					__u32 user)
 {
-	if (grouping == GROUP_BY_CALL || group == GROUP_NONE || group >= GROUP_OTHER)
+	if (grouping == BY_CALL || group == GROUP_NONE || group >= GROUP_OTHER)
 		return shared_record(call, group);
 	if (traits_of(call) & TRAIT_HIDDEN)
 		return shared_record(call, GROUP_NONE);
@@ -182,7 +182,7 @@ int BPF_PROG(on_rename, struct task_struct *task, const char *name)
 	__u64 group = task_group(task);
 	struct label *label = bpf_map_lookup_elem(&labels, &group);
 
-	if (label && (grouping == GROUP_BY_THREAD || task->pid == task->tgid))
+	if (label && (grouping == BY_THREAD || task->pid == task->tgid))
 		bpf_probe_read_kernel_str(label->text, TASK_COMM_LEN, name);
 	return 0;
 }

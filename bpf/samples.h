@@ -68,7 +68,7 @@ int on_sample(struct interrupted_regs *regs)
 
 	bool seen = window_is_open();
 
-	event->in_window = light && seen;
+	event->in_window = has_windows && seen;
 	if (!seen)
 		add_file_calls(cpu, task, false);
 	if (in_user_mode(regs)) {
@@ -85,7 +85,7 @@ int on_sample(struct interrupted_regs *regs)
 			seen && call->state != STATE_FRESH ? in_call(call) : pending_call(task);
 
 		size = taken > 0 ? taken : 0;
-		event->thunk_caller = thunk_caller(regs);
+		event->hidden_caller = thunk_caller(regs);
 		event->site = inside ? SITE_CALL : SITE_KERNEL;
 		event->home = seen ? kernel_sample_home(call, task) : unseen_call_home(call, task);
 		event->audited = is_audited(task);

@@ -6,6 +6,8 @@
 #include <linux/types.h>
 #endif
 
+#include "bpf/terms.h"
+
 /*
  * A call is its number in the low half, and these flags. CALL_VALID keeps an empty cache entry
  * from matching `read`, whose number is 0.
@@ -21,15 +23,7 @@
 #define TRAIT_DESCRIPTOR 0x04 /* its first argument is one */
 #define TRAIT_HIDDEN 0x08     /* it will not be shown, so its groups are not worth rows */
 
-enum group_by {
-	GROUP_BY_CALL,
-	GROUP_BY_KIND,
-	GROUP_BY_FILE,
-	GROUP_BY_THREAD,
-	GROUP_BY_PROCESS
-};
-
-/* A row is one call of one group. Under GROUP_BY_KIND, a group is an enum file_class. */
+/* A row is one call of one group. Under BY_KIND, a group is an enum file_class. */
 #define GROUP_NONE 0ULL
 #define GROUP_MASK (~0ULL >> 1) /* keeps a group apart from those below */
 #define GROUP_OTHER (~2ULL)	/* those for which the table had no room */
@@ -89,8 +83,7 @@ struct row_key {
 	__u64 cpu; /* ANY_CPU for the row's shared record */
 };
 
-/* Latencies: four buckets of 4 ns, then four to each power of two. The last has no upper end. */
-#define LATENCY_BUCKETS 128
+#define LATENCY_BUCKETS 128 /* the last has no upper end */
 #define ERRNO_SLOTS 12
 #define ERRNO_SHIFT 48	 /* a slot is an errno above a count */
 #define SPREAD_UNIT_NS 8 /* keeps a sum of squares within 64 bits */
@@ -197,7 +190,7 @@ struct call {
 	__u64 left_cpu_ns;  /* 0 unless it is waiting */
 	__u64 run_delay_ns; /* the scheduler's sum when we last read it */
 	__u32 window;	    /* control.window when `state` was last known to hold */
-	__u32 lane;	    /* from 1 to LANES; 0 until it has one */
+	__u32 lane;	    /* from 1 to LANE_COUNT; 0 until it has one */
 	__u64 queued_ns;    /* the scheduler's sum when we last added to the lane */
 	struct layers layers;
 };
@@ -209,8 +202,6 @@ struct thread {
 	__u64 off_since_ns;
 };
 
-#define LANES 64
-
 struct lane {
 	__u64 calls;
 	__u64 on_cpu_ns;
@@ -221,7 +212,7 @@ struct lane {
 };
 
 struct row_lanes {
-	__u64 calls[LANES];
+	__u64 calls[LANE_COUNT];
 };
 
 #define CACHED_ROWS 512
@@ -251,7 +242,7 @@ struct cpu_state {
 	__u32 private_records;
 	__u32 refreshing;
 	struct cached_row rows[CACHED_ROWS];
-	struct lane lanes[LANES];
+	struct lane lanes[LANE_COUNT];
 };
 
 enum scope {
@@ -276,10 +267,10 @@ struct control {
 	__u32 scope;
 	__u32 held; /* the target is a command that has yet to call execve */
 	__u32 time_every_call;
-	__s64 window_cost_ns; /* what a call that does nothing measures */
+	__s64 stopwatch_cost_ns; /* what a call that does nothing measures */
 	__u64 sample_cost_ns;
 	__u32 probing;
-	__s64 dispatched_cost_ns; /* in place of window_cost_ns, when the clock starts at the
+	__s64 dispatched_cost_ns; /* in place of stopwatch_cost_ns, when the clock starts at the
 				     dispatcher */
 	__s64 probe_inside_ns;	  /* of a pair of probes, the cost between their two stamps */
 	__s64 vfs_outside_ns;	  /* and the rest of it */
@@ -320,7 +311,7 @@ struct sample_event {
 	__u8 audited; /* the thread would run audit's hooks even if nobody traced */
 	__u8 in_window;
 	__u8 depth;
-	__u64 thunk_caller;	  /* holds only if the innermost frame is a retpoline */
+	__u64 hidden_caller;	  /* holds only if the innermost frame is a retpoline */
 	__u64 frames[MAX_FRAMES]; /* the innermost first; only `depth` of them are sent */
 };
 
@@ -340,7 +331,7 @@ struct stack_head {
 #define STACK_COPY_BYTES 32768
 
 struct stack_copy {
-	__u64 ip, sp, bp, bx;
+	__u64 registers[UNWIND_REGISTERS];
 	__u64 base;
 	__u64 size;
 	unsigned char bytes[STACK_COPY_BYTES];

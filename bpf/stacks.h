@@ -10,7 +10,7 @@
 static __always_inline void copy_user_stack(struct stack_copy *copy, struct task_struct *task)
 {
 	user_registers(saved_regs(task), copy);
-	copy->base = copy->sp & ~(PAGE_BYTES - 1ULL);
+	copy->base = saved_regs(task)->sp & ~(PAGE_BYTES - 1ULL);
 	copy->size = 0;
 	for (int at = 0; at < STACK_COPY_BYTES; at += PAGE_BYTES) {
 		if (bpf_probe_read_user(copy->bytes + at, PAGE_BYTES, (void *)copy->base + at))

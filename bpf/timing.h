@@ -44,30 +44,15 @@ static __always_inline void start_timing(struct call *call, __u64 weight)
 	call->state = STATE_TIMED;
 }
 
-static __always_inline __u64 latency_bucket(__u64 ns)
-{
-	__u64 rest = ns >> 2;
-	__u64 octave = 0;
-
-	/* Without branches, each of which would double the verifier's work. */
-	for (int width = 32; width; width /= 2) {
-		__u64 step = (-(rest >> width >> 2) >> 63) * width;
-
-		rest >>= step;
-		octave += step;
-	}
-
-	__u64 bucket = 4 * octave + rest;
-
-	barrier_var(bucket);
-	return bucket < LATENCY_BUCKETS ? bucket : LATENCY_BUCKETS - 1;
-}
-
 static __always_inline void add_latency(struct record *record, __s64 signed_ns, __u64 calls)
 {
 	__u64 ns = signed_ns > 0 ? signed_ns : 0;
+	__u64 bucket = latency_bucket(ns);
 
-	atomic_add(record->latencies[latency_bucket(ns) % LATENCY_BUCKETS], calls);
+	barrier_var(bucket);
+	if (bucket >= LATENCY_BUCKETS)
+		bucket = LATENCY_BUCKETS - 1;
+	atomic_add(record->latencies[bucket % LATENCY_BUCKETS], calls);
 	for (int tries = 0; tries < 4; tries++) {
 		__u64 max_ns = record->max_ns;
 
@@ -114,7 +99,7 @@ static __always_inline void add_run_delay(struct record *record, struct call *ca
 }
 
 static __always_inline void add_layers(struct record *record, const struct call *call, __s64 cpu_ns,
-				       __s64 window_cost_ns)
+				       __s64 stopwatch_cost_ns)
 {
 	const struct layers *layers = &call->layers;
 	__u64 weight = call->weight;
@@ -125,7 +110,7 @@ static __always_inline void add_layers(struct record *record, const struct call 
 	if (layers->depth)
 		return;
 	atomic_add(record->probed, weight);
-	atomic_add(record->removed_ns, weight * (layers->removed_ns + window_cost_ns));
+	atomic_add(record->removed_ns, weight * (layers->removed_ns + stopwatch_cost_ns));
 	if (layers->dispatched || layers->method != METHOD_UNREACHED)
 		atomic_add(record->stamped, weight);
 	atomic_add(record->dispatch_ns, weight * (cpu_ns - layers->vfs_ns));
@@ -153,16 +138,16 @@ static __noinline void finish_timing(struct call *call, __u32 state, __u64 now)
 		return;
 	}
 
-	__s64 window_cost_ns =
-		call->layers.dispatched ? control.dispatched_cost_ns : control.window_cost_ns;
+	__s64 stopwatch_cost_ns =
+		call->layers.dispatched ? control.dispatched_cost_ns : control.stopwatch_cost_ns;
 
-	cpu_ns -= window_cost_ns;
+	cpu_ns -= stopwatch_cost_ns;
 	/* While the probes come off, half of a pair has no known cost. A hot row can spare the
 	 * call. */
 	if (state == STATE_TIMED && (control.probing || !call->layers.depth || call->weight == 1))
 		add_timing(record, cpu_ns, call->weight);
 	if (state == STATE_TIMED && call->layers.probing && control.probing)
-		add_layers(record, call, cpu_ns, window_cost_ns);
+		add_layers(record, call, cpu_ns, stopwatch_cost_ns);
 	/* Every call that waits comes here, so none of them stands for others. */
 	add_latency(record, cpu_ns + call->wait_ns, call->wait_ns ? 1 : call->weight);
 }

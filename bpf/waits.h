@@ -65,7 +65,7 @@ static __always_inline void begin_wait(struct call *call, struct task_struct *ta
 /* The scheduler books a run queue's delay after sched_switch, and no sys_exit has come since. */
 static __always_inline void settle_unseen_call(struct call *call, struct task_struct *task)
 {
-	if (!light || call->state != STATE_FRESH || !call->wait_ns)
+	if (!has_windows || call->state != STATE_FRESH || !call->wait_ns)
 		return;
 
 	struct record *record = record_at(call->record);
@@ -79,7 +79,7 @@ static __always_inline void release_cpu(struct cpu_state *cpu, __u64 now)
 {
 	cpu->traced = false;
 	cpu->on_cpu_ns += now - cpu->running_since_ns;
-	if (light)
+	if (has_windows)
 		running_lane(cpu)->on_cpu_ns += now - cpu->running_since_ns;
 }
 
@@ -87,7 +87,7 @@ static __always_inline void store_thread(struct cpu_state *cpu, struct task_stru
 {
 	struct thread *thread = thread_of(task);
 
-	if (light)
+	if (has_windows)
 		add_file_calls(cpu, task, false);
 	if (!thread)
 		return;
@@ -101,7 +101,7 @@ static __noinline void leave_cpu(struct cpu_state *cpu, struct task_struct *task
 	struct call *call = &cpu->call;
 
 	settle_unseen_call(call, task);
-	if (light && task->__state)
+	if (has_windows && task->__state)
 		running_lane(cpu)->sleeps++;
 	if (task->__state & TASK_DEAD) {
 		if (call->state > STATE_COUNTED)
@@ -135,7 +135,7 @@ static __noinline void reach_cpu(struct cpu_state *cpu, struct task_struct *task
 
 	if (sends_wait_stacks && call->left_cpu_ns)
 		send_wait_end(task);
-	if (light) {
+	if (has_windows) {
 		forget_unseen_call(call);
 		enter_lane(cpu, task);
 	}

@@ -9,12 +9,12 @@
 
 static __always_inline bool window_is_open(void)
 {
-	return !light || control.window & WINDOW_OPEN;
+	return !has_windows || control.window & WINDOW_OPEN;
 }
 
 static __always_inline struct lane *running_lane(struct cpu_state *cpu)
 {
-	return &cpu->lanes[cpu->call.lane % LANES];
+	return &cpu->lanes[cpu->call.lane % LANE_COUNT];
 }
 
 /* The kernel counts each task's reads and writes anyway, for /proc/PID/io. */
@@ -54,7 +54,7 @@ static __always_inline void enter_lane(struct cpu_state *cpu, struct task_struct
 	if (call->lane)
 		running_lane(cpu)->queued_ns += queued_ns - call->queued_ns;
 	else
-		call->lane = 1 + __sync_fetch_and_add(&status.dealt_lanes, 1) % LANES;
+		call->lane = 1 + __sync_fetch_and_add(&status.dealt_lanes, 1) % LANE_COUNT;
 	call->queued_ns = queued_ns;
 	cpu->file_calls[0] = file_calls_of(task, false);
 	cpu->file_calls[1] = file_calls_of(task, true);
@@ -66,7 +66,7 @@ static __noinline void note_lane(const struct call *call, __u32 home, __u32 weig
 	struct row_lanes *lanes = bpf_map_lookup_elem(&row_lanes, &home);
 
 	if (lanes)
-		atomic_add(lanes->calls[call->lane % LANES], weight);
+		atomic_add(lanes->calls[call->lane % LANE_COUNT], weight);
 }
 
 /* What we know of a thread's call holds only within one window. */

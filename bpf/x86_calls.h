@@ -104,8 +104,8 @@ static __always_inline __u64 first_call_argument(struct pt_regs *regs, __u64 cal
 
 static __always_inline void user_registers(struct pt_regs *regs, struct stack_copy *copy)
 {
-	copy->ip = regs->ip;
-	copy->sp = regs->sp;
-	copy->bp = regs->bp;
-	copy->bx = regs->bx;
+	copy->registers[0] = regs->ip;
+	copy->registers[1] = regs->sp;
+	copy->registers[2] = regs->bp;
+	copy->registers[3] = regs->bx;
 }

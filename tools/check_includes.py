@@ -16,6 +16,7 @@ class Layer:
     libbpf: bool = False
 
 
+TERMS = "bpf/terms.h"
 MACHINE = ("src/system", "bpf", "kmod")
 
 # A layer includes only itself and those below it.
@@ -38,6 +39,7 @@ LAYERS = (
     Layer("src/analysis"),
     Layer("src/model"),
     Layer("src/base"),
+    Layer(TERMS),
 )
 
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
@@ -45,7 +47,8 @@ LIBBPF = re.compile(r"bpf/.*|.*\.skel\.h")
 
 
 def layer_of(path: Path) -> Layer | None:
-    return next((layer for layer in LAYERS if path.is_relative_to(layer.folder)), None)
+    around = (layer for layer in LAYERS if path.is_relative_to(layer.folder))
+    return max(around, key=lambda layer: len(layer.folder), default=None)
 
 
 def resolve(root: Path, source: Path, name: str) -> Path | None:

@@ -74,8 +74,8 @@ static double inside_ns(const struct null_phase *phase)
 /* A rare call finds our programs cold. Its interval must reach from the warm cost to the cold. */
 static double clock_error(const struct null_timings *null)
 {
-	struct estimate warm = over_rounds(null->window_ns);
-	double chill_ns = fmax(0, over_rounds(null->cold_window_ns).value - warm.value);
+	struct estimate warm = over_rounds(null->stopwatch_ns);
+	double chill_ns = fmax(0, over_rounds(null->cold_stopwatch_ns).value - warm.value);
 
 	return warm.value > 0 ? hypot(hypot(warm.error, chill_ns / Z95) / warm.value, CLOCK_ERROR)
 			      : 1;
@@ -85,7 +85,7 @@ void derive_calibration(const struct null_timings *null, struct calibration *cal
 {
 	const struct null_phase *before = &null->untraced, *after = &null->traced;
 	double traced_ns = over_rounds(after->call_ns).value;
-	double window_ns = fmax(0, over_rounds(null->window_ns).value - inside_ns(after));
+	double stopwatch_ns = fmax(0, over_rounds(null->stopwatch_ns).value - inside_ns(after));
 	struct estimate null_ns = kept_ns(before);
 	/* The null call fails, and unlike most calls pays for the counting of its errno. */
 	double errno_ns =
@@ -95,7 +95,7 @@ void derive_calibration(const struct null_timings *null, struct calibration *cal
 		.entry_ns = { fmax(0, null_ns.value - inside_ns(after)),
 			      hypot(null_ns.error, NULL_CALL_ERROR * null_ns.value) },
 		.residue_ns = residue_ns(null),
-		.window_ns = window_ns,
+		.stopwatch_ns = stopwatch_ns,
 		.clock_error = clock_error(null),
 		.added_ns = fmax(0, traced_ns - null_ns.value - errno_ns),
 		.timing_ns = fmax(0, over_rounds(null->clocked_ns).value - traced_ns),
@@ -113,7 +113,8 @@ void derive_probe_costs(const struct probe_timings *timings, struct probe_costs 
 	double inside_ns = timings->has_method ? all->op_ns : vfs_pair_ns / 2;
 
 	*costs = (struct probe_costs){
-		.window_ns = timings->tracepoint_window_ns ?: vfs->refused_ns - bare->refused_ns,
+		.stopwatch_ns =
+			timings->tracepoint_stopwatch_ns ?: vfs->refused_ns - bare->refused_ns,
 		.inside_ns = inside_ns,
 		.vfs_outside_ns = vfs_pair_ns - inside_ns,
 		.method_outside_ns =
@@ -125,9 +126,9 @@ void derive_probe_costs(const struct probe_timings *timings, struct probe_costs 
 	};
 	/* A bad descriptor meets the same probes in the last two stages, so any change is drift. */
 	costs->error = fabs(all->refused_ns - vfs->refused_ns) /
-		       fmax(1, vfs->refused_ns + timings->tracepoint_window_ns);
+		       fmax(1, vfs->refused_ns + timings->tracepoint_stopwatch_ns);
 	/* Where noise has made a cost negative, none of them is known to better than its size. */
-	double *parts[] = { &costs->window_ns, &costs->inside_ns, &costs->vfs_outside_ns,
+	double *parts[] = { &costs->stopwatch_ns, &costs->inside_ns, &costs->vfs_outside_ns,
 			    &costs->method_outside_ns };
 
 	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {

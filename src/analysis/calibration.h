@@ -21,9 +21,9 @@ struct null_phase {
 struct null_timings {
 	struct null_phase untraced;
 	struct null_phase traced;
-	double clocked_ns[NULL_ROUNDS];	    /* traced, with every call timed */
-	double window_ns[NULL_ROUNDS];	    /* what the programs' own clock made of it */
-	double cold_window_ns[NULL_ROUNDS]; /* and of one call after the caches were emptied */
+	double clocked_ns[NULL_ROUNDS];	       /* traced, with every call timed */
+	double stopwatch_ns[NULL_ROUNDS];      /* what the programs' own clock made of it */
+	double cold_stopwatch_ns[NULL_ROUNDS]; /* and of one call after the caches were emptied */
 };
 
 void derive_calibration(const struct null_timings *null, struct calibration *calibration);
@@ -51,7 +51,7 @@ struct probe_timings {
 	struct probe_stage vfs;	   /* with the dispatcher and vfs_read probed */
 	struct probe_stage method; /* and the method too, if `has_method`; else the same */
 	bool has_method;
-	double tracepoint_window_ns; /* if the clock starts at sys_enter, its cost; else 0 */
+	double tracepoint_stopwatch_ns; /* if the clock starts at sys_enter, its cost; else 0 */
 };
 
 void derive_probe_costs(const struct probe_timings *timings, struct probe_costs *costs);

@@ -15,13 +15,12 @@ static double percentile_ns(const struct tally *tally, double rank)
 	return tally->max_ns;
 }
 
-/* Four buckets to each power of two, so that those of any two results line up. */
 static struct latency_bucket bucket_around(double ns)
 {
-	double width = ns < 16 ? 4 : exp2(floor(log2(ns)) - 2);
-	double from_ns = floor(ns / width) * width;
+	uint64_t bucket = latency_bucket((uint64_t)ns);
 
-	return (struct latency_bucket){ .from_ns = from_ns, .to_ns = from_ns + width };
+	return (struct latency_bucket){ .from_ns = (double)latency_bucket_start_ns(bucket),
+					.to_ns = (double)latency_bucket_start_ns(bucket + 1) };
 }
 
 void estimate_latency(const struct tally *tally, double entry_ns, struct latency *latency)

@@ -33,7 +33,7 @@ struct estimate split_probed(const struct context *context, const struct tally *
 
 	/* Each column is as uncertain as the costs that were taken out of it. */
 	double removed_ns = tally->removed_ns * scale;
-	double dispatch_cost_ns = fmin(removed_ns, costs->window_ns + costs->vfs_outside_ns);
+	double dispatch_cost_ns = fmin(removed_ns, costs->stopwatch_ns + costs->vfs_outside_ns);
 	double vfs_cost_ns =
 		fmin(removed_ns - dispatch_cost_ns, costs->inside_ns + costs->method_outside_ns);
 	double op_cost_ns = removed_ns - dispatch_cost_ns - vfs_cost_ns;
@@ -45,7 +45,7 @@ struct estimate split_probed(const struct context *context, const struct tally *
 
 		if (!isnan(costs->dispatcher_ns))
 			columns[COL_DISPATCH] =
-				(struct estimate){ dispatch_ns, doubt * costs->window_ns };
+				(struct estimate){ dispatch_ns, doubt * costs->stopwatch_ns };
 		columns[COL_OP] = whole;
 		columns[COL_OP].value -= isnan(costs->dispatcher_ns) ? 0 : dispatch_ns;
 	} else if (!context->probes_split[family - families]) {

@@ -81,7 +81,7 @@ static struct estimate timed_ns(const struct context *context, const struct tall
 				 sqrt(tally->timed_variance) / tally->timed };
 
 	mean.error = hypot(mean.error,
-			   context->calibration->window_ns * context->calibration->clock_error);
+			   context->calibration->stopwatch_ns * context->calibration->clock_error);
 	mean.error = hypot(mean.error, METHOD_ERROR * mean.value);
 	return estimate_scaled(mean, (calls - (double)tally->stopped) / calls);
 }
@@ -103,7 +103,7 @@ static struct estimate inside_ns(const struct context *context, const struct tal
 	if (outlasts_reports(samples, calls))
 		return sampled;
 	if (isnan(timed.value) && tally->tail_ns > 0)
-		timed = (struct estimate){ 0, context->calibration->window_ns / calls };
+		timed = (struct estimate){ 0, context->calibration->stopwatch_ns / calls };
 	timed.value += tally->tail_ns / calls;
 	/* The clock has seen only the calls that fitted into a window. */
 	if (context->estimated && inside >= SAMPLES_TO_SPLIT)

@@ -9,6 +9,7 @@
 #include <stdint.h>
 
 #include "base/memory.h"
+#include "bpf/terms.h"
 #include "model/columns.h"
 #include "model/syscalls.h"
 
@@ -34,15 +35,6 @@ struct latency {
 struct function_share {
 	char *function;
 	double share; /* of `op`, from 0 to 1 */
-};
-
-enum grouping {
-	BY_CALL,
-	BY_KIND,
-	BY_FILE,
-	BY_THREAD,
-	BY_PROCESS,
-	GROUPING_COUNT
 };
 
 extern const char *const grouping_names[GROUPING_COUNT];

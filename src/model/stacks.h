@@ -4,11 +4,11 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "bpf/terms.h"
+
+/* The instruction pointer comes first. The meaning of the others depends on the processor. */
 struct frame_registers {
-	uint64_t ip;
-	uint64_t sp;
-	uint64_t bp;
-	uint64_t bx;
+	uint64_t at[UNWIND_REGISTERS];
 };
 
 struct user_stack {

@@ -25,9 +25,6 @@ struct latency_tally {
 	double calls;
 };
 
-/* Under --light, the target's threads are dealt out to so many lanes. */
-#define LANE_COUNT 64
-
 struct lane_tally {
 	double calls; /* in windows */
 	double on_cpu_ns;
@@ -86,7 +83,7 @@ struct target_samples {
 
 /* What function probes cost a timed call. A pair is a probe on a function and one on its return. */
 struct probe_costs {
-	double window_ns;      /* replaces the calibration's if the dispatcher starts the clock */
+	double stopwatch_ns;   /* replaces the calibration's if the dispatcher starts the clock */
 	double inside_ns;      /* of a pair, between its two stamps */
 	double vfs_outside_ns; /* and the rest of it */
 	double method_outside_ns;
@@ -101,7 +98,7 @@ struct probe_costs {
 struct calibration {
 	struct estimate entry_ns;   /* a null call with nothing attached */
 	struct estimate residue_ns; /* tracing's cost outside its frames: it looks like entry */
-	double window_ns;	    /* tracing's cost between its two clock readings */
+	double stopwatch_ns;	    /* tracing's cost between its two clock readings */
 	double clock_error;	    /* the relative error of that, and of the probes' costs */
 	double added_ns;	    /* all that tracing adds to a call that is only counted */
 	double timing_ns;	    /* what timing a call adds to that */

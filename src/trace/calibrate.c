@@ -29,7 +29,7 @@ struct calibrator {
 	size_t samples;		   /* of this round */
 	VEC(uint64_t) entry_sites; /* where this phase's samples in the entry code were taken */
 	uint64_t crossing_site;	   /* the first instruction with interrupts on again */
-	double window_ns;
+	double stopwatch_ns;
 };
 
 static double time_calls(struct calibrator *self, const struct raw_call *call, uint64_t duration_ns)
@@ -124,13 +124,13 @@ static void run_phase(struct calibrator *self, struct null_phase *phase)
 	phase->crossing += samples_at(self, self->crossing_site);
 }
 
-static void read_window(void *context, uint32_t row, struct tally *tally)
+static void read_stopwatch(void *context, uint32_t row, struct tally *tally)
 {
 	struct calibrator *self = context;
 
 	(void)row;
 	if (tally->nr == self->call.nr)
-		self->window_ns = tally->timed_ns / tally->timed;
+		self->stopwatch_ns = tally->timed_ns / tally->timed;
 }
 
 static void evict_caches(volatile char *ballast)
@@ -144,16 +144,16 @@ static void time_the_clock(struct calibrator *self, struct null_timings *null)
 	AUTO_FREE char *ballast = xcalloc(1, BALLAST_BYTES);
 
 	loader_time_every_call(self->loader, true);
-	loader_take_rows(self->loader, read_window, self);
+	loader_take_rows(self->loader, read_stopwatch, self);
 	for (int round = 0; round < NULL_ROUNDS; round++) {
 		null->clocked_ns[round] = time_calls(self, &self->call, TIMING_NS / 2);
-		loader_take_rows(self->loader, read_window, self);
-		null->window_ns[round] = self->window_ns;
+		loader_take_rows(self->loader, read_stopwatch, self);
+		null->stopwatch_ns[round] = self->stopwatch_ns;
 
 		evict_caches(ballast);
 		raw_call_make(&self->call);
-		loader_take_rows(self->loader, read_window, self);
-		null->cold_window_ns[round] = self->window_ns;
+		loader_take_rows(self->loader, read_stopwatch, self);
+		null->cold_stopwatch_ns[round] = self->stopwatch_ns;
 	}
 	loader_time_every_call(self->loader, false);
 }
@@ -194,7 +194,7 @@ int calibrate(struct loader *loader, struct ledger *ledger, int *sampling,
 	if (code)
 		return code;
 	derive_calibration(&null, calibration);
-	loader_set_costs(loader, calibration->window_ns, calibration->sample_ns);
+	loader_set_costs(loader, calibration->stopwatch_ns, calibration->sample_ns);
 	*sampling = self.sampling;
 	return 0;
 }

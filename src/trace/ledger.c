@@ -134,7 +134,7 @@ struct place ledger_place(struct ledger *ledger, const struct sample *sample)
 	if (stack.depth && stack.depth <= 2 && roles[0] == ROLE_THUNK &&
 	    roles[stack.depth - 1] != ROLE_GATE) {
 		roles[1] = role_of(ledger,
-				   kernel_symbol_at(ledger->symbols, sample->thunk_caller - 1));
+				   kernel_symbol_at(ledger->symbols, sample->hidden_caller - 1));
 		stack.depth = 2;
 	}
 	return place_stack(&stack);

@@ -17,7 +17,7 @@
 
 struct reading {
 	long nr;
-	double window_ns;
+	double stopwatch_ns;
 	double op_ns;
 	bool fired;
 };
@@ -29,7 +29,7 @@ static void read_row(void *context, uint32_t row, struct tally *tally)
 	(void)row;
 	if (tally->nr != reading->nr || tally->timed == 0)
 		return;
-	reading->window_ns = tally->timed_ns / tally->timed;
+	reading->stopwatch_ns = tally->timed_ns / tally->timed;
 	reading->op_ns = tally->probed ? tally->layer_ns[COL_OP] / tally->probed : 0;
 	reading->fired = tally->stamped;
 }
@@ -79,14 +79,15 @@ static void time_calls(struct loader *loader, int null_fd, struct probe_stage *s
 	loader_time_every_call(loader, true);
 	time_round(loader, &refused);
 	for (int round = 0; round < ROUNDS; round++) {
-		refused_ns[round] = time_round(loader, &refused).window_ns;
+		refused_ns[round] = time_round(loader, &refused).stopwatch_ns;
 
 		struct reading reading = time_round(loader, &empty);
 
-		step_ns[round] = reading.window_ns - refused_ns[round];
+		step_ns[round] = reading.stopwatch_ns - refused_ns[round];
 		op_ns[round] = reading.op_ns;
 		stage->fired |= reading.fired;
-		unassigned_ns[round] = filtered ? NAN : time_round(loader, &unassigned).window_ns;
+		unassigned_ns[round] =
+			filtered ? NAN : time_round(loader, &unassigned).stopwatch_ns;
 	}
 	stage->timed_call_ns = untimed_ns(&empty);
 	loader_time_every_call(loader, false);

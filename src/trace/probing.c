@@ -55,7 +55,7 @@ struct probing {
 	bool probes_methods;
 	VEC(struct late_method) late;
 
-	double tracepoint_window_ns;
+	double tracepoint_stopwatch_ns;
 	struct probe_budget budget;
 	bool too_busy; /* for the probes to go on at all */
 };
@@ -145,7 +145,7 @@ static int attach_and_time(struct probing *self, struct probe_timings *timings, 
 
 	if (vfs_code && dispatch_code)
 		return refused(frugal ? vfs_code : dispatch_code, err);
-	timings->tracepoint_window_ns = dispatch_code ? self->tracepoint_window_ns : 0;
+	timings->tracepoint_stopwatch_ns = dispatch_code ? self->tracepoint_stopwatch_ns : 0;
 
 	/* A machine that reads much shows now, before it has to bear more than this pair. */
 	self->budget.hit_ns = fmax(0, time_empty_read() - unprobed_ns) / 2;
@@ -224,7 +224,7 @@ int probing_open(struct probing **result, struct loader *loader,
 	struct probing self = { .loader = loader,
 				.symbols = symbols,
 				.request = request,
-				.tracepoint_window_ns = calibration->window_ns,
+				.tracepoint_stopwatch_ns = calibration->stopwatch_ns,
 				.budget = { loader,
 					    .applies = request_leaves_engine_open(request) } };
 	char reasons[sizeof(err->text)] = "";

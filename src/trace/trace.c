@@ -47,10 +47,10 @@ static void apply_calibration(struct trace *trace)
 	struct calibration *calibration = &trace->calibration;
 
 	if (trace->request->uncorrected) {
-		calibration->residue_ns.value = calibration->window_ns = 0;
+		calibration->residue_ns.value = calibration->stopwatch_ns = 0;
 		calibration->probes = (struct probe_costs){ 0 };
 	}
-	loader_set_costs(trace->loader, calibration->window_ns, calibration->sample_ns);
+	loader_set_costs(trace->loader, calibration->stopwatch_ns, calibration->sample_ns);
 	loader_set_probe_costs(trace->loader, &calibration->probes);
 	update_ledger_mode(trace);
 }

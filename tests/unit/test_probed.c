@@ -11,7 +11,7 @@
 static const struct calibration calibration = {
 	.entry_ns = { 200, 10 },
 	.clock_error = 0.02,
-	.probes = { .window_ns = 300,
+	.probes = { .stopwatch_ns = 300,
 		    .inside_ns = 100,
 		    .vfs_outside_ns = 200,
 		    .method_outside_ns = 150,
@@ -111,16 +111,16 @@ static void drift_between_stages_is_an_error_of_the_costs(void **state UNUSED)
 	assert_ns(100 * costs.error, 25);
 }
 
-static void without_a_dispatcher_the_tracepoints_window_holds(void **state UNUSED)
+static void without_a_dispatcher_the_tracepoints_stopwatch_cost_holds(void **state UNUSED)
 {
 	const struct probe_timings timings = { .bare.refused_ns = 101,
 					       .vfs.refused_ns = 100,
 					       .method.refused_ns = 120,
-					       .tracepoint_window_ns = 300 };
+					       .tracepoint_stopwatch_ns = 300 };
 	struct probe_costs costs;
 
 	derive_probe_costs(&timings, &costs);
-	assert_ns(costs.window_ns, 300);
+	assert_ns(costs.stopwatch_ns, 300);
 	assert_ns(100 * costs.error, 5);
 }
 
@@ -165,7 +165,7 @@ int main(void)
 		cmocka_unit_test(other_calls_are_op_from_their_stub_on),
 		cmocka_unit_test(each_stage_shows_the_cost_of_its_probes),
 		cmocka_unit_test(drift_between_stages_is_an_error_of_the_costs),
-		cmocka_unit_test(without_a_dispatcher_the_tracepoints_window_holds),
+		cmocka_unit_test(without_a_dispatcher_the_tracepoints_stopwatch_cost_holds),
 		cmocka_unit_test(noise_never_makes_a_cost_negative),
 		cmocka_unit_test(stamps_from_a_small_part_of_the_calls_are_not_used),
 	};

@@ -13,7 +13,7 @@
 static const struct calibration calibration = {
 	.entry_ns = { 100, 5 },
 	.residue_ns = { 20, 2 },
-	.window_ns = 80,
+	.stopwatch_ns = 80,
 	.clock_error = 0.5,
 	.added_ns = 200,
 	.timing_ns = 100,
@@ -211,7 +211,7 @@ static struct null_timings null_call(void)
 		null.traced.call_ns[round] = 325;
 		null.traced.sample_ns[round] = round ? 9000 : NAN;
 		null.clocked_ns[round] = 425;
-		null.window_ns[round] = 80;
+		null.stopwatch_ns[round] = 80;
 	}
 	return null;
 }
@@ -224,7 +224,7 @@ static void calibration_finds_the_cost_outside_our_frames(void **state UNUSED)
 	derive_calibration(&null, &found);
 	assert_near(found.entry_ns.value, 100, 0);
 	assert_near(found.residue_ns.value, 25, 0);
-	assert_near(found.window_ns, 80, 0);
+	assert_near(found.stopwatch_ns, 80, 0);
 	assert_near(found.added_ns, 225, 0);
 	assert_near(found.timing_ns, 100, 0);
 	assert_near(found.sample_ns, 9000, 0);

@@ -65,11 +65,6 @@ static void *map_array(const struct bpf_map *array)
 	return values == MAP_FAILED ? NULL : values;
 }
 
-static const enum group_by groupings[GROUPING_COUNT] = {
-	[BY_CALL] = GROUP_BY_CALL,     [BY_KIND] = GROUP_BY_KIND,	[BY_FILE] = GROUP_BY_FILE,
-	[BY_THREAD] = GROUP_BY_THREAD, [BY_PROCESS] = GROUP_BY_PROCESS,
-};
-
 static void size_maps(struct loader *loader)
 {
 	struct trace_bpf *skeleton = loader->skeleton;
@@ -79,14 +74,14 @@ static void size_maps(struct loader *loader)
 	loader->cpu_count = (uint32_t)libbpf_num_possible_cpus();
 	loader->shared_capacity = skeleton->rodata->shared_capacity =
 		UNGROUPED_RECORDS + (loader->by == BY_KIND ? KIND_RECORDS : labels);
-	skeleton->rodata->grouping = groupings[loader->by];
+	skeleton->rodata->grouping = loader->by;
 	loader->record_count = loader->shared_capacity + loader->cpu_count * PRIVATE_RECORDS;
 	while (ring_bytes < MAX_RING_BYTES && ring_bytes / RING_BYTES_PER_CPU < loader->cpu_count)
 		ring_bytes *= 2;
 	bpf_map__set_max_entries(skeleton->maps.records, loader->record_count);
 	bpf_map__set_max_entries(skeleton->maps.record_index, loader->record_count);
 	bpf_map__set_max_entries(skeleton->maps.row_lanes,
-				 skeleton->rodata->light ? loader->shared_capacity : 1);
+				 skeleton->rodata->has_windows ? loader->shared_capacity : 1);
 	bpf_map__set_max_entries(skeleton->maps.labels, labels ?: 1);
 	bpf_map__set_max_entries(skeleton->maps.file_groups,
 				 loader->by == BY_FILE ? 2 * labels : 1);
@@ -156,7 +151,7 @@ static int load(struct loader *loader, const struct trace_request *request, stru
 
 	if (!skeleton)
 		return fail_errno(err, -errno, "cannot open the BPF programs");
-	skeleton->rodata->light = request->light;
+	skeleton->rodata->has_windows = request->light;
 	size_maps(loader);
 	ask_for_stacks(skeleton, request);
 	describe_calls(skeleton, request);
@@ -226,8 +221,8 @@ void loader_detach_calls(struct loader *loader)
 	skeleton->links.on_enter = skeleton->links.on_exit = NULL;
 }
 
-void loader_set_costs(struct loader *loader, double window_ns, double sample_ns)
+void loader_set_costs(struct loader *loader, double stopwatch_ns, double sample_ns)
 {
-	loader->control->window_cost_ns = llround(window_ns);
+	loader->control->stopwatch_cost_ns = llround(stopwatch_ns);
 	loader->control->sample_cost_ns = (uint64_t)llround(sample_ns);
 }

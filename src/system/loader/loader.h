@@ -26,7 +26,7 @@ int loader_attach_calls(struct loader *loader, struct error *err);
 void loader_detach_calls(struct loader *loader);
 
 /* Tells the programs what to take out of each timed call, and for each sample that lands in it. */
-void loader_set_costs(struct loader *loader, double window_ns, double sample_ns);
+void loader_set_costs(struct loader *loader, double stopwatch_ns, double sample_ns);
 
 /* For calibration: times every call, where one in N of a hot row would do. */
 void loader_time_every_call(struct loader *loader, bool every);
@@ -106,8 +106,8 @@ struct sample {
 	bool returning; /* in user space, but it stands for the way out of the row's call */
 	bool in_call;
 	bool audited;
-	bool in_window;	       /* of --light */
-	uint64_t thunk_caller; /* holds only if the innermost frame is a retpoline */
+	bool in_window;		/* of --light */
+	uint64_t hidden_caller; /* holds only if the innermost frame is a retpoline */
 	size_t depth;
 	const uint64_t *frames; /* the innermost first */
 };

@@ -255,7 +255,7 @@ void loader_unprobe(struct loader *loader)
 
 void loader_set_probe_costs(struct loader *loader, const struct probe_costs *costs)
 {
-	loader->control->dispatched_cost_ns = llround(costs->window_ns);
+	loader->control->dispatched_cost_ns = llround(costs->stopwatch_ns);
 	loader->control->probe_inside_ns = llround(costs->inside_ns);
 	loader->control->vfs_outside_ns = llround(costs->vfs_outside_ns);
 	loader->control->method_outside_ns = llround(costs->method_outside_ns);

@@ -2,6 +2,7 @@
 #include "system/loader/internal.h"
 
 #include <errno.h>
+#include <string.h>
 
 #include "base/clock.h"
 
@@ -19,7 +20,7 @@ static struct sample sample_of(const struct sample_event *event)
 		.in_call = event->site == SITE_CALL,
 		.audited = event->audited,
 		.in_window = event->in_window,
-		.thunk_caller = event->thunk_caller,
+		.hidden_caller = event->hidden_caller,
 		.depth = event->depth,
 		.frames = (const uint64_t *)event->frames,
 	};
@@ -53,8 +54,7 @@ int deliver_stack(void *context, void *data, size_t size)
 	if (size == sizeof(*event)) {
 		const struct stack_copy *copy = &event->copy;
 
-		stack.user.registers =
-			(struct frame_registers){ copy->ip, copy->sp, copy->bp, copy->bx };
+		memcpy(stack.user.registers.at, copy->registers, sizeof(copy->registers));
 		stack.user.bytes = copy->bytes;
 		stack.user.base = copy->base;
 		stack.user.size = copy->size;

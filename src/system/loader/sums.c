@@ -64,19 +64,15 @@ static void take_record(struct loader *loader, uint32_t index, struct tally *tal
 		latencies[bucket] += (double)take(&record->latencies[bucket]);
 }
 
-static double bucket_start_ns(int bucket)
-{
-	return bucket < 4 ? 4 * bucket : ldexp(4 + bucket % 4, bucket / 4 + 1);
-}
-
 static void list_latencies(const double latencies[LATENCY_BUCKETS], struct tally *tally)
 {
 	for (int bucket = 0; bucket < LATENCY_BUCKETS; bucket++)
 		if (latencies[bucket] > 0)
 			*vec_push(&tally->latencies) = (struct latency_tally){
-				.from_ns = bucket_start_ns(bucket),
-				.to_ns = bucket + 1 < LATENCY_BUCKETS ? bucket_start_ns(bucket + 1)
-								      : INFINITY,
+				.from_ns = (double)latency_bucket_start_ns(bucket),
+				.to_ns = bucket + 1 < LATENCY_BUCKETS
+						 ? (double)latency_bucket_start_ns(bucket + 1)
+						 : INFINITY,
 				.calls = latencies[bucket],
 			};
 }

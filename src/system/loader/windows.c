@@ -5,8 +5,6 @@
 
 #include "base/clock.h"
 
-_Static_assert(LANES == LANE_COUNT, "the programs and the model must have the same lanes");
-
 void loader_toggle_window(struct loader *loader)
 {
 	loader->control->window++;
@@ -22,7 +20,7 @@ void loader_take_calls(struct loader *loader, calls_visitor visit, void *context
 
 		if (!calls || record->key.group == GROUP_CALIBRATION)
 			continue;
-		for (int lane = 0; lane < LANES; lane++)
+		for (int lane = 0; lane < LANE_COUNT; lane++)
 			lanes[lane] = (double)take(&loader->row_lanes[record->home].calls[lane]);
 		visit(context, record->home, (double)calls, lanes);
 	}
@@ -47,10 +45,10 @@ void loader_read_lanes(const struct loader *loader, struct lane_tally lanes[LANE
 
 	memset(lanes, 0, LANE_COUNT * sizeof(*lanes));
 	for (struct cpu_state *cpu = cpus; cpu < cpus + loader->cpu_count; cpu++) {
-		for (int lane = 0; lane < LANES; lane++)
+		for (int lane = 0; lane < LANE_COUNT; lane++)
 			add_lane(&lanes[lane], &cpu->lanes[lane]);
 		if (cpu->traced && now_ns > cpu->running_since_ns)
-			lanes[cpu->call.lane % LANES].on_cpu_ns +=
+			lanes[cpu->call.lane % LANE_COUNT].on_cpu_ns +=
 				(double)(now_ns - cpu->running_since_ns);
 	}
 }

@@ -115,7 +115,7 @@ static size_t unwind(struct user_symbols *self, const struct user_stack *stack, 
 	size_t depth = 0;
 
 	while (depth < MAX_USER_FRAMES) {
-		uint64_t address = (frames[depth++] = registers.ip) - 1;
+		uint64_t address = (frames[depth++] = registers.at[0]) - 1;
 		const struct mapping *mapping =
 			mapping_at(self->mappings, stack->pid, address, stack->time_ns);
 		struct binary *binary = binary_of(self, stack->pid, mapping);

@@ -3,6 +3,14 @@
 #include <dwarf.h>
 #include <string.h>
 
+/* The order in which the BPF programs send the registers. */
+enum {
+	IP,
+	SP,
+	BP,
+	BX
+};
+
 /* DWARF's numbers for the registers that a frame's address can depend on. */
 enum {
 	DWARF_BX = 3,
@@ -40,14 +48,14 @@ bool unwind_frame(Dwarf_Frame *frame, const struct user_stack *stack,
 	if (dwarf_frame_cfa(frame, &op, &count) || count != 1 || op->atom != DW_OP_bregx)
 		return false;
 	if (op->number == DWARF_SP)
-		base = registers->sp;
+		base = registers->at[SP];
 	else if (op->number == DWARF_BP || op->number == DWARF_BX)
-		base = op->number == DWARF_BP ? registers->bp : registers->bx;
+		base = op->number == DWARF_BP ? registers->at[BP] : registers->at[BX];
 	else
 		return false;
 	base += op->number2;
-	registers->sp = base;
-	restore(frame, DWARF_BP, base, stack, &registers->bp);
-	restore(frame, DWARF_BX, base, stack, &registers->bx);
-	return restore(frame, DWARF_RETURN, base, stack, &registers->ip) && registers->ip;
+	registers->at[SP] = base;
+	restore(frame, DWARF_BP, base, stack, &registers->at[BP]);
+	restore(frame, DWARF_BX, base, stack, &registers->at[BX]);
+	return restore(frame, DWARF_RETURN, base, stack, &registers->at[IP]) && registers->at[IP];
 }

@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* The definitions that the BPF programs share with src/model. This header includes nothing. */
+#pragma once
+
+/* What tells the rows of one call apart. */
+enum grouping {
+	BY_CALL,
+	BY_KIND,
+	BY_FILE,
+	BY_THREAD,
+	BY_PROCESS,
+	GROUPING_COUNT
+};
+
+/* Under --light, threads are spread over this many sets of counters, which are called lanes. */
+#define LANE_COUNT 64
+
+/* How many of a thread's registers DWARF unwinding gets. The first is the instruction pointer. */
+#define UNWIND_REGISTERS 4
+
+/* The buckets of every latency histogram: four of 4 ns, and then four to each power of two. */
+static inline __attribute__((always_inline)) unsigned long long
+latency_bucket(unsigned long long ns)
+{
+	unsigned long long rest = ns >> 2, octave = 0;
+
+	/* It has no branches, because each one would double the verifier's work. */
+	for (int width = 32; width; width /= 2) {
+		unsigned long long step = (-(rest >> width >> 2) >> 63) * width;
+
+		rest >>= step;
+		octave += step;
+	}
+	return 4 * octave + rest;
+}
+
+/* The least time that falls into a bucket. */
+static inline unsigned long long latency_bucket_start_ns(unsigned long long bucket)
+{
+	return bucket < 4 ? 4 * bucket : (4 + bucket % 4) << (bucket / 4 + 1);
+}
