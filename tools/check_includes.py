@@ -21,6 +21,7 @@ MACHINE = ("src/system", "bpf", "kmod")
 
 # A layer includes only itself and those below it.
 LAYERS = (
+    Layer("src/arch"),
     Layer("src/cli"),
     Layer("src/check"),
     Layer("src/trace"),

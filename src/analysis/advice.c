@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "model/families.h"
+#include "model/calls.h"
 
 #define MAX_FINDINGS 3
 #define MIN_CALLS 1000
@@ -40,19 +40,14 @@ static struct finding mostly_failing(const struct row *row, const char *label)
 
 static struct finding missed_vdso(const struct row *row, const char *label)
 {
-	static const char *const served[] = { "clock_gettime", "clock_gettime64",
-					      "gettimeofday",  "clock_getres",
-					      "time",	       "getcpu" };
-
-	for (size_t i = 0; i < ARRAY_SIZE(served); i++)
-		if (!strcmp(row->syscall, served[i]))
-			return (struct finding){
-				cpu_time_ns(row->sum_ns),
-				xasprintf(
-					"%s enters the kernel, where the vDSO need not. Call it through the C library, with a clock that is not a CPU-time one, on a clock source such as tsc.",
-					label),
-			};
-	return (struct finding){ 0 };
+	if (!call_has(row->syscall, IN_VDSO))
+		return (struct finding){ 0 };
+	return (struct finding){
+		cpu_time_ns(row->sum_ns),
+		xasprintf(
+			"%s enters the kernel, where the vDSO need not. Call it through the C library, with a clock that is not a CPU-time one, on a clock source such as tsc.",
+			label),
+	};
 }
 
 static struct finding small_io(const struct row *row, const char *label)
@@ -61,10 +56,9 @@ static struct finding small_io(const struct row *row, const char *label)
 	double bytes = (double)row->bytes / done;
 	double fixed_ns = overhead_ns(row->mean_ns);
 	double work_ns = fmax(0, cpu_time_ns(row->mean_ns) - fixed_ns);
-	bool moves = family_of(row->syscall) || !strncmp(row->syscall, "send", 4) ||
-		     !strncmp(row->syscall, "recv", 4);
 
-	if (!moves || !row->has_bytes || done < MIN_CALLS || !(bytes > 0) || !(fixed_ns > 0))
+	if (!call_has(row->syscall, CAN_BUFFER) || !row->has_bytes || done < MIN_CALLS ||
+	    !(bytes > 0) || !(fixed_ns > 0))
 		return (struct finding){ 0 };
 
 	/* Some of the work is fixed too, so the true break-even size is at least this. */

@@ -28,11 +28,7 @@ static void note_missing_samples(const struct target_samples *target, struct res
 	double share = (double)target_samples_total(target) / expected;
 
 	if (expected >= 2 * SAMPLES_TO_STAND_ALONE && share < 0.7)
-		result_note(
-			result,
-			"Only %.0f%% of the expected samples came (throttling, or a CPU that was "
-			"not sampled); the columns assume that the rest of the time was alike.",
-			100 * share);
+		note_add(&result->notes, NOTE_FEW_SAMPLES, NULL, share);
 }
 
 void split_cpu_time(const struct context *context, const struct call_totals *totals,

@@ -262,16 +262,6 @@ static bool judge(const struct comparison *self, const struct diff_request *requ
 	return fails;
 }
 
-static void pass_on_notes(struct sheet *sheet, const char *which, const struct result *result)
-{
-	vec_each(note, &result->notes)
-		sheet_note(sheet, "In the %s run: %s", which, *note);
-	if (result->lost)
-		sheet_note(sheet, "The %s run lost %llu events.", which,
-			   (unsigned long long)result->lost);
-}
-
-/* The notes of such a run, which are passed on, say it in words. */
 static const char *which_are_estimated(const struct result *before, const struct result *after)
 {
 	if (before->estimated)
@@ -299,8 +289,6 @@ bool diff_results(const struct result *before, const struct result *after,
 		self.drift = drift_between(before, after);
 	warn_if_differs(sheet, "--by", grouping_names[before->by], grouping_names[after->by]);
 	sheet_add_fact(sheet, "estimated", which_are_estimated(before, after));
-	pass_on_notes(sheet, "old", before);
-	pass_on_notes(sheet, "new", after);
 
 	add_line(&self, "(all)", "calls", sum_over(before, calls_of), sum_over(after, calls_of),
 		 false);

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "analysis/stats.h"
-#include "model/families.h"
+#include "model/calls.h"
 
 /*
  * How far a call in a window may be from the calibration. The machine's speed drifts, and for some
@@ -190,12 +190,6 @@ static struct estimate by_clock(const struct window_sums *windows,
 	return estimate_scaled((struct estimate){ (least + most) / 2, (most - 1) / 2 }, gaps);
 }
 
-static struct estimate widened(struct estimate estimate, double relative)
-{
-	return (struct estimate){ estimate.value,
-				  hypot(estimate.error, estimate.value * relative) };
-}
-
 /* The same, if they keep step with their threads' reads, or writes. That needs no correction. */
 static struct estimate by_file_calls(const struct window_sums *windows,
 				     const struct window_calls *row, double calls, bool writes)
@@ -217,7 +211,7 @@ static struct estimate by_file_calls(const struct window_sums *windows,
 	double uncovered = hypot(1 - weights / all_weights, unseen_share(windows));
 	double error = hypot(proportion_error(row, calls, row->file_calls[writes]), COUNTER_ERROR);
 
-	return widened((struct estimate){ between / weights, 0 }, hypot(error, uncovered));
+	return estimate_widened((struct estimate){ between / weights, 0 }, hypot(error, uncovered));
 }
 
 /*
@@ -235,18 +229,15 @@ static struct estimate calls_between(const struct window_sums *windows,
 	double time_error = hypot(proportion_error(row, calls, time), lanes.queued);
 	double cpu_error = hypot(proportion_error(row, calls, row->cpu), unseen_share(windows));
 	struct estimate between = estimate_unless_contradicted(
-		widened(lanes.between, hypot(cpu_error, METHOD_ERROR)),
-		widened(by_clock(windows, calibration, lanes), hypot(time_error, METHOD_ERROR)));
-	char name[SYSCALL_NAME_SIZE];
-
-	syscall_name(tally->abi, tally->nr, name);
-
-	const struct family *family = family_of(name);
+		estimate_widened(lanes.between, hypot(cpu_error, METHOD_ERROR)),
+		estimate_widened(by_clock(windows, calibration, lanes),
+				 hypot(time_error, METHOD_ERROR)));
 
 	/* The kernel's count holds these very calls. */
-	if (family)
+	if (call_has(tally->syscall, COUNTS_AS_READ | COUNTS_AS_WRITE))
 		return estimate_unless_contradicted(
-			between, by_file_calls(windows, row, calls, family->writes));
+			between, by_file_calls(windows, row, calls,
+					       call_has(tally->syscall, COUNTS_AS_WRITE)));
 	between = estimate_unless_contradicted(by_file_calls(windows, row, calls, false), between);
 	return estimate_unless_contradicted(by_file_calls(windows, row, calls, true), between);
 }

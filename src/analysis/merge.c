@@ -1,6 +1,5 @@
 #include "analysis/merge.h"
 
-#include <ctype.h>
 #include <math.h>
 #include <string.h>
 
@@ -120,40 +119,6 @@ static void merge_rows(struct result *whole, struct result *part)
 	}
 }
 
-static const char *past_number(const char *at)
-{
-	while (isdigit((unsigned char)*at) || (*at == '.' && isdigit((unsigned char)at[1])))
-		at++;
-	return at;
-}
-
-/* Digits inside a word, as in `ext4_file_read_iter`, are no number. */
-static bool differ_only_in_numbers(const char *a, const char *b)
-{
-	for (bool in_word = false;; a++, b++) {
-		if (!in_word && isdigit((unsigned char)*a) && isdigit((unsigned char)*b)) {
-			a = past_number(a);
-			b = past_number(b);
-		}
-		if (*a != *b || !*a)
-			return *a == *b;
-		in_word = isalnum((unsigned char)*a) || *a == '_';
-	}
-}
-
-/* The first of each wording stays, so that notes with figures do not pile up over a long run. */
-static void merge_notes(struct result *whole, const struct result *part)
-{
-	vec_each(note, &part->notes) {
-		bool known = false;
-
-		vec_each(candidate, &whole->notes)
-			known |= differ_only_in_numbers(*candidate, *note);
-		if (!known)
-			result_note(whole, "%s", *note);
-	}
-}
-
 /* Also of the rows that -e hid. */
 static double calls_made(const struct result *result)
 {
@@ -183,7 +148,7 @@ void result_merge(struct result *whole, struct result *part)
 	whole->duration_ns += part->duration_ns;
 	whole->estimated |= part->estimated;
 	whole->lost += part->lost;
-	merge_notes(whole, part);
+	notes_add_all(&whole->notes, &part->notes);
 	whole->seccomp |= part->seccomp;
 	whole->has_stacks |= part->has_stacks;
 	vec_each(stack, &part->stacks)

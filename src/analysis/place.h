@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "analysis/frames.h"
+#include "model/frames.h"
 #include "model/columns.h"
 
 enum call_shape {

@@ -17,10 +17,11 @@ static void settle_debts(struct estimate columns[COL_COUNT])
 }
 
 struct estimate split_probed(const struct context *context, const struct tally *tally,
-			     const struct family *family, struct estimate columns[COL_COUNT])
+			     struct estimate columns[COL_COUNT])
 {
 	const struct calibration *calibration = context->calibration;
 	const struct probe_costs *costs = &calibration->probes;
+	const char *vfs_function = call_facts(tally->syscall)->vfs_function;
 	double calls = fmax(1, (double)tally->calls);
 	double scale = (calls - (double)tally->stopped) / calls / tally->probed;
 	double doubt = hypot(calibration->clock_error, costs->error);
@@ -40,7 +41,7 @@ struct estimate split_probed(const struct context *context, const struct tally *
 	struct estimate whole = { inside_ns, doubt * removed_ns };
 
 	columns[COL_UNSPLIT] = (struct estimate){ 0, 0 };
-	if (!family) {
+	if (!vfs_function) {
 		double dispatch_ns = fmin(costs->dispatcher_ns, fmax(0, inside_ns));
 
 		if (!isnan(costs->dispatcher_ns))
@@ -48,7 +49,7 @@ struct estimate split_probed(const struct context *context, const struct tally *
 				(struct estimate){ dispatch_ns, doubt * costs->stopwatch_ns };
 		columns[COL_OP] = whole;
 		columns[COL_OP].value -= isnan(costs->dispatcher_ns) ? 0 : dispatch_ns;
-	} else if (!context->probes_split[family - families]) {
+	} else if (!text_list_has(context->probed_families, vfs_function)) {
 		columns[COL_UNSPLIT] = whole;
 	} else {
 		columns[COL_DISPATCH] =

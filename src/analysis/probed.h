@@ -8,4 +8,4 @@
  * tell as they are. Returns their sum. `tally->probed` is above 0.
  */
 struct estimate split_probed(const struct context *context, const struct tally *tally,
-			     const struct family *family, struct estimate columns[COL_COUNT]);
+			     struct estimate columns[COL_COUNT]);

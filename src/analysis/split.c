@@ -34,18 +34,9 @@ static struct estimate sampled_ns(const struct context *context, uint64_t count,
 
 	if (total == 0)
 		return unknown;
-
-	struct estimate ns = estimate_scaled(sampled_share((double)count, total),
-					     sampled_time_ns(context) / calls);
-
-	ns.error = hypot(ns.error, METHOD_ERROR * ns.value);
-	return ns;
-}
-
-/* Samples measure a row's sum. To be weighed against them, a mean takes on the count's error. */
-static struct estimate with_count_error(struct estimate mean, const struct tally *tally)
-{
-	return (struct estimate){ mean.value, hypot(mean.error, mean.value * tally->calls_error) };
+	return estimate_widened(estimate_scaled(sampled_share((double)count, total),
+						sampled_time_ns(context) / calls),
+				METHOD_ERROR);
 }
 
 /*
@@ -55,7 +46,7 @@ static struct estimate with_count_error(struct estimate mean, const struct tally
 static struct estimate entry_ns(const struct context *context, const struct tally *tally,
 				const struct row_samples *samples, double calls)
 {
-	struct estimate null = with_count_error(context->calibration->entry_ns, tally);
+	struct estimate null = estimate_widened(context->calibration->entry_ns, tally->calls_error);
 	struct estimate sampled = sampled_ns(context, samples->in[COL_ENTRY], calls);
 
 	if (!tally->calls)
@@ -98,7 +89,8 @@ static struct estimate inside_ns(const struct context *context, const struct tal
 {
 	uint64_t inside = row_samples_inside(samples);
 	struct estimate sampled = sampled_ns(context, inside, calls);
-	struct estimate timed = with_count_error(timed_ns(context, tally), tally);
+	/* Samples measure a sum. To be weighed against them, a mean takes on the count's error. */
+	struct estimate timed = estimate_widened(timed_ns(context, tally), tally->calls_error);
 
 	if (outlasts_reports(samples, calls))
 		return sampled;
@@ -143,7 +135,7 @@ static void drop_unmeasured(const struct row *row, const struct row_samples *sam
 
 	if (opaque)
 		columns[COL_OP] = unknown;
-	if (opaque || !family_of(row->syscall))
+	if (opaque || !call_facts(row->syscall)->vfs_function)
 		columns[COL_VFS] = unknown;
 }
 
@@ -182,15 +174,12 @@ static void copy_counts(const struct tally *tally, struct row *row)
 {
 	uint64_t unnamed = tally->errors;
 
-	if (tally->other_calls)
-		snprintf(row->syscall, sizeof(row->syscall), OTHER_LABEL);
-	else
-		syscall_name(tally->abi, tally->nr, row->syscall);
+	memcpy(row->syscall, tally->syscall, sizeof(row->syscall));
 	row->abi = tally->abi;
 	group_copy(&row->group, &tally->group);
 	row->calls = tally->calls;
 	row->calls_ci95 = Z95 * tally->calls_error * (double)tally->calls;
-	row->has_bytes = syscall_moves_bytes(row->syscall);
+	row->has_bytes = call_has(row->syscall, MOVES_BYTES);
 	row->bytes = row->has_bytes ? tally->bytes : 0;
 	row->errors = tally->errors;
 	row->interrupted = tally->interrupted;
@@ -219,7 +208,7 @@ void split_row(const struct context *context, const struct tally *tally,
 	columns[COL_ENTRY] = entry_ns(context, tally, samples, calls);
 	/* Stamps from a small part of the run, or of the calls, may not hold for the rest. */
 	if (tally->probed > tally->timed / 2 && !outlasts_reports(samples, calls)) {
-		inside = split_probed(context, tally, family_of(row->syscall), columns);
+		inside = split_probed(context, tally, columns);
 	} else {
 		inside = inside_ns(context, tally, samples, calls);
 		split_inside(context, samples, inside, calls, columns);

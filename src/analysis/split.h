@@ -1,7 +1,7 @@
 /* From the evidence for a row to its figures: the correction, the columns and their intervals. */
 #pragma once
 
-#include "model/families.h"
+#include "model/calls.h"
 #include "model/result.h"
 #include "model/tally.h"
 
@@ -12,10 +12,10 @@
 struct context {
 	const struct calibration *calibration;
 	const struct target_samples *target;
-	bool probes_split[FAMILY_COUNT]; /* the family's `vfs` function has probes */
-	bool probes_stayed;		 /* there were probes, all of the time */
-	bool estimated;			 /* the counts are, and samples name no returning call */
-	double estimated_calls;		 /* of all rows, if so */
+	const text_list *probed_families;
+	bool probes_stayed;	/* there were probes, all of the time */
+	bool estimated;		/* the counts are, and samples name no returning call */
+	double estimated_calls; /* of all rows, if so */
 };
 
 /* The target's CPU time without what taking the samples cost. */

@@ -54,6 +54,11 @@ struct estimate estimate_scaled(struct estimate a, double factor)
 	return (struct estimate){ a.value * factor, a.error * factor };
 }
 
+struct estimate estimate_widened(struct estimate a, double relative)
+{
+	return (struct estimate){ a.value, hypot(a.error, a.value * relative) };
+}
+
 struct estimate estimate_combined(struct estimate a, struct estimate b)
 {
 	if (isnan(a.value) || isnan(b.value))

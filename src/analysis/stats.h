@@ -24,6 +24,9 @@ struct estimate estimate_product(struct estimate a, struct estimate b);
 struct estimate estimate_ratio(struct estimate a, struct estimate b);
 struct estimate estimate_scaled(struct estimate a, double factor);
 
+/* Adds an independent error of this share of the value. */
+struct estimate estimate_widened(struct estimate a, double relative);
+
 /*
  * Two measurements of one thing, each weighted by its precision. Where they disagree by more than
  * their errors explain, the error grows to match. One whose value is NAN is left out.

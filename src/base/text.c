@@ -68,15 +68,20 @@ char *text_safe(const char *text)
 	return safe;
 }
 
+bool text_list_has(const text_list *list, const char *text)
+{
+	vec_each(known, list)
+		if (!strcmp(*known, text))
+			return true;
+	return false;
+}
+
 void text_list_add_once(text_list *list, char *text)
 {
-	vec_each(known, list) {
-		if (!strcmp(*known, text)) {
-			free(text);
-			return;
-		}
-	}
-	*vec_push(list) = text;
+	if (text_list_has(list, text))
+		free(text);
+	else
+		*vec_push(list) = text;
 }
 
 void text_list_free(text_list *list)

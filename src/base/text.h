@@ -1,6 +1,8 @@
 /* Text that is safe to show, and lists of sentences. */
 #pragma once
 
+#include <stdbool.h>
+
 #include "base/memory.h"
 
 /*
@@ -13,11 +15,17 @@
  */
 char *text_safe(const char *text) __attribute__((returns_nonnull));
 
+/* A constant list of texts that ends with NULL. */
+#define NAMES(...) ((const char *const[]){ __VA_ARGS__, NULL })
+
 /* It owns its texts. */
 typedef VEC(char *) text_list;
 
 /* Takes over `text`, and appends it unless the list has the same one. */
 void text_list_add_once(text_list *list, char *text);
+
+/* Whether the list has this text. */
+bool text_list_has(const text_list *list, const char *text);
 
 /* Leaves it empty. */
 void text_list_free(text_list *list);

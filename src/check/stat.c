@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "report/format.h"
 #include "system/host/privileges.h"
 #include "system/perf/stat.h"
 #include "trace/trace.h"
@@ -143,8 +144,7 @@ static int run_both(const struct trace_request *request, uint64_t duration_ns,
 		add_value(&totals->perf[counter],
 			  counters[counter] * (rates ? 1e9 / counters[COUNTER_ELAPSED] : 1));
 	add_result(totals, &result, rates ? 1e9 / (double)result.duration_ns : 1);
-	vec_each(note, &result.notes)
-		sheet_note(sheet, "%s", *note);
+	report_pass_on_notes(sheet, "", &result);
 	if (result.lost)
 		sheet_note(sheet, "Some events could not be recorded.");
 	if (rates && result.cpu_ns[CPU_TRACER] > 0.1 * result_untraced_cpu_ns(&result))

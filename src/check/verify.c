@@ -6,6 +6,7 @@
 
 #include "check/verify_findings.h"
 #include "check/verify_worker.h"
+#include "report/format.h"
 #include "system/host/facts.h"
 #include "system/host/privileges.h"
 #include "system/module/module.h"
@@ -105,8 +106,7 @@ static int trace_part(struct verifier *self, struct trace *trace, const struct r
 
 	if (code)
 		return code;
-	vec_each(note, &result.notes)
-		sheet_note(self->sheet, "%s", *note);
+	report_pass_on_notes(self->sheet, "", &result);
 	vec_each(row, &result.rows) {
 		if (strcmp(row->syscall, "read") || row->calls != calls)
 			continue;

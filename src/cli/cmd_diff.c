@@ -10,6 +10,16 @@
 
 #define USUAL_LINES 40
 
+static void pass_on_notes(struct sheet *sheet, const char *which, const struct result *result)
+{
+	AUTO_FREE char *prefix = xasprintf("In the %s run: ", which);
+
+	report_pass_on_notes(sheet, prefix, result);
+	if (result->lost)
+		sheet_note(sheet, "The %s run lost %llu events.", which,
+			   (unsigned long long)result->lost);
+}
+
 static int compare(const struct options *options, struct sheet *sheet, struct error *err)
 {
 	CLEANUP(result_free) struct result before = { 0 };
@@ -21,7 +31,12 @@ static int compare(const struct options *options, struct sheet *sheet, struct er
 		return code;
 	vec_sort(&before.rows, row_compare_keys);
 	vec_sort(&after.rows, row_compare_keys);
-	return diff_results(&before, &after, &options->diff, sheet) ? STATUS_DIFFERENT : STATUS_OK;
+
+	bool fails = diff_results(&before, &after, &options->diff, sheet);
+
+	pass_on_notes(sheet, "old", &before);
+	pass_on_notes(sheet, "new", &after);
+	return fails ? STATUS_DIFFERENT : STATUS_OK;
 }
 
 static int run_diff(const struct options *options)

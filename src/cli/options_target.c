@@ -121,16 +121,11 @@ static int set_duration(struct options *options, const char *value, struct error
 
 static int add_call(struct options *options, const char *name, struct error *err)
 {
-	int nr;
-
-	for (enum abi abi = 0; abi < ABI_COUNT; abi++) {
-		if (syscall_number(abi, name, &nr)) {
-			*vec_push(&options->request.only_calls) = xstrdup(name);
-			return 0;
-		}
-	}
-	return fail(err, -EINVAL, "-e: unknown system call '%s'; syscalls(2) lists their names",
-		    name);
+	if (!syscall_is_known(name))
+		return fail(err, -EINVAL,
+			    "-e: unknown system call '%s'; syscalls(2) lists their names", name);
+	*vec_push(&options->request.only_calls) = xstrdup(name);
+	return 0;
 }
 
 static int set_calls(struct options *options, const char *value, struct error *err)

@@ -1,7 +1,6 @@
 #include "model/result.h"
 
 #include <math.h>
-#include <stdarg.h>
 #include <string.h>
 
 const char *const engine_names[ENGINE_COUNT] = {
@@ -25,15 +24,6 @@ struct row *result_add_row(struct result *result)
 	row->runq_ns = NAN;
 	row->latency.p50_ns = row->latency.p99_ns = row->latency.max_ns = NAN;
 	return row;
-}
-
-void result_note(struct result *result, const char *format, ...)
-{
-	va_list args;
-
-	va_start(args, format);
-	text_list_add_once(&result->notes, xvasprintf(format, args));
-	va_end(args);
 }
 
 double result_untraced_cpu_ns(const struct result *result)
@@ -116,7 +106,7 @@ void result_free(struct result *result)
 	vec_each(stack, &result->stacks)
 		free(stack->frames);
 	vec_free(&result->stacks);
-	text_list_free(&result->notes);
+	notes_free(&result->notes);
 	vec_each(row, &result->rows)
 		row_free(row);
 	vec_free(&result->rows);

@@ -9,6 +9,7 @@
 
 #include "base/text.h"
 #include "model/machine.h"
+#include "model/notes.h"
 #include "model/row.h"
 
 enum engine {
@@ -53,7 +54,7 @@ struct result {
 	bool estimated;
 	uint64_t lost;
 	double tracer_ns_per_call; /* what tracing added to the target, per call that it made */
-	text_list notes;
+	note_list notes;
 	struct machine machine;
 	double cpu_ns[CPU_PART_COUNT];
 	bool seccomp; /* the target ran under a filter */
@@ -65,10 +66,6 @@ struct result {
 
 /* Appends a row with no calls and every figure NAN. The pointer holds until the next is added. */
 struct row *result_add_row(struct result *result);
-
-/* Appends a note, unless the result has the same one. */
-void result_note(struct result *result, const char *format, ...)
-	__attribute__((format(printf, 2, 3)));
 
 /*
  * The target's CPU time without what tracing added: the whole that shares are taken of. NAN unless

@@ -43,8 +43,8 @@ int row_compare_keys(const void *left, const void *right)
 
 char *row_call_label(const struct row *row)
 {
-	return row->abi == ABI_X64 ? xstrdup(row->syscall)
-				   : xasprintf("%s/%s", row->syscall, abi_names[row->abi]);
+	return abis[row->abi].native ? xstrdup(row->syscall)
+				     : xasprintf("%s/%s", row->syscall, abis[row->abi].name);
 }
 
 char *row_group_label(const struct row *row)

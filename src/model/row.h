@@ -54,7 +54,7 @@ struct group {
 
 struct row {
 	char syscall[SYSCALL_NAME_SIZE];
-	enum abi abi;
+	int abi; /* an index into `abis` */
 	struct group group;
 	uint64_t calls;
 	double calls_ci95; /* half the width of an estimate's interval; 0 for an exact count */

@@ -1,30 +1,33 @@
-/* What is known about system calls without asking the machine: names, and traits by name. */
+/* The names of system calls, of their ABIs and of errnos. */
 #pragma once
 
 #include <stdbool.h>
 
-enum abi {
-	ABI_X64,
-	ABI_IA32,
-	ABI_X32,
-	ABI_COUNT
+/* A way of numbering calls. A row names its ABI by an index into `abis`. */
+struct abi {
+	const char *name;
+	bool native;		  /* to its processor, so a label need not mention it */
+	const char *seccomp_name; /* libseccomp has the names of its calls */
+	int first_number;
 };
 
-extern const char *const abi_names[ABI_COUNT];
+/* Those of every processor, because a result that was saved on one can be read on any. */
+#define ABI_COUNT 3
+extern const struct abi abis[ABI_COUNT];
+
+/* The index of the ABI with this name, or -1. */
+int abi_named(const char *name);
+
+/* src/arch supplies this: the ABI of a call that a native or a compat task made. */
+const char *arch_abi_name(bool compat, int nr);
 
 #define SYSCALL_NAME_SIZE 40
 
-/* Writes the call's name, or `syscall_N` for a number without one. `nr` has no x32 bit. */
-void syscall_name(enum abi abi, int nr, char name[SYSCALL_NAME_SIZE]);
+/* Writes the call's name, or `syscall_N` if it has none. `nr` counts from the ABI's first. */
+void syscall_name(int abi, int nr, char name[SYSCALL_NAME_SIZE]);
 
-/* The inverse of syscall_name(). Returns false if this ABI has no such call. */
-bool syscall_number(enum abi abi, const char *name, int *nr);
-
-/* Whether a successful call of this name returns a number of bytes moved. */
-bool syscall_moves_bytes(const char *name);
-
-/* Whether the first argument of a call of this name is a descriptor. */
-bool syscall_takes_descriptor(const char *name);
+/* Whether syscall_name() gives this name to any call of any ABI. */
+bool syscall_is_known(const char *name);
 
 #define ERRNO_NAME_SIZE 24
 

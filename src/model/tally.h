@@ -34,10 +34,12 @@ struct lane_tally {
 	double window_file_calls[2];
 };
 
+#define NO_ROW 0
+
 struct tally {
-	enum abi abi;
-	int nr;
-	bool other_calls; /* it holds the calls for which the table had no room */
+	uint32_t row; /* its number, by which samples name it; never NO_ROW */
+	char syscall[SYSCALL_NAME_SIZE];
+	int abi;
 	struct group group;
 	uint64_t calls;
 	double calls_error; /* relative; 0 for an exact count */

@@ -53,8 +53,10 @@ static void put_headings(FILE *out)
 
 static void put_row(FILE *out, const struct result *result, const struct row *row)
 {
+	CLEANUP(text_list_free) text_list notes = report_notes(result);
+
 	put_text(out, row->syscall, ',');
-	put_text(out, abi_names[row->abi], ',');
+	put_text(out, abis[row->abi].name, ',');
 	put_text(out, row->group.file_kind, ',');
 	put_text(out, row->group.path, ',');
 	put_number(out, row->group.pid ?: NAN, 0);
@@ -76,7 +78,7 @@ static void put_row(FILE *out, const struct result *result, const struct row *ro
 	put_number(out, row->latency.max_ns, 2);
 	fprintf(out, "%" PRIu64 ",%s,%d,%" PRIu64 ",", result->duration_ns,
 		engine_names[result->engine], result->estimated, result->lost);
-	put_notes(out, &result->notes);
+	put_notes(out, &notes);
 }
 
 void report_csv(FILE *out, const struct result *result, const struct report_style *style)

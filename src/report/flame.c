@@ -154,6 +154,7 @@ static void draw_legend(FILE *out)
 
 void report_svg(FILE *out, const struct result *result, const struct report_style *style)
 {
+	CLEANUP(text_list_free) text_list notes = report_notes(result);
 	struct canvas canvas = { 0 };
 	struct branch root = { result->stacks.at, result->stacks.len, .column = "call" };
 
@@ -184,7 +185,7 @@ void report_svg(FILE *out, const struct result *result, const struct report_styl
 		root.column = "user";
 		draw_children(&canvas, &root);
 	}
-	vec_each(note, &result->notes) {
+	vec_each(note, &notes) {
 		fprintf(out, "<text class=\"ink\" x=\"4\" y=\"%d\">", y += LINE);
 		markup_text(out, *note);
 		fputs("</text>\n", out);

@@ -49,6 +49,12 @@ void report_prometheus(FILE *out, const struct result *result, const struct repo
 void report_svg(FILE *out, const struct result *result, const struct report_style *style);
 void report_folded(FILE *out, const struct result *result, const struct report_style *style);
 
+/* The result's notes as sentences. The caller frees the list. */
+text_list report_notes(const struct result *result);
+
+/* Adds those sentences to a sheet's notes, each after `prefix`. */
+void report_pass_on_notes(struct sheet *sheet, const char *prefix, const struct result *result);
+
 /* A sentence for the footer if --light would have spared the target much, or else "". */
 const char *report_light_hint(const struct result *result);
 

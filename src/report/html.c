@@ -140,6 +140,8 @@ static void print_rows(FILE *out, const struct result *result, size_t most)
 
 void report_html(FILE *out, const struct result *result, const struct report_style *style)
 {
+	CLEANUP(text_list_free) text_list notes = report_notes(result);
+
 	begin_page(out, "Where the time of system calls went", &result->machine);
 	print_cpu(out, result);
 	if (result->advice.len)
@@ -154,7 +156,7 @@ void report_html(FILE *out, const struct result *result, const struct report_sty
 		fputs("<h2>Flame graph</h2>\n", out);
 		report_svg(out, result, style);
 	}
-	print_notes(out, &result->notes);
+	print_notes(out, &notes);
 	fprintf(out,
 		"<p class=\"faint\">Engine: %s. Tracing cost the target %s a call, which is taken out of these figures. Events lost: %s. %s</p>\n</html>\n",
 		engine_names[result->engine], number_duration(result->tracer_ns_per_call).text,

@@ -3,7 +3,9 @@
 
 void report_json(FILE *out, const struct result *result, const struct report_style *style)
 {
-	store_save(out, result, style->interval ? STORE_ONE_LINE : STORE_PRETTY);
+	CLEANUP(text_list_free) text_list notes = report_notes(result);
+
+	store_save(out, result, &notes, style->interval ? STORE_ONE_LINE : STORE_PRETTY);
 }
 
 void report_sheet_json(FILE *out, const struct sheet *sheet, const struct report_style *style)

@@ -80,7 +80,7 @@ static char *row_labels(const struct row *row, bool ungrouped)
 	FILE *out = xmemstream(&text, &size);
 
 	put_label(out, "syscall", row->syscall);
-	put_label(out, "abi", abi_names[row->abi]);
+	put_label(out, "abi", abis[row->abi].name);
 	put_label(out, "file_kind", group->file_kind);
 	put_label(out, "path", group->path);
 	if (group->pid)
@@ -216,7 +216,9 @@ static void add_info(struct samples *samples, const struct result *result)
 
 static void add_notes(struct samples *samples, const struct result *result)
 {
-	vec_each(note, &result->notes)
+	CLEANUP(text_list_free) text_list notes = report_notes(result);
+
+	vec_each(note, &notes)
 		add_labelled(samples, "", "note", *note, 1);
 }
 

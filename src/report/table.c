@@ -214,7 +214,9 @@ static void print_legend(FILE *out, struct grid_marks marks)
 
 static void print_notes(FILE *out, const struct result *result)
 {
-	vec_each(note, &result->notes)
+	CLEANUP(text_list_free) text_list notes = report_notes(result);
+
+	vec_each(note, &notes)
 		print_paragraph(out, NOTE_LABEL, *note);
 	if (result->lost)
 		fprintf(out, "Lost: %" PRIu64 " event%s could not be recorded.\n", result->lost,

@@ -1,5 +1,6 @@
 #include "store/load.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <limits.h>
 #include <math.h>
@@ -208,11 +209,14 @@ static void read_latency(struct reader *reader, json_object *object, struct late
 static void read_row(struct reader *reader, json_object *object, struct row *row)
 {
 	AUTO_FREE char *name = required_member(reader, object, "syscall");
+	AUTO_FREE char *abi = text(reader, object, "abi");
 	json_object *errnos = member(reader, object, "errnos", json_type_object);
 	json_object *functions = member(reader, object, "op_top", json_type_array);
 
 	copy_name(reader, row->syscall, sizeof(row->syscall), name, "syscall");
-	row->abi = choice(reader, object, "abi", abi_names, ABI_COUNT);
+	row->abi = abi ? abi_named(abi) : 0;
+	if (row->abi < 0)
+		reject(reader, "abi");
 	row->group = (struct group){
 		.other = flag(reader, object, "other"),
 		.file_kind = text(reader, object, "file_kind"),
@@ -318,7 +322,7 @@ static void read_result(struct reader *reader, json_object *root, struct result 
 	if (!rows || !result->duration_ns)
 		reject(reader, rows ? "duration_ns" : "rows");
 	for (size_t i = 0; i < length(notes); i++)
-		*vec_push(&result->notes) =
+		vec_push(&result->notes)->subject =
 			required_text(reader, json_object_array_get_idx(notes, i), "notes");
 	for (size_t i = 0; i < length(rows) && !reader->bad_key; i++)
 		read_row(reader, json_object_array_get_idx(rows, i), result_add_row(result));
@@ -374,6 +378,40 @@ static int fail_if_rejected(const struct reader *reader, struct error *err)
 		    reader->bad_key);
 }
 
+static const char *past_number(const char *at)
+{
+	while (isdigit((unsigned char)*at) || (*at == '.' && isdigit((unsigned char)at[1])))
+		at++;
+	return at;
+}
+
+/* Digits inside a word, as in `ext4_file_read_iter`, are no number. */
+static bool differ_only_in_numbers(const char *a, const char *b)
+{
+	for (bool in_word = false;; a++, b++) {
+		if (!in_word && isdigit((unsigned char)*a) && isdigit((unsigned char)*b)) {
+			a = past_number(a);
+			b = past_number(b);
+		}
+		if (*a != *b || !*a)
+			return *a == *b;
+		in_word = isalnum((unsigned char)*a) || *a == '_';
+	}
+}
+
+/* Saved notes have no kinds. One that repeats with another figure must still not pile up. */
+static void match_earlier_notes(const struct result *whole, struct result *part)
+{
+	vec_each(note, &part->notes) {
+		vec_each(earlier, &whole->notes) {
+			if (differ_only_in_numbers(earlier->subject, note->subject)) {
+				free(note->subject);
+				note->subject = xstrdup(earlier->subject);
+			}
+		}
+	}
+}
+
 static int add_object(struct reader *reader, json_object *root, struct result *whole,
 		      struct error *err)
 {
@@ -396,6 +434,7 @@ static int add_object(struct reader *reader, json_object *root, struct result *w
 		return fail_if_rejected(reader, err);
 	if (whole->duration_ns && whole->by != part.by)
 		return fail(err, -EINVAL, "%s mixes results with different --by", name);
+	match_earlier_notes(whole, &part);
 	result_merge(whole, &part);
 	limit_sums(reader, whole);
 	return fail_if_rejected(reader, err);

@@ -81,7 +81,7 @@ static json_object *row_json(const struct row *row, enum grouping by)
 	json_object *object = json_object_new_object();
 
 	put_member(object, "syscall", string_json(row->syscall));
-	put_member(object, "abi", string_json(abi_names[row->abi]));
+	put_member(object, "abi", string_json(abis[row->abi].name));
 	put_group(object, &row->group, by);
 	put_member(object, "calls", count_json(row->calls));
 	put_member(object, "calls_ci95", figure_json(row->calls_ci95, SUM_DECIMALS));
@@ -169,14 +169,11 @@ static json_object *stacks_json(const struct result *result)
 	return array;
 }
 
-static json_object *result_json(FILE *out, const struct result *result)
+static json_object *result_json(FILE *out, const struct result *result, const text_list *notes)
 {
 	json_object *object = json_object_new_object();
-	json_object *notes = json_object_new_array();
 	json_object *rows = json_object_new_array();
 
-	vec_each(note, &result->notes)
-		json_object_array_add(notes, string_json(*note));
 	vec_each(row, &result->rows)
 		json_object_array_add(rows, deferred_row(out, result, row));
 
@@ -193,7 +190,7 @@ static json_object *result_json(FILE *out, const struct result *result)
 	put_member(object, "lost", count_json(result->lost));
 	put_member(object, "tracer_ns_per_call",
 		   figure_json(result->tracer_ns_per_call, MEAN_DECIMALS));
-	put_member(object, "notes", notes);
+	put_member(object, "notes", texts_json(notes));
 	put_member(object, "machine", machine_json(&result->machine));
 	put_member(object, "cpu_ns",
 		   figures(cpu_part_names, result->cpu_ns, CPU_PART_COUNT, SUM_DECIMALS));
@@ -206,7 +203,8 @@ static json_object *result_json(FILE *out, const struct result *result)
 	return object;
 }
 
-void store_save(FILE *out, const struct result *result, enum store_layout layout)
+void store_save(FILE *out, const struct result *result, const text_list *notes,
+		enum store_layout layout)
 {
-	write_json(out, result_json(out, result), layout);
+	write_json(out, result_json(out, result, notes), layout);
 }

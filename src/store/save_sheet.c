@@ -48,11 +48,8 @@ static json_object *row_json(const struct sheet *sheet, const struct sheet_row *
 void store_save_sheet(FILE *out, const struct sheet *sheet, enum store_layout layout)
 {
 	json_object *root = json_object_new_object();
-	json_object *notes = json_object_new_array();
 	json_object *rows = json_object_new_array();
 
-	vec_each(note, &sheet->notes)
-		json_object_array_add(notes, string_json(*note));
 	vec_each(row, &sheet->rows)
 		json_object_array_add(rows, row_json(sheet, row));
 
@@ -61,7 +58,7 @@ void store_save_sheet(FILE *out, const struct sheet *sheet, enum store_layout la
 	vec_each(fact, &sheet->facts)
 		put_at_path(root, fact->key,
 			    string_json(fact->text) ?: figure_json(fact->number, SHARE_DECIMALS));
-	put_member(root, "notes", notes);
+	put_member(root, "notes", texts_json(&sheet->notes));
 	put_member(root, "machine", machine_json(&sheet->machine));
 	put_member(root, "rows", rows);
 	write_json(out, root, layout);

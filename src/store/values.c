@@ -37,6 +37,15 @@ json_object *string_json(const char *text)
 	return json_object_new_string(safe);
 }
 
+json_object *texts_json(const text_list *texts)
+{
+	json_object *array = json_object_new_array();
+
+	vec_each(text, texts)
+		json_object_array_add(array, string_json(*text));
+	return array;
+}
+
 void put_member(json_object *object, const char *key, json_object *value)
 {
 	AUTO_FREE char *safe = text_safe(key);

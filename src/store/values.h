@@ -15,6 +15,7 @@
 json_object *figure_json(double value, int decimals); /* null unless it is finite */
 json_object *count_json(uint64_t value);
 json_object *string_json(const char *text); /* accepts NULL */
+json_object *texts_json(const text_list *texts);
 json_object *machine_json(const struct machine *machine);
 
 void put_member(json_object *object, const char *key, json_object *value);

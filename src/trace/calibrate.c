@@ -1,6 +1,7 @@
 #include "trace/calibrate.h"
 
 #include <math.h>
+#include <string.h>
 #include <sys/syscall.h>
 
 #include "analysis/calibration.h"
@@ -129,7 +130,10 @@ static void read_stopwatch(void *context, uint32_t row, struct tally *tally)
 	struct calibrator *self = context;
 
 	(void)row;
-	if (tally->nr == self->call.nr)
+	char name[SYSCALL_NAME_SIZE];
+
+	syscall_name(tally->abi, (int)self->call.nr, name);
+	if (!strcmp(tally->syscall, name))
 		self->stopwatch_ns = tally->timed_ns / tally->timed;
 }
 

@@ -26,22 +26,19 @@ struct collection {
 	double entry_samples;
 };
 
-static void note_family(const struct collection *self, const struct family *family,
+static void note_family(const struct collection *self, const struct call_facts *family,
 			const struct tally *tally)
 {
 	const struct trace *trace = self->trace;
 
+	note_list *notes = &self->result->notes;
+
 	if (tally->opaque > 0)
-		result_note(self->result,
-			    "Until a file's method has a probe, its `vfs` and `op` are `unsplit`.");
-	if (trace->probing && !probing_splits(trace->probing, family))
-		result_note(self->result, "%s could not be probed, so its calls are `unsplit`.",
-			    family->vfs_function);
+		note_add(notes, NOTE_METHOD_LATE, NULL, 0);
+	if (trace->probing && !text_list_has(probing_splits(trace->probing), family->vfs_function))
+		note_add(notes, NOTE_FAMILY_UNPROBED, family->vfs_function, 0);
 	else if (!trace->probing && trace->sampler && !ledger_can_split(trace->ledger, family))
-		result_note(
-			self->result,
-			"This kernel has no symbol for %s, so `vfs` and `op` under it are `unsplit`.",
-			family->vfs_function);
+		note_add(notes, NOTE_FAMILY_UNNAMED, family->vfs_function, 0);
 }
 
 static void keep_tally(void *context, uint32_t number, struct tally *tally)
@@ -79,13 +76,9 @@ static void extrapolate_windows(struct collection *self)
 	self->calibration.residue_ns = (struct estimate){ 0, 0 };
 	self->calibration.added_ns = self->calibration.timing_ns = 0;
 	self->context.estimated = self->result->estimated = true;
-	result_note(self->result,
-		    "Under --light, counts are estimated from short windows, which can "
-		    "miss rare calls and bursts. Latencies are not measured.");
+	note_add(&self->result->notes, NOTE_ESTIMATED, NULL, 0);
 	if (windows.count == 0)
-		result_note(
-			self->result,
-			"A period was too short to hold a window, and its calls are not counted.");
+		note_add(&self->result->notes, NOTE_NO_WINDOW, NULL, 0);
 }
 
 static void add_row(struct collection *self, uint32_t number, const struct tally *tally)
@@ -104,17 +97,17 @@ static void add_row(struct collection *self, uint32_t number, const struct tally
 	self->totals.timed_calls += (double)tally->clocked;
 	self->totals.cpu_ns += cpu_time_ns(row->sum_ns);
 
-	const struct family *family = family_of(row->syscall);
+	const struct call_facts *family = call_facts(row->syscall);
 
 	if (tally->group.other)
-		result_note(self->result,
-			    "The table was full, so later rows are folded into `(other)`.%s",
-			    self->result->estimated ? "" : " Totals are exact.");
-	if (family)
+		note_add(&self->result->notes,
+			 self->result->estimated ? NOTE_TABLE_FULL_ESTIMATE : NOTE_TABLE_FULL, NULL,
+			 0);
+	if (family->vfs_function)
 		self->totals.file_calls += (double)tally->calls;
 	if (!request_shows(self->trace->request, row->syscall))
 		row_free(&self->result->rows.at[--self->result->rows.len]);
-	else if (family)
+	else if (family->vfs_function)
 		note_family(self, family, tally);
 }
 
@@ -124,32 +117,23 @@ void describe_outset(struct trace *trace)
 
 	host_describe(&result->machine);
 	if (!trace->symbols)
-		result_note(
-			result,
-			"The kernel hides its symbols, so calls are not split. The columns need %s.",
-			privileges_cure_for_symbols());
+		note_add(&result->notes, NOTE_NO_SYMBOLS, privileges_cure_for_symbols(), 0);
 	if (trace->symbols ? trace->sampling : privileges_forbid_perf_events())
-		result_note(result,
-			    "The kernel allows no samples, so %s not split. Samples need %s.",
-			    trace->probing ? "time outside calls is" : "calls are",
-			    privileges_cure_for_perf_events());
+		note_add(&result->notes,
+			 trace->probing ? NOTE_NO_SAMPLES_BESIDE_PROBES : NOTE_NO_SAMPLES,
+			 privileges_cure_for_perf_events(), 0);
 	if (trace->calibration.crowded)
-		result_note(result,
-			    "Another tracer is on the syscall tracepoints. %s less certain.",
-			    trace->request->light ? "Counts and `entry` are"
-						  : "Counts are exact, but `entry` is");
+		note_add(&result->notes,
+			 trace->request->light ? NOTE_CROWDED_ESTIMATE : NOTE_CROWDED, NULL, 0);
 }
 
 static void add_notes(const struct trace *trace, struct result *result)
 {
-	vec_each(note, &trace->outset.notes)
-		result_note(result, "%s", *note);
+	notes_add_all(&result->notes, &trace->outset.notes);
 	if (trace->probing)
 		probing_note(trace->probing, result);
 	if (result->seccomp)
-		result_note(result,
-			    "The target runs under seccomp. The filter's time is in `entry` "
-			    "only for calls with enough samples.");
+		note_add(&result->notes, NOTE_SECCOMP, NULL, 0);
 }
 
 /* The kernel drops a sample that lands in a kprobe's program. Those were all the tracer's. */
@@ -209,8 +193,8 @@ int trace_collect(struct trace *trace, struct result *result, struct error *err)
 	collection.context.probes_stayed = result->engine == ENGINE_PROBE;
 	if (result->probe_type == PROBE_KPROBE)
 		restore_hidden_samples(&collection.target);
-	for (size_t i = 0; i < FAMILY_COUNT && trace->probing; i++)
-		collection.context.probes_split[i] = probing_splits(trace->probing, &families[i]);
+	if (trace->probing)
+		collection.context.probed_families = probing_splits(trace->probing);
 	loader_take_rows(trace->loader, keep_tally, &collection);
 	if (trace->windows)
 		extrapolate_windows(&collection);

@@ -12,7 +12,6 @@ struct ledger {
 	struct loader *loader;
 	const struct kernel_symbols *symbols;
 	uint8_t *roles; /* for each symbol, its role plus 1, or 0 until it is first seen */
-	bool can_split[FAMILY_COUNT];
 	struct ledger_mode mode;
 	struct target_samples target;
 	struct target_samples windows;
@@ -28,9 +27,6 @@ struct ledger *ledger_new(struct loader *loader, const struct kernel_symbols *sy
 	if (!symbols)
 		return ledger;
 	ledger->roles = xcalloc(kernel_symbols_count(symbols), sizeof(*ledger->roles));
-	for (size_t i = 0; i < FAMILY_COUNT; i++)
-		ledger->can_split[i] =
-			kernel_symbol_named(symbols, families[i].vfs_function) != NO_SYMBOL;
 	return ledger;
 }
 
@@ -49,9 +45,9 @@ void ledger_set_mode(struct ledger *ledger, struct ledger_mode mode)
 	ledger->mode = mode;
 }
 
-bool ledger_can_split(const struct ledger *ledger, const struct family *family)
+bool ledger_can_split(const struct ledger *ledger, const struct call_facts *family)
 {
-	return ledger->can_split[family - families];
+	return kernel_symbol_named(ledger->symbols, family->vfs_function) != NO_SYMBOL;
 }
 
 static struct ledger_row *row_numbered(struct ledger *ledger, uint32_t row)
@@ -66,15 +62,12 @@ static enum call_shape shape_of(struct ledger *ledger, uint32_t number)
 	struct ledger_row *row = row_numbered(ledger, number);
 
 	if (!row->has_shape) {
-		const struct family *family;
+		const struct call_facts *family;
 		char name[SYSCALL_NAME_SIZE];
-		enum abi abi;
-		int nr;
 
-		loader_row_call(ledger->loader, number, &abi, &nr);
-		syscall_name(abi, nr, name);
-		family = family_of(name);
-		if (family)
+		loader_row_call(ledger->loader, number, name);
+		family = call_facts(name);
+		if (family->vfs_function)
 			row->shape = ledger_can_split(ledger, family) ? SHAPE_FILE : SHAPE_OPAQUE;
 		row->has_shape = true;
 	}

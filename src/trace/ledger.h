@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/place.h"
-#include "model/families.h"
+#include "model/calls.h"
 #include "model/tally.h"
 #include "system/loader/loader.h"
 #include "system/symbols/kernel.h"
@@ -36,4 +36,4 @@ const struct target_samples *ledger_windows(const struct ledger *ledger); /* of 
 void ledger_clear(struct ledger *ledger);
 
 /* Whether this kernel has a symbol for the family's `vfs` function, which it may have inlined. */
-bool ledger_can_split(const struct ledger *ledger, const struct family *family);
+bool ledger_can_split(const struct ledger *ledger, const struct call_facts *family);

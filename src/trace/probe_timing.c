@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <math.h>
+#include <string.h>
 #include <sys/syscall.h>
 
 #include "analysis/stats.h"
@@ -27,7 +28,10 @@ static void read_row(void *context, uint32_t row, struct tally *tally)
 	struct reading *reading = context;
 
 	(void)row;
-	if (tally->nr != reading->nr || tally->timed == 0)
+	char name[SYSCALL_NAME_SIZE];
+
+	syscall_name(tally->abi, (int)reading->nr, name);
+	if (strcmp(tally->syscall, name) || tally->timed == 0)
 		return;
 	reading->stopwatch_ns = tally->timed_ns / tally->timed;
 	reading->op_ns = tally->probed ? tally->layer_ns[COL_OP] / tally->probed : 0;

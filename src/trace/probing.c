@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "analysis/calibration.h"
-#include "analysis/frames.h"
+#include "model/frames.h"
 #include "system/host/privileges.h"
 #include "trace/probe_timing.h"
 
@@ -51,7 +51,7 @@ struct probing {
 	const struct kernel_symbols *symbols;
 	const struct trace_request *request;
 	enum probe_type type;
-	bool splits[FAMILY_COUNT];
+	text_list splits;
 	bool probes_methods;
 	VEC(struct late_method) late;
 
@@ -73,7 +73,7 @@ static int too_busy(struct probing *self, struct error *err)
 }
 
 static int probe(struct probing *self, enum probe_site site, const char *function,
-		 const struct family *family)
+		 const struct call_facts *family)
 {
 	size_t symbol = kernel_symbol_named(self->symbols, function);
 
@@ -101,13 +101,13 @@ static int probe_dispatch(struct probing *self)
 
 	if (!code)
 		return 0;
-	for (const struct family *family = families; family < families + FAMILY_COUNT; family++) {
-		for (const char *const *call = family->calls; *call; call++) {
-			AUTO_FREE char *stub = stub_function(*call);
+	for_each_family(family) {
+		for (const char *const *call = family->names; *call; call++) {
+			AUTO_FREE char *stub = xasprintf("%s%s", stub_prefix, *call);
 			int stub_code = probe(self, PROBE_DISPATCH, stub, NULL);
 
 			/* Only read's stub is calibrated, so the others depend on it. */
-			if (stub_code && call == families[0].calls)
+			if (stub_code && call == call_table->names)
 				return stub_code;
 			code = stub_code ? code : 0;
 		}
@@ -115,11 +115,12 @@ static int probe_dispatch(struct probing *self)
 	return code;
 }
 
-static int probe_vfs(struct probing *self, size_t family)
+static int probe_vfs(struct probing *self, const struct call_facts *family)
 {
-	int code = probe(self, PROBE_VFS, families[family].vfs_function, &families[family]);
+	int code = probe(self, PROBE_VFS, family->vfs_function, family);
 
-	self->splits[family] = !code;
+	if (!code)
+		text_list_add_once(&self->splits, xstrdup(family->vfs_function));
 	return code;
 }
 
@@ -141,7 +142,7 @@ static int attach_and_time(struct probing *self, struct probe_timings *timings, 
 	bool frugal = request_leaves_engine_open(self->request);
 	double unprobed_ns = time_empty_read();
 	int dispatch_code = frugal ? -ECANCELED : probe_dispatch(self);
-	int vfs_code = probe_vfs(self, 0);
+	int vfs_code = probe_vfs(self, call_table);
 
 	if (vfs_code && dispatch_code)
 		return refused(frugal ? vfs_code : dispatch_code, err);
@@ -158,7 +159,7 @@ static int attach_and_time(struct probing *self, struct probe_timings *timings, 
 	if (!timings->vfs.fired)
 		return fail(err, -EIO, "they attach, but never fire");
 	timings->method = timings->vfs;
-	if (!self->splits[0] || probe(self, PROBE_METHOD, EMPTY_METHOD, NULL))
+	if (vfs_code || probe(self, PROBE_METHOD, EMPTY_METHOD, NULL))
 		return 0;
 	timings->has_method = true;
 	return time_probe_stage(self->loader, &timings->method, err);
@@ -167,7 +168,7 @@ static int attach_and_time(struct probing *self, struct probe_timings *timings, 
 static bool shows_a_family(const struct trace_request *request)
 {
 	vec_each(name, &request->only_calls)
-		if (family_of(*name))
+		if (call_facts(*name)->vfs_function)
 			return true;
 	return !request->only_calls.len;
 }
@@ -178,8 +179,9 @@ static int attach_the_rest(struct probing *self, struct error *err)
 		return too_busy(self, err);
 	if (self->request->trial || !shows_a_family(self->request))
 		return 0;
-	for (size_t family = 1; family < FAMILY_COUNT && self->splits[0]; family++)
-		probe_vfs(self, family);
+	for_each_family(family)
+		if (family != call_table && self->splits.len)
+			probe_vfs(self, family);
 	for (size_t i = 0; i < ARRAY_SIZE(common_methods) && self->probes_methods; i++) {
 		if (probe_budget_is_spent(&self->budget))
 			return too_busy(self, err);
@@ -212,6 +214,7 @@ static int try_type(struct probing *self, enum probe_type type, struct probe_cos
 	}
 	if (code) {
 		loader_unprobe(self->loader);
+		text_list_free(&self->splits);
 		*costs = (struct probe_costs){ 0 };
 	}
 	return code;
@@ -243,10 +246,7 @@ int probing_open(struct probing **result, struct loader *loader,
 			return 0;
 		}
 		if (self.too_busy) {
-			result_note(
-				outset,
-				"Probes would cost this busy machine over %.0f%% of a CPU, so samples split the calls.",
-				100 * PROBE_BUDGET_SHARE);
+			note_add(&outset->notes, NOTE_TOO_BUSY, NULL, PROBE_BUDGET_SHARE);
 			return code;
 		}
 
@@ -264,6 +264,7 @@ void probing_close(struct probing *probing)
 		return;
 	probe_budget_close(&probing->budget);
 	vec_free(&probing->late);
+	text_list_free(&probing->splits);
 	free(probing);
 }
 
@@ -313,22 +314,17 @@ void probing_tick(struct probing *probing)
 	}
 }
 
-bool probing_splits(const struct probing *probing, const struct family *family)
+const text_list *probing_splits(const struct probing *probing)
 {
-	return probing->splits[family - families];
+	return &probing->splits;
 }
 
 void probing_note(const struct probing *probing, struct result *result)
 {
 	if (probing->budget.state != PROBES_ON)
-		result_note(
-			result,
-			"The probes were taken off, as they cost the machine over %.0f%% of a CPU. Samples split the calls from then on.",
-			100 * PROBE_BUDGET_SHARE);
+		note_add(&result->notes, NOTE_PROBES_LEFT, NULL, PROBE_BUDGET_SHARE);
 	vec_each(method, &probing->late)
 		if (!method->probed && shows_a_family(probing->request))
-			result_note(result,
-				    "%s could not be probed, so `vfs` and `op` of its files are "
-				    "`unsplit`.",
-				    method->name ?: "A method without a symbol");
+			note_add(&result->notes, NOTE_METHOD_UNPROBED,
+				 method->name ?: "A method without a symbol", 0);
 }

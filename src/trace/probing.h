@@ -33,8 +33,8 @@ void probing_tick(struct probing *probing);
 
 enum probing_state probing_state(const struct probing *probing);
 
-/* Whether the family's `vfs` function got its probes. */
-bool probing_splits(const struct probing *probing, const struct family *family);
+/* The `vfs` functions that got their probes. */
+const text_list *probing_splits(const struct probing *probing);
 
 /* Notes the methods that could not be probed, and if the probes were taken off. */
 void probing_note(const struct probing *probing, struct result *result);

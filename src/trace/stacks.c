@@ -93,11 +93,8 @@ static struct tracked *entry_for(struct stack_book *book, const struct stack_sam
 				 enum column column)
 {
 	struct tracked *entry = xcalloc(1, sizeof(*entry));
-	enum abi abi;
-	int nr;
 
-	loader_row_call(book->loader, stack->kernel.row, &abi, &nr);
-	syscall_name(abi, nr, entry->syscall);
+	loader_row_call(book->loader, stack->kernel.row, entry->syscall);
 	entry->column = column;
 	name_frames(book, stack, entry);
 	if (book->entry_count >= MAX_STACKS && !tfind(entry, &book->entries, compare_entries)) {
@@ -240,7 +237,5 @@ void stack_book_take(struct stack_book *book, struct stack_weights weights, uint
 	result_fold_stacks(result);
 	result->has_stacks = true;
 	if (!request->dwarf && book->short_stacks > book->stacks / 2)
-		result_note(
-			result,
-			"Most user stacks stop short, as in programs built without frame pointers: try --unwind dwarf.");
+		note_add(&result->notes, NOTE_SHORT_STACKS, NULL, 0);
 }

@@ -46,6 +46,16 @@ struct result fixture_result(void)
 	return result;
 }
 
+void fixture_note(struct result *result, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	AUTO_FREE char *text = xvasprintf(format, args);
+	va_end(args);
+	note_add(&result->notes, NOTE_SAVED, text, 0);
+}
+
 /* Marsaglia's xorshift64. */
 uint64_t fixture_random(uint64_t *state)
 {
@@ -68,11 +78,6 @@ char *fixture_report(const struct result *result, const char *format, struct rep
 
 char *fixture_saved(const struct result *result, enum store_layout layout)
 {
-	char *text;
-	size_t size;
-	FILE *out = xmemstream(&text, &size);
-
-	store_save(out, result, layout);
-	fclose(out);
-	return text;
+	return fixture_report(result, "json",
+			      (struct report_style){ .interval = layout == STORE_ONE_LINE });
 }

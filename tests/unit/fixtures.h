@@ -25,6 +25,10 @@ struct row *fixture_row(struct result *result, const char *name, uint64_t calls,
 /* A five-second trace with one row, `read`, in which every field is filled. */
 struct result fixture_result(void);
 
+/* Adds a note that is a sentence, as those of a saved result are. */
+void fixture_note(struct result *result, const char *format, ...)
+	__attribute__((format(printf, 2, 3)));
+
 /* The next number of the sequence that `*state`, which must not be 0, was seeded with. */
 uint64_t fixture_random(uint64_t *state);
 

@@ -27,7 +27,7 @@ static struct tally estimate(thread_model first, thread_model other)
 {
 	struct window_sums sums = { .period_ns = WINDOWS * CYCLE_NS };
 	struct window_calls row = { 0 };
-	struct tally tally = { 0 };
+	struct tally tally = { .syscall = "read" };
 
 	for (int i = 0; i < WINDOWS; i++) {
 		struct cycle cycles[] = { first(i), other ? other(i) : (struct cycle){ 0 } };

@@ -7,7 +7,7 @@ static char *fixture_text(enum store_layout layout)
 {
 	CLEANUP(result_free) struct result result = fixture_result();
 
-	result_note(&result, "a note");
+	fixture_note(&result, "a note");
 	result.has_stacks = true;
 	*vec_push(&result.stacks) = (struct flame_stack){ xstrdup("a\nread\n[op]\n"), 5 };
 	*vec_push(&result.advice) =
@@ -152,7 +152,7 @@ static void a_list_that_would_take_hours_to_compare_is_refused(void **state UNUS
 	CLEANUP(result_free) struct result result = fixture_result();
 
 	for (int i = 0; i <= 4096; i++)
-		*vec_push(&result.notes) = xasprintf("note%d", i);
+		vec_push(&result.notes)->subject = xasprintf("note%d", i);
 
 	AUTO_FREE char *text = fixture_saved(&result, STORE_ONE_LINE);
 
@@ -184,9 +184,31 @@ static void zero_has_no_sign(void **state UNUSED)
 	assert_false(signbit(result.rows.at[0].runq_ns));
 }
 
+static void a_saved_note_with_a_changing_figure_is_kept_once(void **state UNUSED)
+{
+	CLEANUP(result_free) struct result whole = { 0 };
+	AUTO_FREE char *text = NULL;
+	struct error err;
+	size_t size;
+	FILE *out = xmemstream(&text, &size);
+
+	for (int i = 0; i < 200; i++) {
+		CLEANUP(result_free) struct result part = fixture_result();
+
+		fixture_note(&part, "Only %g%% came, of %d.", i / 2.0, i);
+		fixture_note(&part, "ext%d_file_read_iter could not be probed.", 2 + i % 3);
+		report_json(out, &part, &(struct report_style){ .interval = true });
+	}
+	fclose(out);
+	assert_int_equal(store_parse(text, size, "f", &whole, &err), 0);
+	assert_int_equal(whole.notes.len, 4);
+	assert_string_equal(whole.notes.at[0].subject, "Only 0% came, of 0.");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_saved_note_with_a_changing_figure_is_kept_once),
 		cmocka_unit_test(a_result_survives_any_reformatting),
 		cmocka_unit_test(what_is_no_result_is_refused_with_its_cause),
 		cmocka_unit_test(a_result_that_is_cut_anywhere_says_so),

@@ -112,7 +112,7 @@ static void only_rows_of_one_abi_and_group_are_joined(void **state UNUSED)
 
 	add_read(&whole, 10, 1)->group = (struct group){ .pid = 7, .comm = xstrdup("sh") };
 	add_read(&whole, 4, 1);
-	add_read(&part, 3, 1)->abi = ABI_IA32;
+	add_read(&part, 3, 1)->abi = abi_named("ia32");
 	add_read(&part, 2, 1)->group.other = true;
 	add_read(&part, 1, 1)->group.path = xstrdup("/file");
 	add_read(&part, 20, 1)->group = (struct group){ .pid = 7, .comm = xstrdup("cat") };
@@ -132,11 +132,11 @@ static void what_qualifies_a_part_qualifies_the_whole(void **state UNUSED)
 	whole.engine = ENGINE_PROBE;
 	whole.probe_type = PROBE_FENTRY;
 	whole.lost = 1;
-	result_note(&whole, "both");
+	fixture_note(&whole, "both");
 	part.lost = 2;
 	part.estimated = true;
-	result_note(&part, "both");
-	result_note(&part, "later");
+	fixture_note(&part, "both");
+	fixture_note(&part, "later");
 	result_merge(&whole, &part);
 	assert_int_equal(whole.engine, ENGINE_MIXED);
 	assert_int_equal(whole.probe_type, PROBE_FENTRY);
@@ -147,17 +147,18 @@ static void what_qualifies_a_part_qualifies_the_whole(void **state UNUSED)
 
 static void a_note_with_a_changing_figure_is_kept_once(void **state UNUSED)
 {
+	const char *methods[] = { "ext2_read", "ext3_read", "ext4_read" };
 	CLEANUP(result_free) struct result whole = { 0 };
 
 	for (int i = 0; i < 200; i++) {
 		struct result part = one_second();
 
-		result_note(&part, "Only %g%% came, of %d.", i / 2.0, i);
-		result_note(&part, "ext%d_file_read_iter could not be probed.", 2 + i % 3);
+		note_add(&part.notes, NOTE_FEW_SAMPLES, NULL, (i + 1) / 400.0);
+		note_add(&part.notes, NOTE_METHOD_UNPROBED, methods[i % 3], 0);
 		result_merge(&whole, &part);
 	}
 	assert_int_equal(whole.notes.len, 4);
-	assert_string_equal(whole.notes.at[0], "Only 0% came, of 0.");
+	assert_near(whole.notes.at[0].share, 1 / 400.0);
 }
 
 static void a_column_that_a_part_left_null_is_less_certain(void **state UNUSED)

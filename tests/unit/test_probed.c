@@ -1,7 +1,6 @@
 #include "fixtures.h"
 
 #include <math.h>
-#include <sys/syscall.h>
 
 #include "analysis/calibration.h"
 #include "analysis/split.h"
@@ -23,7 +22,8 @@ static struct row split(struct tally tally, bool vfs_probed)
 {
 	CLEANUP(result_free) struct result result = { 0 };
 	struct target_samples target = { .period_ns = NAN };
-	struct context context = { &calibration, &target, .probes_split = { vfs_probed } };
+	text_list families = { (char *[]){ "vfs_read" }, vfs_probed };
+	struct context context = { &calibration, &target, &families };
 	struct row *row = result_add_row(&result);
 
 	tally.calls = 10;
@@ -34,7 +34,7 @@ static struct row split(struct tally tally, bool vfs_probed)
 
 static void stamps_give_every_column_without_a_sample(void **state UNUSED)
 {
-	struct row row = split((struct tally){ .nr = SYS_read,
+	struct row row = split((struct tally){ .syscall = "read",
 					       .layer_ns = { 0, 1200, 2500, 700 },
 					       .removed_ns = 8500 },
 			       true);
@@ -52,8 +52,8 @@ static void stamps_give_every_column_without_a_sample(void **state UNUSED)
 
 static void an_overcorrected_layer_is_paid_for_by_the_one_above(void **state UNUSED)
 {
-	struct row row =
-		split((struct tally){ .nr = SYS_read, .layer_ns = { 0, 1200, 2500, -50 } }, true);
+	struct row row = split(
+		(struct tally){ .syscall = "read", .layer_ns = { 0, 1200, 2500, -50 } }, true);
 
 	assert_ns(row.mean_ns[COL_OP], 0);
 	assert_ns(row.mean_ns[COL_VFS], 245);
@@ -61,9 +61,10 @@ static void an_overcorrected_layer_is_paid_for_by_the_one_above(void **state UNU
 
 static void a_method_without_probes_costs_its_columns(void **state UNUSED)
 {
-	struct row row = split(
-		(struct tally){ .nr = SYS_read, .opaque = 10, .layer_ns = { 0, 1200, 0, 0, 3200 } },
-		true);
+	struct row row = split((struct tally){ .syscall = "read",
+					       .opaque = 10,
+					       .layer_ns = { 0, 1200, 0, 0, 3200 } },
+			       true);
 
 	assert_ns(row.mean_ns[COL_DISPATCH], 120);
 	assert_true(isnan(row.mean_ns[COL_VFS]) && isnan(row.mean_ns[COL_OP]));
@@ -72,7 +73,7 @@ static void a_method_without_probes_costs_its_columns(void **state UNUSED)
 
 static void a_vfs_function_without_probes_leaves_all_unsplit(void **state UNUSED)
 {
-	struct row row = split((struct tally){ .nr = SYS_read, .layer_ns = { 0, 4400 } }, false);
+	struct row row = split((struct tally){ .syscall = "read", .layer_ns = { 0, 4400 } }, false);
 
 	assert_true(isnan(row.mean_ns[COL_DISPATCH]) && isnan(row.mean_ns[COL_OP]));
 	assert_ns(row.mean_ns[COL_UNSPLIT], 440);
@@ -81,7 +82,7 @@ static void a_vfs_function_without_probes_leaves_all_unsplit(void **state UNUSED
 static void other_calls_are_op_from_their_stub_on(void **state UNUSED)
 {
 	struct row row = split(
-		(struct tally){ .nr = SYS_sendfile, .layer_ns = { 0, 5000, 300, 700 } }, true);
+		(struct tally){ .syscall = "sendfile", .layer_ns = { 0, 5000, 300, 700 } }, true);
 
 	assert_ns(row.mean_ns[COL_DISPATCH], 25);
 	assert_true(isnan(row.mean_ns[COL_VFS]));
@@ -142,8 +143,9 @@ static void stamps_from_a_small_part_of_the_calls_are_not_used(void **state UNUS
 {
 	CLEANUP(result_free) struct result result = { 0 };
 	struct target_samples target = { .period_ns = NAN };
-	struct context context = { &calibration, &target, .probes_split = { true } };
-	struct tally tally = { .calls = 10,
+	struct context context = { &calibration, &target };
+	struct tally tally = { .syscall = "read",
+			       .calls = 10,
 			       .timed = 10,
 			       .timed_ns = 9000,
 			       .probed = 2,

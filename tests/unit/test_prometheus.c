@@ -29,7 +29,7 @@ static void figures_are_sums_in_base_units(void **state UNUSED)
 	CLEANUP(result_free) struct result result = fixture_result();
 
 	result.lost = 7;
-	result_note(&result, "Mind \"this\".");
+	fixture_note(&result, "Mind \"this\".");
 
 	AUTO_FREE char *text = render(&result);
 

@@ -36,11 +36,11 @@ static void a_note_is_kept_once(void **state UNUSED)
 {
 	CLEANUP(result_free) struct result result = { 0 };
 
-	result_note(&result, "CPU %d", 1);
-	result_note(&result, "CPU %d", 2);
-	result_note(&result, "CPU 1");
+	fixture_note(&result, "CPU %d", 1);
+	fixture_note(&result, "CPU %d", 2);
+	fixture_note(&result, "CPU 1");
 	assert_int_equal(result.notes.len, 2);
-	assert_string_equal(result.notes.at[1], "CPU 2");
+	assert_string_equal(result.notes.at[1].subject, "CPU 2");
 }
 
 static void assert_order(struct result *result, enum sort_key key, const char *initials)
@@ -78,7 +78,7 @@ static void a_copied_machine_outlives_the_original(void **state UNUSED)
 
 static void a_label_names_the_call_and_its_group_once(void **state UNUSED)
 {
-	struct row piped = { "read", ABI_IA32, .group.file_kind = "pipe" };
+	struct row piped = { "read", abi_named("ia32"), .group.file_kind = "pipe" };
 	struct row folded = { "read", .group.other = true };
 	struct row overflow = { OTHER_LABEL, .group.other = true };
 	AUTO_FREE char *in_sentence = row_label(&piped, true);

@@ -65,7 +65,7 @@ static void names_stay_text(void **state UNUSED)
 {
 	CLEANUP(result_free) struct result result = { 0 };
 
-	result_note(&result, "a \"b\"/\n\xff");
+	fixture_note(&result, "a \"b\"/\n\xff");
 
 	AUTO_FREE char *text = fixture_saved(&result, STORE_ONE_LINE);
 

@@ -1,7 +1,6 @@
 #include "fixtures.h"
 
 #include <math.h>
-#include <sys/syscall.h>
 
 #include "analysis/calibration.h"
 #include "analysis/cpu.h"
@@ -62,7 +61,7 @@ static void add_samples(struct case_ *c, size_t part, uint64_t count)
 static struct case_ hot_reads(void)
 {
 	return (struct case_){
-		.tally = { .nr = SYS_read, .calls = CALLS },
+		.tally = { .syscall = "read", .calls = CALLS },
 		.target = { .on_cpu_ns = 500.0 * CALLS + SAMPLES * calibration.sample_ns,
 			    .period_ns = 110000 },
 	};
@@ -129,14 +128,17 @@ static void throttled_samples_keep_the_figures_and_get_a_note(void **state UNUSE
 	assert_near(split(&c)->mean_ns[COL_TOTAL], 200, 0);
 	split_cpu_time(&c.context, &(struct call_totals){ CALLS, CALLS, 0, 200.0 * CALLS, 0 },
 		       &c.result);
-	assert_contains(c.result.notes.at[0], "Only 11% of the expected samples");
+
+	CLEANUP(text_list_free) text_list notes = report_notes(&c.result);
+
+	assert_contains(notes.at[0], "Only 11% of the expected samples");
 }
 
 static void a_rare_call_is_entry_and_unsplit(void **state UNUSED)
 {
 	CLEANUP(case_free)
 	struct case_ c = {
-		.tally = { .nr = SYS_read,
+		.tally = { .syscall = "read",
 			   .calls = 4,
 			   .timed = 4,
 			   .timed_ns = 8000,
@@ -158,7 +160,7 @@ static void a_rare_call_is_entry_and_unsplit(void **state UNUSED)
 
 static void a_call_that_was_already_blocked_has_sums_alone(void **state UNUSED)
 {
-	CLEANUP(case_free) struct case_ c = { .tally = { .nr = SYS_poll, .wait_ns = 5e9 } };
+	CLEANUP(case_free) struct case_ c = { .tally = { .syscall = "poll", .wait_ns = 5e9 } };
 	const struct row *row = split(&c);
 
 	for (int column = 0; column < COL_COUNT; column++)
@@ -171,7 +173,7 @@ static void a_correction_leaves_nothing_negative(void **state UNUSED)
 {
 	CLEANUP(case_free)
 	struct case_ c = {
-		.tally = { .nr = SYS_getuid, .calls = 1, .timed = 1, .timed_ns = -30 },
+		.tally = { .syscall = "getuid", .calls = 1, .timed = 1, .timed_ns = -30 },
 	};
 	const struct row *row = split(&c);
 
@@ -181,7 +183,8 @@ static void a_correction_leaves_nothing_negative(void **state UNUSED)
 
 static void percentiles_include_entry(void **state UNUSED)
 {
-	CLEANUP(case_free) struct case_ c = { .tally = { .calls = 100, .max_ns = 4500 } };
+	CLEANUP(case_free)
+	struct case_ c = { .tally = { .syscall = "read", .calls = 100, .max_ns = 4500 } };
 
 	*vec_push(&c.tally.latencies) = (struct latency_tally){ 64, 80, 80 };
 	*vec_push(&c.tally.latencies) = (struct latency_tally){ 80, 96, 18 };

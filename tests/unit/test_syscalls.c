@@ -3,61 +3,71 @@
 #include <errno.h>
 #include <limits.h>
 
+#include "model/calls.h"
 #include "model/syscalls.h"
 
 static void numbers_and_names_map_both_ways(void **state UNUSED)
 {
 	static const struct {
-		enum abi abi;
+		const char *abi;
 		int nr;
 		const char *name;
 	} cases[] = {
-		{ ABI_X64, 0, "read" },
-		{ ABI_X64, 20, "writev" },
-		{ ABI_IA32, 20, "getpid" },
-		{ ABI_IA32, 359, "socket" },
-		{ ABI_IA32, 395, "shmget" },
-		{ ABI_X32, 0, "read" },
-		{ ABI_X32, 515, "readv" },
-		{ ABI_X32, 19, "syscall_19" },
-		{ ABI_X64, -1, "syscall_-1" },
-		{ ABI_X64, -101, "syscall_-101" },
-		{ ABI_IA32, -101, "syscall_-101" },
-		{ ABI_X64, 999, "syscall_999" },
-		{ ABI_X64, INT_MIN, "syscall_-2147483648" },
-		{ ABI_X32, INT_MAX, "syscall_2147483647" },
+		{ "x64", 0, "read" },
+		{ "x64", 20, "writev" },
+		{ "ia32", 20, "getpid" },
+		{ "ia32", 359, "socket" },
+		{ "ia32", 395, "shmget" },
+		{ "x32", 0, "read" },
+		{ "x32", 515, "readv" },
+		{ "x32", 19, "syscall_19" },
+		{ "x64", -1, "syscall_-1" },
+		{ "x64", -101, "syscall_-101" },
+		{ "ia32", -101, "syscall_-101" },
+		{ "x64", 999, "syscall_999" },
+		{ "x64", INT_MIN, "syscall_-2147483648" },
+		{ "x32", INT_MAX, "syscall_2147483647" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
 		char name[SYSCALL_NAME_SIZE];
-		int nr;
 
-		syscall_name(cases[i].abi, cases[i].nr, name);
+		syscall_name(abi_named(cases[i].abi), cases[i].nr, name);
 		assert_string_equal(name, cases[i].name);
-		assert_true(syscall_number(cases[i].abi, name, &nr));
-		assert_int_equal(nr, cases[i].nr);
+		assert_true(syscall_is_known(name));
 	}
 }
 
 static void other_names_have_no_number(void **state UNUSED)
 {
 	static const char *const names[] = {
-		"",	     "READ",	     "socketcall",   "syscall_",
-		"syscall_0", "syscall_999x", "syscall_+999", "syscall_4294968295",
+		"",	     "READ",	     "riscv_flush_icache", "syscall_",
+		"syscall_0", "syscall_999x", "syscall_+999",	   "syscall_4294968295",
 	};
-	int nr;
 
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
-		assert_false(syscall_number(ABI_X64, names[i], &nr));
+		assert_false(syscall_is_known(names[i]));
 }
 
 static void only_calls_that_return_bytes_move_them(void **state UNUSED)
 {
-	assert_true(syscall_moves_bytes("pwritev2"));
-	assert_true(syscall_moves_bytes("recvmsg"));
-	assert_true(syscall_moves_bytes("getdents64"));
-	assert_false(syscall_moves_bytes("recvmmsg"));
-	assert_false(syscall_moves_bytes("lseek"));
+	assert_true(call_has("pwritev2", MOVES_BYTES));
+	assert_true(call_has("recvmsg", MOVES_BYTES));
+	assert_true(call_has("getdents64", MOVES_BYTES));
+	assert_false(call_has("recvmmsg", MOVES_BYTES));
+	assert_false(call_has("lseek", MOVES_BYTES));
+}
+
+static void each_call_of_the_table_has_one_row(void **state UNUSED)
+{
+	bool past_families = false;
+
+	for (const struct call_facts *row = call_table; row->names; row++) {
+		assert_false(past_families && row->vfs_function);
+		past_families |= !row->vfs_function;
+		for (const char *const *name = row->names; *name; name++)
+			assert_ptr_equal(call_facts(*name), row);
+	}
 }
 
 static void errnos_are_named(void **state UNUSED)
@@ -78,6 +88,7 @@ int main(void)
 		cmocka_unit_test(numbers_and_names_map_both_ways),
 		cmocka_unit_test(other_names_have_no_number),
 		cmocka_unit_test(only_calls_that_return_bytes_move_them),
+		cmocka_unit_test(each_call_of_the_table_has_one_row),
 		cmocka_unit_test(errnos_are_named),
 	};
 

@@ -103,7 +103,7 @@ static void an_empty_result_still_shows_what_qualifies_it(void **state UNUSED)
 		.cpu_ns = { NAN, 2e6, NAN, NAN, NAN, NAN, NAN },
 	};
 
-	result_note(&result, "no \033[2Jsamples");
+	fixture_note(&result, "no \033[2Jsamples");
 
 	AUTO_FREE char *text = render(&result, (struct report_style){ 0 });
 
@@ -185,7 +185,7 @@ static void any_result_fits_80_columns(void **state UNUSED)
 		result.tracer_ns_per_call = any_figure(&seed);
 		for (int part = 0; part < CPU_PART_COUNT; part++)
 			result.cpu_ns[part] = any_figure(&seed);
-		result_note(&result, "a long word, %0*d, in a note", round, 0);
+		fixture_note(&result, "a long word, %0*d, in a note", round, 0);
 		for (int i = 0; i < round % 20; i++)
 			add_any_row(&result, &seed);
 
@@ -228,7 +228,7 @@ static void an_interval_is_brief_and_ends_with_an_empty_line(void **state UNUSED
 	CLEANUP(result_free) struct result result = fixture_result();
 	AUTO_FREE char *plain = render(&result, (struct report_style){ .interval = true });
 
-	result_note(&result, "Mind this.");
+	fixture_note(&result, "Mind this.");
 
 	AUTO_FREE char *noted = render(&result, (struct report_style){ .interval = true });
 

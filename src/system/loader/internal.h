@@ -91,8 +91,8 @@ void choose_probe_programs(struct trace_bpf *skeleton, const struct trace_reques
 /* Fills `group`, which the caller frees, for the row with this key. */
 void describe_group(const struct loader *loader, const struct row_key *key, struct group *group);
 
-/* Turns a call as the programs know it into an ABI and a number. */
-void decode_call(uint64_t call, enum abi *abi, int *nr);
+/* Writes the name of a call as the programs know it, and returns its ABI. */
+int name_call(uint64_t call, char name[SYSCALL_NAME_SIZE]);
 
 /* Runs an iterator program over every task. Returns 0 or a negative errno. */
 int iterate_tasks(struct bpf_link *link);

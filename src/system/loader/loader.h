@@ -8,7 +8,7 @@
 #include <stdint.h>
 
 #include "base/error.h"
-#include "model/families.h"
+#include "model/calls.h"
 #include "model/request.h"
 #include "model/stacks.h"
 #include "model/tally.h"
@@ -60,11 +60,8 @@ struct loader_status loader_status(const struct loader *loader);
 
 /* ---- Sums. Each `take` gives what has been added since the last one. ---- */
 
-/* A row is known by a small number, which holds for the loader's life. */
-#define NO_ROW 0
-
 /* Gives the call of a row. */
-void loader_row_call(const struct loader *loader, uint32_t row, enum abi *abi, int *nr);
+void loader_row_call(const struct loader *loader, uint32_t row, char name[SYSCALL_NAME_SIZE]);
 
 /* It may keep the tally, by leaving zeros in its place. */
 typedef void (*tally_visitor)(void *context, uint32_t row, struct tally *tally);
@@ -151,7 +148,7 @@ struct probe_point {
 	const char *function;
 	const char *module; /* NULL for the kernel itself */
 	uint64_t address;
-	const struct family *family; /* for PROBE_VFS */
+	const struct call_facts *family; /* for PROBE_VFS */
 };
 
 /*

@@ -71,9 +71,10 @@ void choose_probe_programs(struct trace_bpf *skeleton, const struct trace_reques
 
 static uint64_t cookie_for(const struct loader *loader, const struct probe_point *point)
 {
-	const struct family *family = point->family;
-	uint64_t flags =
-		family ? family->writes * FAMILY_WRITES | family->vectored * FAMILY_VECTORED : 0;
+	const struct call_facts *family = point->family;
+	uint64_t flags = family ? !!(family->flags & COUNTS_AS_WRITE) * FAMILY_WRITES |
+					  !!strchr(family->methods[0], '_') * FAMILY_VECTORED
+				: 0;
 
 	return (uint64_t)loader->probed_functions << SLOT_SHIFT | flags;
 }

@@ -96,9 +96,9 @@ uint32_t next_in_use(const struct loader *loader, uint32_t index)
 	return index < loader->record_count ? index : 0;
 }
 
-void loader_row_call(const struct loader *loader, uint32_t row, enum abi *abi, int *nr)
+void loader_row_call(const struct loader *loader, uint32_t row, char name[SYSCALL_NAME_SIZE])
 {
-	decode_call(loader->records[row].key.call, abi, nr);
+	name_call(loader->records[row].key.call, name);
 }
 
 void loader_take_rows(struct loader *loader, tally_visitor visit, void *context)
@@ -120,12 +120,12 @@ void loader_take_rows(struct loader *loader, tally_visitor visit, void *context)
 	for (uint32_t row = RECORD_OVERFLOW; row < rows; row++) {
 		const struct record *home = &loader->records[row];
 		double latencies[LATENCY_BUCKETS] = { 0 };
-		struct tally tally = { .other_calls = home->key.call == CALL_OTHER };
+		struct tally tally = { .row = row };
 
 		if (home->home != row ||
 		    (home->key.group == GROUP_CALIBRATION) != loader->counts_self)
 			continue;
-		loader_row_call(loader, row, &tally.abi, &tally.nr);
+		tally.abi = name_call(home->key.call, tally.syscall);
 		for (uint32_t index = row; index; index = next[index])
 			take_record(loader, index, &tally, latencies);
 		list_latencies(latencies, &tally);

@@ -4,6 +4,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/text.h"
+
 enum frame_role {
 	ROLE_NONE,
 	ROLE_UNNAMED, /* JIT code or a trampoline, which the symbol table does not cover */
@@ -25,11 +27,19 @@ enum frame_role {
 /* `name` may carry a compiler's suffix, such as `.isra.0`. NULL gives ROLE_UNNAMED. */
 enum frame_role frame_role(const char *name);
 
+/* ---- What src/arch supplies ---- */
+
+struct frame_rule {
+	enum frame_role role;
+	const char *const *patterns; /* for fnmatch() */
+};
+
+/* They are tried before the portable rules in frames.c, and end with a row of ROLE_NONE. */
+extern const struct frame_rule arch_frame_rules[];
+
+/* In the native ABI: the dispatcher's name, and what precedes a call's name in that of its stub. */
+extern const char dispatcher_function[];
+extern const char stub_prefix[];
+
 /* Whether a function that is interrupted this many bytes in has yet to do any work of its own. */
 bool is_landing_pad(uint64_t offset);
-
-/* In the native ABI, the name of the dispatcher. */
-extern const char dispatcher_function[];
-
-/* And that of a call's stub, which the caller frees. */
-char *stub_function(const char *syscall);

@@ -1,0 +1,68 @@
+#include "model/calls.h"
+
+#include <string.h>
+
+#include "base/text.h"
+
+#define READS (TAKES_FD | MOVES_BYTES | CAN_BUFFER | COUNTS_AS_READ)
+#define WRITES (TAKES_FD | MOVES_BYTES | CAN_BUFFER | COUNTS_AS_WRITE)
+
+/* A call stands in one row at most. */
+// clang-format off
+const struct call_facts call_table[] = {
+	{ NAMES("read", "pread64"), READS, "vfs_read", { "read", "read_iter" } },
+	{ NAMES("write", "pwrite64"), WRITES, "vfs_write", { "write", "write_iter" } },
+	{ NAMES("readv", "preadv", "preadv2"), READS, "vfs_readv", { "read_iter", "read" } },
+	{ NAMES("writev", "pwritev", "pwritev2"), WRITES, "vfs_writev", { "write_iter", "write" } },
+
+	{ NAMES("sendto", "sendmsg", "recvfrom", "recvmsg", "sendfile", "sendfile64"),
+	  TAKES_FD | MOVES_BYTES | CAN_BUFFER },
+	{ NAMES("splice", "vmsplice", "tee", "copy_file_range", "getdents", "getdents64",
+		"mq_timedreceive", "mq_timedreceive_time64"),
+	  TAKES_FD | MOVES_BYTES },
+	{ NAMES("getrandom", "process_vm_readv", "process_vm_writev", "msgrcv"), MOVES_BYTES },
+	{ NAMES("close"), TAKES_FD | CLOSES_FD },
+	{ NAMES("execve"), EXECUTES },
+	{ NAMES("rt_sigreturn", "sigreturn"), NO_RESULT },
+	{ NAMES("clock_gettime", "clock_gettime64", "gettimeofday", "clock_getres", "time", "getcpu"),
+	  IN_VDSO },
+	/* sendmmsg and recvmmsg are here because they return a number of messages, not of bytes. */
+	{ NAMES("sendmmsg", "recvmmsg", "recvmmsg_time64", "dup", "dup2", "dup3", "fcntl",
+		"fcntl64", "ioctl", "flock", "lseek", "_llseek", "fstat", "fstat64", "fstatfs",
+		"fstatfs64", "fsync", "fdatasync", "syncfs", "sync_file_range", "ftruncate",
+		"ftruncate64", "fallocate", "fadvise64", "fadvise64_64", "readahead", "cachestat",
+		"fchdir", "fchmod", "fchown", "fchown32", "fgetxattr", "fsetxattr", "flistxattr",
+		"fremovexattr", "accept", "accept4", "bind", "connect", "listen", "shutdown",
+		"getsockname", "getpeername", "getsockopt", "setsockopt", "openat", "openat2",
+		"newfstatat", "fstatat64", "statx", "mkdirat", "mknodat", "unlinkat", "renameat",
+		"renameat2", "linkat", "readlinkat", "fchmodat", "fchmodat2", "fchownat",
+		"faccessat", "faccessat2", "futimesat", "utimensat", "utimensat_time64",
+		"execveat", "name_to_handle_at", "open_by_handle_at", "epoll_ctl", "epoll_wait",
+		"epoll_pwait", "epoll_pwait2", "timerfd_settime", "timerfd_gettime",
+		"timerfd_settime64", "timerfd_gettime64", "signalfd", "signalfd4",
+		"inotify_add_watch", "inotify_rm_watch", "fanotify_mark", "io_uring_enter",
+		"io_uring_register", "mq_timedsend", "mq_timedsend_time64", "mq_notify",
+		"mq_getsetattr", "pidfd_send_signal", "pidfd_getfd", "process_madvise",
+		"process_mrelease", "setns", "finit_module", "kexec_file_load", "quotactl_fd",
+		"open_tree", "move_mount", "mount_setattr", "fsconfig", "fsmount", "fspick",
+		"landlock_add_rule", "landlock_restrict_self"),
+	  TAKES_FD },
+	{ NULL },
+};
+// clang-format on
+
+const struct call_facts *call_facts(const char *syscall)
+{
+	const struct call_facts *row = call_table;
+
+	for (; row->names; row++)
+		for (const char *const *name = row->names; *name; name++)
+			if (!strcmp(*name, syscall))
+				return row;
+	return row;
+}
+
+bool call_has(const char *syscall, unsigned int flags)
+{
+	return call_facts(syscall)->flags & flags;
+}

@@ -1,0 +1,36 @@
+/* What is known about a system call from its name. The names are the same on every processor. */
+#pragma once
+
+#include <stdbool.h>
+
+enum call_flag {
+	TAKES_FD = 1 << 0,	  /* its first argument is a descriptor */
+	CLOSES_FD = 1 << 1,	  /* that descriptor is gone before it returns */
+	MOVES_BYTES = 1 << 2,	  /* it returns the number of bytes that it moved */
+	CAN_BUFFER = 1 << 3,	  /* a buffer in the program would make its calls fewer */
+	COUNTS_AS_READ = 1 << 4,  /* the kernel counts it in /proc/PID/io, as `syscr` */
+	COUNTS_AS_WRITE = 1 << 5, /* or as `syscw` */
+	IN_VDSO = 1 << 6,	  /* the vDSO can serve it without entering the kernel */
+	EXECUTES = 1 << 7,	  /* a launched command begins with it */
+	NO_RESULT = 1 << 8,	  /* it returns a restored register */
+};
+
+/* A family is the calls that pass one function of the file layer, and so have a `vfs` column. */
+struct call_facts {
+	const char *const *names; /* ends with NULL */
+	unsigned int flags;
+	const char *vfs_function; /* NULL unless it is a family; it takes the struct file first */
+	const char *methods[2];	  /* the members of file_operations that it tries, in order */
+};
+
+/* The families come first, and the very first is that of read(). The last row has no names. */
+extern const struct call_facts call_table[];
+
+#define for_each_family(family)                                                                    \
+	for (const struct call_facts *(family) = call_table; (family)->vfs_function; (family)++)
+
+/* Never NULL: a call that the table does not name gets its last row, which has no facts. */
+const struct call_facts *call_facts(const char *syscall);
+
+/* Whether the call has any of these flags. */
+bool call_has(const char *syscall, unsigned int flags);

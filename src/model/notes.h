@@ -1,0 +1,44 @@
+/* What qualifies a result's figures, as data. src/report/notes.c has the sentence for each kind. */
+#pragma once
+
+#include "base/memory.h"
+
+enum note_kind {
+	NOTE_SAVED, /* from a saved result, which keeps only the sentence: that is the subject */
+	NOTE_NO_SYMBOLS, /* for this and the next two, the subject is what would cure it */
+	NOTE_NO_SAMPLES,
+	NOTE_NO_SAMPLES_BESIDE_PROBES,
+	NOTE_FEW_SAMPLES, /* the share is of those that were expected */
+	NOTE_TOO_BUSY,	  /* for this and the next, the share is the probes' allowance of a CPU */
+	NOTE_PROBES_LEFT,
+	NOTE_FAMILY_UNNAMED, /* for this and the next two, the subject is a kernel function */
+	NOTE_FAMILY_UNPROBED,
+	NOTE_METHOD_UNPROBED,
+	NOTE_METHOD_LATE,
+	NOTE_CROWDED,
+	NOTE_CROWDED_ESTIMATE,
+	NOTE_TABLE_FULL,
+	NOTE_TABLE_FULL_ESTIMATE,
+	NOTE_ESTIMATED,
+	NOTE_NO_WINDOW,
+	NOTE_SECCOMP,
+	NOTE_SHORT_STACKS,
+	NOTE_KIND_COUNT
+};
+
+struct note {
+	enum note_kind kind;
+	char *subject; /* NULL if the kind has none */
+	double share;  /* from 0 to 1, if the kind has one */
+};
+
+/* It owns the subjects. */
+typedef VEC(struct note) note_list;
+
+/* Appends a note with a copy of `subject`, unless the list has one of that kind and subject. */
+void note_add(note_list *notes, enum note_kind kind, const char *subject, double share);
+
+/* Adds each note of `more` in the same way. */
+void notes_add_all(note_list *notes, const note_list *more);
+
+void notes_free(note_list *notes);

@@ -1,0 +1,56 @@
+/* The sentences for a result's notes. */
+#include "report/format.h"
+
+/* A note's subject, or else its share, goes between the two parts. */
+static const char *const sentences[NOTE_KIND_COUNT][2] = {
+	[NOTE_SAVED] = { "", "" },
+	[NOTE_NO_SYMBOLS] = { "The kernel hides its symbols, so calls are not split. The columns need ",
+			      "." },
+	[NOTE_NO_SAMPLES] = { "The kernel allows no samples, so calls are not split. Samples need ",
+			      "." },
+	[NOTE_NO_SAMPLES_BESIDE_PROBES] = { "The kernel allows no samples, so time outside calls is not split. Samples need ",
+					    "." },
+	[NOTE_FEW_SAMPLES] = { "Only ",
+			       " of the expected samples came (throttling, or a CPU that was not sampled); the columns assume that the rest of the time was alike." },
+	[NOTE_TOO_BUSY] = { "Probes would cost this busy machine over ",
+			    " of a CPU, so samples split the calls." },
+	[NOTE_PROBES_LEFT] = { "The probes were taken off, as they cost the machine over ",
+			       " of a CPU. Samples split the calls from then on." },
+	[NOTE_FAMILY_UNNAMED] = { "This kernel has no symbol for ",
+				  ", so `vfs` and `op` under it are `unsplit`." },
+	[NOTE_FAMILY_UNPROBED] = { "", " could not be probed, so its calls are `unsplit`." },
+	[NOTE_METHOD_UNPROBED] = { "",
+				   " could not be probed, so `vfs` and `op` of its files are `unsplit`." },
+	[NOTE_METHOD_LATE] = { "Until a file's method has a probe, its `vfs` and `op` are `unsplit`." },
+	[NOTE_CROWDED] = { "Another tracer is on the syscall tracepoints. Counts are exact, but `entry` is less certain." },
+	[NOTE_CROWDED_ESTIMATE] = { "Another tracer is on the syscall tracepoints. Counts and `entry` are less certain." },
+	[NOTE_TABLE_FULL] = { "The table was full, so later rows are folded into `(other)`. Totals are exact." },
+	[NOTE_TABLE_FULL_ESTIMATE] = { "The table was full, so later rows are folded into `(other)`." },
+	[NOTE_ESTIMATED] = { "Under --light, counts are estimated from short windows, which can miss rare calls and bursts. Latencies are not measured." },
+	[NOTE_NO_WINDOW] = { "A period was too short to hold a window, and its calls are not counted." },
+	[NOTE_SECCOMP] = { "The target runs under seccomp. The filter's time is in `entry` only for calls with enough samples." },
+	[NOTE_SHORT_STACKS] = { "Most user stacks stop short, as in programs built without frame pointers: try --unwind dwarf." },
+};
+
+text_list report_notes(const struct result *result)
+{
+	text_list list = { 0 };
+
+	vec_each(note, &result->notes) {
+		const char *const *parts = sentences[note->kind];
+		AUTO_FREE char *share = xasprintf("%.0f%%", 100 * note->share);
+
+		*vec_push(&list) =
+			parts[1] ? xasprintf("%s%s%s", parts[0], note->subject ?: share, parts[1])
+				 : xstrdup(parts[0]);
+	}
+	return list;
+}
+
+void report_pass_on_notes(struct sheet *sheet, const char *prefix, const struct result *result)
+{
+	CLEANUP(text_list_free) text_list notes = report_notes(result);
+
+	vec_each(note, &notes)
+		sheet_note(sheet, "%s%s", prefix, *note);
+}
