@@ -5,6 +5,8 @@
  */
 #pragma once
 
+#define __VMLINUX_H__ /* This makes <bpf/bpf_tracing.h> use the kernel's names for registers. */
+
 typedef unsigned char __u8;
 typedef unsigned short __u16;
 typedef unsigned int __u32;
@@ -43,7 +45,6 @@ enum {
 };
 
 #define EINTR 4
-#define ENOSYS 38
 #define ERESTARTSYS 512
 #define ERESTART_RESTARTBLOCK 516
 #define MAX_ERRNO 4095
@@ -88,31 +89,8 @@ enum {
 #define TASK_COMM_LEN 16
 #define TASK_DEAD 0x80
 #define PF_KTHREAD 0x00200000
-#define TS_COMPAT 0x0002
-
-enum syscall_work_bit {
-	SYSCALL_WORK_BIT_SYSCALL_AUDIT
-};
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
-
-struct pt_regs {
-	unsigned long r11;
-	unsigned long ax;
-	unsigned long bx;
-	unsigned long bp;
-	unsigned long sp;
-	unsigned long cx;
-	unsigned long di;
-	unsigned long orig_ax;
-	unsigned long ip;
-	unsigned long flags;
-};
-
-struct thread_info {
-	unsigned long syscall_work;
-	__u32 status;
-};
 
 struct sched_info {
 	unsigned long long run_delay;
@@ -167,7 +145,6 @@ struct task_io_accounting {
 };
 
 struct task_struct {
-	struct thread_info thread_info;
 	unsigned int __state;
 	unsigned int flags;
 	unsigned int on_cpu; /* newer kernels make it a byte, which CO-RE allows only if unsigned */

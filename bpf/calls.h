@@ -39,7 +39,7 @@ static __noinline void add_outcome(__u32 index, long result)
 static __always_inline void count_stopped(struct call *call, long result)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
-	__u64 id = call_saved(task);
+	__u64 id = saved_call(task);
 
 	call->record = row_record(task, id, call_group(task, call, id, SCRATCH_CALL), SCRATCH_CALL);
 
@@ -49,7 +49,7 @@ static __always_inline void count_stopped(struct call *call, long result)
 		return;
 	atomic_add(record->calls, 1);
 	atomic_add(record->stopped, 1);
-	if (result != (__u32)id) /* a trapped call "returns" its own number */
+	if (!was_rolled_back(task, result))
 		add_outcome(call->record, result);
 }
 
@@ -57,7 +57,7 @@ static __always_inline void count_stopped(struct call *call, long result)
 static __always_inline void add_late_outcome(struct call *call, __u32 state, long result)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
-	__u64 id = call_saved(task);
+	__u64 id = saved_call(task);
 	__u32 index = call->record;
 
 	if (state == STATE_FRESH)
@@ -183,7 +183,7 @@ int BPF_PROG(on_enter, struct pt_regs *regs, long nr)
 	if (has_windows)
 		running_lane(cpu)->calls++;
 
-	__u64 id = call_entered(regs, nr);
+	__u64 id = entered_call(regs, nr);
 	__u64 group = cpu->call.group;
 
 	if (groups_by_file())
@@ -191,7 +191,7 @@ int BPF_PROG(on_enter, struct pt_regs *regs, long nr)
 
 	struct cached_row *row = cached_row(cpu, id, group);
 
-	cpu->call.return_ip = return_address(regs);
+	cpu->call.return_ip = PT_REGS_IP(regs);
 	if (unlikely(row->call != id || row->group != group))
 		return enter_uncached(cpu, id, group);
 	return enter_private(&cpu->call, row->record);

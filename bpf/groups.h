@@ -2,9 +2,9 @@
 /* The groups of --by: which one a call belongs to, and the label that names it. */
 #pragma once
 
+#include "bpf/arch/arch.h"
 #include "bpf/files.h"
 #include "bpf/records.h"
-#include "bpf/x86_calls.h"
 
 #define PID_BITS 22
 

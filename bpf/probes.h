@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#include "bpf/x86_calls.h"
+#include "bpf/arch/arch.h"
 
 /* Only `auto` needs the counts. It is constant, so otherwise the verifier drops their code. */
 const volatile bool counts_passes;
@@ -160,7 +160,7 @@ int on_vfs_kprobe(struct pt_regs *regs)
 {
 	struct call *call = timed_call_entering(regs);
 
-	return call ? enter_vfs(call, (void *)first_argument(regs), regs) : 0;
+	return call ? enter_vfs(call, (void *)PT_REGS_PARM1(regs), regs) : 0;
 }
 
 SEC("kprobe")

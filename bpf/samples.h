@@ -20,16 +20,9 @@ static __noinline __u32 unseen_call_home(struct call *call, struct task_struct *
 	if (call->state == STATE_HELD || !came_by_call(task))
 		return 0;
 
-	__u64 id = call_saved(task);
+	__u64 id = saved_call(task);
 
 	return row_record(task, id, call_group(task, call, id, SCRATCH_SAMPLE), SCRATCH_SAMPLE);
-}
-
-static __always_inline bool is_audited(struct task_struct *task)
-{
-	return task->thread_info.syscall_work >>
-		       bpf_core_enum_value(enum syscall_work_bit, SYSCALL_WORK_BIT_SYSCALL_AUDIT) &
-	       1;
 }
 
 #define MAX_SHIFT_STEPS 256
@@ -85,7 +78,7 @@ int on_sample(struct interrupted_regs *regs)
 			seen && call->state != STATE_FRESH ? in_call(call) : pending_call(task);
 
 		size = taken > 0 ? taken : 0;
-		event->hidden_caller = thunk_caller(regs);
+		event->hidden_caller = hidden_caller(regs);
 		event->site = inside ? SITE_CALL : SITE_KERNEL;
 		event->home = seen ? kernel_sample_home(call, task) : unseen_call_home(call, task);
 		event->audited = is_audited(task);

@@ -311,7 +311,7 @@ struct sample_event {
 	__u8 audited; /* the thread would run audit's hooks even if nobody traced */
 	__u8 in_window;
 	__u8 depth;
-	__u64 hidden_caller;	  /* holds only if the innermost frame is a retpoline */
+	__u64 hidden_caller;	  /* valid only if the innermost frame is a thunk */
 	__u64 frames[MAX_FRAMES]; /* the innermost first; only `depth` of them are sent */
 };
 

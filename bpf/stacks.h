@@ -4,13 +4,11 @@
 
 #include "bpf/groups.h"
 
-#define PAGE_BYTES 4096
-
 /* Page by page, since the stack may end sooner. */
 static __always_inline void copy_user_stack(struct stack_copy *copy, struct task_struct *task)
 {
 	user_registers(saved_regs(task), copy);
-	copy->base = saved_regs(task)->sp & ~(PAGE_BYTES - 1ULL);
+	copy->base = PT_REGS_SP(saved_regs(task)) & ~(PAGE_BYTES - 1ULL);
 	copy->size = 0;
 	for (int at = 0; at < STACK_COPY_BYTES; at += PAGE_BYTES) {
 		if (bpf_probe_read_user(copy->bytes + at, PAGE_BYTES, (void *)copy->base + at))

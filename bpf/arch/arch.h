@@ -1,0 +1,64 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/*
+ * All that the programs ask about a processor. A port is one header that defines these functions,
+ * the kernel types that they read, and:
+ *
+ * - struct pt_regs, with what libbpf's PT_REGS_IP(), PT_REGS_SP() and PT_REGS_PARM1() read.
+ * - PAGE_BYTES, the smallest size that a page can have.
+ *
+ * A call is returned as its number with CALL_VALID, and with CALL_COMPAT if it is a 32-bit one.
+ */
+#pragma once
+
+#include "bpf/maps.h"
+
+/* The user registers that a task saved when it last entered the kernel. */
+static __always_inline struct pt_regs *saved_regs(struct task_struct *task)
+{
+	return (struct pt_regs *)bpf_task_pt_regs(task);
+}
+
+/* The call that sys_enter announces. Every call of a target runs this, so it should be cheap. */
+static __u64 entered_call(struct pt_regs *regs, __u32 nr);
+
+/* Whether a task that is in the kernel came by a call, and not by an interrupt or a fault. */
+static bool came_by_call(struct task_struct *task);
+
+/* The call by which a task came into the kernel, whether or not that call has returned. */
+static __u64 saved_call(struct task_struct *task);
+
+/*
+ * The call that a task in the kernel is inside and that has not returned, or else 0. The task may
+ * be asleep, and no program need have seen it enter. Where a processor cannot tell that a call has
+ * returned, answer with the call: the row is then charged for waits on the way back to user code.
+ */
+static __u64 pending_call(struct task_struct *task);
+
+/* A call's first argument. It is also asked for at sys_exit, when the result has been stored. */
+static __u64 first_call_argument(struct pt_regs *regs, __u64 call);
+
+/* Whether `result` is no result, but what syscall_rollback() left when seccomp trapped the call. */
+static bool was_rolled_back(struct task_struct *task, long result);
+
+/* Whether the task's calls run audit's hooks. */
+static bool is_audited(struct task_struct *task);
+
+/* Fills the UNWIND_REGISTERS registers, in the order that the unwinder in user space expects. */
+static void user_registers(struct pt_regs *regs, struct stack_copy *copy);
+
+/* The registers at the start of struct bpf_perf_event_data, which is a sample's context. */
+struct interrupted_regs;
+
+static bool in_user_mode(const struct interrupted_regs *regs);
+
+/* Whether a sample hit the first user instruction after a call. sys_enter saw `return_ip`. */
+static bool just_returned(const struct interrupted_regs *regs, __u64 return_ip);
+
+/* The return address that the kernel's unwinder misses if the sample hit a thunk, or 0. */
+static __u64 hidden_caller(const struct interrupted_regs *regs);
+
+#if defined(__TARGET_ARCH_x86)
+#include "bpf/arch/x86.h"
+#else
+#error "bpf/arch/ has no header for this processor"
+#endif

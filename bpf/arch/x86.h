@@ -1,0 +1,143 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* The answers of x86-64 to the questions in arch.h, which is the header to include. */
+#pragma once
+
+#define PAGE_BYTES 4096
+#define ENOSYS 38
+#define TS_COMPAT 0x0002
+
+enum syscall_work_bit {
+	SYSCALL_WORK_BIT_SYSCALL_AUDIT
+};
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+struct pt_regs {
+	unsigned long r11;
+	unsigned long ax;
+	unsigned long bx;
+	unsigned long bp;
+	unsigned long sp;
+	unsigned long cx;
+	unsigned long di;
+	unsigned long orig_ax;
+	unsigned long ip;
+	unsigned long flags;
+};
+
+struct thread_info {
+	unsigned long syscall_work;
+	__u32 status;
+};
+
+/* CO-RE ignores the suffix, so this adds a field to the task_struct of vmlinux.h. */
+struct task_struct___x86 {
+	struct thread_info thread_info;
+};
+
+#pragma clang attribute pop
+
+/* This layout is ABI, so it needs no relocation. */
+struct interrupted_regs {
+	__u64 r15_to_ax[11];
+	__u64 cx;
+	__u64 dx_to_orig_ax[4];
+	__u64 ip;
+	__u64 cs;
+	__u64 flags;
+	__u64 sp;
+};
+
+static __always_inline __u64 call_numbered(struct task_struct *task, __u32 nr)
+{
+	__u32 flags = ((struct task_struct___x86 *)task)->thread_info.status;
+
+	return CALL_VALID | (flags & TS_COMPAT ? CALL_COMPAT : 0) | nr;
+}
+
+/*
+ * The 64-bit `syscall` instruction leaves ip in cx and the flags in r11, which tells it from the
+ * 32-bit gates without a helper call.
+ */
+static __always_inline __u64 entered_call(struct pt_regs *regs, __u32 nr)
+{
+	if (likely(regs->cx == regs->ip && regs->r11 == regs->flags))
+		return CALL_VALID | nr;
+	return call_numbered(bpf_get_current_task_btf(), nr);
+}
+
+/* Interrupts and faults set orig_ax to -1. */
+static __always_inline bool came_by_call(struct task_struct *task)
+{
+	return (long)saved_regs(task)->orig_ax != -1;
+}
+
+static __always_inline __u64 saved_call(struct task_struct *task)
+{
+	return call_numbered(task, saved_regs(task)->orig_ax);
+}
+
+/* The entry code sets ax to -ENOSYS, and it stays so until the call's result replaces it. */
+static __always_inline __u64 pending_call(struct task_struct *task)
+{
+	struct pt_regs *regs = saved_regs(task);
+
+	if ((long)regs->orig_ax == -1 || (long)regs->ax != -ENOSYS)
+		return 0;
+	return call_numbered(task, regs->orig_ax);
+}
+
+static __always_inline __u64 first_call_argument(struct pt_regs *regs, __u64 call)
+{
+	__u64 compat = regs->bx, native = regs->di;
+
+	return call & CALL_COMPAT ? compat : native;
+}
+
+/* syscall_rollback() puts the call's number back into ax. */
+static __always_inline bool was_rolled_back(struct task_struct *task, long result)
+{
+	return result == (__u32)saved_regs(task)->orig_ax;
+}
+
+static __always_inline bool is_audited(struct task_struct *task)
+{
+	__u64 work = ((struct task_struct___x86 *)task)->thread_info.syscall_work;
+
+	return work >> bpf_core_enum_value(enum syscall_work_bit, SYSCALL_WORK_BIT_SYSCALL_AUDIT) &
+	       1;
+}
+
+static __always_inline void user_registers(struct pt_regs *regs, struct stack_copy *copy)
+{
+	copy->registers[0] = regs->ip;
+	copy->registers[1] = regs->sp;
+	copy->registers[2] = regs->bp;
+	copy->registers[3] = regs->bx;
+}
+
+static __always_inline bool in_user_mode(const struct interrupted_regs *regs)
+{
+	return regs->cs & 3;
+}
+
+/* `sysret` returns to the address in cx. The other ways out return to the one that sys_enter saw.
+ */
+static __always_inline bool just_returned(const struct interrupted_regs *regs, __u64 return_ip)
+{
+	__u64 ip = regs->ip, cx = regs->cx;
+
+	return ip == cx || ip == return_ip;
+}
+
+/*
+ * The unwinder gives up inside a retpoline. There the top word of the stack comes from the thunk's
+ * own call, and the next word is the return address into the function that used the thunk.
+ */
+static __always_inline __u64 hidden_caller(const struct interrupted_regs *regs)
+{
+	__u64 caller = 0;
+
+	bpf_probe_read_kernel(&caller, sizeof(caller), (__u64 *)regs->sp + 1);
+	return caller;
+}
