@@ -69,14 +69,14 @@ static __always_inline void add_late_outcome(struct call *call, __u32 state, lon
 static __noinline int exit_slowly(struct call *call, long result)
 {
 	__u32 state = call->state;
-	__u64 now = state > STATE_COUNTED ? bpf_ktime_get_ns() : 0;
+	__u64 now = clock_runs(state) ? bpf_ktime_get_ns() : 0;
 
 	if (state == STATE_HELD)
 		return 0;
-	call->state = STATE_OUTSIDE;
+	call_ended(call);
 	if (state == STATE_OUTSIDE)
 		count_stopped(call, result);
-	if (state > STATE_COUNTED)
+	if (clock_runs(state))
 		finish_timing(call, state, now);
 	if (state >= STATE_COUNTED && state != STATE_UNDERWAY)
 		add_outcome(call->record, result);
@@ -89,7 +89,7 @@ static __always_inline int enter_weighted(struct call *call, struct record *reco
 {
 	if (has_windows)
 		note_lane(call, record->home, weight);
-	start_timing(call, weight);
+	call_timed(call, weight);
 	return 0;
 }
 
@@ -108,7 +108,7 @@ static __always_inline int enter_private(struct call *call, __u32 index)
 	record->calls++;
 	if (unlikely(--record->countdown <= 0))
 		return enter_timed(call, record);
-	call->state = STATE_COUNTED;
+	call_counted(call);
 	return 0;
 }
 
@@ -214,6 +214,6 @@ int BPF_PROG(on_exit, struct pt_regs *regs, long result)
 
 	if (record)
 		record->bytes += result;
-	cpu->call.state = STATE_OUTSIDE;
+	call_ended(&cpu->call);
 	return 0;
 }

@@ -2,6 +2,7 @@
 /* Whether a task is a target right now. */
 #pragma once
 
+#include "bpf/call_state.h"
 #include "bpf/groups.h"
 
 #define MAX_CGROUP_DEPTH 64
@@ -43,9 +44,9 @@ static __always_inline struct thread *thread_of(struct task_struct *task)
 
 static __noinline struct thread *mark(struct task_struct *task, __u32 state)
 {
-	struct thread first = { .call.state = state };
+	struct thread first = { .call.group = state == STATE_HELD ? GROUP_HELD : task_group(task) };
 
-	first.call.group = state == STATE_HELD ? GROUP_HELD : task_group(task);
+	call_marked(&first.call, state);
 
 	struct thread *thread =
 		bpf_task_storage_get(&threads, task, &first, BPF_LOCAL_STORAGE_GET_F_CREATE);
@@ -65,6 +66,6 @@ static __always_inline struct thread *member(struct task_struct *task)
 		return thread;
 	/* It has been moved out. Freeing its storage is not safe under the scheduler's lock. */
 	thread->off_since_ns = thread->call.left_cpu_ns = 0;
-	thread->call.state = STATE_IGNORED;
+	call_abandoned(&thread->call);
 	return NULL;
 }

@@ -69,9 +69,8 @@ int on_sample(struct interrupted_regs *regs)
 		event->site = just_returned(regs, call->return_ip) ? SITE_RETURN : SITE_USER;
 		/* This interrupt has overwritten the call's number among the saved registers. */
 		event->home = seen ? home_of(call->record) : 0;
-		/* It is in no call, so a sys_exit without a sys_enter will be seccomp's doing. */
-		if (seen && call->state == STATE_FRESH)
-			call->state = STATE_OUTSIDE;
+		if (seen)
+			call_seen_in_user_code(call);
 	} else {
 		long taken = bpf_get_stack(regs, event->frames, sizeof(event->frames), 0);
 		bool inside =

@@ -138,15 +138,16 @@ struct record {
 #define UNGROUPED_RECORDS 1024 /* the shared ones that groups leave free */
 #define PRIVATE_RECORDS 256    /* for each CPU, after the shared ones */
 
+/* bpf/call_state.h explains these, and relies on their order. */
 enum call_state {
-	STATE_FRESH,   /* just marked: it may or may not be in a call */
-	STATE_IGNORED, /* nothing counts until its next call: a child returning from clone, say */
+	STATE_FRESH,
+	STATE_IGNORED,
 	STATE_HELD,
 	STATE_OUTSIDE,
-	STATE_COUNTED, /* in a call from here on */
-	STATE_WAITED,  /* not timed, but it has left the CPU, and the clock has run since */
+	STATE_COUNTED,
+	STATE_WAITED,
 	STATE_TIMED,
-	STATE_UNDERWAY, /* entered before tracing began */
+	STATE_UNDERWAY,
 };
 
 /* A probe's attach cookie: its function's slot, above the flags of a `vfs` function. */

@@ -94,8 +94,7 @@ int BPF_PROG(on_exec, struct task_struct *task)
 	if (!cpu->traced)
 		return 0;
 	cpu->call.group = task_group(task);
-	if (cpu->call.state == STATE_HELD)
-		cpu->call.state = STATE_FRESH;
+	call_ran_exec(&cpu->call);
 	return 0;
 }
 

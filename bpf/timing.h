@@ -2,6 +2,7 @@
 /* Which calls are timed, and the sums that a timed or waiting call adds to when it ends. */
 #pragma once
 
+#include "bpf/call_state.h"
 #include "bpf/records.h"
 
 /* A row's stride adapts until a CPU times it about this often. */
@@ -26,22 +27,6 @@ static __always_inline __u32 draw_next_gap(struct record *record)
 	record->last_timed_ns = now;
 	record->countdown = record->gap = 1 + bpf_get_prandom_u32() % (2 * stride - 1);
 	return weight;
-}
-
-static __always_inline void reset_clock(struct call *call, __u64 weight)
-{
-	call->weight = weight;
-	call->skipped_ns = 0;
-	call->wait_ns = 0;
-	call->layers = (struct layers){ .probing = control.probing };
-}
-
-static __always_inline void start_timing(struct call *call, __u64 weight)
-{
-	reset_clock(call, weight);
-	call->start_ns = bpf_ktime_get_ns();
-	barrier();
-	call->state = STATE_TIMED;
 }
 
 static __always_inline void add_latency(struct record *record, __s64 signed_ns, __u64 calls)

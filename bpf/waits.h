@@ -7,11 +7,6 @@
 #include "bpf/timing.h"
 #include "bpf/windows.h"
 
-static __always_inline bool in_call(const struct call *call)
-{
-	return call->state >= STATE_COUNTED;
-}
-
 static __always_inline void add_wait(__u32 index, __u64 since_ns, __u64 now)
 {
 	struct record *record = record_at(index);
@@ -38,10 +33,8 @@ static __always_inline void begin_wait(struct call *call, struct task_struct *ta
 	__u64 id = call->state == STATE_FRESH ? pending_call(task) : 0;
 
 	if (id) {
-		reset_clock(call, 0);
-		call->start_ns = now;
 		find_underway_row(call, task, id, user);
-		call->state = STATE_UNDERWAY;
+		call_found_underway(call, now);
 	}
 
 	struct record *record = record_at(call->record);
@@ -50,9 +43,7 @@ static __always_inline void begin_wait(struct call *call, struct task_struct *ta
 		return;
 	if (call->state == STATE_COUNTED) {
 		/* Nobody saw it start. The last timed call of its row stands in for that part. */
-		reset_clock(call, 0);
-		call->start_ns = now - record->lead_ns;
-		call->state = STATE_WAITED;
+		call_waited(call, now - record->lead_ns);
 	} else if (call->state == STATE_TIMED && !call->wait_ns && is_private(call->record)) {
 		__s64 lead_ns = now - call->start_ns - call->skipped_ns;
 
@@ -104,9 +95,9 @@ static __noinline void leave_cpu(struct cpu_state *cpu, struct task_struct *task
 	if (has_windows && task->__state)
 		running_lane(cpu)->sleeps++;
 	if (task->__state & TASK_DEAD) {
-		if (call->state > STATE_COUNTED)
+		if (clock_runs(call->state))
 			finish_timing(call, call->state, now);
-		call->state = STATE_OUTSIDE;
+		call_ended(call);
 		if (control.scope == SCOPE_THREAD)
 			status.thread_gone = true;
 	}
@@ -123,7 +114,7 @@ static __noinline void reach_cpu(struct cpu_state *cpu, struct task_struct *task
 
 	*call = thread->call;
 	if (call->state != STATE_HELD)
-		thread->call.state = STATE_IGNORED; /* in case we miss its leaving */
+		call_abandoned(&thread->call); /* in case we miss its leaving */
 
 	/* A private record belongs to the CPU on which the call began, which may be another. */
 	if (in_call(call) && is_private(call->record)) {

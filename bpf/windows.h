@@ -77,8 +77,6 @@ static __always_inline void forget_unseen_call(struct call *call)
 
 	if (call->state == STATE_HELD || (open && call->window == window))
 		return;
-	if (call->state <= STATE_COUNTED)
-		call->wait_ns = 0;
-	call->state = open && call->left_cpu_ns ? STATE_UNDERWAY : STATE_FRESH;
+	call_forgotten(call, open && call->left_cpu_ns);
 	call->window = window;
 }
