@@ -53,19 +53,6 @@ static __always_inline void count_stopped(struct call *call, long result)
 		add_outcome(call->record, result);
 }
 
-/* A window sees as many calls end that began before it as it sees begin that end after it. */
-static __always_inline void add_late_outcome(struct call *call, __u32 state, long result)
-{
-	struct task_struct *task = bpf_get_current_task_btf();
-	__u64 id = saved_call(task);
-	__u32 index = call->record;
-
-	if (state == STATE_FRESH)
-		index = existing_record(id, call_group(task, call, id, LOOK_ONLY));
-	if (index)
-		add_outcome(index, result);
-}
-
 static __noinline int exit_slowly(struct call *call, long result)
 {
 	__u32 state = call->state;
@@ -78,17 +65,18 @@ static __noinline int exit_slowly(struct call *call, long result)
 		count_stopped(call, result);
 	if (clock_runs(state))
 		finish_timing(call, state, now);
-	if (state >= STATE_COUNTED && state != STATE_UNDERWAY)
-		add_outcome(call->record, result);
-	if (has_windows && (state == STATE_FRESH || state == STATE_UNDERWAY))
-		add_late_outcome(call, state, result);
+
+	bool counted = state >= STATE_COUNTED && state != STATE_UNDERWAY;
+	__u32 index = counted ? call->record : windows_uncounted_call_returned(call, state);
+
+	if (index)
+		add_outcome(index, result);
 	return 0;
 }
 
 static __always_inline int enter_weighted(struct call *call, struct record *record, __u64 weight)
 {
-	if (has_windows)
-		note_lane(call, record->home, weight);
+	windows_call_timed(call, record->home, weight);
 	call_timed(call, weight);
 	return 0;
 }
@@ -155,33 +143,31 @@ static __noinline void renew_token(struct cpu_state *cpu, __u64 token)
 }
 
 /*
- * This CPU's state, if the thread that it runs is a target. Each thread saves its registers on a
- * stack of its own, so their address tells without a helper call whether the state is current.
+ * Returns this CPU's state, up to date, or NULL between windows. Each thread saves its registers on
+ * a stack of its own, so their address shows without a helper call whether the thread has changed.
  */
-static __always_inline struct cpu_state *traced_cpu(struct pt_regs *regs, bool entering)
+static __always_inline struct cpu_state *current_cpu(struct pt_regs *regs)
 {
 	struct cpu_state *cpu = only_value(&cpus);
 	__u64 token = identity_of(regs) + control.generation;
 
-	if (!cpu || !window_is_open())
+	if (!cpu || !calls_are_seen())
 		return NULL;
 	if (unlikely(cpu->token != token))
 		renew_token(cpu, token);
-	if (has_windows && entering)
-		cpu->calls++;
-	return cpu->traced ? cpu : NULL;
+	return cpu;
 }
 
 SEC("tp_btf/sys_enter")
 int BPF_PROG(on_enter, struct pt_regs *regs, long nr)
 {
-	struct cpu_state *cpu = traced_cpu(regs, true);
+	struct cpu_state *cpu = current_cpu(regs);
 
 	if (!cpu)
 		return 0;
-
-	if (has_windows)
-		running_lane(cpu)->calls++;
+	windows_call_entered(cpu);
+	if (!cpu->traced)
+		return 0;
 
 	__u64 id = entered_call(regs, nr);
 	__u64 group = cpu->call.group;
@@ -200,12 +186,11 @@ int BPF_PROG(on_enter, struct pt_regs *regs, long nr)
 SEC("tp_btf/sys_exit")
 int BPF_PROG(on_exit, struct pt_regs *regs, long result)
 {
-	struct cpu_state *cpu = traced_cpu(regs, false);
+	struct cpu_state *cpu = current_cpu(regs);
 
-	if (!cpu)
+	if (!cpu || !cpu->traced)
 		return 0;
-	if (has_windows)
-		add_file_calls(cpu, bpf_get_current_task_btf(), true);
+	windows_call_returned(cpu);
 	if (unlikely(cpu->call.state != STATE_COUNTED || result < 0))
 		return exit_slowly(&cpu->call, result);
 

@@ -16,7 +16,6 @@
 
 const volatile __u32 shared_capacity;
 const volatile __u32 grouping; /* constant, so the verifier drops the code for the others */
-const volatile bool has_windows;
 const volatile bool sends_stacks, sends_wait_stacks, copies_stacks;
 const volatile __u8 traits[2][TRAIT_CALLS];
 

@@ -58,12 +58,9 @@ int on_sample(struct interrupted_regs *regs)
 		return 0;
 
 	struct call *call = &cpu->call;
+	bool seen = calls_are_seen();
 
-	bool seen = window_is_open();
-
-	event->in_window = has_windows && seen;
-	if (!seen)
-		add_file_calls(cpu, task, false);
+	windows_sample_taken(cpu, task, event, seen);
 	if (in_user_mode(regs)) {
 		/* Interrupts are off for the way out, so its samples arrive just after it. */
 		event->site = just_returned(regs, call->return_ip) ? SITE_RETURN : SITE_USER;

@@ -42,33 +42,17 @@ static __always_inline void begin_wait(struct call *call, struct task_struct *ta
 	call->left_cpu_ns = now;
 }
 
-/* The scheduler books a run queue's delay after sched_switch, and no sys_exit has come since. */
-static __always_inline void settle_unseen_call(struct call *call, struct task_struct *task)
-{
-	if (!has_windows || call->state != STATE_FRESH || !call->wait_ns)
-		return;
-
-	struct record *record = record_at(call->record);
-
-	if (record)
-		add_run_delay(record, call, task);
-	call->wait_ns = 0;
-}
-
 static __always_inline void release_cpu(struct cpu_state *cpu, __u64 now)
 {
 	cpu->traced = false;
 	cpu->on_cpu_ns += now - cpu->running_since_ns;
-	if (has_windows)
-		running_lane(cpu)->on_cpu_ns += now - cpu->running_since_ns;
+	windows_thread_ran(cpu, now - cpu->running_since_ns);
 }
 
 static __always_inline void store_thread(struct cpu_state *cpu, struct task_struct *task)
 {
 	struct thread *thread = thread_of(task);
 
-	if (has_windows)
-		add_file_calls(cpu, task, false);
 	if (!thread)
 		return;
 	thread->call = cpu->call;
@@ -80,9 +64,7 @@ static __noinline void leave_cpu(struct cpu_state *cpu, struct task_struct *task
 	__u64 now = bpf_ktime_get_ns();
 	struct call *call = &cpu->call;
 
-	settle_unseen_call(call, task);
-	if (has_windows && task->__state)
-		running_lane(cpu)->sleeps++;
+	windows_thread_unloading(cpu, task, true);
 	if (task->__state & TASK_DEAD) {
 		if (clock_runs(call->state))
 			finish_timing(call, call->state, now);
@@ -115,10 +97,7 @@ static __noinline void reach_cpu(struct cpu_state *cpu, struct task_struct *task
 
 	if (sends_wait_stacks && call->left_cpu_ns)
 		send_wait_end(task);
-	if (has_windows) {
-		forget_unseen_call(call);
-		enter_lane(cpu, task);
-	}
+	windows_thread_loaded(cpu, task);
 
 	/* Read last, so that this program's time is part of the wait and not of the call's work. */
 	__u64 now = bpf_ktime_get_ns();
@@ -155,7 +134,7 @@ static __noinline void refresh(struct cpu_state *cpu, bool certain)
 	if (cpu->traced) {
 		release_cpu(cpu, bpf_ktime_get_ns());
 		if (cpu->task == identity_of(task)) {
-			settle_unseen_call(&cpu->call, task);
+			windows_thread_unloading(cpu, task, false);
 			store_thread(cpu, task);
 		} else {
 			atomic_add(status.lost, 1);

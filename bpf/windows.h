@@ -2,12 +2,19 @@
 /*
  * Under --light, calls are counted only in windows. To scale the counts up by CPU time, threads are
  * dealt out to lanes, and each row notes the lanes that its calls came from.
+ *
+ * No other header knows whether there are windows. They report events to the windows_*() hooks,
+ * which do nothing without --light.
  */
 #pragma once
 
+#include "bpf/groups.h"
 #include "bpf/timing.h"
 
-static __always_inline bool window_is_open(void)
+const volatile bool has_windows;
+
+/* Whether sys_enter and sys_exit are being watched, which they always are without --light. */
+static __always_inline bool calls_are_seen(void)
 {
 	return !has_windows || control.window & WINDOW_OPEN;
 }
@@ -25,32 +32,82 @@ static __always_inline __u64 file_calls_of(struct task_struct *task, bool writes
 	return writes ? task->ioac.syscw : task->ioac.syscr;
 }
 
-static __always_inline void add_one_way(struct cpu_state *cpu, struct task_struct *task,
-					bool writes, bool in_window)
-{
-	struct lane *lane = running_lane(cpu);
-	__u64 added = file_calls_of(task, writes) - cpu->file_calls[writes];
-
-	cpu->file_calls[writes] += added;
-	lane->file_calls[writes] += added;
-	if (in_window)
-		lane->window_file_calls[writes] += added;
-}
-
-/* Adds those that the running target has made since the last time. */
+/* Adds the reads and writes that the running target has made since they were last added. */
 static __always_inline void add_file_calls(struct cpu_state *cpu, struct task_struct *task,
 					   bool in_window)
 {
-	add_one_way(cpu, task, false, in_window);
-	add_one_way(cpu, task, true, in_window);
+	struct lane *lane = running_lane(cpu);
+
+	for (int writes = 0; writes < 2; writes++) {
+		__u64 added = file_calls_of(task, writes) - cpu->file_calls[writes];
+
+		cpu->file_calls[writes] += added;
+		lane->file_calls[writes] += added;
+		if (in_window)
+			lane->window_file_calls[writes] += added;
+	}
 }
 
-/* For a thread that reaches a CPU. Dealing only then spends no lane on one that never runs. */
-static __always_inline void enter_lane(struct cpu_state *cpu, struct task_struct *task)
+/* Any thread has entered a call, whether it is a target or not. */
+static __always_inline void windows_call_entered(struct cpu_state *cpu)
 {
+	if (!has_windows)
+		return;
+	cpu->calls++;
+	if (cpu->traced)
+		running_lane(cpu)->calls++;
+}
+
+/* A target's call will be timed, and stands for `weight` calls of the row at `home`. */
+static __always_inline void windows_call_timed(const struct call *call, __u32 home, __u32 weight)
+{
+	struct row_lanes *lanes = has_windows ? bpf_map_lookup_elem(&row_lanes, &home) : NULL;
+
+	if (lanes)
+		atomic_add(lanes->calls[call->lane % LANE_COUNT], weight);
+}
+
+static __always_inline void windows_call_returned(struct cpu_state *cpu)
+{
+	if (has_windows)
+		add_file_calls(cpu, bpf_get_current_task_btf(), true);
+}
+
+/*
+ * A call has returned that was not counted. Returns the record for its bytes or its error, or 0.
+ * A window misses the results of calls that outlast it. On average just as many calls begin before
+ * it and end inside it, so their results stand in.
+ */
+static __always_inline __u32 windows_uncounted_call_returned(struct call *call, __u32 state)
+{
+	if (!has_windows)
+		return 0;
+	if (state != STATE_FRESH)
+		return state == STATE_UNDERWAY ? call->record : 0;
+
+	struct task_struct *task = bpf_get_current_task_btf();
+	__u64 id = saved_call(task);
+
+	return existing_record(id, call_group(task, call, id, LOOK_ONLY));
+}
+
+/* A target's call has been loaded into this CPU's state. */
+static __always_inline void windows_thread_loaded(struct cpu_state *cpu, struct task_struct *task)
+{
+	if (!has_windows)
+		return;
+
 	struct call *call = &cpu->call;
 	__u64 queued_ns = run_delay_ns(task);
+	__u32 window = control.window;
+	bool open = window & WINDOW_OPEN;
 
+	/* What is known of a thread's call holds only within one window. */
+	if (call->state != STATE_HELD && !(open && call->window == window)) {
+		call_forgotten(call, open && call->left_cpu_ns);
+		call->window = window;
+	}
+	/* A thread gets its lane only now, so that none is spent on a thread that never runs. */
 	if (call->lane)
 		running_lane(cpu)->queued_ns += queued_ns - call->queued_ns;
 	else
@@ -60,23 +117,38 @@ static __always_inline void enter_lane(struct cpu_state *cpu, struct task_struct
 	cpu->file_calls[1] = file_calls_of(task, true);
 }
 
-/* For a timed call, which stands for `weight` of them. */
-static __noinline void note_lane(const struct call *call, __u32 home, __u32 weight)
+/* A target's call is about to go back to its storage. `switched` says that it leaves the CPU. */
+static __always_inline void windows_thread_unloading(struct cpu_state *cpu,
+						     struct task_struct *task, bool switched)
 {
-	struct row_lanes *lanes = bpf_map_lookup_elem(&row_lanes, &home);
+	struct call *call = &cpu->call;
 
-	if (lanes)
-		atomic_add(lanes->calls[call->lane % LANE_COUNT], weight);
+	if (!has_windows)
+		return;
+	/* No sys_exit has come since its last wait, to add that wait's time in the run queue. */
+	if (call->state == STATE_FRESH && call->wait_ns) {
+		struct record *record = record_at(call->record);
+
+		if (record)
+			add_run_delay(record, call, task);
+		call->wait_ns = 0;
+	}
+	if (switched && task->__state)
+		running_lane(cpu)->sleeps++;
+	add_file_calls(cpu, task, false);
 }
 
-/* What we know of a thread's call holds only within one window. */
-static __always_inline void forget_unseen_call(struct call *call)
+static __always_inline void windows_thread_ran(struct cpu_state *cpu, __u64 on_cpu_ns)
 {
-	__u32 window = control.window;
-	bool open = window & WINDOW_OPEN;
+	if (has_windows)
+		running_lane(cpu)->on_cpu_ns += on_cpu_ns;
+}
 
-	if (call->state == STATE_HELD || (open && call->window == window))
-		return;
-	call_forgotten(call, open && call->left_cpu_ns);
-	call->window = window;
+/* A sample has hit a target. `seen` is what calls_are_seen() said for this sample. */
+static __always_inline void windows_sample_taken(struct cpu_state *cpu, struct task_struct *task,
+						 struct sample_event *event, bool seen)
+{
+	event->in_window = has_windows && seen;
+	if (!seen)
+		add_file_calls(cpu, task, false);
 }
