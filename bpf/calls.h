@@ -2,7 +2,7 @@
 /* The programs on sys_enter and sys_exit. Every call of every process runs the last two. */
 #pragma once
 
-#include "bpf/waits.h"
+#include "bpf/switches.h"
 
 static __always_inline void add_errno(struct record *record, __u64 error)
 {

@@ -2,7 +2,7 @@
 /* The program on the cpu-clock event: it sends a target's kernel stack, and the row it is for. */
 #pragma once
 
-#include "bpf/waits.h"
+#include "bpf/switches.h"
 
 /* Before sys_enter the thread's state still names its previous call. */
 static __always_inline __u32 kernel_sample_home(struct call *call, struct task_struct *task)

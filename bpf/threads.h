@@ -2,7 +2,7 @@
 /* Marking the target's threads: those that exist when tracing starts, and those that come later. */
 #pragma once
 
-#include "bpf/waits.h"
+#include "bpf/switches.h"
 
 #define MAX_ANCESTORS 128
 

@@ -1,11 +1,9 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
-/* Context switches: a thread's call moves between its CPU and its storage, and waits are timed. */
+/* Timing the waits of a call, from when its thread leaves a CPU until it has one again. */
 #pragma once
 
 #include "bpf/members.h"
-#include "bpf/stacks.h"
 #include "bpf/timing.h"
-#include "bpf/windows.h"
 
 static __always_inline void add_wait(__u32 index, __u64 since_ns, __u64 now)
 {
@@ -42,66 +40,9 @@ static __always_inline void begin_wait(struct call *call, struct task_struct *ta
 	call->left_cpu_ns = now;
 }
 
-static __always_inline void release_cpu(struct cpu_state *cpu, __u64 now)
+/* `since_ns` is the start of the part that collect_waits() has not added to the row yet, or 0. */
+static __always_inline void end_wait(struct call *call, __u64 since_ns, __u64 now)
 {
-	cpu->traced = false;
-	cpu->on_cpu_ns += now - cpu->running_since_ns;
-	windows_thread_ran(cpu, now - cpu->running_since_ns);
-}
-
-static __always_inline void store_thread(struct cpu_state *cpu, struct task_struct *task)
-{
-	struct thread *thread = thread_of(task);
-
-	if (!thread)
-		return;
-	thread->call = cpu->call;
-	thread->off_since_ns = cpu->call.left_cpu_ns;
-}
-
-static __noinline void leave_cpu(struct cpu_state *cpu, struct task_struct *task)
-{
-	__u64 now = bpf_ktime_get_ns();
-	struct call *call = &cpu->call;
-
-	windows_thread_unloading(cpu, task, true);
-	if (task->__state & TASK_DEAD) {
-		if (clock_runs(call->state))
-			finish_timing(call, call->state, now);
-		call_ended(call);
-		if (control.scope == SCOPE_THREAD)
-			status.thread_gone = true;
-	}
-	begin_wait(call, task, now, SCRATCH_SWITCH);
-	release_cpu(cpu, now);
-	store_thread(cpu, task);
-}
-
-static __noinline void reach_cpu(struct cpu_state *cpu, struct task_struct *task,
-				 struct thread *thread)
-{
-	__u64 since_ns = __sync_lock_test_and_set(&thread->off_since_ns, 0);
-	struct call *call = &cpu->call;
-
-	*call = thread->call;
-	if (call->state != STATE_HELD)
-		call_abandoned(&thread->call); /* in case we miss its leaving */
-
-	/* A private record belongs to the CPU on which the call began, which may be another. */
-	if (in_call(call) && is_private(call->record)) {
-		struct record *record = record_at(call->record);
-
-		if (record && record->key.cpu != bpf_get_smp_processor_id())
-			call->record = local_record(cpu, record->home, false);
-	}
-
-	if (sends_wait_stacks && call->left_cpu_ns)
-		send_wait_end(task);
-	windows_thread_loaded(cpu, task);
-
-	/* Read last, so that this program's time is part of the wait and not of the call's work. */
-	__u64 now = bpf_ktime_get_ns();
-
 	if (since_ns)
 		add_wait(call->record, since_ns, now);
 	if (call->left_cpu_ns) {
@@ -109,47 +50,6 @@ static __noinline void reach_cpu(struct cpu_state *cpu, struct task_struct *task
 		call->skipped_ns += now - call->left_cpu_ns;
 		call->left_cpu_ns = 0;
 	}
-	cpu->running_since_ns = now;
-	barrier();
-	cpu->traced = true;
-}
-
-static __always_inline bool knows(const struct cpu_state *cpu, struct task_struct *task)
-{
-	return cpu->task == identity_of(task) && cpu->generation == control.generation;
-}
-
-/*
- * Looks at the running thread again: the loader has changed something, or there was a switch that
- * sched_switch did not show, as happens on some kernels. A sample that interrupts a storage call
- * finds no storage on 6.1, so its failure to find any is not `certain`.
- */
-static __noinline void refresh(struct cpu_state *cpu, bool certain)
-{
-	struct task_struct *task = bpf_get_current_task_btf();
-	__u32 generation = control.generation;
-
-	cpu->refreshing = true;
-	barrier();
-	if (cpu->traced) {
-		release_cpu(cpu, bpf_ktime_get_ns());
-		if (cpu->task == identity_of(task)) {
-			windows_thread_unloading(cpu, task, false);
-			store_thread(cpu, task);
-		} else {
-			atomic_add(status.lost, 1);
-		}
-	}
-
-	struct thread *thread = member(task);
-
-	if (thread)
-		reach_cpu(cpu, task, thread);
-	cpu->token = 0;
-	cpu->task = thread || certain ? identity_of(task) : 0;
-	cpu->generation = generation;
-	barrier();
-	cpu->refreshing = false;
 }
 
 /* A thread that has waited for the loader alone would not have waited if nobody traced. */
@@ -163,37 +63,6 @@ static __always_inline void forgive_wait(struct thread *thread)
 		return; /* its stack has been sent, and the flame graph must add up */
 	call->skipped_ns += bpf_ktime_get_ns() - call->left_cpu_ns;
 	thread->off_since_ns = call->left_cpu_ns = 0;
-}
-
-SEC("tp_btf/sched_switch")
-int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_struct *next)
-{
-	struct cpu_state *cpu = only_value(&cpus);
-
-	if (!cpu)
-		return 0;
-	if (!knows(cpu, prev))
-		refresh(cpu, true);
-
-	if (cpu->traced)
-		cpu->displaced = prev->__state ? 0 : identity_of(prev);
-	if (cpu->traced) {
-		leave_cpu(cpu, prev);
-		if (sends_wait_stacks && cpu->call.left_cpu_ns)
-			send_wait_stack(ctx, prev, cpu->call.record);
-	}
-	cpu->token = 0;
-	cpu->task = identity_of(next);
-
-	struct thread *thread = next->pid ? member(next) : NULL;
-
-	if (thread && cpu->displaced == cpu->task)
-		forgive_wait(thread);
-	if (next->tgid != status.loader_tgid)
-		cpu->displaced = 0;
-	if (thread)
-		reach_cpu(cpu, next, thread);
-	return 0;
 }
 
 /* Adds the waits in progress to their rows, so that a blocked server is not an empty report. */
