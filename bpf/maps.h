@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
-/* All state of the programs. The loader sizes the maps that give no size here. */
+/* The settings and maps of the programs, and the helpers that all of them use. */
 #pragma once
 
 #include "vmlinux.h"
@@ -22,91 +22,42 @@ const volatile __u8 traits[2][TRAIT_CALLS];
 struct control control;
 struct status status;
 
-struct {
-	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-	__uint(max_entries, 1);
-	__type(key, __u32);
-	__type(value, struct cpu_state);
-} cpus SEC(".maps");
+/* The loader sets the size of a map whose `entries` is 0, except for task storage, which has none.
+ */
+#define MAP(name, kind, key_type, value_type, entries, flags)                                      \
+	struct {                                                                                   \
+		__uint(type, BPF_MAP_TYPE_##kind);                                                 \
+		__type(key, key_type);                                                             \
+		__type(value, value_type);                                                         \
+		__uint(max_entries, entries);                                                      \
+		__uint(map_flags, flags);                                                          \
+	} name SEC(".maps")
 
-struct {
-	__uint(type, BPF_MAP_TYPE_TASK_STORAGE);
-	__uint(map_flags, BPF_F_NO_PREALLOC);
-	__type(key, int);
-	__type(value, struct thread);
-} threads SEC(".maps");
+MAP(cpus, PERCPU_ARRAY, __u32, struct cpu_state, 1, 0);
+MAP(threads, TASK_STORAGE, int, struct thread, 0, BPF_F_NO_PREALLOC);
+MAP(records, ARRAY, __u32, struct record, 0, BPF_F_MMAPABLE);
+MAP(record_index, HASH, struct row_key, __u32, 0, 0);
+MAP(sample_scratch, PERCPU_ARRAY, __u32, struct sample_event, 1, 0);
+MAP(label_scratch, PERCPU_ARRAY, __u32, struct roomy_label, 4, 0);
 
-struct {
-	__uint(type, BPF_MAP_TYPE_ARRAY);
-	__uint(map_flags, BPF_F_MMAPABLE);
-	__type(key, __u32);
-	__type(value, struct record);
-} records SEC(".maps");
+/* Under --light, each shared record has an entry here with the same index. */
+MAP(row_lanes, ARRAY, __u32, struct row_lanes, 0, BPF_F_MMAPABLE);
 
-/* Under --light, one beside each shared record. */
-struct {
-	__uint(type, BPF_MAP_TYPE_ARRAY);
-	__uint(map_flags, BPF_F_MMAPABLE);
-	__type(key, __u32);
-	__type(value, struct row_lanes);
-} row_lanes SEC(".maps");
-
-struct {
-	__uint(type, BPF_MAP_TYPE_HASH);
-	__type(key, struct row_key);
-	__type(value, __u32);
-} record_index SEC(".maps");
-
-struct {
-	__uint(type, BPF_MAP_TYPE_HASH);
-	__type(key, __u64); /* a group */
-	__type(value, struct label);
-} labels SEC(".maps");
-
-struct {
-	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-	__uint(max_entries, 4);
-	__type(key, __u32);
-	__type(value, struct roomy_label);
-} label_scratch SEC(".maps");
+/* From a group to its label. */
+MAP(labels, HASH, __u64, struct label, 0, 0);
 
 /* From a file's identity to its group, so that its path is walked once. */
-struct {
-	__uint(type, BPF_MAP_TYPE_LRU_HASH);
-	__type(key, __u64);
-	__type(value, __u64);
-} file_groups SEC(".maps");
+MAP(file_groups, LRU_HASH, __u64, __u64, 0, 0);
 
 /* The ids that the user named, as the loader's pid namespace has them. */
-struct {
-	__uint(type, BPF_MAP_TYPE_HASH);
-	__uint(max_entries, MAX_ROOTS);
-	__type(key, __u32);
-	__type(value, __u8);
-} roots SEC(".maps");
+MAP(roots, HASH, __u32, __u8, MAX_ROOTS, 0);
 
 /* The addresses of the file methods that have probes. */
-struct {
-	__uint(type, BPF_MAP_TYPE_HASH);
-	__uint(max_entries, 128);
-	__type(key, __u64);
-	__type(value, __u8);
-} probed_methods SEC(".maps");
+MAP(probed_methods, HASH, __u64, __u8, 128, 0);
 
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
-} samples SEC(".maps");
-
-struct {
-	__uint(type, BPF_MAP_TYPE_RINGBUF);
-} stacks SEC(".maps");
-
-struct {
-	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-	__uint(max_entries, 1);
-	__type(key, __u32);
-	__type(value, struct sample_event);
-} sample_scratch SEC(".maps");
+} samples SEC(".maps"), stacks SEC(".maps");
 
 /* A number that stands for a pointer. The verifier allows arithmetic on it once it is negated. */
 static __always_inline __u64 identity_of(const void *pointer)

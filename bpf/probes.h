@@ -13,12 +13,7 @@
 /* Only `auto` needs the counts. It is constant, so otherwise the verifier drops their code. */
 const volatile bool counts_passes;
 
-struct {
-	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-	__uint(max_entries, 1);
-	__type(key, __u32);
-	__type(value, struct passes);
-} passes SEC(".maps");
+MAP(passes, PERCPU_ARRAY, __u32, struct passes, 1, 0);
 
 /* One pass stands for this many. It is prime, so that a loop's probes all get their turn. */
 #define PASS_STRIDE 31
