@@ -35,7 +35,7 @@ static __noinline void add_outcome(__u32 index, long result)
 		add_errno(record, error);
 }
 
-/* Seccomp runs before sys_enter, so a call that it stops shows only here. */
+/* Seccomp runs before sys_enter, so a call that it stops shows only at sys_exit. */
 static __always_inline void count_stopped(struct call *call, long result)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
@@ -135,7 +135,7 @@ static __noinline void renew_token(struct cpu_state *cpu, __u64 token)
 
 	if (!knows(cpu, task))
 		refresh(cpu, true);
-	/* One that has come into the cgroup, say. Storage is made here, where no lock is held. */
+	/* A thread that has joined the scope is marked here, where no lock forbids allocating. */
 	if (!cpu->traced && scope_is_open() && control.counting && may_be_traced(task) &&
 	    mark(task, STATE_IGNORED))
 		refresh(cpu, true);
@@ -194,7 +194,7 @@ int BPF_PROG(on_exit, struct pt_regs *regs, long result)
 	if (unlikely(cpu->call.state != STATE_COUNTED || result < 0))
 		return exit_slowly(&cpu->call, result);
 
-	/* It has not left this CPU, so its record is this CPU's private one. */
+	/* A COUNTED call has not left this CPU, so its record is this CPU's private one. */
 	struct record *record = record_at(cpu->call.record);
 
 	if (record)

@@ -32,7 +32,7 @@ static __always_inline enum file_class socket_class(struct file *file)
 	return protocol == IPPROTO_UDP ? CLASS_UDP : CLASS_SOCKET;
 }
 
-/* Terminals have many majors, but the private data of each points back at its file. */
+/* Terminals have many major numbers, but the private data of each points back at its file. */
 static __always_inline bool is_terminal(struct file *file)
 {
 	struct tty_file_private *private = BPF_CORE_READ(file, private_data);
@@ -109,13 +109,13 @@ static __always_inline enum file_class class_of(struct file *file)
 	return filesystem_class(magic, type == S_IFDIR);
 }
 
-/* A global function, so that the verifier walks it once and not for each way of reaching it. */
+/* This is global so that the verifier checks it once, and not once for each path to it. */
 __noinline int class_at(__u64 file)
 {
 	return class_of((struct file *)file);
 }
 
-/* Adds a name to a path. Returns false if it does not fit. Global for the same reason. */
+/* Adds a name to a path, or returns false if it does not fit. It is global, as class_at() is. */
 __noinline int add_name(struct roomy_label *roomy, __u64 dentry)
 {
 	if (!roomy)
@@ -193,7 +193,7 @@ static __always_inline __u64 mix(__u64 hash, __u64 word)
 	return hash ^ hash >> 29;
 }
 
-/* A file's path also changes when a folder above it is renamed. Global, as class_at() is. */
+/* Hashes every name up to the root, because renaming a folder changes the paths below it. */
 __noinline __u64 hash_names(__u64 address)
 {
 	struct dentry *dentry = (void *)address;
@@ -210,7 +210,7 @@ __noinline __u64 hash_names(__u64 address)
 	return hash;
 }
 
-/* Differs between any two open files with different paths, also when memory has been reused. */
+/* Returns a hash that tells open files with different paths apart, even in reused memory. */
 static __always_inline __u64 file_identity(struct file *file)
 {
 	struct dentry *dentry = BPF_CORE_READ(file, f_path.dentry);

@@ -26,8 +26,8 @@ static __always_inline struct upid *upid_at(struct pid *pid, __u32 level)
 }
 
 /*
- * An id as the loader's namespace has it, or 0 if it has none there. The helper for this fails for
- * a task in a namespace nested below.
+ * Returns a task's id in the loader's pid namespace, or 0 if it has none there.
+ * bpf_get_ns_current_pid_tgid() would fail for a task in a namespace nested below that one.
  */
 static __always_inline __u32 visible_id(struct pid *pid)
 {
@@ -45,7 +45,7 @@ static __always_inline struct task_struct *namesake(struct task_struct *task)
 	return grouping == BY_PROCESS ? task->group_leader : task;
 }
 
-/* With the start time in it, a task that reuses a pid is another group. */
+/* The group includes the start time, so that a task that reuses a pid gets rows of its own. */
 static __always_inline __u64 task_group(struct task_struct *task)
 {
 	if (!groups_by_task())
@@ -85,7 +85,7 @@ static __always_inline bool keep_label(__u64 group, const struct label *label)
 		 bpf_map_lookup_elem(&labels, &group)));
 }
 
-/* A file's group is a hash of its label, so that a path has one row however often it is made. */
+/* A file's group is a hash of its label, so a file that is deleted and made again keeps its row. */
 __noinline __u64 learn_file(__u64 file, __u64 identity, __u32 user)
 {
 	struct roomy_label *roomy = blank_label(user);
@@ -102,7 +102,7 @@ __noinline __u64 learn_file(__u64 file, __u64 identity, __u32 user)
 	return group;
 }
 
-#define LOOK_ONLY (-1) /* in place of a scratch user: learn nothing */
+#define LOOK_ONLY (-1) /* Given as the scratch user, it keeps a new file from being learnt. */
 
 static __noinline __u64 file_group(struct task_struct *task, __u64 call, int user)
 {
@@ -145,7 +145,7 @@ static __noinline bool label_task(struct task_struct *task, __u64 group, __u32 u
 	return keep_label(group, &roomy->label);
 }
 
-/* The shared record of a row. A group without room folds into the call's `(other)`. */
+/* Returns a row's shared record. A group that finds no room goes to the call's `(other)` row. */
 static __always_inline __u32 row_record(struct task_struct *task, __u64 call, __u64 group,
 					__u32 user)
 {
@@ -163,7 +163,7 @@ static __always_inline __u32 row_record(struct task_struct *task, __u64 call, __
 	return shared_record(call, group);
 }
 
-/* The same without making anything, for a sample. Returns 0 if there is no row yet. */
+/* Like row_record(), but makes nothing, and returns 0 if the row does not exist yet. */
 static __always_inline __u32 existing_record(__u64 call, __u64 group)
 {
 	struct row_key key = { call, traits_of(call) & TRAIT_HIDDEN ? GROUP_NONE : group, ANY_CPU };

@@ -15,15 +15,14 @@
 #define atomic_add(sum, amount) ((void)__sync_fetch_and_add(&(sum), amount))
 
 const volatile __u32 shared_capacity;
-const volatile __u32 grouping; /* constant, so the verifier drops the code for the others */
+const volatile __u32 grouping; /* The verifier drops the code for the other groupings. */
 const volatile bool sends_stacks, sends_wait_stacks, copies_stacks;
 const volatile __u8 traits[2][TRAIT_CALLS];
 
 struct control control;
 struct status status;
 
-/* The loader sets the size of a map whose `entries` is 0, except for task storage, which has none.
- */
+/* Where `entries` is 0 the loader sets the size, except that task storage has none. */
 #define MAP(name, kind, key_type, value_type, entries, flags)                                      \
 	struct {                                                                                   \
 		__uint(type, BPF_MAP_TYPE_##kind);                                                 \
@@ -59,7 +58,7 @@ struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
 } samples SEC(".maps"), stacks SEC(".maps");
 
-/* A number that stands for a pointer. The verifier allows arithmetic on it once it is negated. */
+/* Turns a pointer into a number. The verifier allows arithmetic on it once it is negated. */
 static __always_inline __u64 identity_of(const void *pointer)
 {
 	__u64 address = (__u64)pointer;
@@ -84,7 +83,7 @@ static __always_inline __u8 traits_of(__u64 call)
 {
 	__u64 nr = (__u32)call;
 
-	barrier_var(nr); /* or the bound is checked on another copy of the number */
+	barrier_var(nr); /* Otherwise clang checks the bound on another copy of the number. */
 	if (nr >= TRAIT_CALLS)
 		return 0;
 	return call & CALL_COMPAT ? traits[1][nr] : traits[0][nr];

@@ -7,7 +7,7 @@
 
 #define MAX_CGROUP_DEPTH 64
 
-/* Its members are known by what they are, and not only by descent from marked threads. */
+/* In an open scope a task can be a target without descending from a marked thread. */
 static __always_inline bool scope_is_open(void)
 {
 	return control.scope == SCOPE_CGROUP || control.scope == SCOPE_MACHINE;
@@ -56,15 +56,15 @@ static __noinline struct thread *mark(struct task_struct *task, __u32 state)
 	return thread;
 }
 
-/* The state of a task that is a target, or NULL. */
+/* Returns the storage of a task that is a target, or NULL. */
 static __always_inline struct thread *member(struct task_struct *task)
 {
-	/* Most bystanders have no storage of anybody's, and that shows without a helper call. */
+	/* Most bystanders have no BPF storage at all, which shows without a helper call. */
 	struct thread *thread = control.counting && task->bpf_storage ? thread_of(task) : NULL;
 
 	if (!thread || !outside_cgroup(task))
 		return thread;
-	/* It has been moved out. Freeing its storage is not safe under the scheduler's lock. */
+	/* It has left the cgroup. Freeing its storage is unsafe under the scheduler's lock. */
 	thread->off_since_ns = thread->call.left_cpu_ns = 0;
 	call_abandoned(&thread->call);
 	return NULL;

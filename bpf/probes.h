@@ -10,12 +10,12 @@
 
 #include "bpf/arch/arch.h"
 
-/* Only `auto` needs the counts. It is constant, so otherwise the verifier drops their code. */
+/* Only `auto` needs to count passes. For the other engines the verifier drops that code. */
 const volatile bool counts_passes;
 
 MAP(passes, PERCPU_ARRAY, __u32, struct passes, 1, 0);
 
-/* One pass stands for this many. It is prime, so that a loop's probes all get their turn. */
+/* One pass in this many is counted. It is prime, so that every probe in a loop gets its turn. */
 #define PASS_STRIDE 31
 
 static __noinline int count_passes(void *context)
@@ -29,8 +29,8 @@ static __noinline int count_passes(void *context)
 }
 
 /*
- * All that an untimed call runs. The rest of each probe is a function of its own, or every call
- * would save and restore the registers that it needs.
+ * An untimed call runs only this test. The rest of each probe is a function of its own, because
+ * otherwise every call would save and restore the registers that the rest needs.
  */
 static __always_inline struct call *timed_call_on(struct cpu_state *cpu)
 {
@@ -67,7 +67,7 @@ static __always_inline void take_out(struct call *call, __s64 cost_ns)
 	call->layers.removed_ns += cost_ns;
 }
 
-/* The clock starts again here, which leaves the rest of the tracepoint's work out. */
+/* The clock restarts at the dispatcher, which leaves out the rest of the tracepoint's work. */
 static __noinline int enter_dispatcher(struct call *call)
 {
 	if (!call->layers.dispatched) {
@@ -77,7 +77,7 @@ static __noinline int enter_dispatcher(struct call *call)
 	return 0;
 }
 
-/* The method that the file layer will call: vfs_read() prefers the plain one, vfs_readv() not. */
+/* Returns the method that will run. vfs_read() prefers `read`, and vfs_readv() `read_iter`. */
 static __always_inline __u64 method_of(struct file *file, __u64 family)
 {
 	const struct file_operations *methods = BPF_CORE_READ(file, f_op);

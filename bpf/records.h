@@ -4,7 +4,7 @@
 
 #include "bpf/maps.h"
 
-/* So many calls earn a row its private records. Cold rows would use the few there are up. */
+/* A row gets private records only after this many calls, or cold rows would use them all up. */
 #define HOT_CALLS 256
 
 static __always_inline __u32 indexed(const struct row_key *key)
@@ -26,7 +26,7 @@ static __noinline __u32 add_shared_record(const struct row_key *key)
 	if (index >= shared_capacity || !record)
 		return 0;
 	record->key = *key;
-	/* If another CPU won the race, this record stays a twin, which the loader folds in. */
+	/* If another CPU adds the row first, the loader folds this record into that one. */
 	record->home = index;
 	if (bpf_map_update_elem(&record_index, key, &index, BPF_NOEXIST))
 		record->home = indexed(key) ?: index;
@@ -57,7 +57,7 @@ static __always_inline struct cached_row *cached_row(struct cpu_state *cpu, __u6
 	return &cpu->rows[(call + 37 * group) % CACHED_ROWS];
 }
 
-/* The record that this CPU should write for a row: its private one if it has one, else `home`. */
+/* Returns the record that this CPU should write for a row: a private one, or else `home`. */
 static __noinline __u32 local_record(struct cpu_state *cpu, __u32 home, bool may_add)
 {
 	struct record *shared = record_at(home);

@@ -4,7 +4,7 @@
 
 #include "bpf/switches.h"
 
-/* Before sys_enter the thread's state still names its previous call. */
+/* Until sys_enter the state still names the previous call, so the saved registers are asked. */
 static __always_inline __u32 kernel_sample_home(struct call *call, struct task_struct *task)
 {
 	__u64 id = in_call(call) ? 0 : pending_call(task);
@@ -28,8 +28,8 @@ static __noinline __u32 unseen_call_home(struct call *call, struct task_struct *
 #define MAX_SHIFT_STEPS 256
 
 /*
- * Between two changes of the period, a loop of constant length could meet every sample at the same
- * few places. A random delay, of a fraction of a microsecond, moves the loop against the timer.
+ * While the period stays the same, samples could hit a loop of constant length in the same few
+ * places. A random delay of a fraction of a microsecond shifts the loop against the timer.
  */
 static __always_inline void shift_phase(void)
 {
@@ -51,7 +51,7 @@ int on_sample(struct interrupted_regs *regs)
 
 	struct task_struct *task = bpf_get_current_task_btf();
 
-	/* A target's state must stay put: we may have interrupted a program that uses it. */
+	/* A target is not refreshed, since we may have interrupted a program using its state. */
 	if (!cpu->traced && !knows(cpu, task))
 		refresh(cpu, false);
 	if (!cpu->traced || !control.counting || cpu->task != identity_of(task))
@@ -62,7 +62,7 @@ int on_sample(struct interrupted_regs *regs)
 
 	windows_sample_taken(cpu, task, event, seen);
 	if (in_user_mode(regs)) {
-		/* Interrupts are off for the way out, so its samples arrive just after it. */
+		/* Interrupts are off on the way out of a call, so those samples land just after. */
 		event->site = just_returned(regs, call->return_ip) ? SITE_RETURN : SITE_USER;
 		/* This interrupt has overwritten the call's number among the saved registers. */
 		event->home = seen ? home_of(call->record) : 0;

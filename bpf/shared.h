@@ -16,17 +16,17 @@
 #define CALL_VALID (1ULL << 33)
 #define CALL_OTHER (1ULL << 34) /* any call for which the table had no room */
 
-/* What the programs know about the calls numbered below TRAIT_CALLS, native and compat. */
+/* Traits are what the programs know of each native and compat call numbered below TRAIT_CALLS. */
 #define TRAIT_CALLS 1024
 #define TRAIT_EXEC 0x01
 #define TRAIT_NO_RESULT 0x02  /* it returns a restored register */
-#define TRAIT_DESCRIPTOR 0x04 /* its first argument is one */
-#define TRAIT_HIDDEN 0x08     /* it will not be shown, so its groups are not worth rows */
+#define TRAIT_DESCRIPTOR 0x04 /* its first argument is a file descriptor */
+#define TRAIT_HIDDEN 0x08     /* it will not be shown, so it gets no row for each group */
 
 /* A row is one call of one group. Under BY_KIND, a group is an enum file_class. */
 #define GROUP_NONE 0ULL
-#define GROUP_MASK (~0ULL >> 1) /* keeps a group apart from those below */
-#define GROUP_OTHER (~2ULL)	/* those for which the table had no room */
+#define GROUP_MASK (~0ULL >> 1) /* keeps a real group apart from the special ones below */
+#define GROUP_OTHER (~2ULL)	/* all the groups for which the table had no room */
 #define GROUP_HELD (~1ULL)	/* a launched command before its execve; it never gets a row */
 #define GROUP_CALIBRATION (~0ULL)
 
@@ -64,12 +64,12 @@ struct label {
 	__u32 tid;
 	__u32 length; /* of `text` */
 	__u16 class;
-	__u16 cut;		     /* the start of the path did not fit */
-	char text[LABEL_TEXT_BYTES]; /* a task's name, or a path's from last to first, each with its
-					NUL */
+	__u16 cut; /* the start of the path did not fit */
+	/* A task's name, or the names in a path from last to first. Each ends with a NUL. */
+	char text[LABEL_TEXT_BYTES];
 };
 
-/* The verifier cannot see that a name is added only where it fits. */
+/* The spare room is for the verifier, which cannot see that a name is added only where it fits. */
 struct roomy_label {
 	struct label label;
 	char room[256];
@@ -85,7 +85,7 @@ struct row_key {
 
 #define LATENCY_BUCKETS 128 /* the last has no upper end */
 #define ERRNO_SLOTS 12
-#define ERRNO_SHIFT 48	 /* a slot is an errno above a count */
+#define ERRNO_SHIFT 48	 /* a slot holds an errno above this bit, and a count below it */
 #define SPREAD_UNIT_NS 8 /* keeps a sum of squares within 64 bits */
 
 /*
@@ -97,7 +97,7 @@ struct record {
 	__u64 calls;
 	__u64 bytes;
 
-	/* When to time next. Unused in a shared record, whose calls are all timed. */
+	/* These choose the next call to time. In a shared record, every call is timed. */
 	__s32 countdown;
 	__u32 gap;    /* the calls from the last timed one to the next */
 	__u32 stride; /* the mean gap */
@@ -106,7 +106,7 @@ struct record {
 	__s64 last_cpu_ns;
 	__u64 lead_ns; /* how long the last timed call ran before its first wait */
 
-	/* Added to atomically; the loader swaps them for 0. A timed call counts `gap` times. */
+	/* These are atomic, and the loader swaps them for 0. A timed call counts `gap` times. */
 	__u64 errors;
 	__u64 interrupted;
 	__u64 stopped; /* by seccomp */
@@ -119,8 +119,8 @@ struct record {
 	__u64 timed_spread;
 	__u64 max_ns;
 	__u64 probed;	   /* of `timed`, those with function probes on */
-	__u64 stamped;	   /* of `probed`, those in which one fired */
-	__u64 opaque;	   /* of `probed`, those whose file's method had none */
+	__u64 stamped;	   /* of `probed`, those in which a probe fired */
+	__u64 opaque;	   /* of `probed`, those whose file's method had no probe */
 	__u64 dispatch_ns; /* signed, like the next four */
 	__u64 vfs_ns;
 	__u64 op_ns;
@@ -132,7 +132,7 @@ struct record {
 	struct row_key key;
 } __attribute__((aligned(64)));
 
-/* The first records: index 0 means none, and a full table of calls overflows into the next. */
+/* Index 0 means no record. The calls that find the table full all share RECORD_OVERFLOW. */
 #define RECORD_OVERFLOW 1
 #define RECORD_FIRST 2
 #define UNGROUPED_RECORDS 1024 /* the shared ones that groups leave free */
@@ -150,7 +150,7 @@ enum call_state {
 	STATE_UNDERWAY,
 };
 
-/* A probe's attach cookie: its function's slot, above the flags of a `vfs` function. */
+/* A probe's attach cookie holds these flags of a `vfs` function, and its slot above them. */
 #define FAMILY_WRITES 1
 #define FAMILY_VECTORED 2
 #define SLOT_SHIFT 2
@@ -169,7 +169,7 @@ enum method_state {
 
 /* What the function probes have seen of a timed call. */
 struct layers {
-	__s64 vfs_ns; /* with all under it */
+	__s64 vfs_ns; /* including op_ns */
 	__s64 op_ns;
 	__s64 removed_ns;
 	__s16 depth; /* how many probed functions it is in */
@@ -183,23 +183,23 @@ struct call {
 	__u32 state;
 	__u32 record;
 	__u64 return_ip;
-	__u64 group; /* the thread's own */
-	__u64 weight;
+	__u64 group;  /* the thread's group, which a file's may replace in the row */
+	__u64 weight; /* how many calls it stands for, if it is timed */
 	__u64 start_ns;
 	__u64 skipped_ns; /* waits and our own work since the start */
 	__u64 wait_ns;
 	__u64 left_cpu_ns;  /* 0 unless it is waiting */
-	__u64 run_delay_ns; /* the scheduler's sum when we last read it */
+	__u64 run_delay_ns; /* the task's run_delay when it was last read for a row */
 	__u32 window;	    /* control.window when `state` was last known to hold */
 	__u32 lane;	    /* from 1 to LANE_COUNT; 0 until it has one */
-	__u64 queued_ns;    /* the scheduler's sum when we last added to the lane */
+	__u64 queued_ns;    /* the task's run_delay when it was last added to the lane */
 	struct layers layers;
 };
 
-/* In task storage. A task that has it is a target. */
+/* This is a thread's task storage. A task that has it is a target. */
 struct thread {
 	struct call call;
-	/* 0 unless it waits inside a call; the waker and the loader race for it. */
+	/* 0 unless it waits in a call. reach_cpu() and collect_waits() race to claim it. */
 	__u64 off_since_ns;
 };
 
@@ -229,7 +229,7 @@ struct cached_row {
  * moves the look-up of the storage from every call to every context switch.
  */
 struct cpu_state {
-	__u64 token; /* the running thread's saved registers plus the generation; 0 if unknown */
+	__u64 token; /* address of the thread's saved registers plus the generation, or 0 */
 	__u32 generation;
 	__u32 traced; /* the running thread is a target */
 	struct call call;
@@ -268,14 +268,13 @@ struct control {
 	__u32 scope;
 	__u32 held; /* the target is a command that has yet to call execve */
 	__u32 time_every_call;
-	__s64 stopwatch_cost_ns; /* what a call that does nothing measures */
+	__s64 stopwatch_cost_ns; /* the time that the clock shows for a call that does nothing */
 	__u64 sample_cost_ns;
 	__u32 probing;
-	__s64 dispatched_cost_ns; /* in place of stopwatch_cost_ns, when the clock starts at the
-				     dispatcher */
+	__s64 dispatched_cost_ns; /* the same, when the clock starts at the dispatcher */
 	__s64 probe_inside_ns;	  /* of a pair of probes, the cost between their two stamps */
-	__s64 vfs_outside_ns;	  /* and the rest of it */
-	__s64 method_outside_ns;
+	__s64 vfs_outside_ns;	  /* the rest of a pair's cost, for a `vfs` function */
+	__s64 method_outside_ns;  /* and for a method */
 } __attribute__((aligned(64)));
 
 #define WANTED_METHODS 16
@@ -293,7 +292,7 @@ struct status {
 	__u32 loader_tgid;
 	__u32 pid_level; /* the loader's pid namespace: its depth and its address */
 	__u64 pid_namespace;
-	__u64 wanted_methods[WANTED_METHODS]; /* seen in use, without a probe */
+	__u64 wanted_methods[WANTED_METHODS]; /* methods seen in use without a probe */
 } __attribute__((aligned(64)));
 
 #define MAX_ROOTS 1024
@@ -322,10 +321,10 @@ enum stack_kind {
 	STACK_WAIT_END
 };
 
-/* All that the end of a wait sends. */
+/* Every stack event starts with this. The end of a wait sends nothing more. */
 struct stack_head {
 	__u32 kind;
-	__u32 task; /* tells threads apart, and is no id for people */
+	__u32 task; /* tells threads apart; it may not be the id that the user sees */
 	__u64 time_ns;
 };
 

@@ -4,7 +4,7 @@
 
 #include "bpf/groups.h"
 
-/* Page by page, since the stack may end sooner. */
+/* The stack is copied page by page, because it may end before STACK_COPY_BYTES. */
 static __always_inline void copy_user_stack(struct stack_copy *copy, struct task_struct *task)
 {
 	user_registers(saved_regs(task), copy);
@@ -32,7 +32,7 @@ static __always_inline void fill_head(struct stack_head *head, struct task_struc
 	head->task = task->pid;
 }
 
-/* Sends the running task's stacks. `sample` says where it is; its frames are taken anew. */
+/* Sends the running task's stacks. All of `sample` is sent but its frames, which are taken anew. */
 static __always_inline void send_stack(void *context, struct task_struct *task,
 				       enum stack_kind kind, const struct sample_event *sample)
 {

@@ -49,7 +49,7 @@ static __noinline void reach_cpu(struct cpu_state *cpu, struct task_struct *task
 
 	*call = thread->call;
 	if (call->state != STATE_HELD)
-		call_abandoned(&thread->call); /* in case we miss its leaving */
+		call_abandoned(&thread->call); /* sched_switch may fail to show it leaving. */
 
 	/* A private record belongs to the CPU on which the call began, which may be another. */
 	if (in_call(call) && is_private(call->record)) {
@@ -63,7 +63,7 @@ static __noinline void reach_cpu(struct cpu_state *cpu, struct task_struct *task
 		send_wait_end(task);
 	windows_thread_loaded(cpu, task);
 
-	/* Read last, so that this program's time is part of the wait and not of the call's work. */
+	/* The clock is read last, so that this program's time counts as wait and not as work. */
 	__u64 now = bpf_ktime_get_ns();
 
 	end_wait(call, since_ns, now);
@@ -78,9 +78,9 @@ static __always_inline bool knows(const struct cpu_state *cpu, struct task_struc
 }
 
 /*
- * Looks at the running thread again: the loader has changed something, or there was a switch that
- * sched_switch did not show, as happens on some kernels. A sample that interrupts a storage call
- * finds no storage on 6.1, so its failure to find any is not `certain`.
+ * Looks at the running thread again, because the loader has changed something or sched_switch has
+ * missed a switch, as it does on some kernels. A sample is not `certain` that a thread without
+ * storage is a bystander: on 6.1 the look-up fails if the sample has interrupted another one.
  */
 static __noinline void refresh(struct cpu_state *cpu, bool certain)
 {

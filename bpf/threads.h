@@ -78,10 +78,7 @@ int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
 	return 0;
 }
 
-/*
- * A thread other than the leader takes over the leader's id in execve. Under --light, this is also
- * the first that we see of a launched command.
- */
+/* The group is renewed, because a thread that calls execve takes over its leader's id. */
 SEC("tp_btf/sched_process_exec")
 int BPF_PROG(on_exec, struct task_struct *task)
 {
@@ -98,7 +95,7 @@ int BPF_PROG(on_exec, struct task_struct *task)
 	return 0;
 }
 
-/* A task that moves may be running, and its CPU must look at it again. */
+/* A task that changes its cgroup may be running, so every CPU must look at its thread again. */
 SEC("tp_btf/cgroup_attach_task")
 int BPF_PROG(on_cgroup_move)
 {

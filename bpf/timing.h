@@ -5,12 +5,12 @@
 #include "bpf/call_state.h"
 #include "bpf/records.h"
 
-/* A row's stride adapts until a CPU times it about this often. */
+/* A row's stride adapts until each CPU times one of its calls about this often. */
 #define TIMING_INTERVAL_NS 250000
 #define MAX_STRIDE 512
 #define MAX_SPREAD_STEP (1 << 17)
 
-/* Returns how many calls the present one stands for. A random gap cannot beat against a loop. */
+/* Returns how many calls this one stands for. Gaps are random, so that no loop can keep step. */
 static __always_inline __u32 draw_next_gap(struct record *record)
 {
 	__u64 now = bpf_ktime_get_ns();
@@ -48,8 +48,8 @@ static __always_inline void add_latency(struct record *record, __s64 signed_ns, 
 }
 
 /*
- * The variance of the sum comes from the steps between successive timed calls, which needs no
- * mean. A call of weight 1 was certain to be timed, and adds none.
+ * The variance of the sum is estimated from the differences between successive timed calls, so it
+ * needs no mean. A call of weight 1 was certain to be timed, and adds no variance.
  */
 static __always_inline void add_timing(struct record *record, __s64 cpu_ns, __u64 weight)
 {
@@ -67,7 +67,7 @@ static __always_inline void add_timing(struct record *record, __s64 cpu_ns, __u6
 	record->last_cpu_ns = cpu_ns;
 }
 
-/* The scheduler sums each task's time in run queues, so wake-ups need no program of ours. */
+/* The scheduler sums each task's time in run queues, so we need no program on wake-ups. */
 static __always_inline __u64 run_delay_ns(struct task_struct *task)
 {
 	return bpf_core_field_exists(task->sched_info.run_delay) ? task->sched_info.run_delay : 0;
@@ -89,7 +89,7 @@ static __always_inline void add_layers(struct record *record, const struct call 
 	const struct layers *layers = &call->layers;
 	__u64 weight = call->weight;
 
-	/* A kretprobe that has no slot left misses its return. Below 0, one came on mid-call. */
+	/* Above 0, a kretprobe with no slot missed a return. Below 0, probes came on mid-call. */
 	if (layers->depth > 0)
 		atomic_add(status.lost, 1);
 	if (layers->depth)
@@ -127,12 +127,14 @@ static __noinline void finish_timing(struct call *call, __u32 state, __u64 now)
 		call->layers.dispatched ? control.dispatched_cost_ns : control.stopwatch_cost_ns;
 
 	cpu_ns -= stopwatch_cost_ns;
-	/* While the probes come off, half of a pair has no known cost. A hot row can spare the
-	 * call. */
+	/*
+	 * While probes are being taken off, a call may pass only one probe of a pair, whose cost
+	 * alone is unknown. Such a call is left out if its row is hot enough to have others.
+	 */
 	if (state == STATE_TIMED && (control.probing || !call->layers.depth || call->weight == 1))
 		add_timing(record, cpu_ns, call->weight);
 	if (state == STATE_TIMED && call->layers.probing && control.probing)
 		add_layers(record, call, cpu_ns, stopwatch_cost_ns);
-	/* Every call that waits comes here, so none of them stands for others. */
+	/* Every call that waits is recorded here, so such a call stands only for itself. */
 	add_latency(record, cpu_ns + call->wait_ns, call->wait_ns ? 1 : call->weight);
 }

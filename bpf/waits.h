@@ -13,7 +13,7 @@ static __always_inline void add_wait(__u32 index, __u64 since_ns, __u64 now)
 		atomic_add(record->wait_ns, now - since_ns);
 }
 
-/* For a thread that has left its CPU. Outside a call, that is no wait of ours. */
+/* A thread has left its CPU. That counts as a wait only if the thread is inside a call. */
 static __always_inline void begin_wait(struct call *call, struct task_struct *task, __u64 now,
 				       __u32 user)
 {
@@ -29,7 +29,7 @@ static __always_inline void begin_wait(struct call *call, struct task_struct *ta
 	if (!record || !in_call(call))
 		return;
 	if (call->state == STATE_COUNTED) {
-		/* Nobody saw it start. The last timed call of its row stands in for that part. */
+		/* Its start was not timed, so assume that it ran as long as the last timed call. */
 		call_waited(call, now - record->lead_ns);
 	} else if (call->state == STATE_TIMED && !call->wait_ns && is_private(call->record)) {
 		__s64 lead_ns = now - call->start_ns - call->skipped_ns;
@@ -52,7 +52,7 @@ static __always_inline void end_wait(struct call *call, __u64 since_ns, __u64 no
 	}
 }
 
-/* A thread that has waited for the loader alone would not have waited if nobody traced. */
+/* Drops a wait for a CPU that only the loader held, since it would not happen without tracing. */
 static __always_inline void forgive_wait(struct thread *thread)
 {
 	struct call *call = &thread->call;
@@ -60,7 +60,7 @@ static __always_inline void forgive_wait(struct thread *thread)
 	if (!call->left_cpu_ns)
 		return;
 	if (sends_wait_stacks)
-		return; /* its stack has been sent, and the flame graph must add up */
+		return; /* Its stack has been sent, and the flame graph must add up. */
 	call->skipped_ns += bpf_ktime_get_ns() - call->left_cpu_ns;
 	thread->off_since_ns = call->left_cpu_ns = 0;
 }

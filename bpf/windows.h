@@ -125,7 +125,10 @@ static __always_inline void windows_thread_unloading(struct cpu_state *cpu,
 
 	if (!has_windows)
 		return;
-	/* No sys_exit has come since its last wait, to add that wait's time in the run queue. */
+	/*
+	 * The scheduler books a wait's time in the run queue only after sched_switch. sys_exit
+	 * would add it to the row, but none has been seen since the thread's last wait.
+	 */
 	if (call->state == STATE_FRESH && call->wait_ns) {
 		struct record *record = record_at(call->record);
 

@@ -121,8 +121,7 @@ static __always_inline bool in_user_mode(const struct interrupted_regs *regs)
 	return regs->cs & 3;
 }
 
-/* `sysret` returns to the address in cx. The other ways out return to the one that sys_enter saw.
- */
+/* `sysret` returns to the address in cx, and the other ways out to the one that sys_enter saw. */
 static __always_inline bool just_returned(const struct interrupted_regs *regs, __u64 return_ip)
 {
 	__u64 ip = regs->ip, cx = regs->cx;
