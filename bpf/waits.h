@@ -13,6 +13,17 @@ static __always_inline void add_wait(__u32 index, __u64 since_ns, __u64 now)
 		atomic_add(record->wait_ns, now - since_ns);
 }
 
+/* Under --light most waits come here. Trying the thread's last row spares a hash look-up. */
+static __always_inline void find_underway_row(struct call *call, struct task_struct *task, __u64 id,
+					      __u32 user)
+{
+	__u64 group = call_group(task, call, id, user);
+	struct record *last = record_at(call->record);
+
+	if (!last || last->key.call != id || last->key.group != group || is_private(call->record))
+		call->record = row_record(task, id, group, user);
+}
+
 /* A thread has left its CPU. That counts as a wait only if the thread is inside a call. */
 static __always_inline void begin_wait(struct call *call, struct task_struct *task, __u64 now,
 				       __u32 user)
@@ -20,7 +31,7 @@ static __always_inline void begin_wait(struct call *call, struct task_struct *ta
 	__u64 id = call->state == STATE_FRESH ? pending_call(task) : 0;
 
 	if (id) {
-		call->record = row_record(task, id, call_group(task, call, id, user), user);
+		find_underway_row(call, task, id, user);
 		call_found_underway(call, now);
 	}
 
