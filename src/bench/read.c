@@ -44,22 +44,22 @@ static void find_columns(struct reading *reading)
 	}
 }
 
-static int time_reading(const struct bench *bench, enum source_kind kind, struct reading *reading,
+static int time_reading(const struct bench *bench, enum readable_kind kind, struct reading *reading,
 			struct error *err)
 {
-	CLEANUP(source_close) struct source source;
+	CLEANUP(readable_close) struct readable readable;
 	const char *path = bench->request->file;
 	unsigned int reads =
 		bench->request->runs ? MIN(bench->request->runs, KMOD_MAX_COUNT) : READS;
-	int code = path ? source_open_path(&source, path, reading->size, err)
-			: source_open(&source, kind, reading->size, err);
+	int code = path ? readable_open_path(&readable, path, reading->size, err)
+			: readable_open(&readable, kind, reading->size, err);
 
-	reading->bytes = source.bytes;
+	reading->bytes = readable.bytes;
 	reading->rungs = rungs_untimed();
-	code = code ?: ladder_time(&source, reads, &reading->rungs, err);
+	code = code ?: ladder_time(&readable, reads, &reading->rungs, err);
 	/* The module reads at once after its refill, and would time the wait for a pty's worker. */
-	if (!code && bench->module >= 0 && !(kind == SOURCE_PTY && reading->size))
-		code = module_time_read(bench->module, &source, reads, &reading->rungs, err);
+	if (!code && bench->module >= 0 && !(kind == READABLE_PTY && reading->size))
+		code = module_time_read(bench->module, &readable, reads, &reading->rungs, err);
 	find_columns(reading);
 	return code;
 }
@@ -126,17 +126,18 @@ static void summarise(const struct bench *bench, const char *kind, const struct 
 		list_rungs(bench, kind, &one->rungs);
 }
 
-static int time_kind(const struct bench *bench, enum source_kind kind, struct error *err)
+static int time_kind(const struct bench *bench, enum readable_kind kind, struct error *err)
 {
 	struct reading readings[ARRAY_SIZE(sizes)];
-	const char *name = source_name(kind);
+	const char *name = readable_name(kind);
 	size_t count = 0;
 
-	if (kind == SOURCE_DISK && !host_is_on_disk(host_scratch_folder())) {
+	if (kind == READABLE_DISK && !host_is_on_disk(host_scratch_folder())) {
 		add_cost(bench, name, skipped("no disk"));
 		return 0;
 	}
-	for (; count < ARRAY_SIZE(sizes) && (kind != SOURCE_PTY || sizes[count] <= MOST_PTY_BYTES);
+	for (;
+	     count < ARRAY_SIZE(sizes) && (kind != READABLE_PTY || sizes[count] <= MOST_PTY_BYTES);
 	     count++) {
 		readings[count].size = sizes[count];
 
@@ -155,7 +156,7 @@ static int time_kind(const struct bench *bench, enum source_kind kind, struct er
 
 	for (const struct reading *reading = readings; reading <= most; reading++)
 		add_reading(bench, name, reading, reading == most ? byte_ns : NAN);
-	if (kind == SOURCE_TMPFS || kind == SOURCE_PATH)
+	if (kind == READABLE_TMPFS || kind == READABLE_PATH)
 		summarise(bench, name, one, byte_ns);
 	return 0;
 }
@@ -180,8 +181,8 @@ int bench_read(const struct bench *bench, struct error *err)
 	for (int rung = 0; rung < RUNG_COUNT; rung++)
 		sheet_add_field(sheet, rung_keys[rung], NULL, FIELD_NS);
 	if (bench->request->file)
-		code = time_kind(bench, SOURCE_PATH, err);
-	for (enum source_kind kind = 0; kind < SOURCE_PATH && !bench->request->file && !code;
+		code = time_kind(bench, READABLE_PATH, err);
+	for (enum readable_kind kind = 0; kind < READABLE_PATH && !bench->request->file && !code;
 	     kind++)
 		code = time_kind(bench, kind, err);
 	sheet_note(sheet,

@@ -53,13 +53,13 @@ static void verifier_close(struct verifier *self)
 
 static int time_round(struct verifier *self, struct read_case *read_case)
 {
-	CLEANUP(source_close) struct source source;
+	CLEANUP(readable_close) struct readable readable;
 	struct rungs rungs = rungs_untimed();
-	int code = source_open(&source, read_case->kind, read_case->size, self->err);
+	int code = readable_open(&readable, read_case->kind, read_case->size, self->err);
 
-	code = code ?: ladder_time(&source, CALLS_PER_ROUND, &rungs, self->err);
+	code = code ?: ladder_time(&readable, CALLS_PER_ROUND, &rungs, self->err);
 	if (!code && self->module_fd >= 0)
-		code = module_time_read(self->module_fd, &source, CALLS_PER_ROUND, &rungs,
+		code = module_time_read(self->module_fd, &readable, CALLS_PER_ROUND, &rungs,
 					self->err);
 	if (code)
 		return code;
@@ -218,7 +218,7 @@ static void plan(struct verifier *self, const struct verify_request *request)
 
 	for (enum contender contender = 0; contender < CONTENDER_COUNT; contender++)
 		self->findings.runs[contender] = is_asked_for(self->tracing, contender);
-	for (enum source_kind kind = 0; kind < VERIFIED_KINDS; kind++)
+	for (enum readable_kind kind = 0; kind < VERIFIED_KINDS; kind++)
 		for (size_t i = 0; i < ARRAY_SIZE(sizes); i++)
 			if (!request->kinds || request->kinds & 1U << kind)
 				*vec_push(&self->findings.cases) =

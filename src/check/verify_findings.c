@@ -78,7 +78,7 @@ static void add_row(const struct findings *findings, const struct read_case *rea
 	AUTO_FREE char *size = xasprintf("%zu", read_case->size);
 	enum verdict worst = VERDICT_OK;
 
-	sheet_add_text(row, source_name(read_case->kind), TONE_PLAIN);
+	sheet_add_text(row, readable_name(read_case->kind), TONE_PLAIN);
 	sheet_add_text(row, size, TONE_PLAIN);
 	sheet_add_number(row, (double)read_case->size, TONE_PLAIN);
 	sheet_add_text(row, span_names[span], TONE_PLAIN);

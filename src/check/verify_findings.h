@@ -4,7 +4,7 @@
 #include "analysis/agree.h"
 #include "base/error.h"
 #include "model/sheet.h"
-#include "system/timing/source.h"
+#include "system/timing/readable.h"
 
 /* An engine, with one type of probe. */
 enum contender {
@@ -16,7 +16,7 @@ enum contender {
 
 /* Reads of one size from one kind of file. */
 struct read_case {
-	enum source_kind kind;
+	enum readable_kind kind;
 	size_t size;
 	VEC(struct rungs) rounds;
 	struct figure traced[CONTENDER_COUNT][SPAN_COUNT]; /* in the last of the attempts */

@@ -11,7 +11,7 @@
 #define MAX_SPINS 1024
 
 struct job {
-	enum source_kind kind;
+	enum readable_kind kind;
 	size_t size;
 	uint64_t calls;
 };
@@ -34,21 +34,22 @@ static void lose_step(const struct job *job, unsigned int *seed)
 
 static int read_in_a_loop(const struct job *job, struct error *err)
 {
-	CLEANUP(source_close) struct source source;
-	int code = source_open(&source, job->kind, job->size, err);
+	CLEANUP(readable_close) struct readable readable;
+	int code = readable_open(&readable, job->kind, job->size, err);
 
 	if (code)
 		return code;
 
-	struct raw_call call = source_call(&source);
+	struct raw_call call = readable_call(&readable);
 	unsigned int seed = arc4random();
 
 	for (uint64_t i = 0; i < job->calls && !code; i++) {
 		if (i % CALLS_PER_PAUSE == 0)
 			lose_step(job, &seed);
-		code = source_prepare(&source) ?: source_finish(&source, raw_call_make(&call));
+		code = readable_prepare(&readable)
+			       ?: readable_finish(&readable, raw_call_make(&call));
 	}
-	return code ? fail_errno(err, code, "cannot read a %s file", source_name(job->kind)) : 0;
+	return code ? fail_errno(err, code, "cannot read a %s file", readable_name(job->kind)) : 0;
 }
 
 /* Jobs come over a socket, because recv() is not read(). */
@@ -93,7 +94,7 @@ static int gone(struct error *err)
 	return fail(err, -ESRCH, "the process that makes the reads was killed");
 }
 
-int worker_begin(struct worker *worker, enum source_kind kind, size_t size, uint64_t calls,
+int worker_begin(struct worker *worker, enum readable_kind kind, size_t size, uint64_t calls,
 		 struct error *err)
 {
 	struct job job = { kind, size, calls };

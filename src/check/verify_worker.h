@@ -8,7 +8,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-#include "system/timing/source.h"
+#include "system/timing/readable.h"
 
 struct worker {
 	pid_t pid;
@@ -19,7 +19,7 @@ struct worker {
 int worker_open(struct worker *worker, int cpu, struct error *err);
 
 /* Has it begin `calls` reads. */
-int worker_begin(struct worker *worker, enum source_kind kind, size_t size, uint64_t calls,
+int worker_begin(struct worker *worker, enum readable_kind kind, size_t size, uint64_t calls,
 		 struct error *err);
 
 /* Waits for the job's end, and fails if the job did. */

@@ -7,7 +7,7 @@
 #include "cli/command.h"
 #include "cli/publish.h"
 #include "cli/status.h"
-#include "system/timing/source.h"
+#include "system/timing/readable.h"
 
 static int compare(const struct options *options, struct sheet *sheet, struct error *err)
 {
@@ -25,8 +25,8 @@ static int run_verify(const struct options *options)
 
 static int add_kind(struct options *options, const char *value, struct error *err)
 {
-	for (enum source_kind kind = 0; kind < VERIFIED_KINDS; kind++) {
-		if (!strcmp(source_name(kind), value)) {
+	for (enum readable_kind kind = 0; kind < VERIFIED_KINDS; kind++) {
+		if (!strcmp(readable_name(kind), value)) {
 			options->verify.kinds |= 1U << kind;
 			return 0;
 		}

@@ -54,7 +54,7 @@ bool request_shows(const struct trace_request *request, const char *syscall);
 bool request_leaves_engine_open(const struct trace_request *request);
 
 struct verify_request {
-	unsigned int kinds; /* a bit for each enum source_kind; 0 for all */
+	unsigned int kinds; /* a bit for each enum readable_kind; 0 for all */
 	unsigned int calls; /* to trace of each kind and size; 0 for the default */
 };
 

@@ -57,24 +57,24 @@ static struct rung_time in_ns(const struct kmod_timing *timing, double ns_per_ti
 	};
 }
 
-int module_time_read(int module_fd, const struct source *source, unsigned int count,
+int module_time_read(int module_fd, const struct readable *readable, unsigned int count,
 		     struct rungs *rungs, struct error *err)
 {
-	const char *name = source_name(source->kind);
+	const char *name = readable_name(readable->kind);
 	struct kmod_read request = {
-		.buffer = (uintptr_t)source->buffer,
-		.size = source->size,
+		.buffer = (uintptr_t)readable->buffer,
+		.size = readable->size,
 		.count = count,
-		.fd = source->fd,
-		.refill_fd = source->refill_fd,
+		.fd = readable->fd,
+		.refill_fd = readable->refill_fd,
 	};
 
 	/* Ctrl-Z interrupts it too. */
 	if (TEMP_FAILURE_RETRY(ioctl(module_fd, KMOD_TIME_READ, &request)))
 		return fail_errno(err, -errno, "the module cannot read a %s file", name);
-	if (request.fewest_bytes != source->bytes || request.most_bytes != source->bytes)
+	if (request.fewest_bytes != readable->bytes || request.most_bytes != readable->bytes)
 		return fail(err, -EIO, "the module read %llu to %llu bytes of a %s file, not %zu",
-			    request.fewest_bytes, request.most_bytes, name, source->bytes);
+			    request.fewest_bytes, request.most_bytes, name, readable->bytes);
 	for (int rung = 0; rung < KMOD_RUNG_COUNT; rung++)
 		rungs->at[RUNG_DISPATCHER + rung] =
 			in_ns(&request.rungs[rung], (double)NS_PER_MS / (double)request.tsc_khz);

@@ -6,7 +6,7 @@
 
 #include "kmod/shared.h"
 #include "model/rungs.h"
-#include "system/timing/source.h"
+#include "system/timing/readable.h"
 
 /* Returns a descriptor, which the caller closes, of a module that is willing to serve us. */
 int module_open(struct error *err);
@@ -15,7 +15,7 @@ int module_open(struct error *err);
  * Fills the rungs from RUNG_DISPATCHER on, each from `count` reads, and returns 0. One that the
  * module could not find in this kernel is NAN.
  */
-int module_time_read(int module_fd, const struct source *source, unsigned int count,
+int module_time_read(int module_fd, const struct readable *readable, unsigned int count,
 		     struct rungs *rungs, struct error *err);
 
 /* These two return 0 or a negative errno. */

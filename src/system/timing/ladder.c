@@ -8,7 +8,7 @@
 #define STEPS (HARNESS + 1)
 
 struct ladder {
-	const struct source *source;
+	const struct readable *readable;
 	struct raw_call calls[HARNESS];
 	unsigned int count;
 	uint64_t *ticks; /* `count` for each step */
@@ -22,7 +22,7 @@ static uint64_t *ticks_of(const struct ladder *ladder, int step)
 /* The rungs take turns, so that a change in the machine's speed meets them all alike. */
 static int climb(const struct ladder *ladder, unsigned int turn)
 {
-	int code = source_prepare(ladder->source);
+	int code = readable_prepare(ladder->readable);
 	long result = 0;
 
 	if (code)
@@ -30,7 +30,7 @@ static int climb(const struct ladder *ladder, unsigned int turn)
 	ticks_of(ladder, HARNESS)[turn] = time_call(NULL, &result);
 	for (int rung = 0; rung <= RUNG_USER; rung++)
 		ticks_of(ladder, rung)[turn] = time_call(&ladder->calls[rung], &result);
-	return source_finish(ladder->source, result);
+	return readable_finish(ladder->readable, result);
 }
 
 static int compare_ticks(const void *a, const void *b)
@@ -58,23 +58,23 @@ static void summarise(const struct ladder *ladder, double ns_per_tick, struct ru
 	}
 }
 
-int ladder_time(const struct source *source, unsigned int count, struct rungs *rungs,
+int ladder_time(const struct readable *readable, unsigned int count, struct rungs *rungs,
 		struct error *err)
 {
-	CLEANUP(source_close) struct source null;
-	int code = source_open(&null, SOURCE_NULL, source->size, err);
+	CLEANUP(readable_close) struct readable null;
+	int code = readable_open(&null, READABLE_NULL, readable->size, err);
 
 	if (code)
 		return code;
 
 	AUTO_FREE uint64_t *ticks = xcalloc((size_t)STEPS * count, sizeof(*ticks));
 	const struct ladder ladder = {
-		.source = source,
+		.readable = readable,
 		.calls = {
 			[RUNG_UNKNOWN_CALL] = { null_call_number() },
 			[RUNG_BAD_DESCRIPTOR] = { SYS_read, { -1 } },
-			[RUNG_DEV_NULL] = source_call(&null),
-			[RUNG_USER] = source_call(source),
+			[RUNG_DEV_NULL] = readable_call(&null),
+			[RUNG_USER] = readable_call(readable),
 		},
 		.count = count,
 		.ticks = ticks,
@@ -85,7 +85,8 @@ int ladder_time(const struct source *source, unsigned int count, struct rungs *r
 	for (unsigned int turn = 0; turn < count && !code; turn++)
 		code = climb(&ladder, turn);
 	if (code)
-		return fail_errno(err, code, "cannot read a %s file", source_name(source->kind));
+		return fail_errno(err, code, "cannot read a %s file",
+				  readable_name(readable->kind));
 
 	double elapsed_ns = (double)(monotonic_ns() - start_ns);
 
