@@ -51,7 +51,11 @@ VERSION := $(shell sed -n '1s/.*(\(.*\)).*/\1/p' debian/changelog)
 
 find = $(sort $(shell find $(1) -name '$(2)' 2>/dev/null))
 
-SRCS := $(call find,src,*.c)
+# The kernel's name for the compiler's target. Only that folder of src/arch/ is built.
+ARCH := $(shell $(CC) -dumpmachine | sed 's/-.*//; s/x86_64/x86/; s/aarch64/arm64/')
+
+PORTABLE_SRCS := $(filter-out src/arch/%,$(call find,src,*.c))
+SRCS := $(PORTABLE_SRCS) $(call find,src/arch/$(ARCH),*.c)
 BPF_SRCS := $(wildcard bpf/*.bpf.c)
 UNIT_SRCS := $(wildcard tests/unit/test_*.c)
 UNIT_SUPPORT_SRCS := $(filter-out $(UNIT_SRCS),$(wildcard tests/unit/*.c))
@@ -64,6 +68,9 @@ FORMATTED := $(wildcard vmlinux.h) $(call find,bpf kmod src tests,*.[ch])
 OBJS := $(SRCS:%.c=$(BUILD)/obj/%.o)
 BPF_OBJS := $(patsubst %.c,$(BUILD)/obj/%.o,$(BPF_SRCS) $(WORKLOAD_BPF_SRCS))
 SKELS := $(BPF_SRCS:bpf/%.bpf.c=$(BUILD)/skel/%.skel.h)
+EMBEDDED := $(call find,src,*.css) $(call find,src,*.js) $(if $(filter x86,$(ARCH)),$(BUILD)/gate32)
+EMBEDS := $(patsubst %,$(BUILD)/skel/%.embed.h,$(notdir $(EMBEDDED)))
+GENERATED := $(SKELS) $(BUILD)/skel/version.h $(EMBEDS)
 SAN_OBJS := $(patsubst %.c,$(BUILD)/san/%.o,$(filter-out src/cli/main.c,$(SRCS)))
 UNIT_SUPPORT_OBJS := $(UNIT_SUPPORT_SRCS:%.c=$(BUILD)/san/%.o)
 UNITS := $(UNIT_SRCS:tests/unit/%.c=$(BUILD)/unit/%)
@@ -83,7 +90,7 @@ OUR_CFLAGS := -std=gnu11 -Wall -Wextra -Wno-missing-field-initializers $(WERROR)
 COMPILE = $(CC) $(OUR_CPPFLAGS) $(CPPFLAGS) $(OUR_CFLAGS) $(CFLAGS) -MMD -MP -c
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
-BPF_FLAGS := -target bpf -mcpu=v3 -O2 -g -Wall $(WERROR) -D__TARGET_ARCH_x86 -iquote . \
+BPF_FLAGS := -target bpf -mcpu=v3 -O2 -g -Wall $(WERROR) -D__TARGET_ARCH_$(ARCH) -iquote . \
 	     $(PACKAGE_CFLAGS)
 
 # A change in any of these rebuilds everything.
@@ -132,24 +139,25 @@ endef
 $(SKELS): $(BUILD)/skel/%.skel.h: $(BUILD)/obj/bpf/%.bpf.o
 	$(skeleton)
 
-# `bench gates` carries a 32-bit program inside it. With no library, it needs no multilib.
-$(BUILD)/skel/gate32.bytes: src/bench/x86_gate32.S src/bench/x86_gate32.h $(BUILD)/settings
-	$(call say,AS,$<)
+# Embeds a file: flame.js.embed.h defines flame_js[], which holds its bytes and then a zero.
+$(foreach f,$(EMBEDDED),$(eval $(BUILD)/skel/$(notdir $(f)).embed.h: $(f)))
+$(EMBEDS):
+	$(call say,EMBED,$<)
 	@mkdir -p $(@D)
-	$(Q)$(CC) -m32 -static -nostdlib -s -iquote src -o $(@D)/gate32 $<
-	$(Q)od -An -v -tu1 $(@D)/gate32 | sed 's/[0-9]\+/&,/g' > $@
+	$(Q){ echo 'static const char $(subst .,_,$(<F))[] ='; \
+		od -An -v -tx1 $< | sed 's/ /\\x/g; s/.*/"&"/'; echo ';'; } > $@
 
-$(foreach d,obj san,$(BUILD)/$(d)/src/bench/x86_gates.o): $(BUILD)/skel/gate32.bytes
+# `bench gates` carries a 32-bit program inside it. With no library, it needs no multilib.
+$(BUILD)/gate32: src/arch/x86/gate32.S src/arch/x86/gate32.h $(BUILD)/settings
+	$(call say,AS,$<)
+	$(Q)$(CC) -m32 -static -nostdlib -s -iquote src -o $@ $<
 
 $(BUILD)/skel/version.h: debian/changelog
 	@mkdir -p $(@D)
 	$(Q)echo '#define VERSION "$(VERSION)"' > $@
 
-$(BUILD)/obj/src/cli/main.o: $(BUILD)/skel/version.h
-
 # -MMD learns of a generated header only after a first build.
-LOADER_SRCS := $(filter src/system/loader/%,$(SRCS))
-$(foreach d,obj san,$(LOADER_SRCS:%.c=$(BUILD)/$(d)/%.o)): $(SKELS)
+$(OBJS) $(SAN_OBJS): | $(GENERATED)
 
 # ---- Installing ----
 
@@ -246,12 +254,17 @@ $(BUILD)/skel/floor.skel.h: $(BUILD)/obj/tests/workloads/floor/floor.bpf.o
 
 TIDIED := $(SRCS) $(UNIT_SRCS) $(UNIT_SUPPORT_SRCS) $(WORKLOAD_SRCS)
 
-.PHONY: format check-format tidy
+.PHONY: format check-format check-portable tidy
 format:
 	$(Q)$(CLANG_FORMAT) -i $(FORMATTED)
 
 check-format:
 	$(Q)$(CLANG_FORMAT) --dry-run --Werror $(FORMATTED)
+
+# What is outside src/arch/ must compile for arm64 too. The libraries' headers are this machine's.
+check-portable: $(GENERATED)
+	$(Q)$(CLANG) --target=aarch64-linux-gnu -fsyntax-only -isystem /usr/aarch64-linux-gnu/include \
+		$(OUR_CPPFLAGS) $(OUR_CFLAGS) $(filter-out $(call find,src,x86_*),$(PORTABLE_SRCS))
 
 tidy: $(TIDIED:%.c=$(BUILD)/tidy/%.ok)
 

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/processor.h"
 #include "model/calls.h"
 
 #define MAX_FINDINGS 3
@@ -45,8 +46,8 @@ static struct finding missed_vdso(const struct row *row, const char *label)
 	return (struct finding){
 		cpu_time_ns(row->sum_ns),
 		xasprintf(
-			"%s enters the kernel, where the vDSO need not. Call it through the C library, with a clock that is not a CPU-time one, on a clock source such as tsc.",
-			label),
+			"%s enters the kernel, where the vDSO need not. Call it through the C library, with a clock that is not a CPU-time one, on a clock source such as %s.",
+			label, processor.best_clock),
 	};
 }
 

@@ -5,6 +5,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/processor.h"
 #include "bench/bench.h"
 #include "bench/scratch.h"
 #include "system/module/module.h"
@@ -171,11 +172,13 @@ int bench_ring0(const struct bench *bench, struct error *err)
 	const long default_action[4] = { 0 }; /* the kernel's struct sigaction, with SIG_DFL */
 	struct operation operations[] = {
 		{ "open+close", LOOP, 0, 2,
-		  .steps = { { SYS_open, KMOD_OPEN, .args = { (long)FILE_NAME, O_RDONLY } },
+		  .steps = { { processor.open_call, KMOD_OPEN,
+			       .args = { (long)FILE_NAME, O_RDONLY } },
 			     { SYS_close, KMOD_CLOSE, .takes_result = true } } },
 		{ "link+unlink", LOOP, 0, 2,
-		  .steps = { { SYS_link, KMOD_LINK, .args = { (long)FILE_NAME, (long)"twin" } },
-			     { SYS_unlink, KMOD_UNLINK, .args = { (long)"twin" } } } },
+		  .steps = { { processor.link_call, KMOD_LINK,
+			       .args = { (long)FILE_NAME, (long)"twin" } },
+			     { processor.unlink_call, KMOD_UNLINK, .args = { (long)"twin" } } } },
 		{ "dup", LOOP, ANY_DESCRIPTOR, 1,
 		  .steps = { { SYS_dup, KMOD_DUP, .args = { file } } } },
 		{ "signal", LOOP, 0, 1,

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/processor.h"
 #include "system/host/facts.h"
 #include "system/host/privileges.h"
 #include "system/module/module.h"
@@ -148,9 +149,10 @@ static void check_extras(struct sheet *sheet)
 
 	AUTO_FREE char *clock_detail =
 		xasprintf(fast ? "%s" : "%s is slow to read, which blurs timed calls", clock);
+	AUTO_FREE char *clock_cure =
+		xasprintf("boot with clocksource=%s, if that is stable", processor.best_clock);
 
-	add(sheet, "clock", ok_if(fast), clock_detail,
-	    "boot with clocksource=tsc, if that is stable");
+	add(sheet, "clock", ok_if(fast), clock_detail, clock_cure);
 }
 
 static void check_mitigations(struct sheet *sheet)

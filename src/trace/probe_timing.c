@@ -8,6 +8,7 @@
 
 #include "analysis/stats.h"
 #include "base/clock.h"
+#include "base/processor.h"
 #include "system/host/facts.h"
 #include "system/timing/timing.h"
 
@@ -74,7 +75,7 @@ static void time_calls(struct loader *loader, int null_fd, struct probe_stage *s
 	char byte;
 	const struct raw_call refused = { SYS_read, { -1, (long)&byte, 1 } };
 	const struct raw_call empty = { SYS_read, { null_fd, (long)&byte, 1 } };
-	const struct raw_call unassigned = { .nr = UNASSIGNED_SYSCALL };
+	const struct raw_call unassigned = { .nr = processor.unassigned_call };
 	double refused_ns[ROUNDS], step_ns[ROUNDS], op_ns[ROUNDS], unassigned_ns[ROUNDS];
 	bool filtered = host_filters_us(); /* a filter may kill us for a number that it lacks */
 

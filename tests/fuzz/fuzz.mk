@@ -41,8 +41,7 @@ $(FUZZ_DIR)/obj/%.o: %.c Makefile tests/fuzz/fuzz.mk | libraries
 	$(Q)$(CLANG) $(OUR_CPPFLAGS) $(CPPFLAGS) -std=gnu11 -O1 -g $(SANITIZE) \
 		-fsanitize=fuzzer-no-link -MMD -MP -c -o $@ $<
 
-# The plain object's rules know which generated headers a source needs.
-$(FUZZED_SRCS:%.c=$(FUZZ_DIR)/obj/%.o): $(FUZZ_DIR)/obj/%.o: | $(BUILD)/obj/%.o
+$(FUZZED_SRCS:%.c=$(FUZZ_DIR)/obj/%.o): | $(GENERATED)
 
 define link_fuzzer
 $(call say,LINK,$@)

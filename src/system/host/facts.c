@@ -1,6 +1,7 @@
 #include "system/host/facts.h"
 
 #include <errno.h>
+#include <fnmatch.h>
 #include <glob.h>
 #include <linux/magic.h>
 #include <string.h>
@@ -8,6 +9,8 @@
 #include <sys/statfs.h>
 #include <sys/utsname.h>
 #include <unistd.h>
+
+#include "base/processor.h"
 
 #define EVENT_SOURCES "/sys/bus/event_source/devices/"
 
@@ -65,7 +68,7 @@ static char *cpu_model(void)
 {
 	AUTO_FCLOSE FILE *cpuinfo = fopen("/proc/cpuinfo", "re");
 
-	return cpuinfo ? host_find_field(cpuinfo, "model name") : NULL;
+	return cpuinfo ? host_find_field(cpuinfo, processor.model_key) : NULL;
 }
 
 static void list_mitigations(struct machine *machine)
@@ -116,10 +119,15 @@ bool host_has_kprobes(void)
 	return !access(EVENT_SOURCES "kprobe", F_OK);
 }
 
-/* A CPU with two kinds of core has a source for each. */
 bool host_has_counters(void)
 {
-	return !access(EVENT_SOURCES "cpu", F_OK) || !access(EVENT_SOURCES "cpu_core", F_OK);
+	for (const char *const *pmu = processor.pmus; *pmu; pmu++) {
+		AUTO_FREE char *path = xasprintf(EVENT_SOURCES "%s", *pmu);
+
+		if (!access(path, F_OK))
+			return true;
+	}
+	return false;
 }
 
 bool host_has_offline_cpus(void)
@@ -129,7 +137,10 @@ bool host_has_offline_cpus(void)
 
 bool host_clock_is_fast(const char *source)
 {
-	return !strcmp(source, "tsc") || !strcmp(source, "kvm-clock") || strstr(source, "tsc_page");
+	for (const char *const *pattern = processor.fast_clocks; *pattern; pattern++)
+		if (!fnmatch(*pattern, source, 0))
+			return true;
+	return false;
 }
 
 const char *host_scratch_folder(void)

@@ -1,12 +1,17 @@
 #include "system/symbols/binary.h"
 
+#include <dwarf.h>
 #include <elfutils/libdwfl.h>
 #include <search.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/memory.h"
-#include "system/symbols/unwind.h"
+#include "base/processor.h"
+
+/* Places in struct frame_registers. The rest hold registers that a function must preserve. */
+#define INSTRUCTION_POINTER 0
+#define STACK_POINTER 1
 
 char *__cxa_demangle(const char *mangled, char *buffer, size_t *length, int *status);
 
@@ -123,6 +128,28 @@ static Dwarf_Frame *frame_at(const struct binary *binary, uint64_t address)
 	return table && !dwarf_cfi_addrframe(table, address - bias, &frame) ? frame : NULL;
 }
 
+/* Leaves the register alone unless the frame saved it within our copy of the stack. */
+static bool restore(Dwarf_Frame *frame, int place, uint64_t base, const struct user_stack *stack,
+		    struct frame_registers *registers)
+{
+	uint64_t *value = &registers->at[place];
+	Dwarf_Op room[3], *ops;
+	size_t count;
+
+	if (dwarf_frame_register(frame, (int)processor.dwarf_registers[place], room, &ops,
+				 &count) ||
+	    !count || count > 2 || ops[0].atom != DW_OP_call_frame_cfa ||
+	    (count == 2 && ops[1].atom != DW_OP_plus_uconst))
+		return false;
+
+	uint64_t at = base + (count == 2 ? ops[1].number : 0) - stack->base;
+
+	if (at > stack->size || stack->size - at < sizeof(*value))
+		return false;
+	memcpy(value, stack->bytes + at, sizeof(*value));
+	return true;
+}
+
 /*
  * libdw's own unwinder wants a session for each process, which would read libc anew for each. Its
  * tables are per file, and nearly every frame's rule is a register plus an offset.
@@ -131,6 +158,21 @@ bool binary_unwind(struct binary *binary, uint64_t offset, const struct user_sta
 		   struct frame_registers *registers)
 {
 	AUTO_FREE Dwarf_Frame *frame = frame_at(binary, address_of(binary, offset));
+	int place = STACK_POINTER;
+	size_t count;
+	Dwarf_Op *op;
 
-	return frame && unwind_frame(frame, stack, registers);
+	if (!frame || dwarf_frame_cfa(frame, &op, &count) || count != 1 || op->atom != DW_OP_bregx)
+		return false;
+	while (processor.dwarf_registers[place] != op->number)
+		if (++place == UNWIND_REGISTERS)
+			return false;
+
+	uint64_t base = registers->at[place] + op->number2;
+
+	registers->at[STACK_POINTER] = base;
+	for (place = STACK_POINTER + 1; place < UNWIND_REGISTERS; place++)
+		restore(frame, place, base, stack, registers);
+	return restore(frame, INSTRUCTION_POINTER, base, stack, registers) &&
+	       registers->at[INSTRUCTION_POINTER];
 }

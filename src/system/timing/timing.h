@@ -13,16 +13,20 @@ struct raw_call {
 	long args[4];
 };
 
+/*
+ * src/arch has these four. They make a call, read the cycle counter, and return the ticks that one
+ * call or a batch of them took. Given no call, time_call() times the counter alone.
+ */
 long raw_call_make(const struct raw_call *call);
+uint64_t timing_ticks(void);
+uint64_t time_call(const struct raw_call *call, long *result);
+uint64_t time_batch(const struct raw_call *call, unsigned int batch);
 
-/* A number that the entry code rejects before it reaches the dispatcher. */
-#define UNKNOWN_SYSCALL 0x3fff
-
-/* That number; but a seccomp filter runs in full for it, and may kill us, so under one getuid. */
+/*
+ * The number of the cheapest call, which is one that does not exist. Under seccomp it is getuid,
+ * because a filter runs in full for an unknown number and may kill us for it.
+ */
 long null_call_number(void);
-
-/* One that reaches the dispatcher and finds no call: x86-64 keeps 387 to 423 free for good. */
-#define UNASSIGNED_SYSCALL 400
 
 typedef VEC(double) timings;
 
@@ -32,12 +36,6 @@ typedef VEC(double) timings;
  */
 void time_batches(const struct raw_call *call, unsigned int batch, uint64_t duration_ns,
 		  timings *batches_ns);
-
-/* The cycle counter. */
-uint64_t timing_ticks(void);
-
-/* Makes the call once, and returns the ticks that took. With NULL it times only the counter. */
-uint64_t time_call(const struct raw_call *call, long *result);
 
 /* Keeps this thread on its present CPU, which it returns. `saved` is for timing_unpin(). */
 int timing_pin(cpu_set_t *saved);

@@ -1,5 +1,4 @@
 /* The ways into the kernel, and two ways around it. */
-#include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <math.h>
@@ -9,8 +8,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "arch/x86/gate32.h"
 #include "bench/bench.h"
-#include "bench/x86_gate32.h"
+#include "gate32.embed.h"
 #include "system/module/module.h"
 
 #define CALLS 200
@@ -18,10 +18,6 @@
 #define LONG_BUDGET_NS NS_PER_S /* for the row that all others are judged by */
 #define IA32_GETPPID 64
 #define LEGACY_TIME 0xffffffffff600400 /* that page has no getppid */
-
-static const unsigned char program32[] = {
-#include "gate32.bytes"
-};
 
 struct gate_run {
 	long expected; /* the pid, or the time when the row began */
@@ -137,12 +133,12 @@ static struct cost time_shared_page(const struct bench *bench)
 static struct cost time_program32(const struct bench *bench)
 {
 	AUTO_CLOSE int program = memfd_create("gate32", MFD_CLOEXEC);
+	size_t size = sizeof(gate32) - 1;
 	uint32_t written[GATE32_BATCHES];
 	double ticks[GATE32_BATCHES];
 	int ends[2];
 
-	if (write(program, program32, sizeof(program32)) != sizeof(program32) ||
-	    pipe2(ends, O_CLOEXEC))
+	if (write(program, gate32, size) != (ssize_t)size || pipe2(ends, O_CLOEXEC))
 		return skipped("cannot start a 32-bit program");
 
 	pid_t child = fork();
@@ -227,13 +223,4 @@ int bench_gates(const struct bench *bench, struct error *err)
 	sheet_summarise(bench->sheet, "The least that a call costs here is %.0f ns%s%s.", ns[0],
 			old, none);
 	return 0;
-}
-
-const char *bench_vdso(size_t *size)
-{
-	const Elf64_Ehdr *header = (const void *)getauxval(AT_SYSINFO_EHDR);
-
-	if (header)
-		*size = header->e_shoff + (size_t)header->e_shnum * header->e_shentsize;
-	return (const char *)header;
 }

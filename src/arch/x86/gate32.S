@@ -2,7 +2,7 @@
  * A whole 32-bit program, which bench gates carries inside it. It times batches of getppid through
  * __kernel_vsyscall, writes each batch's ticks to standard output as 32 bits, and exits with 0.
  */
-#include "bench/x86_gate32.h"
+#include "arch/x86/gate32.h"
 
 #define AT_SYSINFO 32
 #define NR_EXIT 1
