@@ -3,6 +3,9 @@
 #include <math.h>
 #include <string.h>
 
+#include "flame.css.embed.h"
+#include "flame.js.embed.h"
+#include "palette.css.embed.h"
 #include "report/format.h"
 #include "report/markup.h"
 #include "report/numbers.h"
@@ -12,24 +15,6 @@
 #define TOP 44
 #define CHARACTER_WIDTH 6.7
 #define LEAST_SHARE 0.0001 /* narrower frames are left out */
-
-static const char script[] =
-	"(function(){var svg=document.getElementById('flame'),W=1200,\n"
-	"all=[].slice.call(svg.querySelectorAll('g[data-x]')).map(function(g){return{g:g,\n"
-	"x:+g.dataset.x,w:+g.dataset.w,name:g.dataset.name,r:g.children[1],t:g.children[2]}});\n"
-	"function zoom(x,w){all.forEach(function(f){var a=Math.max(0,(f.x-x)/w*W),\n"
-	"b=Math.min(W,(f.x+f.w-x)/w*W),n=Math.floor((b-a-6)/6.7);\n"
-	"f.g.style.display=b-a>0.01?'':'none';f.r.setAttribute('x',a);\n"
-	"f.r.setAttribute('width',Math.max(0,b-a));f.t.setAttribute('x',a+3);\n"
-	"f.t.textContent=n<3?'':f.name.length>n?f.name.slice(0,n-2)+'..':f.name})}\n"
-	"function search(s){var end=0,sum=0;all.forEach(function(f){\n"
-	"var hit=!!s&&f.name.indexOf(s)>=0;f.g.classList.toggle('hit',hit);\n"
-	"if(hit&&f.x>=end-1e-9){sum+=f.w;end=f.x+f.w}});\n"
-	"svg.querySelector('.search').textContent=s?'Matched '+(100*sum).toFixed(1)+'%':'Search'}\n"
-	"all.forEach(function(f){f.g.onclick=function(){zoom(f.x,f.w)}});\n"
-	"svg.querySelector('.reset').onclick=function(){zoom(0,1)};\n"
-	"svg.querySelector('.search').onclick=function(){search(prompt('Frames that contain',''))};\n"
-	"zoom(0,1)})()\n";
 
 void report_folded(FILE *out, const struct result *result, const struct report_style *style)
 {
@@ -168,14 +153,9 @@ void report_svg(FILE *out, const struct result *result, const struct report_styl
 	int y = canvas.bottom + LINE;
 
 	fprintf(out,
-		"<svg xmlns=\"http://www.w3.org/2000/svg\" id=\"flame\" width=\"100%%\" viewBox=\"0 0 %.0f %d\">\n<style>",
+		"<svg xmlns=\"http://www.w3.org/2000/svg\" id=\"flame\" width=\"100%%\" viewBox=\"0 0 %.0f %d\">\n",
 		WIDTH, y + LINE * ((int)result->notes.len + 2));
-	markup_palette(out);
-	fputs("#flame{background:#fff;font:11px monospace}#flame rect{fill:var(--fill)}"
-	      "#flame g text{fill:#000;pointer-events:none}#flame .hit rect{fill:#ff4fd8}"
-	      "#flame g[data-x],.reset,.search{cursor:pointer}.reset,.search{text-decoration:underline}"
-	      "@media(prefers-color-scheme:dark){#flame{background:#16181c}.ink{fill:#e6e6e6}}</style>\n",
-	      out);
+	fprintf(out, "<style>\n%s%s</style>\n", palette_css, flame_css);
 	fprintf(out, "<text class=\"ink\" x=\"4\" y=\"16\">%s in system calls%s</text>\n",
 		number_duration(canvas.total_ns).text,
 		canvas.total_ns > 0 ? "; a click zooms" : ": no sample fell in one");
@@ -193,5 +173,5 @@ void report_svg(FILE *out, const struct result *result, const struct report_styl
 	if (result->lost)
 		fprintf(out, "<text class=\"ink\" x=\"4\" y=\"%d\">Lost: %s events.</text>\n",
 			y + LINE, number_count(result->lost).text);
-	fprintf(out, "<script><![CDATA[\n%s]]></script>\n</svg>\n", script);
+	fprintf(out, "<script><![CDATA[\n%s]]></script>\n</svg>\n", flame_js);
 }

@@ -1,6 +1,8 @@
 /* One HTML page that needs no network. */
 #include <math.h>
 
+#include "page.css.embed.h"
+#include "palette.css.embed.h"
 #include "report/format.h"
 #include "report/markup.h"
 #include "report/numbers.h"
@@ -17,24 +19,9 @@ static void element(FILE *out, const char *open, const char *text, const char *c
 static void begin_page(FILE *out, const char *title, const struct machine *machine)
 {
 	fputs("<!DOCTYPE html>\n<html lang=\"en\"><meta charset=\"utf-8\">"
-	      "<meta name=\"viewport\" content=\"width=device-width\"><title>syscall-split</title>\n<style>",
+	      "<meta name=\"viewport\" content=\"width=device-width\"><title>syscall-split</title>\n",
 	      out);
-	markup_palette(out);
-	fputs(":root{color-scheme:light dark;--faint:#5c6570;--rule:#d8dce1}\n"
-	      "@media(prefers-color-scheme:dark){:root{--faint:#a3acb7;--rule:#383d45}"
-	      "body{background:#16181c;color:#e6e6e6}}\n"
-	      "body{font:15px/1.45 system-ui,sans-serif;max-width:1200px;margin:2em auto;padding:0 1em}\n"
-	      "h1{font-size:1.4em;margin:0}h2{font-size:1.1em;margin-top:1.6em}small,th,.faint{color:var(--faint)}\n"
-	      "table{border-collapse:collapse;width:100%;font-variant-numeric:tabular-nums}\n"
-	      "td,th{padding:.3em .6em;border-bottom:1px solid var(--rule);text-align:right;white-space:nowrap}\n"
-	      ".text{text-align:left;white-space:normal;overflow-wrap:anywhere}.alarm{color:#e5484d}\n"
-	      ".text b,.text small{white-space:nowrap}\n"
-	      ".bar{display:flex;height:1.3em;min-width:26em;color:#000;font-size:.85em;line-height:1.3}\n"
-	      ".bar i{background:var(--fill);overflow:hidden;font-style:normal;text-align:center}\n"
-	      ".key{background:var(--fill);color:#000;padding:0 .4em;border-radius:3px}\n"
-	      ".bins{display:flex;align-items:flex-end;height:1.8em;width:11em}\n"
-	      ".bins i{flex:1;background:#6fb7ea;min-height:1px}\n</style>\n",
-	      out);
+	fprintf(out, "<style>\n%s%s</style>\n", palette_css, page_css);
 	element(out, "<h1>", title, "</h1>\n");
 	element(out, "<small>Linux ", machine->kernel, " on ");
 	element(out, "", machine->cpu, "</small>\n");

@@ -16,11 +16,3 @@ void markup_text(FILE *out, const char *text)
 			fputc(*at, out);
 	}
 }
-
-/* Overhead is warm and work is cool. All are light enough for black text, on any background. */
-void markup_palette(FILE *out)
-{
-	fputs(".entry{--fill:#f0876a}.dispatch{--fill:#f5b55f}.vfs{--fill:#f2e27a}.op{--fill:#6fb7ea}"
-	      ".unsplit{--fill:#b9b9b9}.wait{--fill:#c3a6e8}.user{--fill:#9ed6a8}.call{--fill:#dfe3e8}\n",
-	      out);
-}
