@@ -64,6 +64,7 @@ def test_no_frame_is_ours(caller: Run) -> None:
     assert [frame for frame in frames if "bpf_trace" in frame or "traceiter" in frame] == []
 
 
+@pytest.mark.viewer
 def test_flamegraph_pl_reads_every_folded_line(caller: Run) -> None:
     folded = caller.files["r.folded"]
     total = sum(int(line.rpartition(" ")[2]) for line in folded.splitlines())
@@ -79,12 +80,14 @@ def test_the_svg_is_well_formed_and_names_stay_text(caller: Run) -> None:
     assert {("<script>;jitted 12", "user"), ("[entry]", "entry"), ("[wait]", "wait")} <= colours
 
 
+@pytest.mark.viewer
 def test_the_page_does_not_break_the_name_of_a_call(caller: Run) -> None:
     script = "return [...document.querySelectorAll('td b')].map(b => b.getClientRects().length);"
     assert set(evaluate(caller.files["r.html"], script)) == {1}
 
 
 @pytest.mark.parametrize("dark", [False, True])
+@pytest.mark.viewer
 def test_the_page_zooms_searches_and_is_readable(caller: Run, dark: bool) -> None:
     seen = evaluate(
         caller.files["r.html"],

@@ -42,6 +42,7 @@ def pytest_configure(config: pytest.Config) -> None:
         "one_probe_type: `tracer` takes one probe type on each kernel, not both",
         "engine(name): `tracer` takes only this engine, and so only guests",
         "exact: `tracer` takes the instruction-counted guests in place of the others",
+        "guest: it needs a guest; this plugin sets it",
     ):
         config.addinivalue_line("markers", marker)
 
@@ -92,5 +93,7 @@ def pytest_collection_modifyitems(items: list[pytest.Item]) -> Generator[None, N
     for item in items:
         if group := group_of(item):
             item.add_marker(pytest.mark.xdist_group(group))
+        if not group or guest_of(item):
+            item.add_marker(pytest.mark.guest)
     yield
     items.sort(key=lambda item: (order(item), position[id(item)]))
