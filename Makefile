@@ -29,7 +29,7 @@ ifndef BPFTOOL
 BPFTOOL := $(or $(shell PATH="$$PATH:/usr/sbin:/sbin"; command -v bpftool),bpftool)
 endif
 
-# No built-in rules. The long name has an s, which the test for `make -s` below would find.
+# -r turns the built-in rules off. Its long name has an s, which would be taken for `make -s` below.
 MAKEFLAGS += -r
 .DELETE_ON_ERROR:
 
@@ -43,6 +43,9 @@ else
 Q := @
 say = @printf '  %-6s %s\n' '$(1)' '$(2)'
 endif
+
+# Starts the recipe of a file: says what it does, and makes the file's folder.
+making = $(call say,$(1),$(2)); mkdir -p $(@D)
 
 # ---- Sources ----
 
@@ -119,31 +122,24 @@ $(BUILD)/syscall-split: $(OBJS)
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS) $(LDLIBS)
 
 $(BUILD)/obj/%.o: %.c Makefile $(BUILD)/settings | libraries
-	$(call say,CC,$<)
-	@mkdir -p $(@D)
+	$(call making,CC,$<)
 	$(Q)$(COMPILE) -o $@ $<
 
 # Stripping DWARF leaves the BTF, which is all that CO-RE needs.
 $(BPF_OBJS): $(BUILD)/obj/%.o: %.c Makefile $(BUILD)/settings | libraries
-	$(call say,BPF,$<)
-	@mkdir -p $(@D)
+	$(call making,BPF,$<)
 	$(Q)$(CLANG) $(BPF_FLAGS) -MMD -MP -c -o $@ $<
 	$(Q)$(LLVM_STRIP) -g $@
 
-define skeleton
-$(call say,SKEL,$@)
-@mkdir -p $(@D)
-$(Q)$(BPFTOOL) gen skeleton $< > $@
-endef
-
-$(SKELS): $(BUILD)/skel/%.skel.h: $(BUILD)/obj/bpf/%.bpf.o
-	$(skeleton)
+$(foreach o,$(BPF_OBJS),$(eval $(BUILD)/skel/$(notdir $(o:.bpf.o=.skel.h)): $(o)))
+$(BUILD)/skel/%.skel.h:
+	$(call making,SKEL,$@)
+	$(Q)$(BPFTOOL) gen skeleton $< > $@
 
 # Embeds a file: flame.js.embed.h defines flame_js[], which holds its bytes and then a zero.
 $(foreach f,$(EMBEDDED),$(eval $(BUILD)/skel/$(notdir $(f)).embed.h: $(f)))
 $(EMBEDS):
-	$(call say,EMBED,$<)
-	@mkdir -p $(@D)
+	$(call making,EMBED,$<)
 	$(Q){ echo 'static const char $(subst .,_,$(<F))[] ='; \
 		od -An -v -tx1 $< | sed 's/ /\\x/g; s/.*/"&"/'; echo ';'; } > $@
 
@@ -163,8 +159,7 @@ $(OBJS) $(SAN_OBJS): | $(GENERATED)
 
 $(BUILD)/syscall-split.1: docs/syscall-split.1.scd debian/changelog
 	$(if $(HAVE_SCDOC),,$(error The man page needs scdoc: run `sudo tools/setup`))
-	$(call say,MAN,$@)
-	@mkdir -p $(@D)
+	$(call making,MAN,$@)
 	$(Q)sed 's/@VERSION@/$(VERSION)/' $< | $(SCDOC) > $@
 
 INSTALLED_PROGRAM = $(DESTDIR)$(BINDIR)/syscall-split
@@ -184,7 +179,7 @@ uninstall:
 	$(Q)rm -fv '$(INSTALLED_PROGRAM)' '$(INSTALLED_PAGE)' '$(INSTALLED_COMPLETION)'
 
 # A whole dpkg-buildpackage would compile afresh each time, and write outside the checkout.
-# Its own check would ask for the metapackage build-essential.
+# Its check of dependencies would ask for the metapackage build-essential.
 deb:
 	@dpkg-checkbuilddeps -I || { echo 'Run `sudo tools/setup deb`' >&2; exit 1; }
 	$(Q)dh_clean
@@ -215,18 +210,17 @@ unit: $(UNITS)
 	$(Q)status=0; for test in $^; do $$test || status=1; done; exit $$status
 
 $(BUILD)/san/%.o: %.c Makefile $(BUILD)/settings | libraries
-	$(call say,CC,$< (sanitized))
-	@mkdir -p $(@D)
+	$(call making,CC,$< (sanitized))
 	$(Q)$(COMPILE) $(SANITIZE) -o $@ $<
 
-# Made afresh, with `q`: `ar r` would let report/json.o replace store/json.o.
-$(BUILD)/san/all.a: $(SAN_OBJS)
+# An archive is made afresh with `ar q`, as `ar r` would let a file replace its namesake.
+$(BUILD)/%/all.a:
 	$(call say,AR,$@)
 	$(Q)rm -f $@ && $(AR) qcs $@ $^
 
+$(BUILD)/san/all.a: $(SAN_OBJS)
 $(UNITS): $(BUILD)/unit/%: $(BUILD)/san/tests/unit/%.o $(UNIT_SUPPORT_OBJS) $(BUILD)/san/all.a
-	$(call say,LINK,$@)
-	@mkdir -p $(@D)
+	$(call making,LINK,$@)
 	$(Q)$(CC) $(CFLAGS) $(SANITIZE) $(LDFLAGS) -o $@ $^ -lcmocka $(LIBS) $(LDLIBS)
 
 # ---- Workloads ----
@@ -238,8 +232,7 @@ $(foreach w,$(WORKLOAD_NAMES),$(eval $(BUILD)/workloads/$(w): \
 	$(filter $(addprefix $(BUILD)/obj/tests/workloads/$(w),.o /%),$(WORKLOAD_OBJS))))
 
 $(WORKLOADS):
-	$(call say,LINK,$@)
-	@mkdir -p $(@D)
+	$(call making,LINK,$@)
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(WORKLOAD_LIBS) -pthread $(LDLIBS)
 
 $(BUILD)/workloads/scenario: WORKLOAD_LIBS = -static
@@ -247,8 +240,6 @@ $(BUILD)/workloads/ia32_calls: WORKLOAD_LIBS = -m32 -static -nostdlib
 $(BUILD)/obj/tests/workloads/ia32_calls.o: OUR_CFLAGS += -m32 -ffreestanding -fno-pie
 $(BUILD)/workloads/floor: WORKLOAD_LIBS = $(shell $(PKG_CONFIG) --libs libbpf)
 $(BUILD)/obj/tests/workloads/floor/main.o: $(BUILD)/skel/floor.skel.h
-$(BUILD)/skel/floor.skel.h: $(BUILD)/obj/tests/workloads/floor/floor.bpf.o
-	$(skeleton)
 
 # ---- Linters, which tools/test runs ----
 
@@ -270,8 +261,7 @@ tidy: $(TIDIED:%.c=$(BUILD)/tidy/%.ok)
 
 # Through its object, a file is checked again when a header that it includes has changed.
 $(BUILD)/tidy/%.ok: %.c $(BUILD)/obj/%.o .clang-tidy
-	$(call say,TIDY,$<)
-	@mkdir -p $(@D)
+	$(call making,TIDY,$<)
 	$(Q)$(CLANG_TIDY) --quiet $< -- -isystem $(BUILD)/skel \
 		$(subst -iquote $(BUILD)/skel,,$(OUR_CPPFLAGS)) $(CPPFLAGS) -std=gnu11 \
 		> $@.log 2>&1 || { cat $@.log; exit 1; }

@@ -25,8 +25,7 @@ fuzz-replay: $(REPLAYS)
 
 $(REPLAYS): $(FUZZ_DIR)/replay/%: $(addprefix $(BUILD)/san/,tests/fuzz/fuzz_%.o \
 		tests/fuzz/support.o tests/fuzz/replay.o all.a)
-	$(call say,LINK,$@)
-	@mkdir -p $(@D)
+	$(call making,LINK,$@)
 	$(Q)$(CC) $(CFLAGS) $(SANITIZE) $(LDFLAGS) -o $@ $^ $(LIBS) $(LDLIBS)
 
 # ---- Fuzzing, with objects that clang has instrumented ----
@@ -36,26 +35,18 @@ FUZZ_FLAGS := -timeout=5 -rss_limit_mb=1024 -malloc_limit_mb=64 -max_len=16384 \
 	      -dict=tests/fuzz/words.dict
 
 $(FUZZ_DIR)/obj/%.o: %.c Makefile tests/fuzz/fuzz.mk | libraries
-	$(call say,CC,$< (for fuzzing))
-	@mkdir -p $(@D)
+	$(call making,CC,$< (for fuzzing))
 	$(Q)$(CLANG) $(OUR_CPPFLAGS) $(CPPFLAGS) -std=gnu11 -O1 -g $(SANITIZE) \
 		-fsanitize=fuzzer-no-link -MMD -MP -c -o $@ $<
 
 $(FUZZED_SRCS:%.c=$(FUZZ_DIR)/obj/%.o): | $(GENERATED)
 
-define link_fuzzer
-$(call say,LINK,$@)
-@mkdir -p $(@D)
-$(Q)$(CLANG) $(SANITIZE) -fsanitize=fuzzer $(LDFLAGS) -o $@ $^ $(LIBS) $(LDLIBS)
-endef
-
 $(FUZZ_DIR)/all.a: $(FUZZED_SRCS:%.c=$(FUZZ_DIR)/obj/%.o)
-	$(call say,AR,$@)
-	$(Q)rm -f $@ && $(AR) qcs $@ $^
-
 $(FUZZERS): $(FUZZ_DIR)/bin/%: $(addprefix $(FUZZ_DIR)/,obj/tests/fuzz/fuzz_%.o \
 		obj/tests/fuzz/support.o all.a)
-	$(link_fuzzer)
+$(FUZZERS) $(FUZZ_DIR)/check:
+	$(call making,LINK,$@)
+	$(Q)$(CLANG) $(SANITIZE) -fsanitize=fuzzer $(LDFLAGS) -o $@ $^ $(LIBS) $(LDLIBS)
 
 # libFuzzer adds to the first folder that it is given, and only reads the second.
 .PHONY: fuzz fuzz-check
@@ -75,7 +66,6 @@ fuzz-check: $(FUZZ_DIR)/check
 
 $(FUZZ_DIR)/check: $(addprefix $(FUZZ_DIR)/obj/tests/fuzz/,fuzz_result.o support.o) \
 		$(FUZZED_SRCS:%.c=$(BUILD)/obj/%.o)
-	$(link_fuzzer)
 
 tidy: $(patsubst %.c,$(BUILD)/tidy/%.ok,$(wildcard tests/fuzz/*.c))
 .SECONDARY: $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard tests/fuzz/*.c))
