@@ -6,9 +6,9 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/memory.h"
 
 #define PUBLIC_MODE 0644
@@ -37,11 +37,9 @@ static int create_beside(const char *path, char **temporary)
 {
 	const char *slash = strrchr(path, '/');
 	int folder_length = slash ? (int)(slash - path) + 1 : 0;
-	struct timespec now;
 
-	clock_gettime(CLOCK_REALTIME, &now);
-	*temporary =
-		xasprintf("%.*s.syscall-split-%d-%ld", folder_length, path, getpid(), now.tv_nsec);
+	*temporary = xasprintf("%.*s.syscall-split-%d-%llu", folder_length, path, getpid(),
+			       clock_ns(CLOCK_REALTIME) % NS_PER_S);
 
 	int fd = open(*temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
 
@@ -162,7 +160,7 @@ static int inherit_access(int fd, const char *path, bool is_public)
 
 	if (lstat(path, &old) || !S_ISREG(old.st_mode))
 		return is_public && fchmod(fd, PUBLIC_MODE) ? -errno : 0;
-	/* Under sudo the file stays its owner's. Others may not give a file away, and need not. */
+	/* Under sudo the file must keep its owner. Only root may set one, so a refusal is fine. */
 	if (fchown(fd, old.st_uid, old.st_gid) && errno != EPERM && errno != EINVAL)
 		return -errno;
 	return fchmod(fd, old.st_mode & ACCESSPERMS) ? -errno : 0;
@@ -176,10 +174,8 @@ static int replace(const char *path, bool is_public, const char *data, size_t si
 	if (fd < 0)
 		return fd;
 
-	int code = inherit_access(fd, path, is_public);
+	int code = inherit_access(fd, path, is_public) ?: write_all(fd, data, size);
 
-	if (!code)
-		code = write_all(fd, data, size);
 	/* Some file systems admit to being full only when the data is flushed. */
 	if (!code && (fsync(fd) || rename(temporary, path)))
 		code = -errno;

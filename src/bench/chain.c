@@ -62,7 +62,7 @@ static int write_files(struct files *files)
 	return 0;
 }
 
-/* Only our own files leave the cache, never the machine's others. */
+/* It evicts file by file, because drop_caches would slow everything else on the machine. */
 static void prepare(void *context)
 {
 	struct files *files = context;

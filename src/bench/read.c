@@ -8,6 +8,7 @@
 #include "system/timing/ladder.h"
 
 #define READS 1001
+#define LEAST_SLOPE_BYTES 4096 /* over fewer bytes, the cost of one is lost in noise */
 
 static const size_t sizes[] = { 0, 1, 64, 4096, 16384 };
 
@@ -57,7 +58,7 @@ static int time_reading(const struct bench *bench, enum readable_kind kind, stru
 	reading->bytes = readable.bytes;
 	reading->rungs = rungs_untimed();
 	code = code ?: ladder_time(&readable, reads, &reading->rungs, err);
-	/* The module reads at once after its refill, and would time the wait for a pty's worker. */
+	/* The module reads right after its refill, so it would time a wait for the pty's worker. */
 	if (!code && bench->module >= 0 && !(kind == READABLE_PTY && reading->size))
 		code = module_time_read(bench->module, &readable, reads, &reading->rungs, err);
 	find_columns(reading);
@@ -88,7 +89,7 @@ static void add_reading(const struct bench *bench, const char *kind, const struc
 		sheet_add_number(row, reading->rungs.at[rung].median_ns, TONE_PLAIN);
 }
 
-/* Those of the module, less any whose function this kernel keeps from it. */
+/* Lists the module's rungs, except those whose function it could not find in this kernel. */
 static void list_rungs(const struct bench *bench, const char *kind, const struct rungs *rungs)
 {
 	static const char *const names[RUNG_COUNT] = {
@@ -147,10 +148,10 @@ static int time_kind(const struct bench *bench, enum readable_kind kind, struct 
 			return code;
 	}
 
-	/* From 1 byte on, as an empty read takes a short cut. Under a page, it is noise. */
+	/* An empty read takes a short cut, so the cost of a byte is measured from 1 byte up. */
 	const struct reading *one = &readings[1], *most = &readings[count - 1];
 	double added_ns = most->columns_ns[COL_OP] - one->columns_ns[COL_OP];
-	double byte_ns = most->bytes >= 4096 && added_ns > 0
+	double byte_ns = most->bytes >= LEAST_SLOPE_BYTES && added_ns > 0
 				 ? added_ns / (double)(most->bytes - one->bytes)
 				 : NAN;
 

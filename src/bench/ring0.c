@@ -12,7 +12,7 @@
 #include "system/timing/timing.h"
 
 #define LOOP 100
-#define UNROLLED 10 /* more would cost in copying what it saves in counting */
+#define UNROLLED 10 /* a longer chain costs as much to copy in as it saves in counting */
 #define LONG_LOOP 10000
 #define BUDGET_NS (150 * NS_PER_MS)
 #define ANY_DESCRIPTOR (-1L)
@@ -31,8 +31,13 @@ struct operation {
 	long expected; /* of its last step */
 	long step_count;
 	struct step steps[2];
-	int spares[LOOP]; /* the numbers that a loop of dup takes, to be closed between runs */
+	int spares[LOOP]; /* the descriptors that a loop of dup makes, closed between runs */
 	int module;
+
+	/* For ring 0, the loop is written out UNROLLED times, and a counting atom repeats that. */
+	uint32_t atom_count;
+	struct kmod_atom atoms[2 * UNROLLED + 1];
+	long rounds_left;
 };
 
 static bool is_expected(const struct operation *operation, long result)
@@ -61,48 +66,39 @@ static bool in_user_space(void *context)
 	return is_expected(operation, result);
 }
 
-/* The loop is written out UNROLLED times, and the counter atom repeats that. */
-struct chain {
-	struct operation *operation;
-	struct kmod_atom atoms[2 * UNROLLED + 1];
-	uint32_t count;
-	long rounds_left;
-};
-
-static void write_chain(struct chain *chain)
+static void write_chain(struct operation *operation)
 {
-	const struct operation *operation = chain->operation;
-
-	/* It comes first, so that the chain ends on a call, whose result can be checked. */
-	chain->atoms[chain->count++] =
-		(struct kmod_atom){ KMOD_ADD,
-				    .arguments = { (uintptr_t)&chain->rounds_left, (uint64_t)-1 },
-				    .stop_if = KMOD_NEGATIVE };
+	/* The counter comes first, so that the last result is a call's and can be checked. */
+	operation->atoms[operation->atom_count++] = (struct kmod_atom){
+		KMOD_ADD, .arguments = { (uintptr_t)&operation->rounds_left, (uint64_t)-1 },
+		.stop_if = KMOD_NEGATIVE
+	};
 	for (int i = 0; i < UNROLLED * operation->step_count; i++) {
 		const struct step *step = &operation->steps[i % operation->step_count];
-		struct kmod_atom *atom = &chain->atoms[chain->count];
+		struct kmod_atom *atom = &operation->atoms[operation->atom_count];
 
 		*atom = (struct kmod_atom){ step->action, .stop_if = KMOD_NEGATIVE,
 					    .from_results = step->takes_result };
 		for (int argument = 0; argument < KMOD_ARGUMENTS; argument++)
 			atom->arguments[argument] = (uint64_t)step->args[argument];
 		if (step->takes_result)
-			atom->arguments[0] = chain->count - 1;
-		chain->count++;
+			atom->arguments[0] = operation->atom_count - 1;
+		operation->atom_count++;
 	}
-	chain->atoms[chain->count - 1].jump_if = KMOD_ALWAYS;
+	operation->atoms[operation->atom_count - 1].jump_if = KMOD_ALWAYS;
 }
 
-/* The step limit ends it, right after the last call. */
+/* The chain is meant to end at its step limit, which falls right after the last call. */
 static bool in_ring0(void *context)
 {
-	struct chain *chain = context;
-	uint32_t steps = (uint32_t)(chain->operation->loop / UNROLLED) * chain->count;
-	struct kmod_chain request = { (uintptr_t)chain->atoms, chain->count, .max_steps = steps };
+	struct operation *operation = context;
+	uint32_t steps = (uint32_t)(operation->loop / UNROLLED) * operation->atom_count;
+	struct kmod_chain request = { (uintptr_t)operation->atoms, operation->atom_count,
+				      .max_steps = steps };
 
-	chain->rounds_left = chain->operation->loop / UNROLLED;
-	return module_run_chain(chain->operation->module, &request) == -ELOOP &&
-	       !chain->rounds_left && is_expected(chain->operation, request.result);
+	operation->rounds_left = operation->loop / UNROLLED;
+	return module_run_chain(operation->module, &request) == -ELOOP && !operation->rounds_left &&
+	       is_expected(operation, request.result);
 }
 
 static void close_spares(void *context)
@@ -111,11 +107,6 @@ static void close_spares(void *context)
 
 	for (int i = 0; i < LOOP && operation->expected == ANY_DESCRIPTOR; i++)
 		close(operation->spares[i]);
-}
-
-static void close_chains_spares(void *context)
-{
-	close_spares(((struct chain *)context)->operation);
 }
 
 static bool cross(void *context)
@@ -128,26 +119,20 @@ static bool cross(void *context)
 /* Returns the share that is saved. */
 static double compare(const struct bench *bench, struct operation *operation)
 {
-	struct chain chain = { .operation = operation };
-	struct cost user = measure(
-		bench,
-		&(struct job){ in_user_space, close_spares, operation, (double)operation->loop },
-		BUDGET_NS);
+	struct job job = { in_user_space, close_spares, operation, (double)operation->loop };
+	struct cost user = measure(bench, &job, BUDGET_NS);
 	double ring0_ns;
 
-	write_chain(&chain);
 	if (bench->module >= 0) {
-		ring0_ns = measure(bench,
-				   &(struct job){ in_ring0, close_chains_spares, &chain,
-						  (double)operation->loop },
-				   BUDGET_NS)
-				   .median_ns;
+		write_chain(operation);
+		job.run = in_ring0;
+		ring0_ns = measure(bench, &job, BUDGET_NS).median_ns;
 	} else {
 		struct raw_call null = { .nr = null_call_number() };
 		struct cost crossing =
 			measure(bench, &(struct job){ cross, NULL, &null, LOOP }, BUDGET_NS);
 
-		/* Best against best: the machine's speed may differ between the medians. */
+		/* Best times are compared, as the machine's speed may change between medians. */
 		ring0_ns =
 			user.median_ns * fmax(0, 1 - (double)operation->step_count *
 								 crossing.best_ns / user.best_ns);

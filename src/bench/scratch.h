@@ -14,7 +14,7 @@ struct scratch {
 };
 
 /*
- * Returns 0, or a negative errno with `err` filled. Either way it holds off Ctrl-C and its kin
+ * Returns 0, or a negative errno with `err` filled. Either way it blocks SIGINT, SIGTERM and SIGHUP
  * until the caller calls scratch_leave().
  */
 int scratch_enter(struct scratch *scratch, struct error *err);

@@ -58,20 +58,6 @@ static int run_bench(const struct options *options)
 	return code && code != -EPIPE ? complain(STATUS_FAILED, &err) : STATUS_OK;
 }
 
-static int set_file(struct options *options, const char *value, struct error *err)
-{
-	(void)err;
-	options->bench.file = value;
-	return 0;
-}
-
-static int set_vdso_path(struct options *options, const char *value, struct error *err)
-{
-	(void)err;
-	options->bench.vdso_path = value;
-	return 0;
-}
-
 static int set_runs(struct options *options, const char *value, struct error *err)
 {
 	options->bench.runs = (unsigned int)positive_int(value);
@@ -112,17 +98,16 @@ static int check_choice(struct options *options, struct error *err)
 }
 
 static const struct option_spec specs[] = {
-	{ 0, "file", "PATH", "for read: time this file alone", .set = set_file },
+	{ 0, "file", "PATH", "for read: time this file alone", TEXT(bench.file) },
 	{ 0, "dump-vdso", "FILE", "also write the vDSO here, for objdump -d",
-	  .set = set_vdso_path },
+	  TEXT(bench.vdso_path) },
 	{ 0, "runs", "N", "time each row N times, and not for a set time", .set = set_runs },
 	{ 0, "fifo", NULL, "run under SCHED_FIFO", FLAG(bench.fifo) },
 };
 
 static const struct option_group bench_options = {
 	.title = "Experiments",
-	.specs = specs,
-	.count = ARRAY_SIZE(specs),
+	SPECS(specs),
 	.operands = 1,
 };
 

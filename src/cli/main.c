@@ -48,7 +48,7 @@ static void name_subcommands(const char *word, struct error *err)
 	     list);
 }
 
-/* The parser knows one command's options. Knowing all commands, we can often say more. */
+/* The parser sees only one command's options, so a better message can often be given here. */
 static void explain_stray(const struct command *command, const char *word, bool is_first,
 			  struct error *err)
 {

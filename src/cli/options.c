@@ -87,7 +87,10 @@ static int apply(struct options *options, const struct option_spec *spec, struct
 {
 	if (spec->set)
 		return spec->set(options, optarg, err);
-	*(bool *)((char *)options + spec->flag_offset) = true;
+	if (spec->argument)
+		*(const char **)((char *)options + spec->offset) = optarg;
+	else
+		*(bool *)((char *)options + spec->offset) = true;
 	return 0;
 }
 
@@ -121,7 +124,7 @@ static int take_rest(struct options *options, const struct option_group *const *
 	}
 	for (; *words && !code; words++)
 		code = take_operand(options, groups, *words, err);
-	options->stray = NULL; /* it is no option, whatever it looks like */
+	options->stray = NULL; /* a word after -- must not be explained as an unknown option */
 	return code;
 }
 

@@ -37,16 +37,18 @@ struct option_spec {
 	const char *help;
 	/* Returns 0, or -EINVAL with `err` filled. */
 	int (*set)(struct options *options, const char *value, struct error *err);
-	size_t flag_offset; /* without `set`: the bool in struct options that it turns on */
+	size_t offset; /* without `set`: where in struct options the value goes */
 };
 
-#define FLAG(field) .flag_offset = offsetof(struct options, field)
+#define FLAG(field) .offset = offsetof(struct options, field) /* a bool, which it turns on */
+#define TEXT(field) FLAG(field) /* a string, for an option with an argument */
+#define SPECS(array) .specs = (array), .count = ARRAY_SIZE(array)
 
 struct option_group {
 	const char *title;
 	const struct option_spec *specs;
 	size_t count;
-	size_t refused;	 /* how many at the end --help leaves out, since `finish` refuses them */
+	size_t refused;	 /* the last this many are left out of --help, as `finish` refuses them */
 	size_t operands; /* how many words it takes that are no options */
 	const char *operand_names; /* NULL if they may be left out */
 	/* If set, takes the words after `--`, of which there is at least one. */

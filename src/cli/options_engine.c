@@ -61,8 +61,7 @@ static const struct option_spec engine_specs[] = {
 
 const struct option_group engine_options = {
 	.title = "How to split",
-	.specs = engine_specs,
-	.count = ARRAY_SIZE(engine_specs),
+	SPECS(engine_specs),
 	.finish = check_engine,
 };
 
@@ -100,8 +99,7 @@ static const struct option_spec stack_specs[] = {
 
 const struct option_group stack_options = {
 	.title = "Stacks",
-	.specs = stack_specs,
-	.count = ARRAY_SIZE(stack_specs),
+	SPECS(stack_specs),
 	.finish = imply_stacks,
 };
 
@@ -132,7 +130,6 @@ static const struct option_spec light_specs[] = {
 
 const struct option_group light_options = {
 	.title = "In production",
-	.specs = light_specs,
-	.count = ARRAY_SIZE(light_specs),
+	SPECS(light_specs),
 	.finish = check_light,
 };

@@ -33,8 +33,7 @@ static const struct option_spec table_specs[] = {
 
 const struct option_group table_options = {
 	.title = "Rows",
-	.specs = table_specs,
-	.count = ARRAY_SIZE(table_specs),
+	SPECS(table_specs),
 };
 
 static int choose_format(struct options *options, bool for_sheet, const char *value,
@@ -42,7 +41,7 @@ static int choose_format(struct options *options, bool for_sheet, const char *va
 {
 	VEC(const char *) names = { 0 };
 
-	/* One that is known but does not fit gets a better message later. */
+	/* A format that cannot hold a sheet is refused later, by default_sheet_format(). */
 	options->format = format_by_name(value);
 	if (options->format)
 		return 0;
@@ -90,8 +89,7 @@ static const struct option_spec output_specs[] = {
 
 const struct option_group output_options = {
 	.title = "Output",
-	.specs = output_specs,
-	.count = ARRAY_SIZE(output_specs),
+	SPECS(output_specs),
 	.finish = default_format,
 };
 
@@ -112,8 +110,7 @@ static const struct option_spec sheet_output_specs[] = {
 
 const struct option_group sheet_output_options = {
 	.title = "Output",
-	.specs = sheet_output_specs,
-	.count = ARRAY_SIZE(sheet_output_specs),
+	SPECS(sheet_output_specs),
 	.finish = default_sheet_format,
 };
 
@@ -142,8 +139,7 @@ static const struct option_spec live_specs[] = {
 
 const struct option_group live_options = {
 	.title = "While it runs",
-	.specs = live_specs,
-	.count = ARRAY_SIZE(live_specs),
+	SPECS(live_specs),
 	.finish = check_interval,
 };
 
@@ -155,6 +151,5 @@ static const struct option_spec general_specs[] = {
 
 const struct option_group general_options = {
 	.title = "General",
-	.specs = general_specs,
-	.count = ARRAY_SIZE(general_specs),
+	SPECS(general_specs),
 };

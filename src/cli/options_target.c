@@ -33,9 +33,8 @@ static int add_process(struct options *options, const char *value, struct error 
 
 static int set_processes(struct options *options, const char *value, struct error *err)
 {
-	int code = choose_target(options, TARGET_PROCESSES, err);
-
-	return code ? code : set_each(options, value, err, add_process);
+	return choose_target(options, TARGET_PROCESSES, err)
+		       ?: set_each(options, value, err, add_process);
 }
 
 static int set_thread(struct options *options, const char *value, struct error *err)
@@ -89,8 +88,7 @@ static const struct option_spec target_specs[] = {
 
 const struct option_group target_options = {
 	.title = "Target, one of",
-	.specs = target_specs,
-	.count = ARRAY_SIZE(target_specs),
+	SPECS(target_specs),
 	.set_command = set_command,
 	.finish = require_target,
 };
@@ -107,8 +105,7 @@ static int require_processes(struct options *options, struct error *err)
 
 const struct option_group process_options = {
 	.title = "Target, one of",
-	.specs = target_specs,
-	.count = ARRAY_SIZE(target_specs),
+	SPECS(target_specs),
 	.refused = 2,
 	.set_command = set_command,
 	.finish = require_processes,
@@ -150,6 +147,5 @@ static const struct option_spec tracing_specs[] = {
 
 const struct option_group tracing_options = {
 	.title = "What to count",
-	.specs = tracing_specs,
-	.count = ARRAY_SIZE(tracing_specs),
+	SPECS(tracing_specs),
 };

@@ -72,21 +72,19 @@ static void draw_frame(const struct canvas *canvas, const struct branch *branch,
 {
 	double left = branch->left_ns / canvas->total_ns, share = ns / canvas->total_ns;
 	int y = canvas->bottom - LINE * branch->depth;
+	bool fits = (double)strlen(name) * CHARACTER_WIDTH + 6 <= share * WIDTH;
 	FILE *out = canvas->out;
 
 	fprintf(out, "<g class=\"%s\" data-x=\"%.7f\" data-w=\"%.7f\" data-name=\"", branch->column,
 		left, share);
-	markup_text(out, name);
-	fputs("\"><title>", out);
-	markup_text(out, name);
+	markup_text(out, "", name, "\">");
+	markup_text(out, "<title>", name, "");
 	fprintf(out,
 		" (%s, %.2f%%)</title><rect x=\"%.2f\" y=\"%d\" width=\"%.2f\" height=\"%d\"/><text x=\"%.2f\" y=\"%d\">",
 		number_duration(ns).text, 100 * share, left * WIDTH, y, share * WIDTH, LINE - 1,
 		left * WIDTH + 3, y + LINE - 5);
-	/* The script fits the other names. These show in a viewer without scripts too. */
-	if ((double)strlen(name) * CHARACTER_WIDTH + 6 <= share * WIDTH)
-		markup_text(out, name);
-	fputs("</text></g>\n", out);
+	/* Names that fit are written now, for viewers without scripts. flame.js adds the rest. */
+	markup_text(out, "", fits ? name : "", "</text></g>\n");
 }
 
 /* Returns the depth that it reached, which is MAX_STACK_FRAMES at most. */
@@ -167,8 +165,7 @@ void report_svg(FILE *out, const struct result *result, const struct report_styl
 	}
 	vec_each(note, &notes) {
 		fprintf(out, "<text class=\"ink\" x=\"4\" y=\"%d\">", y += LINE);
-		markup_text(out, *note);
-		fputs("</text>\n", out);
+		markup_text(out, "", *note, "</text>\n");
 	}
 	if (result->lost)
 		fprintf(out, "<text class=\"ink\" x=\"4\" y=\"%d\">Lost: %s events.</text>\n",

@@ -9,28 +9,21 @@
 
 #define USUAL_ROWS 200 /* a page of every row under --by would be slow to open */
 
-static void element(FILE *out, const char *open, const char *text, const char *close)
-{
-	fputs(open, out);
-	markup_text(out, text);
-	fputs(close, out);
-}
-
 static void begin_page(FILE *out, const char *title, const struct machine *machine)
 {
 	fputs("<!DOCTYPE html>\n<html lang=\"en\"><meta charset=\"utf-8\">"
 	      "<meta name=\"viewport\" content=\"width=device-width\"><title>syscall-split</title>\n",
 	      out);
 	fprintf(out, "<style>\n%s%s</style>\n", palette_css, page_css);
-	element(out, "<h1>", title, "</h1>\n");
-	element(out, "<small>Linux ", machine->kernel, " on ");
-	element(out, "", machine->cpu, "</small>\n");
+	markup_text(out, "<h1>", title, "</h1>\n");
+	markup_text(out, "<small>Linux ", machine->kernel, " on ");
+	markup_text(out, "", machine->cpu, "</small>\n");
 }
 
 static void print_notes(FILE *out, const text_list *notes)
 {
 	vec_each(note, notes)
-		element(out, "<p class=\"faint\">Note: ", *note, "</p>\n");
+		markup_text(out, "<p class=\"faint\">Note: ", *note, "</p>\n");
 }
 
 static void print_segment(FILE *out, const char *colour, const char *name, double ns, double share)
@@ -86,10 +79,10 @@ static void print_row(FILE *out, const struct result *result, const struct row *
 	AUTO_FREE char *group = row_group_label(row);
 	double cpu_ns = cpu_time_ns(row->mean_ns);
 
-	element(out, "<tr><td class=\"text\"><b>", call, "</b> ");
-	element(out, "", group, "");
+	markup_text(out, "<tr><td class=\"text\"><b>", call, "</b> ");
+	markup_text(out, "", group, "");
 	if (row->op_top.len)
-		element(out, "<br><small>", row->op_top.at[0].function, "</small>");
+		markup_text(out, "<br><small>", row->op_top.at[0].function, "</small>");
 	fprintf(out,
 		"</td><td>%s</td><td>%s</td><td>%s</td><td>%s <small>&plusmn;%s</small></td><td><div class=\"bar\">",
 		number_marked_count(row->calls, result->estimated).text,
@@ -136,7 +129,7 @@ void report_html(FILE *out, const struct result *result, const struct report_sty
 	vec_each(advice, &result->advice) {
 		fprintf(out, "<p class=\"advice\"><b>Save %s.</b> ",
 			number_duration(advice->saves_ns).text);
-		element(out, "", advice->text, "</p>\n");
+		markup_text(out, "", advice->text, "</p>\n");
 	}
 	print_rows(out, result, style->top ?: USUAL_ROWS);
 	if (result->has_stacks) {
@@ -159,12 +152,12 @@ void report_sheet_html(FILE *out, const struct sheet *sheet, const struct report
 	(void)style;
 	begin_page(out, sheet->title ?: sheet->kind, &sheet->machine);
 	vec_each(sentence, &sheet->summary)
-		element(out, "<p>", *sentence, "</p>\n");
+		markup_text(out, "<p>", *sentence, "</p>\n");
 	fputs("<table><tr>", out);
 	vec_each(field, &sheet->fields)
 		if (field->heading)
-			element(out, field_holds_text(field) ? "<th class=\"text\">" : "<th>",
-				field->heading, "");
+			markup_text(out, field_holds_text(field) ? "<th class=\"text\">" : "<th>",
+				    field->heading, "");
 	vec_each(row, &sheet->rows) {
 		fputs("\n<tr>", out);
 		for (size_t i = 0; i < sheet->fields.len; i++) {
@@ -175,7 +168,7 @@ void report_sheet_html(FILE *out, const struct sheet *sheet, const struct report
 				continue;
 			fprintf(out, "<td class=\"%s%s\">", field_holds_text(field) ? "text" : "",
 				tones[sheet_cell(row, i).tone]);
-			markup_text(out, text);
+			markup_text(out, "", text, "");
 		}
 	}
 	fputs("</table>\n", out);

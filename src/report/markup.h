@@ -3,5 +3,5 @@
 
 #include <stdio.h>
 
-/* Prints any text so that it stays text, in an element or in an attribute. */
-void markup_text(FILE *out, const char *text);
+/* Prints any text between two pieces of markup, escaped for an element or an attribute. */
+void markup_text(FILE *out, const char *before, const char *text, const char *after);

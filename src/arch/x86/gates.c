@@ -210,16 +210,13 @@ int bench_gates(const struct bench *bench, struct error *err)
 	}
 	munmap(shared, sizeof(*shared));
 
-	AUTO_FREE char *old =
-		isnan(ns[1]) ? xstrdup("")
-			     : xasprintf(", int 0x80 takes %.1f times as long", ns[1] / ns[0]);
-	AUTO_FREE char *none =
-		isnan(ns[4])
-			? xstrdup("")
-			: xasprintf(
-				  ", and an answer from the vDSO, with no crossing, takes %.0f ns",
-				  ns[4]);
+	char old[64] = "", none[96] = "";
 
+	if (!isnan(ns[1]))
+		snprintf(old, sizeof(old), ", int 0x80 takes %.1f times as long", ns[1] / ns[0]);
+	if (!isnan(ns[4]))
+		snprintf(none, sizeof(none),
+			 ", and an answer from the vDSO, with no crossing, takes %.0f ns", ns[4]);
 	sheet_summarise(bench->sheet, "The least that a call costs here is %.0f ns%s%s.", ns[0],
 			old, none);
 	return 0;

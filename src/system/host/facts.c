@@ -64,13 +64,6 @@ char *host_find_field(FILE *file, const char *key)
 	return NULL;
 }
 
-static char *cpu_model(void)
-{
-	AUTO_FCLOSE FILE *cpuinfo = fopen("/proc/cpuinfo", "re");
-
-	return cpuinfo ? host_find_field(cpuinfo, processor.model_key) : NULL;
-}
-
 static void list_mitigations(struct machine *machine)
 {
 	glob_t files;
@@ -91,12 +84,14 @@ static void list_mitigations(struct machine *machine)
 
 void host_describe(struct machine *machine)
 {
+	AUTO_FCLOSE FILE *cpuinfo = fopen("/proc/cpuinfo", "re");
+	char *model = cpuinfo ? host_find_field(cpuinfo, processor.model_key) : NULL;
 	struct utsname system;
 
 	uname(&system);
 	*machine = (struct machine){
 		.kernel = xstrdup(system.release),
-		.cpu = cpu_model() ?: xstrdup("unknown"),
+		.cpu = model ?: xstrdup("unknown"),
 		.clocksource = host_read_line("/sys/devices/system/clocksource/clocksource0/"
 					      "current_clocksource")
 				       ?: xstrdup("unknown"),

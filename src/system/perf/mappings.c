@@ -12,7 +12,8 @@
 #include "base/memory.h"
 
 #define RING_BYTES (512 << 10)
-#define KEEP_NS (5 * NS_PER_S) /* after a process's end; its last stacks come far sooner */
+#define MAPPED_BYTES (RING_BYTES + (size_t)getpagesize()) /* a page of header comes first */
+#define KEEP_NS (5 * NS_PER_S) /* an ended process is kept until its last stacks have come */
 #define MAX_FORKS 64
 
 struct process {
@@ -72,11 +73,6 @@ static void process_free(void *item)
 	free(process);
 }
 
-static size_t ring_bytes(void)
-{
-	return RING_BYTES + (size_t)getpagesize();
-}
-
 static int open_ring(struct mappings *self, int cpu)
 {
 	struct perf_event_attr attr = {
@@ -98,7 +94,7 @@ static int open_ring(struct mappings *self, int cpu)
 	if (fd < 0)
 		return errno == ENODEV ? 0 : -errno;
 
-	void *page = mmap(NULL, ring_bytes(), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	void *page = mmap(NULL, MAPPED_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 	int code = page == MAP_FAILED ? -errno : 0;
 
 	if (code)
@@ -127,7 +123,7 @@ void mappings_close(struct mappings *mappings)
 	if (!mappings)
 		return;
 	vec_each(ring, &mappings->rings) {
-		munmap(ring->page, ring_bytes());
+		munmap(ring->page, MAPPED_BYTES);
 		close(ring->fd);
 	}
 	tdestroy(mappings->processes, process_free);
@@ -184,7 +180,7 @@ static void forget_ended(struct mappings *self)
 		struct process *process = process_numbered(self, ending->pid);
 
 		if (process->fork_ns > ending->time_ns)
-			continue; /* its pid is another's now */
+			continue; /* a newer process has taken its pid */
 		tdelete(process, &self->processes, compare_pids);
 		process_free(process);
 	}
@@ -204,18 +200,27 @@ void mappings_update(struct mappings *mappings)
 	forget_ended(mappings);
 }
 
-/* For mappings that were made before we began to listen. */
+/* When the process began to run the program that it had at `time_ns`. */
+static uint64_t program_start_ns(const struct process *process, uint64_t time_ns)
+{
+	uint64_t start_ns = process->fork_ns;
+
+	vec_each(exec_ns, &process->execs_ns)
+		if (*exec_ns <= time_ns && *exec_ns > start_ns)
+			start_ns = *exec_ns;
+	return start_ns;
+}
+
+/* The kernel has not told us of mappings that were made before we began to listen. */
 static void list_from_proc(struct process *process)
 {
 	AUTO_FREE char *name = xasprintf("/proc/%d/maps", process->pid);
 	AUTO_FCLOSE FILE *maps = fopen(name, "re");
 	AUTO_FREE char *line = NULL;
 	size_t capacity = 0;
-	uint64_t since_ns = process->fork_ns;
+	uint64_t since_ns = program_start_ns(process, UINT64_MAX);
 
 	process->listed = true;
-	vec_each(exec_ns, &process->execs_ns)
-		since_ns = *exec_ns > since_ns ? *exec_ns : since_ns;
 	while (maps && getline(&line, &capacity, maps) > 0) {
 		struct mapping mapping = { .time_ns = since_ns };
 
@@ -245,12 +250,7 @@ const struct mapping *mapping_at(struct mappings *mappings, pid_t pid, uint64_t 
 	/* Until its first execve, a child has what its parent had when it forked. */
 	for (int forks = 0; pid && forks < MAX_FORKS; forks++) {
 		struct process *process = process_numbered(mappings, pid);
-		uint64_t since_ns = process->fork_ns;
-
-		vec_each(exec_ns, &process->execs_ns)
-			if (*exec_ns <= time_ns && *exec_ns > since_ns)
-				since_ns = *exec_ns;
-
+		uint64_t since_ns = program_start_ns(process, time_ns);
 		const struct mapping *mapping = own_mapping(process, address, since_ns, time_ns);
 
 		if (!mapping && !process->listed) {

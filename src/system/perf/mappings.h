@@ -20,8 +20,7 @@ void mappings_close(struct mappings *mappings);
 /* Takes in what the kernel has told since the last call. Call it several times a second. */
 void mappings_update(struct mappings *mappings);
 
-/* The executable mapping that held an address at that time, or NULL. It holds until the next call.
- */
+/* The executable mapping at an address at that time, or NULL. It is valid until the next call. */
 const struct mapping *mapping_at(struct mappings *mappings, pid_t pid, uint64_t address,
 				 uint64_t time_ns);
 

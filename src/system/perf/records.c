@@ -14,7 +14,7 @@ struct mmap2_body {
 	char path[];
 };
 
-/* Of a fork or an exit. A change of name starts with the pid too, and is at least as long. */
+/* The body of a fork or an exit. It serves for an exec too, which also starts with the pid. */
 struct task_body {
 	uint32_t pid, parent, tid, parent_tid;
 };
@@ -58,7 +58,7 @@ bool record_next(struct record_ring *ring, struct record *record)
 		return false;
 
 	size_t size = header.size - least;
-	AUTO_FREE void *body = xcalloc(size + 1, 1); /* the byte more ends a path */
+	AUTO_FREE void *body = xcalloc(size + 1, 1); /* the extra byte terminates a path */
 	const struct mmap2_body *map = body;
 	const struct task_body *task = body;
 

@@ -30,7 +30,7 @@ struct record {
 	struct mapping mapping; /* the caller frees its path */
 };
 
-/* Of an event with sample_id_all and PERF_SAMPLE_TIME alone, so that the time ends each record. */
+/* The event must have sample_id_all and only PERF_SAMPLE_TIME, so that a time ends each record. */
 struct record_ring {
 	const char *data;
 	size_t size;

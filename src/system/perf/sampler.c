@@ -28,7 +28,7 @@ struct sampler {
 	uint64_t tick_ns; /* when that period was set */
 	bool hurried;
 	double covered_ns;  /* the time of all periods so far */
-	double due_samples; /* and the samples that a busy CPU had in it */
+	double due_samples; /* how many samples a busy CPU had in that time */
 	VEC(struct cpu_event) events;
 };
 
@@ -77,7 +77,7 @@ int sampler_open(struct sampler **result, int program_fd, int cpu, uint64_t peri
 	return 0;
 }
 
-/* Setting a period restarts the timer, so the unfinished one gives no sample. */
+/* Setting a period restarts the timer, so only whole periods count as due samples. */
 static void account(struct sampler *sampler)
 {
 	uint64_t now_ns = monotonic_ns();

@@ -6,30 +6,22 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "system/target/command.h"
 #include "system/target/tree.h"
 
-typedef VEC(char *) words;
-
-static void words_free(words *list)
-{
-	vec_each(word, list)
-		free(*word);
-	vec_free(list);
-}
-
-static void add_words(words *list, const char *const *more)
+static void add_words(text_list *list, const char *const *more)
 {
 	while (*more)
 		*vec_push(list) = xstrdup(*more++);
 }
 
-static void add_target(words *list, const struct target_spec *target, const struct tree *tree,
+static void add_target(text_list *list, const struct target_spec *target, const struct tree *tree,
 		       uint64_t duration_ns)
 {
-	if (target->no_children && target->kind == TARGET_COMMAND)
-		*vec_push(list) = xstrdup("--no-inherit");
 	if (target->kind == TARGET_COMMAND) {
+		if (target->no_children)
+			*vec_push(list) = xstrdup("--no-inherit");
 		*vec_push(list) = xstrdup("--");
 		add_words(list, (const char *const *)target->command);
 		return;
@@ -62,7 +54,7 @@ int perf_stat(const struct target_spec *target, uint64_t duration_ns,
 	      double counters[COUNTER_COUNT], struct error *err)
 {
 	CLEANUP(tree_free) struct tree tree = { 0 };
-	CLEANUP(words_free) words argv = { 0 };
+	CLEANUP(text_list_free) text_list argv = { 0 };
 	AUTO_FCLOSE FILE *log = tmpfile();
 	char text[8192] = "";
 
@@ -96,10 +88,11 @@ int perf_stat(const struct target_spec *target, uint64_t duration_ns,
 		counters[COUNTER_ELAPSED] /=
 			fmax(1, floor(counters[COUNTER_ELAPSED] / (double)duration_ns));
 
-		double window = counters[COUNTER_ELAPSED] / watched_ns;
+		double counted_share = counters[COUNTER_ELAPSED] / watched_ns;
 
-		counters[COUNTER_USER] = fmax(0, after.user_ns - before.user_ns) * window;
-		counters[COUNTER_SYSTEM] = fmax(0, after.system_ns - before.system_ns) * window;
+		counters[COUNTER_USER] = fmax(0, after.user_ns - before.user_ns) * counted_share;
+		counters[COUNTER_SYSTEM] =
+			fmax(0, after.system_ns - before.system_ns) * counted_share;
 	} else if (!isnan(counters[COUNTER_TASK_CLOCK])) {
 		/* perf calls a time of 0 "not counted". */
 		counters[COUNTER_USER] = fmax(0, counters[COUNTER_USER]);

@@ -7,55 +7,24 @@
 #define HARNESS (RUNG_USER + 1)
 #define STEPS (HARNESS + 1)
 
-struct ladder {
-	const struct readable *readable;
-	struct raw_call calls[HARNESS];
-	unsigned int count;
-	uint64_t *ticks; /* `count` for each step */
-};
-
-static uint64_t *ticks_of(const struct ladder *ladder, int step)
-{
-	return ladder->ticks + (size_t)step * ladder->count;
-}
-
-/* The rungs take turns, so that a change in the machine's speed meets them all alike. */
-static int climb(const struct ladder *ladder, unsigned int turn)
-{
-	int code = readable_prepare(ladder->readable);
-	long result = 0;
-
-	if (code)
-		return code;
-	ticks_of(ladder, HARNESS)[turn] = time_call(NULL, &result);
-	for (int rung = 0; rung <= RUNG_USER; rung++)
-		ticks_of(ladder, rung)[turn] = time_call(&ladder->calls[rung], &result);
-	return readable_finish(ladder->readable, result);
-}
-
 static int compare_ticks(const void *a, const void *b)
 {
 	return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
 }
 
-static void summarise(const struct ladder *ladder, double ns_per_tick, struct rungs *rungs)
+/* Takes the harness's time out of a rung's. Both are sorted. */
+static struct rung_time summarise(const uint64_t *ticks, const uint64_t *harness, size_t count,
+				  double ns_per_tick)
 {
-	const uint64_t *harness = ticks_of(ladder, HARNESS);
-	size_t middle = ladder->count / 2;
+	size_t middle = count / 2;
+	double best = fmax(0, (double)ticks[0] - (double)harness[0]);
+	double median = fmax(0, (double)ticks[middle] - (double)harness[middle]);
 
-	for (int step = 0; step < STEPS; step++)
-		qsort(ticks_of(ladder, step), ladder->count, sizeof(uint64_t), compare_ticks);
-	for (int rung = 0; rung <= RUNG_USER; rung++) {
-		const uint64_t *ticks = ticks_of(ladder, rung);
-		double best = fmax(0, (double)ticks[0] - (double)harness[0]);
-		double median = fmax(0, (double)ticks[middle] - (double)harness[middle]);
-
-		rungs->at[rung] = (struct rung_time){
-			.best_ns = fmin(best, median) * ns_per_tick,
-			.median_ns = median * ns_per_tick,
-			.harness_ns = (double)harness[middle] * ns_per_tick,
-		};
-	}
+	return (struct rung_time){
+		.best_ns = fmin(best, median) * ns_per_tick,
+		.median_ns = median * ns_per_tick,
+		.harness_ns = (double)harness[middle] * ns_per_tick,
+	};
 }
 
 int ladder_time(const struct readable *readable, unsigned int count, struct rungs *rungs,
@@ -67,29 +36,37 @@ int ladder_time(const struct readable *readable, unsigned int count, struct rung
 	if (code)
 		return code;
 
-	AUTO_FREE uint64_t *ticks = xcalloc((size_t)STEPS * count, sizeof(*ticks));
-	const struct ladder ladder = {
-		.readable = readable,
-		.calls = {
-			[RUNG_UNKNOWN_CALL] = { null_call_number() },
-			[RUNG_BAD_DESCRIPTOR] = { SYS_read, { -1 } },
-			[RUNG_DEV_NULL] = readable_call(&null),
-			[RUNG_USER] = readable_call(readable),
-		},
-		.count = count,
-		.ticks = ticks,
+	AUTO_FREE uint64_t(*ticks)[count] = xcalloc(STEPS, sizeof(*ticks));
+	const struct raw_call calls[HARNESS] = {
+		[RUNG_UNKNOWN_CALL] = { null_call_number() },
+		[RUNG_BAD_DESCRIPTOR] = { SYS_read, { -1 } },
+		[RUNG_DEV_NULL] = readable_call(&null),
+		[RUNG_USER] = readable_call(readable),
 	};
 	uint64_t start_ns = monotonic_ns();
 	uint64_t start_ticks = timing_ticks();
+	long result = 0;
 
-	for (unsigned int turn = 0; turn < count && !code; turn++)
-		code = climb(&ladder, turn);
+	/* The rungs take turns, so that a change in the machine's speed affects them all alike. */
+	for (unsigned int turn = 0; turn < count && !code; turn++) {
+		code = readable_prepare(readable);
+		if (code)
+			break;
+		ticks[HARNESS][turn] = time_call(NULL, &result);
+		for (int rung = 0; rung <= RUNG_USER; rung++)
+			ticks[rung][turn] = time_call(&calls[rung], &result);
+		code = readable_finish(readable, result);
+	}
 	if (code)
 		return fail_errno(err, code, "cannot read a %s file",
 				  readable_name(readable->kind));
 
 	double elapsed_ns = (double)(monotonic_ns() - start_ns);
+	double ns_per_tick = elapsed_ns / (double)(timing_ticks() - start_ticks);
 
-	summarise(&ladder, elapsed_ns / (double)(timing_ticks() - start_ticks), rungs);
+	for (int step = 0; step < STEPS; step++)
+		qsort(ticks[step], count, sizeof(uint64_t), compare_ticks);
+	for (int rung = 0; rung <= RUNG_USER; rung++)
+		rungs->at[rung] = summarise(ticks[rung], ticks[HARNESS], count, ns_per_tick);
 	return 0;
 }

@@ -11,23 +11,6 @@
 
 #include "system/host/facts.h"
 
-static int open_device(struct readable *readable, const char *path)
-{
-	readable->fd = open(path, O_RDONLY | O_CLOEXEC);
-	return readable->fd < 0 ? -errno : 0;
-}
-
-static int open_null(struct readable *readable)
-{
-	readable->bytes = 0;
-	return open_device(readable, "/dev/null");
-}
-
-static int open_zero(struct readable *readable)
-{
-	return open_device(readable, "/dev/zero");
-}
-
 static int all_of(size_t size, long result)
 {
 	if (result < 0)
@@ -105,12 +88,6 @@ static int open_path(struct readable *readable)
 	return bytes < 0 ? -errno : readable_finish(readable, bytes);
 }
 
-static int open_procfs(struct readable *readable)
-{
-	readable->path = "/proc/version";
-	return open_path(readable);
-}
-
 static int open_pipe(struct readable *readable)
 {
 	int ends[2];
@@ -126,32 +103,31 @@ static int open_pipe(struct readable *readable)
 	return fcntl(readable->fd, F_SETPIPE_SZ, readable->size) < 0 ? -errno : 0;
 }
 
+static int open_device(struct readable *readable)
+{
+	readable->fd = open(readable->path, O_RDONLY | O_CLOEXEC);
+	return readable->fd < 0 ? -errno : 0;
+}
+
 static const struct {
 	const char *name;
 	int (*open)(struct readable *readable);
+	const char *path;
 } kinds[READABLE_KIND_COUNT] = {
-	[READABLE_NULL] = { "null", open_null },    [READABLE_ZERO] = { "zero", open_zero },
-	[READABLE_TMPFS] = { "tmpfs", open_tmpfs }, [READABLE_PIPE] = { "pipe", open_pipe },
-	[READABLE_PTY] = { "pty", open_pty },	    [READABLE_SOCKET] = { "socket", open_socket },
-	[READABLE_DISK] = { "disk", open_disk },    [READABLE_PROCFS] = { "procfs", open_procfs },
+	[READABLE_NULL] = { "null", open_device, "/dev/null" },
+	[READABLE_ZERO] = { "zero", open_device, "/dev/zero" },
+	[READABLE_TMPFS] = { "tmpfs", open_tmpfs },
+	[READABLE_PIPE] = { "pipe", open_pipe },
+	[READABLE_PTY] = { "pty", open_pty },
+	[READABLE_SOCKET] = { "socket", open_socket },
+	[READABLE_DISK] = { "disk", open_disk },
+	[READABLE_PROCFS] = { "procfs", open_path, "/proc/version" },
 	[READABLE_PATH] = { "given", open_path },
 };
 
 const char *readable_name(enum readable_kind kind)
 {
 	return kinds[kind].name;
-}
-
-static int map_buffer(struct readable *readable)
-{
-	/* Whole pages, all present: a copy's cost depends on alignment, and on faults. */
-	void *pages = mmap(NULL, readable->size + 1, PROT_READ | PROT_WRITE,
-			   MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
-
-	if (pages == MAP_FAILED)
-		return -errno;
-	readable->buffer = pages;
-	return 0;
 }
 
 static int open_kind(struct readable *readable, enum readable_kind kind, const char *path,
@@ -163,15 +139,23 @@ static int open_kind(struct readable *readable, enum readable_kind kind, const c
 		.fd = -1,
 		.refill_fd = -1,
 		.size = size,
-		.bytes = size,
+		.bytes = kind == READABLE_NULL ? 0 : size,
 	};
-	return map_buffer(readable) ?: kinds[kind].open(readable);
+
+	/* A copy's cost depends on alignment and faults, so use whole pages that are present. */
+	void *pages = mmap(NULL, size + 1, PROT_READ | PROT_WRITE,
+			   MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+
+	if (pages == MAP_FAILED)
+		return -errno;
+	readable->buffer = pages;
+	return kinds[kind].open(readable);
 }
 
 int readable_open(struct readable *readable, enum readable_kind kind, size_t size,
 		  struct error *err)
 {
-	int code = open_kind(readable, kind, NULL, size);
+	int code = open_kind(readable, kind, kinds[kind].path, size);
 
 	return code ? fail_errno(err, code, "cannot open a %s file to read", kinds[kind].name) : 0;
 }

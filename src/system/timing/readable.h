@@ -1,6 +1,6 @@
 /*
- * A file that gives the same read() over and over. All that keeps it so happens outside the read,
- * and without another: a file is rewound after each, and a pipe refilled before.
+ * A file that gives the same read() over and over. A file is rewound after each read and a pipe is
+ * refilled before it, so the upkeep is never timed and adds no read() of its own.
  */
 #pragma once
 
@@ -23,22 +23,22 @@ enum readable_kind {
 	READABLE_KIND_COUNT,
 };
 
-/* The first kinds, which are on every machine and never wait. */
+/* verify uses only the first kinds, because every machine has them and they never wait. */
 #define VERIFIED_KINDS (READABLE_PIPE + 1)
 
-#define MOST_PTY_BYTES 64 /* more may arrive in pieces */
+#define MOST_PTY_BYTES 64 /* a pty may deliver a longer write in pieces */
 
 const char *readable_name(enum readable_kind kind);
 
 struct readable {
 	enum readable_kind kind;
-	const char *path; /* for READABLE_PATH */
+	const char *path; /* NULL for a kind that has no name */
 	int fd;
 	int refill_fd; /* or -1 */
 	bool rewinds;
 	char *buffer;
-	size_t size;  /* that a read asks for */
-	size_t bytes; /* and that it must return */
+	size_t size;  /* what each read asks for */
+	size_t bytes; /* what each read must return */
 };
 
 /*
@@ -54,7 +54,7 @@ int readable_open_path(struct readable *readable, const char *path, size_t size,
 
 struct raw_call readable_call(const struct readable *readable);
 
-/* Before and after each call. They return 0 or a negative errno: -EIO for a wrong count. */
+/* Call these around each read. They return 0 or a negative errno: -EIO for a wrong count. */
 int readable_prepare(const struct readable *readable);
 int readable_finish(const struct readable *readable, long call_result);
 
