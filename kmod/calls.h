@@ -28,7 +28,7 @@ void calls_find(void);
 
 bool rung_is_missing(int rung);
 
-/* The empty rung whose time is the harness's share of this one's. */
+/* Returns the empty rung that is called the same way, whose time is to be subtracted. */
 int rung_harness(int rung);
 
 /*

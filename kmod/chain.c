@@ -46,7 +46,7 @@ static long run_atom(const struct kmod_atom *atom, long *results, u32 count, lon
 	*result = call_allowed(atom->action, arguments);
 	if (!is_restart(*result))
 		return 0;
-	/* Only the way back to user space can restart a call, and it would restart the chain. */
+	/* A restart happens on the way back to user space, so it would rerun the whole chain. */
 	return *result = -EINTR;
 }
 

@@ -25,7 +25,7 @@ static u64 *ticks_of(const struct job *job, int rung)
 	return job->ticks + rung * job->request->count;
 }
 
-/* What vfs_read() checks first, since the method's rungs go around it. */
+/* The method's rungs bypass vfs_read(), so its first checks are repeated here. */
 static long check_call(const struct read_call *call)
 {
 	if (!call->file || !(call->file->f_mode & FMODE_READ))
@@ -73,7 +73,7 @@ static long read_once(struct job *job, int rung, u64 *ticks)
 	return min(result, 0L);
 }
 
-/* The rungs take turns, so that a change in the machine's speed meets them all alike. */
+/* The rungs take turns, so that a change in the machine's speed affects them all alike. */
 static long repeat(struct job *job)
 {
 	for (u64 turn = 0; turn < job->request->count; turn++) {

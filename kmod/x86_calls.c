@@ -81,7 +81,7 @@ int rung_harness(int rung)
 	return rung < KMOD_METHOD ? EMPTY_DIRECT : EMPTY_INDIRECT;
 }
 
-/* The fences keep the timed instructions between two readings, and the clobber the compiler. */
+/* The fences stop the CPU from moving work past a reading. The clobber stops the compiler. */
 static __always_inline u64 read_ticks(void)
 {
 	u32 low, high;
@@ -154,7 +154,7 @@ long rung_read(int rung, const struct read_call *call, u64 *ticks)
 		return TIMED(ticks,
 			     static_call(split_vfs_read)(file, call->buffer, call->size, position));
 	if (rung != EMPTY_INDIRECT) {
-		/* With the very offset that the method gets: another thread can move the file's. */
+		/* Check the method's own offset, since another thread can move the file's. */
 		int code = rw_verify_area(READ, file, position, call->size);
 
 		if (code)

@@ -6,7 +6,7 @@
 
 #define LARGEST_EXACT_COUNT 99999
 
-/* Limits end in 5 so that they are tested before rounding: 999.7ns is 1.0us, not 1000ns. */
+/* A limit is where rounding would add a digit, so that 999.7ns prints as 1.0us and not 1000ns. */
 static const struct {
 	const char *name;
 	double ns;

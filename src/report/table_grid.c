@@ -13,7 +13,7 @@
 #define ERRORS_HEADING "errs"
 #define MEANS_HEADING " mean time per call "
 
-/* With more of a call's CPU time unsplit, its overhead may be well above what is known. */
+/* If more of a call's CPU time than this is unsplit, its overhead is shown as a lower bound. */
 #define NOTABLE_UNSPLIT_SHARE 0.1
 
 /* The line that is being filled, from left to right. */

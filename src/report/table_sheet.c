@@ -81,7 +81,7 @@ static int column_flags(const struct field *field)
 static char *lay_out(const struct sheet *sheet, size_t shown, bool colour)
 {
 	struct libscols_table *table = scols_new_table();
-	/* Unless it may escape them, libsmartcols 2.38 hangs on bytes that the locale lacks. */
+	/* With escaping off, libsmartcols 2.38 hangs on bytes that are invalid in the locale. */
 	locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
 	locale_t usual = uselocale(utf8);
 	char *text = NULL;
@@ -89,7 +89,7 @@ static char *lay_out(const struct sheet *sheet, size_t shown, bool colour)
 	scols_table_set_termforce(table, SCOLS_TERMFORCE_ALWAYS);
 	scols_table_set_termwidth(table, REPORT_WIDTH);
 	scols_table_enable_colors(table, colour);
-	scols_table_enable_noencoding(table, utf8 != NULL); /* text_safe() has seen to that */
+	scols_table_enable_noencoding(table, utf8 != NULL); /* text_safe() has escaped it */
 	vec_each(field, &sheet->fields)
 		if (field->heading)
 			scols_table_new_column(table, field->heading, 0, column_flags(field));

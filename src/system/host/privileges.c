@@ -68,8 +68,7 @@ const char *privileges_cure_for_perf_events(void)
 void privileges_shed(struct needs needs)
 {
 	bool opens_events = needs.perf_events || needs.probes;
-	/* CAP_SYS_ADMIN also stands in for CAP_PERFMON, and fentry needs it for a module's
-	 * function. */
+	/* fentry needs CAP_SYS_ADMIN for a module's function. It also stands in for CAP_PERFMON. */
 	bool admin = needs.probes ||
 		     (opens_events && (perf_events_need_admin() || !permitted(CAP_PERFMON)));
 	const struct {

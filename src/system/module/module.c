@@ -36,7 +36,7 @@ int module_open(struct error *err)
 	if (fd < 0)
 		return explain(-errno, err);
 
-	/* Only a module that knows the request, and accepts us, gets as far as its count of 0. */
+	/* The count of 0 gives EINVAL only if the module knows the request and accepts us. */
 	if (!ioctl(fd, KMOD_TIME_READ, &(struct kmod_read){ 0 }) || errno == EINVAL)
 		return fd;
 
@@ -69,7 +69,7 @@ int module_time_read(int module_fd, const struct readable *readable, unsigned in
 		.refill_fd = readable->refill_fd,
 	};
 
-	/* Ctrl-Z interrupts it too. */
+	/* Even Ctrl-Z makes the request fail with EINTR, so it is tried again. */
 	if (TEMP_FAILURE_RETRY(ioctl(module_fd, KMOD_TIME_READ, &request)))
 		return fail_errno(err, -errno, "the module cannot read a %s file", name);
 	if (request.fewest_bytes != readable->bytes || request.most_bytes != readable->bytes)

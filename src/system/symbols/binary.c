@@ -26,7 +26,7 @@ struct name {
 	char *text;
 };
 
-/* libdw's standard search, less its asking debuginfod servers: samples cannot wait for those. */
+/* libdw must not ask debuginfod servers, because samples would be lost while it waited. */
 static int find_debug_file(Dwfl_Module *module, void **user, const char *name, Dwarf_Addr base,
 			   const char *file, const char *link, GElf_Word checksum, char **found)
 {

@@ -14,14 +14,14 @@ struct jit_map;
 /* All zeros is an empty one. */
 struct jit_maps {
 	VEC(struct jit_map *) maps;
-	unsigned int generation; /* raise it, and each file is read on from where it ended */
+	unsigned int generation; /* raising it makes the next look-up read each file's new lines */
 	size_t held_bytes;
 };
 
 /* The name, which `maps` owns, or NULL. */
 const char *jit_function(struct jit_maps *maps, pid_t pid, uint64_t address);
 
-/* Reads on in `file`, which may be NULL, as this generation of the map of `pid`. */
+/* Adds the lines of `file`, which may be NULL, that the map of `pid` does not have yet. */
 void jit_maps_read(struct jit_maps *maps, pid_t pid, FILE *file);
 
 void jit_maps_free(struct jit_maps *maps);

@@ -55,8 +55,7 @@ static void read_symbols(FILE *kallsyms, struct kernel_symbols *symbols, FILE *n
 			*module++ = '\0';
 		module += *module == '[';
 		module[strcspn(module, "]\n")] = '\0';
-		/* Generated code comes and goes, so none of it is named: the table would be stale.
-		 */
+		/* Generated code comes and goes, so its names would soon be wrong. */
 		if (!strcmp(module, "bpf") || !strncmp(module, "__builtin__", 11))
 			*name = '\0';
 		*vec_push(&symbols->table) = (struct symbol){ address, offset };

@@ -61,7 +61,7 @@ void user_symbols_update(struct user_symbols *symbols)
 	symbols->jit.generation++;
 }
 
-/* The path is the target's word, so it is opened only once it has proved to be the mapped file. */
+/* The target controls the path, so the file is opened only once it proves to be the mapped one. */
 static int open_checked(const char *path, uint64_t inode)
 {
 	AUTO_CLOSE int handle = open(path, O_PATH | O_CLOEXEC);
@@ -75,7 +75,7 @@ static int open_checked(const char *path, uint64_t inode)
 	return open(same, O_RDONLY | O_CLOEXEC);
 }
 
-/* A process that has exited had the same root as its parent, as a rule. */
+/* An exited process has no /proc/PID/root, so try its ancestors', which is usually the same. */
 static int open_mapped(struct user_symbols *self, pid_t pid, const struct mapping *mapping)
 {
 	AUTO_FREE char *mapped =
@@ -108,7 +108,7 @@ static struct binary *binary_of(struct user_symbols *self, pid_t pid, const stru
 	return binary;
 }
 
-/* Every address is one to return to, and so follows the instruction that is running. */
+/* A return address points past its call, so the byte before it is the one to look up. */
 static size_t unwind(struct user_symbols *self, const struct user_stack *stack, uint64_t *frames)
 {
 	struct frame_registers registers = stack->registers;
@@ -156,7 +156,7 @@ bool user_symbols_print(struct user_symbols *symbols, const struct user_stack *s
 	char *names[MAX_USER_FRAMES];
 	size_t named = 0;
 
-	/* Generated code has no tables, and may well have frame pointers. */
+	/* A JIT's code has no unwind tables, so frame pointers may get further than DWARF did. */
 	if (depth <= SHORT_STACK && stack->depth > depth) {
 		frames = stack->frames;
 		depth = stack->depth;

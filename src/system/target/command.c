@@ -71,7 +71,7 @@ int command_fork(struct command *command, char *const *argv, struct error *err)
 			run_child(childs_end, argv);
 		return fail_errno(err, code, "cannot launch the command");
 	}
-	signal(SIGCHLD, SIG_DFL); /* inherited as ignored, it would discard the child's status */
+	signal(SIGCHLD, SIG_DFL); /* if it stayed ignored, the child's status would be lost */
 	*command = (struct command){ argv[0], pid, .socket = sockets[0], .status = -1 };
 	return 0;
 }

@@ -1,5 +1,4 @@
-/* A target's processes as /proc shows them now, and the CPU time that the kernel has charged them.
- */
+/* A target's processes as /proc shows them now, and the CPU time that they have been charged. */
 #pragma once
 
 #include "model/request.h"
@@ -14,10 +13,9 @@ struct cpu_times {
 	double system_ns;
 };
 
-/* Finds the processes or the thread that `target` names, and their descendants if it takes those.
- */
+/* Finds the thread or the processes that `target` names, with descendants unless it says not. */
 void tree_find(struct tree *tree, const struct target_spec *target);
 void tree_free(struct tree *tree);
 
-/* With the children that they have waited for. */
+/* The times of processes include those of the children that they have waited for. */
 struct cpu_times tree_times(const struct tree *tree);
