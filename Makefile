@@ -2,6 +2,7 @@
 # make install    both and the bash completion, under DESTDIR and PREFIX; or make uninstall
 # make deb        Debian packages of the tool and of the module, in build/
 # make unit       build and run the unit tests, under ASan and UBSan
+# make recorder   build/recorder, a syscall-split that also writes evidence for tests/replay/
 # make workloads  the programs that the end-to-end tests and the benchmarks trace
 # make kmod       build/kmod/syscall_split.ko, for the running kernel or for KDIR=HEADERS
 # make format     rewrite the C sources with clang-format
@@ -61,7 +62,7 @@ PORTABLE_SRCS := $(filter-out src/arch/%,$(call find,src,*.c))
 SRCS := $(PORTABLE_SRCS) $(call find,src/arch/$(ARCH),*.c)
 BPF_SRCS := $(wildcard bpf/*.bpf.c)
 UNIT_SRCS := $(wildcard tests/unit/test_*.c)
-UNIT_SUPPORT_SRCS := $(filter-out $(UNIT_SRCS),$(wildcard tests/unit/*.c))
+UNIT_SUPPORT_SRCS := $(filter-out $(UNIT_SRCS),$(wildcard tests/unit/*.c)) tests/replay/evidence_file.c
 # A workload is either tests/workloads/NAME.c or all of tests/workloads/NAME/.
 WORKLOAD_SRCS := $(filter-out %.bpf.c,$(call find,tests/workloads,*.c))
 WORKLOAD_BPF_SRCS := $(call find,tests/workloads,*.bpf.c)
@@ -223,6 +224,12 @@ $(UNITS): $(BUILD)/unit/%: $(BUILD)/san/tests/unit/%.o $(UNIT_SUPPORT_OBJS) $(BU
 	$(call making,LINK,$@)
 	$(Q)$(CC) $(CFLAGS) $(SANITIZE) $(LDFLAGS) -o $@ $^ -lcmocka $(LIBS) $(LDLIBS)
 
+.PHONY: recorder
+recorder: $(BUILD)/recorder
+$(BUILD)/recorder: $(OBJS) $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard tests/replay/*.c))
+	$(call say,LINK,$@)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -Wl,--wrap=analyse -o $@ $^ $(LIBS) $(LDLIBS)
+
 # ---- Workloads ----
 
 .PHONY: workloads
@@ -243,7 +250,7 @@ $(BUILD)/obj/tests/workloads/floor/main.o: $(BUILD)/skel/floor.skel.h
 
 # ---- Linters, which tools/test runs ----
 
-TIDIED := $(SRCS) $(UNIT_SRCS) $(UNIT_SUPPORT_SRCS) $(WORKLOAD_SRCS)
+TIDIED := $(SRCS) $(UNIT_SRCS) $(UNIT_SUPPORT_SRCS) $(WORKLOAD_SRCS) tests/replay/recorder.c
 
 .PHONY: format check-format check-portable tidy
 format:
@@ -255,7 +262,7 @@ check-format:
 # What is outside src/arch/ must compile for arm64 too. The libraries' headers are this machine's.
 check-portable: $(GENERATED)
 	$(Q)$(CLANG) --target=aarch64-linux-gnu -fsyntax-only -isystem /usr/aarch64-linux-gnu/include \
-		$(OUR_CPPFLAGS) $(OUR_CFLAGS) $(filter-out $(call find,src,x86_*),$(PORTABLE_SRCS))
+		$(OUR_CPPFLAGS) $(OUR_CFLAGS) $(PORTABLE_SRCS)
 
 tidy: $(TIDIED:%.c=$(BUILD)/tidy/%.ok)
 

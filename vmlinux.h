@@ -164,13 +164,6 @@ struct task_struct {
 	struct bpf_local_storage *bpf_storage;
 };
 
-struct file_operations {
-	long (*read)(void);
-	long (*write)(void);
-	long (*read_iter)(void);
-	long (*write_iter)(void);
-};
-
 struct super_block {
 	unsigned long s_magic;
 };

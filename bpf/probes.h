@@ -21,10 +21,10 @@ MAP(passes, PERCPU_ARRAY, __u32, struct passes, 1, 0);
 static __noinline int count_passes(void *context)
 {
 	struct passes *counts = only_value(&passes);
-	__u64 slot = bpf_get_attach_cookie(context) >> SLOT_SHIFT;
+	union probe_cookie cookie = { .word = bpf_get_attach_cookie(context) };
 
 	if (counts)
-		counts->of_slot[slot % PROBE_SLOTS] += PASS_STRIDE;
+		counts->of_slot[cookie.slot % PROBE_SLOTS] += PASS_STRIDE;
 	return 0;
 }
 
@@ -77,25 +77,23 @@ static __noinline int enter_dispatcher(struct call *call)
 	return 0;
 }
 
-/* Returns the method that will run. vfs_read() prefers `read`, and vfs_readv() `read_iter`. */
-static __always_inline __u64 method_of(struct file *file, __u64 family)
+/* The method that the file layer will call, or 0 if the file has none. */
+static __always_inline __u64 method_of(struct file *file, void *context)
 {
-	const struct file_operations *methods = BPF_CORE_READ(file, f_op);
-	void *plain, *iter;
+	union probe_cookie cookie = { .word = bpf_get_attach_cookie(context) };
+	const void *methods = BPF_CORE_READ(file, f_op);
+	__u64 first = 0, second = 0;
 
-	if (family & FAMILY_WRITES) {
-		plain = BPF_CORE_READ(methods, write);
-		iter = BPF_CORE_READ(methods, write_iter);
-	} else {
-		plain = BPF_CORE_READ(methods, read);
-		iter = BPF_CORE_READ(methods, read_iter);
-	}
-	return (__u64)(family & FAMILY_VECTORED ? iter ?: plain : plain ?: iter);
+	/* Both are read, so that the probe costs the same for every file. */
+	bpf_probe_read_kernel(&first, sizeof(first), methods + cookie.method_offsets[0]);
+	if (cookie.method_offsets[1] != NO_METHOD)
+		bpf_probe_read_kernel(&second, sizeof(second), methods + cookie.method_offsets[1]);
+	return first ?: second;
 }
 
 static __noinline int enter_vfs(struct call *call, struct file *file, void *context)
 {
-	__u64 method = method_of(file, bpf_get_attach_cookie(context));
+	__u64 method = method_of(file, context);
 	bool probed = bpf_map_lookup_elem(&probed_methods, &method) || !method;
 	struct layers *layers = &call->layers;
 

@@ -150,10 +150,16 @@ enum call_state {
 	STATE_UNDERWAY,
 };
 
-/* A probe's attach cookie holds these flags of a `vfs` function, and its slot above them. */
-#define FAMILY_WRITES 1
-#define FAMILY_VECTORED 2
-#define SLOT_SHIFT 2
+union probe_cookie {
+	struct {
+		__u32 slot; /* of the probed function, in struct passes */
+		/* For a `vfs` function: where the methods that it tries are in file_operations. */
+		__u16 method_offsets[2];
+	};
+	__u64 word;
+};
+
+#define NO_METHOD 0 /* the first member of file_operations is `owner` */
 #define PROBE_SLOTS 128
 
 /* About how often any thread has entered each probed function. */

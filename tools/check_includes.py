@@ -24,7 +24,7 @@ LAYERS = (
     Layer("src/arch"),
     Layer("src/cli"),
     Layer("src/check"),
-    Layer("src/trace"),
+    Layer("src/capture", libbpf=True),
     Layer("src/bench"),
     Layer("src/report", never=MACHINE),
     Layer("src/store", never=MACHINE),
@@ -49,7 +49,7 @@ LIBBPF = re.compile(r"bpf/.*|.*\.skel\.h")
 
 def layer_of(path: Path) -> Layer | None:
     around = (layer for layer in LAYERS if path.is_relative_to(layer.folder))
-    return max(around, key=lambda layer: len(layer.folder), default=None)
+    return next(iter(sorted(around, key=lambda layer: -len(layer.folder))), None)
 
 
 def resolve(root: Path, source: Path, name: str) -> Path | None:
@@ -62,7 +62,7 @@ def resolve(root: Path, source: Path, name: str) -> Path | None:
 def objection(own: Layer, name: str, header: Path | None) -> str | None:
     if header is None:
         misused = LIBBPF.fullmatch(name) and not own.libbpf
-        return "only the loader uses libbpf" if misused else None
+        return "only capture and its loader use libbpf" if misused else None
     other = layer_of(header)
     if other is None:
         return None if (own.folder, name) == ("bpf", "vmlinux.h") else "it is in no layer"

@@ -1,7 +1,9 @@
 /* From the timings of a call that does nothing to what this machine charges for tracing. */
 #pragma once
 
-#include "model/tally.h"
+#include <stddef.h>
+
+#include "model/calibration.h"
 
 #define NULL_ROUNDS 6
 

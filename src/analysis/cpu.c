@@ -11,14 +11,17 @@ static double tracer_ns(const struct context *context, const struct call_totals 
 	const struct target_samples *target = context->target;
 	double samples = (double)target_samples_total(target);
 	double sampling_ns = target->on_cpu_ns - sampled_time_ns(context);
+	/* What the calls inside windows cost is in `windows_ns`, and the others cost nothing. */
+	double calls = context->estimated ? 0 : totals->calls;
+	double timed_calls = context->estimated ? 0 : totals->timed_calls;
 
-	/* Stacks through trampolines are too ragged to tell all of a probe from what it probes. */
+	/* A stack through a trampoline does not always show whether it is a probe's. */
 	if (target->in[CPU_TRACER] < SAMPLES_TO_STAND_ALONE || context->probes_stayed)
-		return sampling_ns + totals->calls * (calibration->added_ns + probes->added_ns) +
+		return sampling_ns + calls * (calibration->added_ns + probes->added_ns) +
 		       totals->file_calls * probes->file_added_ns +
-		       totals->timed_calls * calibration->timing_ns +
-		       fmin(totals->file_calls, totals->timed_calls) * probes->timing_ns;
-	return sampling_ns + totals->calls * calibration->residue_ns.value +
+		       timed_calls * calibration->timing_ns +
+		       fmin(totals->file_calls, timed_calls) * probes->timing_ns;
+	return sampling_ns + calls * calibration->residue_ns.value +
 	       sampled_time_ns(context) * (double)target->in[CPU_TRACER] / samples;
 }
 

@@ -10,6 +10,7 @@ struct call_totals {
 	double timed_calls; /* those that read the clock */
 	double cpu_ns;
 	double windows_ns; /* what the windows of --light cost it, beyond its `on_cpu_ns` */
+	double entry_samples;
 };
 
 /* Fills `cpu_ns` and `tracer_ns_per_call`, and notes what qualifies them. */

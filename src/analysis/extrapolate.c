@@ -18,80 +18,39 @@
 #define SLEEPS_TO_TELL 30
 #define LEAST_OWN_SHARE 0.1 /* of a thread's CPU time, that tracing is believed to leave it */
 
-void window_sums_add(struct window_sums *sums, const struct window *window)
+static double sampling_ns(const struct extrapolation *self)
 {
-	sums->count++;
-	sums->open_ns += window->open_ns;
-	sums->open_squares += window->open_ns * window->open_ns;
-	for (int lane = 0; lane < LANE_COUNT; lane++) {
-		sums->lanes[lane].calls += window->lanes[lane].calls;
-		sums->lanes[lane].on_cpu_ns += window->lanes[lane].on_cpu_ns;
-		sums->lanes[lane].sleeps += window->lanes[lane].sleeps;
-		sums->all.calls += window->lanes[lane].calls;
-		sums->all.on_cpu_ns += window->lanes[lane].on_cpu_ns;
-	}
+	return fmin(self->windows->all.on_cpu_ns, self->samples * self->calibration->sample_ns);
 }
 
-static void measure_add(struct measure *measure, double amount, double calls)
+static struct estimate call_cost_ns(const struct extrapolation *self)
 {
-	measure->sum += amount;
-	measure->squares += amount * amount;
-	measure->products += amount * calls;
-}
-
-void window_calls_add(struct window_calls *row, const struct window *window, double calls)
-{
-	double cpu_ns = 0, file_calls[2] = { 0 }, weights = 0;
-
-	for (int lane = 0; lane < LANE_COUNT; lane++) {
-		cpu_ns += row->lanes[lane] * window->lanes[lane].on_cpu_ns;
-		for (int writes = 0; writes < 2; writes++)
-			file_calls[writes] +=
-				row->lanes[lane] * window->lanes[lane].window_file_calls[writes];
-		weights += row->lanes[lane];
-	}
-	row->squares += calls * calls;
-	row->time_products += calls * window->open_ns;
-	measure_add(&row->cpu, cpu_ns / fmax(1, weights), calls);
-	for (int writes = 0; writes < 2; writes++)
-		measure_add(&row->file_calls[writes], file_calls[writes] / fmax(1, weights), calls);
-}
-
-static double sampling_ns(const struct window_sums *windows, const struct calibration *calibration)
-{
-	return fmin(windows->all.on_cpu_ns, windows->samples * calibration->sample_ns);
-}
-
-static struct estimate call_cost_ns(const struct window_sums *windows,
-				    const struct calibration *calibration)
-{
-	double calls = fmax(1, windows->all.calls);
-	double known_ns =
-		calibration->added_ns + calibration->timing_ns * windows->timed_calls / calls;
+	double calls = fmax(1, self->windows->all.calls);
+	double known_ns = self->calibration->added_ns +
+			  self->calibration->timing_ns * self->timed_calls / calls;
 	struct estimate calibrated = { known_ns, DRIFT_ERROR * known_ns };
 
-	if (windows->samples == 0)
+	if (self->samples == 0)
 		return calibrated;
 
-	struct estimate sampled = estimate_scaled(
-		sampled_share(windows->tracer_samples, windows->samples),
-		(windows->all.on_cpu_ns - sampling_ns(windows, calibration)) / calls);
+	struct estimate sampled =
+		estimate_scaled(sampled_share(self->tracer_samples, self->samples),
+				(self->windows->all.on_cpu_ns - sampling_ns(self)) / calls);
 
-	return estimate_combined(calibrated, estimate_sum(sampled, calibration->residue_ns));
+	return estimate_combined(calibrated, estimate_sum(sampled, self->calibration->residue_ns));
 }
 
-double windows_cost_ns(const struct window_sums *windows, const struct calibration *calibration)
+double windows_cost_ns(const struct extrapolation *self)
 {
-	double calls_ns = windows->all.calls * fmax(0, call_cost_ns(windows, calibration).value);
+	double calls_ns = self->windows->all.calls * fmax(0, call_cost_ns(self).value);
 
-	return fmin(windows->all.on_cpu_ns, sampling_ns(windows, calibration) + calls_ns);
+	return fmin(self->windows->all.on_cpu_ns, sampling_ns(self) + calls_ns);
 }
 
-/* The relative error of the calls' proportion to a measure, from how it differed between the
- * windows. */
+/* The relative error of the ratio of calls to a measure, from how the windows differed in it. */
 static double proportion_error(const struct window_calls *row, double calls, struct measure measure)
 {
-	/* How many equal windows would tell as much. */
+	/* Windows differ in size. This is how many of equal size would tell as much. */
 	double count = measure.sum * measure.sum / fmax(1, measure.squares);
 
 	if (count <= 3)
@@ -101,26 +60,26 @@ static double proportion_error(const struct window_calls *row, double calls, str
 	double squares =
 		row->squares - 2 * ratio * measure.products + ratio * ratio * measure.squares;
 
-	/* Taking 3 where 1 would be unbiased widens it about as Student's t does. */
+	/* Dividing by count - 3, not by count - 1, widens it about as Student's t would. */
 	return fmin(1, sqrt(fmax(0, squares) * count / (count - 3)) / calls);
 }
 
 /* Means over the lanes of a row's calls. */
 struct lane_means {
-	double slowdown;	 /* their CPU time in windows, for what it would be untraced */
-	struct estimate between; /* their CPU time between windows, for the same */
+	double slowdown;	 /* their CPU time in windows, over that time untraced */
+	struct estimate between; /* their CPU time between windows, over the same */
 	double busy;		 /* the share of the period that they ran */
 	double queued;		 /* the share of the period that they waited for a CPU */
 	double window_sleeps;
 	double between_sleeps;
 };
 
-static struct lane_means mean_over_lanes(const struct window_sums *windows,
-					 const struct calibration *calibration,
+static struct lane_means mean_over_lanes(const struct extrapolation *self,
 					 const struct window_calls *row)
 {
-	struct estimate cost_ns = call_cost_ns(windows, calibration);
-	double sampling = sampling_ns(windows, calibration) / fmax(1, windows->all.on_cpu_ns);
+	const struct window_sums *windows = self->windows;
+	struct estimate cost_ns = call_cost_ns(self);
+	double sampling = sampling_ns(self) / fmax(1, windows->all.on_cpu_ns);
 	struct lane_means means = { 0 };
 	double weights = 0;
 
@@ -139,14 +98,14 @@ static struct lane_means mean_over_lanes(const struct window_sums *windows,
 		double own_ns =
 			fmax(LEAST_OWN_SHARE * lane->on_cpu_ns,
 			     (1 - sampling) * lane->on_cpu_ns - lane->calls * cost_ns.value);
-		double between = (1 - windows->sampling_between) *
+		double between = (1 - self->sampling_between) *
 				 fmax(0, whole->on_cpu_ns - lane->on_cpu_ns) / own_ns;
 
 		means.slowdown += share * lane->on_cpu_ns / own_ns;
 		means.between.value += share * between;
 		means.between.error += share * between * lane->calls * cost_ns.error / own_ns;
-		means.busy += share * whole->on_cpu_ns / windows->period_ns;
-		means.queued += share * whole->queued_ns / windows->period_ns;
+		means.busy += share * whole->on_cpu_ns / self->period_ns;
+		means.queued += share * whole->queued_ns / self->period_ns;
 		means.window_sleeps += share * lane->sleeps;
 		means.between_sleeps += share * (whole->sleeps - lane->sleeps);
 	}
@@ -172,11 +131,10 @@ static double unseen_share(const struct window_sums *windows)
  * from the target, and as much again from a peer that it waits for. One that got busier instead,
  * as under a timer or steady clients, lost no larger a share of its calls than of its sleeps.
  */
-static struct estimate by_clock(const struct window_sums *windows,
-				const struct calibration *calibration, struct lane_means lanes)
+static struct estimate by_clock(const struct extrapolation *self, struct lane_means lanes)
 {
-	double gaps = fmax(0, windows->period_ns / windows->open_ns - 1);
-	double lost = 2 * windows_cost_ns(windows, calibration) / windows->open_ns;
+	double gaps = fmax(0, self->period_ns / self->windows->open_ns - 1);
+	double lost = 2 * windows_cost_ns(self) / self->windows->open_ns;
 	double most = fmin(lanes.slowdown, 1 / fmax(LEAST_OWN_SHARE, 1 - lost));
 	bool got_busier = lanes.between.value < gaps * sqrt(lanes.slowdown);
 
@@ -190,7 +148,8 @@ static struct estimate by_clock(const struct window_sums *windows,
 	return estimate_scaled((struct estimate){ (least + most) / 2, (most - 1) / 2 }, gaps);
 }
 
-/* The same, if they keep step with their threads' reads, or writes. That needs no correction. */
+/* That ratio, if the calls keep step with their threads' reads or writes as the kernel counts them.
+ */
 static struct estimate by_file_calls(const struct window_sums *windows,
 				     const struct window_calls *row, double calls, bool writes)
 {
@@ -215,23 +174,22 @@ static struct estimate by_file_calls(const struct window_sums *windows,
 }
 
 /*
- * The same from all measures, each weighted by how closely the row's calls followed it. CPU time
- * and file calls hold however threads compete, but a burst of either that no window met misleads.
+ * That ratio from all measures, each weighted by how closely the row's calls followed it. CPU time
+ * and file calls stay right when threads compete, but mislead if they have a burst between windows.
  */
-static struct estimate calls_between(const struct window_sums *windows,
-				     const struct calibration *calibration,
+static struct estimate calls_between(const struct extrapolation *self,
 				     const struct window_calls *row, const struct tally *tally)
 {
+	const struct window_sums *windows = self->windows;
 	struct measure time = { windows->open_ns, windows->open_squares, row->time_products };
-	struct lane_means lanes = mean_over_lanes(windows, calibration, row);
+	struct lane_means lanes = mean_over_lanes(self, row);
 	double calls = (double)tally->calls;
-	/* Where threads compete, our own waking up has a say in which of them gets the window. */
+	/* Where threads compete for a CPU, our own waking up changes which runs in the window. */
 	double time_error = hypot(proportion_error(row, calls, time), lanes.queued);
 	double cpu_error = hypot(proportion_error(row, calls, row->cpu), unseen_share(windows));
 	struct estimate between = estimate_unless_contradicted(
 		estimate_widened(lanes.between, hypot(cpu_error, METHOD_ERROR)),
-		estimate_widened(by_clock(windows, calibration, lanes),
-				 hypot(time_error, METHOD_ERROR)));
+		estimate_widened(by_clock(self, lanes), hypot(time_error, METHOD_ERROR)));
 
 	/* The kernel's count holds these very calls. */
 	if (call_has(tally->syscall, COUNTS_AS_READ | COUNTS_AS_WRITE))
@@ -248,42 +206,45 @@ static uint64_t scaled(uint64_t count, double factor)
 }
 
 /* A call counts when it begins and its outcome when it ends, so a window can see more of those. */
-static void scale_outcomes(struct tally *tally, double factor)
+static void scale_outcomes(const struct tally *seen, double factor, struct tally *tally)
 {
-	uint64_t errors = 0, named = 0;
+	uint64_t named = 0;
 
-	vec_each(error, &tally->errnos) {
+	factor *=
+		fmin(1, (double)seen->calls / fmax(1, (double)(seen->errors + seen->interrupted)));
+	vec_each(error, &seen->errnos) {
+		uint64_t count = (uint64_t)((double)error->count * factor);
+
+		*vec_push(&tally->errnos) = (struct errno_tally){ error->number, count };
 		named += error->count;
-		error->count = (uint64_t)((double)error->count * factor);
-		errors += error->count;
+		tally->errors += count;
 	}
-	if (tally->errors > named)
-		errors += (uint64_t)((double)(tally->errors - named) * factor);
-	tally->errors = errors;
-	tally->interrupted = (uint64_t)((double)tally->interrupted * factor);
+	if (seen->errors > named)
+		tally->errors += (uint64_t)((double)(seen->errors - named) * factor);
+	tally->interrupted = (uint64_t)((double)seen->interrupted * factor);
 }
 
-void extrapolate(const struct window_sums *windows, const struct calibration *calibration,
-		 const struct window_calls *row, struct tally *tally)
+struct tally extrapolate(const struct extrapolation *self, const struct window_calls *row,
+			 const struct tally *seen)
 {
-	double seen = (double)tally->calls;
+	struct tally tally = *seen;
 
+	group_copy(&tally.group, &seen->group);
+	tally.errnos = (__typeof__(tally.errnos)){ 0 };
+	tally.calls = tally.bytes = tally.errors = tally.interrupted = 0;
 	/* A window cuts long calls off, so the latencies that it saw are not the row's. */
-	tally->latencies.len = 0;
-	tally->tail_ns = 0;
-	if (!tally->calls || windows->open_ns == 0) {
-		tally->calls = tally->bytes = tally->errors = tally->interrupted = 0;
-		tally->errnos.len = 0;
-		return;
-	}
+	tally.latencies = (__typeof__(tally.latencies)){ 0 };
+	tally.tail_ns = 0;
+	if (!seen->calls || self->windows->open_ns == 0)
+		return tally;
 
-	struct estimate between = calls_between(windows, calibration, row, tally);
+	struct estimate between = calls_between(self, row, seen);
 	double factor = 1 + between.value;
-	double outcomes = (double)(tally->errors + tally->interrupted);
 
-	tally->calls_error = between.error / factor;
-	tally->calls = (uint64_t)ceil(seen * factor);
-	tally->bytes = scaled(tally->bytes, factor);
-	tally->stopped = scaled(tally->stopped, factor);
-	scale_outcomes(tally, factor * fmin(1, seen / fmax(1, outcomes)));
+	tally.calls_error = between.error / factor;
+	tally.calls = (uint64_t)ceil((double)seen->calls * factor);
+	tally.bytes = scaled(seen->bytes, factor);
+	tally.stopped = scaled(seen->stopped, factor);
+	scale_outcomes(seen, factor, &tally);
+	return tally;
 }

@@ -80,5 +80,5 @@ void merge_latency(struct latency *whole, const struct latency *part)
 	whole->p50_ns = had_calls ? percentile_ns(&all, 0.50 * calls) : part->p50_ns;
 	whole->p99_ns = had_calls ? percentile_ns(&all, 0.99 * calls) : part->p99_ns;
 	whole->max_ns = all.max_ns;
-	tally_free(&all);
+	vec_free(&all.latencies);
 }

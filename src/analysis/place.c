@@ -1,6 +1,15 @@
 #include "analysis/place.h"
 
+#include "model/calls.h"
+
 #define DEEP_STACK 12
+
+struct frames {
+	size_t depth;
+	uint32_t flags;
+	enum call_shape shape;
+	enum frame_role roles[MAX_KERNEL_FRAMES]; /* the innermost first */
+};
 
 static struct place in_column(enum column column)
 {
@@ -12,7 +21,7 @@ static struct place in_part(enum cpu_part part)
 	return (struct place){ .part = part, .column = COL_UNSPLIT };
 }
 
-static bool has_role(const struct stack *stack, enum frame_role role)
+static bool has_role(const struct frames *stack, enum frame_role role)
 {
 	for (size_t i = 0; i < stack->depth; i++)
 		if (stack->roles[i] == role)
@@ -25,21 +34,21 @@ static bool has_role(const struct stack *stack, enum frame_role role)
  * called it; a socket filter, say, has a named caller. A probe runs under a trampoline, and so
  * does the probed function itself, which is not ours.
  */
-static bool is_our_code(const struct stack *stack, size_t frame)
+static bool is_our_code(const struct frames *stack, size_t frame)
 {
-	if (stack->probed)
+	if (stack->flags & STACK_PROBED)
 		return frame == 0 || stack->roles[frame - 1] == ROLE_UNNAMED ||
 		       stack->roles[frame - 1] == ROLE_HELPER ||
 		       stack->roles[frame - 1] == ROLE_VFS_CHORE;
 	return frame + 1 == stack->depth || stack->roles[frame + 1] == ROLE_GATE;
 }
 
-static bool is_tracer(const struct stack *stack)
+static bool is_tracer(const struct frames *stack)
 {
 	if (has_role(stack, ROLE_FILTER))
 		return false;
 	if (has_role(stack, ROLE_AUDIT))
-		return !stack->audited;
+		return !(stack->flags & STACK_AUDITED);
 	if (has_role(stack, ROLE_TRACER))
 		return true;
 	for (size_t i = 0; i < stack->depth; i++)
@@ -68,7 +77,7 @@ static enum column column_below(enum column column, enum frame_role role, enum c
  * A stack that was cut short says nothing of the layers above its outermost frame. A long one is
  * deep in the work, and a short one is a retpoline with its caller.
  */
-static enum column column_of_fragment(const struct stack *stack)
+static enum column column_of_fragment(const struct frames *stack)
 {
 	if (stack->depth >= DEEP_STACK)
 		return COL_OP;
@@ -76,7 +85,7 @@ static enum column column_of_fragment(const struct stack *stack)
 									     : COL_UNSPLIT;
 }
 
-static enum column column_in_call(const struct stack *stack)
+static enum column column_in_call(const struct frames *stack)
 {
 	enum column column = COL_ENTRY;
 
@@ -87,24 +96,57 @@ static enum column column_in_call(const struct stack *stack)
 	for (size_t i = stack->depth; i-- > 0 && column != COL_OP;) {
 		/* The indirect call to the method, slow under retpolines, shows on its landing. */
 		if (column == COL_VFS &&
-		    (stack->roles[i] == ROLE_VFS_CHORE || (!i && stack->landing)))
+		    (stack->roles[i] == ROLE_VFS_CHORE || (!i && stack->flags & STACK_LANDING)))
 			break;
 		column = column_below(column, stack->roles[i], stack->shape);
 	}
 	return column;
 }
 
-struct place place_stack(const struct stack *stack)
+static struct place place_frames(const struct frames *stack)
 {
 	if (has_role(stack, ROLE_INTERRUPT))
 		return in_part(CPU_IRQ);
 	if (is_tracer(stack))
 		return in_part(CPU_TRACER);
-	if (stack->in_call)
+	if (stack->flags & STACK_IN_CALL)
 		return in_column(column_in_call(stack));
 	if (!has_role(stack, ROLE_GATE))
 		return in_part(has_role(stack, ROLE_FAULT) ? CPU_FAULTS : CPU_OTHER);
 	if (has_role(stack, ROLE_DEFERRED) && !has_role(stack, ROLE_FILTER))
 		return in_part(CPU_OTHER);
 	return in_column(COL_ENTRY);
+}
+
+struct place place_stack(const struct stack *stack, const enum frame_role *roles,
+			 enum call_shape shape)
+{
+	struct frames frames = { stack->depth, stack->flags, shape };
+
+	if (stack->flags & STACK_WAITING)
+		return in_column(COL_WAIT);
+	if (stack->flags & STACK_IN_USER)
+		return stack->flags & STACK_RETURNING ? in_column(COL_ENTRY) : in_part(CPU_USER);
+	for (size_t i = 0; i < stack->depth; i++)
+		frames.roles[i] = roles[stack->frames[i]];
+	return place_frames(&frames);
+}
+
+enum call_shape call_shape(const struct evidence *evidence, const struct tally *tally)
+{
+	const char *function = tally ? call_facts(tally->syscall)->vfs_function : NULL;
+
+	if (!function)
+		return SHAPE_PLAIN;
+	return text_list_has(&evidence->samples.unnamed_families, function) ? SHAPE_OPAQUE
+									    : SHAPE_FILE;
+}
+
+enum frame_role *frame_roles(const struct stack_list *list)
+{
+	enum frame_role *roles = xcalloc(list->functions.len, sizeof(*roles));
+
+	for (size_t i = 0; i < list->functions.len; i++)
+		roles[i] = frame_role(list->functions.at[i]);
+	return roles;
 }

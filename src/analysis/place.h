@@ -1,11 +1,8 @@
 /* Placing a kernel stack: which part of the CPU time it is, and which column of a call. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-
+#include "model/evidence.h"
 #include "model/frames.h"
-#include "model/columns.h"
 
 enum call_shape {
 	SHAPE_PLAIN,  /* no `vfs` column: `op` begins at the stub */
@@ -13,19 +10,17 @@ enum call_shape {
 	SHAPE_OPAQUE, /* of those too, but this kernel has no symbol for its `vfs` function */
 };
 
-struct stack {
-	const enum frame_role *roles; /* the innermost first */
-	size_t depth;
-	bool landing; /* the innermost function has only just been called */
-	bool in_call; /* taken between the sys_enter and sys_exit tracepoints */
-	bool probed;  /* function probes are attached */
-	bool audited; /* audit is on, whether or not anybody traces */
-	enum call_shape shape;
-};
-
 struct place {
 	enum cpu_part part;
 	enum column column; /* if `part` is CPU_SYSCALLS */
 };
 
-struct place place_stack(const struct stack *stack);
+/* `tally` may be NULL, for a call that is not known. */
+enum call_shape call_shape(const struct evidence *evidence, const struct tally *tally);
+
+/* The role of each of a list's functions. The caller frees the array. */
+enum frame_role *frame_roles(const struct stack_list *list);
+
+/* `roles` are those of the stack's list. */
+struct place place_stack(const struct stack *stack, const enum frame_role *roles,
+			 enum call_shape shape);

@@ -53,12 +53,16 @@ static struct estimate entry_ns(const struct context *context, const struct tall
 		return context->estimated && samples->in[COL_ENTRY] ? sampled : unknown;
 	if (samples->in[COL_ENTRY] < SAMPLES_TO_SPLIT)
 		return null;
-	/* The way out costs every call the same. */
+	/*
+	 * Between windows, tracing adds nothing to `entry`, but a sample of the way out names no
+	 * call. That way costs every call the same.
+	 */
 	if (context->estimated)
 		sampled = estimate_sum(sampled, sampled_ns(context, context->target->rowless,
 							   context->estimated_calls));
-	return estimate_unless_contradicted(
-		null, estimate_difference(sampled, context->calibration->residue_ns));
+	else
+		sampled = estimate_difference(sampled, context->calibration->residue_ns);
+	return estimate_unless_contradicted(null, sampled);
 }
 
 /* The mean time between the tracepoints, by the clock. */

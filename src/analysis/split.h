@@ -1,9 +1,8 @@
 /* From the evidence for a row to its figures: the correction, the columns and their intervals. */
 #pragma once
 
+#include "analysis/samples.h"
 #include "model/calls.h"
-#include "model/result.h"
-#include "model/tally.h"
 
 /* With so many samples, of a row or of the target, even a part that has none is measured. */
 #define SAMPLES_TO_STAND_ALONE 100

@@ -3,7 +3,8 @@
 
 #include <stddef.h>
 
-#include "model/tally.h"
+#include "base/memory.h"
+#include "model/calibration.h"
 
 #define Z95 1.96 /* standard errors in half of a 95% interval */
 

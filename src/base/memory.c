@@ -16,6 +16,11 @@ void *xcalloc(size_t count, size_t size)
 	return allocated(calloc(count ? count : 1, size));
 }
 
+void *xmemdup(const void *data, size_t size)
+{
+	return memcpy(xcalloc(size, 1), data, size);
+}
+
 char *xstrdup(const char *text)
 {
 	return allocated(strdup(text));

@@ -10,9 +10,11 @@
 #include <stdlib.h>
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
+#define UNUSED __attribute__((unused))
 
 /* The caller frees what these return. */
 void *xcalloc(size_t count, size_t size) __attribute__((returns_nonnull));
+void *xmemdup(const void *data, size_t size) __attribute__((returns_nonnull));
 char *xstrdup(const char *text) __attribute__((returns_nonnull));
 char *xstrdup_or_null(const char *text); /* NULL for NULL */
 char *xasprintf(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));

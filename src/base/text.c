@@ -84,6 +84,15 @@ void text_list_add_once(text_list *list, char *text)
 		*vec_push(list) = text;
 }
 
+text_list text_list_copy(const text_list *list)
+{
+	text_list copy = { 0 };
+
+	vec_each(text, list)
+		*vec_push(&copy) = xstrdup(*text);
+	return copy;
+}
+
 void text_list_free(text_list *list)
 {
 	vec_each(text, list)

@@ -27,5 +27,8 @@ void text_list_add_once(text_list *list, char *text);
 /* Whether the list has this text. */
 bool text_list_has(const text_list *list, const char *text);
 
+/* The caller frees the copy. */
+text_list text_list_copy(const text_list *list);
+
 /* Leaves it empty. */
 void text_list_free(text_list *list);

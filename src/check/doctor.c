@@ -4,11 +4,11 @@
 #include <unistd.h>
 
 #include "base/processor.h"
+#include "capture/capture.h"
 #include "system/host/facts.h"
 #include "system/host/privileges.h"
 #include "system/module/module.h"
 #include "system/symbols/kernel.h"
-#include "trace/trace.h"
 
 #define AFTER_THE_ABOVE "get what is missing above, and run this again"
 
@@ -51,21 +51,21 @@ static enum verdict ok_if(bool present)
 }
 
 /* Attaches and calibrates as a real run does, with nobody to trace. */
-static int try_tracing(struct trace_request request, struct trace_scope *scope, struct error *err)
+static int try_tracing(struct trace_request request, struct capture_scope *scope, struct error *err)
 {
-	struct trace *trace = NULL;
+	struct capture *capture = NULL;
 
 	request.trial = true;
 
-	int code = trace_open(&trace, &request, err) ?: trace_start(trace, scope, err);
+	int code = capture_open(&capture, &request, err) ?: capture_start(capture, scope, err);
 
-	trace_close(trace);
+	capture_close(capture);
 	return code;
 }
 
 static void check_basics(struct sheet *sheet, struct findings *found, bool verbose)
 {
-	struct trace_scope scope = { .samples = false };
+	struct capture_scope scope = { .samples = false };
 	bool btf = host_has_btf();
 	struct error err;
 
@@ -116,7 +116,7 @@ static void check_probes(struct sheet *sheet, struct findings *found, enum probe
 	const char *name = probe_type_names[type];
 	enum verdict *verdict = &found->probes[type];
 	const char *cure = cures[type];
-	struct trace_scope scope;
+	struct capture_scope scope;
 	struct error err;
 
 	if (type == PROBE_KPROBE && !host_has_kprobes()) {
@@ -126,7 +126,6 @@ static void check_probes(struct sheet *sheet, struct findings *found, enum probe
 	} else if (try_tracing(request, &scope, &err)) {
 		if (type == PROBE_KPROBE && privileges_forbid_perf_events())
 			cure = privileges_cure_for_perf_events();
-		*strchrnul(err.text, ';') = '\0'; /* its own cure follows, which is for tracing */
 		add(sheet, name, *verdict = MISSING, err.text, cure);
 	} else {
 		add(sheet, name, *verdict = OK, "function probes, for the probe engine", NULL);

@@ -2,10 +2,10 @@
 
 #include <math.h>
 
+#include "capture/capture.h"
 #include "report/format.h"
 #include "system/host/privileges.h"
 #include "system/perf/stat.h"
-#include "trace/trace.h"
 
 #define NO_COUNTER COUNTER_COUNT
 
@@ -111,20 +111,21 @@ static void add_result(struct totals *totals, const struct result *result, doubl
 static int trace_once(const struct trace_request *request, uint64_t duration_ns,
 		      struct result *result, struct error *err)
 {
-	struct trace *trace = NULL;
-	struct trace_scope scope;
-	int code = trace_open(&trace, request, err);
+	struct capture *capture = NULL;
+	struct capture_scope scope;
+	int code = capture_open(&capture, request, err);
 
-	code = code ?: trace_start(trace, &scope, err);
-	code = code ?: trace_release(trace, err);
-	code = code ?: trace_wait(trace, duration_ns, -1, err);
-	if (code >= 0) {
-		trace_stop(trace);
-		code = trace_collect(trace, result, err);
-	}
+	code = code ?: capture_start(capture, &scope, err);
 	if (!code && request->target.kind == TARGET_COMMAND)
-		code = trace_command_status(trace, true);
-	trace_close(trace);
+		code = command_release(capture_command(capture), err);
+	code = code ?: capture_wait(capture, duration_ns, -1, err);
+	if (code >= 0) {
+		capture_result(capture, true, result);
+		code = request->target.kind == TARGET_COMMAND
+			       ? command_status(capture_command(capture), true)
+			       : 0;
+	}
+	capture_close(capture);
 	return code;
 }
 

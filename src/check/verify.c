@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "capture/capture.h"
 #include "check/verify_findings.h"
 #include "check/verify_worker.h"
 #include "report/format.h"
@@ -11,7 +12,6 @@
 #include "system/host/privileges.h"
 #include "system/module/module.h"
 #include "system/timing/ladder.h"
-#include "trace/trace.h"
 
 #define DEFAULT_CALLS 100000
 #define SAMPLING_SHARE 0.25 /* nobody is waiting for the worker, so its samples may cost a lot */
@@ -85,24 +85,27 @@ static int time_references(struct verifier *self)
 	return code;
 }
 
-static int trace_reads(struct verifier *self, struct trace *trace,
+static int trace_reads(struct verifier *self, struct capture *capture,
 		       const struct read_case *read_case, uint64_t calls, struct result *result)
 {
 	int code = worker_begin(&self->worker, read_case->kind, read_case->size, calls, self->err);
 
 	if (code)
 		return code;
-	code = trace_wait(trace, UINT64_MAX, self->worker.done_fd, self->err);
+	code = capture_wait(capture, UINT64_MAX, self->worker.done_fd, self->err);
 	if (code < 0)
 		return code;
-	return worker_finish(&self->worker, self->err) ?: trace_collect(trace, result, self->err);
+	code = worker_finish(&self->worker, self->err);
+	capture_result(capture, false, result);
+	return code;
 }
 
-static int trace_part(struct verifier *self, struct trace *trace, const struct read_case *read_case,
-		      uint64_t calls, struct figure figures[SPAN_COUNT][MAX_PARTS], size_t part)
+static int trace_part(struct verifier *self, struct capture *capture,
+		      const struct read_case *read_case, uint64_t calls,
+		      struct figure figures[SPAN_COUNT][MAX_PARTS], size_t part)
 {
 	CLEANUP(result_free) struct result result = { 0 };
-	int code = trace_reads(self, trace, read_case, calls, &result);
+	int code = trace_reads(self, capture, read_case, calls, &result);
 
 	if (code)
 		return code;
@@ -123,7 +126,7 @@ static int trace_part(struct verifier *self, struct trace *trace, const struct r
  * stands for. The references are medians and leave interrupts out, so the probes' figure is the
  * median of several traces. Samples set interrupts aside, and are best kept together.
  */
-static int trace_case(struct verifier *self, struct trace *trace, enum contender contender,
+static int trace_case(struct verifier *self, struct capture *capture, enum contender contender,
 		      struct read_case *read_case)
 {
 	bool in_parts = contenders[contender].engine == CHOOSE_PROBE &&
@@ -132,7 +135,7 @@ static int trace_case(struct verifier *self, struct trace *trace, enum contender
 	struct figure figures[SPAN_COUNT][MAX_PARTS];
 
 	for (size_t part = 0; part < parts; part++) {
-		int code = trace_part(self, trace, read_case, self->calls / parts, figures, part);
+		int code = trace_part(self, capture, read_case, self->calls / parts, figures, part);
 
 		if (code)
 			return code;
@@ -162,8 +165,8 @@ static bool has_cases_due(const struct verifier *self, enum contender contender)
 static int trace_cases(struct verifier *self, enum contender contender, bool is_first)
 {
 	struct trace_request request = *self->tracing;
-	struct trace *trace = NULL;
-	struct trace_scope scope;
+	struct capture *capture = NULL;
+	struct capture_scope scope;
 
 	request.target = (struct target_spec){ .kind = TARGET_PROCESSES,
 					       .ids = { &self->worker.pid, 1, 1 } };
@@ -171,18 +174,19 @@ static int trace_cases(struct verifier *self, enum contender contender, bool is_
 	request.probe_type = contenders[contender].probe_type;
 	request.sampling_share = request.engine == CHOOSE_PROBE ? PROBED_SHARE : SAMPLING_SHARE;
 
-	int code = trace_open(&trace, &request, self->err) ?: trace_start(trace, &scope, self->err);
+	int code = capture_open(&capture, &request, self->err)
+			   ?: capture_start(capture, &scope, self->err);
 
 	if (code && is_first) {
 		self->findings.runs[contender] = false;
 		self->findings.unavailable[contender] = *self->err;
-		trace_close(trace);
+		capture_close(capture);
 		return 0;
 	}
 	vec_each(read_case, &self->findings.cases)
 		if (!code && is_due(self, read_case, contender))
-			code = trace_case(self, trace, contender, read_case);
-	trace_close(trace);
+			code = trace_case(self, capture, contender, read_case);
+	capture_close(capture);
 	return code;
 }
 

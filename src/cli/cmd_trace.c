@@ -5,13 +5,13 @@
 #include "analysis/advice.h"
 #include "analysis/merge.h"
 #include "base/clock.h"
+#include "capture/capture.h"
 #include "cli/command.h"
 #include "cli/publish.h"
 #include "cli/signals.h"
 #include "cli/status.h"
 #include "system/host/facts.h"
 #include "system/host/privileges.h"
-#include "trace/trace.h"
 
 #define EXIT_POLL_MS 10
 #define PATIENCE_MS 1000
@@ -19,7 +19,7 @@
 struct run {
 	const struct options *options;
 	struct output *output;
-	struct trace *trace;
+	struct capture *capture;
 	int signal_fd;
 	uint64_t start_ns;
 	struct result whole; /* the intervals so far, if the format shows their sum */
@@ -29,7 +29,7 @@ struct run {
 static void run_close(struct run *run)
 {
 	result_free(&run->whole);
-	trace_close(run->trace);
+	capture_close(run->capture);
 	output_close(run->output);
 	release_fd(&run->signal_fd);
 }
@@ -40,7 +40,7 @@ static bool has_command(const struct run *run)
 }
 
 /* One write, because scripts wait for this line and may read it as soon as it begins. */
-static void announce(const struct run *run, const struct trace_scope *scope)
+static void announce(const struct run *run, const struct capture_scope *scope)
 {
 	const struct target_spec *target = &run->options->request.target;
 	bool endless = !has_command(run) && run->options->duration_ns == UINT64_MAX;
@@ -64,14 +64,14 @@ static void announce(const struct run *run, const struct trace_scope *scope)
 /* The output comes first: a bad path must be refused before anything is attached or launched. */
 static int begin(struct run *run)
 {
-	struct trace_scope scope;
+	struct capture_scope scope;
 
 	if (publish_open(&run->output, run->options, &run->err) ||
-	    trace_open(&run->trace, &run->options->request, &run->err))
+	    capture_open(&run->capture, &run->options->request, &run->err))
 		return complain(STATUS_FAILED, &run->err);
 
 	run->signal_fd = signals_open(&run->err);
-	if (run->signal_fd < 0 || trace_start(run->trace, &scope, &run->err))
+	if (run->signal_fd < 0 || capture_start(run->capture, &scope, &run->err))
 		return complain(STATUS_FAILED, &run->err);
 
 	privileges_shed((struct needs){
@@ -83,8 +83,8 @@ static int begin(struct run *run)
 	});
 	run->start_ns = monotonic_ns();
 	announce(run, &scope);
-	if (trace_release(run->trace, &run->err)) {
-		int status = trace_command_status(run->trace, true);
+	if (has_command(run) && command_release(capture_command(run->capture), &run->err)) {
+		int status = command_status(capture_command(run->capture), true);
 		bool exec_failed = status == STATUS_CANNOT_RUN || status == STATUS_NOT_FOUND;
 
 		return complain(exec_failed ? status : STATUS_FAILED, &run->err);
@@ -95,10 +95,9 @@ static int begin(struct run *run)
 static int report_interval(struct run *run, bool last)
 {
 	CLEANUP(result_free) struct result result = { 0 };
-	int code = trace_collect(run->trace, &result, &run->err);
+	int code = 0;
 
-	if (code)
-		return code;
+	capture_result(run->capture, last, &result);
 	if (run->options->format->scraped) {
 		result_merge(&run->whole, &result);
 		return last ? 0
@@ -123,25 +122,28 @@ static int follow(struct run *run)
 			interval_ns ? (elapsed_ns + interval_ns / 2) / interval_ns * interval_ns +
 					      interval_ns
 				    : duration_ns;
-		int event = trace_wait(run->trace, due_ns < duration_ns ? due_ns : duration_ns,
-				       run->signal_fd, &run->err);
+		int event = capture_wait(run->capture, due_ns < duration_ns ? due_ns : duration_ns,
+					 run->signal_fd, &run->err);
 
-		if (event != TRACE_TIME_UP || due_ns >= duration_ns)
+		if (event != CAPTURE_TIME_UP || due_ns >= duration_ns)
 			return event;
 
 		int code = report_interval(run, false);
 
 		if (code)
-			return code == -EPIPE ? TRACE_TIME_UP : code;
+			return code == -EPIPE ? CAPTURE_TIME_UP : code;
 	}
 }
 
 static int report(struct run *run)
 {
 	const struct options *options = run->options;
-	int code = options->interval_ns ? report_interval(run, true)
-					: trace_collect(run->trace, &run->whole, &run->err);
+	int code = 0;
 
+	if (options->interval_ns)
+		code = report_interval(run, true);
+	else
+		capture_result(run->capture, true, &run->whole);
 	if (!code &&
 	    (!options->interval_ns || options->format->for_people || options->format->scraped)) {
 		advise(&run->whole); /* a sum of intervals has only the first one's advice */
@@ -158,14 +160,14 @@ static int await_command(struct run *run)
 		continue;
 
 	for (uint64_t waited_ms = 0;; waited_ms += EXIT_POLL_MS) {
-		int status = trace_command_status(run->trace, false);
+		int status = command_status(capture_command(run->capture), false);
 
 		if (status >= 0)
 			return status;
 		if (waited_ms == PATIENCE_MS)
 			print_message("waiting for the command to exit; Ctrl-C kills it");
 		if (signals_take(run->signal_fd, EXIT_POLL_MS).number) {
-			trace_signal_command(run->trace, SIGKILL);
+			command_signal(capture_command(run->capture), SIGKILL);
 			return STATUS_SIGNALLED + SIGKILL;
 		}
 	}
@@ -174,18 +176,19 @@ static int await_command(struct run *run)
 /* Tells the command to end, if it has not ended or been told, and returns the exit status. */
 static int end_command(struct run *run, int event)
 {
-	if (event == TRACE_WOKEN) {
+	if (event == CAPTURE_WOKEN) {
 		struct stop_signal stop = signals_take(run->signal_fd, 0);
 
 		if (!stop.from_terminal)
-			trace_signal_command(run->trace, stop.number);
-	} else if (event != TRACE_TARGET_GONE) {
-		trace_signal_command(run->trace, SIGTERM);
+			command_signal(capture_command(run->capture), stop.number);
+	} else if (event != CAPTURE_TARGET_GONE) {
+		command_signal(capture_command(run->capture), SIGTERM);
 	}
 
 	int status = await_command(run);
 
-	return event == TRACE_TIME_UP && status == STATUS_SIGNALLED + SIGTERM ? STATUS_OK : status;
+	return event == CAPTURE_TIME_UP && status == STATUS_SIGNALLED + SIGTERM ? STATUS_OK
+										: status;
 }
 
 int run_trace(const struct options *options)
@@ -198,14 +201,13 @@ int run_trace(const struct options *options)
 
 	int event = follow(&run);
 
-	trace_stop(run.trace);
 	status = event < 0 ? complain(STATUS_FAILED, &run.err) : report(&run);
 	if (!has_command(&run))
 		return status;
 
-	int command_status = end_command(&run, event);
+	int its_status = end_command(&run, event);
 
-	return status == STATUS_OK ? command_status : status;
+	return status == STATUS_OK ? its_status : status;
 }
 
 static const struct option_group *const groups[] = {

@@ -1,19 +1,14 @@
 #include "model/request.h"
 
-#include <string.h>
-
 const char *const diff_unit_names[DIFF_UNIT_COUNT] = {
 	[PER_RUN] = "run",
 	[PER_CALL] = "call",
 	[PER_SECOND] = "second",
 };
 
-bool request_shows(const struct trace_request *request, const char *syscall)
+bool call_is_shown(const text_list *only_calls, const char *syscall)
 {
-	vec_each(name, &request->only_calls)
-		if (!strcmp(*name, syscall))
-			return true;
-	return !request->only_calls.len;
+	return !only_calls->len || text_list_has(only_calls, syscall);
 }
 
 bool request_leaves_engine_open(const struct trace_request *request)

@@ -32,7 +32,7 @@ enum engine_choice {
 
 struct trace_request {
 	struct target_spec target;
-	VEC(char *) only_calls; /* names that syscall_number() knows; empty for every call */
+	text_list only_calls; /* empty for every call */
 	enum grouping by;
 	bool light; /* attach the syscall tracepoints only for short windows */
 	bool stacks;
@@ -40,7 +40,7 @@ struct trace_request {
 	bool dwarf; /* unwind user stacks by DWARF, not by frame pointers */
 	enum engine_choice engine;
 	enum probe_type probe_type;
-	VEC(char *) unprobed;  /* kernel functions to leave alone, as if they could not be probed */
+	text_list unprobed;    /* kernel functions to leave alone, as if they could not be probed */
 	double sampling_share; /* of a CPU's time that samples may take; 0 for the default */
 	bool uncorrected;      /* leave the tracer's own cost in, to show what correction does */
 	bool trial;	       /* only to see whether it works: probe no more than that takes */
@@ -48,7 +48,7 @@ struct trace_request {
 };
 
 /* Whether -e lets this call through. */
-bool request_shows(const struct trace_request *request, const char *syscall);
+bool call_is_shown(const text_list *only_calls, const char *syscall);
 
 /* Whether the request names neither an engine nor a kind of probe, so that cost may decide. */
 bool request_leaves_engine_open(const struct trace_request *request);

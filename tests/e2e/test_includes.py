@@ -18,7 +18,7 @@ HEADERS = (
     "src/model/a.h",
     "src/system/host/a.h",
     "src/system/perf/a.h",
-    "src/trace/a.h",
+    "src/capture/a.h",
     "tests/a.h",
 )
 
@@ -39,14 +39,14 @@ def check(root: Path, folder: str, header: str) -> tuple[int, str]:
         ("src/base", '"model/a.h"', "src/model stands above src/base"),
         ("src/base", '"../model/a.h"', "src/model stands above src/base"),
         ("src/base", '"src/model/a.h"', "src/model stands above src/base"),
-        ("src/bench", '"trace/a.h"', "src/trace stands above src/bench"),
+        ("src/bench", '"capture/a.h"', "src/capture stands above src/bench"),
         ("src/system/host", '"system/perf/a.h"', "src/system/perf stands above src/system/host"),
         ("src/analysis", '"system/host/a.h"', "src/system/host stands above src/analysis"),
         ("src/report", '"system/host/a.h"', "src/report never includes src/system"),
         ("src/store", '"system/host/a.h"', "src/store never includes src/system"),
-        ("src/trace", "<bpf/libbpf.h>", "only the loader uses libbpf"),
-        ("src/trace", '"bpf/libbpf.h"', "only the loader uses libbpf"),
-        ("src/system/perf", '"trace.skel.h"', "only the loader uses libbpf"),
+        ("src/check", "<bpf/libbpf.h>", "only capture and its loader use libbpf"),
+        ("src/check", '"bpf/libbpf.h"', "only capture and its loader use libbpf"),
+        ("src/system/perf", '"trace.skel.h"', "only capture and its loader use libbpf"),
         ("src/system/loader", '"bpf/maps.h"', "bpf shares only bpf/shared.h"),
         ("src/system/module", '"kmod/calls.h"', "kmod shares only kmod/shared.h"),
         ("bpf", '"model/a.h"', "bpf never includes src"),
@@ -69,8 +69,8 @@ def test_a_new_folder_needs_a_place(tmp_path: Path) -> None:
 @pytest.mark.parametrize(
     ("folder", "header"),
     [
-        ("src/trace", '"system/host/a.h"'),
-        ("src/trace", '"trace/a.h"'),
+        ("src/capture", '"system/host/a.h"'),
+        ("src/capture", '"capture/a.h"'),
         ("src/system/loader", "<bpf/libbpf.h>"),
         ("src/system/loader", '"bpf/shared.h"'),
         ("bpf", '"vmlinux.h"'),

@@ -13,8 +13,6 @@
 #include "report/format.h"
 #include "store/save.h"
 
-#define UNUSED __attribute__((unused))
-
 /* Asserts that `text` contains `part`, and shows both if it does not. */
 #define assert_contains(text, part) assert_string_equal(strstr(text, part) ? (part) : (text), part)
 

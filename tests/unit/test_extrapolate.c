@@ -25,7 +25,7 @@ typedef struct cycle (*thread_model)(int cycle);
 /* Gives the first thread's row. `other` may be NULL. */
 static struct tally estimate(thread_model first, thread_model other)
 {
-	struct window_sums sums = { .period_ns = WINDOWS * CYCLE_NS };
+	struct window_sums sums = { 0 };
 	struct window_calls row = { 0 };
 	struct tally tally = { .syscall = "read" };
 
@@ -56,8 +56,8 @@ static struct tally estimate(thread_model first, thread_model other)
 		window_sums_add(&sums, &window);
 		window_calls_add(&row, &window, cycles[0].window_calls);
 	}
-	extrapolate(&sums, &calibration, &row, &tally);
-	return tally;
+	return extrapolate(&(struct extrapolation){ &sums, &calibration, WINDOWS * CYCLE_NS }, &row,
+			   &tally);
 }
 
 static void assert_calls(struct tally tally, double per_cycle, double share)
@@ -162,12 +162,16 @@ static void a_burst_in_one_window_has_a_wide_interval(void **state)
 
 static void outcomes_never_outnumber_calls(void **state)
 {
-	struct window_sums sums = { .count = 1, .open_ns = OPEN_NS, .period_ns = CYCLE_NS };
-	CLEANUP(tally_free) struct tally tally = { .calls = 2, .errors = 2, .interrupted = 1 };
+	struct window_sums sums = { .count = 1, .open_ns = OPEN_NS };
+	CLEANUP(tally_free) struct tally seen = { .calls = 2, .errors = 2, .interrupted = 1 };
 
 	(void)state;
-	*vec_push(&tally.errnos) = (struct errno_tally){ 11, 2 };
-	extrapolate(&sums, &calibration, &(struct window_calls){ 0 }, &tally);
+	*vec_push(&seen.errnos) = (struct errno_tally){ 11, 2 };
+
+	CLEANUP(tally_free)
+	struct tally tally = extrapolate(&(struct extrapolation){ &sums, &calibration, CYCLE_NS },
+					 &(struct window_calls){ 0 }, &seen);
+
 	assert_int_equal(tally.calls, 80);
 	assert_int_equal(tally.errors, tally.errnos.at[0].count);
 	assert_in_range(tally.errors + tally.interrupted, 78, 80);

@@ -17,14 +17,19 @@ static struct place place(const char *frames, int where, enum call_shape shape)
 {
 	AUTO_FREE char *copy = xstrdup(frames);
 	enum frame_role roles[16];
-	struct stack stack = { roles, .in_call = where == IN_CALL || where == PROBED,
-			       .probed = where == PROBED, .audited = where == AUDITED,
-			       .shape = shape };
+	uint32_t indices[ARRAY_SIZE(roles)];
+	static const uint32_t flags[] = { [IN_CALL] = STACK_IN_CALL,
+					  [AUDITED] = STACK_AUDITED,
+					  [PROBED] = STACK_IN_CALL | STACK_PROBED };
+	bool landing = *copy == '+';
+	struct stack stack = { .flags = flags[where] | (landing ? STACK_LANDING : 0),
+			       .frames = indices };
 
-	stack.landing = *copy == '+';
-	for (char *name = strtok(copy + stack.landing, " "); name; name = strtok(NULL, " "))
+	for (char *name = strtok(copy + landing, " "); name; name = strtok(NULL, " ")) {
+		indices[stack.depth] = stack.depth;
 		roles[stack.depth++] = frame_role(strcmp(name, "?") ? name : NULL);
-	return place_stack(&stack);
+	}
+	return place_stack(&stack, roles, shape);
 }
 
 static const char *name_of(struct place place)

@@ -37,7 +37,7 @@ static void case_free(struct case_ *c)
 {
 	result_free(&c->result);
 	tally_free(&c->tally);
-	row_samples_free(&c->samples);
+	vec_free(&c->samples.op_functions);
 }
 
 static const struct row *split(struct case_ *c)

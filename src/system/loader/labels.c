@@ -1,5 +1,5 @@
 /* From the programs' labels to the names of groups. */
-#include "system/loader/internal.h"
+#include "system/loader/sums.h"
 
 #include <string.h>
 
@@ -57,23 +57,24 @@ static char *path_of(const struct label *label)
 
 void describe_group(const struct loader *loader, const struct row_key *key, struct group *group)
 {
+	enum grouping by = loader->skeleton->rodata->grouping;
 	struct label label;
 
 	*group = (struct group){ .other = key->group == GROUP_OTHER || key->call == CALL_OTHER };
 	if (key->group == GROUP_NONE || key->group >= GROUP_OTHER)
 		return;
-	if (loader->by == BY_KIND) {
+	if (by == BY_KIND) {
 		group->file_kind = xstrdup(kind_names[key->group]);
 		return;
 	}
 	if (bpf_map_lookup_elem(bpf_map__fd(loader->skeleton->maps.labels), &key->group, &label))
 		return;
-	if (loader->by == BY_FILE) {
+	if (by == BY_FILE) {
 		group->file_kind = xstrdup(kind_names[label.class]);
 		group->path = path_of(&label);
 		return;
 	}
 	group->pid = (int)label.pid;
-	group->tid = loader->by == BY_THREAD ? (int)label.tid : 0;
+	group->tid = by == BY_THREAD ? (int)label.tid : 0;
 	group->comm = xstrdup(label.text);
 }

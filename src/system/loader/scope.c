@@ -1,5 +1,5 @@
 /* Whom the programs count, and from when to when. */
-#include "system/loader/internal.h"
+#include "system/loader/loader.h"
 
 #include <errno.h>
 #include <sys/pidfd.h>
@@ -10,7 +10,7 @@
 /* A child born while its parent was being marked is found by the next pass. */
 #define MAX_MARKING_PASSES 8
 
-int iterate_tasks(struct bpf_link *link)
+int loader_iterate_tasks(struct bpf_link *link)
 {
 	AUTO_CLOSE int fd = bpf_iter_create(bpf_link__fd(link));
 	char output;
@@ -24,10 +24,10 @@ int iterate_tasks(struct bpf_link *link)
 	return 0;
 }
 
-static void set_counting(struct loader *loader, bool counting)
+void loader_set_counting(struct loader *loader, bool counting)
 {
 	loader->control->counting = counting;
-	next_generation(loader);
+	__atomic_add_fetch(&loader->control->generation, 1, __ATOMIC_SEQ_CST);
 }
 
 int loader_count_self(struct loader *loader, bool count, struct error *err)
@@ -40,8 +40,7 @@ int loader_count_self(struct loader *loader, bool count, struct error *err)
 
 	if (code)
 		return fail_errno(err, code, "cannot calibrate");
-	loader->counts_self = count;
-	set_counting(loader, count);
+	loader_set_counting(loader, count);
 	return 0;
 }
 
@@ -49,7 +48,7 @@ static int mark_existing(struct loader *loader)
 {
 	for (int pass = 0; pass < MAX_MARKING_PASSES; pass++) {
 		uint32_t before = loader->status->marked_threads;
-		int code = iterate_tasks(loader->skeleton->links.mark_existing);
+		int code = loader_iterate_tasks(loader->skeleton->links.mark_existing);
 
 		if (code || loader->status->marked_threads == before)
 			return code;
@@ -71,50 +70,32 @@ static enum scope scope_of(const struct target_spec *spec)
 	}
 }
 
-int loader_start(struct loader *loader, const struct target_spec *spec,
-		 const struct target_ids *target, struct error *err)
+int loader_start(struct loader *loader, const struct target_spec *spec, const struct target *target,
+		 struct error *err)
 {
-	if (target->count > MAX_ROOTS)
+	if (target->ids.len > MAX_ROOTS)
 		return fail(err, -E2BIG, "more than %d processes were named", MAX_ROOTS);
-	for (size_t i = 0; i < target->count; i++) {
+	for (size_t i = 0; i < target->ids.len; i++) {
 		int code = bpf_map_update_elem(bpf_map__fd(loader->skeleton->maps.roots),
-					       &target->ids[i], &(uint8_t){ 1 }, BPF_ANY);
+					       &target->ids.at[i], &(uint8_t){ 1 }, BPF_ANY);
 
 		if (code)
 			return fail_errno(err, code, "cannot name the target to the kernel");
 	}
 	loader->control->held = spec->kind == TARGET_COMMAND;
-	loader->control->cgroup_id = target->cgroup;
+	loader->control->cgroup_id = target->cgroup_id;
 	loader->status->saw_seccomp = false;
-	loader->on_cpu_taken_ns = total_on_cpu_ns(loader);
 	loader->control->start_ns = monotonic_ns();
 	loader->control->scope = scope_of(spec);
-	set_counting(loader, true);
+	loader_set_counting(loader, true);
 
 	int code = mark_existing(loader);
 
 	if (code)
 		return fail_errno(err, code, "cannot find the target's threads");
-	if (target->count && !loader->status->marked_threads)
+	if (target->ids.len && !loader->status->marked_threads)
 		return fail(err, -ESRCH, "the target exited before tracing began");
-	set_counting(loader, true); /* again, for the threads that were running when marked */
+	loader_set_counting(loader,
+			    true); /* again, for the threads that were running when marked */
 	return 0;
-}
-
-void loader_stop(struct loader *loader)
-{
-	if (!loader->control->counting)
-		return;
-	iterate_tasks(loader->skeleton->links.collect_waits);
-	set_counting(loader, false);
-	loader->on_cpu_final_ns = total_on_cpu_ns(loader);
-}
-
-struct loader_status loader_status(const struct loader *loader)
-{
-	return (struct loader_status){
-		.processes = loader->status->marked_processes ?: loader->status->marked_threads > 0,
-		.thread_gone = loader->status->thread_gone,
-		.saw_seccomp = loader->status->saw_seccomp,
-	};
 }

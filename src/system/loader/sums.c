@@ -1,12 +1,53 @@
-/* Reading the sums, which the programs go on adding to meanwhile. */
-#include "system/loader/internal.h"
+#include "system/loader/sums.h"
 
+#include <errno.h>
 #include <math.h>
-#include <string.h>
 
-#include "base/clock.h"
-
+#define GROUPED_RECORDS 12288 /* rows of --by file, thread or process */
+#define KIND_RECORDS 1024
 #define RARE_CALLS_PER_TICK 16
+
+/* What we have seen of the sums that we may not clear. */
+struct seen {
+	uint64_t calls;
+	uint64_t bytes;
+	uint64_t calls_at_tick;
+};
+
+void sums_prepare(struct sums *sums, struct loader *loader)
+{
+	struct trace_bpf *skeleton = loader->skeleton;
+	enum grouping by = skeleton->rodata->grouping;
+	uint32_t labels = by > BY_KIND ? GROUPED_RECORDS : 0;
+
+	sums->loader = loader;
+	sums->shared_capacity = skeleton->rodata->shared_capacity =
+		UNGROUPED_RECORDS + (by == BY_KIND ? KIND_RECORDS : labels);
+	sums->count = sums->shared_capacity + loader->cpu_count * PRIVATE_RECORDS;
+	bpf_map__set_max_entries(skeleton->maps.records, sums->count);
+	bpf_map__set_max_entries(skeleton->maps.record_index, sums->count);
+	bpf_map__set_max_entries(skeleton->maps.labels, labels ?: 1);
+	bpf_map__set_max_entries(skeleton->maps.file_groups, by == BY_FILE ? 2 * labels : 1);
+}
+
+int sums_open(struct sums *sums, struct error *err)
+{
+	sums->records = loader_map_array(sums->loader->skeleton->maps.records);
+	if (!sums->records)
+		return fail_errno(err, -errno, "cannot map the kernel's sums");
+	sums->seen = xcalloc(sums->count, sizeof(*sums->seen));
+	sums->loader->status->shared_records = RECORD_FIRST;
+	sums->records[RECORD_OVERFLOW].home = RECORD_OVERFLOW;
+	sums->records[RECORD_OVERFLOW].key = (struct row_key){ CALL_OTHER, GROUP_NONE, ANY_CPU };
+	return 0;
+}
+
+void sums_close(struct sums *sums)
+{
+	if (sums->records)
+		loader_unmap_array(sums->loader->skeleton->maps.records, sums->records);
+	free(sums->seen);
+}
 
 static double take_signed(__u64 *sum)
 {
@@ -33,13 +74,13 @@ static void take_errnos(struct record *record, struct tally *tally)
 	}
 }
 
-static void take_record(struct loader *loader, uint32_t index, struct tally *tally,
+static void take_record(struct sums *sums, uint32_t index, struct tally *tally,
 			double latencies[LATENCY_BUCKETS])
 {
-	struct record *record = &loader->records[index];
+	struct record *record = &sums->records[index];
 
-	tally->calls += take_unseen(&record->calls, &loader->seen[index].calls);
-	tally->bytes += take_unseen(&record->bytes, &loader->seen[index].bytes);
+	tally->calls += take_unseen(&record->calls, &sums->seen[index].calls);
+	tally->bytes += take_unseen(&record->bytes, &sums->seen[index].bytes);
 	take_errnos(record, tally);
 	tally->errors += take(&record->errors);
 	tally->interrupted += take(&record->interrupted);
@@ -77,40 +118,34 @@ static void list_latencies(const double latencies[LATENCY_BUCKETS], struct tally
 			};
 }
 
-static uint32_t shared_in_use(const struct loader *loader)
+static uint32_t shared_in_use(const struct sums *sums)
 {
-	uint32_t claimed = loader->status->shared_records;
+	uint32_t claimed = sums->loader->status->shared_records;
 
-	return claimed < loader->shared_capacity ? claimed : loader->shared_capacity;
+	return claimed < sums->shared_capacity ? claimed : sums->shared_capacity;
 }
 
-uint32_t next_in_use(const struct loader *loader, uint32_t index)
+uint32_t sums_next(const struct sums *sums, uint32_t index)
 {
-	if (++index < shared_in_use(loader))
+	if (++index < shared_in_use(sums))
 		return index;
-	if (index < loader->shared_capacity)
-		index = loader->shared_capacity;
+	if (index < sums->shared_capacity)
+		index = sums->shared_capacity;
 	/* Each CPU fills its private records from the first. */
-	while (index < loader->record_count && !loader->records[index].home)
-		index += PRIVATE_RECORDS - (index - loader->shared_capacity) % PRIVATE_RECORDS;
-	return index < loader->record_count ? index : 0;
+	while (index < sums->count && !sums->records[index].home)
+		index += PRIVATE_RECORDS - (index - sums->shared_capacity) % PRIVATE_RECORDS;
+	return index < sums->count ? index : 0;
 }
 
-void loader_row_call(const struct loader *loader, uint32_t row, char name[SYSCALL_NAME_SIZE])
-{
-	name_call(loader->records[row].key.call, name);
-}
-
-void loader_take_rows(struct loader *loader, tally_visitor visit, void *context)
+/* `own_nr` is the call to take of our own, or negative to take all of the target's. */
+static void take_rows(struct sums *sums, long own_nr, tally_list *tallies)
 {
 	/* A list for each row, from its shared record through all that name it as their home. */
-	AUTO_FREE uint32_t *next = xcalloc(loader->record_count, sizeof(*next));
-	uint32_t rows = shared_in_use(loader);
+	AUTO_FREE uint32_t *next = xcalloc(sums->count, sizeof(*next));
+	uint32_t rows = shared_in_use(sums);
 
-	if (loader->control->counting && !loader->counts_self)
-		iterate_tasks(loader->skeleton->links.collect_waits);
-	for (uint32_t index = 0; (index = next_in_use(loader, index));) {
-		uint32_t home = loader->records[index].home;
+	for (uint32_t index = 0; (index = sums_next(sums, index));) {
+		uint32_t home = sums->records[index].home;
 
 		if (home && home != index) {
 			next[index] = next[home];
@@ -118,105 +153,67 @@ void loader_take_rows(struct loader *loader, tally_visitor visit, void *context)
 		}
 	}
 	for (uint32_t row = RECORD_OVERFLOW; row < rows; row++) {
-		const struct record *home = &loader->records[row];
+		const struct record *home = &sums->records[row];
 		double latencies[LATENCY_BUCKETS] = { 0 };
 		struct tally tally = { .row = row };
 
-		if (home->home != row ||
-		    (home->key.group == GROUP_CALIBRATION) != loader->counts_self)
+		if (home->home != row || (home->key.group == GROUP_CALIBRATION) != (own_nr >= 0) ||
+		    (own_nr >= 0 && (uint32_t)home->key.call != own_nr))
 			continue;
-		tally.abi = name_call(home->key.call, tally.syscall);
+		tally.abi = loader_name_call(home->key.call, tally.syscall);
 		for (uint32_t index = row; index; index = next[index])
-			take_record(loader, index, &tally, latencies);
+			take_record(sums, index, &tally, latencies);
 		list_latencies(latencies, &tally);
-		describe_group(loader, &home->key, &tally.group);
-		if (!loader->status->has_run_delay)
+		describe_group(sums->loader, &home->key, &tally.group);
+		if (!sums->loader->status->has_run_delay)
 			tally.runq_ns = NAN;
-		visit(context, row, &tally);
-		tally_free(&tally);
+		*vec_push(tallies) = tally;
 	}
 }
 
-/* This races with the program's own countdown, and the worst that either loses is one timing. */
+void sums_take(struct sums *sums, tally_list *tallies)
+{
+	take_rows(sums, -1, tallies);
+}
+
+struct tally sums_take_own(struct sums *sums, long nr)
+{
+	tally_list tallies = { 0 };
+
+	take_rows(sums, nr, &tallies);
+
+	struct tally tally = tallies.len ? tallies.at[0] : (struct tally){ 0 };
+
+	vec_free(&tallies);
+	vec_free(&tally.errnos);
+	vec_free(&tally.latencies);
+	return tally;
+}
+
+/* This races with the program's own countdown. At worst, one call goes untimed. */
 static void time_next_call(struct record *record)
 {
 	record->stride = record->gap = 1;
 	record->countdown = 1;
 }
 
-#define for_each_private(index, loader)                                                            \
-	for (uint32_t index = (loader)->shared_capacity - 1;                                       \
-	     ((index) = next_in_use(loader, index));)
+#define for_each_private(index, sums)                                                              \
+	for (uint32_t index = (sums)->shared_capacity - 1; ((index) = sums_next(sums, index));)
 
-/* After a burst, a row's next timed call may be hundreds of calls away. */
-void loader_tick(struct loader *loader)
+void sums_time_rare_rows(struct sums *sums)
 {
-	for_each_private(index, loader) {
-		struct record *record = &loader->records[index];
-		uint64_t calls = take_unseen(&record->calls, &loader->seen[index].calls_at_tick);
+	for_each_private(index, sums) {
+		struct record *record = &sums->records[index];
+		uint64_t calls = take_unseen(&record->calls, &sums->seen[index].calls_at_tick);
 
 		if (calls < RARE_CALLS_PER_TICK && record->stride > 1)
 			time_next_call(record);
 	}
 }
 
-void loader_time_every_call(struct loader *loader, bool every)
+void sums_time_every_call(struct sums *sums, bool every)
 {
-	loader->control->time_every_call = every;
-	for_each_private(index, loader)
-		time_next_call(&loader->records[index]);
-}
-
-struct cpu_state *read_cpus(const struct loader *loader)
-{
-	struct cpu_state *cpus = xcalloc(loader->cpu_count, sizeof(*cpus));
-
-	bpf_map_lookup_elem(bpf_map__fd(loader->skeleton->maps.cpus), &(uint32_t){ 0 }, cpus);
-	return cpus;
-}
-
-uint64_t total_on_cpu_ns(const struct loader *loader)
-{
-	AUTO_FREE struct cpu_state *cpus = read_cpus(loader);
-	uint64_t now_ns = monotonic_ns();
-	uint64_t total_ns = 0;
-
-	for (struct cpu_state *cpu = cpus; cpu < cpus + loader->cpu_count; cpu++) {
-		total_ns += cpu->on_cpu_ns;
-		if (cpu->traced && now_ns > cpu->running_since_ns)
-			total_ns += now_ns - cpu->running_since_ns;
-	}
-	return total_ns;
-}
-
-double loader_take_on_cpu_ns(struct loader *loader)
-{
-	uint64_t before_ns = loader->on_cpu_taken_ns;
-	uint64_t now_ns =
-		loader->control->counting ? total_on_cpu_ns(loader) : loader->on_cpu_final_ns;
-
-	/* A CPU that was switching while we read it can make the total step back a little. */
-	if (now_ns > before_ns)
-		loader->on_cpu_taken_ns = now_ns;
-	return (double)(loader->on_cpu_taken_ns - before_ns);
-}
-
-/* The kernel skips a program that is already running on this CPU, which preemption can cause. */
-static uint64_t skipped_runs(const struct bpf_program *program)
-{
-	struct bpf_prog_info info = { 0 };
-	uint32_t size = sizeof(info);
-
-	bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size);
-	return info.recursion_misses;
-}
-
-uint64_t loader_take_lost(struct loader *loader)
-{
-	__u64 lost = loader->status->lost;
-	struct bpf_program *program;
-
-	bpf_object__for_each_program(program, loader->skeleton->obj)
-		lost += skipped_runs(program);
-	return take_unseen(&lost, &loader->lost_taken);
+	sums->loader->control->time_every_call = every;
+	for_each_private(index, sums)
+		time_next_call(&sums->records[index]);
 }

@@ -42,7 +42,7 @@ static void add_target(text_list *list, const struct target_spec *target, const 
 
 static int run(char *const *argv, struct error *err)
 {
-	CLEANUP(command_close) struct command perf = { 0 };
+	CLEANUP(command_close) struct launched perf = { 0 };
 	int code = command_fork(&perf, argv, err) ?: command_release(&perf, err);
 
 	if (code == -ENOENT)

@@ -53,7 +53,7 @@ static _Noreturn void run_child(int socket, char *const *argv)
 	_exit(code == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN);
 }
 
-int command_fork(struct command *command, char *const *argv, struct error *err)
+int command_fork(struct launched *command, char *const *argv, struct error *err)
 {
 	int sockets[2];
 
@@ -72,11 +72,11 @@ int command_fork(struct command *command, char *const *argv, struct error *err)
 		return fail_errno(err, code, "cannot launch the command");
 	}
 	signal(SIGCHLD, SIG_DFL); /* if it stayed ignored, the child's status would be lost */
-	*command = (struct command){ argv[0], pid, .socket = sockets[0], .status = -1 };
+	*command = (struct launched){ argv[0], pid, .socket = sockets[0], .status = -1 };
 	return 0;
 }
 
-int command_release(struct command *command, struct error *err)
+int command_release(struct launched *command, struct error *err)
 {
 	AUTO_CLOSE int socket = command->socket;
 	int code;
@@ -91,13 +91,13 @@ int command_release(struct command *command, struct error *err)
 	return fail_errno(err, -code, "cannot run %s", command->name);
 }
 
-void command_signal(const struct command *command, int signal)
+void command_signal(const struct launched *command, int signal)
 {
 	if (command->pid && command->status < 0)
 		kill(command->pid, signal);
 }
 
-int command_status(struct command *command, bool block)
+int command_status(struct launched *command, bool block)
 {
 	int status;
 
@@ -107,7 +107,7 @@ int command_status(struct command *command, bool block)
 	return command->status;
 }
 
-void command_close(struct command *command)
+void command_close(struct launched *command)
 {
 	if (!command->pid || command->socket < 0)
 		return;

@@ -6,7 +6,7 @@
 
 #include "base/error.h"
 
-struct command {
+struct launched {
 	const char *name;
 	pid_t pid;  /* 0 if none was launched */
 	int socket; /* releases the child, and brings back the errno of a failed execve */
@@ -14,15 +14,15 @@ struct command {
 };
 
 /* Forks a child that waits. It makes no call between its release and its one execve. */
-int command_fork(struct command *command, char *const *argv, struct error *err);
+int command_fork(struct launched *command, char *const *argv, struct error *err);
 
 /* Returns once execve has succeeded, or with its errno. */
-int command_release(struct command *command, struct error *err);
+int command_release(struct launched *command, struct error *err);
 
-void command_signal(const struct command *command, int signal);
+void command_signal(const struct launched *command, int signal);
 
 /* The status. If the command still runs: waits for it when `block`, and otherwise returns -1. */
-int command_status(struct command *command, bool block);
+int command_status(struct launched *command, bool block);
 
 /* Ends a child that is still held. One that was released runs on. */
-void command_close(struct command *command);
+void command_close(struct launched *command);

@@ -16,7 +16,7 @@ struct target {
 	pid_t owner;	/* that thread's process */
 	int cgroup_fd;	/* its folder, or -1 */
 	uint64_t cgroup_id;
-	struct command command;
+	struct launched command;
 };
 
 /* Checks the ids, or forks the command. Call target_close() whether it fails or not. */

@@ -1,0 +1,155 @@
+#include "analysis/analyse.h"
+
+#include "analysis/advice.h"
+#include "analysis/cpu.h"
+#include "analysis/extrapolate.h"
+#include "analysis/flame.h"
+#include "model/request.h"
+
+struct analysis {
+	const struct evidence *evidence;
+	struct result *result;
+	struct sample_counts samples;
+	tally_list estimates; /* the tallies scaled up, if calls were counted in windows */
+	struct context context;
+	struct call_totals totals;
+};
+
+/* The kernel drops a sample that lands in a kprobe's program. Those were all the tracer's. */
+static void restore_hidden_samples(struct target_samples *target)
+{
+	double missing =
+		target->on_cpu_ns / target->period_ns - (double)target_samples_total(target);
+
+	if (missing > 0)
+		target->in[CPU_TRACER] += (uint64_t)missing;
+}
+
+/* Scales the counts up, and takes what the windows cost out of the target's CPU time. */
+static void extrapolate_windows(struct analysis *self)
+{
+	static const struct window_calls none;
+	const struct evidence *evidence = self->evidence;
+	const struct window_evidence *windows = &evidence->windows;
+	struct target_samples *target = &self->samples.target;
+	struct extrapolation scale = {
+		.windows = &windows->sums,
+		.calibration = &evidence->calibration,
+		.period_ns = (double)evidence->duration_ns,
+		.samples = (double)target_samples_total(&self->samples.in_windows),
+		.tracer_samples = (double)self->samples.in_windows.in[CPU_TRACER],
+		.sampling_between = or_zero(evidence->calibration.sample_ns / target->period_ns),
+	};
+
+	vec_each(tally, &evidence->tallies)
+		scale.timed_calls += (double)tally->clocked;
+	vec_each(tally, &evidence->tallies) {
+		struct tally *estimate = vec_push(&self->estimates);
+
+		*estimate = extrapolate(
+			&scale,
+			tally->row < windows->rows.len ? &windows->rows.at[tally->row] : &none,
+			tally);
+		self->context.estimated_calls += (double)estimate->calls;
+	}
+
+	double between_ns = target->on_cpu_ns - windows->sums.all.on_cpu_ns;
+
+	self->totals.windows_ns = windows_cost_ns(&scale);
+	target->on_cpu_ns = fmax(0, target->on_cpu_ns - self->totals.windows_ns);
+	target->period_ns *= target->on_cpu_ns / fmax(1, between_ns);
+	note_add(&self->result->notes, NOTE_ESTIMATED, NULL, 0);
+	if (windows->sums.count == 0)
+		note_add(&self->result->notes, NOTE_NO_WINDOW, NULL, 0);
+}
+
+static void note_family(const struct evidence *evidence, const struct tally *tally,
+			const char *vfs_function, note_list *notes)
+{
+	if (tally->opaque > 0)
+		note_add(notes, NOTE_METHOD_LATE, NULL, 0);
+	if (evidence->probes.type && !text_list_has(&evidence->probes.families, vfs_function))
+		note_add(notes, NOTE_FAMILY_UNPROBED, vfs_function, 0);
+	if (!evidence->probes.type &&
+	    text_list_has(&evidence->samples.unnamed_families, vfs_function))
+		note_add(notes, NOTE_FAMILY_UNNAMED, vfs_function, 0);
+}
+
+/* A row that -e hides is worked out too, because its CPU time is part of the target's. */
+static void add_row(struct analysis *self, const struct tally *tally,
+		    const struct row_samples *samples)
+{
+	if (!tally->calls && !tally->wait_ns && !tally->timed && !tally->tail_ns && !tally->bytes &&
+	    !tally->errors && !tally->interrupted && !row_samples_inside(samples))
+		return;
+
+	const char *vfs_function = call_facts(tally->syscall)->vfs_function;
+	struct result *result = self->result;
+	struct row *row = result_add_row(result);
+
+	split_row(&self->context, tally, samples, row);
+	self->totals.calls += (double)tally->calls;
+	self->totals.file_calls += vfs_function ? (double)tally->calls : 0;
+	self->totals.timed_calls += (double)tally->clocked;
+	self->totals.entry_samples += (double)samples->in[COL_ENTRY];
+	self->totals.cpu_ns += cpu_time_ns(row->sum_ns);
+	if (tally->group.other)
+		note_add(&result->notes,
+			 result->estimated ? NOTE_TABLE_FULL_ESTIMATE : NOTE_TABLE_FULL, NULL, 0);
+	if (!call_is_shown(&self->evidence->only_calls, tally->syscall))
+		row_free(&result->rows.at[--result->rows.len]);
+	else if (vfs_function)
+		note_family(self->evidence, tally, vfs_function, &result->notes);
+}
+
+static void describe_run(const struct evidence *evidence, struct result *result)
+{
+	const struct probe_evidence *probes = &evidence->probes;
+
+	*result = (struct result){
+		.engine = probes->taken_off ? ENGINE_MIXED
+			  : probes->type    ? ENGINE_PROBE
+					    : ENGINE_SAMPLE,
+		.probe_type = probes->type,
+		.by = evidence->by,
+		.duration_ns = evidence->duration_ns,
+		.estimated = evidence->windows.present,
+		.lost = evidence->lost,
+		.seccomp = evidence->seccomp,
+	};
+	machine_copy(&result->machine, &evidence->machine);
+}
+
+void analyse(const struct evidence *evidence, struct result *result)
+{
+	struct analysis self = { evidence, result };
+
+	describe_run(evidence, result);
+	self.context = (struct context){ &evidence->calibration, &self.samples.target,
+					 &evidence->probes.families,
+					 .probes_stayed = result->engine == ENGINE_PROBE,
+					 .estimated = result->estimated };
+	count_samples(evidence, &self.samples);
+	if (evidence->probes.type == PROBE_KPROBE)
+		restore_hidden_samples(&self.samples.target);
+	if (evidence->windows.present)
+		extrapolate_windows(&self);
+	for (size_t i = 0; i < evidence->tallies.len; i++)
+		add_row(&self, (self.estimates.at ?: evidence->tallies.at) + i,
+			&self.samples.rows.at[i]);
+	split_cpu_time(&self.context, &self.totals, result);
+	if (evidence->flame.present)
+		add_flame_stacks(evidence, &self.context, &self.totals, result);
+	notes_add_all(&result->notes, &evidence->notes);
+	if (evidence->calibration.crowded)
+		note_add(&result->notes, result->estimated ? NOTE_CROWDED_ESTIMATE : NOTE_CROWDED,
+			 NULL, 0);
+	if (evidence->seccomp)
+		note_add(&result->notes, NOTE_SECCOMP, NULL, 0);
+	advise(result);
+
+	vec_each(estimate, &self.estimates)
+		tally_free(estimate);
+	vec_free(&self.estimates);
+	sample_counts_free(&self.samples);
+}

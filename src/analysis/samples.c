@@ -1,0 +1,80 @@
+#include "analysis/samples.h"
+
+#include "analysis/place.h"
+
+static const char *innermost_function(const struct stack_list *list, const enum frame_role *roles,
+				      const struct stack *stack)
+{
+	for (const uint32_t *frame = stack->frames; frame < stack->frames + stack->depth; frame++)
+		if (roles[*frame] != ROLE_UNNAMED && roles[*frame] != ROLE_THUNK)
+			return list->functions.at[*frame];
+	return "[unknown]";
+}
+
+static void count_function(struct row_samples *samples, const char *function, uint64_t count)
+{
+	vec_each(known, &samples->op_functions) {
+		if (known->function == function) {
+			known->samples += count;
+			return;
+		}
+	}
+	*vec_push(&samples->op_functions) = (struct function_samples){ function, count };
+}
+
+void count_samples(const struct evidence *evidence, struct sample_counts *counts)
+{
+	const struct stack_list *list = &evidence->samples.list;
+	AUTO_FREE enum frame_role *roles = frame_roles(list);
+
+	counts->target.on_cpu_ns = evidence->on_cpu_ns;
+	counts->target.period_ns = evidence->samples.period_ns ?: NAN;
+	vec_each(tally, &evidence->tallies)
+		(void)vec_push(&counts->rows);
+	vec_each(stack, &list->stacks) {
+		const struct tally *tally = evidence_tally(evidence, stack->row);
+		struct place place = place_stack(stack, roles, call_shape(evidence, tally));
+		bool in_window = stack->flags & STACK_IN_WINDOW;
+
+		if (place.part == CPU_TRACER && evidence->uncorrected)
+			place = (struct place){ CPU_SYSCALLS, COL_ENTRY };
+		(in_window ? &counts->in_windows : &counts->target)->in[place.part] += stack->count;
+		if (place.part != CPU_SYSCALLS || in_window)
+			continue;
+		if (!tally) {
+			counts->target.rowless += place.column == COL_ENTRY ? stack->count : 0;
+			continue;
+		}
+
+		struct row_samples *row = &counts->rows.at[tally - evidence->tallies.at];
+
+		row->in[place.column] += stack->count;
+		if (place.column == COL_OP)
+			count_function(row, innermost_function(list, roles, stack), stack->count);
+	}
+}
+
+void sample_counts_free(struct sample_counts *counts)
+{
+	vec_each(row, &counts->rows)
+		vec_free(&row->op_functions);
+	vec_free(&counts->rows);
+}
+
+uint64_t row_samples_inside(const struct row_samples *samples)
+{
+	uint64_t count = 0;
+
+	for (int column = COL_DISPATCH; column <= COL_UNSPLIT; column++)
+		count += samples->in[column];
+	return count;
+}
+
+uint64_t target_samples_total(const struct target_samples *samples)
+{
+	uint64_t count = 0;
+
+	for (int part = 0; part < CPU_PART_COUNT; part++)
+		count += samples->in[part];
+	return count;
+}

@@ -1,0 +1,218 @@
+#include "capture/calibrate.h"
+
+#include <math.h>
+#include <sys/syscall.h>
+
+#include "analysis/place.h"
+#include "analysis/stats.h"
+#include "base/clock.h"
+#include "capture/stack_set.h"
+#include "system/timing/timing.h"
+
+#define BATCH 16
+#define TIMING_NS NS_PER_MS
+#define SAMPLING_NS (12 * NS_PER_MS)
+#define BALLAST_BYTES (4 << 20) /* more than the caches of one core */
+#define CACHE_LINE_BYTES 64
+#define FIRST_PERIOD_NS (500 * NS_PER_US)
+#define MIN_PERIOD_NS (40 * NS_PER_US)
+
+struct calibrator {
+	struct tracer *tracer;
+	struct ring_buffer *ring;
+	struct stack_set stacks; /* it only names frames, and stays empty */
+	struct raw_call call;
+	int cpu;
+	double period_ns;
+	timings batches_ns;
+	struct null_phase *phase;
+	size_t samples;		   /* of this round */
+	VEC(uint64_t) entry_sites; /* where this phase's samples in the entry code were taken */
+	uint64_t crossing_site;	   /* the first instruction with interrupts on again */
+};
+
+static double time_calls(struct calibrator *self, const struct raw_call *call, uint64_t duration_ns)
+{
+	time_batches(call, BATCH, duration_ns, &self->batches_ns);
+	sort_values(self->batches_ns.at, self->batches_ns.len);
+	return undisturbed(self->batches_ns.at, self->batches_ns.len) / BATCH;
+}
+
+static struct place place_sample(struct calibrator *self, const struct sample_event *event)
+{
+	enum frame_role roles[MAX_KERNEL_FRAMES];
+	struct loose_stack loose;
+
+	stack_set_name(&self->stacks, event, 0, &loose);
+	for (uint32_t i = 0; i < loose.stack.depth; i++) {
+		roles[i] = stack_set_role(&self->stacks, loose.frames[i]);
+		loose.frames[i] = i;
+	}
+	return place_stack(&loose.stack, roles, SHAPE_PLAIN);
+}
+
+static int count_sample(void *context, void *data, size_t size UNUSED)
+{
+	const struct sample_event *sample = data;
+	struct calibrator *self = context;
+	struct place place = place_sample(self, sample);
+
+	self->samples++;
+	/* The unwinder loses its way in indirect calls, which only the tracing of this call makes.
+	 */
+	if (place.part == CPU_SYSCALLS && place.column == COL_UNSPLIT)
+		place.part = CPU_TRACER;
+	self->phase->tracer += place.part == CPU_TRACER;
+	if (place.part != CPU_SYSCALLS)
+		return 0;
+	self->phase->kept++;
+	if (sample->site == SITE_RETURN)
+		self->phase->crossing++;
+	else if (place.column != COL_ENTRY)
+		self->phase->inside++;
+	else if (sample->depth)
+		*vec_push(&self->entry_sites) = sample->frames[0];
+	return 0;
+}
+
+static double sample_null_call(struct calibrator *self, double call_ns)
+{
+	uint64_t period_ns = (uint64_t)fmax(self->period_ns, (double)sampler_min_period_ns());
+	struct sampler *sampler;
+
+	period_ns += arc4random_uniform((uint32_t)period_ns / 8);
+	self->tracer->can_sample = !sampler_open(
+		&sampler, bpf_program__fd(self->tracer->loader.skeleton->progs.on_sample),
+		self->cpu, period_ns);
+	if (!self->tracer->can_sample)
+		return NAN;
+	time_batches(&self->call, BATCH, SAMPLING_NS, &self->batches_ns);
+	sampler_close(sampler);
+	sort_values(self->batches_ns.at, self->batches_ns.len);
+	self->samples = 0;
+	ring_buffer__consume(self->ring);
+
+	double cost_ns = sample_cost_ns(self->batches_ns.at, self->batches_ns.len, self->samples);
+
+	/* The next round samples as fast as it can while most batches stay undisturbed. */
+	self->period_ns = fmax(3 * fmax(cost_ns, BATCH * call_ns), MIN_PERIOD_NS);
+	return cost_ns;
+}
+
+static double samples_at(const struct calibrator *self, uint64_t site)
+{
+	double count = 0;
+
+	vec_each(taken, &self->entry_sites)
+		count += *taken == site;
+	return count;
+}
+
+static uint64_t most_sampled_site(const struct calibrator *self)
+{
+	uint64_t best = 0;
+	double most = 0;
+
+	vec_each(site, &self->entry_sites) {
+		double count = *site == best ? most : samples_at(self, *site);
+
+		if (count > most) {
+			most = count;
+			best = *site;
+		}
+	}
+	return best;
+}
+
+static void run_phase(struct calibrator *self, struct null_phase *phase)
+{
+	self->phase = phase;
+	self->entry_sites.len = 0;
+	for (int round = 0; round < NULL_ROUNDS; round++) {
+		phase->call_ns[round] = time_calls(self, &self->call, TIMING_NS);
+		phase->success_ns[round] =
+			time_calls(self, &(struct raw_call){ .nr = SYS_getuid }, TIMING_NS / 4) -
+			phase->call_ns[round];
+		phase->sample_ns[round] = self->tracer->can_sample
+						  ? sample_null_call(self, phase->call_ns[round])
+						  : NAN;
+	}
+	self->crossing_site = self->crossing_site ?: most_sampled_site(self);
+	phase->crossing += samples_at(self, self->crossing_site);
+}
+
+static double take_stopwatch_ns(struct calibrator *self)
+{
+	struct tally tally = sums_take_own(&self->tracer->sums, self->call.nr);
+
+	return tally.timed_ns / tally.timed;
+}
+
+static void evict_caches(volatile char *ballast)
+{
+	for (size_t i = 0; i < BALLAST_BYTES; i += CACHE_LINE_BYTES)
+		ballast[i]++;
+}
+
+static void time_the_clock(struct calibrator *self, struct null_timings *null)
+{
+	AUTO_FREE char *ballast = xcalloc(1, BALLAST_BYTES);
+
+	sums_time_every_call(&self->tracer->sums, true);
+	take_stopwatch_ns(self);
+	for (int round = 0; round < NULL_ROUNDS; round++) {
+		null->clocked_ns[round] = time_calls(self, &self->call, TIMING_NS / 2);
+		null->stopwatch_ns[round] = take_stopwatch_ns(self);
+
+		evict_caches(ballast);
+		raw_call_make(&self->call);
+		null->cold_stopwatch_ns[round] = take_stopwatch_ns(self);
+	}
+	sums_time_every_call(&self->tracer->sums, false);
+}
+
+static int time_null(struct calibrator *self, struct null_timings *null, struct error *err)
+{
+	struct loader *loader = &self->tracer->loader;
+	int code = loader_open_ring(&self->ring, loader->skeleton->maps.samples, count_sample, self,
+				    err);
+
+	code = code ?: loader_count_self(loader, true, err);
+	if (code)
+		return code;
+	run_phase(self, &null->untraced);
+	code = loader_attach_calls(loader, err);
+	if (code)
+		return code;
+	run_phase(self, &null->traced);
+	time_the_clock(self, null);
+	return loader_count_self(loader, false, err);
+}
+
+int calibrate(struct tracer *tracer, struct error *err)
+{
+	struct null_timings null = { 0 };
+	cpu_set_t affinity;
+	struct calibrator self = {
+		.tracer = tracer,
+		.stacks.symbols = tracer->symbols,
+		.call.nr = null_call_number(),
+		.cpu = timing_pin(&affinity),
+		.period_ns = FIRST_PERIOD_NS,
+	};
+
+	tracer->can_sample = tracer->symbols;
+
+	int code = time_null(&self, &null, err);
+
+	timing_unpin(&affinity);
+	ring_buffer__free(self.ring);
+	stack_set_free(&self.stacks);
+	vec_free(&self.batches_ns);
+	vec_free(&self.entry_sites);
+	if (code)
+		return code;
+	derive_calibration(&null, &tracer->calibration);
+	loader_set_costs(&tracer->loader, &tracer->calibration);
+	return 0;
+}

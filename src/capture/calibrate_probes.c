@@ -1,0 +1,101 @@
+/* Timing our own reads, to find what function probes cost. */
+#include "capture/calibrate.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <math.h>
+#include <sys/syscall.h>
+
+#include "analysis/stats.h"
+#include "base/clock.h"
+#include "base/processor.h"
+#include "system/host/facts.h"
+#include "system/timing/timing.h"
+
+/* Short rounds taken in turn share any drift, and most of them see no interrupt. */
+#define ROUNDS 15
+#define CALLS_PER_ROUND 32
+#define BATCH 8
+
+static struct tally time_round(struct sums *sums, const struct raw_call *call)
+{
+	for (int i = 0; i < CALLS_PER_ROUND; i++)
+		raw_call_make(call);
+	return sums_take_own(sums, call->nr);
+}
+
+static double mean_ns(struct tally tally)
+{
+	return tally.timed_ns / fmax(1, tally.timed);
+}
+
+static double untimed_ns(const struct raw_call *call)
+{
+	timings batches_ns = { 0 };
+
+	time_batches(call, BATCH, NS_PER_MS, &batches_ns);
+	sort_values(batches_ns.at, batches_ns.len);
+
+	double ns = undisturbed(batches_ns.at, batches_ns.len) / BATCH;
+
+	vec_free(&batches_ns);
+	return ns;
+}
+
+double empty_read_ns(void)
+{
+	AUTO_CLOSE int null_fd = open("/dev/null", O_RDONLY | O_CLOEXEC);
+	char byte;
+
+	return untimed_ns(&(struct raw_call){ SYS_read, { null_fd, (long)&byte, 1 } });
+}
+
+static void time_calls(struct sums *sums, int null_fd, struct probe_stage *stage)
+{
+	char byte;
+	const struct raw_call refused = { SYS_read, { -1, (long)&byte, 1 } };
+	const struct raw_call empty = { SYS_read, { null_fd, (long)&byte, 1 } };
+	const struct raw_call unassigned = { .nr = processor.unassigned_call };
+	double refused_ns[ROUNDS], step_ns[ROUNDS], op_ns[ROUNDS], unassigned_ns[ROUNDS];
+	bool filtered = host_filters_us(); /* a filter may kill us for a number that it lacks */
+
+	stage->refused_call_ns = untimed_ns(&refused);
+	stage->call_ns = untimed_ns(&empty);
+	sums_time_every_call(sums, true);
+	/* This round takes with it what the untimed calls have left in the sums. */
+	time_round(sums, &refused);
+	for (int round = 0; round < ROUNDS; round++) {
+		refused_ns[round] = mean_ns(time_round(sums, &refused));
+
+		struct tally tally = time_round(sums, &empty);
+
+		step_ns[round] = mean_ns(tally) - refused_ns[round];
+		op_ns[round] = tally.layer_ns[COL_OP] / fmax(1, tally.probed);
+		stage->fired |= tally.stamped > 0;
+		unassigned_ns[round] = filtered ? NAN : mean_ns(time_round(sums, &unassigned));
+	}
+	stage->timed_call_ns = untimed_ns(&empty);
+	sums_time_every_call(sums, false);
+	stage->refused_ns = median(refused_ns, ROUNDS);
+	stage->step_ns = median(step_ns, ROUNDS);
+	stage->op_ns = median(op_ns, ROUNDS);
+	stage->unassigned_ns = filtered ? NAN : median(unassigned_ns, ROUNDS);
+}
+
+int time_probe_stage(struct sums *sums, struct probe_stage *stage, struct error *err)
+{
+	AUTO_CLOSE int null_fd = open("/dev/null", O_RDONLY | O_CLOEXEC);
+	cpu_set_t affinity;
+
+	if (null_fd < 0)
+		return fail_errno(err, -errno, "cannot open /dev/null");
+
+	int code = loader_count_self(sums->loader, true, err);
+
+	if (code)
+		return code;
+	timing_pin(&affinity);
+	time_calls(sums, null_fd, stage);
+	timing_unpin(&affinity);
+	return loader_count_self(sums->loader, false, err);
+}

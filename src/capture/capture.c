@@ -1,0 +1,221 @@
+#include "capture/source.h"
+
+#include "analysis/analyse.h"
+#include "base/clock.h"
+#include "capture/calibrate.h"
+#include "system/host/facts.h"
+#include "system/host/privileges.h"
+
+#define TICK_NS (50 * NS_PER_MS)
+#define SAMPLING_SHARE 0.02
+
+extern const struct source probes_source, waits_source, samples_source, counts_source,
+	windows_source, stacks_source;
+
+/* They are opened, ticked and drained in this order, and closed in the reverse. */
+static const struct source *const sources[] = {
+	&probes_source, &waits_source,	 &samples_source,
+	&counts_source, &windows_source, &stacks_source,
+};
+
+struct open_source {
+	const struct source *source;
+	void *state;
+};
+
+struct capture {
+	struct tracer tracer;
+	VEC(struct open_source) sources;
+	struct machine machine;
+	uint64_t start_ns;
+	uint64_t tick_ns; /* when the sources without a schedule of their own are next due */
+};
+
+static bool is_wanted(const struct source *source, const struct trace_request *request)
+{
+	return !source->wanted || source->wanted(request);
+}
+
+static int load_and_calibrate(struct tracer *tracer, struct error *err)
+{
+	int code = loader_open(&tracer->loader, tracer->request, err);
+
+	if (code)
+		return code;
+	sums_prepare(&tracer->sums, &tracer->loader);
+	for (size_t i = 0; i < ARRAY_SIZE(sources); i++)
+		if (sources[i]->prepare && is_wanted(sources[i], tracer->request))
+			sources[i]->prepare(tracer);
+	code = loader_load(&tracer->loader, err) ?: sums_open(&tracer->sums, err);
+	if (code)
+		return code;
+	tracer->symbols = kernel_symbols_load();
+	return calibrate(tracer, err);
+}
+
+static void close_last_source(struct capture *capture)
+{
+	struct open_source *last = &capture->sources.at[--capture->sources.len];
+
+	if (last->source->close)
+		last->source->close(&capture->tracer, last->state);
+	free(last->state);
+}
+
+static int open_source(struct capture *capture, const struct source *source, struct error *err)
+{
+	void *state = xcalloc(1, source->state_size);
+	int code = source->open ? source->open(&capture->tracer, state, err) : 0;
+
+	*vec_push(&capture->sources) = (struct open_source){ source, state };
+	if (code != SOURCE_DECLINES)
+		return code;
+	close_last_source(capture);
+	return 0;
+}
+
+/* Tells the programs what to take out of each timed call. */
+static void apply_calibration(struct tracer *tracer)
+{
+	struct calibration *calibration = &tracer->calibration;
+
+	if (tracer->request->uncorrected) {
+		calibration->residue_ns.value = calibration->stopwatch_ns = 0;
+		calibration->probes = (struct probe_costs){ 0 };
+	}
+	loader_set_costs(&tracer->loader, calibration);
+}
+
+int capture_open(struct capture **result, const struct trace_request *request, struct error *err)
+{
+	struct capture *capture = xcalloc(1, sizeof(*capture));
+	struct tracer *tracer = &capture->tracer;
+	int code = target_open(&tracer->target, &request->target, err);
+
+	tracer->request = request;
+	tracer->sampling_share = request->sampling_share ?: SAMPLING_SHARE;
+	code = code ?: privileges_check(err) ?: load_and_calibrate(tracer, err);
+	for (size_t i = 0; i < ARRAY_SIZE(sources) && !code; i++)
+		if (is_wanted(sources[i], request))
+			code = open_source(capture, sources[i], err);
+	if (code) {
+		capture_close(capture);
+		return code;
+	}
+	apply_calibration(tracer);
+	host_describe(&capture->machine);
+	*result = capture;
+	return 0;
+}
+
+int capture_start(struct capture *capture, struct capture_scope *scope, struct error *err)
+{
+	struct tracer *tracer = &capture->tracer;
+	const struct status *status = tracer->loader.status;
+
+	tracer->taken_ns = monotonic_ns();
+
+	int code = loader_start(&tracer->loader, &tracer->request->target, &tracer->target, err);
+
+	capture->start_ns = monotonic_ns();
+	capture->tick_ns = capture->start_ns + TICK_NS;
+	*scope = (struct capture_scope){
+		.engine = tracer->probe_type ? ENGINE_PROBE : ENGINE_SAMPLE,
+		.probe_type = tracer->probe_type,
+		.samples = tracer->sampler,
+		.processes = status->marked_processes ?: status->marked_threads > 0,
+		.thread = tracer->target.thread,
+		.owner = tracer->target.owner,
+	};
+	return code;
+}
+
+struct launched *capture_command(struct capture *capture)
+{
+	return &capture->tracer.target.command;
+}
+
+static uint64_t due_ns(const struct capture *capture, const struct open_source *open)
+{
+	return open->source->due_ns ? open->source->due_ns(open->state) : capture->tick_ns;
+}
+
+static int tick(struct capture *capture, struct error *err)
+{
+	uint64_t now_ns = monotonic_ns();
+	int code = 0;
+
+	vec_each(open, &capture->sources)
+		if (!code && open->source->tick && now_ns >= due_ns(capture, open))
+			code = open->source->tick(&capture->tracer, open->state, err);
+	if (now_ns >= capture->tick_ns)
+		capture->tick_ns = monotonic_ns() + TICK_NS;
+	return code;
+}
+
+int capture_wait(struct capture *capture, uint64_t until_ns, int wake_fd, struct error *err)
+{
+	struct tracer *tracer = &capture->tracer;
+	int code = 0;
+
+	if (__builtin_add_overflow(capture->start_ns, until_ns, &tracer->deadline_ns))
+		tracer->deadline_ns = UINT64_MAX;
+	tracer->wake_fd = wake_fd;
+	while (!code) {
+		uint64_t next_ns = capture->tick_ns;
+
+		vec_each(open, &capture->sources)
+			if (due_ns(capture, open) < next_ns)
+				next_ns = due_ns(capture, open);
+
+		int event = tracer_sleep(tracer, next_ns);
+
+		if (event != TRACER_SLEPT)
+			return event < 0 ? fail_errno(err, event, "cannot wait for the target")
+					 : event;
+		code = tick(capture, err);
+	}
+	return code;
+}
+
+void capture_take(struct capture *capture, bool last, struct evidence *evidence)
+{
+	struct tracer *tracer = &capture->tracer;
+	uint64_t now_ns = monotonic_ns();
+
+	*evidence = (struct evidence){ .by = tracer->request->by,
+				       .uncorrected = tracer->request->uncorrected,
+				       .calibration = tracer->calibration,
+				       .duration_ns = now_ns - tracer->taken_ns };
+	tracer->taken_ns = now_ns;
+	tracer->ending = last;
+	notes_add_all(&evidence->notes, &tracer->notes);
+	vec_each(open, &capture->sources)
+		open->source->drain(tracer, open->state, evidence);
+	evidence->only_calls = text_list_copy(&tracer->request->only_calls);
+	machine_copy(&evidence->machine, &capture->machine);
+}
+
+void capture_result(struct capture *capture, bool last, struct result *result)
+{
+	CLEANUP(evidence_free) struct evidence evidence;
+
+	capture_take(capture, last, &evidence);
+	analyse(&evidence, result);
+}
+
+void capture_close(struct capture *capture)
+{
+	if (!capture)
+		return;
+	while (capture->sources.len)
+		close_last_source(capture);
+	vec_free(&capture->sources);
+	machine_free(&capture->machine);
+	notes_free(&capture->tracer.notes);
+	kernel_symbols_free(capture->tracer.symbols);
+	sums_close(&capture->tracer.sums);
+	loader_close(&capture->tracer.loader);
+	target_close(&capture->tracer.target);
+	free(capture);
+}

@@ -1,0 +1,106 @@
+#include "capture/probe_budget.h"
+
+#include <math.h>
+
+#include "base/clock.h"
+
+#define PERIOD_NS (200 * NS_PER_MS)
+#define GLANCE_NS (10 * NS_PER_MS)
+#define REMOVAL_SHARE 0.02 /* of one CPU, for taking off the probes that cost less than that */
+
+static void begin_period(struct probe_budget *self)
+{
+	self->period_start_ns = monotonic_ns();
+	self->hits_before_period = probe_links_hits(self->links);
+}
+
+static double period_cost_ns(const struct probe_budget *self)
+{
+	return (double)(probe_links_hits(self->links) - self->hits_before_period) * self->hit_ns;
+}
+
+/* A period's allowance may be spent in a burst. Once it is gone, there is nothing to wait for. */
+bool probe_budget_is_spent(struct probe_budget *budget)
+{
+	if (!budget->applies)
+		return false;
+
+	double elapsed_ns = (double)(monotonic_ns() - budget->period_start_ns);
+
+	if (period_cost_ns(budget) > PROBE_BUDGET_SHARE * fmax(elapsed_ns, PERIOD_NS))
+		return true;
+	if (elapsed_ns >= PERIOD_NS)
+		begin_period(budget);
+	return false;
+}
+
+static void stand_aside(void)
+{
+	nanosleep(&(struct timespec){ .tv_nsec = GLANCE_NS }, NULL);
+}
+
+bool probe_budget_finds_busy(struct probe_budget *budget)
+{
+	if (!budget->applies)
+		return false;
+	begin_period(budget);
+	for (uint64_t waited_ns = GLANCE_NS; waited_ns <= PERIOD_NS; waited_ns += GLANCE_NS) {
+		stand_aside();
+		if (probe_budget_is_spent(budget))
+			return true;
+		if (period_cost_ns(budget) <= PROBE_BUDGET_SHARE * (double)waited_ns)
+			break;
+	}
+	return false;
+}
+
+/* Rests until `until_ns`, unless the probes that are left cost more than hurrying would. */
+static void rest(struct probe_budget *self, uint64_t until_ns)
+{
+	while (!self->closing && monotonic_ns() < until_ns) {
+		begin_period(self);
+		stand_aside();
+		if (period_cost_ns(self) > REMOVAL_SHARE * GLANCE_NS)
+			return;
+	}
+}
+
+/*
+ * For each probe the kernel goes through all its functions, which takes milliseconds of a CPU.
+ * In a thread, since samples must be drained and signals heard during the seconds that it takes.
+ */
+static void *remove_probes(void *budget)
+{
+	struct probe_budget *self = budget;
+
+	for (bool more = true; more;) {
+		uint64_t start_ns = monotonic_ns(), used_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+
+		more = probe_links_drop_busiest(self->links);
+		used_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - used_ns;
+		if (more)
+			rest(self, start_ns + (uint64_t)((double)used_ns / REMOVAL_SHARE));
+	}
+	probe_links_drop_all(self->links);
+	self->state = PROBES_OFF;
+	return NULL;
+}
+
+bool probe_budget_enforce(struct probe_budget *budget)
+{
+	if (budget->state == PROBES_ON && probe_budget_is_spent(budget)) {
+		budget->state = PROBES_LEAVING;
+		if (pthread_create(&budget->remover, NULL, remove_probes, budget))
+			budget->state = PROBES_ON;
+	}
+	return budget->state == PROBES_ON;
+}
+
+void probe_budget_close(struct probe_budget *budget)
+{
+	budget->closing = true;
+	if (budget->state == PROBES_ON)
+		probe_links_drop_all(budget->links);
+	else
+		pthread_join(budget->remover, NULL);
+}

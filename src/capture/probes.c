@@ -1,0 +1,364 @@
+/* The source of the `probe` engine: which functions are probed, and with which kind of probe. */
+#include "capture/source.h"
+
+#include <errno.h>
+#include <math.h>
+#include <string.h>
+
+#include "capture/calibrate.h"
+#include "capture/probe_budget.h"
+#include "model/frames.h"
+#include "system/host/privileges.h"
+
+#define EMPTY_METHOD "read_null" /* of /dev/null: what the calibration reads */
+#define MAX_LATE_METHODS 64
+
+/* These are probed from the start, so that even a single call is split. No kernel has them all. */
+static const char *const common_methods[] = {
+	"write_null",
+	"read_zero",
+	"urandom_read_iter",
+	"pipe_read",
+	"pipe_write",
+	"anon_pipe_read",
+	"anon_pipe_write",
+	"sock_read_iter",
+	"sock_write_iter",
+	"tty_read",
+	"tty_write",
+	"shmem_file_read_iter",
+	"shmem_file_write_iter",
+	"generic_file_write_iter",
+	"ext4_file_read_iter",
+	"ext4_file_write_iter",
+	"xfs_file_read_iter",
+	"xfs_file_write_iter",
+	"btrfs_file_read_iter",
+	"btrfs_file_write_iter",
+	"ovl_read_iter",
+	"ovl_write_iter",
+	"seq_read",
+	"proc_reg_read_iter",
+};
+
+struct late_method {
+	uint64_t address;
+	const char *name; /* NULL if it has none */
+	bool probed;
+};
+
+struct probes {
+	struct tracer *tracer;
+	struct probe_links links;
+	enum probe_type type;
+	text_list families; /* the `vfs` functions that have probes */
+	bool probes_methods;
+	VEC(struct late_method) late;
+	struct probe_budget budget;
+	bool were_off; /* at the last tick */
+	bool too_busy; /* for the probes to go on at all */
+};
+
+static int refused(int code, struct error *err)
+{
+	return fail(err, code, "%s",
+		    code == -EOPNOTSUPP ? "this kernel was built without them" : strerror(-code));
+}
+
+static int too_busy(struct probes *self, struct error *err)
+{
+	self->too_busy = true;
+	return fail(err, -EBUSY, "they would cost the machine too much");
+}
+
+static int probe(struct probes *self, enum probe_site site, const char *function,
+		 const struct call_facts *family)
+{
+	size_t symbol = kernel_symbol_named(self->tracer->symbols, function);
+
+	if (text_list_has(&self->tracer->request->unprobed, function))
+		return -EPERM;
+	if (symbol == NO_SYMBOL)
+		return -ENOENT;
+
+	struct probe_point point = {
+		.site = site,
+		.function = function,
+		.module = kernel_symbol_module(self->tracer->symbols, symbol),
+		.address = kernel_symbol_address(self->tracer->symbols, symbol),
+		.family = family,
+	};
+
+	return probe_links_add(&self->links, self->type, &point);
+}
+
+/* Older kernels have no dispatcher, and the newest do not let it be probed. */
+static int probe_dispatch(struct probes *self)
+{
+	int code = probe(self, PROBE_DISPATCH, dispatcher_function, NULL);
+
+	if (!code)
+		return 0;
+	for_each_family(family) {
+		for (const char *const *call = family->names; *call; call++) {
+			AUTO_FREE char *stub = xasprintf("%s%s", stub_prefix, *call);
+			int stub_code = probe(self, PROBE_DISPATCH, stub, NULL);
+
+			/* Only read's stub is calibrated, so the others depend on it. */
+			if (stub_code && call == call_table->names)
+				return stub_code;
+			code = stub_code ? code : 0;
+		}
+	}
+	return code;
+}
+
+static int probe_vfs(struct probes *self, const struct call_facts *family)
+{
+	int code = probe(self, PROBE_VFS, family->vfs_function, family);
+
+	if (!code)
+		text_list_add_once(&self->families, xstrdup(family->vfs_function));
+	return code;
+}
+
+/*
+ * Each layer's probes go on in turn, and a read of /dev/null shows what they add. A layer whose
+ * cost that cannot show is left without probes.
+ */
+static int attach_and_time(struct probes *self, struct probe_timings *timings, struct error *err)
+{
+	int code = time_probe_stage(&self->tracer->sums, &timings->bare, err);
+
+	if (code)
+		return code;
+
+	/*
+	 * Every call on the machine would pass the dispatcher's probe, and it would be one more to
+	 * wait for when they must come off. Without it the clock starts at sys_enter.
+	 */
+	bool frugal = request_leaves_engine_open(self->tracer->request);
+	double unprobed_ns = empty_read_ns();
+	int dispatch_code = frugal ? -ECANCELED : probe_dispatch(self);
+	int vfs_code = probe_vfs(self, call_table);
+
+	if (vfs_code && dispatch_code)
+		return refused(frugal ? vfs_code : dispatch_code, err);
+	timings->tracepoint_stopwatch_ns =
+		dispatch_code ? self->tracer->calibration.stopwatch_ns : 0;
+
+	/* If the machine is too busy for probes, we find out while only this pair slows it. */
+	self->budget.hit_ns = fmax(0, empty_read_ns() - unprobed_ns) / 2;
+	if (probe_budget_finds_busy(&self->budget))
+		return too_busy(self, err);
+	code = time_probe_stage(&self->tracer->sums, &timings->vfs, err);
+	if (code)
+		return code;
+	/* With kernel.ftrace_enabled=0, say, a kprobe attaches and then does nothing. */
+	if (!timings->vfs.fired)
+		return fail(err, -EIO, "they attach, but never fire");
+	timings->method = timings->vfs;
+	if (vfs_code || probe(self, PROBE_METHOD, EMPTY_METHOD, NULL))
+		return 0;
+	timings->has_method = true;
+	return time_probe_stage(&self->tracer->sums, &timings->method, err);
+}
+
+static bool shows_a_family(const struct trace_request *request)
+{
+	vec_each(name, &request->only_calls)
+		if (call_facts(*name)->vfs_function)
+			return true;
+	return !request->only_calls.len;
+}
+
+static int attach_the_rest(struct probes *self, struct error *err)
+{
+	if (probe_budget_finds_busy(&self->budget))
+		return too_busy(self, err);
+	if (self->tracer->request->trial || !shows_a_family(self->tracer->request))
+		return 0;
+	for_each_family(family)
+		if (family != call_table && self->families.len)
+			probe_vfs(self, family);
+	for (size_t i = 0; i < ARRAY_SIZE(common_methods) && self->probes_methods; i++) {
+		if (probe_budget_is_spent(&self->budget))
+			return too_busy(self, err);
+		probe(self, PROBE_METHOD, common_methods[i], NULL);
+	}
+	/* Only the calibration has wanted any so far. */
+	memset(self->tracer->loader.status->wanted_methods, 0, WANTED_METHODS * sizeof(__u64));
+	return 0;
+}
+
+static int try_type(struct probes *self, enum probe_type type, struct probe_costs *costs,
+		    struct error *err)
+{
+	struct probe_timings timings = { 0 };
+	int code = probe_type_refusal(type);
+
+	if (code)
+		return refused(code, err);
+	self->type = type;
+	code = attach_and_time(self, &timings, err);
+	if (!code) {
+		derive_probe_costs(&timings, costs);
+		/* A pair on vfs_read, and one on the method. */
+		self->budget.hit_ns =
+			(costs->added_ns + costs->file_added_ns) / (timings.has_method ? 4 : 2);
+		self->probes_methods = timings.has_method && !self->tracer->request->trial &&
+				       shows_a_family(self->tracer->request);
+		code = attach_the_rest(self, err);
+	}
+	if (code) {
+		probe_links_drop_all(&self->links);
+		text_list_free(&self->families);
+		*costs = (struct probe_costs){ 0 };
+	}
+	return code;
+}
+
+static bool probes_wanted(const struct trace_request *request)
+{
+	/* Probes would put their trampolines in the stacks, and take most of the samples. */
+	return request->engine != CHOOSE_SAMPLE &&
+	       !(request->stacks && request_leaves_engine_open(request));
+}
+
+static void probes_prepare(struct tracer *tracer)
+{
+	struct bpf_program *program;
+
+	if (probe_type_refusal(PROBE_KPROBE) && probe_type_refusal(PROBE_FENTRY))
+		return;
+	tracer->loader.skeleton->rodata->counts_passes =
+		request_leaves_engine_open(tracer->request);
+	bpf_object__for_each_program(program, tracer->loader.skeleton->obj)
+		if (bpf_program__type(program) == BPF_PROG_TYPE_KPROBE)
+			bpf_program__set_autoload(program, true);
+}
+
+/* Keeps the first kind of probe that attaches and fires. If none does, `err` says why for each. */
+static int choose_type(struct probes *self, struct error *err)
+{
+	char reasons[sizeof(err->text)] = "";
+	int code = -EINVAL;
+
+	if (!self->tracer->symbols)
+		return fail(err, -EPERM, "function probes need the kernel's symbols, and so %s",
+			    privileges_cure_for_symbols());
+	for (enum probe_type type = PROBE_FENTRY; type < PROBE_TYPE_COUNT; type++) {
+		size_t used = strlen(reasons);
+
+		if (self->tracer->request->probe_type != PROBE_AUTO &&
+		    self->tracer->request->probe_type != type)
+			continue;
+		code = try_type(self, type, &self->tracer->calibration.probes, err);
+		if (!code || self->too_busy)
+			return code;
+		snprintf(reasons + used, sizeof(reasons) - used, "%s%s probes (%.150s)",
+			 used ? " or " : "", probe_type_names[type], err->text);
+	}
+	return fail(err, code, "cannot use %s%s", reasons,
+		    self->tracer->request->trial ? "" : "; --engine sample needs none");
+}
+
+static int probes_open(struct tracer *tracer, void *state, struct error *err)
+{
+	bool optional = request_leaves_engine_open(tracer->request);
+	struct probes *self = state;
+
+	*self = (struct probes){ tracer,
+				 { &tracer->loader },
+				 .budget = { &self->links, optional } };
+
+	int code = choose_type(self, err);
+
+	if (self->too_busy)
+		note_add(&tracer->notes, NOTE_TOO_BUSY, NULL, PROBE_BUDGET_SHARE);
+	if (code)
+		return optional ? SOURCE_DECLINES : code;
+	tracer->probe_type = self->type;
+	tracer->stack_flags |= STACK_PROBED;
+	/*
+	 * Probes need samples only for `entry`, and each one disturbs a call that they time. If the
+	 * probes may leave, the rate stays the full one throughout, so that all samples weigh
+	 * alike.
+	 */
+	if (!optional && !tracer->request->sampling_share)
+		tracer->sampling_share /= 2;
+	return 0;
+}
+
+static void probe_late(struct probes *self, uint64_t address)
+{
+	size_t symbol = kernel_symbol_at(self->tracer->symbols, address);
+	const char *name = kernel_symbol_name(self->tracer->symbols, symbol);
+
+	vec_each(known, &self->late)
+		if (known->address == address)
+			return;
+	if (self->late.len >= MAX_LATE_METHODS)
+		return;
+
+	/* Probes go by name, and static functions can share one. */
+	bool named = name && kernel_symbol_named(self->tracer->symbols, name) == symbol &&
+		     kernel_symbol_address(self->tracer->symbols, symbol) == address;
+
+	*vec_push(&self->late) = (struct late_method){
+		.address = address,
+		.name = name,
+		.probed = named && self->probes_methods && !probe(self, PROBE_METHOD, name, NULL),
+	};
+}
+
+/* Probes the methods that the target has been seen to use, unless the probes must come off. */
+static int probes_tick(struct tracer *tracer, void *state, struct error *err UNUSED)
+{
+	__u64 *wanted = tracer->loader.status->wanted_methods;
+	struct probes *self = state;
+
+	/* The samples that the next source is about to name were taken since the last tick. */
+	if (self->were_off)
+		tracer->stack_flags &= ~STACK_PROBED;
+	self->were_off = self->budget.state == PROBES_OFF;
+	if (!probe_budget_enforce(&self->budget))
+		return 0;
+	for (size_t i = 0; i < WANTED_METHODS; i++)
+		if (wanted[i])
+			probe_late(self, take(&wanted[i]));
+	return 0;
+}
+
+static void probes_drain(struct tracer *tracer, void *state, struct evidence *evidence)
+{
+	struct probes *self = state;
+
+	evidence->probes = (struct probe_evidence){ self->type, self->budget.state != PROBES_ON,
+						    text_list_copy(&self->families) };
+	if (evidence->probes.taken_off)
+		note_add(&evidence->notes, NOTE_PROBES_LEFT, NULL, PROBE_BUDGET_SHARE);
+	vec_each(method, &self->late)
+		if (!method->probed && shows_a_family(tracer->request))
+			note_add(&evidence->notes, NOTE_METHOD_UNPROBED,
+				 method->name ?: "A method without a symbol", 0);
+}
+
+static void probes_close(struct tracer *tracer UNUSED, void *state)
+{
+	struct probes *self = state;
+
+	probe_budget_close(&self->budget);
+	vec_free(&self->late);
+	text_list_free(&self->families);
+}
+
+const struct source probes_source = {
+	.state_size = sizeof(struct probes),
+	.wanted = probes_wanted,
+	.prepare = probes_prepare,
+	.open = probes_open,
+	.tick = probes_tick,
+	.drain = probes_drain,
+	.close = probes_close,
+};

@@ -1,0 +1,114 @@
+/* The source of samples: the target's kernel stack, taken by a timer on each CPU. */
+#include "capture/source.h"
+
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "capture/stack_set.h"
+#include "model/calls.h"
+#include "system/host/privileges.h"
+
+#define RING_BYTES_PER_CPU (512U << 10)
+#define MAX_RING_BYTES (8U << 20)
+#define MAX_PERIOD_NS (10 * NS_PER_MS)
+#define MAX_SAMPLES_PER_S 32000 /* over all CPUs, because we must name the frames of each */
+#define WHOLE_STACKS 32768
+
+struct samples {
+	struct tracer *tracer;
+	struct ring_buffer *ring; /* nothing wakes us for a sample: each tick empties it */
+	struct stack_set stacks;
+	text_list unnamed_families;
+};
+
+static void samples_prepare(struct tracer *tracer)
+{
+	uint32_t bytes = RING_BYTES_PER_CPU;
+
+	while (bytes < MAX_RING_BYTES && bytes / RING_BYTES_PER_CPU < tracer->loader.cpu_count)
+		bytes *= 2;
+	bpf_map__set_max_entries(tracer->loader.skeleton->maps.samples, bytes);
+}
+
+static int count_sample(void *state, void *event, size_t size UNUSED)
+{
+	struct samples *self = state;
+	struct loose_stack loose;
+
+	stack_set_name(&self->stacks, event, self->tracer->stack_flags, &loose);
+	stack_set_find(&self->stacks, &loose)->count++;
+	return 0;
+}
+
+static uint64_t period_ns(const struct tracer *tracer)
+{
+	double cpus = (double)sysconf(_SC_NPROCESSORS_ONLN);
+	double ns = fmin(tracer->calibration.sample_ns / tracer->sampling_share, MAX_PERIOD_NS);
+
+	ns = fmax(ns, cpus * NS_PER_S / MAX_SAMPLES_PER_S);
+	return (uint64_t)fmax(ns, (double)sampler_min_period_ns());
+}
+
+/* The cures name the privileges that are missing, so this must run before any are shed. */
+static int decline(struct tracer *tracer)
+{
+	if (!tracer->symbols)
+		note_add(&tracer->notes, NOTE_NO_SYMBOLS, privileges_cure_for_symbols(), 0);
+	if (tracer->symbols || privileges_forbid_perf_events())
+		note_add(&tracer->notes,
+			 tracer->probe_type ? NOTE_NO_SAMPLES_BESIDE_PROBES : NOTE_NO_SAMPLES,
+			 privileges_cure_for_perf_events(), 0);
+	return SOURCE_DECLINES;
+}
+
+static int samples_open(struct tracer *tracer, void *state, struct error *err)
+{
+	struct trace_bpf *skeleton = tracer->loader.skeleton;
+	struct samples *self = state;
+
+	*self = (struct samples){ tracer, .stacks = { tracer->symbols, WHOLE_STACKS } };
+	if (!tracer->can_sample ||
+	    sampler_open(&tracer->sampler, bpf_program__fd(skeleton->progs.on_sample), ALL_CPUS,
+			 period_ns(tracer)))
+		return decline(tracer);
+	for_each_family(family)
+		if (kernel_symbol_named(tracer->symbols, family->vfs_function) == NO_SYMBOL)
+			*vec_push(&self->unnamed_families) = xstrdup(family->vfs_function);
+	return loader_open_ring(&self->ring, skeleton->maps.samples, count_sample, self, err);
+}
+
+static int samples_tick(struct tracer *tracer, void *state, struct error *err UNUSED)
+{
+	ring_buffer__consume(((struct samples *)state)->ring);
+	sampler_tick(tracer->sampler);
+	return 0;
+}
+
+static void samples_drain(struct tracer *tracer, void *state, struct evidence *evidence)
+{
+	struct samples *self = state;
+
+	ring_buffer__consume(self->ring);
+	evidence->samples.period_ns = sampler_take_period_ns(tracer->sampler);
+	stack_set_take(&self->stacks, &evidence->samples.list);
+	evidence->samples.unnamed_families = text_list_copy(&self->unnamed_families);
+}
+
+static void samples_close(struct tracer *tracer, void *state)
+{
+	struct samples *self = state;
+
+	sampler_close(tracer->sampler);
+	ring_buffer__free(self->ring);
+	stack_set_free(&self->stacks);
+	text_list_free(&self->unnamed_families);
+}
+
+const struct source samples_source = {
+	.state_size = sizeof(struct samples),
+	.prepare = samples_prepare,
+	.open = samples_open,
+	.tick = samples_tick,
+	.drain = samples_drain,
+	.close = samples_close,
+};

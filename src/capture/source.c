@@ -1,0 +1,27 @@
+#include "capture/source.h"
+
+#include <errno.h>
+#include <poll.h>
+
+#include "base/clock.h"
+
+int tracer_sleep(struct tracer *tracer, uint64_t until_ns)
+{
+	struct pollfd fds[] = { { tracer->wake_fd, POLLIN }, { tracer->target.exits_fd, POLLIN } };
+	uint64_t end_ns = until_ns < tracer->deadline_ns ? until_ns : tracer->deadline_ns;
+
+	for (uint64_t now_ns = monotonic_ns();;) {
+		uint64_t left_ns = now_ns < end_ns ? end_ns - now_ns : 0;
+		struct timespec timeout = { left_ns / NS_PER_S, left_ns % NS_PER_S };
+
+		if (target_gone(&tracer->target) || tracer->loader.status->thread_gone)
+			return CAPTURE_TARGET_GONE;
+		if (fds[0].revents)
+			return CAPTURE_WOKEN;
+		if (!left_ns)
+			return now_ns < tracer->deadline_ns ? TRACER_SLEPT : CAPTURE_TIME_UP;
+		if (ppoll(fds, ARRAY_SIZE(fds), &timeout, NULL) < 0 && errno != EINTR)
+			return -errno;
+		now_ns = monotonic_ns();
+	}
+}

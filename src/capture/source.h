@@ -1,0 +1,70 @@
+/* A source of evidence. A new one is a file that defines a struct source, and a row in capture.c.
+ */
+#pragma once
+
+#include "capture/capture.h"
+#include "system/loader/sums.h"
+#include "system/perf/sampler.h"
+#include "system/symbols/kernel.h"
+#include "system/target/target.h"
+
+/* What the sources of one trace share. */
+struct tracer {
+	const struct trace_request *request;
+	struct target target;
+	struct loader loader;
+	struct sums sums;
+	struct kernel_symbols *symbols; /* NULL if the kernel hides them */
+	struct calibration calibration;
+	note_list notes; /* those that hold for every interval */
+
+	bool can_sample;	 /* as the calibration found */
+	double sampling_share;	 /* of a CPU's time that samples may take */
+	struct sampler *sampler; /* NULL without samples */
+	enum probe_type probe_type;
+	uint32_t stack_flags; /* what holds for every stack that is taken now */
+
+	uint64_t deadline_ns; /* this and the next end the capture_wait() that is under way */
+	int wake_fd;
+	uint64_t taken_ns; /* when the last interval ended */
+	bool ending;	   /* the interval that is being drained is the last */
+};
+
+#define SOURCE_DECLINES 1
+
+/* Each function but drain() may be NULL. `state` points at `state_size` bytes, which begin as
+ * zeros. */
+struct source {
+	size_t state_size;
+
+	/* Whether the request calls for it. NULL means always. */
+	bool (*wanted)(const struct trace_request *request);
+
+	/* Sizes its maps and switches its programs on, before any of them are loaded. */
+	void (*prepare)(struct tracer *tracer);
+
+	/*
+	 * Returns 0, a negative errno with `err` filled, or SOURCE_DECLINES to let the trace go on
+	 * without it. close() follows in every case.
+	 */
+	int (*open)(struct tracer *tracer, void *state, struct error *err);
+
+	/* When tick() is next due, on the monotonic clock. NULL means 20 times a second. */
+	uint64_t (*due_ns)(const void *state);
+
+	/* Returns 0, or a negative errno with `err` filled. */
+	int (*tick)(struct tracer *tracer, void *state, struct error *err);
+
+	/* Moves all that it has measured since the last time into `evidence`. */
+	void (*drain)(struct tracer *tracer, void *state, struct evidence *evidence);
+
+	void (*close)(struct tracer *tracer, void *state);
+};
+
+#define TRACER_SLEPT (CAPTURE_WOKEN + 1)
+
+/*
+ * Sleeps until `until_ns` on the monotonic clock, and returns TRACER_SLEPT. If the wait that is
+ * under way ends first, it returns that enum capture_event, or a negative errno.
+ */
+int tracer_sleep(struct tracer *tracer, uint64_t until_ns);

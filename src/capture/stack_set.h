@@ -1,0 +1,37 @@
+/* Naming the frames of kernel stacks, and counting the distinct stacks. */
+#pragma once
+
+#include "bpf/shared.h"
+#include "model/evidence.h"
+#include "model/frames.h"
+#include "system/symbols/kernel.h"
+
+/* Its owner sets the first two, and zeroes the rest. */
+struct stack_set {
+	const struct kernel_symbols *symbols;
+	size_t limit; /* past so many, a new stack keeps only the frames that decide its column */
+	size_t count;
+	void *tree;	/* for tsearch() */
+	uint8_t *roles; /* for each symbol, its role plus 1, or 0 until that is needed */
+};
+
+/* A stack that is in no set yet. It must not be copied, since `stack` points at `frames`. */
+struct loose_stack {
+	struct stack stack;
+	uint32_t frames[MAX_KERNEL_FRAMES];
+};
+
+/* Fills `loose` from an event, with `flags` added to those that the event shows. */
+void stack_set_name(struct stack_set *set, const struct sample_event *event, uint32_t flags,
+		    struct loose_stack *loose);
+
+/* The role of a loose stack's frame. */
+enum frame_role stack_set_role(struct stack_set *set, uint32_t frame);
+
+/* Returns the set's own copy of the stack, which holds until stack_set_take(), to count on. */
+struct stack *stack_set_find(struct stack_set *set, const struct loose_stack *loose);
+
+/* Moves all stacks into an empty list. */
+void stack_set_take(struct stack_set *set, struct stack_list *list);
+
+void stack_set_free(struct stack_set *set);

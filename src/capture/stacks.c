@@ -1,0 +1,202 @@
+/* The source of a flame graph's stacks, which have the program's frames as well as the kernel's. */
+#include "capture/source.h"
+
+#include <errno.h>
+#include <search.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "capture/stack_set.h"
+#include "system/host/privileges.h"
+#include "system/symbols/user.h"
+
+#define RING_BYTES (16U << 20)
+#define COPIED_STACK_RING_BYTES (128U << 20)
+#define WHOLE_STACKS 100000
+
+/* A thread that is waiting. It keeps its own stack, because a wait can outlast an interval. */
+struct waiter {
+	uint32_t task;
+	uint64_t since_ns;
+	struct loose_stack where;
+};
+
+struct stacks {
+	struct tracer *tracer;
+	struct ring_buffer *ring;
+	struct user_symbols *symbols;
+	struct stack_set set;
+	void *waiters;	   /* for tsearch() */
+	uint64_t until_ns; /* when the emptying of the ring began */
+};
+
+static bool stacks_wanted(const struct trace_request *request)
+{
+	return request->stacks;
+}
+
+static void stacks_prepare(struct tracer *tracer)
+{
+	struct trace_bpf *skeleton = tracer->loader.skeleton;
+
+	skeleton->rodata->sends_stacks = true;
+	skeleton->rodata->sends_wait_stacks = tracer->request->wait_stacks;
+	skeleton->rodata->copies_stacks = tracer->request->dwarf;
+	bpf_map__set_max_entries(skeleton->maps.stacks,
+				 tracer->request->dwarf ? COPIED_STACK_RING_BYTES : RING_BYTES);
+}
+
+/* The caller frees the stack's `program`. */
+static void name_frames(struct stacks *self, const struct stack_event *event, uint32_t flags,
+			struct loose_stack *loose)
+{
+	struct user_stack user = { (int)event->pid, event->head.time_ns,
+				   (const uint64_t *)event->user_frames, event->user_depth };
+	AUTO_FREE char *comm = text_safe(event->comm);
+	size_t size;
+
+	if (self->tracer->request->dwarf) {
+		memcpy(user.registers.at, event->copy.registers, sizeof(user.registers.at));
+		user.bytes = event->copy.bytes;
+		user.base = event->copy.base;
+		user.size = event->copy.size;
+	}
+	stack_set_name(&self->set, &event->kernel, flags | self->tracer->stack_flags, loose);
+
+	AUTO_FCLOSE FILE *out = xmemstream(&loose->stack.program, &size);
+
+	fprintf(out, "%s" FRAME_END, comm);
+	if (!user_symbols_print(self->symbols, &user, out))
+		loose->stack.flags |= STACK_SHORT;
+}
+
+static int compare_waiters(const void *a, const void *b)
+{
+	return COMPARE(*(const uint32_t *)a, *(const uint32_t *)b);
+}
+
+static void waiter_free(void *waiter)
+{
+	free(((struct waiter *)waiter)->where.stack.program);
+	free(waiter);
+}
+
+static void add_wait(struct stacks *self, struct waiter *waiter, uint64_t until_ns)
+{
+	if (until_ns <= waiter->since_ns)
+		return;
+	stack_set_find(&self->set, &waiter->where)->wait_ns +=
+		(double)(until_ns - waiter->since_ns);
+	waiter->since_ns = until_ns;
+}
+
+static void end_wait(struct stacks *self, const struct stack_head *head)
+{
+	struct waiter **found = tfind(&head->task, &self->waiters, compare_waiters);
+	struct waiter *waiter = found ? *found : NULL;
+
+	if (!waiter)
+		return;
+	/* If a new wait begins instead, this one's end was lost, and its length is not known. */
+	if (head->kind == STACK_WAIT_END)
+		add_wait(self, waiter, head->time_ns);
+	tdelete(waiter, &self->waiters, compare_waiters);
+	waiter_free(waiter);
+}
+
+static void count_stack(struct stacks *self, const struct stack_event *event)
+{
+	struct waiter *waiter = xcalloc(1, sizeof(*waiter));
+	bool waits = event->head.kind == STACK_WAIT_BEGIN;
+
+	*waiter = (struct waiter){ event->head.task, event->head.time_ns };
+	name_frames(self, event, waits ? STACK_WAITING : 0, &waiter->where);
+	stack_set_find(&self->set, &waiter->where)->count++;
+	if (waits)
+		tsearch(waiter, &self->waiters, compare_waiters);
+	else
+		waiter_free(waiter);
+}
+
+static int take_event(void *state, void *data, size_t size UNUSED)
+{
+	const struct stack_event *event = data;
+	struct stacks *self = state;
+
+	if (!self->symbols)
+		return 0; /* it is left from the calibration */
+	if (event->head.kind != STACK_SAMPLE)
+		end_wait(self, &event->head);
+	if (event->head.kind != STACK_WAIT_END && event->kernel.home != NO_ROW)
+		count_stack(self, event);
+	/* libbpf goes on until the ring is empty, which a busy target may never let it be. */
+	return event->head.time_ns > self->until_ns ? -EAGAIN : 0;
+}
+
+static int stacks_open(struct tracer *tracer, void *state, struct error *err)
+{
+	struct stacks *self = state;
+	int code;
+
+	*self = (struct stacks){ tracer, .set = { tracer->symbols, WHOLE_STACKS } };
+	if (!tracer->sampler)
+		return fail(err, -EPERM, "stacks need %s",
+			    tracer->symbols ? privileges_cure_for_perf_events()
+					    : privileges_cure_for_symbols());
+	code = loader_open_ring(&self->ring, tracer->loader.skeleton->maps.stacks, take_event, self,
+				err);
+	if (code)
+		return code;
+	ring_buffer__consume(self->ring);
+	code = user_symbols_open(&self->symbols);
+	return code ? fail_errno(err, code, "cannot follow the target's mappings") : 0;
+}
+
+/* Stacks are named at once, while their processes' files can still be found. */
+static int stacks_tick(struct tracer *tracer UNUSED, void *state, struct error *err UNUSED)
+{
+	struct stacks *self = state;
+
+	user_symbols_update(self->symbols);
+	self->until_ns = monotonic_ns();
+	ring_buffer__consume(self->ring);
+	return 0;
+}
+
+static void add_wait_so_far(const void *node, VISIT order UNUSED, void *state)
+{
+	struct stacks *self = state;
+
+	add_wait(self, *(struct waiter *const *)node, self->tracer->taken_ns);
+}
+
+static void stacks_drain(struct tracer *tracer, void *state, struct evidence *evidence)
+{
+	struct stacks *self = state;
+
+	stacks_tick(tracer, self, NULL);
+	twalk_r(self->waiters, add_wait_so_far, self);
+	evidence->flame = (struct flame_evidence){ true, tracer->request->wait_stacks,
+						   !tracer->request->dwarf };
+	stack_set_take(&self->set, &evidence->flame.list);
+}
+
+static void stacks_close(struct tracer *tracer UNUSED, void *state)
+{
+	struct stacks *self = state;
+
+	tdestroy(self->waiters, waiter_free);
+	stack_set_free(&self->set);
+	user_symbols_close(self->symbols);
+	ring_buffer__free(self->ring);
+}
+
+const struct source stacks_source = {
+	.state_size = sizeof(struct stacks),
+	.wanted = stacks_wanted,
+	.prepare = stacks_prepare,
+	.open = stacks_open,
+	.tick = stacks_tick,
+	.drain = stacks_drain,
+	.close = stacks_close,
+};

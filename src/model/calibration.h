@@ -1,0 +1,36 @@
+/* What this machine charges for tracing, measured when tracing starts. */
+#pragma once
+
+#include <stdbool.h>
+
+/* A measured value and its standard error. */
+struct estimate {
+	double value;
+	double error;
+};
+
+/* What function probes cost a timed call. A pair is a probe on a function and one on its return. */
+struct probe_costs {
+	double stopwatch_ns;   /* replaces the calibration's if the dispatcher starts the clock */
+	double inside_ns;      /* of a pair, between its two stamps */
+	double vfs_outside_ns; /* and the rest of it */
+	double method_outside_ns;
+	double error;	      /* of those four, relative */
+	double dispatcher_ns; /* no cost of ours: the dispatcher's own work; NAN if not known */
+	double added_ns;      /* to any call that is only counted */
+	double file_added_ns; /* beyond that, to a read or write */
+	double timing_ns;     /* beyond that, to one that is timed */
+};
+
+/* The stopwatch is the pair of clock readings around a timed call. */
+struct calibration {
+	struct estimate entry_ns;   /* a null call with nothing attached */
+	struct estimate residue_ns; /* tracing's cost outside its frames: it looks like entry */
+	double stopwatch_ns;	    /* what the stopwatch reads for a call that does nothing */
+	double clock_error;	    /* the relative error of that, and of the probes' costs */
+	double added_ns;	    /* all that tracing adds to a call that is only counted */
+	double timing_ns;	    /* what timing a call adds to that */
+	double sample_ns;	    /* the cost of one sample */
+	struct probe_costs probes;
+	bool crowded; /* another tracer was on the syscall tracepoints */
+};

@@ -1,0 +1,48 @@
+#include "model/evidence.h"
+
+void stack_list_free(struct stack_list *list)
+{
+	vec_each(stack, &list->stacks) {
+		free(stack->frames);
+		free(stack->program);
+	}
+	vec_free(&list->stacks);
+	text_list_free(&list->functions);
+}
+
+void evidence_free(struct evidence *evidence)
+{
+	text_list_free(&evidence->only_calls);
+	machine_free(&evidence->machine);
+	notes_free(&evidence->notes);
+	vec_each(tally, &evidence->tallies)
+		tally_free(tally);
+	vec_free(&evidence->tallies);
+	stack_list_free(&evidence->samples.list);
+	text_list_free(&evidence->samples.unnamed_families);
+	text_list_free(&evidence->probes.families);
+	vec_free(&evidence->windows.rows);
+	stack_list_free(&evidence->flame.list);
+	*evidence = (struct evidence){ 0 };
+}
+
+void tally_free(struct tally *tally)
+{
+	group_free(&tally->group);
+	vec_free(&tally->errnos);
+	vec_free(&tally->latencies);
+	*tally = (struct tally){ 0 };
+}
+
+static int compare_rows(const void *row, const void *tally)
+{
+	return COMPARE(*(const uint32_t *)row, ((const struct tally *)tally)->row);
+}
+
+const struct tally *evidence_tally(const struct evidence *evidence, uint32_t row)
+{
+	if (!evidence->tallies.len)
+		return NULL;
+	return bsearch(&row, evidence->tallies.at, evidence->tallies.len, sizeof(struct tally),
+		       compare_rows);
+}

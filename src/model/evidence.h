@@ -1,0 +1,93 @@
+/*
+ * Everything that one interval of a trace measured, before any correction. It is plain data, with
+ * no address and no pointer into a map, and it owns all that it points to. src/capture fills it,
+ * and analyse() turns it into a result.
+ */
+#pragma once
+
+#include "model/calibration.h"
+#include "model/tally.h"
+#include "model/windows.h"
+
+enum stack_flag {
+	STACK_IN_USER = 1 << 0,	  /* the thread ran its own code, so there are no frames */
+	STACK_RETURNING = 1 << 1, /* that was the first instruction after the row's call */
+	STACK_IN_CALL = 1 << 2,	  /* it was between the sys_enter and sys_exit tracepoints */
+	STACK_LANDING = 1 << 3,	  /* the innermost function had only just been called */
+	STACK_AUDITED = 1 << 4,	  /* the thread would run audit's hooks even if nobody traced */
+	STACK_PROBED = 1 << 5,	  /* function probes were attached */
+	STACK_IN_WINDOW = 1 << 6, /* a window of --light was open */
+	STACK_WAITING = 1 << 7,	  /* it is of a wait, not of a sample */
+	STACK_SHORT = 1 << 8,	  /* `program` seems to stop short of the thread's first function */
+};
+
+#define MAX_KERNEL_FRAMES 127 /* the default of kernel.perf_event_max_stack */
+
+/* One distinct kernel stack of one row. */
+struct stack {
+	uint32_t row; /* NO_ROW if the call is not known */
+	uint32_t flags;
+	uint32_t depth;
+	uint32_t *frames; /* indices into its list's `functions`, the innermost first */
+	char *program; /* for a flame graph: the thread's name and user frames, if there was room */
+	uint64_t count; /* how often it was seen */
+	double wait_ns;
+};
+
+struct stack_list {
+	text_list functions; /* one is NULL, which stands for code without a name */
+	VEC(struct stack) stacks;
+};
+
+struct sample_evidence {
+	double period_ns; /* the mean time between samples, as asked of the kernel; 0 without any */
+	struct stack_list list;
+	text_list unnamed_families; /* the `vfs` functions that this kernel has no symbol for */
+};
+
+struct probe_evidence {
+	enum probe_type type; /* PROBE_AUTO without probes */
+	bool taken_off;
+	text_list families; /* the `vfs` functions that had probes */
+};
+
+struct window_evidence {
+	bool present; /* calls were counted only in windows, as under --light */
+	struct window_sums sums;
+	VEC(struct window_calls) rows; /* by row number; later rows had no calls */
+};
+
+struct flame_evidence {
+	bool present;
+	bool has_waits;
+	bool by_frame_pointers;
+	struct stack_list list;
+};
+
+struct evidence {
+	enum grouping by;
+	text_list only_calls; /* those to show; empty for all */
+	bool uncorrected;
+
+	struct machine machine;
+	struct calibration calibration;
+	note_list notes; /* what capturing could not do */
+	uint64_t duration_ns;
+	double on_cpu_ns; /* the target's time on CPUs, by the scheduler's clock */
+	uint64_t lost;
+	bool seccomp;
+
+	tally_list tallies; /* ascending by row number */
+	struct sample_evidence samples;
+	struct probe_evidence probes;
+	struct window_evidence windows;
+	struct flame_evidence flame;
+};
+
+/* The tally of a row, or NULL. */
+const struct tally *evidence_tally(const struct evidence *evidence, uint32_t row);
+
+/* These release what it owns, and leave it empty. */
+void tally_free(struct tally *tally);
+void stack_list_free(struct stack_list *list);
+void evidence_free(struct evidence *evidence);

@@ -1,0 +1,202 @@
+#include "system/loader/loader.h"
+
+#include <errno.h>
+#include <math.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "model/calls.h"
+#include "system/host/facts.h"
+
+/* The verifier's log holds kernel addresses, which no output of ours may. */
+static int print_log(enum libbpf_print_level level, const char *format, va_list args)
+{
+	if (level == LIBBPF_DEBUG)
+		return 0;
+
+	AUTO_FREE char *text = xvasprintf(format, args);
+
+	for (char *at = text; (at = strstr(at, "0xff"));) {
+		size_t digits = strspn(at += 2, "0123456789abcdef");
+
+		if (digits == 2 * sizeof(void *))
+			memset(at, 'x', digits);
+	}
+	return fputs(text, stderr);
+}
+
+static int explain_refusal(int code, struct error *err)
+{
+	if (code == -EPERM)
+		return fail(
+			err, code,
+			"the kernel does not let us load BPF programs: capabilities count only outside "
+			"user namespaces, and a container's policy must allow bpf(2)");
+	/* Lockdown takes this helper away. securityfs would say so, but may not be mounted. */
+	if (!libbpf_probe_bpf_helper(BPF_PROG_TYPE_RAW_TRACEPOINT, BPF_FUNC_probe_read_kernel,
+				     NULL))
+		return fail(
+			err, -EPERM,
+			"the kernel is in lockdown=confidentiality, which forbids tracing: boot with "
+			"lockdown=integrity");
+	return fail_errno(err, code,
+			  "the kernel refuses our BPF programs (--verbose shows its log)");
+}
+
+static size_t array_bytes(const struct bpf_map *array)
+{
+	return (size_t)bpf_map__max_entries(array) * bpf_map__value_size(array);
+}
+
+void *loader_map_array(const struct bpf_map *array)
+{
+	void *values = mmap(NULL, array_bytes(array), PROT_READ | PROT_WRITE, MAP_SHARED,
+			    bpf_map__fd(array), 0);
+
+	return values == MAP_FAILED ? NULL : values;
+}
+
+void loader_unmap_array(const struct bpf_map *array, void *values)
+{
+	if (values)
+		munmap(values, array_bytes(array));
+}
+
+int loader_open_ring(struct ring_buffer **ring, const struct bpf_map *map,
+		     ring_buffer_sample_fn deliver, void *context, struct error *err)
+{
+	*ring = ring_buffer__new(bpf_map__fd(map), deliver, context, NULL);
+	return *ring ? 0 : fail_errno(err, -errno, "cannot map the kernel's samples");
+}
+
+struct cpu_state *loader_read_cpus(const struct loader *loader)
+{
+	struct cpu_state *cpus = xcalloc(loader->cpu_count, sizeof(*cpus));
+
+	bpf_map_lookup_elem(bpf_map__fd(loader->skeleton->maps.cpus), &(uint32_t){ 0 }, cpus);
+	return cpus;
+}
+
+int loader_attach(struct bpf_program *program, struct bpf_link **link, struct error *err)
+{
+	if (!bpf_program__autoload(program))
+		return 0;
+	*link = bpf_program__attach(program);
+	if (!*link)
+		return fail_errno(err, -errno, "cannot attach to %s",
+				  bpf_program__section_name(program));
+	return 0;
+}
+
+int loader_name_call(uint64_t call, char name[SYSCALL_NAME_SIZE])
+{
+	int nr = (int)(uint32_t)call;
+	int abi = abi_named(arch_abi_name(call & CALL_COMPAT, nr));
+
+	if (call == CALL_OTHER)
+		snprintf(name, SYSCALL_NAME_SIZE, OTHER_LABEL);
+	else
+		syscall_name(abi, nr - abis[abi].first_number, name);
+	return abi;
+}
+
+void loader_describe_calls(struct loader *loader, const text_list *only_calls,
+			   unsigned int fileless)
+{
+	for (int compat = 0; compat < 2; compat++) {
+		for (int nr = 0; nr < TRAIT_CALLS; nr++) {
+			char name[SYSCALL_NAME_SIZE];
+
+			loader_name_call(nr | (compat ? CALL_COMPAT : 0), name);
+
+			unsigned int flags = call_facts(name)->flags;
+
+			loader->skeleton->rodata->traits[compat][nr] =
+				(flags & EXECUTES ? TRAIT_EXEC : 0) |
+				(flags & NO_RESULT ? TRAIT_NO_RESULT : 0) |
+				(flags & TAKES_FD && !(flags & fileless) ? TRAIT_DESCRIPTOR : 0) |
+				(call_is_shown(only_calls, name) ? 0 : TRAIT_HIDDEN);
+		}
+	}
+}
+
+int loader_open(struct loader *loader, const struct trace_request *request, struct error *err)
+{
+	bool by_task = request->by == BY_THREAD || request->by == BY_PROCESS;
+	struct bpf_program *program;
+	struct bpf_map *map;
+
+	libbpf_set_print(request->verbose ? print_log : NULL);
+	if (!host_has_btf())
+		return fail(err, -ENOENT,
+			    "this kernel has no BTF (" HOST_BTF_PATH
+			    "): boot one that was built with CONFIG_DEBUG_INFO_BTF");
+
+	struct trace_bpf *skeleton = loader->skeleton = trace_bpf__open();
+
+	if (!skeleton)
+		return fail_errno(err, -errno, "cannot open the BPF programs");
+	loader->cpu_count = (uint32_t)libbpf_num_possible_cpus();
+	skeleton->rodata->grouping = request->by;
+	loader_describe_calls(loader, &request->only_calls, 0);
+	/* libbpf rounds the size of a ring buffer up to a page. */
+	bpf_object__for_each_map(map, skeleton->obj)
+		if (!bpf_map__max_entries(map) && bpf_map__type(map) != BPF_MAP_TYPE_TASK_STORAGE)
+			bpf_map__set_max_entries(map, 1);
+	bpf_object__for_each_program(program, skeleton->obj)
+		bpf_program__set_autoload(program,
+					  bpf_program__type(program) != BPF_PROG_TYPE_KPROBE);
+	bpf_program__set_autoload(skeleton->progs.on_rename, by_task);
+	bpf_program__set_autoload(skeleton->progs.on_exec, by_task);
+	bpf_program__set_autoload(skeleton->progs.on_cgroup_move,
+				  request->target.kind == TARGET_CGROUP);
+	return 0;
+}
+
+int loader_load(struct loader *loader, struct error *err)
+{
+	int code = trace_bpf__load(loader->skeleton);
+
+	if (code)
+		return explain_refusal(code, err);
+	loader->control = &loader->skeleton->bss->control;
+	loader->status = &loader->skeleton->bss->status;
+	loader->control->window = WINDOW_OPEN;
+	code = ATTACH(loader, mark_existing, err);
+	code = code ?: ATTACH(loader, on_fork, err);
+	code = code ?: ATTACH(loader, on_exec, err);
+	code = code ?: ATTACH(loader, on_rename, err);
+	code = code ?: ATTACH(loader, on_cgroup_move, err);
+	return code ?: ATTACH(loader, on_switch, err);
+}
+
+void loader_close(struct loader *loader)
+{
+	trace_bpf__destroy(loader->skeleton);
+}
+
+int loader_attach_calls(struct loader *loader, struct error *err)
+{
+	return ATTACH(loader, on_enter, err) ?: ATTACH(loader, on_exit, err);
+}
+
+void loader_detach_calls(struct loader *loader)
+{
+	struct trace_bpf *skeleton = loader->skeleton;
+
+	bpf_link__destroy(skeleton->links.on_enter);
+	bpf_link__destroy(skeleton->links.on_exit);
+	skeleton->links.on_enter = skeleton->links.on_exit = NULL;
+}
+
+void loader_set_costs(struct loader *loader, const struct calibration *calibration)
+{
+	struct control *control = loader->control;
+
+	control->stopwatch_cost_ns = llround(calibration->stopwatch_ns);
+	control->sample_cost_ns = (uint64_t)llround(calibration->sample_ns);
+	control->dispatched_cost_ns = llround(calibration->probes.stopwatch_ns);
+	control->probe_inside_ns = llround(calibration->probes.inside_ns);
+	control->vfs_outside_ns = llround(calibration->probes.vfs_outside_ns);
+	control->method_outside_ns = llround(calibration->probes.method_outside_ns);
+}

@@ -1,0 +1,54 @@
+/* The rows' records, which the kernel adds to while we read them through a mapping. */
+#pragma once
+
+#include "model/tally.h"
+#include "system/loader/loader.h"
+
+struct sums {
+	struct loader *loader;
+	uint32_t shared_capacity; /* each CPU's private records follow so many shared ones */
+	uint32_t count;
+	struct record *records;
+	struct seen *seen; /* one beside each record */
+};
+
+/* Sizes the maps, before the programs are loaded. */
+void sums_prepare(struct sums *sums, struct loader *loader);
+
+/* Returns 0, or a negative errno with `err` filled. The caller calls sums_close() in any case. */
+int sums_open(struct sums *sums, struct error *err);
+void sums_close(struct sums *sums);
+
+/* The record in use after `index`, or 0. Touching the others would make their pages resident. */
+uint32_t sums_next(const struct sums *sums, uint32_t index);
+
+/* Appends a tally for each of the target's rows, with what has been added since the last time. */
+void sums_take(struct sums *sums, tally_list *tallies);
+
+/* Likewise for one call that this thread made under loader_count_self(). It has no lists. */
+struct tally sums_take_own(struct sums *sums, long nr);
+
+/* After a burst, a row's next timed call may be hundreds of calls away. This brings it forward. */
+void sums_time_rare_rows(struct sums *sums);
+
+/* For calibration: times every call, where one in N of a hot row would do. */
+void sums_time_every_call(struct sums *sums, bool every);
+
+/* In labels.c. Fills `group`, which the caller frees, for the row with this key. */
+void describe_group(const struct loader *loader, const struct row_key *key, struct group *group);
+
+/* Gives a sum that the programs add to atomically, and leaves 0. */
+// NOLINTNEXTLINE(readability-non-const-parameter): the check does not see the atomic write
+static inline uint64_t take(__u64 *sum)
+{
+	return *sum ? __atomic_exchange_n(sum, 0, __ATOMIC_RELAXED) : 0;
+}
+
+/* Gives how far a sum that we may not clear has grown past `seen`, and updates that. */
+static inline uint64_t take_unseen(const __u64 *sum, uint64_t *seen)
+{
+	uint64_t before = *seen;
+
+	*seen = __atomic_load_n(sum, __ATOMIC_RELAXED);
+	return *seen - before;
+}

@@ -1,0 +1,231 @@
+#include "evidence_file.h"
+
+#include <json-c/json.h>
+#include <string.h>
+
+/* One description of each struct serves both ways: it reads `node`, or it fills it. */
+struct io {
+	bool reads;
+	json_object *node; /* NULL for one that was left out */
+};
+
+static struct io enter(struct io io, const char *key)
+{
+	return (struct io){ io.reads, io.reads ? json_object_object_get(io.node, key)
+					       : json_object_new_object() };
+}
+
+static void leave(struct io io, const char *key, struct io inner)
+{
+	if (io.reads)
+		return;
+	if (json_object_object_length(inner.node))
+		json_object_object_add(io.node, key, inner.node);
+	else
+		json_object_put(inner.node);
+}
+
+static double number(struct io io, const char *key, double value)
+{
+	if (io.reads)
+		return json_object_get_double(json_object_object_get(io.node, key));
+	if (value != 0)
+		json_object_object_add(io.node, key,
+				       value == floor(value) && fabs(value) < 0x1p62
+					       ? json_object_new_int64((int64_t)value)
+					       : json_object_new_double(value));
+	return value;
+}
+
+static void text(struct io io, const char *key, char **value)
+{
+	if (io.reads)
+		*value = xstrdup_or_null(
+			json_object_get_string(json_object_object_get(io.node, key)));
+	else if (*value)
+		json_object_object_add(io.node, key, json_object_new_string(*value));
+}
+
+#define NUMBER(field)                                                                              \
+	(self->field = (__typeof__(self->field))number(io, #field, (double)self->field))
+#define TEXT(field) text(io, #field, &self->field)
+
+#define KEYED(key, describe, pointer)                                                              \
+	do {                                                                                       \
+		struct io nested = enter(io, key);                                                 \
+		describe(nested, pointer);                                                         \
+		leave(io, key, nested);                                                            \
+	} while (0)
+#define PART(describe, field) KEYED(#field, describe, &self->field)
+
+typedef void (*describer)(struct io io, void *item);
+
+static void number_item(struct io io, void *item)
+{
+	*(double *)item = number(io, "is", *(double *)item);
+}
+
+static void text_item(struct io io, void *item)
+{
+	text(io, "is", item);
+}
+
+/* An array is an object with its indices for keys, so that empty items take no room. */
+static void items(struct io io, describer describe, void *first, size_t count, size_t size)
+{
+	for (size_t i = 0; i < count; i++) {
+		AUTO_FREE char *key = xasprintf("%zu", i);
+
+		KEYED(key, describe, (char *)first + i * size);
+	}
+}
+
+#define ARRAY(describe, field)                                                                     \
+	do {                                                                                       \
+		struct io inner = enter(io, #field);                                               \
+		items(inner, describe, self->field, ARRAY_SIZE(self->field),                       \
+		      sizeof(*self->field));                                                       \
+		leave(io, #field, inner);                                                          \
+	} while (0)
+
+#define LIST(describe, field)                                                                      \
+	do {                                                                                       \
+		struct io inner = enter(io, #field);                                               \
+		size_t length = (size_t)number(inner, "length", (double)self->field.len);          \
+		while (self->field.len < length)                                                   \
+			(void)vec_push(&self->field);                                              \
+		items(inner, describe, self->field.at, length, vec_item_size(&self->field));       \
+		leave(io, #field, inner);                                                          \
+	} while (0)
+
+/* Defines NAME_io(), whose body sees a `struct NAME *self`. */
+#define DESCRIBE(name)                                                                             \
+	static void name##_fields(struct io io, struct name *self);                                \
+	static void name##_io(struct io io, void *item)                                            \
+	{                                                                                          \
+		name##_fields(io, item);                                                           \
+	}                                                                                          \
+	static void name##_fields(struct io io, struct name *self)
+
+// clang-format off
+DESCRIBE(estimate) { NUMBER(value); NUMBER(error); }
+DESCRIBE(mitigation) { TEXT(name); TEXT(status); }
+DESCRIBE(note) { NUMBER(kind); TEXT(subject); NUMBER(share); }
+DESCRIBE(errno_tally) { NUMBER(number); NUMBER(count); }
+DESCRIBE(latency_tally) { NUMBER(from_ns); NUMBER(to_ns); NUMBER(calls); }
+DESCRIBE(measure) { NUMBER(sum); NUMBER(squares); NUMBER(products); }
+
+DESCRIBE(machine)
+{
+	TEXT(kernel); TEXT(cpu); TEXT(clocksource); LIST(mitigation_io, mitigations);
+}
+
+DESCRIBE(probe_costs)
+{
+	NUMBER(stopwatch_ns); NUMBER(inside_ns); NUMBER(vfs_outside_ns); NUMBER(method_outside_ns);
+	NUMBER(error); NUMBER(dispatcher_ns); NUMBER(added_ns); NUMBER(file_added_ns);
+	NUMBER(timing_ns);
+}
+
+DESCRIBE(calibration)
+{
+	PART(estimate_io, entry_ns); PART(estimate_io, residue_ns); PART(probe_costs_io, probes);
+	NUMBER(stopwatch_ns); NUMBER(clock_error); NUMBER(added_ns); NUMBER(timing_ns);
+	NUMBER(sample_ns); NUMBER(crowded);
+}
+
+DESCRIBE(group)
+{
+	NUMBER(other); TEXT(file_kind); TEXT(path); NUMBER(pid); NUMBER(tid); TEXT(comm);
+}
+
+DESCRIBE(tally)
+{
+	AUTO_FREE char *syscall = io.reads ? NULL : xstrdup(self->syscall);
+
+	text(io, "syscall", &syscall);
+	snprintf(self->syscall, sizeof(self->syscall), "%s", syscall);
+	NUMBER(row); NUMBER(abi); PART(group_io, group);
+	NUMBER(calls); NUMBER(bytes); NUMBER(errors); NUMBER(interrupted); NUMBER(stopped);
+	LIST(errno_tally_io, errnos); NUMBER(wait_ns); NUMBER(runq_ns); NUMBER(tail_ns);
+	NUMBER(clocked); NUMBER(timed); NUMBER(timed_ns); NUMBER(timed_variance);
+	NUMBER(probed); NUMBER(stamped); NUMBER(opaque); ARRAY(number_item, layer_ns);
+	NUMBER(removed_ns); NUMBER(max_ns); LIST(latency_tally_io, latencies);
+}
+
+DESCRIBE(stack)
+{
+	json_object *frames = io.reads ? json_object_object_get(io.node, "frames")
+				       : json_object_new_array();
+
+	if (io.reads) {
+		self->depth = (uint32_t)json_object_array_length(frames);
+		self->frames = xcalloc(self->depth, sizeof(*self->frames));
+	} else {
+		json_object_object_add(io.node, "frames", frames);
+	}
+	for (uint32_t i = 0; i < self->depth; i++) {
+		if (io.reads)
+			self->frames[i] = json_object_get_int(json_object_array_get_idx(frames, i));
+		else
+			json_object_array_add(frames, json_object_new_int64(self->frames[i]));
+	}
+	NUMBER(row); NUMBER(flags); TEXT(program); NUMBER(count); NUMBER(wait_ns);
+}
+
+DESCRIBE(stack_list) { LIST(text_item, functions); LIST(stack_io, stacks); }
+
+DESCRIBE(lane_tally)
+{
+	NUMBER(calls); NUMBER(on_cpu_ns); NUMBER(queued_ns); NUMBER(sleeps);
+	ARRAY(number_item, file_calls); ARRAY(number_item, window_file_calls);
+}
+
+DESCRIBE(window_sums)
+{
+	NUMBER(count); NUMBER(open_ns); NUMBER(open_squares);
+	PART(lane_tally_io, all); ARRAY(lane_tally_io, lanes); ARRAY(lane_tally_io, whole);
+}
+
+DESCRIBE(window_calls)
+{
+	ARRAY(number_item, lanes); NUMBER(squares); NUMBER(time_products);
+	PART(measure_io, cpu); ARRAY(measure_io, file_calls);
+}
+
+DESCRIBE(evidence)
+{
+	NUMBER(by); LIST(text_item, only_calls); NUMBER(uncorrected);
+	PART(machine_io, machine); PART(calibration_io, calibration); LIST(note_io, notes);
+	NUMBER(duration_ns); NUMBER(on_cpu_ns); NUMBER(lost); NUMBER(seccomp);
+	LIST(tally_io, tallies);
+	NUMBER(samples.period_ns); PART(stack_list_io, samples.list);
+	LIST(text_item, samples.unnamed_families);
+	NUMBER(probes.type); NUMBER(probes.taken_off); LIST(text_item, probes.families);
+	NUMBER(windows.present); PART(window_sums_io, windows.sums);
+	LIST(window_calls_io, windows.rows);
+	NUMBER(flame.present); NUMBER(flame.has_waits); NUMBER(flame.by_frame_pointers);
+	PART(stack_list_io, flame.list);
+}
+// clang-format on
+
+bool evidence_write(const char *path, struct evidence *evidence)
+{
+	struct io io = { .node = json_object_new_object() };
+
+	evidence_io(io, evidence);
+
+	bool written = !json_object_to_file_ext(path, io.node, JSON_C_TO_STRING_NOSLASHESCAPE);
+
+	json_object_put(io.node);
+	return written;
+}
+
+bool evidence_read(const char *path, struct evidence *evidence)
+{
+	struct io io = { true, json_object_from_file(path) };
+
+	*evidence = (struct evidence){ 0 };
+	evidence_io(io, evidence);
+	return json_object_put(io.node);
+}
