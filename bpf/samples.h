@@ -57,6 +57,7 @@ int on_sample(struct interrupted_regs *regs)
 	if (!cpu->traced || !control.counting || cpu->task != identity_of(task))
 		return 0;
 
+	__u64 began_ns = bpf_ktime_get_ns();
 	struct call *call = &cpu->call;
 	bool seen = calls_are_seen();
 
@@ -78,7 +79,6 @@ int on_sample(struct interrupted_regs *regs)
 		event->site = inside ? SITE_CALL : SITE_KERNEL;
 		event->home = seen ? kernel_sample_home(call, task) : unseen_call_home(call, task);
 		event->audited = is_audited(task);
-		call->skipped_ns += control.sample_cost_ns;
 	}
 	barrier_var(size);
 	if (size > sizeof(event->frames))
@@ -90,5 +90,10 @@ int on_sample(struct interrupted_regs *regs)
 	if (sends_stacks && event->site != SITE_USER)
 		send_stack(regs, task, STACK_SAMPLE, event);
 	shift_phase();
+
+	/* The unwinder's time grows with the stack's depth, so no calibration can know it. */
+	event->previous_run_ns = bpf_ktime_get_ns() - began_ns;
+	if (!in_user_mode(regs))
+		call->skipped_ns += event->previous_run_ns + control.interrupt_cost_ns;
 	return 0;
 }

@@ -275,7 +275,7 @@ struct control {
 	__u32 held; /* the target is a command that has yet to call execve */
 	__u32 time_every_call;
 	__s64 stopwatch_cost_ns; /* the time that the clock shows for a call that does nothing */
-	__u64 sample_cost_ns;
+	__u64 interrupt_cost_ns; /* of a sample, the part that on_sample() cannot time */
 	__u32 probing;
 	__s64 dispatched_cost_ns; /* the same, when the clock starts at the dispatcher */
 	__s64 probe_inside_ns;	  /* of a pair of probes, the cost between their two stamps */
@@ -317,6 +317,7 @@ struct sample_event {
 	__u8 audited; /* the thread would run audit's hooks even if nobody traced */
 	__u8 in_window;
 	__u8 depth;
+	__u64 previous_run_ns;	  /* how long on_sample() took for this CPU's last sample */
 	__u64 hidden_caller;	  /* valid only if the innermost frame is a thunk */
 	__u64 frames[MAX_FRAMES]; /* the innermost first; only `depth` of them are sent */
 };

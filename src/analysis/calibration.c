@@ -100,6 +100,8 @@ void derive_calibration(const struct null_timings *null, struct calibration *cal
 		.added_ns = fmax(0, traced_ns - null_ns.value - errno_ns),
 		.timing_ns = fmax(0, over_rounds(null->clocked_ns).value - traced_ns),
 		.sample_ns = over_rounds(after->sample_ns).value,
+		.interrupt_ns = fmax(0, over_rounds(after->sample_ns).value -
+						over_rounds(after->sample_run_ns).value),
 		.crowded = before->tracer > CROWDED_SHARE * before->kept,
 	};
 }

@@ -12,6 +12,7 @@ struct null_phase {
 	double call_ns[NULL_ROUNDS];
 	double success_ns[NULL_ROUNDS]; /* what the cheapest call that does not fail takes more */
 	double sample_ns[NULL_ROUNDS];	/* the cost of a sample; NAN without any */
+	double sample_run_ns[NULL_ROUNDS]; /* of that, what our program timed itself */
 
 	/* Where its samples fell. */
 	double tracer;

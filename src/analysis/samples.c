@@ -28,6 +28,7 @@ void count_samples(const struct evidence *evidence, struct sample_counts *counts
 	AUTO_FREE enum frame_role *roles = frame_roles(list);
 
 	counts->target.on_cpu_ns = evidence->on_cpu_ns;
+	counts->target.run_ns = evidence->samples.run_ns;
 	counts->target.period_ns = evidence->samples.period_ns ?: NAN;
 	vec_each(tally, &evidence->tallies)
 		(void)vec_push(&counts->rows);

@@ -17,6 +17,7 @@ struct target_samples {
 	uint64_t in[CPU_PART_COUNT];
 	uint64_t rowless; /* of those in calls, the ones in the entry code of no known call */
 	double on_cpu_ns; /* the time that they were drawn from */
+	double run_ns;	  /* of that, what our program took for them */
 	double period_ns; /* the mean time between them, as asked of the kernel; NAN if none were */
 };
 

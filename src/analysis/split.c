@@ -19,9 +19,11 @@ static const struct estimate unknown = { NAN, NAN };
 
 double sampled_time_ns(const struct context *context)
 {
-	double samples = (double)target_samples_total(context->target);
+	const struct target_samples *target = context->target;
+	double interrupts_ns =
+		(double)target_samples_total(target) * context->calibration->interrupt_ns;
 
-	return fmax(0, context->target->on_cpu_ns - samples * context->calibration->sample_ns);
+	return fmax(0, target->on_cpu_ns - target->run_ns - interrupts_ns);
 }
 
 /*

@@ -26,7 +26,7 @@ struct calibrator {
 	double period_ns;
 	timings batches_ns;
 	struct null_phase *phase;
-	size_t samples;		   /* of this round */
+	timings runs_ns;	   /* of our program, for each sample of this round */
 	VEC(uint64_t) entry_sites; /* where this phase's samples in the entry code were taken */
 	uint64_t crossing_site;	   /* the first instruction with interrupts on again */
 };
@@ -57,7 +57,7 @@ static int count_sample(void *context, void *data, size_t size UNUSED)
 	struct calibrator *self = context;
 	struct place place = place_sample(self, sample);
 
-	self->samples++;
+	*vec_push(&self->runs_ns) = (double)sample->previous_run_ns;
 	/* The unwinder loses its way in indirect calls, which only the tracing of this call makes.
 	 */
 	if (place.part == CPU_SYSCALLS && place.column == COL_UNSPLIT)
@@ -89,10 +89,11 @@ static double sample_null_call(struct calibrator *self, double call_ns)
 	time_batches(&self->call, BATCH, SAMPLING_NS, &self->batches_ns);
 	sampler_close(sampler);
 	sort_values(self->batches_ns.at, self->batches_ns.len);
-	self->samples = 0;
+	self->runs_ns.len = 0;
 	ring_buffer__consume(self->ring);
 
-	double cost_ns = sample_cost_ns(self->batches_ns.at, self->batches_ns.len, self->samples);
+	double cost_ns =
+		sample_cost_ns(self->batches_ns.at, self->batches_ns.len, self->runs_ns.len);
 
 	/* The next round samples as fast as it can while most batches stay undisturbed. */
 	self->period_ns = fmax(3 * fmax(cost_ns, BATCH * call_ns), MIN_PERIOD_NS);
@@ -136,6 +137,8 @@ static void run_phase(struct calibrator *self, struct null_phase *phase)
 		phase->sample_ns[round] = self->tracer->can_sample
 						  ? sample_null_call(self, phase->call_ns[round])
 						  : NAN;
+		phase->sample_run_ns[round] =
+			self->runs_ns.len ? median(self->runs_ns.at, self->runs_ns.len) : NAN;
 	}
 	self->crossing_site = self->crossing_site ?: most_sampled_site(self);
 	phase->crossing += samples_at(self, self->crossing_site);
@@ -209,6 +212,7 @@ int calibrate(struct tracer *tracer, struct error *err)
 	ring_buffer__free(self.ring);
 	stack_set_free(&self.stacks);
 	vec_free(&self.batches_ns);
+	vec_free(&self.runs_ns);
 	vec_free(&self.entry_sites);
 	if (code)
 		return code;

@@ -18,6 +18,7 @@ struct samples {
 	struct tracer *tracer;
 	struct ring_buffer *ring; /* nothing wakes us for a sample: each tick empties it */
 	struct stack_set stacks;
+	double run_ns;
 	text_list unnamed_families;
 };
 
@@ -30,11 +31,13 @@ static void samples_prepare(struct tracer *tracer)
 	bpf_map__set_max_entries(tracer->loader.skeleton->maps.samples, bytes);
 }
 
-static int count_sample(void *state, void *event, size_t size UNUSED)
+static int count_sample(void *state, void *data, size_t size UNUSED)
 {
+	const struct sample_event *event = data;
 	struct samples *self = state;
 	struct loose_stack loose;
 
+	self->run_ns += event->in_window ? 0 : (double)event->previous_run_ns;
 	stack_set_name(&self->stacks, event, self->tracer->stack_flags, &loose);
 	stack_set_find(&self->stacks, &loose)->count++;
 	return 0;
@@ -90,6 +93,8 @@ static void samples_drain(struct tracer *tracer, void *state, struct evidence *e
 
 	ring_buffer__consume(self->ring);
 	evidence->samples.period_ns = sampler_take_period_ns(tracer->sampler);
+	evidence->samples.run_ns = self->run_ns;
+	self->run_ns = 0;
 	stack_set_take(&self->stacks, &evidence->samples.list);
 	evidence->samples.unnamed_families = text_list_copy(&self->unnamed_families);
 }

@@ -30,7 +30,8 @@ struct calibration {
 	double clock_error;	    /* the relative error of that, and of the probes' costs */
 	double added_ns;	    /* all that tracing adds to a call that is only counted */
 	double timing_ns;	    /* what timing a call adds to that */
-	double sample_ns;	    /* the cost of one sample */
+	double sample_ns;	    /* the cost of one sample of the null call */
+	double interrupt_ns;	    /* of that, the way to our program and back */
 	struct probe_costs probes;
 	bool crowded; /* another tracer was on the syscall tracepoints */
 };

@@ -41,6 +41,7 @@ struct stack_list {
 
 struct sample_evidence {
 	double period_ns; /* the mean time between samples, as asked of the kernel; 0 without any */
+	double run_ns;	  /* what our program took for those outside windows, by its own clock */
 	struct stack_list list;
 	text_list unnamed_families; /* the `vfs` functions that this kernel has no symbol for */
 };

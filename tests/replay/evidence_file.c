@@ -131,7 +131,7 @@ DESCRIBE(calibration)
 {
 	PART(estimate_io, entry_ns); PART(estimate_io, residue_ns); PART(probe_costs_io, probes);
 	NUMBER(stopwatch_ns); NUMBER(clock_error); NUMBER(added_ns); NUMBER(timing_ns);
-	NUMBER(sample_ns); NUMBER(crowded);
+	NUMBER(sample_ns); NUMBER(interrupt_ns); NUMBER(crowded);
 }
 
 DESCRIBE(group)
@@ -199,7 +199,7 @@ DESCRIBE(evidence)
 	PART(machine_io, machine); PART(calibration_io, calibration); LIST(note_io, notes);
 	NUMBER(duration_ns); NUMBER(on_cpu_ns); NUMBER(lost); NUMBER(seccomp);
 	LIST(tally_io, tallies);
-	NUMBER(samples.period_ns); PART(stack_list_io, samples.list);
+	NUMBER(samples.period_ns); NUMBER(samples.run_ns); PART(stack_list_io, samples.list);
 	LIST(text_item, samples.unnamed_families);
 	NUMBER(probes.type); NUMBER(probes.taken_off); LIST(text_item, probes.families);
 	NUMBER(windows.present); PART(window_sums_io, windows.sums);

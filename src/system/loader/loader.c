@@ -194,7 +194,7 @@ void loader_set_costs(struct loader *loader, const struct calibration *calibrati
 	struct control *control = loader->control;
 
 	control->stopwatch_cost_ns = llround(calibration->stopwatch_ns);
-	control->sample_cost_ns = (uint64_t)llround(calibration->sample_ns);
+	control->interrupt_cost_ns = (uint64_t)llround(calibration->interrupt_ns);
 	control->dispatched_cost_ns = llround(calibration->probes.stopwatch_ns);
 	control->probe_inside_ns = llround(calibration->probes.inside_ns);
 	control->vfs_outside_ns = llround(calibration->probes.vfs_outside_ns);
