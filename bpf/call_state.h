@@ -28,6 +28,22 @@ static __always_inline bool clock_runs(enum call_state state)
 	return state > STATE_COUNTED;
 }
 
+/*
+ * A clock that stands still during waits, and during our own work. A sample that arrives while it
+ * is being read may be before the reading or after it, so then it is read again.
+ */
+static __always_inline __u64 stamp_ns(const struct call *call)
+{
+	const volatile __u64 *skipped_ns = &call->skipped_ns;
+	__u64 before_ns = *skipped_ns;
+	__u64 now = bpf_ktime_get_ns();
+	__u64 after_ns = *skipped_ns;
+
+	if (unlikely(after_ns != before_ns))
+		now = bpf_ktime_get_ns();
+	return now - after_ns;
+}
+
 static __always_inline void reset_clock(struct call *call, __u64 weight)
 {
 	call->weight = weight;
@@ -50,7 +66,7 @@ static __always_inline void call_counted(struct call *call)
 static __always_inline void call_timed(struct call *call, __u64 weight)
 {
 	reset_clock(call, weight);
-	call->start_ns = bpf_ktime_get_ns();
+	call->start_ns = stamp_ns(call);
 	barrier();
 	call->state = STATE_TIMED;
 }

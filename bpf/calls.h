@@ -56,7 +56,7 @@ static __always_inline void count_stopped(struct call *call, long result)
 static __noinline int exit_slowly(struct call *call, long result)
 {
 	__u32 state = call->state;
-	__u64 now = clock_runs(state) ? bpf_ktime_get_ns() : 0;
+	__u64 end_ns = clock_runs(state) ? stamp_ns(call) : 0;
 
 	if (state == STATE_HELD)
 		return 0;
@@ -64,7 +64,7 @@ static __noinline int exit_slowly(struct call *call, long result)
 	if (state == STATE_OUTSIDE)
 		count_stopped(call, result);
 	if (clock_runs(state))
-		finish_timing(call, state, now);
+		finish_timing(call, state, end_ns);
 
 	bool counted = state >= STATE_COUNTED && state != STATE_UNDERWAY;
 	__u32 index = counted ? call->record : windows_uncounted_call_returned(call, state);

@@ -9,6 +9,7 @@
 #pragma once
 
 #include "bpf/arch/arch.h"
+#include "bpf/call_state.h"
 
 /* Only `auto` needs to count passes. For the other engines the verifier drops that code. */
 const volatile bool counts_passes;
@@ -51,14 +52,6 @@ static __always_inline struct call *timed_call_entering(void *context)
 		count_passes(context);
 	}
 	return timed_call_on(cpu);
-}
-
-/* A clock that stands still during waits, and during our own work. */
-static __always_inline __u64 stamp_ns(const struct call *call)
-{
-	__u64 now = bpf_ktime_get_ns();
-
-	return now - call->skipped_ns;
 }
 
 static __always_inline void take_out(struct call *call, __s64 cost_ns)

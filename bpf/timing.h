@@ -108,10 +108,10 @@ static __always_inline void add_layers(struct record *record, const struct call 
 	}
 }
 
-/* Ends a call whose clock runs. */
-static __noinline void finish_timing(struct call *call, __u32 state, __u64 now)
+/* Ends a call whose clock runs. `end_ns` is by stamp_ns(). */
+static __noinline void finish_timing(struct call *call, __u32 state, __u64 end_ns)
 {
-	__s64 cpu_ns = now - call->start_ns - call->skipped_ns;
+	__s64 cpu_ns = end_ns - call->start_ns;
 	struct record *record = record_at(call->record);
 
 	if (!record)
