@@ -123,6 +123,24 @@ static int probe_vfs(struct probes *self, const struct call_facts *family)
 }
 
 /*
+ * The probe on vfs_read looks the file's method up, and takes longer when it finds it. It has to
+ * find it in this stage too, or the difference would be put down to the method's own probes.
+ */
+static int time_vfs_stage(struct probes *self, struct probe_stage *stage, struct error *err)
+{
+	const struct kernel_symbols *symbols = self->tracer->symbols;
+	size_t symbol = kernel_symbol_named(symbols, EMPTY_METHOD);
+	uint64_t address = symbol == NO_SYMBOL ? 0 : kernel_symbol_address(symbols, symbol);
+
+	probe_links_list_method(&self->links, address, true);
+
+	int code = time_probe_stage(&self->tracer->sums, stage, err);
+
+	probe_links_list_method(&self->links, address, false);
+	return code;
+}
+
+/*
  * Each layer's probes go on in turn, and a read of /dev/null shows what they add. A layer whose
  * cost that cannot show is left without probes.
  */
@@ -151,7 +169,7 @@ static int attach_and_time(struct probes *self, struct probe_timings *timings, s
 	self->budget.hit_ns = fmax(0, empty_read_ns() - unprobed_ns) / 2;
 	if (probe_budget_finds_busy(&self->budget))
 		return too_busy(self, err);
-	code = time_probe_stage(&self->tracer->sums, &timings->vfs, err);
+	code = time_vfs_stage(self, &timings->vfs, err);
 	if (code)
 		return code;
 	/* With kernel.ftrace_enabled=0, say, a kprobe attaches and then does nothing. */
