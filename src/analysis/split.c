@@ -50,6 +50,8 @@ static struct estimate entry_ns(const struct context *context, const struct tall
 {
 	struct estimate null = estimate_widened(context->calibration->entry_ns, tally->calls_error);
 	struct estimate sampled = sampled_ns(context, samples->in[COL_ENTRY], calls);
+	struct estimate residue =
+		context->estimated ? (struct estimate){ 0, 0 } : context->calibration->residue_ns;
 
 	if (!tally->calls)
 		return context->estimated && samples->in[COL_ENTRY] ? sampled : unknown;
@@ -62,9 +64,13 @@ static struct estimate entry_ns(const struct context *context, const struct tall
 	if (context->estimated)
 		sampled = estimate_sum(sampled, sampled_ns(context, context->target->rowless,
 							   context->estimated_calls));
-	else
-		sampled = estimate_difference(sampled, context->calibration->residue_ns);
-	return estimate_unless_contradicted(null, sampled);
+
+	/* A count that is low by chance has a low error too, so use that of the expected count. */
+	double expected_ns = null.value + residue.value;
+
+	if (sampled.value > 0 && sampled.value < expected_ns)
+		sampled.error *= sqrt(expected_ns / sampled.value);
+	return estimate_unless_contradicted(null, estimate_difference(sampled, residue));
 }
 
 /* The mean time between the tracepoints, by the clock. */
