@@ -87,6 +87,8 @@ struct estimate sampled_share(double count, double total)
 {
 	/* Agresti and Coull's adjustment, which keeps the interval honest for small counts. */
 	double adjusted = (count + 2) / (total + 4);
+	double error = sqrt(adjusted * (1 - adjusted) / (total + 4));
 
-	return (struct estimate){ count / total, sqrt(adjusted * (1 - adjusted) / (total + 4)) };
+	/* Their interval lies around the adjusted share, and ours has to reach as far. */
+	return (struct estimate){ count / total, error + fabs(adjusted - count / total) / Z95 };
 }
