@@ -4,6 +4,7 @@
 
 #include "analysis/calibration.h"
 #include "analysis/cpu.h"
+#include "analysis/stats.h"
 
 #define assert_near(value, expected, margin)                                                       \
 	assert_in_range(llround(100 * (value)), llround(100 * fmax(0, (expected) - (margin))),     \
@@ -17,6 +18,7 @@ static const struct calibration calibration = {
 	.added_ns = 200,
 	.timing_ns = 100,
 	.sample_ns = 10000,
+	.interrupt_ns = 4000,
 };
 
 /* A million reads of 100 + 10 + 20 + 70 ns, beside 180 ns of tracer and 100 of user code. */
@@ -58,11 +60,15 @@ static void add_samples(struct case_ *c, size_t part, uint64_t count)
 					   : CPU_USER] += count;
 }
 
+#define RUN_NS 6000.0 /* of the program that takes a sample */
+
 static struct case_ hot_reads(void)
 {
 	return (struct case_){
 		.tally = { .syscall = "read", .calls = CALLS },
-		.target = { .on_cpu_ns = 500.0 * CALLS + SAMPLES * calibration.sample_ns,
+		.target = { .on_cpu_ns =
+				    500.0 * CALLS + SAMPLES * (RUN_NS + calibration.interrupt_ns),
+			    .run_ns = SAMPLES * RUN_NS,
 			    .period_ns = 110000 },
 	};
 }
@@ -86,6 +92,37 @@ static void samples_give_the_untraced_columns(void **state UNUSED)
 	assert_near(c.result.cpu_ns[CPU_USER] / CALLS, 100, 0);
 	assert_near(c.result.tracer_ns_per_call, 180 + 20 + 50, 0);
 	assert_int_equal(c.result.notes.len, 0);
+}
+
+static void samples_of_deep_stacks_are_taken_out_at_their_own_cost(void **state UNUSED)
+{
+	CLEANUP(case_free) struct case_ c = hot_reads();
+
+	c.target.run_ns += 3 * SAMPLES * RUN_NS;
+	c.target.on_cpu_ns += 3 * SAMPLES * RUN_NS;
+	for (size_t part = 0; part < ARRAY_SIZE(traced_ns); part++)
+		add_samples(&c, part, (uint64_t)(SAMPLES * traced_ns[part] / 500));
+	assert_near(split(&c)->mean_ns[COL_TOTAL], 200, 0);
+}
+
+static void a_share_of_few_samples_holds_the_truth_19_times_in_20(void **state UNUSED)
+{
+	for (int total = 20; total <= 100; total += 20) {
+		double held = 0;
+
+		for (int percent = 10; percent < 20; percent++) {
+			double truth = percent / 100.0;
+			double chance = pow(1 - truth, total);
+
+			for (int count = 0; count <= total; count++) {
+				struct estimate share = sampled_share(count, total);
+
+				held += chance * (fabs(share.value - truth) <= Z95 * share.error);
+				chance *= (total - count) * truth / ((count + 1) * (1 - truth));
+			}
+		}
+		assert_true(held / 10 >= 0.95);
+	}
 }
 
 static void intervals_hold_the_truth_19_times_in_20(void **state UNUSED)
@@ -122,7 +159,8 @@ static void throttled_samples_keep_the_figures_and_get_a_note(void **state UNUSE
 {
 	CLEANUP(case_free) struct case_ c = hot_reads();
 
-	c.target.on_cpu_ns = 500.0 * CALLS + 500 * calibration.sample_ns;
+	c.target.run_ns = 500 * RUN_NS;
+	c.target.on_cpu_ns = 500.0 * CALLS + 500 * (RUN_NS + calibration.interrupt_ns);
 	for (size_t part = 0; part < ARRAY_SIZE(traced_ns); part++)
 		add_samples(&c, part, (uint64_t)traced_ns[part]);
 	assert_near(split(&c)->mean_ns[COL_TOTAL], 200, 0);
@@ -213,6 +251,7 @@ static struct null_timings null_call(void)
 		null.untraced.call_ns[round] = 100;
 		null.traced.call_ns[round] = 325;
 		null.traced.sample_ns[round] = round ? 9000 : NAN;
+		null.traced.sample_run_ns[round] = round ? 6500 : NAN;
 		null.clocked_ns[round] = 425;
 		null.stopwatch_ns[round] = 80;
 	}
@@ -231,6 +270,7 @@ static void calibration_finds_the_cost_outside_our_frames(void **state UNUSED)
 	assert_near(found.added_ns, 225, 0);
 	assert_near(found.timing_ns, 100, 0);
 	assert_near(found.sample_ns, 9000, 0);
+	assert_near(found.interrupt_ns, 2500, 0);
 	assert_false(found.crowded);
 }
 
@@ -281,6 +321,8 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(samples_give_the_untraced_columns),
+		cmocka_unit_test(samples_of_deep_stacks_are_taken_out_at_their_own_cost),
+		cmocka_unit_test(a_share_of_few_samples_holds_the_truth_19_times_in_20),
 		cmocka_unit_test(intervals_hold_the_truth_19_times_in_20),
 		cmocka_unit_test(throttled_samples_keep_the_figures_and_get_a_note),
 		cmocka_unit_test(a_rare_call_is_entry_and_unsplit),
