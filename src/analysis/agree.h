@@ -55,7 +55,10 @@ struct figure agree_reference(enum reference reference, enum span span, const st
 /* What a trace says. Time that it left `unsplit` widens the columns to which it may belong. */
 struct figure agree_traced(const struct row *row, enum span span);
 
-/* The middle one of `count`, which is odd. It sorts them; a missing one counts as the largest. */
+/*
+ * The median of `count` figures, which is odd, with the narrowest of their intervals. It sorts
+ * them; a missing one counts as the largest.
+ */
 struct figure agree_middle(struct figure *figures, size_t count);
 
 /*

@@ -18,9 +18,8 @@
 #define ROUNDS 5	    /* of each case's rungs, before and after each trace */
 #define CALLS_PER_ROUND 31
 #define ATTEMPTS 3
-#define PROBED_SHARE 0.002 /* a sample in a probed call costs more than is taken out for it */
-#define MAX_PARTS 5
-#define MIN_CALLS_PER_PART 1000
+#define MAX_PARTS 9
+#define MIN_CALLS_PER_PART 500
 
 static const size_t sizes[] = { 0, 1, 4096 };
 
@@ -172,7 +171,7 @@ static int trace_cases(struct verifier *self, enum contender contender, bool is_
 					       .ids = { &self->worker.pid, 1, 1 } };
 	request.engine = contenders[contender].engine;
 	request.probe_type = contenders[contender].probe_type;
-	request.sampling_share = request.engine == CHOOSE_PROBE ? PROBED_SHARE : SAMPLING_SHARE;
+	request.sampling_share = request.engine == CHOOSE_SAMPLE ? SAMPLING_SHARE : 0;
 
 	int code = capture_open(&capture, &request, self->err)
 			   ?: capture_start(capture, &scope, self->err);

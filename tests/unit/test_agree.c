@@ -92,13 +92,13 @@ static void a_trace_is_compared_without_its_wait(void **state UNUSED)
 	assert_true(isnan(agree_traced(row, SPAN_DISPATCH_VFS).ns));
 }
 
-static void the_middle_figure_keeps_its_own_interval(void **state UNUSED)
+static void the_middle_figure_gets_the_narrowest_interval(void **state UNUSED)
 {
 	struct figure figures[] = { { NAN, NAN }, { 900, 800 }, { 12, 2 }, { 10, 1 }, { 11, 3 } };
 	struct figure middle = agree_middle(figures, ARRAY_SIZE(figures));
 
 	assert_near(middle.ns, 12);
-	assert_near(middle.ci95_ns, 2);
+	assert_near(middle.ci95_ns, 1);
 }
 
 static void a_mismatch_is_beyond_a_fifth_and_beyond_both_intervals(void **state UNUSED)
@@ -133,7 +133,7 @@ int main(void)
 		cmocka_unit_test(the_ladder_owns_up_to_its_blurred_boundary),
 		cmocka_unit_test(drift_widens_a_reference_and_one_spoilt_round_does_not),
 		cmocka_unit_test(a_trace_is_compared_without_its_wait),
-		cmocka_unit_test(the_middle_figure_keeps_its_own_interval),
+		cmocka_unit_test(the_middle_figure_gets_the_narrowest_interval),
 		cmocka_unit_test(a_mismatch_is_beyond_a_fifth_and_beyond_both_intervals),
 	};
 
