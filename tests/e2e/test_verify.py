@@ -18,6 +18,10 @@ SIZES = [0, 1, 4096]
 MODULE_COLUMNS = ["entry", "dispatch", "vfs", "op", "total"]
 LADDER_COLUMNS = ["entry", "dispatch+vfs", "op", "total"]
 SLOW_GUEST_S = 600
+VERDICTS = ["ok", "inconclusive", "mismatch"]  # from the best to the worst
+
+# A read that moves nothing has an `op` of 3 to 31 instructions, too few for some intervals.
+FEW_INSTRUCTIONS_NS = 35
 
 
 @dataclass(frozen=True)
@@ -33,8 +37,8 @@ class Engine:
         return max(self.share * reference_ns, self.floor_ns)
 
 
-# With this many calls a sampled column's standard error is about 10 ns.
-SAMPLE = Engine("sample", "--engine sample --calls 100000", 0.20, 40)
+# With this many calls the standard error of `dispatch` is 4 ns, and a mismatch takes over 21.
+SAMPLE = Engine("sample", "--engine sample --calls 200000", 0.20, 40)
 FENTRY = Engine("fentry", "--probe-type fentry --calls 5000", 0.10, 30)
 KPROBE = Engine("kprobe", "--probe-type kprobe --calls 5000", 0.15, 60)
 
@@ -66,11 +70,31 @@ class Report:
                 found.append(f"{key}: {traced_ns} against {reference_ns}")
         return found
 
+    def with_verdict(self, verdict: str) -> list[Any]:
+        return [row for row in self.rows.values() if row["verdict"] == verdict]
+
+    def retried(self) -> list[Any]:
+        return [
+            row
+            for row in self.rows.values()
+            if any(row[engine.name]["attempts"] != 1 for engine in ENGINES if engine.name in row)
+        ]
+
 
 @functools.cache
 def verify(guest: GuestMachine, flags: str, before: str = LOAD) -> Report:
     script = f"set -e\n{before}\nsyscall-split verify --format json {flags}"
-    return Report.of(guest.run(script, SLOW_GUEST_S))
+    report = Report.of(guest.run(script, SLOW_GUEST_S))
+    # `verify` traces a mismatch again, for the sake of noisy machines. Here there is no noise.
+    assert report.retried() == []
+    return report
+
+
+def check_agreement(report: Report, engine: Engine) -> None:
+    assert report.misses(engine) == []
+    assert (report.with_verdict("mismatch"), report.status) == ([], 0)
+    for row in report.with_verdict("inconclusive"):
+        assert row["reference"]["ns"] < FEW_INSTRUCTIONS_NS, row
 
 
 @each_engine
@@ -78,8 +102,7 @@ def test_each_column_agrees_with_the_module(exact_guest: GuestMachine, engine: E
     report = verify(exact_guest, engine.flags)
     assert report.data["reference"] == "module"
     assert list(report.rows) == list(itertools.product(FILES, SIZES, MODULE_COLUMNS))
-    assert report.misses(engine) == []
-    assert report.status == 0, [row for row in report.rows.values() if row["verdict"] == "mismatch"]
+    check_agreement(report, engine)
 
 
 @each_engine
@@ -114,17 +137,25 @@ def test_they_agree_where_neither_reaches_the_dispatcher(exact_guest: GuestMachi
     flags = f"{FENTRY.flags} --kind zero --no-probe x64_sys_call"
     report = verify(exact_guest, flags, f"{LOAD} without=x64_sys_call")
     assert any("dispatcher" in note for note in report.data["notes"])
-    assert report.misses(FENTRY) == []
+    check_agreement(report, FENTRY)
 
 
-def test_on_this_machine_it_finds_no_mismatch(tracing_host: Machine) -> None:
+def test_on_this_machine_the_report_is_whole_and_consistent(tracing_host: Machine) -> None:
+    """Which verdicts a noisy machine gives is for `tools/bench verify` to count."""
     script = "syscall-split verify -o out.json; status=$?; cat out.json; exit $status"
     report = Report.of(tracing_host.run(script))
     assert (report.data["schema"], report.data["kind"]) == (1, "verify")
-    assert report.status == 0, [row for row in report.rows.values() if row["verdict"] == "mismatch"]
+    columns = {"module": MODULE_COLUMNS, "ladder": LADDER_COLUMNS}[report.data["reference"]]
+    assert list(report.rows) == list(itertools.product(FILES, SIZES, columns))
+    assert report.status == (1 if report.with_verdict("mismatch") else 0)
+    for row in report.rows.values():
+        verdicts = [row[engine.name]["verdict"] for engine in ENGINES if engine.name in row]
+        assert row["verdict"] == max(verdicts, key=VERDICTS.index)
     for file, size in itertools.product(FILES, SIZES):
         total = report.rows[file, size, "total"]
-        assert min(total["reference"]["ns"], total["sample"]["ns"]) > 0
+        reference_ns, traced_ns = total["reference"]["ns"], total["sample"]["ns"]
+        assert min(reference_ns, traced_ns) > 0
+        assert total["sample"]["difference_ns"] == pytest.approx(traced_ns - reference_ns, abs=0.2)
     assert list(report.data["unavailable"]) == ["sample", "fentry", "kprobe"]
     for name, reason in report.data["unavailable"].items():
         assert all((name in row) == (reason is None) for row in report.rows.values())

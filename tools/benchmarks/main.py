@@ -9,12 +9,26 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from benchmarks import accuracy, advice, cost, gate, gates, light, page, peers, scale, soak, startup
+from benchmarks import (
+    accuracy,
+    advice,
+    cost,
+    gate,
+    gates,
+    light,
+    page,
+    peers,
+    scale,
+    soak,
+    startup,
+    verify,
+)
 from benchmarks.figures import Figure, Settings, render
 from benchmarks.programs import ROOT, BenchError
 
 SECTIONS: dict[str, Callable[[Settings], list[Figure]]] = {
     "accuracy": accuracy.measure,
+    "verify": verify.measure,
     "cost": cost.measure,
     "startup": startup.measure,
     "light": light.measure,
