@@ -1,6 +1,5 @@
 """What `auto` costs a busy machine, and whether intervals hold, where the truth is exact."""
 
-import functools
 import json
 from dataclasses import dataclass
 from statistics import mean
@@ -8,15 +7,20 @@ from statistics import mean
 import pytest
 
 from harness.guests import GuestMachine
-from harness.result import Json, cpu_time
+from harness.result import Json, Result, cpu_time
 from harness.tracer import SAVE_JSON, Run, Tracer, succeeded
 
 LAYERS = ("entry", "dispatch", "vfs", "op")
 
-# A run takes seconds to emulate, so one kernel makes the twenty and the other only a reference.
-INTERVAL_KERNEL = "6.1"
-INTERVAL_RUNS = 20
-on_one_kernel = pytest.mark.parametrize("exact_guest", [INTERVAL_KERNEL], indirect=True)
+# Each run has its own calibration, and each of its reports under -i is one trial of the intervals.
+RUNS = 8
+TRIALS_A_RUN = 30
+TRIAL_S = 0.02
+READS_A_RUN = 620_000  # enough for those reports and two more
+
+# With true 95% intervals, one of the five figures falls short of this in 1 test of 1,000:
+# five times the binomial chance of 214 or fewer in 240.
+MUST_HOLD = 215
 
 
 @dataclass(frozen=True)
@@ -47,19 +51,12 @@ def truth(exact_guest: GuestMachine) -> Json:
     return {row["column"]: row["reference"]["ns"] for row in report["rows"] if row["size"] == 1}
 
 
-@functools.cache
-def sample_runs(guest: GuestMachine) -> list[Run]:
-    """Runs of `sample`, each with its own calibration. A bystander reads, and then the target."""
+@pytest.fixture(scope="module")
+def sampled(exact_guest: GuestMachine) -> Run:
+    """A run of `sample`, in which a bystander reads, and then the target."""
     script = "scenario timed-reads 1 2000 >out/bystander; exec scenario timed-reads 1 200000"
-    tracer = Tracer(guest, "--no-children", engine="sample", copies_symbols=True)
-    runs = INTERVAL_RUNS if guest.kernel == INTERVAL_KERNEL else 1
-    return [succeeded(tracer.run(f"{SAVE_JSON} -- sh -c '{script}'")) for _ in range(runs)]
-
-
-@pytest.fixture
-def sampled(exact_guest: GuestMachine) -> list[Run]:
-    """pytest would make a module's fixture again for the tests that choose their kernel."""
-    return sample_runs(exact_guest)
+    tracer = Tracer(exact_guest, "--no-children", engine="sample", copies_symbols=True)
+    return succeeded(tracer.run(f"{SAVE_JSON} -- sh -c '{script}'"))
 
 
 @pytest.fixture(scope="module")
@@ -67,43 +64,56 @@ def hot_target(exact_guest: GuestMachine) -> Run:
     return succeeded(Tracer(exact_guest).run(f"{SAVE_JSON} -- scenario timed-reads 24 50000"))
 
 
-def bystander_ns(sampled: list[Run]) -> float:
-    return mean(rounds(run.files["bystander"])[0].cpu_ns for run in sampled)
+def trials(guest: GuestMachine) -> list[Json]:
+    """The rows of `read` in the reports of one run, but for the first, which has the start-up."""
+    tracer = Tracer(guest, f"-i {TRIAL_S}", engine="sample", copies_symbols=True)
+    run = tracer.launched(f"timed-reads 1 {READS_A_RUN}")
+    reports = run.files["result.json"].splitlines()[1:-1]
+    assert len(reports) >= TRIALS_A_RUN
+    return [Result.parse(report).row("read") for report in reports[:TRIALS_A_RUN]]
 
 
-@on_one_kernel
-def test_the_interval_of_total_holds_the_truth_and_is_narrow(
-    sampled: list[Run], truth: Json
+def holds(row: Json, column: str, truth: Json) -> bool:
+    """The module's `total` has no `wait`."""
+    ns = cpu_time(row["mean_ns"]) if column == "total" else row["mean_ns"][column]
+    return ns is not None and bool(abs(ns - truth[column]) <= row["ci95_ns"][column])
+
+
+# It takes a minute to emulate, and the arithmetic does not depend on the kernel.
+@pytest.mark.parametrize("exact_guest", ["6.1"], indirect=True)
+def test_intervals_hold_the_truth_19_times_in_20(exact_guest: GuestMachine, truth: Json) -> None:
+    rows = [row for _ in range(RUNS) for row in trials(exact_guest)]
+    held = {column: sum(holds(row, column, truth) for row in rows) for column in truth}
+    assert min(held.values()) >= MUST_HOLD, held
+
+
+def test_the_interval_of_total_is_narrow(sampled: Run, truth: Json) -> None:
+    read = sampled.result.row("read")
+    assert read["ci95_ns"]["total"] <= 0.1 * min(cpu_time(read["mean_ns"]), truth["total"])
+
+
+@pytest.mark.parametrize(("probe_type", "floor_ns"), [("fentry", 30), ("kprobe", 60)])
+def test_the_means_under_probes_agree_with_the_module(
+    exact_guest: GuestMachine, truth: Json, probe_type: str, floor_ns: int
 ) -> None:
-    rows = [run.result.row("read") for run in sampled]
-    totals = [(row["mean_ns"]["total"], row["ci95_ns"]["total"]) for row in rows]
-    assert sum(abs(ns - truth["total"]) <= ci_ns for ns, ci_ns in totals) >= 17, totals
-    assert all(ci_ns <= 0.1 * min(ns, truth["total"]) for ns, ci_ns in totals), totals
+    """`verify` takes medians, which leave out the few timed calls that an interrupt has hit."""
+    tracer = Tracer(exact_guest, engine="probe", probe_type=probe_type, copies_symbols=True)
+    means = tracer.launch("timed-reads 1 200000").row("read")["mean_ns"]
+    for layer in LAYERS:
+        assert means[layer] == pytest.approx(truth[layer], abs=floor_ns), layer
 
 
-@on_one_kernel
-def test_the_intervals_of_the_columns_hold_the_truth(sampled: list[Run], truth: Json) -> None:
-    rows = [run.result.row("read") for run in sampled]
-    held = [
-        abs(row["mean_ns"][layer] - truth[layer]) <= row["ci95_ns"][layer]
-        for row in rows
-        for layer in LAYERS
-    ]
-    # These are little more than sampling error, so one in twenty misses, and often two together.
-    assert mean(held) >= 0.75
-
-
-def test_a_hot_target_costs_as_under_sample(hot_target: Run, sampled: list[Run]) -> None:
+def test_a_hot_target_costs_as_under_sample(hot_target: Run, sampled: Run) -> None:
     assert "probe engine" in hot_target.tracing_line
     assert hot_target.result.data["engine"] == "mixed"
     assert "probes were taken off" in notes(hot_target)
 
-    reference = [rounds(run.stdout)[0] for run in sampled]
+    (reference,) = rounds(sampled.stdout)
     loop = rounds(hot_target.stdout)
-    assert mean(one.cpu_ns for one in loop) <= 1.1 * mean(one.cpu_ns for one in reference)
+    assert mean(one.cpu_ns for one in loop) <= 1.1 * reference.cpu_ns
     # With one CPU, the wall clock also shows the work of taking the idle probes off.
     later = loop[len(loop) // 2 :]
-    assert mean(one.wall_ns for one in later) <= 1.1 * mean(one.wall_ns for one in reference)
+    assert mean(one.wall_ns for one in later) <= 1.1 * reference.wall_ns
 
 
 def test_a_hot_targets_columns_agree_with_the_module(hot_target: Run, truth: Json) -> None:
@@ -114,15 +124,14 @@ def test_a_hot_targets_columns_agree_with_the_module(hot_target: Run, truth: Jso
     assert cpu_time(read["mean_ns"]) == pytest.approx(truth["total"], rel=0.05)
 
 
-def test_a_bystander_that_turns_hot_is_relieved(
-    exact_guest: GuestMachine, sampled: list[Run]
-) -> None:
+def test_a_bystander_that_turns_hot_is_relieved(exact_guest: GuestMachine, sampled: Run) -> None:
     command = "sh -c 'scenario timed-reads 12 50000; true'"
     run = succeeded(Tracer(exact_guest).run(f"{SAVE_JSON} --no-children -- {command}"))
     assert run.result.calls("read") < 10
     assert run.result.data["engine"] == "mixed"
     first, *_, last = rounds(run.stdout)
-    assert last.cpu_ns <= 1.05 * bystander_ns(sampled) < first.cpu_ns
+    (reference,) = rounds(sampled.files["bystander"])
+    assert last.cpu_ns <= 1.05 * reference.cpu_ns < first.cpu_ns
 
 
 @pytest.mark.parametrize("exact_guest", ["6.12"], indirect=True)
