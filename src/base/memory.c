@@ -52,6 +52,7 @@ struct memstream {
 	char **text;
 	size_t *size;
 	size_t capacity;
+	size_t own_size; /* for a caller that wants none */
 };
 
 static ssize_t memstream_write(void *cookie, const char *data, size_t size)
@@ -81,8 +82,8 @@ FILE *xmemstream(char **text, size_t *size)
 	struct memstream *stream = xcalloc(1, sizeof(*stream));
 
 	*text = xstrdup("");
-	*size = 0;
-	*stream = (struct memstream){ text, size, 1 };
+	*stream = (struct memstream){ text, size ?: &stream->own_size, 1 };
+	*stream->size = 0;
 	return allocated(fopencookie(stream, "w", functions));
 }
 

@@ -21,7 +21,7 @@ char *xasprintf(const char *format, ...) __attribute__((format(printf, 1, 2), re
 char *xvasprintf(const char *format, va_list args)
 	__attribute__((format(printf, 1, 0), returns_nonnull));
 
-/* Like open_memstream(): once the stream is closed, the caller frees `*text`. */
+/* Like open_memstream(): the caller frees `*text` after closing it. `size` may be NULL. */
 FILE *xmemstream(char **text, size_t *size) __attribute__((returns_nonnull));
 
 /* `AUTO_FREE char *text = ...` releases the variable when it leaves its scope. */

@@ -58,7 +58,7 @@ static struct cost in_module(const struct bench *bench)
 	return cost_of_runs(bench, ticks, MODULE_RUNS, CALLS);
 }
 
-int bench_clock(const struct bench *bench, struct error *err)
+int bench_clock(const struct bench *bench, struct error *err UNUSED)
 {
 	struct sheet *sheet = bench->sheet;
 	struct cost module = in_module(bench);
@@ -66,7 +66,6 @@ int bench_clock(const struct bench *bench, struct error *err)
 	struct cost vdso = from_user_space(bench, by_vdso);
 	const char *source = sheet->machine.clocksource;
 
-	(void)err;
 	begin_table(bench, "clock: gettimeofday, inside the kernel and outside", "from", false);
 	sheet_add_field(sheet, "saves_ns", "saves", FIELD_NS);
 	sheet_add_number(add_cost(bench, "module", module), call.median_ns - module.median_ns,

@@ -100,8 +100,7 @@ static void list_rungs(const struct bench *bench, const char *kind, const struct
 		[RUNG_CACHED_METHOD] = "cached",
 	};
 	AUTO_FREE char *list = NULL;
-	size_t size;
-	FILE *out = xmemstream(&list, &size);
+	FILE *out = xmemstream(&list, NULL);
 
 	for (int rung = RUNG_DISPATCHER, listed = 0; rung < RUNG_COUNT; rung++)
 		if (!isnan(rungs->at[rung].median_ns))

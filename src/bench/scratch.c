@@ -28,9 +28,9 @@ int scratch_enter(struct scratch *scratch, struct error *err)
 	return chdir(path) ? fail_errno(err, -errno, "cannot enter %s", path) : 0;
 }
 
-static int remove_entry(const char *path, const struct stat *facts, int type, struct FTW *place)
+static int remove_entry(const char *path, const struct stat *facts UNUSED, int type UNUSED,
+			struct FTW *place UNUSED)
 {
-	(void)facts, (void)type, (void)place;
 	return remove(path);
 }
 

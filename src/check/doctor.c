@@ -157,8 +157,7 @@ static void check_extras(struct sheet *sheet)
 static void check_mitigations(struct sheet *sheet)
 {
 	AUTO_FREE char *names = NULL;
-	size_t size;
-	FILE *out = xmemstream(&names, &size);
+	FILE *out = xmemstream(&names, NULL);
 	size_t active = 0;
 
 	vec_each(mitigation, &sheet->machine.mitigations) {

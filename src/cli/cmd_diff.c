@@ -62,9 +62,8 @@ static int set_unit(struct options *options, const char *value, struct error *er
 	return SET_CHOICE(options->diff.per, "--per", diff_unit_names, value, err);
 }
 
-static int default_lines(struct options *options, struct error *err)
+static int default_lines(struct options *options, struct error *err UNUSED)
 {
-	(void)err;
 	options->top = options->top ?: USUAL_LINES;
 	return 0;
 }

@@ -4,9 +4,8 @@
 #include "cli/publish.h"
 #include "cli/status.h"
 
-static int examine(const struct options *options, struct sheet *sheet, struct error *err)
+static int examine(const struct options *options, struct sheet *sheet, struct error *err UNUSED)
 {
-	(void)err;
 	doctor(sheet, options->request.verbose);
 	return STATUS_OK;
 }

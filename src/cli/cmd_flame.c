@@ -5,11 +5,10 @@
 
 static const char default_path[] = "flame.svg";
 
-static int default_to_svg(struct options *options, struct error *err)
+static int default_to_svg(struct options *options, struct error *err UNUSED)
 {
 	const struct format *by_name = format_for_path(options->output_path);
 
-	(void)err;
 	options->request.stacks = true;
 	if (!options->format)
 		options->format =

@@ -73,9 +73,8 @@ static int set_output(struct options *options, const char *value, struct error *
 	return 0;
 }
 
-static int default_format(struct options *options, struct error *err)
+static int default_format(struct options *options, struct error *err UNUSED)
 {
-	(void)err;
 	if (!options->format)
 		options->format = format_for_path(options->output_path);
 	return 0;

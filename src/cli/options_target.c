@@ -56,9 +56,8 @@ static int set_cgroup(struct options *options, const char *value, struct error *
 	return choose_target(options, TARGET_CGROUP, err);
 }
 
-static int set_machine(struct options *options, const char *value, struct error *err)
+static int set_machine(struct options *options, const char *value UNUSED, struct error *err)
 {
-	(void)value;
 	return choose_target(options, TARGET_MACHINE, err);
 }
 

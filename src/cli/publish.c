@@ -111,9 +111,9 @@ static char *fitted_report(const struct result *result, const struct format *for
 {
 	style.top = style.top && style.top < height ? style.top : height;
 	for (;; style.top--) {
-		size_t size, lines = 0;
+		size_t lines = 0;
 		char *text;
-		FILE *out = xmemstream(&text, &size);
+		FILE *out = xmemstream(&text, NULL);
 
 		format->write(out, result, &style);
 		fclose(out);

@@ -32,8 +32,7 @@ int parse_seconds(char option, const char *value, uint64_t *ns, struct error *er
 char *list_choices(const char *const *names, size_t count)
 {
 	char *list;
-	size_t size;
-	FILE *out = xmemstream(&list, &size);
+	FILE *out = xmemstream(&list, NULL);
 
 	for (size_t i = 0; i < count; i++)
 		fprintf(out, "%s%s", !i ? "" : i + 1 < count ? ", " : " or ", names[i]);

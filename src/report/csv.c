@@ -31,8 +31,7 @@ static void put_number(FILE *out, double value, int decimals)
 static void put_notes(FILE *out, const text_list *notes)
 {
 	AUTO_FREE char *all = NULL;
-	size_t size;
-	FILE *joined = xmemstream(&all, &size);
+	FILE *joined = xmemstream(&all, NULL);
 
 	vec_each(note, notes)
 		fprintf(joined, "%s%s", note == notes->at ? "" : " ", *note);
@@ -89,9 +88,8 @@ void report_csv(FILE *out, const struct result *result, const struct report_styl
 		put_row(out, result, row);
 }
 
-void report_sheet_csv(FILE *out, const struct sheet *sheet, const struct report_style *style)
+void report_sheet_csv(FILE *out, const struct sheet *sheet, const struct report_style *style UNUSED)
 {
-	(void)style;
 	vec_each(field, &sheet->fields)
 		if (field->key)
 			fprintf(out, "%s,", field->key);

@@ -16,9 +16,8 @@
 #define CHARACTER_WIDTH 6.7
 #define LEAST_SHARE 0.0001 /* narrower frames are left out */
 
-void report_folded(FILE *out, const struct result *result, const struct report_style *style)
+void report_folded(FILE *out, const struct result *result, const struct report_style *style UNUSED)
 {
-	(void)style;
 	vec_each(stack, &result->stacks) {
 		size_t length = strlen(stack->frames) - 1;
 		size_t digits = length;
@@ -135,13 +134,12 @@ static void draw_legend(FILE *out)
 	      out);
 }
 
-void report_svg(FILE *out, const struct result *result, const struct report_style *style)
+void report_svg(FILE *out, const struct result *result, const struct report_style *style UNUSED)
 {
 	CLEANUP(text_list_free) text_list notes = report_notes(result);
 	struct canvas canvas = { 0 };
 	struct branch root = { result->stacks.at, result->stacks.len, .column = "call" };
 
-	(void)style;
 	vec_each(stack, &result->stacks)
 		canvas.total_ns += stack->ns;
 	/* Stacks that are each too narrow to draw can share frames that are not. */

@@ -143,13 +143,13 @@ void report_html(FILE *out, const struct result *result, const struct report_sty
 		number_count(result->lost).text, report_light_hint(result));
 }
 
-void report_sheet_html(FILE *out, const struct sheet *sheet, const struct report_style *style)
+void report_sheet_html(FILE *out, const struct sheet *sheet,
+		       const struct report_style *style UNUSED)
 {
 	static const char *const tones[] = {
 		[TONE_PLAIN] = "", [TONE_FAINT] = " faint", [TONE_ALARM] = " alarm"
 	};
 
-	(void)style;
 	begin_page(out, sheet->title ?: sheet->kind, &sheet->machine);
 	vec_each(sentence, &sheet->summary)
 		markup_text(out, "<p>", *sentence, "</p>\n");

@@ -276,8 +276,7 @@ static void read_stack(struct reader *reader, json_object *object, struct result
 {
 	json_object *frames = member(reader, object, "frames", json_type_array);
 	struct flame_stack *stack = vec_push(&result->stacks);
-	size_t size;
-	FILE *out = xmemstream(&stack->frames, &size);
+	FILE *out = xmemstream(&stack->frames, NULL);
 
 	for (size_t i = 0; i < length(frames); i++) {
 		AUTO_FREE char *frame =

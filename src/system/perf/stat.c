@@ -27,9 +27,8 @@ static void add_target(text_list *list, const struct target_spec *target, const 
 		return;
 	}
 
-	size_t size;
 	char *ids;
-	FILE *out = xmemstream(&ids, &size);
+	FILE *out = xmemstream(&ids, NULL);
 
 	vec_each(id, &tree->ids)
 		fprintf(out, "%s%d", id == tree->ids.at ? "" : ",", *id);
