@@ -31,19 +31,14 @@ struct sample {
 	double value;
 };
 
-struct samples {
-	VEC(struct sample) all;
-	const struct report_style *style;
-};
-
-struct metric {
+/* It gathers the samples of one metric at a time. */
+struct page {
+	FILE *out;
+	const char *common_labels;
 	const char *name;
 	const char *type;
 	const char *help; /* the collector wants the same text from all files, so it is constant */
-	void (*of_result)(struct samples *samples, const struct result *result);
-	void (*of_row)(struct samples *samples, const struct row *row, const char *labels);
-	bool in_seconds; /* its samples hold nanoseconds */
-	bool ungrouped;	 /* it has too many series to have them for each group of --by */
+	VEC(struct sample) samples;
 };
 
 /* To Prometheus an empty label is no label, so it is left out, and equal series compare equal. */
@@ -63,8 +58,7 @@ static void put_label(FILE *out, const char *name, const char *value)
 static char *with_label(const char *labels, const char *name, const char *value)
 {
 	char *text;
-	size_t size;
-	FILE *out = xmemstream(&text, &size);
+	FILE *out = xmemstream(&text, NULL);
 
 	fputs(labels, out);
 	put_label(out, name, value);
@@ -72,12 +66,10 @@ static char *with_label(const char *labels, const char *name, const char *value)
 	return text;
 }
 
-static char *row_labels(const struct row *row, bool ungrouped)
+static char *row_labels(const struct row *row, const struct group *group)
 {
-	const struct group *group = ungrouped ? &(struct group){ 0 } : &row->group;
 	char *text;
-	size_t size;
-	FILE *out = xmemstream(&text, &size);
+	FILE *out = xmemstream(&text, NULL);
 
 	put_label(out, "syscall", row->syscall);
 	put_label(out, "abi", abis[row->abi].name);
@@ -94,60 +86,25 @@ static char *row_labels(const struct row *row, bool ungrouped)
 }
 
 /* A figure that was not measured has no series. */
-static void add_step(struct samples *samples, const char *labels, int step, double value)
+static void add_step(struct page *page, const char *labels, int step, double value)
 {
 	if (isfinite(value))
-		*vec_push(&samples->all) = (struct sample){ xstrdup(labels), step, value };
+		*vec_push(&page->samples) = (struct sample){ xstrdup(labels), step, value };
 }
 
-static void add(struct samples *samples, const char *labels, double value)
-{
-	add_step(samples, labels, 0, value);
-}
-
-static void add_labelled(struct samples *samples, const char *labels, const char *name,
+/* `row` is NULL for a figure of the whole result. */
+static void add_labelled(struct page *page, const struct row *row, const char *name,
 			 const char *text, double value)
 {
-	AUTO_FREE char *all = with_label(labels, name, text);
+	AUTO_FREE char *own = row ? row_labels(row, &row->group) : NULL;
+	AUTO_FREE char *all = with_label(own ?: "", name, text);
 
-	add(samples, all, value);
+	add_step(page, all, 0, value);
 }
 
-static void add_calls(struct samples *samples, const struct row *row, const char *labels)
+static void add(struct page *page, const struct row *row, double value)
 {
-	add(samples, labels, (double)row->calls);
-}
-
-static void add_errors(struct samples *samples, const struct row *row, const char *labels)
-{
-	add(samples, labels, (double)row->errors);
-}
-
-static void add_errnos(struct samples *samples, const struct row *row, const char *labels)
-{
-	vec_each(error, &row->errnos)
-		add_labelled(samples, labels, "errno", error->name, (double)error->count);
-}
-
-static void add_interrupted(struct samples *samples, const struct row *row, const char *labels)
-{
-	add(samples, labels, (double)row->interrupted);
-}
-
-static void add_bytes(struct samples *samples, const struct row *row, const char *labels)
-{
-	add(samples, labels, row->has_bytes ? (double)row->bytes : NAN);
-}
-
-static void add_layers(struct samples *samples, const struct row *row, const char *labels)
-{
-	for (int column = 0; column < COL_TOTAL; column++)
-		add_labelled(samples, labels, "layer", column_names[column], row->sum_ns[column]);
-}
-
-static void add_runq(struct samples *samples, const struct row *row, const char *labels)
-{
-	add(samples, labels, row->runq_ns);
+	add_labelled(page, row, NULL, NULL, value);
 }
 
 static double bound_ns(int step)
@@ -165,91 +122,18 @@ static double calls_within(const struct latency *latency, double ns)
 	return calls;
 }
 
-static void add_latency(struct samples *samples, const struct row *row, const char *labels)
+/* A histogram has too many series to have them for each group of --by. */
+static void add_latency(struct page *page, const struct row *row)
 {
+	AUTO_FREE char *labels = row_labels(row, &(struct group){ 0 });
+
 	if (!row->latency.histogram.len)
 		return;
 	for (int step = 0; step <= STEP_INFINITE; step++)
-		add_step(samples, labels, step, calls_within(&row->latency, bound_ns(step)));
-	add_step(samples, labels, STEP_SUM, row->sum_ns[COL_TOTAL]);
-	add_step(samples, labels, STEP_COUNT, calls_within(&row->latency, INFINITY));
+		add_step(page, labels, step, calls_within(&row->latency, bound_ns(step)));
+	add_step(page, labels, STEP_SUM, row->sum_ns[COL_TOTAL]);
+	add_step(page, labels, STEP_COUNT, calls_within(&row->latency, INFINITY));
 }
-
-static void add_cpu(struct samples *samples, const struct result *result)
-{
-	for (int part = 0; part < CPU_TRACER; part++)
-		add_labelled(samples, "", "part", cpu_part_names[part], result->cpu_ns[part]);
-}
-
-static void add_tracer(struct samples *samples, const struct result *result)
-{
-	add(samples, "", result->cpu_ns[CPU_TRACER]);
-}
-
-static void add_duration(struct samples *samples, const struct result *result)
-{
-	add(samples, "", (double)result->duration_ns);
-}
-
-static void add_lost(struct samples *samples, const struct result *result)
-{
-	add(samples, "", (double)result->lost);
-}
-
-static void add_estimated(struct samples *samples, const struct result *result)
-{
-	add(samples, "", result->estimated);
-}
-
-static void add_running(struct samples *samples, const struct result *result)
-{
-	(void)result;
-	add(samples, "", samples->style->interval);
-}
-
-static void add_info(struct samples *samples, const struct result *result)
-{
-	AUTO_FREE char *engine = with_label("", "engine", engine_names[result->engine]);
-
-	add_labelled(samples, engine, "by", grouping_names[result->by], 1);
-}
-
-static void add_notes(struct samples *samples, const struct result *result)
-{
-	CLEANUP(text_list_free) text_list notes = report_notes(result);
-
-	vec_each(note, &notes)
-		add_labelled(samples, "", "note", *note, 1);
-}
-
-static const struct metric metrics[] = {
-	{ "calls_total", "counter", "System calls entered.", .of_row = add_calls },
-	{ "errors_total", "counter", "System calls that failed.", .of_row = add_errors },
-	{ "errnos_total", "counter", "System calls that failed, by errno.", .of_row = add_errnos },
-	{ "interrupted_total", "counter", "System calls that a signal interrupted.",
-	  .of_row = add_interrupted },
-	{ "bytes_total", "counter", "Bytes that system calls moved.", .of_row = add_bytes },
-	{ "layer_seconds_total", "counter", "Time in system calls by layer, tracing aside.",
-	  .of_row = add_layers, .in_seconds = true },
-	{ "runqueue_seconds_total", "counter", "The part of the layer wait spent runnable.",
-	  .of_row = add_runq, .in_seconds = true },
-	{ "latency_seconds", "histogram", "How long whole system calls took, wait included.",
-	  .of_row = add_latency, .in_seconds = true, .ungrouped = true },
-	{ "cpu_seconds_total", "counter", "The target's CPU time by part, tracing aside.",
-	  .of_result = add_cpu, .in_seconds = true },
-	{ "tracer_seconds_total", "counter", "CPU time that tracing added to the target.",
-	  .of_result = add_tracer, .in_seconds = true },
-	{ "elapsed_seconds_total", "counter", "Time that the counters cover.",
-	  .of_result = add_duration, .in_seconds = true },
-	{ "lost_events_total", "counter", "Events that could not be recorded.",
-	  .of_result = add_lost },
-	{ "estimated", "gauge", "1 if the counters are estimates, as under --light.",
-	  .of_result = add_estimated },
-	{ "running", "gauge", "0 once the tool has written its last report.",
-	  .of_result = add_running },
-	{ "info", "gauge", "How the target is traced.", .of_result = add_info },
-	{ "note_info", "gauge", "A sentence that qualifies the figures.", .of_result = add_notes },
-};
 
 static int compare_series(const struct sample *a, const struct sample *b)
 {
@@ -267,19 +151,13 @@ static int compare_samples(const void *left, const void *right)
 	return compare_series(a, b) ?: COMPARE(a->value, b->value);
 }
 
-static bool has_type(const struct metric *metric, const char *type)
-{
-	return strcmp(metric->type, type) == 0;
-}
-
-static void put_sample(FILE *out, const struct metric *metric, const char *common_labels,
-		       const struct sample *sample)
+static void put_sample(const struct page *page, const struct sample *sample)
 {
 	const char *suffix = "";
-	bool in_seconds = metric->in_seconds;
+	bool in_seconds = strstr(page->name, "_seconds");
 	char bound[32] = "";
 
-	if (has_type(metric, "histogram")) {
+	if (!strcmp(page->type, "histogram")) {
 		in_seconds = sample->step == STEP_SUM;
 		suffix = in_seconds ? "_sum" : sample->step == STEP_COUNT ? "_count" : "_bucket";
 		if (sample->step < STEP_INFINITE)
@@ -289,45 +167,114 @@ static void put_sample(FILE *out, const struct metric *metric, const char *commo
 			snprintf(bound, sizeof(bound), ",le=\"+Inf\"");
 	}
 
-	AUTO_FREE char *labels = xasprintf("%s%s%s", common_labels, sample->labels, bound);
+	AUTO_FREE char *labels = xasprintf("%s%s%s", page->common_labels, sample->labels, bound);
 
-	fprintf(out, PREFIX "%s%s", metric->name, suffix);
+	fprintf(page->out, PREFIX "%s%s", page->name, suffix);
 	if (*labels)
-		fprintf(out, "{%s}", labels + 1);
-	fprintf(out, " %.*f\n", in_seconds ? 9 : 0, sample->value / (in_seconds ? 1e9 : 1));
+		fprintf(page->out, "{%s}", labels + 1);
+	fprintf(page->out, " %.*f\n", in_seconds ? 9 : 0, sample->value / (in_seconds ? 1e9 : 1));
 }
 
 /* Rows can share their labels: after escaping, or when a pid is reused. A series may not repeat. */
-static void put_metric(FILE *out, const struct metric *metric, const char *common_labels,
-		       struct samples *samples)
+static void end_metric(struct page *page)
 {
-	if (!samples->all.len)
+	if (!page->samples.len)
 		return;
-	vec_sort(&samples->all, compare_samples);
-	fprintf(out, "# HELP " PREFIX "%s %s\n# TYPE " PREFIX "%s %s\n", metric->name, metric->help,
-		metric->name, metric->type);
-	for (size_t i = 0; i < samples->all.len; i++) {
-		struct sample *sample = &samples->all.at[i];
+	vec_sort(&page->samples, compare_samples);
+	fprintf(page->out, "# HELP " PREFIX "%s %s\n# TYPE " PREFIX "%s %s\n", page->name,
+		page->help, page->name, page->type);
+	for (size_t i = 0; i < page->samples.len; i++) {
+		struct sample *sample = &page->samples.at[i];
 
-		if (i + 1 == samples->all.len || compare_series(sample, sample + 1))
-			put_sample(out, metric, common_labels, sample);
-		else if (!has_type(metric, "gauge"))
+		if (i + 1 == page->samples.len || compare_series(sample, sample + 1))
+			put_sample(page, sample);
+		else if (strcmp(page->type, "gauge"))
 			sample[1].value += sample->value;
+		free(sample->labels);
 	}
+	vec_free(&page->samples);
 }
 
-static void gather(struct samples *samples, const struct metric *metric,
-		   const struct result *result)
+/* Ends a metric and begins the next. One with `_seconds` in its name is given nanoseconds. */
+static void metric(struct page *page, const char *name, const char *type, const char *help)
 {
-	if (metric->of_result) {
-		metric->of_result(samples, result);
-		return;
-	}
-	vec_each(row, &result->rows) {
-		AUTO_FREE char *labels = row_labels(row, metric->ungrouped);
+	end_metric(page);
+	*page = (struct page){ page->out, page->common_labels, name, type, help };
+}
 
-		metric->of_row(samples, row, labels);
-	}
+static void put_rows(struct page *page, const struct result *result)
+{
+	metric(page, "calls_total", "counter", "System calls entered.");
+	vec_each(row, &result->rows)
+		add(page, row, (double)row->calls);
+
+	metric(page, "errors_total", "counter", "System calls that failed.");
+	vec_each(row, &result->rows)
+		add(page, row, (double)row->errors);
+
+	metric(page, "errnos_total", "counter", "System calls that failed, by errno.");
+	vec_each(row, &result->rows)
+		vec_each(error, &row->errnos)
+			add_labelled(page, row, "errno", error->name, (double)error->count);
+
+	metric(page, "interrupted_total", "counter", "System calls that a signal interrupted.");
+	vec_each(row, &result->rows)
+		add(page, row, (double)row->interrupted);
+
+	metric(page, "bytes_total", "counter", "Bytes that system calls moved.");
+	vec_each(row, &result->rows)
+		add(page, row, row->has_bytes ? (double)row->bytes : NAN);
+
+	metric(page, "layer_seconds_total", "counter",
+	       "Time in system calls by layer, tracing aside.");
+	vec_each(row, &result->rows)
+		for (int column = 0; column < COL_TOTAL; column++)
+			add_labelled(page, row, "layer", column_names[column], row->sum_ns[column]);
+
+	metric(page, "runqueue_seconds_total", "counter",
+	       "The part of the layer wait spent runnable.");
+	vec_each(row, &result->rows)
+		add(page, row, row->runq_ns);
+
+	metric(page, "latency_seconds", "histogram",
+	       "How long whole system calls took, wait included.");
+	vec_each(row, &result->rows)
+		add_latency(page, row);
+}
+
+static void put_whole(struct page *page, const struct result *result, bool running)
+{
+	CLEANUP(text_list_free) text_list notes = report_notes(result);
+	AUTO_FREE char *engine = with_label("", "engine", engine_names[result->engine]);
+	AUTO_FREE char *how = with_label(engine, "by", grouping_names[result->by]);
+
+	metric(page, "cpu_seconds_total", "counter",
+	       "The target's CPU time by part, tracing aside.");
+	for (int part = 0; part < CPU_TRACER; part++)
+		add_labelled(page, NULL, "part", cpu_part_names[part], result->cpu_ns[part]);
+
+	metric(page, "tracer_seconds_total", "counter",
+	       "CPU time that tracing added to the target.");
+	add(page, NULL, result->cpu_ns[CPU_TRACER]);
+
+	metric(page, "elapsed_seconds_total", "counter", "Time that the counters cover.");
+	add(page, NULL, (double)result->duration_ns);
+
+	metric(page, "lost_events_total", "counter", "Events that could not be recorded.");
+	add(page, NULL, (double)result->lost);
+
+	metric(page, "estimated", "gauge", "1 if the counters are estimates, as under --light.");
+	add(page, NULL, result->estimated);
+
+	metric(page, "running", "gauge", "0 once the tool has written its last report.");
+	add(page, NULL, running);
+
+	metric(page, "info", "gauge", "How the target is traced.");
+	add_step(page, how, 0, 1);
+
+	metric(page, "note_info", "gauge", "A sentence that qualifies the figures.");
+	vec_each(note, &notes)
+		add_labelled(page, NULL, "note", *note, 1);
 }
 
 /*
@@ -346,16 +293,11 @@ static char *trace_label(const char *path)
 void report_prometheus(FILE *out, const struct result *result, const struct report_style *style)
 {
 	AUTO_FREE char *common_labels = trace_label(style->path);
+	struct page page = { out, common_labels };
 
-	for (size_t i = 0; i < ARRAY_SIZE(metrics); i++) {
-		struct samples samples = { .style = style };
-
-		gather(&samples, &metrics[i], result);
-		put_metric(out, &metrics[i], common_labels, &samples);
-		vec_each(sample, &samples.all)
-			free(sample->labels);
-		vec_free(&samples.all);
-	}
+	put_rows(&page, result);
+	put_whole(&page, result, style->interval);
+	end_metric(&page);
 	/* In a stream, this is where one report ends and the next begins. */
 	if (style->interval)
 		fputc('\n', out);
