@@ -57,11 +57,6 @@ static int set_gate(struct options *options, const char *value, struct error *er
 	return 0;
 }
 
-static int set_unit(struct options *options, const char *value, struct error *err)
-{
-	return SET_CHOICE(options->diff.per, "--per", diff_unit_names, value, err);
-}
-
 static int default_lines(struct options *options, struct error *err UNUSED)
 {
 	options->top = options->top ?: USUAL_LINES;
@@ -71,14 +66,14 @@ static int default_lines(struct options *options, struct error *err UNUSED)
 static const struct option_spec specs[] = {
 	{ 0, "fail-above", "PERCENT", "exit 1 if the calls' CPU time grew by more",
 	  .set = set_gate },
-	{ 0, "per", "UNIT", "judge that per run (the default), call or second", .set = set_unit },
-	{ 'T', NULL, "N", "only the first N lines of a table (40)", .set = set_top },
+	{ 0, "per", "UNIT", "judge that per run (the default), call or second",
+	  CHOICE(diff.per, diff_unit_names) },
+	{ 'T', NULL, "N", "only the first N lines of a table (40)", TOP_ROWS },
 };
 
 static const struct option_group diff_options = {
 	.title = "Comparison",
-	.specs = specs,
-	.count = ARRAY_SIZE(specs),
+	SPECS(specs),
 	.operands = 2,
 	.operand_names = "OLD.json and NEW.json",
 	.finish = default_lines,

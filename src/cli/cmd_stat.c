@@ -25,13 +25,6 @@ static int run_stat(const struct options *options)
 	return publish_filled_sheet(options, compare);
 }
 
-static int set_repeats(struct options *options, const char *value, struct error *err)
-{
-	options->repeats = (unsigned int)positive_int(value);
-	return options->repeats ? 0
-				: fail(err, -EINVAL, "-r needs a number above 0, not '%s'", value);
-}
-
 static int check_request(struct options *options, struct error *err)
 {
 	enum target_kind kind = options->request.target.kind;
@@ -48,13 +41,13 @@ static int check_request(struct options *options, struct error *err)
 }
 
 static const struct option_spec specs[] = {
-	{ 'r', NULL, "N", "measure N times, and give the standard deviation", .set = set_repeats },
+	{ 'r', NULL, "N", "measure N times, and give the standard deviation",
+	  NUMBER(repeats, "a number") },
 };
 
 static const struct option_group stat_options = {
 	.title = "Repeats",
-	.specs = specs,
-	.count = ARRAY_SIZE(specs),
+	SPECS(specs),
 	.finish = check_request,
 };
 

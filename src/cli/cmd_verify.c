@@ -34,27 +34,18 @@ static int add_kind(struct options *options, const char *value, struct error *er
 	return fail(err, -EINVAL, "--kind needs null, zero, tmpfs or pipe, not '%s'", value);
 }
 
-static int set_calls(struct options *options, const char *value, struct error *err)
-{
-	options->verify.calls = (unsigned int)positive_int(value);
-	if (!options->verify.calls)
-		return fail(err, -EINVAL, "--calls needs a number above 0, not '%s'", value);
-	return 0;
-}
-
 static const struct option_spec specs[] = {
 	{ 0, "kind", "KIND", "only null, zero, tmpfs or pipe files; may be repeated",
 	  .set = add_kind },
 	{ 0, "calls", "N", "trace this many reads of each file and size (100000)",
-	  .set = set_calls },
+	  NUMBER(verify.calls, "a number") },
 	{ 0, "uncorrected", NULL, "leave the engines' own cost in, to see the check fail",
 	  FLAG(request.uncorrected) },
 };
 
 static const struct option_group verify_options = {
 	.title = "What to compare",
-	.specs = specs,
-	.count = ARRAY_SIZE(specs),
+	SPECS(specs),
 };
 
 static const struct option_group *const groups[] = {

@@ -5,6 +5,8 @@
 #include <limits.h>
 #include <string.h>
 
+#include "cli/values.h"
+
 #define HELP_COLUMN 23
 #define SEE_HELP "; see --help"
 
@@ -83,17 +85,6 @@ static int reject(struct options *options, const struct parser *parser, const ch
 	return fail(err, -EINVAL, "--%s takes no value", spec->name);
 }
 
-static int apply(struct options *options, const struct option_spec *spec, struct error *err)
-{
-	if (spec->set)
-		return spec->set(options, optarg, err);
-	if (spec->argument)
-		*(const char **)((char *)options + spec->offset) = optarg;
-	else
-		*(bool *)((char *)options + spec->offset) = true;
-	return 0;
-}
-
 static int take_operand(struct options *options, const struct option_group *const *groups,
 			const char *word, struct error *err)
 {
@@ -146,7 +137,7 @@ static int take_arguments(struct options *options, const struct option_group *co
 		if (key == -1)
 			code = take_operand(options, groups, argv[optind++], err);
 		else
-			code = spec ? apply(options, spec, err)
+			code = spec ? set_option(options, spec, optarg, err)
 				    : reject(options, &parser, argv[at], err);
 		if (code)
 			return code;
@@ -203,10 +194,6 @@ void options_free(struct options *options)
 	vec_free(&options->operands);
 	vec_free(&options->warnings);
 	vec_free(&options->request.target.ids);
-	vec_each(name, &options->request.only_calls)
-		free(*name);
-	vec_free(&options->request.only_calls);
-	vec_each(name, &options->request.unprobed)
-		free(*name);
-	vec_free(&options->request.unprobed);
+	text_list_free(&options->request.only_calls);
+	text_list_free(&options->request.unprobed);
 }

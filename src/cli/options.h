@@ -20,7 +20,7 @@ struct options {
 	struct bench_request bench;
 	unsigned int repeats; /* of stat; 0 for once */
 	VEC(const char *) operands;
-	size_t top; /* 0 for every row */
+	unsigned int top; /* 0 for every row */
 	enum sort_key sort;
 	const struct format *format;
 	const char *output_path;    /* NULL if none was given */
@@ -37,11 +37,24 @@ struct option_spec {
 	const char *help;
 	/* Returns 0, or -EINVAL with `err` filled. */
 	int (*set)(struct options *options, const char *value, struct error *err);
-	size_t offset; /* without `set`: where in struct options the value goes */
+	bool list; /* `set` gets each item of a list with commas */
+	/* Without `set`, one of the macros below fills in the rest. */
+	size_t offset; /* where in struct options the value goes */
+	const char *const *choices;
+	size_t choice_count;
+	const char *number; /* what an error message calls it */
 };
 
-#define FLAG(field) .offset = offsetof(struct options, field) /* a bool, which it turns on */
-#define TEXT(field) FLAG(field) /* a string, for an option with an argument */
+/* A field of another type does not compile. */
+#define OFFSET(field, type)                                                                        \
+	.offset = _Generic(((struct options *)0)->field, type : offsetof(struct options, field))
+
+#define FLAG(field) OFFSET(field, bool) /* turns it on */
+#define TEXT(field) OFFSET(field, const char *)
+#define NUMBER(field, noun) OFFSET(field, unsigned int), .number = (noun) /* above 0 */
+/* An enum whose values index `names`. */
+#define CHOICE(field, names)                                                                       \
+	OFFSET(field, unsigned int), .choices = (names), .choice_count = ARRAY_SIZE(names)
 #define SPECS(array) .specs = (array), .count = ARRAY_SIZE(array)
 
 struct option_group {
@@ -56,6 +69,8 @@ struct option_group {
 	/* If set, runs after the last option, to check for what is missing and fill in defaults. */
 	int (*finish)(struct options *options, struct error *err);
 };
+
+#define TOP_ROWS NUMBER(top, "a number of rows")
 
 /* options_target.c */
 extern const struct option_group target_options;
@@ -80,9 +95,6 @@ extern const struct option_group general_options;
  */
 int options_parse(struct options *options, const struct option_group *const *groups, int argc,
 		  char *const *argv, struct error *err);
-
-/* For a subcommand that has its own words for -T. */
-int set_top(struct options *options, const char *value, struct error *err);
 
 void options_print_help(FILE *out, const struct option_group *const *groups);
 

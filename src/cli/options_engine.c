@@ -4,22 +4,11 @@
 #include "base/clock.h"
 #include "cli/values.h"
 
-static int set_engine(struct options *options, const char *value, struct error *err)
-{
-	static const char *const engines[] = {
-		[CHOOSE_AUTO] = "auto",
-		[CHOOSE_PROBE] = "probe",
-		[CHOOSE_SAMPLE] = "sample",
-	};
-
-	return SET_CHOICE(options->request.engine, "--engine", engines, value, err);
-}
-
-static int set_probe_type(struct options *options, const char *value, struct error *err)
-{
-	return SET_CHOICE(options->request.probe_type, "--probe-type", probe_type_names, value,
-			  err);
-}
+static const char *const engines[] = {
+	[CHOOSE_AUTO] = "auto",
+	[CHOOSE_PROBE] = "probe",
+	[CHOOSE_SAMPLE] = "sample",
+};
 
 static int add_unprobed(struct options *options, const char *name, struct error *err)
 {
@@ -27,11 +16,6 @@ static int add_unprobed(struct options *options, const char *name, struct error 
 		return fail(err, -EINVAL, "--no-probe needs the names of kernel functions");
 	*vec_push(&options->request.unprobed) = xstrdup(name);
 	return 0;
-}
-
-static int set_unprobed(struct options *options, const char *value, struct error *err)
-{
-	return set_each(options, value, err, add_unprobed);
 }
 
 static void choose_sampling(struct options *options)
@@ -52,11 +36,11 @@ static int check_engine(struct options *options, struct error *err)
 
 static const struct option_spec engine_specs[] = {
 	{ 0, "engine", "ENGINE", "probe, sample, or auto: probes if they attach cheaply",
-	  .set = set_engine },
+	  CHOICE(request.engine, engines) },
 	{ 0, "probe-type", "TYPE", "fentry, kprobe, or auto: the first that attaches",
-	  .set = set_probe_type },
-	{ 0, "no-probe", "LIST", "leave these kernel functions without probes",
-	  .set = set_unprobed },
+	  CHOICE(request.probe_type, probe_type_names) },
+	{ 0, "no-probe", "LIST", "leave these kernel functions without probes", .set = add_unprobed,
+	  .list = true },
 };
 
 const struct option_group engine_options = {
@@ -68,9 +52,11 @@ const struct option_group engine_options = {
 static int set_unwind(struct options *options, const char *value, struct error *err)
 {
 	static const char *const ways[] = { "fp", "dwarf" };
+	int way = choose("--unwind", ways, ARRAY_SIZE(ways), value, err);
 
 	options->request.stacks = true;
-	return SET_CHOICE(options->request.dwarf, "--unwind", ways, value, err);
+	options->request.dwarf = way == 1;
+	return way < 0 ? way : 0;
 }
 
 /* It needs the format, so its group comes after the output's. */

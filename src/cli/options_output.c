@@ -6,29 +6,17 @@
 #define OUTPUT_HELP "write here (- is stdout), in the format of its extension"
 #define SHORTEST_INTERVAL_NS 10000000
 
-int set_top(struct options *options, const char *value, struct error *err)
-{
-	options->top = (size_t)positive_int(value);
-	if (!options->top)
-		return fail(err, -EINVAL, "-T needs a number of rows above 0, not '%s'", value);
-	return 0;
-}
-
-static int set_sort(struct options *options, const char *value, struct error *err)
-{
-	static const char *const keys[] = {
-		[SORT_CPU] = "cpu",
-		[SORT_WAIT] = "wait",
-		[SORT_CALLS] = "calls",
-		[SORT_ERRORS] = "errors",
-	};
-
-	return SET_CHOICE(options->sort, "--sort", keys, value, err);
-}
+static const char *const sort_keys[] = {
+	[SORT_CPU] = "cpu",
+	[SORT_WAIT] = "wait",
+	[SORT_CALLS] = "calls",
+	[SORT_ERRORS] = "errors",
+};
 
 static const struct option_spec table_specs[] = {
-	{ 'T', NULL, "N", "only the top N rows of a table; JSON is never trimmed", .set = set_top },
-	{ 0, "sort", "KEY", "order by cpu (the default), wait, calls or errors", .set = set_sort },
+	{ 'T', NULL, "N", "only the top N rows of a table; JSON is never trimmed", TOP_ROWS },
+	{ 0, "sort", "KEY", "order by cpu (the default), wait, calls or errors",
+	  CHOICE(sort, sort_keys) },
 };
 
 const struct option_group table_options = {

@@ -20,6 +20,8 @@ static int add_process(struct options *options, const char *value, struct error 
 	struct target_spec *target = &options->request.target;
 	pid_t pid = positive_int(value);
 
+	if (choose_target(options, TARGET_PROCESSES, err))
+		return -EINVAL;
 	if (!pid)
 		return fail(err, -EINVAL, "-p needs a process id, a number above 0, not '%s'",
 			    value);
@@ -29,12 +31,6 @@ static int add_process(struct options *options, const char *value, struct error 
 	}
 	*vec_push(&target->ids) = pid;
 	return 0;
-}
-
-static int set_processes(struct options *options, const char *value, struct error *err)
-{
-	return choose_target(options, TARGET_PROCESSES, err)
-		       ?: set_each(options, value, err, add_process);
 }
 
 static int set_thread(struct options *options, const char *value, struct error *err)
@@ -78,7 +74,7 @@ static int require_target(struct options *options, struct error *err)
 
 static const struct option_spec target_specs[] = {
 	{ 'p', NULL, "PID[,PID]", "these processes, with their threads and descendants",
-	  .set = set_processes },
+	  .set = add_process, .list = true },
 	{ 't', NULL, "TID", "this one thread", .set = set_thread },
 	/* process_options shows only those above. */
 	{ 'G', NULL, "CGROUP", "this cgroup (v2), with those below it", .set = set_cgroup },
@@ -124,22 +120,13 @@ static int add_call(struct options *options, const char *name, struct error *err
 	return 0;
 }
 
-static int set_calls(struct options *options, const char *value, struct error *err)
-{
-	return set_each(options, value, err, add_call);
-}
-
-static int set_grouping(struct options *options, const char *value, struct error *err)
-{
-	return SET_CHOICE(options->request.by, "--by", grouping_names, value, err);
-}
-
 static const struct option_spec tracing_specs[] = {
 	{ 'd', NULL, "SECONDS", "stop after this long (else at Ctrl-C or the target's end)",
 	  .set = set_duration },
-	{ 'e', NULL, "LIST", "only these calls, such as read,write", .set = set_calls },
+	{ 'e', NULL, "LIST", "only these calls, such as read,write", .set = add_call,
+	  .list = true },
 	{ 0, "by", "KEY", "a row per call, kind (of file), file, thread or process",
-	  .set = set_grouping },
+	  CHOICE(request.by, grouping_names) },
 	{ 0, "no-children", NULL, "leave out the target's child processes",
 	  FLAG(request.target.no_children) },
 };

@@ -53,13 +53,42 @@ int choose(const char *option, const char *const *names, size_t count, const cha
 	return fail(err, -EINVAL, "%s needs %s, not '%s'", option, list, value);
 }
 
-int set_each(struct options *options, const char *list, struct error *err,
-	     int (*set)(struct options *options, const char *item, struct error *err))
+static int set_each(struct options *options, const struct option_spec *spec, const char *list,
+		    struct error *err)
 {
 	AUTO_FREE char *copy = xstrdup(list);
 	int code = 0;
 
 	for (char *rest = copy; rest && !code;)
-		code = set(options, strsep(&rest, ","), err);
+		code = spec->set(options, strsep(&rest, ","), err);
 	return code;
+}
+
+int set_option(struct options *options, const struct option_spec *spec, const char *value,
+	       struct error *err)
+{
+	AUTO_FREE char *option =
+		spec->name ? xasprintf("--%s", spec->name) : xasprintf("-%c", spec->letter);
+	void *field = (char *)options + spec->offset;
+
+	if (spec->set)
+		return spec->list ? set_each(options, spec, value, err)
+				  : spec->set(options, value, err);
+	if (spec->choices) {
+		int chosen = choose(option, spec->choices, spec->choice_count, value, err);
+
+		if (chosen < 0)
+			return chosen;
+		*(unsigned int *)field = (unsigned int)chosen;
+	} else if (spec->number) {
+		if (!positive_int(value))
+			return fail(err, -EINVAL, "%s needs %s above 0, not '%s'", option,
+				    spec->number, value);
+		*(unsigned int *)field = (unsigned int)positive_int(value);
+	} else if (spec->argument) {
+		*(const char **)field = value;
+	} else {
+		*(bool *)field = true;
+	}
+	return 0;
 }

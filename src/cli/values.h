@@ -13,16 +13,9 @@ char *list_choices(const char *const *names, size_t count);
 int choose(const char *option, const char *const *names, size_t count, const char *value,
 	   struct error *err);
 
-/* Sets an enum whose values index `names`, and gives 0 or -EINVAL. */
-#define SET_CHOICE(field, option, names, value, err)                                               \
-	({                                                                                         \
-		int chosen = choose(option, names, ARRAY_SIZE(names), value, err);                 \
-		chosen < 0 ? chosen : ((field) = chosen, 0);                                       \
-	})
-
 /* Reads the value of the option with this letter as seconds above 0. */
 int parse_seconds(char option, const char *value, uint64_t *ns, struct error *err);
 
-/* Applies `set` to each item of a list with commas. */
-int set_each(struct options *options, const char *list, struct error *err,
-	     int (*set)(struct options *options, const char *item, struct error *err));
+/* Does what the option's row says. `value` is NULL for an option that takes none. */
+int set_option(struct options *options, const struct option_spec *spec, const char *value,
+	       struct error *err);
