@@ -5,7 +5,6 @@
 
 #include "bench/bench.h"
 #include "cli/command.h"
-#include "cli/publish.h"
 #include "cli/status.h"
 
 static bool is_chosen(const struct options *options, const struct experiment *experiment)
@@ -114,10 +113,6 @@ static const struct option_group bench_options = {
 /* It needs the format, so it comes after the output's group. */
 static const struct option_group checks = { .finish = check_choice };
 
-static const struct option_group *const groups[] = {
-	&bench_options, &sheet_output_options, &checks, &general_options, NULL,
-};
-
 const struct command bench_command = {
 	.name = "bench",
 	.summary = "measure what this machine charges for reaching the kernel",
@@ -131,6 +126,6 @@ const struct command bench_command = {
 		 "  chain  many calls for one crossing: a chain in the module, and io_uring\n",
 	.epilogue = "Example:\n  syscall-split bench gates -o gates.json\n\n"
 		    "Exit status: 0; 2 for wrong usage; 125 if it cannot measure.\n",
-	.groups = groups,
+	.groups = GROUPS(&bench_options, &sheet_output_options, &checks, &general_options),
 	.run = run_bench,
 };

@@ -4,7 +4,6 @@
 
 #include "analysis/diff.h"
 #include "cli/command.h"
-#include "cli/publish.h"
 #include "cli/status.h"
 #include "store/load.h"
 
@@ -37,11 +36,6 @@ static int compare(const struct options *options, struct sheet *sheet, struct er
 	pass_on_notes(sheet, "old", &before);
 	pass_on_notes(sheet, "new", &after);
 	return fails ? STATUS_DIFFERENT : STATUS_OK;
-}
-
-static int run_diff(const struct options *options)
-{
-	return publish_filled_sheet(options, compare);
 }
 
 static int set_gate(struct options *options, const char *value, struct error *err)
@@ -79,13 +73,6 @@ static const struct option_group diff_options = {
 	.finish = default_lines,
 };
 
-static const struct option_group *const groups[] = {
-	&diff_options,
-	&sheet_output_options,
-	&general_options,
-	NULL,
-};
-
 const struct command diff_command = {
 	.name = "diff",
 	.summary = "compare two saved results",
@@ -95,6 +82,6 @@ const struct command diff_command = {
 	.epilogue =
 		"Example:\n  syscall-split diff main.json branch.json --fail-above 25\n\n"
 		"Exit status: 0; 1 if --fail-above is exceeded; 2 for wrong usage; 125 for a\nfile that cannot be read.\n",
-	.groups = groups,
-	.run = run_diff,
+	.groups = GROUPS(&diff_options, &sheet_output_options, &general_options),
+	.fill = compare,
 };

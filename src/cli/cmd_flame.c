@@ -29,11 +29,6 @@ static int run_flame(const struct options *options)
 
 static const struct option_group defaults = { .finish = default_to_svg };
 
-static const struct option_group *const groups[] = {
-	&target_options, &tracing_options, &engine_options,  &defaults,
-	&output_options, &stack_options,   &general_options, NULL,
-};
-
 const struct command flame_command = {
 	.name = "flame",
 	.summary = "draw a flame graph of the time in system calls",
@@ -46,6 +41,7 @@ const struct command flame_command = {
 		"Examples:\n"
 		"  sudo syscall-split flame --unwind dwarf -- find /usr -name '*.h'\n"
 		"  sudo syscall-split flame --wait -p 1234 -d 10 -o server.folded\n\n" TRACING_STATUS_HELP,
-	.groups = groups,
+	.groups = GROUPS(&target_options, &tracing_options, &engine_options, &defaults,
+			 &output_options, &stack_options, &general_options),
 	.run = run_flame,
 };

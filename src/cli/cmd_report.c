@@ -2,7 +2,6 @@
 #include <errno.h>
 
 #include "cli/command.h"
-#include "cli/publish.h"
 #include "cli/status.h"
 #include "store/load.h"
 
@@ -25,10 +24,6 @@ static int run_report(const struct options *options)
 
 static const struct option_group file_operand = { .operands = 1, .operand_names = "FILE.json" };
 
-static const struct option_group *const groups[] = {
-	&file_operand, &table_options, &output_options, &general_options, NULL,
-};
-
 const struct command report_command = {
 	.name = "report",
 	.summary = "show a saved result in any format",
@@ -38,6 +33,6 @@ const struct command report_command = {
 	.epilogue =
 		"Example:\n  syscall-split report run.json -o run.html\n\n"
 		"Exit status: 0; 2 for wrong usage; 125 for a file that cannot be read or shown.\n",
-	.groups = groups,
+	.groups = GROUPS(&file_operand, &table_options, &output_options, &general_options),
 	.run = run_report,
 };

@@ -3,7 +3,6 @@
 
 #include "check/stat.h"
 #include "cli/command.h"
-#include "cli/publish.h"
 
 static int compare(const struct options *options, struct sheet *sheet, struct error *err)
 {
@@ -18,11 +17,6 @@ static int compare(const struct options *options, struct sheet *sheet, struct er
 			"Watching %u windows: untraced under perf stat, and traced, in turn.\n",
 			2 * repeats);
 	return stat_compare(&options->request, options->duration_ns, repeats, sheet, err);
-}
-
-static int run_stat(const struct options *options)
-{
-	return publish_filled_sheet(options, compare);
 }
 
 static int check_request(struct options *options, struct error *err)
@@ -51,11 +45,6 @@ static const struct option_group stat_options = {
 	.finish = check_request,
 };
 
-static const struct option_group *const groups[] = {
-	&process_options,      &tracing_options, &stat_options, &engine_options,
-	&sheet_output_options, &general_options, NULL,
-};
-
 const struct command stat_command = {
 	.name = "stat",
 	.summary = "put the split beside the real perf stat",
@@ -65,6 +54,7 @@ const struct command stat_command = {
 		"runs twice. -p and -t need -d, and give rates.\n",
 	.epilogue =
 		"Example:\n  sudo syscall-split stat -r 3 -- find /usr -name nothing\n\n" TRACING_STATUS_HELP,
-	.groups = groups,
-	.run = run_stat,
+	.groups = GROUPS(&process_options, &tracing_options, &stat_options, &engine_options,
+			 &sheet_output_options, &general_options),
+	.fill = compare,
 };

@@ -7,7 +7,6 @@
 #include "base/clock.h"
 #include "capture/capture.h"
 #include "cli/command.h"
-#include "cli/publish.h"
 #include "cli/signals.h"
 #include "cli/status.h"
 #include "system/host/facts.h"
@@ -210,11 +209,6 @@ int run_trace(const struct options *options)
 	return status == STATUS_OK ? its_status : status;
 }
 
-static const struct option_group *const groups[] = {
-	&target_options, &tracing_options, &engine_options, &table_options,   &output_options,
-	&live_options,	 &stack_options,   &light_options,  &general_options, NULL,
-};
-
 const struct command trace_command = {
 	.usage = "[options] TARGET",
 	.about =
@@ -227,6 +221,8 @@ const struct command trace_command = {
 		"  sudo syscall-split -o find.json -- find /usr -name '*.h'\n"
 		"\n"
 		"The report goes to standard output, or with a command to standard error.\n" TRACING_STATUS_HELP,
-	.groups = groups,
+	.groups = GROUPS(&target_options, &tracing_options, &engine_options, &table_options,
+			 &output_options, &live_options, &stack_options, &light_options,
+			 &general_options),
 	.run = run_trace,
 };

@@ -5,7 +5,6 @@
 
 #include "check/verify.h"
 #include "cli/command.h"
-#include "cli/publish.h"
 #include "cli/status.h"
 #include "system/timing/readable.h"
 
@@ -16,11 +15,6 @@ static int compare(const struct options *options, struct sheet *sheet, struct er
 	int mismatches = verify(&options->verify, &options->request, sheet, err);
 
 	return mismatches > 0 ? STATUS_DIFFERENT : mismatches;
-}
-
-static int run_verify(const struct options *options)
-{
-	return publish_filled_sheet(options, compare);
 }
 
 static int add_kind(struct options *options, const char *value, struct error *err)
@@ -48,10 +42,6 @@ static const struct option_group verify_options = {
 	SPECS(specs),
 };
 
-static const struct option_group *const groups[] = {
-	&verify_options, &engine_options, &sheet_output_options, &general_options, NULL,
-};
-
 const struct command verify_command = {
 	.name = "verify",
 	.summary = "check the engines against the kernel module",
@@ -66,6 +56,6 @@ const struct command verify_command = {
 		"\n"
 		"Exit status: 0; 1 for a mismatch, which is a difference beyond 20% and beyond\n"
 		"both intervals; 2 for wrong usage; 125 if it cannot measure.\n",
-	.groups = groups,
-	.run = run_verify,
+	.groups = GROUPS(&verify_options, &engine_options, &sheet_output_options, &general_options),
+	.fill = compare,
 };

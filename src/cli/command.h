@@ -1,7 +1,7 @@
 /* A subcommand is a file that defines one of these, and a row in main.c. */
 #pragma once
 
-#include "cli/options.h"
+#include "cli/publish.h"
 #include "cli/values.h"
 
 struct command {
@@ -12,7 +12,10 @@ struct command {
 	const char *epilogue; /* and what follows them */
 	const struct option_group *const *groups;  /* ends with NULL */
 	int (*run)(const struct options *options); /* returns the exit status */
+	sheet_filler fill; /* in place of `run`, if its output is one sheet */
 };
+
+#define GROUPS(...) ((const struct option_group *const[]){ __VA_ARGS__, NULL })
 
 #define TRACING_STATUS_HELP                                                                        \
 	"Exit status: 0; 2 for wrong usage; 125 if tracing fails; or the command's own.\n"

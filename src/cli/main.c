@@ -87,7 +87,8 @@ int main(int argc, char **argv)
 	} else {
 		vec_each(warning, &options.warnings)
 			print_message(*warning);
-		return command->run(&options);
+		return command->fill ? publish_filled_sheet(&options, command->fill)
+				     : command->run(&options);
 	}
 
 	if (fflush(stdout) && errno != EPIPE) {
