@@ -96,17 +96,14 @@ static int check_choice(struct options *options, struct error *err)
 	return 0;
 }
 
-static const struct option_spec specs[] = {
-	{ 0, "file", "PATH", "for read: time this file alone", TEXT(bench.file) },
-	{ 0, "dump-vdso", "FILE", "also write the vDSO here, for objdump -d",
-	  TEXT(bench.vdso_path) },
-	{ 0, "runs", "N", "time each row N times, and not for a set time", .set = set_runs },
-	{ 0, "fifo", NULL, "run under SCHED_FIFO", FLAG(bench.fifo) },
-};
-
 static const struct option_group bench_options = {
 	.title = "Experiments",
-	SPECS(specs),
+	OPTIONS({ 0, "file", "PATH", "for read: time this file alone", TEXT(bench.file) },
+		{ 0, "dump-vdso", "FILE", "also write the vDSO here, for objdump -d",
+		  TEXT(bench.vdso_path) },
+		{ 0, "runs", "N", "time each row N times, and not for a set time",
+		  .set = set_runs },
+		{ 0, "fifo", NULL, "run under SCHED_FIFO", FLAG(bench.fifo) }),
 	.operands = 1,
 };
 

@@ -57,17 +57,13 @@ static int default_lines(struct options *options, struct error *err UNUSED)
 	return 0;
 }
 
-static const struct option_spec specs[] = {
-	{ 0, "fail-above", "PERCENT", "exit 1 if the calls' CPU time grew by more",
-	  .set = set_gate },
-	{ 0, "per", "UNIT", "judge that per run (the default), call or second",
-	  CHOICE(diff.per, diff_unit_names) },
-	{ 'T', NULL, "N", "only the first N lines of a table (40)", TOP_ROWS },
-};
-
 static const struct option_group diff_options = {
 	.title = "Comparison",
-	SPECS(specs),
+	OPTIONS({ 0, "fail-above", "PERCENT", "exit 1 if the calls' CPU time grew by more",
+		  .set = set_gate },
+		{ 0, "per", "UNIT", "judge that per run (the default), call or second",
+		  CHOICE(diff.per, diff_unit_names) },
+		{ 'T', NULL, "N", "only the first N lines of a table (40)", TOP_ROWS }),
 	.operands = 2,
 	.operand_names = "OLD.json and NEW.json",
 	.finish = default_lines,

@@ -34,14 +34,10 @@ static int check_request(struct options *options, struct error *err)
 	return 0;
 }
 
-static const struct option_spec specs[] = {
-	{ 'r', NULL, "N", "measure N times, and give the standard deviation",
-	  NUMBER(repeats, "a number") },
-};
-
 static const struct option_group stat_options = {
 	.title = "Repeats",
-	SPECS(specs),
+	OPTIONS({ 'r', NULL, "N", "measure N times, and give the standard deviation",
+		  NUMBER(repeats, "a number") }),
 	.finish = check_request,
 };
 

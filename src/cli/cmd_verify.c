@@ -28,18 +28,14 @@ static int add_kind(struct options *options, const char *value, struct error *er
 	return fail(err, -EINVAL, "--kind needs null, zero, tmpfs or pipe, not '%s'", value);
 }
 
-static const struct option_spec specs[] = {
-	{ 0, "kind", "KIND", "only null, zero, tmpfs or pipe files; may be repeated",
-	  .set = add_kind },
-	{ 0, "calls", "N", "trace this many reads of each file and size (100000)",
-	  NUMBER(verify.calls, "a number") },
-	{ 0, "uncorrected", NULL, "leave the engines' own cost in, to see the check fail",
-	  FLAG(request.uncorrected) },
-};
-
 static const struct option_group verify_options = {
 	.title = "What to compare",
-	SPECS(specs),
+	OPTIONS({ 0, "kind", "KIND", "only null, zero, tmpfs or pipe files; may be repeated",
+		  .set = add_kind },
+		{ 0, "calls", "N", "trace this many reads of each file and size (100000)",
+		  NUMBER(verify.calls, "a number") },
+		{ 0, "uncorrected", NULL, "leave the engines' own cost in, to see the check fail",
+		  FLAG(request.uncorrected) }),
 };
 
 const struct command verify_command = {

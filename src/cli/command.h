@@ -2,7 +2,6 @@
 #pragma once
 
 #include "cli/publish.h"
-#include "cli/values.h"
 
 struct command {
 	const char *name;     /* NULL for the one that runs when none is named */

@@ -56,6 +56,7 @@ struct option_spec {
 #define CHOICE(field, names)                                                                       \
 	OFFSET(field, unsigned int), .choices = (names), .choice_count = ARRAY_SIZE(names)
 #define SPECS(array) .specs = (array), .count = ARRAY_SIZE(array)
+#define OPTIONS(...) SPECS(((const struct option_spec[]){ __VA_ARGS__ }))
 
 struct option_group {
 	const char *title;
@@ -99,3 +100,18 @@ int options_parse(struct options *options, const struct option_group *const *gro
 void options_print_help(FILE *out, const struct option_group *const *groups);
 
 void options_free(struct options *options);
+
+/* For setters. What fails gives -EINVAL, with `err` filled. */
+
+/* Returns 0 unless `text` is all digits and from 1 to INT_MAX. */
+int positive_int(const char *text);
+
+/* Returns `a, b or c`, which the caller frees. */
+char *list_choices(const char *const *names, size_t count);
+
+/* Returns the place of `value` among `names`, or -EINVAL. */
+int choose(const char *option, const char *const *names, size_t count, const char *value,
+	   struct error *err);
+
+/* Reads the value of the option with this letter as seconds above 0. */
+int parse_seconds(char option, const char *value, uint64_t *ns, struct error *err);

@@ -2,7 +2,7 @@
 #include <errno.h>
 
 #include "base/clock.h"
-#include "cli/values.h"
+#include "cli/options.h"
 
 static const char *const engines[] = {
 	[CHOOSE_AUTO] = "auto",
@@ -34,18 +34,14 @@ static int check_engine(struct options *options, struct error *err)
 	return 0;
 }
 
-static const struct option_spec engine_specs[] = {
-	{ 0, "engine", "ENGINE", "probe, sample, or auto: probes if they attach cheaply",
-	  CHOICE(request.engine, engines) },
-	{ 0, "probe-type", "TYPE", "fentry, kprobe, or auto: the first that attaches",
-	  CHOICE(request.probe_type, probe_type_names) },
-	{ 0, "no-probe", "LIST", "leave these kernel functions without probes", .set = add_unprobed,
-	  .list = true },
-};
-
 const struct option_group engine_options = {
 	.title = "How to split",
-	SPECS(engine_specs),
+	OPTIONS({ 0, "engine", "ENGINE", "probe, sample, or auto: probes if they attach cheaply",
+		  CHOICE(request.engine, engines) },
+		{ 0, "probe-type", "TYPE", "fentry, kprobe, or auto: the first that attaches",
+		  CHOICE(request.probe_type, probe_type_names) },
+		{ 0, "no-probe", "LIST", "leave these kernel functions without probes",
+		  .set = add_unprobed, .list = true }),
 	.finish = check_engine,
 };
 
@@ -76,16 +72,14 @@ static int imply_stacks(struct options *options, struct error *err)
 	return 0;
 }
 
-static const struct option_spec stack_specs[] = {
-	{ 0, "stacks", NULL, "keep stacks in the result, for a flame graph", FLAG(request.stacks) },
-	{ 0, "unwind", "fp|dwarf", "dwarf is for programs without frame pointers",
-	  .set = set_unwind },
-	{ 0, "wait", NULL, "add the stacks of time off the CPU", FLAG(request.wait_stacks) },
-};
-
 const struct option_group stack_options = {
 	.title = "Stacks",
-	SPECS(stack_specs),
+	OPTIONS({ 0, "stacks", NULL, "keep stacks in the result, for a flame graph",
+		  FLAG(request.stacks) },
+		{ 0, "unwind", "fp|dwarf", "dwarf is for programs without frame pointers",
+		  .set = set_unwind },
+		{ 0, "wait", NULL, "add the stacks of time off the CPU",
+		  FLAG(request.wait_stacks) }),
 	.finish = imply_stacks,
 };
 
@@ -109,13 +103,9 @@ static int check_light(struct options *options, struct error *err)
 	return 0;
 }
 
-static const struct option_spec light_specs[] = {
-	{ 0, "light", NULL, "cost the machine little, and only estimate the counts",
-	  FLAG(request.light) },
-};
-
 const struct option_group light_options = {
 	.title = "In production",
-	SPECS(light_specs),
+	OPTIONS({ 0, "light", NULL, "cost the machine little, and only estimate the counts",
+		  FLAG(request.light) }),
 	.finish = check_light,
 };

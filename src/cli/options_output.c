@@ -1,7 +1,7 @@
 /* The options that say what is printed: which rows, in which format, where, and how often. */
 #include <errno.h>
 
-#include "cli/values.h"
+#include "cli/options.h"
 
 #define OUTPUT_HELP "write here (- is stdout), in the format of its extension"
 #define SHORTEST_INTERVAL_NS 10000000
@@ -13,15 +13,12 @@ static const char *const sort_keys[] = {
 	[SORT_ERRORS] = "errors",
 };
 
-static const struct option_spec table_specs[] = {
-	{ 'T', NULL, "N", "only the top N rows of a table; JSON is never trimmed", TOP_ROWS },
-	{ 0, "sort", "KEY", "order by cpu (the default), wait, calls or errors",
-	  CHOICE(sort, sort_keys) },
-};
-
 const struct option_group table_options = {
 	.title = "Rows",
-	SPECS(table_specs),
+	OPTIONS({ 'T', NULL, "N", "only the top N rows of a table; JSON is never trimmed",
+		  TOP_ROWS },
+		{ 0, "sort", "KEY", "order by cpu (the default), wait, calls or errors",
+		  CHOICE(sort, sort_keys) }),
 };
 
 static int choose_format(struct options *options, bool for_sheet, const char *value,
@@ -68,15 +65,11 @@ static int default_format(struct options *options, struct error *err UNUSED)
 	return 0;
 }
 
-static const struct option_spec output_specs[] = {
-	{ 0, "format", "FORMAT", "table, json, csv, html, prometheus, svg or folded",
-	  .set = set_format },
-	{ 'o', NULL, "FILE", OUTPUT_HELP, .set = set_output },
-};
-
 const struct option_group output_options = {
 	.title = "Output",
-	SPECS(output_specs),
+	OPTIONS({ 0, "format", "FORMAT", "table, json, csv, html, prometheus, svg or folded",
+		  .set = set_format },
+		{ 'o', NULL, "FILE", OUTPUT_HELP, .set = set_output }),
 	.finish = default_format,
 };
 
@@ -90,14 +83,10 @@ static int default_sheet_format(struct options *options, struct error *err)
 	return 0;
 }
 
-static const struct option_spec sheet_output_specs[] = {
-	{ 0, "format", "FORMAT", "table, json, csv or html", .set = set_sheet_format },
-	{ 'o', NULL, "FILE", OUTPUT_HELP, .set = set_output },
-};
-
 const struct option_group sheet_output_options = {
 	.title = "Output",
-	SPECS(sheet_output_specs),
+	OPTIONS({ 0, "format", "FORMAT", "table, json, csv or html", .set = set_sheet_format },
+		{ 'o', NULL, "FILE", OUTPUT_HELP, .set = set_output }),
 	.finish = default_sheet_format,
 };
 
@@ -119,24 +108,16 @@ static int check_interval(struct options *options, struct error *err)
 	return 0;
 }
 
-static const struct option_spec live_specs[] = {
-	{ 'i', NULL, "SECONDS", "also report at this interval; a terminal redraws in place",
-	  .set = set_interval },
-};
-
 const struct option_group live_options = {
 	.title = "While it runs",
-	SPECS(live_specs),
+	OPTIONS({ 'i', NULL, "SECONDS", "also report at this interval; a terminal redraws in place",
+		  .set = set_interval }),
 	.finish = check_interval,
-};
-
-static const struct option_spec general_specs[] = {
-	{ 0, "verbose", NULL, "show libbpf's log", FLAG(request.verbose) },
-	{ 'h', "help", NULL, "show this help", FLAG(help) },
-	{ 0, "version", NULL, "show the version", FLAG(version) },
 };
 
 const struct option_group general_options = {
 	.title = "General",
-	SPECS(general_specs),
+	OPTIONS({ 0, "verbose", NULL, "show libbpf's log", FLAG(request.verbose) },
+		{ 'h', "help", NULL, "show this help", FLAG(help) },
+		{ 0, "version", NULL, "show the version", FLAG(version) }),
 };

@@ -1,7 +1,7 @@
 /* The options that say whom to trace, for how long, and what to count. */
 #include <errno.h>
 
-#include "cli/values.h"
+#include "cli/options.h"
 
 #define TARGETS "-p PID, -t TID, -G CGROUP, -a or -- COMMAND"
 
@@ -120,18 +120,14 @@ static int add_call(struct options *options, const char *name, struct error *err
 	return 0;
 }
 
-static const struct option_spec tracing_specs[] = {
-	{ 'd', NULL, "SECONDS", "stop after this long (else at Ctrl-C or the target's end)",
-	  .set = set_duration },
-	{ 'e', NULL, "LIST", "only these calls, such as read,write", .set = add_call,
-	  .list = true },
-	{ 0, "by", "KEY", "a row per call, kind (of file), file, thread or process",
-	  CHOICE(request.by, grouping_names) },
-	{ 0, "no-children", NULL, "leave out the target's child processes",
-	  FLAG(request.target.no_children) },
-};
-
 const struct option_group tracing_options = {
 	.title = "What to count",
-	SPECS(tracing_specs),
+	OPTIONS({ 'd', NULL, "SECONDS", "stop after this long (else at Ctrl-C or the target's end)",
+		  .set = set_duration },
+		{ 'e', NULL, "LIST", "only these calls, such as read,write", .set = add_call,
+		  .list = true },
+		{ 0, "by", "KEY", "a row per call, kind (of file), file, thread or process",
+		  CHOICE(request.by, grouping_names) },
+		{ 0, "no-children", NULL, "leave out the target's child processes",
+		  FLAG(request.target.no_children) }),
 };
