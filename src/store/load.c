@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <json-c/json.h>
 #include <limits.h>
 #include <math.h>
 #include <string.h>
@@ -10,7 +11,7 @@
 #include "analysis/advice.h"
 #include "analysis/merge.h"
 #include "base/text.h"
-#include "store/values.h"
+#include "store/save.h"
 
 #define MAX_BYTES ((size_t)STORE_MAX_MIB << 20)
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"

@@ -1,59 +1,105 @@
 #include "store/save.h"
 
+#include <json-c/json.h>
 #include <string.h>
 
-#include "store/values.h"
+#define SUM_DECIMALS 0
+#define MEAN_DECIMALS 2
+#define SHARE_DECIMALS 4
 
-static json_object *figures(const char *const *names, const double *values, int size, int decimals)
+/* Left to itself, json-c would print 0.1 as 0.10000000000000001. */
+static json_object *figure_json(double value, int decimals)
 {
-	json_object *object = json_object_new_object();
+	if (!isfinite(value))
+		return NULL;
+	/* With an exponent, since json-c cannot read an integer this large. */
+	if (value >= 0x1p64)
+		return json_object_new_double(value);
+
+	AUTO_FREE char *digits = xasprintf("%.*f", decimals, value == 0 ? 0 : value);
+	size_t length = strlen(digits);
+
+	while (decimals && digits[length - 1] == '0' && digits[length - 2] != '.')
+		digits[--length] = '\0';
+	return json_object_new_double_s(value, digits);
+}
+
+static json_object *count_json(uint64_t value)
+{
+	return json_object_new_uint64(value);
+}
+
+static json_object *string_json(const char *text)
+{
+	if (!text)
+		return NULL;
+
+	AUTO_FREE char *safe = text_safe(text);
+
+	return json_object_new_string(safe);
+}
+
+/* As always in json-c, null is NULL, and an object owns what is put into it. */
+static json_object *put_member(json_object *object, const char *key, json_object *value)
+{
+	AUTO_FREE char *safe = text_safe(key);
+
+	json_object_object_add(object, safe, value);
+	return value;
+}
+
+static json_object *append(json_object *array, json_object *item)
+{
+	json_object_array_add(array, item);
+	return item;
+}
+
+static void put_figures(json_object *object, const char *key, const char *const *names,
+			const double *values, int size, int decimals)
+{
+	json_object *inner = put_member(object, key, json_object_new_object());
 
 	for (int i = 0; i < size; i++)
-		put_member(object, names[i], figure_json(values[i], decimals));
-	return object;
+		put_member(inner, names[i], figure_json(values[i], decimals));
 }
 
-static json_object *errnos_json(const struct row *row)
+static void put_errnos(json_object *object, const struct row *row)
 {
-	json_object *object = json_object_new_object();
+	json_object *errnos = put_member(object, "errnos", json_object_new_object());
 
 	vec_each(error, &row->errnos)
-		put_member(object, error->name, count_json(error->count));
-	return object;
+		put_member(errnos, error->name, count_json(error->count));
 }
 
-static json_object *latency_json(const struct latency *latency)
+static void put_latency(json_object *object, const struct latency *latency)
 {
-	json_object *object = json_object_new_object();
-	json_object *histogram = json_object_new_array();
+	json_object *inner = put_member(object, "latency_ns", json_object_new_object());
+
+	put_member(inner, "p50", figure_json(latency->p50_ns, MEAN_DECIMALS));
+	put_member(inner, "p99", figure_json(latency->p99_ns, MEAN_DECIMALS));
+	put_member(inner, "max", figure_json(latency->max_ns, MEAN_DECIMALS));
+
+	json_object *histogram = put_member(inner, "histogram", json_object_new_array());
 
 	vec_each(bucket, &latency->histogram) {
-		json_object *triple = json_object_new_array();
+		json_object *triple = append(histogram, json_object_new_array());
 
-		json_object_array_add(triple, figure_json(bucket->from_ns, MEAN_DECIMALS));
-		json_object_array_add(triple, figure_json(bucket->to_ns, MEAN_DECIMALS));
-		json_object_array_add(triple, count_json(bucket->calls));
-		json_object_array_add(histogram, triple);
+		append(triple, figure_json(bucket->from_ns, MEAN_DECIMALS));
+		append(triple, figure_json(bucket->to_ns, MEAN_DECIMALS));
+		append(triple, count_json(bucket->calls));
 	}
-	put_member(object, "p50", figure_json(latency->p50_ns, MEAN_DECIMALS));
-	put_member(object, "p99", figure_json(latency->p99_ns, MEAN_DECIMALS));
-	put_member(object, "max", figure_json(latency->max_ns, MEAN_DECIMALS));
-	put_member(object, "histogram", histogram);
-	return object;
 }
 
-static json_object *op_top_json(const struct row *row)
+static void put_op_top(json_object *object, const struct row *row)
 {
-	json_object *array = json_object_new_array();
+	json_object *array = put_member(object, "op_top", json_object_new_array());
 
 	vec_each(top, &row->op_top) {
-		json_object *object = json_object_new_object();
+		json_object *item = append(array, json_object_new_object());
 
-		put_member(object, "function", string_json(top->function));
-		put_member(object, "share", figure_json(top->share, SHARE_DECIMALS));
-		json_object_array_add(array, object);
+		put_member(item, "function", string_json(top->function));
+		put_member(item, "share", figure_json(top->share, SHARE_DECIMALS));
 	}
-	return array;
 }
 
 static json_object *id_json(int value)
@@ -87,16 +133,14 @@ static json_object *row_json(const struct row *row, enum grouping by)
 	put_member(object, "calls_ci95", figure_json(row->calls_ci95, SUM_DECIMALS));
 	put_member(object, "bytes", row->has_bytes ? count_json(row->bytes) : NULL);
 	put_member(object, "errors", count_json(row->errors));
-	put_member(object, "errnos", errnos_json(row));
+	put_errnos(object, row);
 	put_member(object, "interrupted", count_json(row->interrupted));
-	put_member(object, "mean_ns",
-		   figures(column_names, row->mean_ns, COL_COUNT, MEAN_DECIMALS));
-	put_member(object, "ci95_ns",
-		   figures(column_names, row->ci95_ns, COL_COUNT, MEAN_DECIMALS));
-	put_member(object, "sum_ns", figures(column_names, row->sum_ns, COL_COUNT, SUM_DECIMALS));
+	put_figures(object, "mean_ns", column_names, row->mean_ns, COL_COUNT, MEAN_DECIMALS);
+	put_figures(object, "ci95_ns", column_names, row->ci95_ns, COL_COUNT, MEAN_DECIMALS);
+	put_figures(object, "sum_ns", column_names, row->sum_ns, COL_COUNT, SUM_DECIMALS);
 	put_member(object, "runq_ns", figure_json(row->runq_ns, SUM_DECIMALS));
-	put_member(object, "latency_ns", latency_json(&row->latency));
-	put_member(object, "op_top", op_top_json(row));
+	put_latency(object, &row->latency);
+	put_op_top(object, row);
 	return object;
 }
 
@@ -125,57 +169,86 @@ static int write_row(json_object *placeholder, struct printbuf *buffer, int leve
 }
 
 /* A row takes json-c 10 KiB, and there can be thousands. This builds each only to write it. */
-static json_object *deferred_row(FILE *out, const struct result *result, const struct row *row)
+static void put_rows(json_object *object, FILE *out, const struct result *result)
 {
-	struct deferred *deferred = xcalloc(1, sizeof(*deferred));
-	json_object *placeholder = json_object_new_boolean(false);
+	json_object *array = put_member(object, "rows", json_object_new_array());
 
-	*deferred = (struct deferred){ row, result->by, out };
-	json_object_set_serializer(placeholder, write_row, deferred, json_object_free_userdata);
-	return placeholder;
+	vec_each(row, &result->rows) {
+		struct deferred deferred = { row, result->by, out };
+		json_object *placeholder = append(array, json_object_new_boolean(false));
+
+		json_object_set_serializer(placeholder, write_row,
+					   xmemdup(&deferred, sizeof(deferred)),
+					   json_object_free_userdata);
+	}
 }
 
-static json_object *advice_json(const struct result *result)
+static void put_advice(json_object *object, const struct result *result)
 {
-	json_object *array = json_object_new_array();
+	json_object *array = put_member(object, "advice", json_object_new_array());
 
 	vec_each(advice, &result->advice) {
-		json_object *object = json_object_new_object();
+		json_object *item = append(array, json_object_new_object());
 
-		put_member(object, "kind", string_json(advice->kind));
-		put_member(object, "syscall", string_json(advice->syscall));
-		put_member(object, "saves_ns", figure_json(advice->saves_ns, SUM_DECIMALS));
-		put_member(object, "text", string_json(advice->text));
-		json_object_array_add(array, object);
+		put_member(item, "kind", string_json(advice->kind));
+		put_member(item, "syscall", string_json(advice->syscall));
+		put_member(item, "saves_ns", figure_json(advice->saves_ns, SUM_DECIMALS));
+		put_member(item, "text", string_json(advice->text));
 	}
-	return array;
 }
 
-static json_object *stacks_json(const struct result *result)
+static void put_stacks(json_object *object, const struct result *result)
 {
-	json_object *array = json_object_new_array();
+	json_object *array = put_member(object, "stacks", json_object_new_array());
 
 	vec_each(stack, &result->stacks) {
-		json_object *object = json_object_new_object();
-		json_object *frames = json_object_new_array();
+		json_object *item = append(array, json_object_new_object());
+		json_object *frames = put_member(item, "frames", json_object_new_array());
 		AUTO_FREE char *copy = xstrdup(stack->frames);
 
 		for (char *rest = copy; *rest;)
-			json_object_array_add(frames, string_json(strsep(&rest, FRAME_END)));
-		put_member(object, "frames", frames);
-		put_member(object, "ns", figure_json(stack->ns, SUM_DECIMALS));
-		json_object_array_add(array, object);
+			append(frames, string_json(strsep(&rest, FRAME_END)));
+		put_member(item, "ns", figure_json(stack->ns, SUM_DECIMALS));
 	}
-	return array;
 }
 
-static json_object *result_json(FILE *out, const struct result *result, const text_list *notes)
+static void put_notes(json_object *object, const text_list *notes)
+{
+	json_object *array = put_member(object, "notes", json_object_new_array());
+
+	vec_each(note, notes)
+		append(array, string_json(*note));
+}
+
+static void put_machine(json_object *object, const struct machine *machine)
+{
+	json_object *inner = put_member(object, "machine", json_object_new_object());
+
+	put_member(inner, "kernel", string_json(machine->kernel));
+	put_member(inner, "cpu", string_json(machine->cpu));
+	put_member(inner, "clocksource", string_json(machine->clocksource));
+
+	json_object *mitigations = put_member(inner, "mitigations", json_object_new_object());
+
+	vec_each(mitigation, &machine->mitigations)
+		put_member(mitigations, mitigation->name, string_json(mitigation->status));
+}
+
+/* Writes `root` and a newline, and releases it. */
+static void write_json(FILE *out, json_object *root, enum store_layout layout)
+{
+	int flags = JSON_C_TO_STRING_NOSLASHESCAPE;
+
+	if (layout == STORE_PRETTY)
+		flags |= JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED;
+	fprintf(out, "%s\n", json_object_to_json_string_ext(root, flags));
+	json_object_put(root);
+}
+
+void store_save(FILE *out, const struct result *result, const text_list *notes,
+		enum store_layout layout)
 {
 	json_object *object = json_object_new_object();
-	json_object *rows = json_object_new_array();
-
-	vec_each(row, &result->rows)
-		json_object_array_add(rows, deferred_row(out, result, row));
 
 	put_member(object, "schema", count_json(STORE_SCHEMA));
 	put_member(object, "kind", string_json("trace"));
@@ -190,21 +263,67 @@ static json_object *result_json(FILE *out, const struct result *result, const te
 	put_member(object, "lost", count_json(result->lost));
 	put_member(object, "tracer_ns_per_call",
 		   figure_json(result->tracer_ns_per_call, MEAN_DECIMALS));
-	put_member(object, "notes", texts_json(notes));
-	put_member(object, "machine", machine_json(&result->machine));
-	put_member(object, "cpu_ns",
-		   figures(cpu_part_names, result->cpu_ns, CPU_PART_COUNT, SUM_DECIMALS));
+	put_notes(object, notes);
+	put_machine(object, &result->machine);
+	put_figures(object, "cpu_ns", cpu_part_names, result->cpu_ns, CPU_PART_COUNT, SUM_DECIMALS);
 	if (result->seccomp)
 		put_member(object, "seccomp", json_object_new_boolean(true));
-	put_member(object, "rows", rows);
-	put_member(object, "advice", advice_json(result));
+	put_rows(object, out, result);
+	put_advice(object, result);
 	if (result->has_stacks)
-		put_member(object, "stacks", stacks_json(result));
+		put_stacks(object, result);
+	write_json(out, object, layout);
+}
+
+static void put_at_path(json_object *object, const char *path, json_object *value)
+{
+	AUTO_FREE char *copy = xstrdup(path);
+	char *rest = copy;
+	const char *key = strsep(&rest, ".");
+
+	for (; rest; key = strsep(&rest, "."))
+		object = json_object_object_get(object, key)
+				 ?: put_member(object, key, json_object_new_object());
+	put_member(object, key, value);
+}
+
+static json_object *cell_json(const struct field *field, struct cell cell)
+{
+	if (field_holds_text(field))
+		return string_json(cell.text);
+	if (field->type == FIELD_COUNT && isfinite(cell.number))
+		return count_json((uint64_t)cell.number);
+	return figure_json(cell.number, MEAN_DECIMALS);
+}
+
+static json_object *sheet_row_json(const struct sheet *sheet, const struct sheet_row *row)
+{
+	json_object *object = json_object_new_object();
+
+	for (size_t i = 0; i < sheet->fields.len; i++) {
+		const struct field *field = &sheet->fields.at[i];
+
+		if (field->key)
+			put_at_path(object, field->key, cell_json(field, sheet_cell(row, i)));
+	}
 	return object;
 }
 
-void store_save(FILE *out, const struct result *result, const text_list *notes,
-		enum store_layout layout)
+void store_save_sheet(FILE *out, const struct sheet *sheet, enum store_layout layout)
 {
-	write_json(out, result_json(out, result, notes), layout);
+	json_object *root = json_object_new_object();
+	json_object *rows = json_object_new_array();
+
+	vec_each(row, &sheet->rows)
+		append(rows, sheet_row_json(sheet, row));
+
+	put_member(root, "schema", count_json(STORE_SCHEMA));
+	put_member(root, "kind", string_json(sheet->kind));
+	vec_each(fact, &sheet->facts)
+		put_at_path(root, fact->key,
+			    string_json(fact->text) ?: figure_json(fact->number, SHARE_DECIMALS));
+	put_notes(root, &sheet->notes);
+	put_machine(root, &sheet->machine);
+	put_member(root, "rows", rows);
+	write_json(out, root, layout);
 }
