@@ -45,24 +45,6 @@ void sheet_add_estimated_count(struct sheet_row *row, double count)
 	*vec_push(&row->cells) = (struct cell){ .number = count, .estimated = true };
 }
 
-void sheet_summarise(struct sheet *sheet, const char *format, ...)
-{
-	va_list args;
-
-	va_start(args, format);
-	*vec_push(&sheet->summary) = xvasprintf(format, args);
-	va_end(args);
-}
-
-void sheet_note(struct sheet *sheet, const char *format, ...)
-{
-	va_list args;
-
-	va_start(args, format);
-	text_list_add_once(&sheet->notes, xvasprintf(format, args));
-	va_end(args);
-}
-
 struct cell sheet_cell(const struct sheet_row *row, size_t field)
 {
 	return field < row->cells.len ? row->cells.at[field] : (struct cell){ .number = NAN };

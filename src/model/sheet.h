@@ -75,11 +75,9 @@ void sheet_add_number(struct sheet_row *row, double number, enum tone tone);
 void sheet_add_amount(struct sheet_row *row, double number, bool is_time);
 void sheet_add_estimated_count(struct sheet_row *row, double count);
 
-void sheet_summarise(struct sheet *sheet, const char *format, ...)
-	__attribute__((format(printf, 2, 3)));
-
-/* Appends a note, unless the sheet has the same one. */
-void sheet_note(struct sheet *sheet, const char *format, ...) __attribute__((format(printf, 2, 3)));
+/* These two take a format, as printf() does. A note is left out if the sheet has the same one. */
+#define sheet_summarise(sheet, ...) (*vec_push(&(sheet)->summary) = xasprintf(__VA_ARGS__))
+#define sheet_note(sheet, ...) text_list_add_once(&(sheet)->notes, xasprintf(__VA_ARGS__))
 
 /* The row's cell for the field with this index, or a null one. */
 struct cell sheet_cell(const struct sheet_row *row, size_t field);

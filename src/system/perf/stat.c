@@ -35,7 +35,7 @@ static void add_target(text_list *list, const struct target_spec *target, const 
 	fclose(out);
 	*vec_push(list) = xstrdup(target->kind == TARGET_THREAD ? "-t" : "-p");
 	*vec_push(list) = ids;
-	add_words(list, (const char *const[]){ "--", "sleep", NULL });
+	add_words(list, NAMES("--", "sleep"));
 	*vec_push(list) = xasprintf("%.3f", (double)duration_ns / NS_PER_S);
 }
 
@@ -59,11 +59,10 @@ int perf_stat(const struct target_spec *target, uint64_t duration_ns,
 
 	if (!log)
 		return fail_errno(err, -errno, "cannot make a file for perf's output");
-	add_words(&argv, (const char *const[]){ "perf", "stat", "-x", COUNTER_SEPARATOR, "--log-fd",
-						NULL });
+	add_words(&argv, NAMES("perf", "stat", "-x", COUNTER_SEPARATOR, "--log-fd"));
 	*vec_push(&argv) = xasprintf("%d", fileno(log));
 	for (int counter = 0; counter < COUNTER_COUNT; counter++)
-		add_words(&argv, (const char *const[]){ "-e", counter_events[counter], NULL });
+		add_words(&argv, NAMES("-e", counter_events[counter]));
 	tree_find(&tree, target);
 	add_target(&argv, target, &tree, duration_ns);
 	*vec_push(&argv) = NULL;

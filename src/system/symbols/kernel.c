@@ -66,8 +66,7 @@ static void read_symbols(FILE *kallsyms, struct kernel_symbols *symbols, FILE *n
 struct kernel_symbols *kernel_symbols_read(FILE *kallsyms)
 {
 	struct kernel_symbols *symbols = xcalloc(1, sizeof(*symbols));
-	size_t size;
-	FILE *names = xmemstream(&symbols->names, &size);
+	FILE *names = xmemstream(&symbols->names, NULL);
 
 	read_symbols(kallsyms, symbols, names);
 	fclose(names);
