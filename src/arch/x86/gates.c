@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <math.h>
+#include <string.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -90,46 +91,6 @@ static bool by_shared_page(void *context)
 	return right;
 }
 
-static struct cost time_gate(const struct bench *bench, bool (*run)(void *), long expected,
-			     uint64_t budget_ns)
-{
-	return measure(bench,
-		       &(struct job){ run, NULL, &(struct gate_run){ expected, NULL }, CALLS },
-		       budget_ns);
-}
-
-static struct cost time_syscall(const struct bench *bench)
-{
-	return time_gate(bench, by_syscall, getppid(), LONG_BUDGET_NS);
-}
-
-static struct cost time_int80(const struct bench *bench)
-{
-	return time_gate(bench, by_int80, getppid(), BUDGET_NS);
-}
-
-static struct cost time_legacy_page(const struct bench *bench)
-{
-	return time_gate(bench, by_legacy_page, time(NULL), BUDGET_NS);
-}
-
-static struct cost time_vdso(const struct bench *bench)
-{
-	if (!getauxval(AT_SYSINFO_EHDR))
-		return skipped("this kernel maps no vDSO");
-	return time_gate(bench, by_vdso, time(NULL), BUDGET_NS);
-}
-
-static struct cost time_shared_page(const struct bench *bench)
-{
-	struct gate_run run = { getpid(),
-				bench->module < 0 ? NULL : module_map_pid(bench->module) };
-
-	if (!run.page)
-		return skipped(NO_MODULE);
-	return measure(bench, &(struct job){ by_shared_page, NULL, &run, CALLS }, BUDGET_NS);
-}
-
 static struct cost time_program32(const struct bench *bench)
 {
 	AUTO_CLOSE int program = memfd_create("gate32", MFD_CLOEXEC);
@@ -164,15 +125,33 @@ static struct cost time_program32(const struct bench *bench)
 static const struct gate {
 	const char *name;
 	const char *call;
-	struct cost (*time)(const struct bench *bench);
+	bool (*run)(void *context); /* NULL for the one that needs a 32-bit program */
+	uint64_t budget_ns;
 } gates[] = {
-	{ "syscall", "getppid", time_syscall },
-	{ "int80", "getppid", time_int80 },
-	{ "vsyscall32", "getppid", time_program32 },
-	{ "legacy-vsyscall", "time", time_legacy_page },
-	{ "vdso", "time", time_vdso },
-	{ "shared-page", "pid", time_shared_page },
+	{ "syscall", "getppid", by_syscall, LONG_BUDGET_NS },
+	{ "int80", "getppid", by_int80, BUDGET_NS },
+	{ "vsyscall32", "getppid" },
+	{ "legacy-vsyscall", "time", by_legacy_page, BUDGET_NS },
+	{ "vdso", "time", by_vdso, BUDGET_NS },
+	{ "shared-page", "pid", by_shared_page, BUDGET_NS },
 };
+
+static struct cost time_gate(const struct bench *bench, const struct gate *gate)
+{
+	struct gate_run run = { strcmp(gate->call, "time") ? getppid() : time(NULL) };
+
+	if (!gate->run)
+		return time_program32(bench);
+	if (gate->run == by_vdso && !getauxval(AT_SYSINFO_EHDR))
+		return skipped("this kernel maps no vDSO");
+	if (gate->run == by_shared_page) {
+		run = (struct gate_run){ getpid(),
+					 bench->module < 0 ? NULL : module_map_pid(bench->module) };
+		if (!run.page)
+			return skipped(NO_MODULE);
+	}
+	return measure(bench, &(struct job){ gate->run, NULL, &run, CALLS }, gate->budget_ns);
+}
 
 /* A gate that the kernel has turned off kills its caller, so each is tried in a child. */
 static struct cost try_gate(const struct bench *bench, const struct gate *gate, struct cost *shared)
@@ -183,7 +162,7 @@ static struct cost try_gate(const struct bench *bench, const struct gate *gate, 
 
 	if (!child) {
 		prctl(PR_SET_DUMPABLE, 0); /* its death is expected, and no core file is wanted */
-		*shared = gate->time(bench);
+		*shared = time_gate(bench, gate);
 		_exit(0);
 	}
 	if (child < 0)
