@@ -48,8 +48,8 @@ LIBBPF = re.compile(r"bpf/.*|.*\.skel\.h")
 
 
 def layer_of(path: Path) -> Layer | None:
-    around = (layer for layer in LAYERS if path.is_relative_to(layer.folder))
-    return next(iter(sorted(around, key=lambda layer: -len(layer.folder))), None)
+    deepest_first = sorted(LAYERS, key=lambda layer: -len(layer.folder))
+    return next((layer for layer in deepest_first if path.is_relative_to(layer.folder)), None)
 
 
 def resolve(root: Path, source: Path, name: str) -> Path | None:
