@@ -82,8 +82,9 @@ FILE *xmemstream(char **text, size_t *size)
 	struct memstream *stream = xcalloc(1, sizeof(*stream));
 
 	*text = xstrdup("");
-	*stream = (struct memstream){ text, size ?: &stream->own_size, 1 };
-	*stream->size = 0;
+	size = size ?: &stream->own_size;
+	*size = 0;
+	*stream = (struct memstream){ text, size, 1 };
 	return allocated(fopencookie(stream, "w", functions));
 }
 

@@ -56,14 +56,14 @@ int choose(const char *option, const char *const *names, size_t count, const cha
 	return fail(err, -EINVAL, "%s needs %s, not '%s'", option, list, value);
 }
 
-static int set_each(struct options *options, const struct option_spec *spec, const char *list,
+static int add_each(struct options *options, const struct option_spec *spec, const char *list,
 		    struct error *err)
 {
 	AUTO_FREE char *copy = xstrdup(list);
 	int code = 0;
 
 	for (char *rest = copy; rest && !code;)
-		code = spec->set(options, strsep(&rest, ","), err);
+		code = spec->add(options, strsep(&rest, ","), err);
 	return code;
 }
 
@@ -75,8 +75,9 @@ static int set_option(struct options *options, const struct option_spec *spec, c
 	void *field = (char *)options + spec->offset;
 
 	if (spec->set)
-		return spec->list ? set_each(options, spec, value, err)
-				  : spec->set(options, value, err);
+		return spec->set(options, value, err);
+	if (spec->add)
+		return add_each(options, spec, value, err);
 	if (spec->choices) {
 		int chosen = choose(option, spec->choices, spec->choice_count, value, err);
 

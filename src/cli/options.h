@@ -37,8 +37,9 @@ struct option_spec {
 	const char *help;
 	/* Returns 0, or -EINVAL with `err` filled. */
 	int (*set)(struct options *options, const char *value, struct error *err);
-	bool list; /* `set` gets each item of a list with commas */
-	/* Without `set`, one of the macros below fills in the rest. */
+	/* In place of `set`, for a list with commas: it is called for each item. */
+	int (*add)(struct options *options, const char *item, struct error *err);
+	/* Without either, one of the macros below fills in the rest. */
 	size_t offset; /* where in struct options the value goes */
 	const char *const *choices;
 	size_t choice_count;
@@ -47,7 +48,8 @@ struct option_spec {
 
 /* A field of another type does not compile. */
 #define OFFSET(field, type)                                                                        \
-	.offset = _Generic(((struct options *)0)->field, type : offsetof(struct options, field))
+	.offset = _Generic(((struct options *)0)->field, __typeof__(type)                          \
+			   : offsetof(struct options, field))
 
 #define FLAG(field) OFFSET(field, bool) /* turns it on */
 #define TEXT(field) OFFSET(field, const char *)

@@ -41,7 +41,7 @@ const struct option_group engine_options = {
 		{ 0, "probe-type", "TYPE", "fentry, kprobe, or auto: the first that attaches",
 		  CHOICE(request.probe_type, probe_type_names) },
 		{ 0, "no-probe", "LIST", "leave these kernel functions without probes",
-		  .set = add_unprobed, .list = true }),
+		  .add = add_unprobed }),
 	.finish = check_engine,
 };
 

@@ -74,7 +74,7 @@ static int require_target(struct options *options, struct error *err)
 
 static const struct option_spec target_specs[] = {
 	{ 'p', NULL, "PID[,PID]", "these processes, with their threads and descendants",
-	  .set = add_process, .list = true },
+	  .add = add_process },
 	{ 't', NULL, "TID", "this one thread", .set = set_thread },
 	/* process_options shows only those above. */
 	{ 'G', NULL, "CGROUP", "this cgroup (v2), with those below it", .set = set_cgroup },
@@ -124,8 +124,7 @@ const struct option_group tracing_options = {
 	.title = "What to count",
 	OPTIONS({ 'd', NULL, "SECONDS", "stop after this long (else at Ctrl-C or the target's end)",
 		  .set = set_duration },
-		{ 'e', NULL, "LIST", "only these calls, such as read,write", .set = add_call,
-		  .list = true },
+		{ 'e', NULL, "LIST", "only these calls, such as read,write", .add = add_call },
 		{ 0, "by", "KEY", "a row per call, kind (of file), file, thread or process",
 		  CHOICE(request.by, grouping_names) },
 		{ 0, "no-children", NULL, "leave out the target's child processes",
