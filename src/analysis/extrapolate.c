@@ -215,7 +215,7 @@ static void scale_outcomes(const struct tally *seen, double factor, struct tally
 	vec_each(error, &seen->errnos) {
 		uint64_t count = (uint64_t)((double)error->count * factor);
 
-		*vec_push(&tally->errnos) = (struct errno_tally){ error->number, count };
+		errnos_add(&tally->errnos, error->name, count);
 		named += error->count;
 		tally->errors += count;
 	}
@@ -230,10 +230,10 @@ struct tally extrapolate(const struct extrapolation *self, const struct window_c
 	struct tally tally = *seen;
 
 	group_copy(&tally.group, &seen->group);
-	tally.errnos = (__typeof__(tally.errnos)){ 0 };
+	tally.errnos = (errno_list){ 0 };
 	tally.calls = tally.bytes = tally.errors = tally.interrupted = 0;
 	/* A window cuts long calls off, so the latencies that it saw are not the row's. */
-	tally.latencies = (__typeof__(tally.latencies)){ 0 };
+	tally.latencies = (bucket_list){ 0 };
 	tally.tail_ns = 0;
 	if (!seen->calls || self->windows->open_ns == 0)
 		return tally;

@@ -2,17 +2,22 @@
 
 #include <math.h>
 
-static double percentile_ns(const struct tally *tally, double rank)
+static double percentile_ns(const bucket_list *buckets, double max_ns, double share)
 {
-	vec_each(bucket, &tally->latencies) {
-		double to_ns = fmin(bucket->to_ns, tally->max_ns);
+	double rank = 0;
 
-		if (rank <= bucket->calls)
-			return fmin(to_ns, bucket->from_ns + (to_ns - bucket->from_ns) * rank /
-								     bucket->calls);
-		rank -= bucket->calls;
+	vec_each(bucket, buckets)
+		rank += (double)bucket->calls;
+	rank *= share;
+	vec_each(bucket, buckets) {
+		double to_ns = fmin(bucket->to_ns, max_ns), calls = (double)bucket->calls;
+
+		if (rank <= calls)
+			return fmin(to_ns,
+				    bucket->from_ns + (to_ns - bucket->from_ns) * rank / calls);
+		rank -= calls;
 	}
-	return tally->max_ns;
+	return max_ns;
 }
 
 static struct latency_bucket bucket_around(double ns)
@@ -25,14 +30,10 @@ static struct latency_bucket bucket_around(double ns)
 
 void estimate_latency(const struct tally *tally, double entry_ns, struct latency *latency)
 {
-	double calls = 0;
-
-	vec_each(bucket, &tally->latencies)
-		calls += bucket->calls;
-	if (calls == 0)
+	if (!tally->latencies.len)
 		return;
-	latency->p50_ns = entry_ns + percentile_ns(tally, 0.50 * calls);
-	latency->p99_ns = entry_ns + percentile_ns(tally, 0.99 * calls);
+	latency->p50_ns = entry_ns + percentile_ns(&tally->latencies, tally->max_ns, 0.50);
+	latency->p99_ns = entry_ns + percentile_ns(&tally->latencies, tally->max_ns, 0.99);
 	latency->max_ns = entry_ns + tally->max_ns;
 
 	vec_each(inner, &tally->latencies) {
@@ -42,7 +43,7 @@ void estimate_latency(const struct tally *tally, double entry_ns, struct latency
 
 		if (!count || latency->histogram.at[count - 1].from_ns != whole.from_ns)
 			*vec_push(&latency->histogram) = whole;
-		latency->histogram.at[latency->histogram.len - 1].calls += (uint64_t)inner->calls;
+		latency->histogram.at[latency->histogram.len - 1].calls += inner->calls;
 	}
 }
 
@@ -54,9 +55,7 @@ static int compare_buckets(const void *a, const void *b)
 
 void merge_latency(struct latency *whole, const struct latency *part)
 {
-	struct tally all = { .max_ns = fmax(whole->max_ns, part->max_ns) };
 	bool had_calls = whole->histogram.len;
-	double calls = 0;
 
 	if (!part->histogram.len)
 		return;
@@ -72,13 +71,9 @@ void merge_latency(struct latency *whole, const struct latency *part)
 			*vec_push(&whole->histogram) = *bucket;
 	}
 	vec_sort(&whole->histogram, compare_buckets);
-	vec_each(bucket, &whole->histogram) {
-		*vec_push(&all.latencies) = (struct latency_tally){ bucket->from_ns, bucket->to_ns,
-								    (double)bucket->calls };
-		calls += (double)bucket->calls;
-	}
-	whole->p50_ns = had_calls ? percentile_ns(&all, 0.50 * calls) : part->p50_ns;
-	whole->p99_ns = had_calls ? percentile_ns(&all, 0.99 * calls) : part->p99_ns;
-	whole->max_ns = all.max_ns;
-	vec_free(&all.latencies);
+	whole->max_ns = fmax(whole->max_ns, part->max_ns);
+	whole->p50_ns =
+		had_calls ? percentile_ns(&whole->histogram, whole->max_ns, 0.50) : part->p50_ns;
+	whole->p99_ns =
+		had_calls ? percentile_ns(&whole->histogram, whole->max_ns, 0.99) : part->p99_ns;
 }

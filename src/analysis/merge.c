@@ -11,21 +11,6 @@ static double sum_known(double a, double b)
 	return isnan(a) || isnan(b) ? fmax(a, b) : a + b;
 }
 
-static void merge_errnos(struct row *whole, const struct row *part)
-{
-	vec_each(error, &part->errnos) {
-		struct errno_count *known = NULL;
-
-		vec_each(candidate, &whole->errnos)
-			if (!strcmp(candidate->name, error->name))
-				known = candidate;
-		if (known)
-			known->count += error->count;
-		else
-			*vec_push(&whole->errnos) = *error;
-	}
-}
-
 /* Before the sums change: each share is of its own part's `op`. */
 static void merge_functions(struct row *whole, const struct row *part)
 {
@@ -83,7 +68,8 @@ static void merge_columns(struct row *whole, const struct row *part)
 
 static void merge_row(struct row *whole, const struct row *part)
 {
-	merge_errnos(whole, part);
+	vec_each(error, &part->errnos)
+		errnos_add(&whole->errnos, error->name, error->count);
 	merge_functions(whole, part);
 	merge_latency(&whole->latency, &part->latency);
 	merge_columns(whole, part);

@@ -196,10 +196,7 @@ static void copy_counts(const struct tally *tally, struct row *row)
 	row->errors = tally->errors;
 	row->interrupted = tally->interrupted;
 	vec_each(error, &tally->errnos) {
-		struct errno_count *named = vec_push(&row->errnos);
-
-		errno_name(error->number, named->name);
-		named->count = error->count;
+		*vec_push(&row->errnos) = *error;
 		unnamed -= unnamed < error->count ? unnamed : error->count;
 	}
 	if (unnamed)

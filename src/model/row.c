@@ -67,6 +67,17 @@ char *row_label(const struct row *row, bool bracketed)
 	return group ? xasprintf(bracketed ? "%s (%s)" : "%s %s", call, group) : xstrdup(call);
 }
 
+void errnos_add(errno_list *errnos, const char *name, uint64_t count)
+{
+	size_t i = 0;
+
+	while (i < errnos->len && strcmp(errnos->at[i].name, name))
+		i++;
+	if (i == errnos->len)
+		snprintf(vec_push(errnos)->name, ERRNO_NAME_SIZE, "%s", name);
+	errnos->at[i].count += count;
+}
+
 void group_copy(struct group *to, const struct group *from)
 {
 	*to = *from;

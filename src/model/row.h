@@ -18,18 +18,22 @@ struct errno_count {
 	uint64_t count;
 };
 
+typedef VEC(struct errno_count) errno_list;
+
 struct latency_bucket {
 	double from_ns;
 	double to_ns;
 	uint64_t calls;
 };
 
+typedef VEC(struct latency_bucket) bucket_list; /* ascending, without empty buckets */
+
 /* Of whole calls, corrected, wait included. */
 struct latency {
 	double p50_ns;
 	double p99_ns;
 	double max_ns;
-	VEC(struct latency_bucket) histogram; /* ascending, without empty buckets */
+	bucket_list histogram;
 };
 
 struct function_share {
@@ -61,7 +65,7 @@ struct row {
 	bool has_bytes;	   /* false for a call that moves no data: its `bytes` is null */
 	uint64_t bytes;
 	uint64_t errors;
-	VEC(struct errno_count) errnos; /* the most frequent first */
+	errno_list errnos; /* the most frequent first */
 	uint64_t interrupted;
 	double mean_ns[COL_COUNT];
 	double ci95_ns[COL_COUNT]; /* half the width of each mean's interval */
@@ -91,6 +95,9 @@ char *row_group_label(const struct row *row);
 
 /* Both, as `read pipe`, or for a sentence as `read (pipe)`. The caller frees it. */
 char *row_label(const struct row *row, bool bracketed);
+
+/* Adds to the count of the errno with this name. */
+void errnos_add(errno_list *errnos, const char *name, uint64_t count);
 
 /* Overwrites `to`, which the caller frees. */
 void group_copy(struct group *to, const struct group *from);

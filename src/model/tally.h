@@ -3,18 +3,6 @@
 
 #include "model/result.h"
 
-struct errno_tally {
-	int number;
-	uint64_t count;
-};
-
-/* Calls whose time between the two tracepoints, wait included, lay in a range. */
-struct latency_tally {
-	double from_ns;
-	double to_ns;
-	double calls;
-};
-
 #define NO_ROW 0
 
 struct tally {
@@ -28,7 +16,7 @@ struct tally {
 	uint64_t errors;
 	uint64_t interrupted;
 	uint64_t stopped; /* of `calls`, by seccomp */
-	VEC(struct errno_tally) errnos;
+	errno_list errnos;
 	double wait_ns;
 	double runq_ns;			  /* NAN on a kernel that does not keep it */
 	double tail_ns;			  /* CPU time of calls that began before tracing did */
@@ -42,7 +30,7 @@ struct tally {
 	double layer_ns[COL_UNSPLIT + 1]; /* of the probed calls, from `dispatch` on */
 	double removed_ns;		  /* the cost of tracing that was taken out of those */
 	double max_ns;
-	VEC(struct latency_tally) latencies; /* ascending */
+	bucket_list latencies; /* between the two tracepoints, wait included */
 };
 
 typedef VEC(struct tally) tally_list;

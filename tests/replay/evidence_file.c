@@ -46,6 +46,15 @@ static void text(struct io io, const char *key, char **value)
 		json_object_object_add(io.node, key, json_object_new_string(*value));
 }
 
+static void name(struct io io, const char *key, char *value, size_t size)
+{
+	AUTO_FREE char *copy = io.reads ? NULL : xstrdup(value);
+
+	text(io, key, &copy);
+	snprintf(value, size, "%s", copy);
+}
+
+#define NAME(field) name(io, #field, self->field, sizeof(self->field))
 #define NUMBER(field)                                                                              \
 	(self->field = (__typeof__(self->field))number(io, #field, (double)self->field))
 #define TEXT(field) text(io, #field, &self->field)
@@ -111,8 +120,8 @@ static void items(struct io io, describer describe, void *first, size_t count, s
 DESCRIBE(estimate) { NUMBER(value); NUMBER(error); }
 DESCRIBE(mitigation) { TEXT(name); TEXT(status); }
 DESCRIBE(note) { NUMBER(kind); TEXT(subject); NUMBER(share); }
-DESCRIBE(errno_tally) { NUMBER(number); NUMBER(count); }
-DESCRIBE(latency_tally) { NUMBER(from_ns); NUMBER(to_ns); NUMBER(calls); }
+DESCRIBE(errno_count) { NAME(name); NUMBER(count); }
+DESCRIBE(latency_bucket) { NUMBER(from_ns); NUMBER(to_ns); NUMBER(calls); }
 DESCRIBE(measure) { NUMBER(sum); NUMBER(squares); NUMBER(products); }
 
 DESCRIBE(machine)
@@ -141,16 +150,12 @@ DESCRIBE(group)
 
 DESCRIBE(tally)
 {
-	AUTO_FREE char *syscall = io.reads ? NULL : xstrdup(self->syscall);
-
-	text(io, "syscall", &syscall);
-	snprintf(self->syscall, sizeof(self->syscall), "%s", syscall);
-	NUMBER(row); NUMBER(abi); PART(group_io, group);
+	NAME(syscall); NUMBER(row); NUMBER(abi); PART(group_io, group);
 	NUMBER(calls); NUMBER(bytes); NUMBER(errors); NUMBER(interrupted); NUMBER(stopped);
-	LIST(errno_tally_io, errnos); NUMBER(wait_ns); NUMBER(runq_ns); NUMBER(tail_ns);
+	LIST(errno_count_io, errnos); NUMBER(wait_ns); NUMBER(runq_ns); NUMBER(tail_ns);
 	NUMBER(clocked); NUMBER(timed); NUMBER(timed_ns); NUMBER(timed_variance);
 	NUMBER(probed); NUMBER(stamped); NUMBER(opaque); ARRAY(number_item, layer_ns);
-	NUMBER(removed_ns); NUMBER(max_ns); LIST(latency_tally_io, latencies);
+	NUMBER(removed_ns); NUMBER(max_ns); LIST(latency_bucket_io, latencies);
 }
 
 DESCRIBE(stack)

@@ -166,7 +166,7 @@ static void outcomes_never_outnumber_calls(void **state)
 	CLEANUP(tally_free) struct tally seen = { .calls = 2, .errors = 2, .interrupted = 1 };
 
 	(void)state;
-	*vec_push(&seen.errnos) = (struct errno_tally){ 11, 2 };
+	*vec_push(&seen.errnos) = (struct errno_count){ "EAGAIN", 2 };
 
 	CLEANUP(tally_free)
 	struct tally tally = extrapolate(&(struct extrapolation){ &sums, &calibration, CYCLE_NS },

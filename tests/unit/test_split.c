@@ -224,9 +224,9 @@ static void percentiles_include_entry(void **state UNUSED)
 	CLEANUP(case_free)
 	struct case_ c = { .tally = { .syscall = "read", .calls = 100, .max_ns = 4500 } };
 
-	*vec_push(&c.tally.latencies) = (struct latency_tally){ 64, 80, 80 };
-	*vec_push(&c.tally.latencies) = (struct latency_tally){ 80, 96, 18 };
-	*vec_push(&c.tally.latencies) = (struct latency_tally){ 4096, 5120, 2 };
+	*vec_push(&c.tally.latencies) = (struct latency_bucket){ 64, 80, 80 };
+	*vec_push(&c.tally.latencies) = (struct latency_bucket){ 80, 96, 18 };
+	*vec_push(&c.tally.latencies) = (struct latency_bucket){ 4096, 5120, 2 };
 
 	const struct latency *latency = &split(&c)->latency;
 

@@ -61,21 +61,16 @@ static void take_errnos(struct record *record, struct tally *tally)
 		uint64_t counts = (1ULL << ERRNO_SHIFT) - 1;
 		uint64_t value =
 			__atomic_fetch_and(&record->errnos[slot], ~counts, __ATOMIC_RELAXED);
-		struct errno_tally taken = { (int)(value >> ERRNO_SHIFT), value & counts };
+		char name[ERRNO_NAME_SIZE];
 
-		vec_each(known, &tally->errnos) {
-			if (known->number == taken.number) {
-				known->count += taken.count;
-				taken.count = 0;
-			}
-		}
-		if (taken.count)
-			*vec_push(&tally->errnos) = taken;
+		errno_name((int)(value >> ERRNO_SHIFT), name);
+		if (value & counts)
+			errnos_add(&tally->errnos, name, value & counts);
 	}
 }
 
 static void take_record(struct sums *sums, uint32_t index, struct tally *tally,
-			double latencies[LATENCY_BUCKETS])
+			uint64_t latencies[LATENCY_BUCKETS])
 {
 	struct record *record = &sums->records[index];
 
@@ -102,14 +97,14 @@ static void take_record(struct sums *sums, uint32_t index, struct tally *tally,
 	tally->removed_ns += take_signed(&record->removed_ns);
 	tally->max_ns = fmax(tally->max_ns, (double)take(&record->max_ns));
 	for (int bucket = 0; bucket < LATENCY_BUCKETS; bucket++)
-		latencies[bucket] += (double)take(&record->latencies[bucket]);
+		latencies[bucket] += take(&record->latencies[bucket]);
 }
 
-static void list_latencies(const double latencies[LATENCY_BUCKETS], struct tally *tally)
+static void list_latencies(const uint64_t latencies[LATENCY_BUCKETS], struct tally *tally)
 {
 	for (int bucket = 0; bucket < LATENCY_BUCKETS; bucket++)
 		if (latencies[bucket] > 0)
-			*vec_push(&tally->latencies) = (struct latency_tally){
+			*vec_push(&tally->latencies) = (struct latency_bucket){
 				.from_ns = (double)latency_bucket_start_ns(bucket),
 				.to_ns = bucket + 1 < LATENCY_BUCKETS
 						 ? (double)latency_bucket_start_ns(bucket + 1)
@@ -154,7 +149,7 @@ static void take_rows(struct sums *sums, long own_nr, tally_list *tallies)
 	}
 	for (uint32_t row = RECORD_OVERFLOW; row < rows; row++) {
 		const struct record *home = &sums->records[row];
-		double latencies[LATENCY_BUCKETS] = { 0 };
+		uint64_t latencies[LATENCY_BUCKETS] = { 0 };
 		struct tally tally = { .row = row };
 
 		if (home->home != row || (home->key.group == GROUP_CALIBRATION) != (own_nr >= 0) ||
