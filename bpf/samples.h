@@ -64,7 +64,8 @@ int on_sample(struct interrupted_regs *regs)
 	windows_sample_taken(cpu, task, event, seen);
 	if (in_user_mode(regs)) {
 		/* Interrupts are off on the way out of a call, so those samples land just after. */
-		event->site = just_returned(regs, call->return_ip) ? SITE_RETURN : SITE_USER;
+		event->flags |= STACK_IN_USER |
+				(just_returned(regs, call->return_ip) ? STACK_RETURNING : 0);
 		/* This interrupt has overwritten the call's number among the saved registers. */
 		event->home = seen ? home_of(call->record) : 0;
 		if (seen)
@@ -76,9 +77,9 @@ int on_sample(struct interrupted_regs *regs)
 
 		size = taken > 0 ? taken : 0;
 		event->hidden_caller = hidden_caller(regs);
-		event->site = inside ? SITE_CALL : SITE_KERNEL;
+		event->flags |=
+			(inside ? STACK_IN_CALL : 0) | (is_audited(task) ? STACK_AUDITED : 0);
 		event->home = seen ? kernel_sample_home(call, task) : unseen_call_home(call, task);
-		event->audited = is_audited(task);
 	}
 	barrier_var(size);
 	if (size > sizeof(event->frames))
@@ -87,7 +88,7 @@ int on_sample(struct interrupted_regs *regs)
 	size += __builtin_offsetof(struct sample_event, frames);
 	if (bpf_ringbuf_output(&samples, event, size, BPF_RB_NO_WAKEUP))
 		atomic_add(status.lost, 1);
-	if (sends_stacks && event->site != SITE_USER)
+	if (sends_stacks && event->flags != STACK_IN_USER)
 		send_stack(regs, task, STACK_SAMPLE, event);
 	shift_phase();
 

@@ -302,20 +302,10 @@ struct status {
 } __attribute__((aligned(64)));
 
 #define MAX_ROOTS 1024
-#define MAX_FRAMES 127 /* the default of kernel.perf_event_max_stack */
-
-enum sample_site {
-	SITE_USER,
-	SITE_RETURN, /* the first user instruction after a call */
-	SITE_KERNEL,
-	SITE_CALL, /* between our programs on sys_enter and sys_exit */
-};
 
 struct sample_event {
-	__u32 home; /* the row of the call being entered, run or left; 0 for none */
-	__u8 site;
-	__u8 audited; /* the thread would run audit's hooks even if nobody traced */
-	__u8 in_window;
+	__u32 home;  /* the row of the call being entered, run or left; 0 for none */
+	__u16 flags; /* of enum stack_flag */
 	__u8 depth;
 	__u64 previous_run_ns;	  /* how long on_sample() took for this CPU's last sample */
 	__u64 hidden_caller;	  /* valid only if the innermost frame is a thunk */

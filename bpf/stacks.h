@@ -64,7 +64,7 @@ static __always_inline void send_wait_stack(void *context, struct task_struct *t
 	if (!where)
 		return;
 	where->home = home_of(record);
-	where->site = SITE_CALL;
+	where->flags = STACK_IN_CALL | STACK_WAITING;
 	send_stack(context, task, STACK_WAIT_BEGIN, where);
 }
 

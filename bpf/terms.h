@@ -15,6 +15,21 @@ enum grouping {
 /* Under --light, threads are spread over this many sets of counters, which are called lanes. */
 #define LANE_COUNT 64
 
+/* What is known of a thread at the moment of a stack. The programs set those that they can see. */
+enum stack_flag {
+	STACK_IN_USER = 1 << 0,	  /* the thread ran its own code, so there are no frames */
+	STACK_RETURNING = 1 << 1, /* that was the first instruction after the row's call */
+	STACK_IN_CALL = 1 << 2,	  /* it was between the sys_enter and sys_exit tracepoints */
+	STACK_LANDING = 1 << 3,	  /* the innermost function had only just been called */
+	STACK_AUDITED = 1 << 4,	  /* the thread would run audit's hooks even if nobody traced */
+	STACK_PROBED = 1 << 5,	  /* function probes were attached */
+	STACK_IN_WINDOW = 1 << 6, /* a window of --light was open */
+	STACK_WAITING = 1 << 7,	  /* it is of a wait, not of a sample */
+	STACK_SHORT = 1 << 8,	  /* `program` seems to stop short of the thread's first function */
+};
+
+#define MAX_FRAMES 127 /* the default of kernel.perf_event_max_stack */
+
 /* How many of a thread's registers DWARF unwinding gets. The first is the instruction pointer. */
 #define UNWIND_REGISTERS 4
 

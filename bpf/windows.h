@@ -151,7 +151,7 @@ static __always_inline void windows_thread_ran(struct cpu_state *cpu, __u64 on_c
 static __always_inline void windows_sample_taken(struct cpu_state *cpu, struct task_struct *task,
 						 struct sample_event *event, bool seen)
 {
-	event->in_window = has_windows && seen;
+	event->flags = has_windows && seen ? STACK_IN_WINDOW : 0;
 	if (!seen)
 		add_file_calls(cpu, task, false);
 }

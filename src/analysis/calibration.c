@@ -1,7 +1,6 @@
 #include "analysis/calibration.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "analysis/stats.h"
 
@@ -47,9 +46,9 @@ static struct estimate kept_ns(const struct null_phase *phase)
 }
 
 /*
- * Outside the tracer's frames a call should cost what it did untraced, but costs more. The clock
- * shows by how much, if the machine kept its speed between the phases. So does the crossing, which
- * tracing leaves as it is, by how far its share shrinks; that holds at any speed.
+ * Tracing also slows a call outside the tracer's frames. The clock measures that, if the machine
+ * kept its speed between the phases. The crossing's share of the samples measures it at any speed,
+ * because tracing does not change what the crossing costs.
  */
 static struct estimate residue_ns(const struct null_timings *null)
 {

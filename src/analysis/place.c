@@ -8,7 +8,7 @@ struct frames {
 	size_t depth;
 	uint32_t flags;
 	enum call_shape shape;
-	enum frame_role roles[MAX_KERNEL_FRAMES]; /* the innermost first */
+	enum frame_role roles[MAX_FRAMES]; /* the innermost first */
 };
 
 static struct place in_column(enum column column)

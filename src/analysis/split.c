@@ -85,7 +85,7 @@ static struct estimate timed_ns(const struct context *context, const struct tall
 
 	mean.error = hypot(mean.error,
 			   context->calibration->stopwatch_ns * context->calibration->clock_error);
-	mean.error = hypot(mean.error, METHOD_ERROR * mean.value);
+	mean = estimate_widened(mean, METHOD_ERROR);
 	return estimate_scaled(mean, (calls - (double)tally->stopped) / calls);
 }
 

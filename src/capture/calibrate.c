@@ -3,11 +3,9 @@
 #include <math.h>
 #include <sys/syscall.h>
 
-#include "analysis/place.h"
 #include "analysis/stats.h"
 #include "base/clock.h"
 #include "capture/stack_set.h"
-#include "system/timing/timing.h"
 
 #define BATCH 16
 #define TIMING_NS NS_PER_MS
@@ -31,31 +29,24 @@ struct calibrator {
 	uint64_t crossing_site;	   /* the first instruction with interrupts on again */
 };
 
-static double time_calls(struct calibrator *self, const struct raw_call *call, uint64_t duration_ns)
+double undisturbed_call_ns(const struct raw_call *call, unsigned int batch, uint64_t duration_ns)
 {
-	time_batches(call, BATCH, duration_ns, &self->batches_ns);
-	sort_values(self->batches_ns.at, self->batches_ns.len);
-	return undisturbed(self->batches_ns.at, self->batches_ns.len) / BATCH;
-}
+	timings batches_ns = { 0 };
 
-static struct place place_sample(struct calibrator *self, const struct sample_event *event)
-{
-	enum frame_role roles[MAX_KERNEL_FRAMES];
-	struct loose_stack loose;
+	time_batches(call, batch, duration_ns, &batches_ns);
+	sort_values(batches_ns.at, batches_ns.len);
 
-	stack_set_name(&self->stacks, event, 0, &loose);
-	for (uint32_t i = 0; i < loose.stack.depth; i++) {
-		roles[i] = stack_set_role(&self->stacks, loose.frames[i]);
-		loose.frames[i] = i;
-	}
-	return place_stack(&loose.stack, roles, SHAPE_PLAIN);
+	double ns = undisturbed(batches_ns.at, batches_ns.len) / batch;
+
+	vec_free(&batches_ns);
+	return ns;
 }
 
 static int count_sample(void *context, void *data, size_t size UNUSED)
 {
 	const struct sample_event *sample = data;
 	struct calibrator *self = context;
-	struct place place = place_sample(self, sample);
+	struct place place = stack_set_place(&self->stacks, sample);
 
 	*vec_push(&self->runs_ns) = (double)sample->previous_run_ns;
 	/* The unwinder loses its way in indirect calls, which only the tracing of this call makes.
@@ -66,7 +57,7 @@ static int count_sample(void *context, void *data, size_t size UNUSED)
 	if (place.part != CPU_SYSCALLS)
 		return 0;
 	self->phase->kept++;
-	if (sample->site == SITE_RETURN)
+	if (sample->flags & STACK_RETURNING)
 		self->phase->crossing++;
 	else if (place.column != COL_ENTRY)
 		self->phase->inside++;
@@ -130,9 +121,10 @@ static void run_phase(struct calibrator *self, struct null_phase *phase)
 	self->phase = phase;
 	self->entry_sites.len = 0;
 	for (int round = 0; round < NULL_ROUNDS; round++) {
-		phase->call_ns[round] = time_calls(self, &self->call, TIMING_NS);
+		phase->call_ns[round] = undisturbed_call_ns(&self->call, BATCH, TIMING_NS);
 		phase->success_ns[round] =
-			time_calls(self, &(struct raw_call){ .nr = SYS_getuid }, TIMING_NS / 4) -
+			undisturbed_call_ns(&(struct raw_call){ .nr = SYS_getuid }, BATCH,
+					    TIMING_NS / 4) -
 			phase->call_ns[round];
 		phase->sample_ns[round] = self->tracer->can_sample
 						  ? sample_null_call(self, phase->call_ns[round])
@@ -164,7 +156,7 @@ static void time_the_clock(struct calibrator *self, struct null_timings *null)
 	sums_time_every_call(&self->tracer->sums, true);
 	take_stopwatch_ns(self);
 	for (int round = 0; round < NULL_ROUNDS; round++) {
-		null->clocked_ns[round] = time_calls(self, &self->call, TIMING_NS / 2);
+		null->clocked_ns[round] = undisturbed_call_ns(&self->call, BATCH, TIMING_NS / 2);
 		null->stopwatch_ns[round] = take_stopwatch_ns(self);
 
 		evict_caches(ballast);

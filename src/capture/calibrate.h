@@ -3,6 +3,7 @@
 
 #include "analysis/calibration.h"
 #include "capture/source.h"
+#include "system/timing/timing.h"
 
 /*
  * Sets the tracer's `calibration` and `can_sample`, and leaves the syscall tracepoints attached.
@@ -12,6 +13,9 @@ int calibrate(struct tracer *tracer, struct error *err);
 
 /* Times our own reads under whatever probes are attached. */
 int time_probe_stage(struct sums *sums, struct probe_stage *stage, struct error *err);
+
+/* Makes the call in batches for so long, and gives its time where nothing broke in. */
+double undisturbed_call_ns(const struct raw_call *call, unsigned int batch, uint64_t duration_ns);
 
 /* What a read of /dev/null costs a bystander. */
 double empty_read_ns(void);

@@ -10,7 +10,6 @@
 #include "base/clock.h"
 #include "base/processor.h"
 #include "system/host/facts.h"
-#include "system/timing/timing.h"
 
 /* Short rounds taken in turn share any drift, and most of them see no interrupt. */
 #define ROUNDS 15
@@ -29,25 +28,13 @@ static double mean_ns(struct tally tally)
 	return tally.timed_ns / fmax(1, tally.timed);
 }
 
-static double untimed_ns(const struct raw_call *call)
-{
-	timings batches_ns = { 0 };
-
-	time_batches(call, BATCH, NS_PER_MS, &batches_ns);
-	sort_values(batches_ns.at, batches_ns.len);
-
-	double ns = undisturbed(batches_ns.at, batches_ns.len) / BATCH;
-
-	vec_free(&batches_ns);
-	return ns;
-}
-
 double empty_read_ns(void)
 {
 	AUTO_CLOSE int null_fd = open("/dev/null", O_RDONLY | O_CLOEXEC);
 	char byte;
 
-	return untimed_ns(&(struct raw_call){ SYS_read, { null_fd, (long)&byte, 1 } });
+	return undisturbed_call_ns(&(struct raw_call){ SYS_read, { null_fd, (long)&byte, 1 } },
+				   BATCH, NS_PER_MS);
 }
 
 static void time_calls(struct sums *sums, int null_fd, struct probe_stage *stage)
@@ -59,8 +46,8 @@ static void time_calls(struct sums *sums, int null_fd, struct probe_stage *stage
 	double refused_ns[ROUNDS], step_ns[ROUNDS], op_ns[ROUNDS], unassigned_ns[ROUNDS];
 	bool filtered = host_filters_us(); /* a filter may kill us for a number that it lacks */
 
-	stage->refused_call_ns = untimed_ns(&refused);
-	stage->call_ns = untimed_ns(&empty);
+	stage->refused_call_ns = undisturbed_call_ns(&refused, BATCH, NS_PER_MS);
+	stage->call_ns = undisturbed_call_ns(&empty, BATCH, NS_PER_MS);
 	sums_time_every_call(sums, true);
 	/* This round takes with it what the untimed calls have left in the sums. */
 	time_round(sums, &refused);
@@ -74,7 +61,7 @@ static void time_calls(struct sums *sums, int null_fd, struct probe_stage *stage
 		stage->fired |= tally.stamped > 0;
 		unassigned_ns[round] = filtered ? NAN : mean_ns(time_round(sums, &unassigned));
 	}
-	stage->timed_call_ns = untimed_ns(&empty);
+	stage->timed_call_ns = undisturbed_call_ns(&empty, BATCH, NS_PER_MS);
 	sums_time_every_call(sums, false);
 	stage->refused_ns = median(refused_ns, ROUNDS);
 	stage->step_ns = median(step_ns, ROUNDS);

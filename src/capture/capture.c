@@ -12,7 +12,11 @@
 extern const struct source probes_source, waits_source, samples_source, counts_source,
 	windows_source, stacks_source;
 
-/* They are opened, ticked and drained in this order, and closed in the reverse. */
+/*
+ * They are opened, ticked and drained in this order, and closed in the reverse. Probes set the rate
+ * of samples, which the last two need. Draining the waits ends the counting of a last interval.
+ * Counts are drained after samples, so that each sample's row has a tally.
+ */
 static const struct source *const sources[] = {
 	&probes_source, &waits_source,	 &samples_source,
 	&counts_source, &windows_source, &stacks_source,
@@ -74,18 +78,6 @@ static int open_source(struct capture *capture, const struct source *source, str
 	return 0;
 }
 
-/* Tells the programs what to take out of each timed call. */
-static void apply_calibration(struct tracer *tracer)
-{
-	struct calibration *calibration = &tracer->calibration;
-
-	if (tracer->request->uncorrected) {
-		calibration->residue_ns.value = calibration->stopwatch_ns = 0;
-		calibration->probes = (struct probe_costs){ 0 };
-	}
-	loader_set_costs(&tracer->loader, calibration);
-}
-
 int capture_open(struct capture **result, const struct trace_request *request, struct error *err)
 {
 	struct capture *capture = xcalloc(1, sizeof(*capture));
@@ -102,7 +94,11 @@ int capture_open(struct capture **result, const struct trace_request *request, s
 		capture_close(capture);
 		return code;
 	}
-	apply_calibration(tracer);
+	if (request->uncorrected) {
+		tracer->calibration.residue_ns.value = tracer->calibration.stopwatch_ns = 0;
+		tracer->calibration.probes = (struct probe_costs){ 0 };
+	}
+	loader_set_costs(&tracer->loader, &tracer->calibration);
 	host_describe(&capture->machine);
 	*result = capture;
 	return 0;
@@ -178,29 +174,28 @@ int capture_wait(struct capture *capture, uint64_t until_ns, int wake_fd, struct
 	return code;
 }
 
-void capture_take(struct capture *capture, bool last, struct evidence *evidence)
+void capture_stop(struct capture *capture)
 {
-	struct tracer *tracer = &capture->tracer;
-	uint64_t now_ns = monotonic_ns();
-
-	*evidence = (struct evidence){ .by = tracer->request->by,
-				       .uncorrected = tracer->request->uncorrected,
-				       .calibration = tracer->calibration,
-				       .duration_ns = now_ns - tracer->taken_ns };
-	tracer->taken_ns = now_ns;
-	tracer->ending = last;
-	notes_add_all(&evidence->notes, &tracer->notes);
-	vec_each(open, &capture->sources)
-		open->source->drain(tracer, open->state, evidence);
-	evidence->only_calls = text_list_copy(&tracer->request->only_calls);
-	machine_copy(&evidence->machine, &capture->machine);
+	loader_set_counting(&capture->tracer.loader, false);
 }
 
 void capture_result(struct capture *capture, bool last, struct result *result)
 {
-	CLEANUP(evidence_free) struct evidence evidence;
+	struct tracer *tracer = &capture->tracer;
+	uint64_t now_ns = monotonic_ns();
+	CLEANUP(evidence_free)
+	struct evidence evidence = { .by = tracer->request->by,
+				     .uncorrected = tracer->request->uncorrected,
+				     .calibration = tracer->calibration,
+				     .duration_ns = now_ns - tracer->taken_ns };
 
-	capture_take(capture, last, &evidence);
+	tracer->taken_ns = now_ns;
+	tracer->ending = last;
+	notes_add_all(&evidence.notes, &tracer->notes);
+	vec_each(open, &capture->sources)
+		open->source->drain(tracer, open->state, &evidence);
+	evidence.only_calls = text_list_copy(&tracer->request->only_calls);
+	machine_copy(&evidence.machine, &capture->machine);
 	analyse(&evidence, result);
 }
 

@@ -1,11 +1,10 @@
 /*
  * Capturing the evidence of one trace: capture_open(), capture_start(), then capture_wait() and
- * capture_take() for each interval, and capture_close(). Functions that can fail return 0, or a
+ * capture_result() for each interval, and capture_close(). Functions that can fail return 0, or a
  * negative errno with `err` filled.
  */
 #pragma once
 
-#include "model/evidence.h"
 #include "model/request.h"
 #include "system/target/command.h"
 
@@ -46,13 +45,13 @@ struct launched *capture_command(struct capture *capture);
  */
 int capture_wait(struct capture *capture, uint64_t until_ns, int wake_fd, struct error *err);
 
-/*
- * Fills `evidence`, which the caller frees, with all since the start or the last time. With `last`
- * counting ends, and the target runs on unharmed.
- */
-void capture_take(struct capture *capture, bool last, struct evidence *evidence);
+/* Ends counting without a result. The target runs on unharmed. */
+void capture_stop(struct capture *capture);
 
-/* Takes the evidence in that way, and gives what analyse() makes of it. */
+/*
+ * Drains the evidence of all since the start or the last time, and fills `result`, which the caller
+ * frees, with what analyse() makes of it. With `last`, counting ends.
+ */
 void capture_result(struct capture *capture, bool last, struct result *result);
 
 /* Accepts NULL. */

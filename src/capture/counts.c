@@ -1,19 +1,14 @@
 /* The source of each row's tally: its calls, bytes, errors, waits and timed calls. */
 #include "capture/source.h"
 
-struct counts {
-	uint64_t lost_taken;
-};
-
 static int counts_tick(struct tracer *tracer, void *state UNUSED, struct error *err UNUSED)
 {
 	sums_time_rare_rows(&tracer->sums);
 	return 0;
 }
 
-static void counts_drain(struct tracer *tracer, void *state, struct evidence *evidence)
+static void counts_drain(struct tracer *tracer, void *lost_taken, struct evidence *evidence)
 {
-	struct counts *self = state;
 	__u64 lost = tracer->loader.status->lost;
 	struct bpf_program *program;
 
@@ -26,9 +21,9 @@ static void counts_drain(struct tracer *tracer, void *state, struct evidence *ev
 				       &(uint32_t){ sizeof(info) });
 		lost += info.recursion_misses;
 	}
-	evidence->lost += take_unseen(&lost, &self->lost_taken);
+	evidence->lost += take_unseen(&lost, lost_taken);
 	evidence->seccomp = tracer->loader.status->saw_seccomp;
 }
 
-const struct source counts_source = { sizeof(struct counts), .tick = counts_tick,
+const struct source counts_source = { sizeof(uint64_t), .tick = counts_tick,
 				      .drain = counts_drain };

@@ -19,7 +19,7 @@ static double period_cost_ns(const struct probe_budget *self)
 	return (double)(probe_links_hits(self->links) - self->hits_before_period) * self->hit_ns;
 }
 
-/* A period's allowance may be spent in a burst. Once it is gone, there is nothing to wait for. */
+/* A burst can use up a period's allowance, so this does not wait for the period's end. */
 bool probe_budget_is_spent(struct probe_budget *budget)
 {
 	if (!budget->applies)

@@ -29,7 +29,7 @@ struct probe_budget {
 /* Whether the probes have cost more than they may of late. */
 bool probe_budget_is_spent(struct probe_budget *budget);
 
-/* Likewise from now on: it watches for a moment, and for longer while the cost is in doubt. */
+/* Watches the probes for 10 to 200 ms, and returns whether they cost more than they may. */
 bool probe_budget_finds_busy(struct probe_budget *budget);
 
 /* Begins to take the probes off if the budget is spent. Returns whether they stay. */

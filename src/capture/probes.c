@@ -204,7 +204,7 @@ static int attach_the_rest(struct probes *self, struct error *err)
 			return too_busy(self, err);
 		probe(self, PROBE_METHOD, common_methods[i], NULL);
 	}
-	/* Only the calibration has wanted any so far. */
+	/* Forget the methods that our own reads have asked to have probed. */
 	memset(self->tracer->loader.status->wanted_methods, 0, WANTED_METHODS * sizeof(__u64));
 	return 0;
 }
@@ -336,7 +336,7 @@ static int probes_tick(struct tracer *tracer, void *state, struct error *err UNU
 	__u64 *wanted = tracer->loader.status->wanted_methods;
 	struct probes *self = state;
 
-	/* The samples that the next source is about to name were taken since the last tick. */
+	/* For one more tick, the ring may hold samples that were taken under probes. */
 	if (self->were_off)
 		tracer->stack_flags &= ~STACK_PROBED;
 	self->were_off = self->budget.state == PROBES_OFF;

@@ -37,7 +37,7 @@ static int count_sample(void *state, void *data, size_t size UNUSED)
 	struct samples *self = state;
 	struct loose_stack loose;
 
-	self->run_ns += event->in_window ? 0 : (double)event->previous_run_ns;
+	self->run_ns += event->flags & STACK_IN_WINDOW ? 0 : (double)event->previous_run_ns;
 	stack_set_name(&self->stacks, event, self->tracer->stack_flags, &loose);
 	stack_set_find(&self->stacks, &loose)->count++;
 	return 0;

@@ -1,8 +1,9 @@
-/* A source of evidence. A new one is a file that defines a struct source, and a row in capture.c.
+/* A source of evidence. CONTRIBUTING.md says how to add one.
  */
 #pragma once
 
 #include "capture/capture.h"
+#include "model/evidence.h"
 #include "system/loader/sums.h"
 #include "system/perf/sampler.h"
 #include "system/symbols/kernel.h"
@@ -52,7 +53,7 @@ struct source {
 	/* When tick() is next due, on the monotonic clock. NULL means 20 times a second. */
 	uint64_t (*due_ns)(const void *state);
 
-	/* Returns 0, or a negative errno with `err` filled. */
+	/* Returns 0, or a negative errno with `err` filled. The other sources wait meanwhile. */
 	int (*tick)(struct tracer *tracer, void *state, struct error *err);
 
 	/* Moves all that it has measured since the last time into `evidence`. */

@@ -3,22 +3,29 @@
 #include <search.h>
 #include <string.h>
 
-_Static_assert(MAX_FRAMES <= MAX_KERNEL_FRAMES, "an event's frames must fit into a stack");
+/* Within a set, 0 is code without a name, and a symbol's number is raised past these two. */
+#define ELIDED 1 /* functions without a role, whose names a full set has dropped */
+#define FIRST_SYMBOL 2
 
-/* Within a set, a frame is the number of its symbol plus 1, so that NO_SYMBOL becomes 0. */
+#define NAMELESS_FACTOR 4 /* times the limit, past which a stack loses its innermost name too */
+
 static uint32_t frame_at(const struct stack_set *set, uint64_t address)
 {
-	return (uint32_t)(kernel_symbol_at(set->symbols, address) + 1);
+	size_t symbol = kernel_symbol_at(set->symbols, address);
+
+	return symbol == NO_SYMBOL ? 0 : (uint32_t)symbol + FIRST_SYMBOL;
 }
 
 static const char *name_of(const struct stack_set *set, uint32_t frame)
 {
-	return kernel_symbol_name(set->symbols, (size_t)frame - 1);
+	if (frame < FIRST_SYMBOL)
+		return frame == ELIDED ? "[other]" : NULL;
+	return kernel_symbol_name(set->symbols, frame - FIRST_SYMBOL);
 }
 
-enum frame_role stack_set_role(struct stack_set *set, uint32_t frame)
+static enum frame_role role_of(struct stack_set *set, uint32_t frame)
 {
-	set->roles = set->roles ?: xcalloc(kernel_symbols_count(set->symbols) + 1, 1);
+	set->roles = set->roles ?: xcalloc(kernel_symbols_count(set->symbols) + FIRST_SYMBOL, 1);
 	if (!set->roles[frame])
 		set->roles[frame] = 1 + frame_role(name_of(set, frame));
 	return set->roles[frame] - 1;
@@ -27,32 +34,38 @@ enum frame_role stack_set_role(struct stack_set *set, uint32_t frame)
 void stack_set_name(struct stack_set *set, const struct sample_event *event, uint32_t flags,
 		    struct loose_stack *loose)
 {
-	static const uint32_t of_site[] = {
-		[SITE_USER] = STACK_IN_USER,
-		[SITE_RETURN] = STACK_IN_USER | STACK_RETURNING,
-		[SITE_CALL] = STACK_IN_CALL,
-	};
 	struct stack *stack = &loose->stack;
 	uint32_t *frames = loose->frames;
 
-	flags |= of_site[event->site] | (event->in_window ? STACK_IN_WINDOW : 0);
-	*stack = (struct stack){ event->home, flags, .frames = frames };
-	if (flags & STACK_IN_USER || !event->depth)
+	*stack = (struct stack){ event->home, event->flags | flags, .frames = frames };
+	if (!event->depth)
 		return;
 	/* A return address follows its call, which may be the last instruction of a function. */
 	for (; stack->depth < event->depth; stack->depth++)
 		frames[stack->depth] = frame_at(set, event->frames[stack->depth] - !!stack->depth);
-	if (event->audited)
-		stack->flags |= STACK_AUDITED;
 	if (frames[0] &&
-	    is_landing_pad(event->frames[0] - kernel_symbol_address(set->symbols, frames[0] - 1)))
+	    is_landing_pad(event->frames[0] -
+			   kernel_symbol_address(set->symbols, frames[0] - FIRST_SYMBOL)))
 		stack->flags |= STACK_LANDING;
 	/* Inside a thunk the unwinder gives no caller, or one wrong one. */
-	if (stack->depth <= 2 && stack_set_role(set, frames[0]) == ROLE_THUNK &&
-	    stack_set_role(set, frames[stack->depth - 1]) != ROLE_GATE) {
+	if (stack->depth <= 2 && role_of(set, frames[0]) == ROLE_THUNK &&
+	    role_of(set, frames[stack->depth - 1]) != ROLE_GATE) {
 		frames[1] = frame_at(set, event->hidden_caller - 1);
 		stack->depth = 2;
 	}
+}
+
+struct place stack_set_place(struct stack_set *set, const struct sample_event *event)
+{
+	enum frame_role roles[MAX_FRAMES];
+	struct loose_stack loose;
+
+	stack_set_name(set, event, 0, &loose);
+	for (uint32_t i = 0; i < loose.stack.depth; i++) {
+		roles[i] = role_of(set, loose.frames[i]);
+		loose.frames[i] = i;
+	}
+	return place_stack(&loose.stack, roles, SHAPE_PLAIN);
 }
 
 static int compare_stacks(const void *left, const void *right)
@@ -66,21 +79,26 @@ static int compare_stacks(const void *left, const void *right)
 }
 
 /*
- * A run of frames without a role places a sample as its first and last do. A stack that does not
- * reach the entry code stays whole, because its depth decides its column.
+ * Frames without a role matter only in that they are there, so this drops their names and all but
+ * two in a row. A call's stack that was cut short keeps its depth, which decides its column.
  */
 static void abridge(struct stack_set *set, struct stack *stack)
 {
 	uint32_t *frames = stack->frames, kept = 0;
+	bool keeps_name = set->count < NAMELESS_FACTOR * set->limit;
+	bool keeps_depth = stack->flags & STACK_IN_CALL && stack->depth &&
+			   role_of(set, frames[stack->depth - 1]) != ROLE_GATE;
 
-	stack->program = NULL;
-	if (!stack->depth || stack_set_role(set, frames[stack->depth - 1]) != ROLE_GATE)
-		return;
-	for (uint32_t i = 0; i < stack->depth; i++)
-		if (!kept || stack_set_role(set, frames[i]) || stack_set_role(set, frames[i + 1]) ||
-		    stack_set_role(set, frames[kept - 1]))
-			frames[kept++] = frames[i];
+	for (uint32_t i = 0; i < stack->depth; i++) {
+		enum frame_role role = role_of(set, frames[i]);
+		uint32_t frame = role || keeps_name ? frames[i] : ELIDED;
+
+		keeps_name &= role == ROLE_THUNK || role == ROLE_UNNAMED;
+		if (keeps_depth || kept < 2 || frame != ELIDED || frames[kept - 1] != ELIDED)
+			frames[kept++] = frame;
+	}
 	stack->depth = kept;
+	stack->program = NULL;
 }
 
 struct stack *stack_set_find(struct stack_set *set, const struct loose_stack *loose)
@@ -120,7 +138,7 @@ void stack_set_take(struct stack_set *set, struct stack_list *list)
 		return;
 
 	AUTO_FREE uint32_t *indices =
-		xcalloc(kernel_symbols_count(set->symbols) + 1, sizeof(*indices));
+		xcalloc(kernel_symbols_count(set->symbols) + FIRST_SYMBOL, sizeof(*indices));
 
 	*vec_push(&list->functions) = NULL;
 	vec_each(stack, &list->stacks) {

@@ -1,9 +1,8 @@
 /* Naming the frames of kernel stacks, and counting the distinct stacks. */
 #pragma once
 
+#include "analysis/place.h"
 #include "bpf/shared.h"
-#include "model/evidence.h"
-#include "model/frames.h"
 #include "system/symbols/kernel.h"
 
 /* Its owner sets the first two, and zeroes the rest. */
@@ -18,15 +17,15 @@ struct stack_set {
 /* A stack that is in no set yet. It must not be copied, since `stack` points at `frames`. */
 struct loose_stack {
 	struct stack stack;
-	uint32_t frames[MAX_KERNEL_FRAMES];
+	uint32_t frames[MAX_FRAMES];
 };
 
 /* Fills `loose` from an event, with `flags` added to those that the event shows. */
 void stack_set_name(struct stack_set *set, const struct sample_event *event, uint32_t flags,
 		    struct loose_stack *loose);
 
-/* The role of a loose stack's frame. */
-enum frame_role stack_set_role(struct stack_set *set, uint32_t frame);
+/* Where an event's time belongs, if its call is taken to be of no family. */
+struct place stack_set_place(struct stack_set *set, const struct sample_event *event);
 
 /* Returns the set's own copy of the stack, which holds until stack_set_take(), to count on. */
 struct stack *stack_set_find(struct stack_set *set, const struct loose_stack *loose);

@@ -47,7 +47,7 @@ static void stacks_prepare(struct tracer *tracer)
 }
 
 /* The caller frees the stack's `program`. */
-static void name_frames(struct stacks *self, const struct stack_event *event, uint32_t flags,
+static void name_frames(struct stacks *self, const struct stack_event *event,
 			struct loose_stack *loose)
 {
 	struct user_stack user = { (int)event->pid, event->head.time_ns,
@@ -61,7 +61,7 @@ static void name_frames(struct stacks *self, const struct stack_event *event, ui
 		user.base = event->copy.base;
 		user.size = event->copy.size;
 	}
-	stack_set_name(&self->set, &event->kernel, flags | self->tracer->stack_flags, loose);
+	stack_set_name(&self->set, &event->kernel, self->tracer->stack_flags, loose);
 
 	AUTO_FCLOSE FILE *out = xmemstream(&loose->stack.program, &size);
 
@@ -106,13 +106,16 @@ static void end_wait(struct stacks *self, const struct stack_head *head)
 
 static void count_stack(struct stacks *self, const struct stack_event *event)
 {
+	/* The graph shows only time in calls, and unwinding the rest would be wasted. */
+	if (stack_set_place(&self->set, &event->kernel).part != CPU_SYSCALLS)
+		return;
+
 	struct waiter *waiter = xcalloc(1, sizeof(*waiter));
-	bool waits = event->head.kind == STACK_WAIT_BEGIN;
 
 	*waiter = (struct waiter){ event->head.task, event->head.time_ns };
-	name_frames(self, event, waits ? STACK_WAITING : 0, &waiter->where);
+	name_frames(self, event, &waiter->where);
 	stack_set_find(&self->set, &waiter->where)->count++;
-	if (waits)
+	if (event->head.kind == STACK_WAIT_BEGIN)
 		tsearch(waiter, &self->waiters, compare_waiters);
 	else
 		waiter_free(waiter);

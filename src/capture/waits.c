@@ -3,10 +3,6 @@
 
 #include "base/clock.h"
 
-struct waits {
-	uint64_t on_cpu_taken_ns;
-};
-
 static uint64_t total_on_cpu_ns(const struct loader *loader)
 {
 	AUTO_FREE struct cpu_state *cpus = loader_read_cpus(loader);
@@ -19,16 +15,15 @@ static uint64_t total_on_cpu_ns(const struct loader *loader)
 
 static int waits_open(struct tracer *tracer, void *state, struct error *err)
 {
-	((struct waits *)state)->on_cpu_taken_ns = total_on_cpu_ns(&tracer->loader);
+	*(uint64_t *)state = total_on_cpu_ns(&tracer->loader);
 	return ATTACH(&tracer->loader, collect_waits, err);
 }
 
 static void waits_drain(struct tracer *tracer, void *state, struct evidence *evidence)
 {
-	struct waits *self = state;
+	uint64_t *taken_ns = state;
 
-	/* It comes before counting ends, since a thread that woke after that would lose its wait.
-	 */
+	/* A thread that woke after counting had stopped would never have its wait added. */
 	loader_iterate_tasks(tracer->loader.skeleton->links.collect_waits);
 	if (tracer->ending)
 		loader_set_counting(&tracer->loader, false);
@@ -36,11 +31,10 @@ static void waits_drain(struct tracer *tracer, void *state, struct evidence *evi
 	uint64_t total_ns = total_on_cpu_ns(&tracer->loader);
 
 	/* A CPU that was switching while we read it can make the total step back a little. */
-	if (total_ns > self->on_cpu_taken_ns) {
-		evidence->on_cpu_ns = (double)(total_ns - self->on_cpu_taken_ns);
-		self->on_cpu_taken_ns = total_ns;
+	if (total_ns > *taken_ns) {
+		evidence->on_cpu_ns = (double)(total_ns - *taken_ns);
+		*taken_ns = total_ns;
 	}
 }
 
-const struct source waits_source = { sizeof(struct waits), .open = waits_open,
-				     .drain = waits_drain };
+const struct source waits_source = { sizeof(uint64_t), .open = waits_open, .drain = waits_drain };

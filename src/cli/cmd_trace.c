@@ -200,6 +200,8 @@ int run_trace(const struct options *options)
 
 	int event = follow(&run);
 
+	if (event < 0)
+		capture_stop(run.capture);
 	status = event < 0 ? complain(STATUS_FAILED, &run.err) : report(&run);
 	if (!has_command(&run))
 		return status;

@@ -9,20 +9,6 @@
 #include "model/tally.h"
 #include "model/windows.h"
 
-enum stack_flag {
-	STACK_IN_USER = 1 << 0,	  /* the thread ran its own code, so there are no frames */
-	STACK_RETURNING = 1 << 1, /* that was the first instruction after the row's call */
-	STACK_IN_CALL = 1 << 2,	  /* it was between the sys_enter and sys_exit tracepoints */
-	STACK_LANDING = 1 << 3,	  /* the innermost function had only just been called */
-	STACK_AUDITED = 1 << 4,	  /* the thread would run audit's hooks even if nobody traced */
-	STACK_PROBED = 1 << 5,	  /* function probes were attached */
-	STACK_IN_WINDOW = 1 << 6, /* a window of --light was open */
-	STACK_WAITING = 1 << 7,	  /* it is of a wait, not of a sample */
-	STACK_SHORT = 1 << 8,	  /* `program` seems to stop short of the thread's first function */
-};
-
-#define MAX_KERNEL_FRAMES 127 /* the default of kernel.perf_event_max_stack */
-
 /* One distinct kernel stack of one row. */
 struct stack {
 	uint32_t row; /* NO_ROW if the call is not known */

@@ -1,6 +1,5 @@
 /* Stacks as folded lines, and as a flame graph in one SVG. */
 #include <ctype.h>
-#include <math.h>
 #include <string.h>
 
 #include "flame.css.embed.h"

@@ -20,9 +20,9 @@ struct loader {
 };
 
 /*
- * Opens the programs, with every optional one switched off and every optional map at its least
- * size. The caller changes what it needs before loader_load(), and calls loader_close() in any
- * case.
+ * Opens the programs, without the probes' programs, and with every map that has no size of its own
+ * at the least. The caller changes what it needs before loader_load(), and calls loader_close() in
+ * any case.
  */
 int loader_open(struct loader *loader, const struct trace_request *request, struct error *err);
 

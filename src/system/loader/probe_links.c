@@ -42,7 +42,7 @@ static struct site_programs programs_for(const struct loader *loader, enum probe
 /* A return probe costs more than one on the way in, and the kernel lets go of it sooner. */
 #define RETURN_URGENCY 3
 
-/* A kernel that allows fentry gets as far as finding fault with the program's target. */
+/* Loads a program with an invalid target. A kernel that allows fentry objects only to that. */
 static int fentry_refusal(void)
 {
 	const struct bpf_insn nothing[] = { { .code = BPF_ALU64 | BPF_MOV | BPF_K },

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <sched.h>
-#include <stddef.h>
 #include <stdint.h>
 
 #include "base/memory.h"
