@@ -128,6 +128,14 @@ static void timed_reads(char **args)
 
 	gate();
 	for (long round = 0; round < rounds; round++) {
+		/*
+		 * Taking a probe off waits in synchronize_rcu_tasks() until each thread has slept,
+		 * or a tick has met it in user code. This loop has so little user code that a tick
+		 * can miss it for seconds.
+		 */
+		if (round)
+			CHECK(usleep(1) == 0);
+
 		long start_ns = now_ns();
 		clock_t start_cpu = clock();
 
