@@ -1,0 +1,154 @@
+#include "store/reader.h"
+
+#include <limits.h>
+#include <math.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "model/row.h"
+
+void reader_reject(struct reader *reader, const char *key)
+{
+	reader->bad_key = reader->bad_key ?: key;
+}
+
+json_object *value_typed(struct reader *reader, json_object *value, json_type type, const char *key)
+{
+	if (value && !json_object_is_type(value, type)) {
+		reader_reject(reader, key);
+		return NULL;
+	}
+	return value;
+}
+
+json_object *member_typed(struct reader *reader, json_object *object, const char *key,
+			  json_type type)
+{
+	return value_typed(reader, json_object_object_get(object, key), type, key);
+}
+
+double value_figure(struct reader *reader, json_object *value, const char *key)
+{
+	bool is_integer = json_object_is_type(value, json_type_int);
+
+	if (!is_integer && !value_typed(reader, value, json_type_double, key))
+		return NAN;
+
+	double figure = json_object_get_double(value);
+
+	/* json-c gives UINT64_MAX for any larger integer. */
+	if (!(figure >= 0 && figure <= MAX_FIGURE) ||
+	    (is_integer && json_object_get_uint64(value) == UINT64_MAX)) {
+		reader_reject(reader, key);
+		return NAN;
+	}
+	return fabs(figure); /* -0.0 would be shown with its sign */
+}
+
+double member_figure(struct reader *reader, json_object *object, const char *key)
+{
+	return value_figure(reader, json_object_object_get(object, key), key);
+}
+
+static uint64_t whole_number(struct reader *reader, json_object *value, const char *key,
+			     uint64_t most)
+{
+	double figure = or_zero(value_figure(reader, value, key));
+	uint64_t number = figure > 0 && figure < 0x1p64 ? json_object_get_uint64(value) : 0;
+
+	if ((double)number == figure && number <= most)
+		return number;
+	reader_reject(reader, key);
+	return 0;
+}
+
+int member_int(struct reader *reader, json_object *object, const char *key)
+{
+	return (int)whole_number(reader, json_object_object_get(object, key), key, INT_MAX);
+}
+
+uint64_t value_count(struct reader *reader, json_object *value, const char *key)
+{
+	uint64_t count = whole_number(reader, value, key, INT64_MAX - reader->counted);
+
+	reader->counted += (int64_t)count;
+	return count;
+}
+
+uint64_t member_count(struct reader *reader, json_object *object, const char *key)
+{
+	return value_count(reader, json_object_object_get(object, key), key);
+}
+
+static char *text_of(struct reader *reader, json_object *value, const char *key)
+{
+	value = value_typed(reader, value, json_type_string, key);
+	if (!value)
+		return NULL;
+
+	const char *text = json_object_get_string(value);
+
+	if (strlen(text) != (size_t)json_object_get_string_len(value))
+		reader_reject(reader, key); /* a \u0000 would hide the rest */
+	return text_safe(text);
+}
+
+char *member_text(struct reader *reader, json_object *object, const char *key)
+{
+	return text_of(reader, json_object_object_get(object, key), key);
+}
+
+char *value_required_text(struct reader *reader, json_object *value, const char *key)
+{
+	if (!value)
+		reader_reject(reader, key);
+	return text_of(reader, value, key) ?: xstrdup("");
+}
+
+char *member_required_text(struct reader *reader, json_object *object, const char *key)
+{
+	return value_required_text(reader, json_object_object_get(object, key), key);
+}
+
+/* Cutting a name short could split a character, or make two names one. */
+void reader_copy_name(struct reader *reader, char *to, size_t size, const char *name,
+		      const char *key)
+{
+	AUTO_FREE char *safe = text_safe(name);
+
+	if ((size_t)snprintf(to, size, "%s", safe) >= size || !*safe)
+		reader_reject(reader, key);
+}
+
+bool member_flag(struct reader *reader, json_object *object, const char *key)
+{
+	return json_object_get_boolean(member_typed(reader, object, key, json_type_boolean));
+}
+
+int member_choice(struct reader *reader, json_object *object, const char *key,
+		  const char *const *names, int size)
+{
+	AUTO_FREE char *name = member_text(reader, object, key);
+
+	for (int i = 0; i < size; i++)
+		if (!name || !strcmp(names[i], name))
+			return i;
+	reader_reject(reader, key);
+	return 0;
+}
+
+void member_figures(struct reader *reader, json_object *object, const char *key,
+		    const char *const *names, double *values, int size)
+{
+	json_object *inner = member_typed(reader, object, key, json_type_object);
+
+	if (!inner)
+		reader_reject(reader, key);
+	for (int i = 0; i < size; i++)
+		values[i] = member_figure(reader, inner, names[i]);
+}
+
+size_t array_length(json_object *array)
+{
+	return array ? json_object_array_length(array) : 0;
+}
