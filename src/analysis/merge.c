@@ -132,6 +132,9 @@ void result_merge(struct result *whole, struct result *part)
 		whole->engine = ENGINE_MIXED;
 	whole->probe_type = whole->probe_type ?: part->probe_type;
 	whole->duration_ns += part->duration_ns;
+	whole->ending = part->ending;
+	vec_each(run, &part->runs)
+		*vec_push(&whole->runs) = *run;
 	whole->estimated |= part->estimated;
 	whole->lost += part->lost;
 	notes_add_all(&whole->notes, &part->notes);

@@ -15,36 +15,39 @@
 #define EXIT_POLL_MS 10
 #define PATIENCE_MS 1000
 
-struct run {
+struct trace {
 	const struct options *options;
 	struct output *output;
 	struct capture *capture;
 	int signal_fd;
 	uint64_t start_ns;
-	struct result whole; /* the intervals so far, if the format shows their sum */
+	int event;	 /* what ended the latest run: an enum capture_event, or a negative errno */
+	int late_signal; /* one that came as the command ended, and must still stop the repeats */
+	struct result whole; /* the runs so far, or the intervals if the format shows their sum */
 	struct error err;
 };
 
-static void run_close(struct run *run)
+static void trace_close(struct trace *trace)
 {
-	result_free(&run->whole);
-	capture_close(run->capture);
-	output_close(run->output);
-	release_fd(&run->signal_fd);
+	result_free(&trace->whole);
+	capture_close(trace->capture);
+	output_close(trace->output);
+	release_fd(&trace->signal_fd);
 }
 
-static bool has_command(const struct run *run)
+static bool has_command(const struct trace *trace)
 {
-	return run->options->request.target.kind == TARGET_COMMAND;
+	return trace->options->request.target.kind == TARGET_COMMAND;
 }
 
 /* One write, because scripts wait for this line and may read it as soon as it begins. */
-static void announce(const struct run *run, const struct capture_scope *scope)
+static void announce(const struct trace *trace, const struct capture_scope *scope)
 {
-	const struct target_spec *target = &run->options->request.target;
-	bool endless = !has_command(run) && run->options->duration_ns == UINT64_MAX;
+	const struct target_spec *target = &trace->options->request.target;
+	bool endless = !has_command(trace) && trace->options->duration_ns == UINT64_MAX;
 	char aside[80] = "";
 	char probes[16] = "";
+	char runs[32] = "";
 
 	if (scope->probe_type != PROBE_AUTO)
 		snprintf(probes, sizeof(probes), " (%s)", probe_type_names[scope->probe_type]);
@@ -55,160 +58,249 @@ static void announce(const struct run *run, const struct capture_scope *scope)
 			 scope->owner);
 	else if (target->kind == TARGET_CGROUP)
 		snprintf(aside, sizeof(aside), " (and any that join the cgroup)");
-	fprintf(stderr, "Tracing %u process%s%s with the %s engine%s.%s\n", scope->processes,
-		scope->processes == 1 ? "" : "es", aside, engine_names[scope->engine], probes,
+	if (trace->options->repeats > 1)
+		snprintf(runs, sizeof(runs), ", for %u runs", trace->options->repeats);
+	fprintf(stderr, "Tracing %u process%s%s with the %s engine%s%s.%s\n", scope->processes,
+		scope->processes == 1 ? "" : "es", aside, engine_names[scope->engine], probes, runs,
 		endless ? " Ctrl-C ends it." : "");
 }
 
-/* The output comes first: a bad path must be refused before anything is attached or launched. */
-static int begin(struct run *run)
+static int start(struct trace *trace, struct capture_scope *scope)
 {
-	struct capture_scope scope;
+	int code = capture_open(&trace->capture, &trace->options->request, &trace->err);
 
-	if (publish_open(&run->output, run->options, &run->err) ||
-	    capture_open(&run->capture, &run->options->request, &run->err))
-		return complain(STATUS_FAILED, &run->err);
+	if (!code && trace->signal_fd < 0) {
+		trace->signal_fd = signals_open(&trace->err);
+		code = trace->signal_fd < 0 ? trace->signal_fd : 0;
+	}
+	return code ?: capture_start(trace->capture, scope, &trace->err);
+}
 
-	run->signal_fd = signals_open(&run->err);
-	if (run->signal_fd < 0 || capture_start(run->capture, &scope, &run->err))
-		return complain(STATUS_FAILED, &run->err);
+/* Begins the next run, and returns STATUS_OK or the status to exit with. */
+static int begin(struct trace *trace)
+{
+	size_t done = trace->whole.runs.len;
+	struct capture_scope scope = { 0 };
+	int code = start(trace, &scope);
+	/* Ctrl-C between two runs also kills the held command, which may be why `code` is set. */
+	int stop = done ? trace->late_signal ?: signals_take(trace->signal_fd, 0).number : 0;
 
-	privileges_shed((struct needs){
-		.perf_events = scope.samples && host_has_offline_cpus(),
-		.probes = scope.engine != ENGINE_SAMPLE,
-		.files = output_replaces_file(run->output),
-		.stacks = run->options->request.stacks,
-		.signals = has_command(run),
-	});
-	run->start_ns = monotonic_ns();
-	announce(run, &scope);
-	if (has_command(run) && command_release(capture_command(run->capture), &run->err)) {
-		int status = command_status(capture_command(run->capture), true);
+	if (stop)
+		return STATUS_SIGNALLED + stop;
+	if (code)
+		return complain(STATUS_FAILED, &trace->err);
+
+	/* Each run loads and attaches afresh, so only the last can do without capabilities. */
+	if (done + 1 >= trace->options->repeats)
+		privileges_shed((struct needs){
+			.perf_events = scope.samples && host_has_offline_cpus(),
+			.probes = scope.engine != ENGINE_SAMPLE,
+			.files = output_replaces_file(trace->output),
+			.stacks = trace->options->request.stacks,
+			.signals = has_command(trace),
+		});
+	trace->start_ns = monotonic_ns();
+	if (!done)
+		announce(trace, &scope);
+	if (has_command(trace) && command_release(capture_command(trace->capture), &trace->err)) {
+		int status = command_status(capture_command(trace->capture), true);
 		bool exec_failed = status == STATUS_CANNOT_RUN || status == STATUS_NOT_FOUND;
 
-		return complain(exec_failed ? status : STATUS_FAILED, &run->err);
+		return complain(exec_failed ? status : STATUS_FAILED, &trace->err);
 	}
 	return STATUS_OK;
 }
 
-static int report_interval(struct run *run, bool last)
+static void take_result(struct trace *trace, bool last, struct result *result)
+{
+	capture_result(trace->capture, last, result);
+	result->ending = has_command(trace) && trace->event == CAPTURE_TARGET_GONE ? ENDING_COMMAND
+										   : ENDING_CUT;
+}
+
+static int report_interval(struct trace *trace, bool last)
 {
 	CLEANUP(result_free) struct result result = { 0 };
 	int code = 0;
 
-	capture_result(run->capture, last, &result);
-	if (run->options->format->scraped) {
-		result_merge(&run->whole, &result);
+	take_result(trace, last, &result);
+	if (trace->options->format->scraped) {
+		result_merge(&trace->whole, &result);
 		return last ? 0
-			    : publish_interval(run->output, &run->whole, run->options, &run->err);
+			    : publish_interval(trace->output, &trace->whole, trace->options,
+					       &trace->err);
 	}
-	if (!(last && publish_redraws(run->output, run->options)))
-		code = publish_interval(run->output, &result, run->options, &run->err);
-	if (run->options->format->for_people)
-		result_merge(&run->whole, &result);
+	if (!(last && publish_redraws(trace->output, trace->options)))
+		code = publish_interval(trace->output, &result, trace->options, &trace->err);
+	if (trace->options->format->for_people)
+		result_merge(&trace->whole, &result);
 	return code;
 }
 
 /* Returns the event that ended it, or a negative errno. Intervals that were missed are skipped. */
-static int follow(struct run *run)
+static int follow(struct trace *trace)
 {
-	uint64_t duration_ns = run->options->duration_ns;
-	uint64_t interval_ns = run->options->interval_ns;
+	uint64_t duration_ns = trace->options->duration_ns;
+	uint64_t interval_ns = trace->options->interval_ns;
 
 	for (;;) {
-		uint64_t elapsed_ns = monotonic_ns() - run->start_ns;
+		uint64_t elapsed_ns = monotonic_ns() - trace->start_ns;
 		uint64_t due_ns =
 			interval_ns ? (elapsed_ns + interval_ns / 2) / interval_ns * interval_ns +
 					      interval_ns
 				    : duration_ns;
-		int event = capture_wait(run->capture, due_ns < duration_ns ? due_ns : duration_ns,
-					 run->signal_fd, &run->err);
+		int event =
+			capture_wait(trace->capture, due_ns < duration_ns ? due_ns : duration_ns,
+				     trace->signal_fd, &trace->err);
 
 		if (event != CAPTURE_TIME_UP || due_ns >= duration_ns)
 			return event;
 
-		int code = report_interval(run, false);
+		int code = report_interval(trace, false);
 
 		if (code)
 			return code == -EPIPE ? CAPTURE_TIME_UP : code;
 	}
 }
 
-static int report(struct run *run)
+static int report(struct trace *trace)
 {
-	const struct options *options = run->options;
+	const struct options *options = trace->options;
 	int code = 0;
 
 	if (options->interval_ns)
-		code = report_interval(run, true);
-	else
-		capture_result(run->capture, true, &run->whole);
+		code = report_interval(trace, true);
+	else if (!options->repeats)
+		take_result(trace, true, &trace->whole);
 	if (!code &&
 	    (!options->interval_ns || options->format->for_people || options->format->scraped)) {
-		advise(&run->whole); /* a sum of intervals has only the first one's advice */
-		code = publish(run->output, &run->whole, options, &run->err);
+		advise(&trace->whole); /* a sum of intervals or runs has only the first one's advice
+					*/
+		code = publish(trace->output, &trace->whole, options, &trace->err);
 	}
-	return code && code != -EPIPE ? complain(STATUS_FAILED, &run->err) : STATUS_OK;
+	return code && code != -EPIPE ? complain(STATUS_FAILED, &trace->err) : STATUS_OK;
 }
 
 /* A command may take its time or ignore what it was sent, so one more signal ends both of us. */
-static int await_command(struct run *run)
+static int await_command(struct trace *trace)
 {
 	/* timeout(1) signals us and then our group, which is one request and not two. */
-	while (signals_take(run->signal_fd, 0).number)
-		continue;
+	for (int number; (number = signals_take(trace->signal_fd, 0).number);)
+		trace->late_signal = number;
 
 	for (uint64_t waited_ms = 0;; waited_ms += EXIT_POLL_MS) {
-		int status = command_status(capture_command(run->capture), false);
+		int status = command_status(capture_command(trace->capture), false);
 
 		if (status >= 0)
 			return status;
 		if (waited_ms == PATIENCE_MS)
 			print_message("waiting for the command to exit; Ctrl-C kills it");
-		if (signals_take(run->signal_fd, EXIT_POLL_MS).number) {
-			command_signal(capture_command(run->capture), SIGKILL);
+		if (signals_take(trace->signal_fd, EXIT_POLL_MS).number) {
+			command_signal(capture_command(trace->capture), SIGKILL);
 			return STATUS_SIGNALLED + SIGKILL;
 		}
 	}
 }
 
 /* Tells the command to end, if it has not ended or been told, and returns the exit status. */
-static int end_command(struct run *run, int event)
+static int end_command(struct trace *trace)
 {
+	int event = trace->event;
+
 	if (event == CAPTURE_WOKEN) {
-		struct stop_signal stop = signals_take(run->signal_fd, 0);
+		struct stop_signal stop = signals_take(trace->signal_fd, 0);
 
 		if (!stop.from_terminal)
-			command_signal(capture_command(run->capture), stop.number);
+			command_signal(capture_command(trace->capture), stop.number);
 	} else if (event != CAPTURE_TARGET_GONE) {
-		command_signal(capture_command(run->capture), SIGTERM);
+		command_signal(capture_command(trace->capture), SIGTERM);
 	}
 
-	int status = await_command(run);
+	int status = await_command(trace);
 
 	return event == CAPTURE_TIME_UP && status == STATUS_SIGNALLED + SIGTERM ? STATUS_OK
 										: status;
 }
 
-int run_trace(const struct options *options)
+static int trace_once(struct trace *trace)
 {
-	CLEANUP(run_close) struct run run = { .options = options, .signal_fd = -1 };
-	int status = begin(&run);
+	int status = begin(trace);
 
 	if (status != STATUS_OK)
 		return status;
-
-	int event = follow(&run);
-
-	if (event < 0)
-		capture_stop(run.capture);
-	status = event < 0 ? complain(STATUS_FAILED, &run.err) : report(&run);
-	if (!has_command(&run))
+	trace->event = follow(trace);
+	if (trace->event < 0)
+		capture_stop(trace->capture);
+	status = trace->event < 0 ? complain(STATUS_FAILED, &trace->err) : report(trace);
+	if (!has_command(trace))
 		return status;
 
-	int its_status = end_command(&run, event);
+	int its_status = end_command(trace);
 
 	return status == STATUS_OK ? its_status : status;
+}
+
+static void note_early_end(struct trace *trace, enum note_kind kind)
+{
+	AUTO_FREE char *which =
+		xasprintf("%zu of %u", trace->whole.runs.len, trace->options->repeats);
+
+	note_add(&trace->whole.notes, kind, which, 0);
+}
+
+/* Follows a run that has begun, adds it to the whole, and returns its status. */
+static int add_run(struct trace *trace)
+{
+	struct result result = { 0 };
+
+	trace->event = follow(trace);
+	if (trace->event < 0) {
+		capture_stop(trace->capture);
+		complain(STATUS_FAILED, &trace->err);
+		end_command(trace);
+		return STATUS_FAILED;
+	}
+	take_result(trace, true, &result);
+	*vec_push(&result.runs) = result_as_run(&result);
+	result_merge(&trace->whole, &result);
+
+	int status = end_command(trace);
+
+	if (status != STATUS_OK || trace->event == CAPTURE_WOKEN)
+		note_early_end(trace, NOTE_RUN_FAILED);
+	return status;
+}
+
+/* Each run is calibrated anew, so the spread between runs holds the calibration's too. */
+static int trace_repeatedly(struct trace *trace)
+{
+	const struct result *whole = &trace->whole;
+	int status = STATUS_OK;
+
+	while (status == STATUS_OK && whole->runs.len < trace->options->repeats &&
+	       trace->event != CAPTURE_WOKEN) {
+		size_t done = whole->runs.len;
+
+		status = begin(trace) ?: add_run(trace);
+		if (done && whole->runs.len == done)
+			note_early_end(trace, NOTE_RUNS_STOPPED);
+		capture_close(trace->capture);
+		trace->capture = NULL;
+	}
+	return whole->runs.len ? report(trace) ?: status : status;
+}
+
+int run_trace(const struct options *options)
+{
+	CLEANUP(trace_close) struct trace trace = { .options = options, .signal_fd = -1 };
+
+	/* The output comes first: a bad path is refused before anything is attached or launched. */
+	if (publish_open(&trace.output, options, &trace.err))
+		return complain(STATUS_FAILED, &trace.err);
+	if (!options->repeats)
+		return trace_once(&trace);
+	signals_keep_for_children();
+	return trace_repeatedly(&trace);
 }
 
 const struct command trace_command = {
@@ -223,8 +315,8 @@ const struct command trace_command = {
 		"  sudo syscall-split -o find.json -- find /usr -name '*.h'\n"
 		"\n"
 		"The report goes to standard output, or with a command to standard error.\n" TRACING_STATUS_HELP,
-	.groups = GROUPS(&target_options, &tracing_options, &engine_options, &table_options,
-			 &output_options, &live_options, &stack_options, &light_options,
-			 &general_options),
+	.groups = GROUPS(&target_options, &tracing_options, &repeat_options, &engine_options,
+			 &table_options, &output_options, &live_options, &stack_options,
+			 &light_options, &general_options),
 	.run = run_trace,
 };

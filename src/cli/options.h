@@ -18,7 +18,7 @@ struct options {
 	uint64_t interval_ns; /* 0 for one report at the end */
 	struct diff_request diff;
 	struct bench_request bench;
-	unsigned int repeats; /* of stat; 0 for once */
+	unsigned int repeats; /* 0 without -r */
 	VEC(const char *) operands;
 	unsigned int top; /* 0 for every row */
 	enum sort_key sort;
@@ -79,6 +79,7 @@ struct option_group {
 extern const struct option_group target_options;
 extern const struct option_group process_options; /* for stat: without -G and -a */
 extern const struct option_group tracing_options;
+extern const struct option_group repeat_options;
 
 /* options_engine.c */
 extern const struct option_group engine_options;

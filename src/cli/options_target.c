@@ -130,3 +130,26 @@ const struct option_group tracing_options = {
 		{ 0, "no-children", NULL, "leave out the target's child processes",
 		  FLAG(request.target.no_children) }),
 };
+
+static int check_repeats(struct options *options, struct error *err)
+{
+	if (!options->repeats)
+		return 0;
+	if (options->request.target.kind != TARGET_COMMAND)
+		return fail(
+			err, -EINVAL,
+			"-r repeats a command after --; for a running target, save several results");
+	if (options->interval_ns)
+		return fail(err, -EINVAL, "-r gives one result for all runs; leave -i out");
+	if (options->repeats > MAX_RUNS)
+		return fail(err, -EINVAL, "-r takes at most %d runs, not %u", MAX_RUNS,
+			    options->repeats);
+	return 0;
+}
+
+const struct option_group repeat_options = {
+	.title = "Repeats",
+	OPTIONS({ 'r', NULL, "N", "run the command N times, into one result",
+		  NUMBER(repeats, "a number") }),
+	.finish = check_repeats,
+};

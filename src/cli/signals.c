@@ -2,9 +2,36 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <pthread.h>
 #include <signal.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
+
+#include "base/memory.h"
+
+/* Those whose dispositions signals_open() and command_fork() change. */
+static const int changed[] = { SIGPIPE, SIGXFSZ, SIGCHLD };
+
+/* A handler for fork() takes no argument. */
+static struct {
+	sigset_t mask;
+	struct sigaction actions[ARRAY_SIZE(changed)];
+} inherited;
+
+static void restore_inherited(void)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(changed); i++)
+		sigaction(changed[i], &inherited.actions[i], NULL);
+	sigprocmask(SIG_SETMASK, &inherited.mask, NULL);
+}
+
+void signals_keep_for_children(void)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(changed); i++)
+		sigaction(changed[i], NULL, &inherited.actions[i]);
+	sigprocmask(SIG_SETMASK, NULL, &inherited.mask);
+	pthread_atfork(NULL, NULL, restore_inherited);
+}
 
 int signals_open(struct error *err)
 {

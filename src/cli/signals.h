@@ -11,6 +11,12 @@ struct stop_signal {
 };
 
 /*
+ * Gives every child that is forked from now on the mask and dispositions of this moment, whatever
+ * signals_open() has done by then. Call it once.
+ */
+void signals_keep_for_children(void);
+
+/*
  * Blocks SIGINT, SIGTERM and, unless it is ignored as under nohup, SIGHUP. Makes a failed write an
  * error rather than a signal. Returns a descriptor for signals_take(), or a negative errno.
  */

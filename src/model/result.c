@@ -36,6 +36,28 @@ double result_untraced_cpu_ns(const struct result *result)
 	       or_zero(ns[CPU_IRQ]) + or_zero(ns[CPU_OTHER]) + or_zero(ns[CPU_UNSPLIT]);
 }
 
+struct run result_as_run(const struct result *result)
+{
+	struct run run = { result->duration_ns, .cpu_ns = result->rows.len ? NAN : 0 };
+
+	vec_each(row, &result->rows) {
+		run.calls += row->calls;
+		if (!isnan(cpu_time_ns(row->sum_ns)))
+			run.cpu_ns = or_zero(run.cpu_ns) + cpu_time_ns(row->sum_ns);
+	}
+	return run;
+}
+
+uint64_t result_calls_of(const struct result *result, const char *syscall)
+{
+	uint64_t calls = 0;
+
+	vec_each(row, &result->rows)
+		if (!strcmp(row->syscall, syscall))
+			calls += row->calls;
+	return calls;
+}
+
 static double sort_value(const struct row *row, enum sort_key key)
 {
 	switch (key) {
@@ -106,6 +128,7 @@ void result_free(struct result *result)
 	vec_each(stack, &result->stacks)
 		free(stack->frames);
 	vec_free(&result->stacks);
+	vec_free(&result->runs);
 	notes_free(&result->notes);
 	vec_each(row, &result->rows)
 		row_free(row);

@@ -46,11 +46,28 @@ struct flame_stack {
 	double ns;
 };
 
+/* One run of a command that -r repeated. Its calls are those that the rows show. */
+struct run {
+	uint64_t duration_ns;
+	uint64_t calls;
+	double cpu_ns; /* in those calls */
+};
+
+#define MAX_RUNS 4096
+
+enum ending {
+	ENDING_UNKNOWN, /* the first release did not save it */
+	ENDING_COMMAND, /* a launched command ran to its end, so the trace holds all of its work */
+	ENDING_CUT,	/* the trace holds some period of the target's life */
+};
+
 struct result {
 	enum engine engine;
 	enum probe_type probe_type; /* PROBE_AUTO if there were no probes */
 	enum grouping by;
 	uint64_t duration_ns;
+	enum ending ending;
+	VEC(struct run) runs; /* empty without -r; with it, all else is their sum */
 	bool estimated;
 	uint64_t lost;
 	double tracer_ns_per_call; /* what tracing added to the target, per call that it made */
@@ -72,6 +89,12 @@ struct row *result_add_row(struct result *result);
  * its two main parts, system calls and the time outside them, were measured.
  */
 double result_untraced_cpu_ns(const struct result *result);
+
+/* The result's totals, as if it were one run. `cpu_ns` is NAN if it has rows and none was timed. */
+struct run result_as_run(const struct result *result);
+
+/* The calls of this name, in every ABI and group. */
+uint64_t result_calls_of(const struct result *result, const char *syscall);
 
 enum sort_key {
 	SORT_CPU,

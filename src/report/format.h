@@ -55,6 +55,9 @@ text_list report_notes(const struct result *result);
 /* Adds those sentences to a sheet's notes, each after `prefix`. */
 void report_pass_on_notes(struct sheet *sheet, const char *prefix, const struct result *result);
 
+/* A sentence about the runs, which the caller frees, or NULL unless there were several. */
+char *report_runs(const struct result *result);
+
 /* A sentence for the footer if --light would have spared the target much, or else "". */
 const char *report_light_hint(const struct result *result);
 

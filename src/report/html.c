@@ -121,9 +121,12 @@ static void print_rows(FILE *out, const struct result *result, size_t most)
 void report_html(FILE *out, const struct result *result, const struct report_style *style)
 {
 	CLEANUP(text_list_free) text_list notes = report_notes(result);
+	AUTO_FREE char *runs = report_runs(result);
 
 	begin_page(out, "Where the time of system calls went", &result->machine);
 	print_cpu(out, result);
+	if (runs)
+		markup_text(out, "<p>", runs, "</p>\n");
 	if (result->advice.len)
 		fputs("<h2>Advice</h2>\n", out);
 	vec_each(advice, &result->advice) {

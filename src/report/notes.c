@@ -30,6 +30,9 @@ static const char *const sentences[NOTE_KIND_COUNT][2] = {
 	[NOTE_NO_WINDOW] = { "A period was too short to hold a window, and its calls are not counted." },
 	[NOTE_SECCOMP] = { "The target runs under seccomp. The filter's time is in `entry` only for calls with enough samples." },
 	[NOTE_SHORT_STACKS] = { "Most user stacks stop short, as in programs built without frame pointers: try --unwind dwarf." },
+	[NOTE_RUN_FAILED] = { "Run ",
+			      " failed or was interrupted, and was the last. It is in the sums, and may have done less than a whole run." },
+	[NOTE_RUNS_STOPPED] = { "The repeats were stopped after run ", "." },
 };
 
 text_list report_notes(const struct result *result)

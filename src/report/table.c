@@ -254,8 +254,11 @@ void report_table(FILE *out, const struct result *result, const struct report_st
 {
 	size_t shown = style->top && style->top < result->rows.len ? style->top : result->rows.len;
 	size_t left_out = result->rows.len - shown;
+	AUTO_FREE char *runs = report_runs(result);
 
 	print_cpu_split(out, result, style->colour);
+	if (runs)
+		print_paragraph(out, "", runs);
 	fputc('\n', out);
 	if (shown) {
 		struct grid_marks marks = grid_print(out, result, shown, style->colour);

@@ -143,6 +143,25 @@ static void read_advice(struct reader *reader, json_object *object, struct resul
 	};
 }
 
+static void read_runs(struct reader *reader, json_object *root, struct result *result)
+{
+	json_object *runs = member_typed(reader, root, "runs", json_type_array);
+
+	if (json_object_object_get(root, "ran_to_end"))
+		result->ending =
+			member_flag(reader, root, "ran_to_end") ? ENDING_COMMAND : ENDING_CUT;
+	for (size_t i = 0; i < array_length(runs) && !reader->bad_key; i++) {
+		json_object *object = json_object_array_get_idx(runs, i);
+		struct run *run = vec_push(&result->runs);
+
+		run->duration_ns = member_count(reader, object, "duration_ns");
+		run->calls = member_count(reader, object, "calls");
+		run->cpu_ns = member_figure(reader, object, "cpu_ns");
+		if (!run->duration_ns || !json_object_object_get(object, "calls"))
+			reader_reject(reader, "runs");
+	}
+}
+
 static void read_result(struct reader *reader, json_object *root, struct result *result)
 {
 	json_object *notes = member_typed(reader, root, "notes", json_type_array);
@@ -160,6 +179,7 @@ static void read_result(struct reader *reader, json_object *root, struct result 
 	result->tracer_ns_per_call = member_figure(reader, root, "tracer_ns_per_call");
 	result->seccomp = member_flag(reader, root, "seccomp");
 	result->has_stacks = stacks;
+	read_runs(reader, root, result);
 	read_machine(reader, member_typed(reader, root, "machine", json_type_object),
 		     &result->machine);
 	member_figures(reader, root, "cpu_ns", cpu_part_names, result->cpu_ns, CPU_PART_COUNT);
@@ -194,6 +214,8 @@ static void limit_items(struct reader *reader, size_t count, const char *key)
 /* What adding up makes larger keeps to the limits too, so that it can be saved and read again. */
 static void limit_sums(struct reader *reader, const struct result *result)
 {
+	if (result->runs.len > MAX_RUNS)
+		reader_reject(reader, "runs");
 	limit_items(reader, result->notes.len, "notes");
 	limit_items(reader, result->machine.mitigations.len, "mitigations");
 	limit_figures(reader, result->cpu_ns, CPU_PART_COUNT, "cpu_ns");
@@ -278,6 +300,8 @@ static int add_object(struct reader *reader, json_object *root, struct result *w
 		return fail_if_rejected(reader, err);
 	if (whole->duration_ns && whole->by != part.by)
 		return fail(err, -EINVAL, "%s mixes results with different --by", name);
+	if (whole->duration_ns && !whole->runs.len != !part.runs.len)
+		return fail(err, -EINVAL, "%s mixes results with and without -r", name);
 	match_earlier_notes(whole, &part);
 	result_merge(whole, &part);
 	limit_sums(reader, whole);

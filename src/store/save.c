@@ -183,6 +183,19 @@ static void put_rows(json_object *object, FILE *out, const struct result *result
 	}
 }
 
+static void put_runs(json_object *object, const struct result *result)
+{
+	json_object *array = put_member(object, "runs", json_object_new_array());
+
+	vec_each(run, &result->runs) {
+		json_object *item = append(array, json_object_new_object());
+
+		put_member(item, "duration_ns", count_json(run->duration_ns));
+		put_member(item, "calls", count_json(run->calls));
+		put_member(item, "cpu_ns", figure_json(run->cpu_ns, SUM_DECIMALS));
+	}
+}
+
 static void put_advice(json_object *object, const struct result *result)
 {
 	json_object *array = put_member(object, "advice", json_object_new_array());
@@ -259,6 +272,11 @@ void store_save(FILE *out, const struct result *result, const text_list *notes,
 			   : string_json(probe_type_names[result->probe_type]));
 	put_member(object, "by", string_json(grouping_names[result->by]));
 	put_member(object, "duration_ns", count_json(result->duration_ns));
+	if (result->ending != ENDING_UNKNOWN)
+		put_member(object, "ran_to_end",
+			   json_object_new_boolean(result->ending == ENDING_COMMAND));
+	if (result->runs.len)
+		put_runs(object, result);
 	put_member(object, "estimated", json_object_new_boolean(result->estimated));
 	put_member(object, "lost", count_json(result->lost));
 	put_member(object, "tracer_ns_per_call",
