@@ -12,6 +12,12 @@ void sheet_add_figure(struct sheet *sheet, const char *key, double number)
 	*vec_push(&sheet->facts) = (struct sheet_fact){ xstrdup(key), NULL, number };
 }
 
+void sheet_add_flag(struct sheet *sheet, const char *key, bool value)
+{
+	*vec_push(&sheet->facts) =
+		(struct sheet_fact){ xstrdup(key), NULL, value, .is_flag = true };
+}
+
 void sheet_add_field(struct sheet *sheet, const char *key, const char *heading,
 		     enum field_type type)
 {
@@ -48,6 +54,12 @@ void sheet_add_estimated_count(struct sheet_row *row, double count)
 struct cell sheet_cell(const struct sheet_row *row, size_t field)
 {
 	return field < row->cells.len ? row->cells.at[field] : (struct cell){ .number = NAN };
+}
+
+bool cell_is_fraction(const struct field *field, struct cell cell)
+{
+	return field->type == FIELD_AMOUNT && !cell.is_time && cell.number < 100 &&
+	       cell.number != floor(cell.number);
 }
 
 bool field_holds_text(const struct field *field)

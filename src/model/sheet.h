@@ -39,6 +39,8 @@ struct cell {
 	bool estimated; /* for a count */
 };
 
+#define FRACTION_DECIMALS 6 /* of a count that cell_is_fraction(), in JSON and CSV */
+
 struct sheet_row {
 	VEC(struct cell) cells; /* in the order of the fields; any that it lacks are null */
 };
@@ -47,6 +49,7 @@ struct sheet_fact {
 	char *key; /* at the top of the JSON, and written like a field's */
 	char *text;
 	double number; /* if it has no text; NAN for null */
+	bool is_flag;  /* then `number` is 0 or 1 */
 };
 
 struct sheet {
@@ -63,6 +66,7 @@ struct sheet {
 /* These copy their text. A fact's may be NULL. */
 void sheet_add_fact(struct sheet *sheet, const char *key, const char *text);
 void sheet_add_figure(struct sheet *sheet, const char *key, double number);
+void sheet_add_flag(struct sheet *sheet, const char *key, bool value);
 void sheet_add_field(struct sheet *sheet, const char *key, const char *heading,
 		     enum field_type type);
 
@@ -81,6 +85,9 @@ void sheet_add_estimated_count(struct sheet_row *row, double count);
 
 /* The row's cell for the field with this index, or a null one. */
 struct cell sheet_cell(const struct sheet_row *row, size_t field);
+
+/* Whether the cell is a count per some unit, so small that its fraction matters. */
+bool cell_is_fraction(const struct field *field, struct cell cell);
 
 bool field_holds_text(const struct field *field);
 

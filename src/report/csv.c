@@ -100,6 +100,8 @@ void report_sheet_csv(FILE *out, const struct sheet *sheet, const struct report_
 
 			if (field->key && field_holds_text(field))
 				put_text(out, sheet_cell(row, i).text, ',');
+			else if (field->key && cell_is_fraction(field, sheet_cell(row, i)))
+				put_number(out, sheet_cell(row, i).number, FRACTION_DECIMALS);
 			else if (field->key)
 				put_number(out, sheet_cell(row, i).number,
 					   field->type == FIELD_COUNT ? 0 : 2);

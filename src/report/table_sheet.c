@@ -28,6 +28,8 @@ char *report_cell_text(const struct field *field, struct cell cell)
 		return xasprintf("%+.0f%%", cell.number);
 	if (field->type == FIELD_AMOUNT && cell.is_time)
 		return xstrdup(number_duration(cell.number).text);
+	if (cell_is_fraction(field, cell))
+		return xasprintf("%s%.3g", cell.estimated ? "~" : "", cell.number);
 	if (field->type == FIELD_COUNT || field->type == FIELD_AMOUNT)
 		return xstrdup(number_marked_count(as_count(cell.number), cell.estimated).text);
 	if (round(cell.number) == 0)

@@ -311,7 +311,8 @@ static json_object *cell_json(const struct field *field, struct cell cell)
 		return string_json(cell.text);
 	if (field->type == FIELD_COUNT && isfinite(cell.number))
 		return count_json((uint64_t)cell.number);
-	return figure_json(cell.number, MEAN_DECIMALS);
+	return figure_json(cell.number,
+			   cell_is_fraction(field, cell) ? FRACTION_DECIMALS : MEAN_DECIMALS);
 }
 
 static json_object *sheet_row_json(const struct sheet *sheet, const struct sheet_row *row)
@@ -327,6 +328,13 @@ static json_object *sheet_row_json(const struct sheet *sheet, const struct sheet
 	return object;
 }
 
+static json_object *fact_json(const struct sheet_fact *fact)
+{
+	if (fact->is_flag)
+		return json_object_new_boolean(fact->number != 0);
+	return string_json(fact->text) ?: figure_json(fact->number, SHARE_DECIMALS);
+}
+
 void store_save_sheet(FILE *out, const struct sheet *sheet, enum store_layout layout)
 {
 	json_object *root = json_object_new_object();
@@ -338,8 +346,7 @@ void store_save_sheet(FILE *out, const struct sheet *sheet, enum store_layout la
 	put_member(root, "schema", count_json(STORE_SCHEMA));
 	put_member(root, "kind", string_json(sheet->kind));
 	vec_each(fact, &sheet->facts)
-		put_at_path(root, fact->key,
-			    string_json(fact->text) ?: figure_json(fact->number, SHARE_DECIMALS));
+		put_at_path(root, fact->key, fact_json(fact));
 	put_notes(root, &sheet->notes);
 	put_machine(root, &sheet->machine);
 	put_member(root, "rows", rows);
