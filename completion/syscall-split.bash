@@ -27,7 +27,7 @@ _syscall_split_value() {
 		[[ $prev == -p ]] || ids=(/proc/[0-9]*/task/*)
 		mapfile -t COMPREPLY < <(compgen -P "$earlier" -W "${ids[*]##*/}" -- "${cur##*,}")
 		;;
-	-d | -e | -i | -r | -T | --calls | --fail-above | --no-probe | --runs) ;;
+	-d | -e | -i | -r | -T | --calls | --fail-above | --no-probe | --runs | --units) ;;
 	*) return 1 ;;
 	esac
 	return 0
@@ -46,7 +46,7 @@ _syscall_split() {
 	done
 
 	local engine='--engine --probe-type --no-probe'
-	local tracing="-p -t -G -a -d -e --by --no-children $engine"
+	local tracing="-p -t -G -a -d -e --by --no-children -r $engine"
 	local stacks='--stacks --unwind --wait'
 	local options='' formats='table json csv html' trace_formats='prometheus svg folded'
 	local subcommand=${words[1]}
@@ -54,9 +54,9 @@ _syscall_split() {
 	((cword > 1)) || subcommand=
 	case $subcommand in
 	flame) options="$tracing $stacks" formats+=" $trace_formats" ;;
-	stat) options="${tracing/ -G -a/} -r" ;;
+	stat) options=${tracing/ -G -a/} ;;
 	report) options='-T --sort' formats+=" $trace_formats" ;;
-	diff) options='--fail-above --per -T' ;;
+	diff) options='--vs --fail-above --per --units -T' ;;
 	bench) options='--file --dump-vdso --runs --fifo' ;;
 	verify) options="--kind --calls --uncorrected $engine" ;;
 	doctor) ;;

@@ -7,10 +7,10 @@ syscall-split - show where the time of a program's system calls goes
 # SYNOPSIS
 
 *syscall-split* _TARGET_ [_COUNTING_] [_ENGINE_] [_STACKS_] [*--light*]
-\[*-i* _SECONDS_] [*-T* _N_] [*--sort* cpu|wait|calls|errors]
+\[*-r* _N_] [*-i* _SECONDS_] [*-T* _N_] [*--sort* cpu|wait|calls|errors]
 \[*--format* table|json|csv|html|prometheus|svg|folded] [_GENERAL_]
 
-*syscall-split flame* _TARGET_ [_COUNTING_] [_ENGINE_] [_STACKS_]
+*syscall-split flame* _TARGET_ [_COUNTING_] [_ENGINE_] [_STACKS_] [*-r* _N_]
 \[*--format* table|json|csv|html|prometheus|svg|folded] [_GENERAL_]
 
 *syscall-split stat* {*-p* _PID_[,_PID_] | *-t* _TID_ | *--* _COMMAND_...}
@@ -19,9 +19,9 @@ syscall-split - show where the time of a program's system calls goes
 *syscall-split report* _FILE.json_ [*-T* _N_] [*--sort* cpu|wait|calls|errors]
 \[*--format* table|json|csv|html|prometheus|svg|folded] [_GENERAL_]
 
-*syscall-split diff* _OLD.json_ _NEW.json_ [*--fail-above* _PERCENT_]
-\[*--per* run|call|second] [*-T* _N_] [*--format* table|json|csv|html]
-\[_GENERAL_]
+*syscall-split diff* _OLD.json_... [*--vs*] _NEW.json_...
+\[*--fail-above* _PERCENT_] [*--per* run|call|second|call:_NAME_]
+\[*--units* _OLD_,_NEW_] [*-T* _N_] [*--format* table|json|csv|html] [_GENERAL_]
 
 *syscall-split bench* [read|gates|clock|ring0|chain] [*--file* _PATH_]
 \[*--dump-vdso* _FILE_] [*--runs* _N_] [*--fifo*]
@@ -94,7 +94,8 @@ io_uring serves are not system calls, and do not show.
 	input.
 
 *diff*
-	Compare two saved results, and mark what is beyond the error of both.
+	Compare saved results, and mark what is beyond the error. With repeats, from
+	*-r* or from several results a side, that is the spread between runs.
 
 *bench*
 	Measure what this machine charges for reaching the kernel. It runs all
@@ -146,6 +147,11 @@ io_uring serves are not system calls, and do not show.
 *--no-children*
 	Leave out the target's child processes.
 
+*-r* _N_
+	Run the command _N_ times, into one result that holds the sums. *-d* limits
+	each run, and a run that fails is the last. It does not go with *-i*. For
+	*stat*, measure any target _N_ times, and give the standard deviation.
+
 *--light*
 	Attach only for short windows, and estimate the counts. This is for
 	production: while attached, the tracepoints slow every process on the
@@ -192,19 +198,23 @@ io_uring serves are not system calls, and do not show.
 *--sort* _KEY_
 	The order of the rows. The default is cpu.
 
-## For stat
-
-*-r* _N_
-	Measure _N_ times, and give the standard deviation.
-
 ## For diff
+
+*--vs*
+	The results before it are old, and those after it new. Two results need none.
 
 *--fail-above* _PERCENT_
 	Exit with 1 if the calls' CPU time grew by more than this, and by more than
 	its error.
 
 *--per* _UNIT_
-	Judge that per run (the default), call or second.
+	Compare per run (the default), call or second, or with call:_NAME_ per call
+	of that name, such as accept4. A server that keeps a CPU busy needs that, or
+	*--units*.
+
+*--units* _OLD_,_NEW_
+	Compare per unit of work, such as a request. Give each side's total, or a
+	count for each result in their order.
 
 ## For bench
 
@@ -303,10 +313,11 @@ Draw a flame graph of a program without frame pointers:
 sudo syscall-split flame --unwind dwarf -o make.svg -- make
 ```
 
-Save a run, make a page of it, and fail if it is a quarter slower than before:
+Save five runs, make a page of them, and fail if they are a quarter slower than
+before:
 
 ```
-sudo syscall-split -o new.json -- ./job
+sudo syscall-split -r 5 -o new.json -- ./job
 syscall-split report new.json -o new.html
 syscall-split diff old.json new.json --fail-above 25
 ```

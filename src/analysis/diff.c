@@ -3,28 +3,38 @@
 #include <math.h>
 #include <string.h>
 
-/* Beyond this factor, a change in `entry` is more than a machine's mood. */
-#define MAX_DRIFT 3.0
+/* Per unit, a program's start-up moves every count a little. Below this, a table shows 0%. */
+#define LEAST_PERCENT_PER_UNIT 0.5
 
-/* A figure, and half the width of its 95% interval. */
-struct figure {
-	double value;
-	double margin;
-};
-
-struct pair {
-	const struct row *before; /* either may be NULL */
-	const struct row *after;
+/* The rows of one key. */
+struct match {
+	const struct row **rows; /* one for each result; NULL where it has none */
+	const struct row *any;
 	double weight_ns;
 };
 
-typedef VEC(struct pair) pairs;
+typedef VEC(struct match) matches;
+
+/* What figures are divided by: a divisor for each result. */
+enum scale {
+	SCALE_RUN,
+	SCALE_UNIT,
+	SCALE_COUNT
+};
 
 struct comparison {
-	const struct result *before;
-	const struct result *after;
-	double drift; /* how much slower the machine ran the second time; 1 if that is not known */
+	const struct sides *sides;
+	struct divisor *divisors[SCALE_COUNT];
+	enum scale first_scale; /* a line has figures on each scale from this one on */
+	bool unit_is_run;
+	bool estimated[SIDE_COUNT];
 	struct sheet *sheet;
+};
+
+/* What a line is of. The columns come first, under their own numbers. */
+enum {
+	LINE_CALLS = COL_COUNT,
+	LINE_CPU
 };
 
 static double cpu_ns_of(const struct row *row)
@@ -34,35 +44,60 @@ static double cpu_ns_of(const struct row *row)
 
 static int compare_weights(const void *left, const void *right)
 {
-	const struct pair *a = left, *b = right;
+	const struct match *a = left, *b = right;
 
-	return COMPARE(b->weight_ns, a->weight_ns)
-		       ?: row_compare_keys(a->before ?: a->after, b->before ?: b->after);
+	return COMPARE(b->weight_ns, a->weight_ns) ?: row_compare_keys(a->any, b->any);
 }
 
-/* Both results' rows are in the order of their keys. */
-static void pair_rows(const struct result *before, const struct result *after, pairs *paired)
+static const struct row *row_at(const struct result *result, size_t index)
 {
-	for (size_t i = 0, j = 0; i < before->rows.len || j < after->rows.len;) {
-		int order = i == before->rows.len ? 1 : -1;
-		struct pair *pair = vec_push(paired);
-
-		if (i < before->rows.len && j < after->rows.len)
-			order = row_compare_keys(&before->rows.at[i], &after->rows.at[j]);
-		pair->before = order <= 0 ? &before->rows.at[i++] : NULL;
-		pair->after = order >= 0 ? &after->rows.at[j++] : NULL;
-		pair->weight_ns = fmax(cpu_ns_of(pair->before), cpu_ns_of(pair->after));
-	}
-	vec_sort(paired, compare_weights);
+	return index < result->rows.len ? &result->rows.at[index] : NULL;
 }
 
-static bool warn_if_differs(struct sheet *sheet, const char *what, const char *before,
+/* The first by its key, of the rows that `next` points to. NULL once all are used up. */
+static const struct row *least_row(const struct sides *sides, const size_t *next)
+{
+	const struct row *least = NULL;
+
+	for (size_t i = 0; i < sides->count; i++) {
+		const struct row *row = row_at(&sides->results[i], next[i]);
+
+		if (row && (!least || row_compare_keys(row, least) < 0))
+			least = row;
+	}
+	return least;
+}
+
+static void match_rows(const struct comparison *self, matches *matched)
+{
+	const struct sides *sides = self->sides;
+	AUTO_FREE size_t *next = xcalloc(sides->count, sizeof(*next));
+
+	for (const struct row *least; (least = least_row(sides, next));) {
+		struct match *match = vec_push(matched);
+
+		*match = (struct match){ xcalloc(sides->count, sizeof(void *)), least };
+		for (size_t i = 0; i < sides->count; i++) {
+			const struct row *row = row_at(&sides->results[i], next[i]);
+
+			if (!row || row_compare_keys(row, least))
+				continue;
+			match->rows[i] = row;
+			match->weight_ns =
+				fmax(match->weight_ns,
+				     cpu_ns_of(row) / self->divisors[self->first_scale][i].value);
+			next[i]++;
+		}
+	}
+	vec_sort(matched, compare_weights);
+}
+
+static void warn_if_differs(struct sheet *sheet, const char *what, const char *before,
 			    const char *after)
 {
-	if (!strcmp(before ?: "", after ?: ""))
-		return false;
-	sheet_note(sheet, "The %s differs: %s, then %s.", what, before ?: "none", after ?: "none");
-	return true;
+	if (strcmp(before ?: "", after ?: ""))
+		sheet_note(sheet, "The %s differs: %s, then %s.", what, before ?: "none",
+			   after ?: "none");
 }
 
 static const char *mitigation_of(const struct machine *machine, const char *name)
@@ -73,230 +108,239 @@ static const char *mitigation_of(const struct machine *machine, const char *name
 	return NULL;
 }
 
-static bool warn_of_mitigations(struct sheet *sheet, const struct machine *named,
+static void warn_of_mitigations(struct sheet *sheet, const struct machine *named,
 				const struct machine *before, const struct machine *after)
 {
-	bool differs = false;
-
 	vec_each(mitigation, &named->mitigations) {
 		AUTO_FREE char *what = xasprintf("mitigation of %s", mitigation->name);
 
-		differs |= warn_if_differs(sheet, what, mitigation_of(before, mitigation->name),
-					   mitigation_of(after, mitigation->name));
+		warn_if_differs(sheet, what, mitigation_of(before, mitigation->name),
+				mitigation_of(after, mitigation->name));
 	}
-	return differs;
 }
 
-static bool warn_of_machines(struct sheet *sheet, const struct machine *before,
-			     const struct machine *after)
+static void warn_of_conditions(struct sheet *sheet, const struct result *first,
+			       const struct result *later)
 {
-	bool differs = warn_if_differs(sheet, "CPU", before->cpu, after->cpu);
+	const struct machine *before = &first->machine, *after = &later->machine;
 
-	differs |= warn_if_differs(sheet, "kernel", before->kernel, after->kernel);
-	differs |= warn_if_differs(sheet, "clock source", before->clocksource, after->clocksource);
-	differs |= warn_of_mitigations(sheet, before, before, after);
-	return warn_of_mitigations(sheet, after, before, after) || differs;
+	warn_if_differs(sheet, "CPU", before->cpu, after->cpu);
+	warn_if_differs(sheet, "kernel", before->kernel, after->kernel);
+	warn_if_differs(sheet, "clock source", before->clocksource, after->clocksource);
+	warn_of_mitigations(sheet, before, before, after);
+	warn_of_mitigations(sheet, after, before, after);
+	warn_if_differs(sheet, "--by", grouping_names[first->by], grouping_names[later->by]);
 }
 
-static double mean_entry_ns(const struct result *result)
-{
-	double sum_ns = 0, calls = 0;
-
-	vec_each(row, &result->rows) {
-		sum_ns += or_zero(row->sum_ns[COL_ENTRY]);
-		calls += (double)row->calls;
-	}
-	return sum_ns / calls;
-}
-
-/* On one machine and without a filter, `entry` is the same work in any program: a gauge. */
-static double drift_between(const struct result *before, const struct result *after)
-{
-	double drift = mean_entry_ns(after) / mean_entry_ns(before);
-
-	return !before->seccomp && !after->seccomp && drift > 1 / MAX_DRIFT && drift < MAX_DRIFT
-		       ? drift
-		       : 1;
-}
-
-/* A change must stand out both as measured and at equal speed. */
-static bool is_beyond_error(struct figure before, struct figure after, double drift)
-{
-	double margin = hypot(or_zero(before.margin), or_zero(after.margin));
-	double change = after.value - before.value;
-	double steady_change = after.value / drift - before.value;
-
-	return change * steady_change > 0 && fmin(fabs(change), fabs(steady_change)) > margin;
-}
-
-static void add_amount(struct sheet_row *line, const struct result *result, double value,
-		       bool is_time)
-{
-	if (result->estimated && !is_time)
-		sheet_add_estimated_count(line, value);
-	else
-		sheet_add_amount(line, value, is_time);
-}
-
-static void add_line(const struct comparison *self, const char *call, const char *what,
-		     struct figure before, struct figure after, bool is_time)
-{
-	bool beyond = is_beyond_error(before, after, is_time ? self->drift : 1);
-	const char *verdict = after.value > before.value ? "up" : "down";
-	enum tone tone = !beyond		      ? TONE_FAINT
-			 : after.value > before.value ? TONE_ALARM
-						      : TONE_PLAIN;
-	struct sheet_row *line;
-
-	if (!(before.value > 0) && !(after.value > 0))
-		return;
-	line = sheet_add_row(self->sheet);
-	sheet_add_text(line, call, TONE_PLAIN);
-	sheet_add_text(line, what, TONE_PLAIN);
-	add_amount(line, self->before, before.value, is_time);
-	add_amount(line, self->after, after.value, is_time);
-	sheet_add_number(line, before.value > 0 ? 100 * (after.value / before.value - 1) : NAN,
-			 tone);
-	sheet_add_text(line, beyond ? verdict : NULL, tone);
-}
-
-static struct figure calls_of(const struct row *row)
-{
-	return (struct figure){ row ? (double)row->calls : 0, row ? row->calls_ci95 : 0 };
-}
-
-static struct figure cpu_of(const struct row *row)
-{
-	return (struct figure){ cpu_ns_of(row),
-				row ? or_zero(row->ci95_ns[COL_TOTAL]) * (double)row->calls : 0 };
-}
-
-static struct figure mean_of(const struct row *row, enum column column)
+static struct amount amount_of(const struct row *row, int line)
 {
 	if (!row)
-		return (struct figure){ NAN, NAN };
-	/* A wait is exact, and yet no two runs wait alike: a quarter is within chance. */
-	if (column == COL_WAIT)
-		return (struct figure){ row->mean_ns[column],
-					fmax(row->mean_ns[column], cpu_time_ns(row->mean_ns)) / 4 };
-	return (struct figure){ row->mean_ns[column], row->ci95_ns[column] };
-}
-
-static void compare_rows(const struct comparison *self, const struct pair *pair)
-{
-	AUTO_FREE char *label = row_label(pair->before ?: pair->after, false);
-
-	add_line(self, label, "calls", calls_of(pair->before), calls_of(pair->after), false);
-	add_line(self, label, "cpu time", cpu_of(pair->before), cpu_of(pair->after), true);
-	if (!pair->before || !pair->after)
-		return;
-
-	bool split_alike =
-		!isnan(pair->before->mean_ns[COL_OP]) == !isnan(pair->after->mean_ns[COL_OP]);
-
-	for (enum column column = COL_ENTRY; column < COL_TOTAL; column++) {
-		struct figure after = mean_of(pair->after, column);
-
-		/* Where only one run had the samples to split a call, the program did not change
-		 * this. */
-		if (column == COL_UNSPLIT && !split_alike)
-			after.margin = INFINITY;
-		add_line(self, label, column_names[column], mean_of(pair->before, column), after,
-			 true);
-	}
+		return (struct amount){ 0, 0 };
+	if (line == LINE_CALLS)
+		return (struct amount){ (double)row->calls, row->calls_ci95 };
+	return (struct amount){ cpu_ns_of(row),
+				or_zero(row->ci95_ns[COL_TOTAL]) * (double)row->calls };
 }
 
 /* The rows share one calibration, so their margins add up in full. */
-static struct figure sum_over(const struct result *result, struct figure (*of)(const struct row *))
+static struct amount total_of(const struct result *result, int line)
 {
-	struct figure sum = { 0, 0 };
+	struct amount sum = { 0, 0 };
 
 	vec_each(row, &result->rows) {
-		sum.value += of(row).value;
-		sum.margin += of(row).margin;
+		sum.value += amount_of(row, line).value;
+		sum.margin += amount_of(row, line).margin;
 	}
 	return sum;
 }
 
-static struct figure cost_per(const struct result *result, enum diff_unit per)
+static struct amount column_of(const struct row *row, enum column column)
 {
-	struct figure cpu = sum_over(result, cpu_of);
-	double units = 1;
+	double calls = (double)row->calls, mean_ns = row->mean_ns[column];
+	/* A wait is exact, and yet no two runs wait alike: a quarter is within chance. */
+	double margin_ns = column == COL_WAIT ? fmax(mean_ns, cpu_time_ns(row->mean_ns)) / 4
+					      : row->ci95_ns[column];
 
-	if (per == PER_CALL)
-		units = fmax(1, sum_over(result, calls_of).value);
-	else if (per == PER_SECOND)
-		units = (double)result->duration_ns / 1e9;
-	return (struct figure){ cpu.value / units, cpu.margin / units };
+	return (struct amount){ mean_ns * calls, margin_ns * calls };
 }
 
-static bool judge(const struct comparison *self, const struct diff_request *request)
+/* `match` is NULL for all calls together. The caller frees both series. */
+static void gather(const struct comparison *self, const struct match *match, int line,
+		   enum scale scale, struct series both[SIDE_COUNT])
 {
-	struct figure before = cost_per(self->before, request->per);
-	struct figure after = cost_per(self->after, request->per);
-	const char *unit = diff_unit_names[request->per];
-	/* A busy target fills each second at any speed, so no drift is taken out of that. */
-	double drift = request->per == PER_SECOND ? 1 : self->drift;
-	double steady = after.value / drift;
-	double percent = before.value > 0 ? 100 * (steady / before.value - 1)
-			 : steady > 0	  ? INFINITY
-					  : 0;
-	bool beyond = fabs(steady - before.value) > hypot(before.margin, after.margin);
-	bool fails = request->gated && beyond && percent > request->fail_above;
+	for (size_t i = 0; i < self->sides->count; i++) {
+		const struct result *result = &self->sides->results[i];
+		const struct row *row = match ? match->rows[i] : NULL;
+		struct series *series = &both[side_of(self->sides, i)];
 
-	sheet_add_fact(self->sheet, "per", unit);
-	sheet_add_fact(self->sheet, "gate", !request->gated ? NULL : fails ? "failed" : "passed");
-	sheet_add_figure(self->sheet, "change_percent", percent);
-	sheet_add_figure(self->sheet, "drift", drift);
-	if (fabs(drift - 1) >= 0.005)
-		sheet_summarise(self->sheet,
-				"Judging by entry, the machine ran %.0f%% %s the second time.",
-				100 * fabs(drift - 1), drift > 1 ? "slower" : "faster");
-	sheet_summarise(
-		self->sheet,
-		"%sCPU time in calls per %s changed by %+.1f%%, which is %s the error of the runs.",
-		drift == 1 ? "" : "At equal speed, ", unit, percent, beyond ? "beyond" : "within");
-	if (request->gated)
-		sheet_summarise(self->sheet, "The gate of %+g%% %s.", request->fail_above,
-				fails ? "FAILED" : "passed");
-	return fails;
+		if (line >= LINE_CALLS)
+			series_add(series, result,
+				   match ? amount_of(row, line) : total_of(result, line),
+				   line == LINE_CALLS ? RUN_CALLS : RUN_CPU,
+				   self->divisors[scale][i]);
+		else if (row)
+			series_add(series, result, column_of(row, line), RUN_CPU,
+				   (struct divisor){ (double)row->calls, RUN_CALLS });
+	}
 }
 
-static const char *which_are_estimated(const struct result *before, const struct result *after)
+/* Where only some runs had the samples to split a call, the program did not change `unsplit`. */
+static bool is_split_alike(const struct comparison *self, const struct match *match)
 {
-	if (before->estimated)
-		return after->estimated ? "both" : "old";
-	return after->estimated ? "new" : NULL;
+	for (size_t i = 0; i < self->sides->count; i++)
+		if (match->rows[i] &&
+		    !isnan(match->rows[i]->mean_ns[COL_OP]) != !isnan(match->any->mean_ns[COL_OP]))
+			return false;
+	return true;
 }
 
-bool diff_results(const struct result *before, const struct result *after,
-		  const struct diff_request *request, struct sheet *sheet)
+struct figures {
+	double values[SIDE_COUNT];
+	struct change change;
+};
+
+static struct figures figures_of(const struct comparison *self, const struct match *match, int line,
+				 enum scale scale)
 {
-	struct comparison self = { before, after, 1, sheet };
-	pairs paired = { 0 };
+	struct series both[SIDE_COUNT] = { 0 };
+	struct figures figures;
+
+	gather(self, match, line, scale, both);
+	if (!match && line == LINE_CPU)
+		figures.change = gate_change(both);
+	else
+		figures.change = series_compare_rows(&both[SIDE_OLD], &both[SIDE_NEW]);
+	if (line == LINE_CALLS && scale == SCALE_UNIT && !self->unit_is_run &&
+	    fabs(figures.change.percent) < LEAST_PERCENT_PER_UNIT)
+		figures.change.direction = 0;
+	if (match && line == COL_UNSPLIT && !is_split_alike(self, match))
+		figures.change.direction = 0;
+	for (enum side side = SIDE_OLD; side < SIDE_COUNT; side++) {
+		figures.values[side] = series_value(&both[side]);
+		series_free(&both[side]);
+	}
+	return figures;
+}
+
+static void add_cells(const struct comparison *self, struct sheet_row *row, struct figures figures,
+		      bool is_time)
+{
+	double before = figures.values[SIDE_OLD], after = figures.values[SIDE_NEW];
+	/* A stray run is in the figures, and a mark must not contradict them. */
+	int direction =
+		figures.change.direction == COMPARE(after, before) ? figures.change.direction : 0;
+	enum tone tone = !direction ? TONE_FAINT : direction > 0 ? TONE_ALARM : TONE_PLAIN;
+
+	for (enum side side = SIDE_OLD; side < SIDE_COUNT; side++) {
+		if (self->estimated[side] && !is_time)
+			sheet_add_estimated_count(row, figures.values[side]);
+		else
+			sheet_add_amount(row, figures.values[side], is_time);
+	}
+	sheet_add_number(row, before > 0 ? 100 * (after / before - 1) : NAN, tone);
+	sheet_add_text(row, !direction ? NULL : direction > 0 ? "up" : "down", tone);
+}
+
+static void add_line(const struct comparison *self, const struct match *match, int line)
+{
+	struct figures figures = figures_of(self, match, line, self->first_scale);
+
+	if (!(figures.values[SIDE_OLD] > 0) && !(figures.values[SIDE_NEW] > 0))
+		return;
+
+	AUTO_FREE char *label = match ? row_label(match->any, false) : xstrdup("(all)");
+	struct sheet_row *row = sheet_add_row(self->sheet);
+
+	sheet_add_text(row, label, TONE_PLAIN);
+	sheet_add_text(row,
+		       line == LINE_CALLS ? "calls"
+		       : line == LINE_CPU ? "cpu time"
+					  : column_names[line],
+		       TONE_PLAIN);
+	add_cells(self, row, figures, line != LINE_CALLS);
+	if (self->first_scale != SCALE_UNIT)
+		add_cells(self, row, figures_of(self, match, line, SCALE_UNIT), line != LINE_CALLS);
+}
+
+static void add_lines_of(const struct comparison *self, const struct match *match)
+{
+	bool found[SIDE_COUNT] = { false };
+
+	add_line(self, match, LINE_CALLS);
+	add_line(self, match, LINE_CPU);
+	for (size_t i = 0; match && i < self->sides->count; i++)
+		found[side_of(self->sides, i)] |= match->rows[i] != NULL;
+	for (int column = COL_ENTRY; found[SIDE_OLD] && found[SIDE_NEW] && column < COL_TOTAL;
+	     column++)
+		add_line(self, match, column);
+}
+
+static void add_fields(struct sheet *sheet, const char *prefix, bool shown)
+{
+	static const struct field fields[] = {
+		{ "old", "old", FIELD_AMOUNT },
+		{ "new", "new", FIELD_AMOUNT },
+		{ "change_percent", "change", FIELD_CHANGE_PERCENT },
+		{ "verdict", "verdict", FIELD_TEXT },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(fields); i++) {
+		AUTO_FREE char *key = xasprintf("%s%s", prefix, fields[i].key);
+
+		sheet_add_field(sheet, key, shown ? fields[i].heading : NULL, fields[i].type);
+	}
+}
+
+static void begin_sheet(const struct comparison *self, const struct diff_request *request)
+{
+	static const char *const estimated[2][2] = { { NULL, "new" }, { "old", "both" } };
+	const struct sides *sides = self->sides;
+	struct sheet *sheet = self->sheet;
+	AUTO_FREE char *unit = gate_unit_label(request);
 
 	*sheet = (struct sheet){ .kind = "diff" };
-	sheet->title =
-		xstrdup("Columns are means per call; up and down mark a change beyond the error");
-	machine_copy(&sheet->machine, &after->machine);
+	sheet->title = xasprintf(
+		"Calls and CPU time are per %s, and columns are means per call; up and down mark a change beyond the error",
+		unit);
+	machine_copy(&sheet->machine, &sides->results[sides->count - 1].machine);
 	sheet_add_field(sheet, "call", "call", FIELD_GROUP);
 	sheet_add_field(sheet, "figure", "figure", FIELD_TEXT);
-	sheet_add_field(sheet, "old", "old", FIELD_AMOUNT);
-	sheet_add_field(sheet, "new", "new", FIELD_AMOUNT);
-	sheet_add_field(sheet, "change_percent", "change", FIELD_CHANGE_PERCENT);
-	sheet_add_field(sheet, "verdict", "verdict", FIELD_TEXT);
-	if (!warn_of_machines(sheet, &before->machine, &after->machine))
-		self.drift = drift_between(before, after);
-	warn_if_differs(sheet, "--by", grouping_names[before->by], grouping_names[after->by]);
-	sheet_add_fact(sheet, "estimated", which_are_estimated(before, after));
+	add_fields(sheet, "", self->first_scale == SCALE_UNIT);
+	if (self->first_scale != SCALE_UNIT)
+		add_fields(sheet, "per_unit.", true);
+	for (size_t i = 1; i < sides->count; i++)
+		warn_of_conditions(sheet, &sides->results[0], &sides->results[i]);
+	sheet_add_fact(sheet, "estimated",
+		       estimated[self->estimated[SIDE_OLD]][self->estimated[SIDE_NEW]]);
+}
 
-	add_line(&self, "(all)", "calls", sum_over(before, calls_of), sum_over(after, calls_of),
-		 false);
-	add_line(&self, "(all)", "cpu time", sum_over(before, cpu_of), sum_over(after, cpu_of),
-		 true);
-	pair_rows(before, after, &paired);
-	vec_each(pair, &paired)
-		compare_rows(&self, pair);
-	vec_free(&paired);
-	return judge(&self, request);
+struct verdict diff_results(const struct sides *sides, const struct diff_request *request,
+			    struct sheet *sheet)
+{
+	AUTO_FREE struct divisor *runs = xcalloc(sides->count, sizeof(*runs));
+	AUTO_FREE struct divisor *units = xcalloc(sides->count, sizeof(*units));
+	/* Under these two, the released keys of a line are per run, and scripts rely on that. */
+	bool keeps_runs = request->per == PER_CALL || request->per == PER_SECOND;
+	struct comparison self = { sides,
+				   { runs, units },
+				   keeps_runs ? SCALE_RUN : SCALE_UNIT,
+				   .unit_is_run = request->per == PER_RUN,
+				   .sheet = sheet };
+	matches matched = { 0 };
+
+	for (size_t i = 0; i < sides->count; i++) {
+		runs[i] = gate_units(sides, i, &(struct diff_request){ .per = PER_RUN });
+		units[i] = gate_units(sides, i, request);
+		self.estimated[side_of(sides, i)] |= sides->results[i].estimated;
+	}
+	begin_sheet(&self, request);
+	add_lines_of(&self, NULL);
+	match_rows(&self, &matched);
+	vec_each(match, &matched) {
+		add_lines_of(&self, match);
+		free(match->rows);
+	}
+	vec_free(&matched);
+	return gate_judge(sides, request, figures_of(&self, NULL, LINE_CPU, SCALE_UNIT).change,
+			  sheet);
 }

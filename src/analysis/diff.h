@@ -1,12 +1,11 @@
-/* What changed between two results, and whether that is beyond their error. */
+/* What changed between two sets of results, and whether that is beyond their error. */
 #pragma once
 
-#include "model/request.h"
-#include "model/sheet.h"
+#include "analysis/gate.h"
 
 /*
- * The rows of both are in the order of row_compare_keys(). Fills `sheet`, which the caller frees,
- * and returns whether the gate of `request` is exceeded.
+ * The rows of every result are in the order of row_compare_keys(), and each result has some of the
+ * request's unit. Fills `sheet`, which the caller frees.
  */
-bool diff_results(const struct result *before, const struct result *after,
-		  const struct diff_request *request, struct sheet *sheet);
+struct verdict diff_results(const struct sides *sides, const struct diff_request *request,
+			    struct sheet *sheet);

@@ -1,4 +1,4 @@
-/* `diff`: what changed between two saved results. */
+/* `diff`: what changed between saved results. */
 #include <errno.h>
 #include <string.h>
 
@@ -8,6 +8,18 @@
 #include "store/load.h"
 
 #define USUAL_LINES 40
+#define NAMED_CALL "call:"
+#define LEAST_UNITS 1e-6
+#define MOST_UNITS 1e18
+
+typedef VEC(struct result) result_list;
+
+static void results_free(result_list *results)
+{
+	vec_each(result, results)
+		result_free(result);
+	vec_free(results);
+}
 
 static void pass_on_notes(struct sheet *sheet, const char *which, const struct result *result)
 {
@@ -19,23 +31,43 @@ static void pass_on_notes(struct sheet *sheet, const char *which, const struct r
 			   (unsigned long long)result->lost);
 }
 
-static int compare(const struct options *options, struct sheet *sheet, struct error *err)
+static int load(const char *path, const struct diff_request *request, struct result *result,
+		struct error *err)
 {
-	CLEANUP(result_free) struct result before = { 0 };
-	CLEANUP(result_free) struct result after = { 0 };
-	int code = store_load(options->operands.at[0], &before, err);
+	int code = store_load(path, result, err);
 
-	code = code ?: store_load(options->operands.at[1], &after, err);
 	if (code)
 		return code;
-	vec_sort(&before.rows, row_compare_keys);
-	vec_sort(&after.rows, row_compare_keys);
+	if (request->per == PER_NAMED_CALL && !result_calls_of(result, request->call))
+		return fail(err, -EINVAL,
+			    "%s has no calls of %s to divide by; name one that each request makes",
+			    path, request->call);
+	vec_sort(&result->rows, row_compare_keys);
+	return 0;
+}
 
-	bool fails = diff_results(&before, &after, &options->diff, sheet);
+static int compare(const struct options *options, struct sheet *sheet, struct error *err)
+{
+	CLEANUP(results_free) result_list results = { 0 };
 
-	pass_on_notes(sheet, "old", &before);
-	pass_on_notes(sheet, "new", &after);
-	return fails ? STATUS_DIFFERENT : STATUS_OK;
+	vec_each(path, &options->operands) {
+		int code = load(*path, &options->diff, vec_push(&results), err);
+
+		if (code)
+			return code;
+	}
+
+	struct sides sides = { results.at, results.len, options->old_results ?: 1 };
+	struct verdict verdict = diff_results(&sides, &options->diff, sheet);
+
+	for (size_t i = 0; i < results.len; i++)
+		pass_on_notes(sheet, side_of(&sides, i) == SIDE_OLD ? "old" : "new",
+			      &results.at[i]);
+	/* A job that gates may never show the report. */
+	if (verdict.needs_unit && options->diff.gated)
+		print_message(
+			"both sides kept a CPU busy, so the gate needs a unit of work: give --per call:NAME or --units OLD,NEW");
+	return verdict.fails ? STATUS_DIFFERENT : STATUS_OK;
 }
 
 static int set_gate(struct options *options, const char *value, struct error *err)
@@ -51,33 +83,94 @@ static int set_gate(struct options *options, const char *value, struct error *er
 	return 0;
 }
 
-static int default_lines(struct options *options, struct error *err UNUSED)
+static int set_unit(struct options *options, const char *value, struct error *err)
 {
+	options->per_given = true;
+	if (strncmp(value, NAMED_CALL, strlen(NAMED_CALL)) != 0) {
+		int chosen = choose("--per", diff_unit_names, PER_NAMED_CALL + 1, value, err);
+
+		options->diff.per = chosen < 0 ? PER_RUN : chosen;
+		return chosen < 0 ? chosen : 0;
+	}
+	options->diff.per = PER_NAMED_CALL;
+	options->diff.call = value + strlen(NAMED_CALL);
+	if (!syscall_is_known(options->diff.call))
+		return fail(err, -EINVAL,
+			    "--per: unknown system call '%s'; syscalls(2) lists their names",
+			    options->diff.call);
+	return 0;
+}
+
+static int add_units(struct options *options, const char *item, struct error *err)
+{
+	char *end;
+	double count = strtod(item, &end);
+
+	if (*end || item[strspn(item, "0123456789.")] || count < LEAST_UNITS || count > MOST_UNITS)
+		return fail(err, -EINVAL,
+			    "--units needs counts above 0, such as 52000,48000, not '%s'", item);
+	*vec_push(&options->diff.units) = count;
+	return 0;
+}
+
+static int end_old_side(struct options *options, const char *value UNUSED, struct error *err)
+{
+	if (options->old_results || !options->operands.len)
+		return fail(err, -EINVAL, "--vs goes once, between the old results and the new");
+	options->old_results = options->operands.len;
+	return 0;
+}
+
+static int check_comparison(struct options *options, struct error *err)
+{
+	size_t files = options->operands.len, counts = options->diff.units.len;
+
+	if (options->old_results == files && files)
+		return fail(err, -EINVAL, "give the new results after --vs");
+	if (files < 2)
+		return fail(err, -EINVAL, "give OLD.json and NEW.json; see --help");
+	if (files > 2 && !options->old_results)
+		return fail(err, -EINVAL, "%zu results; put --vs between the old ones and the new",
+			    files);
+	if (counts && options->per_given)
+		return fail(err, -EINVAL, "two units; give only one of --per and --units");
+	if (counts && counts != SIDE_COUNT && counts != files)
+		return fail(
+			err, -EINVAL,
+			"--units needs a count for each side or for each of the %zu results, and has %zu",
+			files, counts);
+	if (counts)
+		options->diff.per = PER_GIVEN_UNIT;
 	options->top = options->top ?: USUAL_LINES;
 	return 0;
 }
 
 static const struct option_group diff_options = {
 	.title = "Comparison",
-	OPTIONS({ 0, "fail-above", "PERCENT", "exit 1 if the calls' CPU time grew by more",
+	OPTIONS({ 0, "vs", NULL, "the results before it are old, and those after it new",
+		  .set = end_old_side },
+		{ 0, "fail-above", "PERCENT", "exit 1 if the calls' CPU time grew by more",
 		  .set = set_gate },
-		{ 0, "per", "UNIT", "judge that per run (the default), call or second",
-		  CHOICE(diff.per, diff_unit_names) },
+		{ 0, "per", "UNIT", "compare per run (the default), call, second or call:NAME",
+		  .set = set_unit },
+		{ 0, "units", "OLD,NEW", "compare per unit of work, given each side's count",
+		  .add = add_units },
 		{ 'T', NULL, "N", "only the first N lines of a table (40)", TOP_ROWS }),
-	.operands = 2,
-	.operand_names = "OLD.json and NEW.json",
-	.finish = default_lines,
+	.operands = SIZE_MAX,
+	.finish = check_comparison,
 };
 
 const struct command diff_command = {
 	.name = "diff",
-	.summary = "compare two saved results",
-	.usage = "diff [options] OLD.json NEW.json",
+	.summary = "compare saved results",
+	.usage = "diff [options] OLD.json... [--vs] NEW.json...",
 	.about = "Shows how each call's count, CPU time and columns changed, and marks what is\n"
-		 "beyond the error of both runs. It needs no privileges.\n",
+		 "beyond the error. With repeats, from -r or from several results a side, that is\n"
+		 "the spread between runs. It needs no privileges.\n",
 	.epilogue =
-		"Example:\n  syscall-split diff main.json branch.json --fail-above 25\n\n"
-		"Exit status: 0; 1 if --fail-above is exceeded; 2 for wrong usage; 125 for a\nfile that cannot be read.\n",
+		"Examples:\n  syscall-split diff main.json branch.json --fail-above 25\n"
+		"  syscall-split diff old*.json --vs new*.json --per call:accept4\n\n"
+		"Exit status: 0; 1 if --fail-above is exceeded; 2 for wrong usage; 125 for a\nfile that cannot be read, or that lacks the call of --per.\n",
 	.groups = GROUPS(&diff_options, &sheet_output_options, &general_options),
 	.fill = compare,
 };

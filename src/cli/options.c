@@ -280,6 +280,7 @@ void options_free(struct options *options)
 {
 	vec_free(&options->operands);
 	vec_free(&options->warnings);
+	vec_free(&options->diff.units);
 	vec_free(&options->request.target.ids);
 	text_list_free(&options->request.only_calls);
 	text_list_free(&options->request.unprobed);

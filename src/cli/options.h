@@ -17,6 +17,8 @@ struct options {
 	uint64_t duration_ns; /* UINT64_MAX for no limit */
 	uint64_t interval_ns; /* 0 for one report at the end */
 	struct diff_request diff;
+	size_t old_results; /* how many of the operands came before --vs; 0 without it */
+	bool per_given;
 	struct bench_request bench;
 	unsigned int repeats; /* 0 without -r */
 	VEC(const char *) operands;

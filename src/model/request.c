@@ -1,9 +1,9 @@
 #include "model/request.h"
 
 const char *const diff_unit_names[DIFF_UNIT_COUNT] = {
-	[PER_RUN] = "run",
-	[PER_CALL] = "call",
-	[PER_SECOND] = "second",
+	[PER_RUN] = "run",	   [PER_CALL] = "call",
+	[PER_SECOND] = "second",   [PER_NAMED_CALL] = "call:NAME",
+	[PER_GIVEN_UNIT] = "unit",
 };
 
 bool call_is_shown(const text_list *only_calls, const char *syscall)

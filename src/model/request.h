@@ -62,6 +62,8 @@ enum diff_unit {
 	PER_RUN,
 	PER_CALL,
 	PER_SECOND,
+	PER_NAMED_CALL,
+	PER_GIVEN_UNIT,
 	DIFF_UNIT_COUNT
 };
 
@@ -71,6 +73,8 @@ struct diff_request {
 	bool gated;
 	double fail_above; /* percent */
 	enum diff_unit per;
+	const char *call;  /* for PER_NAMED_CALL */
+	VEC(double) units; /* for PER_GIVEN_UNIT: a count for each side, or for each result */
 };
 
 struct bench_request {

@@ -37,7 +37,7 @@ def lists_in(text: str) -> list[set[str]]:
 def parser_choices(command: str, option: str) -> set[str]:
     """The program lists them when it refuses a value."""
     refusal = LocalMachine().run(f"syscall-split {command} {option} '?' --help").stderr
-    match = re.search(rf"{option} needs (\w+(?:(?: or |, |\|)\w+)+), not", refusal)
+    match = re.search(rf"{option} needs (\w+(?:(?: or |, |\|)\w+)+)(?::NAME)?, not", refusal)
     return lists_in(match[1])[0] if match else set()
 
 

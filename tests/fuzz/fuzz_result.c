@@ -61,15 +61,22 @@ static void check_formats(const struct result *result, struct report_style style
 }
 
 /* Returns whether the gate failed. */
-static bool check_diff(struct result *before, struct result *after, enum diff_unit per)
+static bool check_diff(struct result *before, struct result *after, enum diff_unit per,
+		       bool repeated)
 {
 	CLEANUP(sheet_free) struct sheet sheet = { 0 };
 
 	vec_sort(&before->rows, row_compare_keys);
 	vec_sort(&after->rows, row_compare_keys);
 
-	bool failed = diff_results(before, after,
-				   &(struct diff_request){ .gated = true, .per = per }, &sheet);
+	struct result results[] = { *before, *before, *after, *after };
+	struct sides sides =
+		repeated ? (struct sides){ results, 4, 2 } : (struct sides){ results + 1, 2, 1 };
+	double units[] = { 1000, 1000 };
+	struct diff_request request = {
+		.gated = true, .per = per, .call = "read", .units = { units, ARRAY_SIZE(units) }
+	};
+	bool failed = diff_results(&sides, &request, &sheet).fails;
 
 	for (const struct format *format = formats; format->name; format++)
 		if (format->write_sheet)
@@ -94,9 +101,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	check_formats(&whole, (struct report_style){ .top = size % 5, .interval = size % 7 == 0 });
 	check_saving(&whole);
 	if (line_end && !store_parse(text, (size_t)(line_end - text), "line", &first, &err))
-		check_diff(&first, &whole, size % DIFF_UNIT_COUNT);
+		check_diff(&first, &whole, size % DIFF_UNIT_COUNT, size % 2);
 	else
-		require(!check_diff(&whole, &whole, size % DIFF_UNIT_COUNT));
+		require(!check_diff(&whole, &whole, size % DIFF_UNIT_COUNT, size % 2));
 	advise(&whole);
 	return 0;
 }

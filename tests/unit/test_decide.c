@@ -3,82 +3,23 @@
 #include <math.h>
 
 #include "analysis/advice.h"
-#include "analysis/diff.h"
 #include "model/counters.h"
 #include "report/format.h"
 
-/* `calls` reads of 100 + 10 + 20 ns and `op_ns`, on a machine `slowness` times as slow. */
-static struct result reads(uint64_t calls, double op_ns, double slowness)
+/* `calls` reads of 100 + 10 + 20 ns and `op_ns`. */
+static struct result reads(uint64_t calls, double op_ns)
 {
 	struct result result = { .duration_ns = 1000000000 };
-	const double means_ns[] = {
-		100 * slowness, 10 * slowness, 20 * slowness, op_ns * slowness, 0, 0
-	};
+	const double means_ns[] = { 100, 10, 20, op_ns, 0, 0 };
 	struct row *row = fixture_row(&result, "read", calls, means_ns);
 
 	result.cpu_ns[CPU_SYSCALLS] = row->sum_ns[COL_TOTAL];
 	return result;
 }
 
-static bool alarms(struct result after, enum diff_unit per)
-{
-	CLEANUP(result_free) struct result before = reads(1000, 70, 1);
-	CLEANUP(sheet_free) struct sheet sheet = { 0 };
-	bool failed =
-		diff_results(&before, &after, &(struct diff_request){ true, 25, per }, &sheet);
-
-	result_free(&after);
-	return failed;
-}
-
-static void the_gate_judges_the_program_and_not_the_machines_speed(void **state UNUSED)
-{
-	assert_false(alarms(reads(1000, 70, 1), PER_RUN));
-	assert_false(alarms(reads(1000, 70, 1.8), PER_RUN));
-	assert_false(alarms(reads(1200, 70, 1), PER_RUN));
-	assert_true(alarms(reads(2000, 70, 0.5), PER_RUN));
-	assert_true(alarms(reads(1000, 270, 0.6), PER_RUN));
-	assert_false(alarms(reads(2000, 70, 1), PER_CALL));
-	assert_true(alarms(reads(10, 270, 1), PER_CALL));
-	assert_true(alarms(reads(2000, 70, 1), PER_SECOND));
-}
-
-static void a_new_filter_or_kernel_is_no_drift(void **state UNUSED)
-{
-	CLEANUP(result_free) struct result before = reads(1000, 70, 1);
-	CLEANUP(result_free) struct result after = reads(1000, 70, 2);
-	CLEANUP(sheet_free) struct sheet sheet = { 0 };
-	struct result filtered = reads(1000, 70, 2);
-
-	filtered.seccomp = true;
-	assert_true(alarms(filtered, PER_RUN));
-
-	after.machine.kernel = xstrdup("6.12");
-	*vec_push(&after.machine.mitigations) =
-		(struct mitigation){ xstrdup("mds"), xstrdup("on") };
-	assert_true(
-		diff_results(&before, &after, &(struct diff_request){ true, 25, PER_RUN }, &sheet));
-	assert_int_equal(sheet.notes.len, 2);
-	assert_string_equal(sheet.notes.at[0], "The kernel differs: none, then 6.12.");
-	assert_string_equal(sheet.notes.at[1], "The mitigation of mds differs: none, then on.");
-}
-
-static void too_few_samples_to_split_is_no_change(void **state UNUSED)
-{
-	CLEANUP(result_free) struct result before = reads(1000, 70, 1);
-	CLEANUP(result_free) struct result after = { .duration_ns = before.duration_ns };
-	CLEANUP(sheet_free) struct sheet sheet = { 0 };
-
-	fixture_row(&after, "read", 1000, (double[]){ 100, NAN, NAN, NAN, 100, 0 });
-	diff_results(&before, &after, &(struct diff_request){ 0 }, &sheet);
-	assert_string_equal(sheet_cell(&sheet.rows.at[sheet.rows.len - 1], 1).text, "unsplit");
-	vec_each(line, &sheet.rows)
-		assert_null(sheet_cell(line, sheet.fields.len - 1).text);
-}
-
 static void small_reads_save_their_fixed_cost(void **state UNUSED)
 {
-	CLEANUP(result_free) struct result result = reads(10000, 64, 1);
+	CLEANUP(result_free) struct result result = reads(10000, 64);
 
 	result.rows.at[0].has_bytes = true;
 	result.rows.at[0].bytes = 10000 * 16;
@@ -96,7 +37,7 @@ static void small_reads_save_their_fixed_cost(void **state UNUSED)
 
 static void a_call_that_does_no_work_is_small_at_any_rounding(void **state UNUSED)
 {
-	CLEANUP(result_free) struct result result = reads(10000, 0, 1);
+	CLEANUP(result_free) struct result result = reads(10000, 0);
 
 	result.rows.at[0].has_bytes = true;
 	result.rows.at[0].bytes = 10000;
@@ -107,7 +48,7 @@ static void a_call_that_does_no_work_is_small_at_any_rounding(void **state UNUSE
 
 static void costly_calls_get_no_advice_and_the_most_is_three(void **state UNUSED)
 {
-	CLEANUP(result_free) struct result result = reads(10000, 5000, 1);
+	CLEANUP(result_free) struct result result = reads(10000, 5000);
 	static const char *const cheap[] = { "getuid", "getgid", "lseek", "time" };
 
 	advise(&result);
@@ -169,9 +110,6 @@ static void frames_that_narrow_stacks_share_fit_the_picture(void **state UNUSED)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(the_gate_judges_the_program_and_not_the_machines_speed),
-		cmocka_unit_test(a_new_filter_or_kernel_is_no_drift),
-		cmocka_unit_test(too_few_samples_to_split_is_no_change),
 		cmocka_unit_test(small_reads_save_their_fixed_cost),
 		cmocka_unit_test(a_call_that_does_no_work_is_small_at_any_rounding),
 		cmocka_unit_test(costly_calls_get_no_advice_and_the_most_is_three),

@@ -114,7 +114,8 @@ static char *compared(uint64_t calls, bool estimated, const char *format)
 		row->ci95_ns[COL_TOTAL] = 22;
 		fixture_note(&after, "Counts are estimated.");
 	}
-	diff_results(&before, &after, &(struct diff_request){ true, 1, PER_RUN }, &sheet);
+	diff_results(&(struct sides){ (struct result[]){ before, after }, 2, 1 },
+		     &(struct diff_request){ true, 1, PER_RUN }, &sheet);
 	report_pass_on_notes(&sheet, "In the new run: ", &after);
 	format_by_name(format)->write_sheet(out, &sheet, &(struct report_style){ 0 });
 	fclose(out);

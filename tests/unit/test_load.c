@@ -8,6 +8,8 @@ static char *fixture_text(enum store_layout layout)
 	CLEANUP(result_free) struct result result = fixture_result();
 
 	fixture_note(&result, "a note");
+	result.ending = ENDING_COMMAND;
+	*vec_push(&result.runs) = result_as_run(&result);
 	result.has_stacks = true;
 	*vec_push(&result.stacks) = (struct flame_stack){ xstrdup("a\nread\n[op]\n"), 5 };
 	*vec_push(&result.advice) =
@@ -122,6 +124,33 @@ static void an_impossible_value_is_refused_by_its_key(void **state UNUSED)
 	}
 }
 
+static void impossible_runs_are_refused(void **state UNUSED)
+{
+	static const char *const cases[][2] = {
+		{ "\"runs\":3", "\"runs\"" },
+		{ "\"runs\":[7]", "\"runs\"" },
+		{ "\"runs\":[{\"duration_ns\":1}]", "\"runs\"" },
+		{ "\"runs\":[{\"duration_ns\":1,\"calls\":1,\"cpu_ns\":-1}]", "\"cpu_ns\"" },
+		{ "\"ran_to_end\":1", "\"ran_to_end\"" },
+	};
+	AUTO_FREE char *plain = interval_with(NULL, NULL);
+	AUTO_FREE char *one = interval_with("\"runs\":[{\"duration_ns\":1,\"calls\":1}]", NULL);
+	AUTO_FREE char *mixed = xasprintf("%s%s", plain, one);
+	AUTO_FREE char *many = NULL;
+	FILE *out = xmemstream(&many, NULL);
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		AUTO_FREE char *text = interval_with(cases[i][0], NULL);
+
+		assert_refused(text, strlen(text), cases[i][1]);
+	}
+	for (int run = 0; run <= MAX_RUNS; run++)
+		fputs(one, out);
+	fclose(out);
+	assert_refused(many, strlen(many), "\"runs\"");
+	assert_refused(mixed, strlen(mixed), "with and without -r");
+}
+
 static void intervals_that_add_up_to_too_much_are_refused(void **state UNUSED)
 {
 	static const char *const cases[][3] = {
@@ -214,6 +243,7 @@ int main(void)
 		cmocka_unit_test(a_result_that_is_cut_anywhere_says_so),
 		cmocka_unit_test(damage_gives_a_result_or_one_line),
 		cmocka_unit_test(an_impossible_value_is_refused_by_its_key),
+		cmocka_unit_test(impossible_runs_are_refused),
 		cmocka_unit_test(intervals_that_add_up_to_too_much_are_refused),
 		cmocka_unit_test(a_list_that_would_take_hours_to_compare_is_refused),
 		cmocka_unit_test(a_wait_past_64_bits_is_saved_and_read),
