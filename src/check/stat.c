@@ -1,8 +1,11 @@
 #include "check/stat.h"
 
 #include <math.h>
+#include <string.h>
 
+#include "base/clock.h"
 #include "capture/capture.h"
+#include "check/stat_summary.h"
 #include "report/format.h"
 #include "system/host/privileges.h"
 #include "system/perf/stat.h"
@@ -20,6 +23,7 @@ enum ours {
 	OURS_FAULTS = OURS_COLUMNS + COL_WAIT,
 	OURS_IRQ,
 	OURS_OTHER,
+	OURS_ENDS, /* in no line */
 	OURS_NONE,
 	OURS_COUNT,
 };
@@ -57,6 +61,7 @@ struct spread {
 struct totals {
 	struct spread perf[COUNTER_COUNT + 1];
 	struct spread ours[OURS_COUNT];
+	double ticked_ns; /* all the time that the kernel split into user and system */
 };
 
 static void add_value(struct spread *spread, double value)
@@ -80,6 +85,16 @@ static double deviation(struct spread spread)
 				       (spread.count - 1));
 }
 
+static double mean_cpu_ns(const struct result *result, const char *syscall)
+{
+	double sum_ns = 0;
+
+	vec_each(row, &result->rows)
+		if (!strcmp(row->syscall, syscall))
+			sum_ns += or_zero(cpu_time_ns(row->sum_ns));
+	return sum_ns / fmax(1, (double)result_calls_of(result, syscall));
+}
+
 static void add_result(struct totals *totals, const struct result *result, double scale)
 {
 	const double *cpu_ns = result->cpu_ns;
@@ -93,6 +108,7 @@ static void add_result(struct totals *totals, const struct result *result, doubl
 		[OURS_FAULTS] = cpu_ns[CPU_FAULTS],
 		[OURS_IRQ] = cpu_ns[CPU_IRQ],
 		[OURS_OTHER] = cpu_ns[CPU_OTHER],
+		[OURS_ENDS] = mean_cpu_ns(result, "execve") + mean_cpu_ns(result, "exit_group"),
 	};
 
 	for (int column = 0; column < COL_WAIT; column++) {
@@ -144,6 +160,7 @@ static int run_both(const struct trace_request *request, uint64_t duration_ns,
 	for (int counter = 0; counter < COUNTER_COUNT; counter++)
 		add_value(&totals->perf[counter],
 			  counters[counter] * (rates ? 1e9 / counters[COUNTER_ELAPSED] : 1));
+	totals->ticked_ns += or_zero(counters[COUNTER_USER] + counters[COUNTER_SYSTEM]);
 	add_result(totals, &result, rates ? 1e9 / (double)result.duration_ns : 1);
 	report_pass_on_notes(sheet, "", &result);
 	if (result.lost)
@@ -155,6 +172,34 @@ static int run_both(const struct trace_request *request, uint64_t duration_ns,
 	machine_free(&sheet->machine);
 	machine_copy(&sheet->machine, &result.machine);
 	return status;
+}
+
+static void scale(struct spread *spread, double factor)
+{
+	spread->sum *= factor;
+	spread->squares *= factor * factor;
+}
+
+/* Only some runs may have had the samples for a figure, and the means must still add up. */
+static void reconcile(struct totals *totals, unsigned int repeats)
+{
+	static const enum ours outside[] = { OURS_USER, OURS_FAULTS, OURS_IRQ, OURS_OTHER };
+	struct spread *ours = totals->ours;
+	double outside_ns = mean(ours[OURS_CPU]) - mean(ours[OURS_CALLS]), split_ns = 0;
+
+	/* A run that lacks a column has that time in `unsplit`. */
+	for (int column = 0; column < COL_WAIT; column++)
+		if (ours[OURS_COLUMNS + column].count)
+			ours[OURS_COLUMNS + column].count = repeats;
+	for (size_t i = 0; i < ARRAY_SIZE(outside); i++)
+		split_ns += mean(ours[outside[i]]);
+	if (ours[OURS_USER].count == repeats || !(split_ns > 0))
+		return;
+	for (size_t i = 0; i < ARRAY_SIZE(outside); i++)
+		scale(&ours[outside[i]], outside_ns / split_ns);
+	if (ours[OURS_KERNEL].sum > 0)
+		scale(&ours[OURS_KERNEL],
+		      (mean(ours[OURS_CPU]) - mean(ours[OURS_USER])) / mean(ours[OURS_KERNEL]));
 }
 
 static void fill_lines(struct sheet *sheet, const struct totals *totals, bool repeated)
@@ -178,30 +223,37 @@ static void fill_lines(struct sheet *sheet, const struct totals *totals, bool re
 	}
 }
 
-static void account(struct sheet *sheet, const struct totals *totals)
+static struct estimate mean_and_error(struct spread spread)
 {
-	double system_ns = mean(totals->perf[COUNTER_SYSTEM]);
-	double share = system_ns > 0 ? mean(totals->ours[OURS_CALLS]) / system_ns : NAN;
-	double rest =
-		(mean(totals->ours[OURS_KERNEL]) - mean(totals->ours[OURS_CALLS])) / system_ns;
+	return (struct estimate){ mean(spread), deviation(spread) / sqrt(spread.count) };
+}
 
-	sheet_add_figure(sheet, "accounted", share);
-	if (isnan(share))
-		return;
-	sheet_summarise(sheet, "The columns account for %.0f%% of the system time.", 100 * share);
-	if (!isnan(rest))
-		sheet_summarise(
-			sheet,
-			"Page faults outside calls, interrupts and deferred work make up %.0f%%.",
-			100 * rest);
-	if (share > 1)
-		sheet_summarise(
-			sheet,
-			"It can be over 100%%: the kernel's timer tick cannot fire on the way out of a call, and so charges that part of entry to user time.");
-	else
-		sheet_summarise(
-			sheet,
-			"Any more is the difference between two runs, and the coarseness of the kernel's tick.");
+/* A coarse clock moves once a tick, so its resolution is the tick's length. */
+static double tick_ns(void)
+{
+	struct timespec step;
+
+	return clock_getres(CLOCK_MONOTONIC_COARSE, &step)
+		       ? NAN
+		       : (double)(step.tv_sec * NS_PER_S + step.tv_nsec);
+}
+
+static void account(struct sheet *sheet, const struct totals *totals, unsigned int repeats,
+		    bool command)
+{
+	stat_summarise(sheet,
+		       &(struct stat_means){
+			       .repeats = repeats,
+			       .command = command,
+			       .task_clock_ns = mean_and_error(totals->perf[COUNTER_TASK_CLOCK]),
+			       .user_ns = mean(totals->perf[COUNTER_USER]),
+			       .system_ns = mean(totals->perf[COUNTER_SYSTEM]),
+			       .ticks = totals->ticked_ns / tick_ns() / repeats,
+			       .cpu_ns = mean_and_error(totals->ours[OURS_CPU]),
+			       .calls_ns = mean(totals->ours[OURS_CALLS]),
+			       .kernel_ns = mean(totals->ours[OURS_KERNEL]),
+			       .ends_ns = mean(totals->ours[OURS_ENDS]),
+		       });
 }
 
 int stat_compare(const struct trace_request *request, uint64_t duration_ns, unsigned int repeats,
@@ -221,8 +273,9 @@ int stat_compare(const struct trace_request *request, uint64_t duration_ns, unsi
 			  command ? "run" : "second");
 	sheet_add_fact(sheet, "per", command ? "run" : "second");
 	sheet_add_figure(sheet, "repeats", repeats);
+	reconcile(&totals, repeats);
 	fill_lines(sheet, &totals, repeats > 1);
-	account(sheet, &totals);
+	account(sheet, &totals, repeats, command);
 	if (command)
 		sheet_summarise(sheet, "Only our elapsed time has tracing in it.");
 	return status;

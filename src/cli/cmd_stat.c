@@ -14,7 +14,7 @@ static int compare(const struct options *options, struct sheet *sheet, struct er
 			2 * repeats);
 	else
 		fprintf(stderr,
-			"Watching %u windows: untraced under perf stat, and traced, in turn.\n",
+			"Watching %u periods: untraced under perf stat, and traced, in turn.\n",
 			2 * repeats);
 	return stat_compare(&options->request, options->duration_ns, repeats, sheet, err);
 }
@@ -28,7 +28,7 @@ static int check_request(struct options *options, struct error *err)
 		return fail(err, -EINVAL, "stat runs a command to its end; leave -d out");
 	if (kind != TARGET_COMMAND && !timed)
 		return fail(err, -EINVAL,
-			    "stat needs -d SECONDS, the length of each of its windows");
+			    "stat needs -d SECONDS, the length of each of its periods");
 	if (options->request.by != BY_CALL)
 		*vec_push(&options->warnings) = "--by does nothing: stat adds all rows up";
 	return 0;

@@ -132,6 +132,15 @@ def test_stat_runs_a_command_twice_for_each_repeat_and_says_so(tracing_host: Mac
     assert rows["cycles"]["perf"]["mean"] != 0
     calls_ns, system_ns = rows["syscalls"]["split"]["mean"], rows["system"]["perf"]["mean"]
     assert data["accounted"] == pytest.approx(calls_ns / system_ns, abs=0.001)
+    clock = rows["task_clock"]
+    share = clock["split"]["mean"] / clock["perf"]["mean"]
+    assert data["task_clock_accounted"] == pytest.approx(share, abs=0.001)
+
+
+def test_stat_does_not_compare_a_split_that_rests_on_few_ticks(tracing_host: Machine) -> None:
+    text = " ".join(tracing_host.run("syscall-split stat -o - -- true").stdout.split())
+    assert "of perf's task clock" in text
+    assert "User and system cannot be compared" in text
 
 
 def test_stat_gives_the_rates_of_a_process_and_its_children(tracing_host: Machine) -> None:
