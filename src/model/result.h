@@ -65,19 +65,19 @@ struct result {
 	enum engine engine;
 	enum probe_type probe_type; /* PROBE_AUTO if there were no probes */
 	enum grouping by;
-	uint64_t duration_ns;
 	enum ending ending;
+	uint64_t duration_ns;
 	VEC(struct run) runs; /* empty without -r; with it, all else is their sum */
 	bool estimated;
+	bool seccomp; /* the target ran under a filter */
+	bool has_stacks;
 	uint64_t lost;
 	double tracer_ns_per_call; /* what tracing added to the target, per call that it made */
 	note_list notes;
 	struct machine machine;
 	double cpu_ns[CPU_PART_COUNT];
-	bool seccomp; /* the target ran under a filter */
 	VEC(struct row) rows;
 	VEC(struct advice) advice;
-	bool has_stacks;
 	VEC(struct flame_stack) stacks;
 };
 
