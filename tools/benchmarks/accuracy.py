@@ -136,6 +136,7 @@ def measure(settings: Settings) -> list[Figure]:
         cached.flush()
         calls = {
             "1-byte read of /dev/zero": ONE_BYTE_READ,
+            "16 KiB read of /dev/zero": Call("read", "/dev/zero", 16384),
             "4 KiB pread of a cached file": Call("pread64", cached.name, 4096),
             "64-byte read of /dev/urandom": Call("read", "/dev/urandom", 64),
             "1-byte write to /dev/null": Call("write", "/dev/null", 1),

@@ -31,6 +31,10 @@ def at_most(limit: float) -> Target:
     return Target(f"at most {limit:g}", -math.inf, limit)
 
 
+def at_least(limit: float) -> Target:
+    return Target(f"at least {limit:g}", limit, math.inf)
+
+
 def under(limit: float) -> Target:
     return Target(f"under {limit:g}", -math.inf, math.nextafter(limit, -math.inf))
 

@@ -18,6 +18,7 @@ from benchmarks import (
     light,
     page,
     peers,
+    real,
     scale,
     soak,
     startup,
@@ -27,6 +28,7 @@ from benchmarks.figures import Figure, Settings, render
 from benchmarks.programs import ROOT, BenchError
 
 SECTIONS: dict[str, Callable[[Settings], list[Figure]]] = {
+    "real": real.measure,
     "accuracy": accuracy.measure,
     "verify": verify.measure,
     "cost": cost.measure,

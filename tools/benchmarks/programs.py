@@ -10,6 +10,7 @@ SYSCALL_SPLIT = BUILD / "syscall-split"
 CROWD = BUILD / "workloads/crowd"
 FLOOR = BUILD / "workloads/floor"
 LOOP = BUILD / "workloads/loop"
+REQUESTS = BUILD / "workloads/requests"
 
 
 class BenchError(Exception):

@@ -121,6 +121,7 @@ class Tracer:
 OURS = (str(SYSCALL_SPLIT), "--format", "json")
 
 FLOOR = Tracer("floor", (str(programs.FLOOR),), None)
+DEFAULT = Tracer("default", (*OURS, "-p"), reports.ours)
 # For longer than the peers, because its times come from samples.
 SAMPLE = Tracer("sample", (*OURS, "--engine", "sample", "-p"), reports.ours, turns=40)
 # Its turns are long, since the median of short ones would leave its windows out.

@@ -18,6 +18,7 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.loop import MIXED_CALLS, ONE_BYTE_READ, Call, Turn, mix_on, start_loop
+from benchmarks.nginx import start_nginx
 from benchmarks.programs import BenchError
 from benchmarks.redis import start_redis
 
@@ -32,6 +33,7 @@ STALL_S = 10
 class Running:
     pid: int
     turn: Callable[[int], Turn]  # runs for about that many ms
+    client: int = 0  # the pid of what drives a server
 
 
 @dataclass(frozen=True)
@@ -137,7 +139,16 @@ def serving(clients: int, folder: Path) -> Iterator[Running]:
         client = ["redis-benchmark", "-s", connection.getpeername(), "-c", str(clients)]
         with driving([*client, "-t", "get", "-q", "-n", str(2**31 - 1)], folder) as driver:
             # It answers each request with one write.
-            yield Running(pid, Paced(driver, pid, lambda: io_count(pid, "syscw")).turn)
+            yield Running(pid, Paced(driver, pid, lambda: io_count(pid, "syscw")).turn, driver.pid)
+
+
+@contextmanager
+def serving_pages(folder: Path) -> Iterator[Running]:
+    with start_nginx(Path(tempfile.mkdtemp(dir=folder))) as (pid, address):
+        pin(pid)
+        with driving(["wrk", "-t1", "-c10", "-d1h", address], folder) as driver:
+            # A request takes two writes: the answer, and a line of the log.
+            yield Running(pid, Paced(driver, pid, lambda: io_count(pid, "syscw") // 2).turn, driver.pid)
 
 
 def plant(tree: Path) -> None:
@@ -170,6 +181,7 @@ PING_PONG = of_loop("pipe ping-pong", Call("ping-pong", "/dev/null", 1), "read",
 REDIS = Workload("redis-server", "request", partial(serving, 10), elapsed_is_known=False)
 # redis-benchmark's default. The server takes larger batches, and sleeps less often.
 BUSIER_REDIS = replace(REDIS, title="redis-server, 50 clients", start=partial(serving, 50))
+NGINX = Workload("nginx", "request", serving_pages, elapsed_is_known=False)
 FIND = Workload("find", "file", finding)
 
 ALL = (READ, TWO_READERS, MIX, PING_PONG, REDIS, FIND)
