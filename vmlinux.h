@@ -144,7 +144,20 @@ struct task_io_accounting {
 	__u64 syscw;
 };
 
+struct rq {
+	__u64 prev_steal_time_rq;
+};
+
+struct cfs_rq {
+	struct rq *rq;
+};
+
+struct sched_entity {
+	struct cfs_rq *cfs_rq;
+};
+
 struct task_struct {
+	struct sched_entity se;
 	unsigned int __state;
 	unsigned int flags;
 	unsigned int on_cpu; /* newer kernels make it a byte, which CO-RE allows only if unsigned */

@@ -62,6 +62,8 @@ int on_sample(struct interrupted_regs *regs)
 	bool seen = calls_are_seen();
 
 	windows_sample_taken(cpu, task, event, seen);
+	add_steal(cpu, task);
+	event->haste = control.haste;
 	if (in_user_mode(regs)) {
 		/* Interrupts are off on the way out of a call, so those samples land just after. */
 		event->flags |= STACK_IN_USER |
@@ -77,6 +79,8 @@ int on_sample(struct interrupted_regs *regs)
 
 		size = taken > 0 ? taken : 0;
 		event->hidden_caller = hidden_caller(regs);
+		if (unwinds_by_frame_pointers())
+			event->flags |= STACK_BY_FRAME_POINTERS;
 		event->flags |=
 			(inside ? STACK_IN_CALL : 0) | (is_audited(task) ? STACK_AUDITED : 0);
 		event->home = seen ? kernel_sample_home(call, task) : unseen_call_home(call, task);

@@ -111,6 +111,7 @@ struct record {
 	__u64 interrupted;
 	__u64 stopped; /* by seccomp */
 	__u64 wait_ns;
+	__u64 waits; /* those that have ended */
 	__u64 runq_ns;
 	__u64 tail_ns; /* CPU time of calls that began before tracing did */
 	__u64 clocked; /* the timed calls, each counted once */
@@ -243,6 +244,9 @@ struct cpu_state {
 	__u64 displaced; /* the target from which the loader has just taken this CPU, or 0 */
 	__u64 running_since_ns;
 	__u64 on_cpu_ns;
+	__u64 switches;	      /* to a target */
+	__u64 stolen_ns;      /* of on_cpu_ns, by a hypervisor */
+	__u64 steal_mark_ns;  /* the run queue's sum when we last added to that */
 	__s64 passes_to_skip; /* before a probe next counts */
 	__u64 calls;	      /* by any thread, in the windows of --light */
 	__u64 file_calls[2];  /* the running target's, when they were last added to its lane */
@@ -272,7 +276,8 @@ struct control {
 	__u64 start_ns;
 	__u64 cgroup_id;
 	__u32 scope;
-	__u32 held; /* the target is a command that has yet to call execve */
+	__u32 held;  /* the target is a command that has yet to call execve */
+	__u32 haste; /* samples come 2 to this power times as often as usual */
 	__u32 time_every_call;
 	__s64 stopwatch_cost_ns; /* the time that the clock shows for a call that does nothing */
 	__u64 interrupt_cost_ns; /* of a sample, the part that on_sample() cannot time */
@@ -307,8 +312,9 @@ struct sample_event {
 	__u32 home;  /* the row of the call being entered, run or left; 0 for none */
 	__u16 flags; /* of enum stack_flag */
 	__u8 depth;
+	__u8 haste;		  /* control.haste when it was taken */
 	__u64 previous_run_ns;	  /* how long on_sample() took for this CPU's last sample */
-	__u64 hidden_caller;	  /* valid only if the innermost frame is a thunk */
+	__u64 hidden_caller;	  /* see hidden_caller() */
 	__u64 frames[MAX_FRAMES]; /* the innermost first; only `depth` of them are sent */
 };
 

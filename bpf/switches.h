@@ -6,6 +6,23 @@
 #include "bpf/waits.h"
 #include "bpf/windows.h"
 
+/* What a hypervisor has taken from the running task's CPU, as update_rq_clock_task() sums it. */
+static __always_inline __u64 steal_ns(struct task_struct *task)
+{
+	if (!bpf_core_field_exists(task->se.cfs_rq) ||
+	    !bpf_core_field_exists(((struct rq *)0)->prev_steal_time_rq))
+		return 0;
+	return task->se.cfs_rq->rq->prev_steal_time_rq;
+}
+
+static __always_inline void add_steal(struct cpu_state *cpu, struct task_struct *task)
+{
+	__u64 added_ns = steal_ns(task) - cpu->steal_mark_ns;
+
+	cpu->steal_mark_ns += added_ns;
+	cpu->stolen_ns += added_ns;
+}
+
 static __always_inline void release_cpu(struct cpu_state *cpu, __u64 now)
 {
 	cpu->traced = false;
@@ -37,6 +54,7 @@ static __noinline void leave_cpu(struct cpu_state *cpu, struct task_struct *task
 			status.thread_gone = true;
 	}
 	begin_wait(call, task, now, SCRATCH_SWITCH);
+	add_steal(cpu, task);
 	release_cpu(cpu, now);
 	store_thread(cpu, task);
 }
@@ -62,6 +80,8 @@ static __noinline void reach_cpu(struct cpu_state *cpu, struct task_struct *task
 	if (sends_wait_stacks && call->left_cpu_ns)
 		send_wait_end(task);
 	windows_thread_loaded(cpu, task);
+	cpu->steal_mark_ns = steal_ns(task);
+	cpu->switches++;
 
 	/* The clock is read last, so that this program's time counts as wait and not as work. */
 	__u64 now = bpf_ktime_get_ns();

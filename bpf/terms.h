@@ -26,6 +26,7 @@ enum stack_flag {
 	STACK_IN_WINDOW = 1 << 6, /* a window of --light was open */
 	STACK_WAITING = 1 << 7,	  /* it is of a wait, not of a sample */
 	STACK_SHORT = 1 << 8,	  /* `program` seems to stop short of the thread's first function */
+	STACK_BY_FRAME_POINTERS = 1 << 9, /* the kernel unwinds that way */
 };
 
 #define MAX_FRAMES 127 /* the default of kernel.perf_event_max_stack */

@@ -5,12 +5,14 @@
 #include "bpf/members.h"
 #include "bpf/timing.h"
 
-static __always_inline void add_wait(__u32 index, __u64 since_ns, __u64 now)
+static __always_inline void add_wait(__u32 index, __u64 since_ns, __u64 now, bool ends)
 {
 	struct record *record = record_at(index);
 
 	if (record && now > since_ns)
 		atomic_add(record->wait_ns, now - since_ns);
+	if (record && ends)
+		atomic_add(record->waits, 1);
 }
 
 /* Under --light most waits come here. Trying the thread's last row spares a hash look-up. */
@@ -55,7 +57,7 @@ static __always_inline void begin_wait(struct call *call, struct task_struct *ta
 static __always_inline void end_wait(struct call *call, __u64 since_ns, __u64 now)
 {
 	if (since_ns)
-		add_wait(call->record, since_ns, now);
+		add_wait(call->record, since_ns, now, true);
 	if (call->left_cpu_ns) {
 		call->wait_ns += now - call->left_cpu_ns;
 		call->skipped_ns += now - call->left_cpu_ns;
@@ -92,6 +94,6 @@ int collect_waits(struct bpf_iter__task *context)
 
 	if (since_ns && !task->on_cpu &&
 	    __sync_val_compare_and_swap(&thread->off_since_ns, since_ns, now) == since_ns)
-		add_wait(index, since_ns, now);
+		add_wait(index, since_ns, now, false);
 	return 0;
 }

@@ -54,7 +54,11 @@ static bool in_user_mode(const struct interrupted_regs *regs);
 /* Whether a sample hit the first user instruction after a call. sys_enter saw `return_ip`. */
 static bool just_returned(const struct interrupted_regs *regs, __u64 return_ip);
 
-/* The return address that the kernel's unwinder misses if the sample hit a thunk, or 0. */
+/* Whether the kernel's unwinder skips the caller of a function that has set up no frame. */
+static bool unwinds_by_frame_pointers(void);
+
+/* The return address that the unwinder misses there, or in a thunk. Elsewhere it can be any word.
+ */
 static __u64 hidden_caller(const struct interrupted_regs *regs);
 
 #if defined(__TARGET_ARCH_x86)

@@ -35,11 +35,18 @@ struct task_struct___x86 {
 	struct thread_info thread_info;
 };
 
+/* Only a kernel that unwinds by ORC has this type. */
+struct orc_entry {
+	short sp_offset;
+};
+
 #pragma clang attribute pop
 
 /* This layout is ABI, so it needs no relocation. */
 struct interrupted_regs {
-	__u64 r15_to_ax[11];
+	__u64 r15_to_r12[4];
+	__u64 bp;
+	__u64 bx_to_ax[6];
 	__u64 cx;
 	__u64 dx_to_orig_ax[4];
 	__u64 ip;
@@ -129,14 +136,20 @@ static __always_inline bool just_returned(const struct interrupted_regs *regs, _
 	return ip == cx || ip == return_ip;
 }
 
+static __always_inline bool unwinds_by_frame_pointers(void)
+{
+	return !bpf_core_type_exists(struct orc_entry);
+}
+
 /*
- * The unwinder gives up inside a retpoline. There the top word of the stack comes from the thunk's
- * own call, and the next word is the return address into the function that used the thunk.
+ * ORC gives up inside a retpoline. There the top word of the stack comes from the thunk's own call,
+ * and the next is the return address. A function without a frame has its return address on top, or
+ * under the frame pointer that it has just pushed.
  */
 static __always_inline __u64 hidden_caller(const struct interrupted_regs *regs)
 {
-	__u64 caller = 0;
+	__u64 top[2] = { 0 }, bp = regs->bp;
 
-	bpf_probe_read_kernel(&caller, sizeof(caller), (__u64 *)regs->sp + 1);
-	return caller;
+	bpf_probe_read_kernel(top, sizeof(top), (void *)regs->sp);
+	return unwinds_by_frame_pointers() && top[0] != bp ? top[0] : top[1];
 }

@@ -12,21 +12,26 @@ struct analysis {
 	struct sample_counts samples;
 	tally_list estimates; /* the tallies scaled up, if calls were counted in windows */
 	struct context context;
-	struct call_totals totals;
+	double in_calls_ns;
+	double entry_samples;
 };
 
 /* The kernel drops a sample that lands in a kprobe's program. Those were all the tracer's. */
 static void restore_hidden_samples(struct target_samples *target)
 {
-	double missing =
-		target->on_cpu_ns / target->period_ns - (double)target_samples_total(target);
+	double missing = target->on_cpu_ns / target->period_ns - target->taken;
 
-	if (missing > 0)
-		target->in[CPU_TRACER] += (uint64_t)missing;
+	if (missing > 0) {
+		target->in[CPU_TRACER] +=
+			missing *
+			(target->taken ? target_samples_total(target) / target->taken : 1);
+		target->taken += missing;
+	}
 }
 
-/* Scales the counts up, and takes what the windows cost out of the target's CPU time. */
-static void extrapolate_windows(struct analysis *self)
+/* Scales the counts up. Takes what the windows cost out of the target's CPU time, and returns it.
+ */
+static double extrapolate_windows(struct analysis *self)
 {
 	static const struct window_calls none;
 	const struct evidence *evidence = self->evidence;
@@ -36,8 +41,8 @@ static void extrapolate_windows(struct analysis *self)
 		.windows = &windows->sums,
 		.calibration = &evidence->calibration,
 		.period_ns = (double)evidence->duration_ns,
-		.samples = (double)target_samples_total(&self->samples.in_windows),
-		.tracer_samples = (double)self->samples.in_windows.in[CPU_TRACER],
+		.samples = target_samples_total(&self->samples.in_windows),
+		.tracer_samples = self->samples.in_windows.in[CPU_TRACER],
 		.sampling_between = or_zero(evidence->calibration.sample_ns / target->period_ns),
 	};
 
@@ -54,13 +59,14 @@ static void extrapolate_windows(struct analysis *self)
 	}
 
 	double between_ns = target->on_cpu_ns - windows->sums.all.on_cpu_ns;
+	double cost_ns = windows_cost_ns(&scale);
 
-	self->totals.windows_ns = windows_cost_ns(&scale);
-	target->on_cpu_ns = fmax(0, target->on_cpu_ns - self->totals.windows_ns);
+	target->on_cpu_ns = fmax(0, target->on_cpu_ns - cost_ns);
 	target->period_ns *= target->on_cpu_ns / fmax(1, between_ns);
 	note_add(&self->result->notes, NOTE_ESTIMATED, NULL, 0);
 	if (windows->sums.count == 0)
 		note_add(&self->result->notes, NOTE_NO_WINDOW, NULL, 0);
+	return cost_ns;
 }
 
 static void note_family(const struct evidence *evidence, const struct tally *tally,
@@ -88,11 +94,8 @@ static void add_row(struct analysis *self, const struct tally *tally,
 	struct row *row = result_add_row(result);
 
 	split_row(&self->context, tally, samples, row);
-	self->totals.calls += (double)tally->calls;
-	self->totals.file_calls += vfs_function ? (double)tally->calls : 0;
-	self->totals.timed_calls += (double)tally->clocked;
-	self->totals.entry_samples += (double)samples->in[COL_ENTRY];
-	self->totals.cpu_ns += cpu_time_ns(row->sum_ns);
+	self->entry_samples += samples->in[COL_ENTRY];
+	self->in_calls_ns += cpu_time_ns(row->sum_ns);
 	if (tally->group.other)
 		note_add(&result->notes,
 			 result->estimated ? NOTE_TABLE_FULL_ESTIMATE : NOTE_TABLE_FULL, NULL, 0);
@@ -100,6 +103,19 @@ static void add_row(struct analysis *self, const struct tally *tally,
 		row_free(&result->rows.at[--result->rows.len]);
 	else if (vfs_function)
 		note_family(self->evidence, tally, vfs_function, &result->notes);
+}
+
+static struct call_totals total_calls(const tally_list *tallies)
+{
+	struct call_totals totals = { 0 };
+
+	vec_each(tally, tallies) {
+		totals.calls += (double)tally->calls;
+		totals.file_calls +=
+			call_facts(tally->syscall)->vfs_function ? (double)tally->calls : 0;
+		totals.timed_calls += (double)tally->clocked;
+	}
+	return totals;
 }
 
 static void describe_run(const struct evidence *evidence, struct result *result)
@@ -126,24 +142,39 @@ void analyse(const struct evidence *evidence, struct result *result)
 
 	describe_run(evidence, result);
 	self.context = (struct context){ &evidence->calibration, &self.samples.target,
-					 &evidence->probes.families,
-					 .probes_stayed = result->engine == ENGINE_PROBE,
+					 &evidence->probes.families, .seccomp = evidence->seccomp,
 					 .estimated = result->estimated };
 	count_samples(evidence, &self.samples);
 	if (evidence->probes.type == PROBE_KPROBE)
 		restore_hidden_samples(&self.samples.target);
-	if (evidence->windows.present)
-		extrapolate_windows(&self);
+
+	/* What the calls inside windows cost is worked out apart, and the others cost nothing. */
+	struct call_totals traced =
+		result->estimated ? (struct call_totals){ 0 } : total_calls(&evidence->tallies);
+	double windows_ns = result->estimated ? extrapolate_windows(&self) : 0;
+	double calls = traced.calls + self.context.estimated_calls;
+	struct budget *budget = &self.context.budget;
+
+	*budget = draw_budget(evidence, &self.samples.target, &traced);
+	budget->tracer_ns += windows_ns;
+	result->tracer_ns_per_call = calls ? budget->tracer_ns / calls : NAN;
 	for (size_t i = 0; i < evidence->tallies.len; i++)
 		add_row(&self, (self.estimates.at ?: evidence->tallies.at) + i,
 			&self.samples.rows.at[i]);
-	split_cpu_time(&self.context, &self.totals, result);
+	split_cpu_time(&self.context, self.in_calls_ns, result);
+
+	/* Some of each sample in `entry` is what tracing costs outside its own frames. */
+	double residue = calls * evidence->calibration.residue_ns.value /
+			 fmax(1, self.entry_samples * budget->sample_ns);
+
 	if (evidence->flame.present)
-		add_flame_stacks(evidence, &self.context, &self.totals, result);
+		add_flame_stacks(evidence, &self.context, fmax(0, 1 - residue), result);
 	notes_add_all(&result->notes, &evidence->notes);
 	if (evidence->calibration.crowded)
 		note_add(&result->notes, result->estimated ? NOTE_CROWDED_ESTIMATE : NOTE_CROWDED,
 			 NULL, 0);
+	if (evidence->calibration.implausible)
+		note_add(&result->notes, NOTE_IMPLAUSIBLE_CALIBRATION, NULL, 0);
 	if (evidence->seccomp)
 		note_add(&result->notes, NOTE_SECCOMP, NULL, 0);
 	advise(result);

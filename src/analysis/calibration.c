@@ -11,6 +11,12 @@
 /* A share of the untraced call's samples in tracing frames that cannot be chance. */
 #define CROWDED_SHARE 0.05
 
+/* On a steady machine, a cost's median is within a few percent of its least round. */
+#define IMPLAUSIBLE_FACTOR 2.0
+
+/* The tracer's frames make a stack about twice as deep, and its sample that much dearer. */
+#define TRACED_DEPTH_FACTOR 2.0
+
 double sample_cost_ns(const double *sorted_ns, size_t count, size_t samples)
 {
 	if (!samples || samples >= count)
@@ -80,6 +86,47 @@ static double clock_error(const struct null_timings *null)
 			      : 1;
 }
 
+static double least_of(const double rounds[NULL_ROUNDS])
+{
+	double least = NAN;
+
+	for (size_t i = 0; i < NULL_ROUNDS; i++)
+		least = fmin(least, rounds[i]);
+	return least;
+}
+
+/* Other programs can only add time, so a median far above the least round has been spoilt. */
+static bool is_implausible(const struct null_timings *null)
+{
+	const struct null_phase *before = &null->untraced, *after = &null->traced;
+	double untraced_ns = over_rounds(before->call_ns).value;
+	double traced_ns = over_rounds(after->call_ns).value;
+	double sample_ns = over_rounds(after->sample_ns).value;
+	double shallow_sample_ns = over_rounds(before->sample_ns).value ?: sample_ns;
+
+	return untraced_ns > IMPLAUSIBLE_FACTOR * fmin(least_of(before->call_ns), traced_ns) ||
+	       traced_ns > IMPLAUSIBLE_FACTOR * least_of(after->call_ns) ||
+	       sample_ns > IMPLAUSIBLE_FACTOR * TRACED_DEPTH_FACTOR * shallow_sample_ns;
+}
+
+/* Nothing is taken out unless both phases had rounds in which the threads took turns. */
+static struct switch_costs derive_switch_costs(const struct null_timings *null)
+{
+	double untraced_ns = over_rounds(null->untraced_switches.cpu_ns).value;
+	double added_ns = over_rounds(null->traced_switches.cpu_ns).value - untraced_ns;
+	double unclocked_ns = over_rounds(null->traced_switches.unclocked_ns).value;
+
+	if (untraced_ns == 0 || added_ns <= 0)
+		return (struct switch_costs){ 0 };
+	return (struct switch_costs){ added_ns, fmax(0, fmin(added_ns, unclocked_ns)) };
+}
+
+struct usual_layers derive_usual_layers(const struct probe_stage *bare)
+{
+	return (struct usual_layers){ fmax(0, bare->unassigned_ns), fmax(0, bare->refused_ns),
+				      fmax(0, bare->step_ns) };
+}
+
 void derive_calibration(const struct null_timings *null, struct calibration *calibration)
 {
 	const struct null_phase *before = &null->untraced, *after = &null->traced;
@@ -101,6 +148,11 @@ void derive_calibration(const struct null_timings *null, struct calibration *cal
 		.sample_ns = over_rounds(after->sample_ns).value,
 		.interrupt_ns = fmax(0, over_rounds(after->sample_ns).value -
 						over_rounds(after->sample_run_ns).value),
+		.sample_error_ns = over_rounds(after->sample_ns).error,
+		.chill = over_rounds(null->cold_stopwatch_ns).value /
+			 fmax(1, over_rounds(null->stopwatch_ns).value),
+		.switches = derive_switch_costs(null),
+		.implausible = is_implausible(null),
 		.crowded = before->tracer > CROWDED_SHARE * before->kept,
 	};
 }

@@ -21,7 +21,15 @@ struct null_phase {
 	double crossing; /* of `kept`, those held back while interrupts were off */
 };
 
+/* Yields between two threads, first with nothing attached and then with our program on switches. */
+struct switch_phase {
+	double cpu_ns[NULL_ROUNDS];	  /* of ours for each switch, by the scheduler's clock */
+	double unclocked_ns[NULL_ROUNDS]; /* that, less what the program's clock made of it */
+};
+
 struct null_timings {
+	struct switch_phase untraced_switches;
+	struct switch_phase traced_switches;
 	struct null_phase untraced;
 	struct null_phase traced;
 	double clocked_ns[NULL_ROUNDS];	       /* traced, with every call timed */
@@ -56,5 +64,8 @@ struct probe_timings {
 	bool has_method;
 	double tracepoint_stopwatch_ns; /* if the clock starts at sys_enter, its cost; else 0 */
 };
+
+/* `bare` was timed without probes. */
+struct usual_layers derive_usual_layers(const struct probe_stage *bare);
 
 void derive_probe_costs(const struct probe_timings *timings, struct probe_costs *costs);

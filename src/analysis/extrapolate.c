@@ -5,14 +5,7 @@
 #include "analysis/stats.h"
 #include "model/calls.h"
 
-/*
- * How far a call in a window may be from the calibration. The machine's speed drifts, and for some
- * 60 ms after they are attached the tracepoints cost more. Samples soon outweigh this.
- */
-#define DRIFT_ERROR 0.2
-
-/* Floors for the intervals. The first is for what a window costs outside the tracer's frames. */
-#define METHOD_ERROR 0.03
+/* The kernel's counters are read a moment apart from a window's ends. This floor covers that. */
 #define COUNTER_ERROR 0.005
 
 #define SLEEPS_TO_TELL 30
@@ -28,7 +21,8 @@ static struct estimate call_cost_ns(const struct extrapolation *self)
 	double calls = fmax(1, self->windows->all.calls);
 	double known_ns = self->calibration->added_ns +
 			  self->calibration->timing_ns * self->timed_calls / calls;
-	struct estimate calibrated = { known_ns, DRIFT_ERROR * known_ns };
+	/* The stopwatch's error reaches to its cost with cold caches, and so does this. */
+	struct estimate calibrated = { known_ns, self->calibration->clock_error * known_ns };
 
 	if (self->samples == 0)
 		return calibrated;
@@ -37,7 +31,13 @@ static struct estimate call_cost_ns(const struct extrapolation *self)
 		estimate_scaled(sampled_share(self->tracer_samples, self->samples),
 				(self->windows->all.on_cpu_ns - sampling_ns(self)) / calls);
 
-	return estimate_combined(calibrated, estimate_sum(sampled, self->calibration->residue_ns));
+	sampled = estimate_sum(sampled, self->calibration->residue_ns);
+
+	struct estimate cost = estimate_combined(calibrated, sampled);
+
+	/* As much as our frames differ from the calibration, so may our cost outside them. */
+	cost.error = hypot(cost.error, cost.value - known_ns);
+	return cost;
 }
 
 double windows_cost_ns(const struct extrapolation *self)
@@ -187,9 +187,9 @@ static struct estimate calls_between(const struct extrapolation *self,
 	/* Where threads compete for a CPU, our own waking up changes which runs in the window. */
 	double time_error = hypot(proportion_error(row, calls, time), lanes.queued);
 	double cpu_error = hypot(proportion_error(row, calls, row->cpu), unseen_share(windows));
-	struct estimate between = estimate_unless_contradicted(
-		estimate_widened(lanes.between, hypot(cpu_error, METHOD_ERROR)),
-		estimate_widened(by_clock(self, lanes), hypot(time_error, METHOD_ERROR)));
+	struct estimate between =
+		estimate_unless_contradicted(estimate_widened(lanes.between, cpu_error),
+					     estimate_widened(by_clock(self, lanes), time_error));
 
 	/* The kernel's count holds these very calls. */
 	if (call_has(tally->syscall, COUNTS_AS_READ | COUNTS_AS_WRITE))

@@ -62,15 +62,12 @@ static void add_unseen_waits(call_waits *waits, struct result *result)
 }
 
 void add_flame_stacks(const struct evidence *evidence, const struct context *context,
-		      const struct call_totals *totals, struct result *result)
+		      double entry_share, struct result *result)
 {
 	const struct stack_list *list = &evidence->flame.list;
 	AUTO_FREE enum frame_role *roles = frame_roles(list);
 	double sample_ns =
-		sampled_time_ns(context) / fmax(1, (double)target_samples_total(context->target));
-	/* Some of each sample in `entry` is what tracing costs outside its own frames. */
-	double residue_ns = totals->calls * context->calibration->residue_ns.value;
-	double entry_ns = fmax(0, sample_ns - residue_ns / fmax(1, totals->entry_samples));
+		context->budget.sample_ns * context->budget.scale.value * context->target->unit;
 	uint64_t stacks = 0, short_stacks = 0;
 	call_waits waits = { 0 };
 
@@ -79,8 +76,8 @@ void add_flame_stacks(const struct evidence *evidence, const struct context *con
 		struct place place = place_stack(stack, roles, call_shape(evidence, tally));
 		double ns = place.column == COL_WAIT
 				    ? stack->wait_ns
-				    : (double)stack->count *
-					      (place.column == COL_ENTRY ? entry_ns : sample_ns);
+				    : stack->weight * sample_ns *
+					      (place.column == COL_ENTRY ? entry_share : 1);
 
 		if (!tally || place.part != CPU_SYSCALLS)
 			continue;

@@ -1,8 +1,9 @@
 /* The stacks of a flame graph: from the program's frames, through its call, into the kernel. */
 #pragma once
 
-#include "analysis/cpu.h"
+#include "analysis/split.h"
 
-/* Adds them to `result`, whose rows are complete. */
+/* Adds them to `result`, whose rows are complete. `entry_share` of a sample in `entry` is the
+ * call's. */
 void add_flame_stacks(const struct evidence *evidence, const struct context *context,
-		      const struct call_totals *totals, struct result *result);
+		      double entry_share, struct result *result);

@@ -11,7 +11,7 @@ static const char *innermost_function(const struct stack_list *list, const enum 
 	return "[unknown]";
 }
 
-static void count_function(struct row_samples *samples, const char *function, uint64_t count)
+static void count_function(struct row_samples *samples, const char *function, double count)
 {
 	vec_each(known, &samples->op_functions) {
 		if (known->function == function) {
@@ -30,28 +30,36 @@ void count_samples(const struct evidence *evidence, struct sample_counts *counts
 	counts->target.on_cpu_ns = evidence->on_cpu_ns;
 	counts->target.run_ns = evidence->samples.run_ns;
 	counts->target.period_ns = evidence->samples.period_ns ?: NAN;
+	vec_each(stack, &list->stacks) {
+		if (stack->flags & STACK_IN_WINDOW)
+			continue;
+		counts->target.taken += (double)stack->count;
+		counts->target.unit += stack->weight / evidence->samples.weight_squares;
+	}
 	vec_each(tally, &evidence->tallies)
 		(void)vec_push(&counts->rows);
 	vec_each(stack, &list->stacks) {
 		const struct tally *tally = evidence_tally(evidence, stack->row);
 		struct place place = place_stack(stack, roles, call_shape(evidence, tally));
 		bool in_window = stack->flags & STACK_IN_WINDOW;
+		double count =
+			in_window ? (double)stack->count : stack->weight * counts->target.unit;
 
 		if (place.part == CPU_TRACER && evidence->uncorrected)
 			place = (struct place){ CPU_SYSCALLS, COL_ENTRY };
-		(in_window ? &counts->in_windows : &counts->target)->in[place.part] += stack->count;
+		(in_window ? &counts->in_windows : &counts->target)->in[place.part] += count;
 		if (place.part != CPU_SYSCALLS || in_window)
 			continue;
 		if (!tally) {
-			counts->target.rowless += place.column == COL_ENTRY ? stack->count : 0;
+			counts->target.rowless += place.column == COL_ENTRY ? count : 0;
 			continue;
 		}
 
 		struct row_samples *row = &counts->rows.at[tally - evidence->tallies.at];
 
-		row->in[place.column] += stack->count;
+		row->in[place.column] += count;
 		if (place.column == COL_OP)
-			count_function(row, innermost_function(list, roles, stack), stack->count);
+			count_function(row, innermost_function(list, roles, stack), count);
 	}
 }
 
@@ -62,18 +70,18 @@ void sample_counts_free(struct sample_counts *counts)
 	vec_free(&counts->rows);
 }
 
-uint64_t row_samples_inside(const struct row_samples *samples)
+double row_samples_inside(const struct row_samples *samples)
 {
-	uint64_t count = 0;
+	double count = 0;
 
 	for (int column = COL_DISPATCH; column <= COL_UNSPLIT; column++)
 		count += samples->in[column];
 	return count;
 }
 
-uint64_t target_samples_total(const struct target_samples *samples)
+double target_samples_total(const struct target_samples *samples)
 {
-	uint64_t count = 0;
+	double count = 0;
 
 	for (int part = 0; part < CPU_PART_COUNT; part++)
 		count += samples->in[part];

@@ -1,21 +1,26 @@
-/* Counting an interval's samples by their row and their place. */
+/*
+ * Counting an interval's samples by their row and their place. Where they came at several rates,
+ * the counts are weighted, and add up to the number of equal samples that would be as precise.
+ */
 #pragma once
 
 #include "model/evidence.h"
 
 struct function_samples {
 	const char *function; /* the evidence owns it */
-	uint64_t samples;
+	double samples;
 };
 
 struct row_samples {
-	uint64_t in[COL_UNSPLIT + 1];
+	double in[COL_UNSPLIT + 1];
 	VEC(struct function_samples) op_functions;
 };
 
 struct target_samples {
-	uint64_t in[CPU_PART_COUNT];
-	uint64_t rowless; /* of those in calls, the ones in the entry code of no known call */
+	double in[CPU_PART_COUNT];
+	double rowless;	  /* of those in calls, the ones in the entry code of no known call */
+	double taken;	  /* how many there really were */
+	double unit;	  /* the count for a stack's weight of 1 */
 	double on_cpu_ns; /* the time that they were drawn from */
 	double run_ns;	  /* of that, what our program took for them */
 	double period_ns; /* the mean time between them, as asked of the kernel; NAN if none were */
@@ -32,5 +37,5 @@ void count_samples(const struct evidence *evidence, struct sample_counts *counts
 void sample_counts_free(struct sample_counts *counts);
 
 /* The samples of a row, without those in `entry`. */
-uint64_t row_samples_inside(const struct row_samples *samples);
-uint64_t target_samples_total(const struct target_samples *samples);
+double row_samples_inside(const struct row_samples *samples);
+double target_samples_total(const struct target_samples *samples);

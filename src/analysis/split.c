@@ -7,38 +7,27 @@
 #include "analysis/probed.h"
 #include "analysis/stats.h"
 
-#define SAMPLES_TO_SPLIT 12 /* inside a call; fewer leave its time `unsplit` */
-
-/*
- * What no count of samples removes: a sample lands a little after its cause, and tracing disturbs
- * caches and branch predictors. It is a floor for the intervals, and changes no figure.
- */
-#define METHOD_ERROR 0.02
+#define SAMPLES_TO_SPLIT 12 /* inside a call; with fewer, the machine's usual layers stand in */
 
 static const struct estimate unknown = { NAN, NAN };
-
-double sampled_time_ns(const struct context *context)
-{
-	const struct target_samples *target = context->target;
-	double interrupts_ns =
-		(double)target_samples_total(target) * context->calibration->interrupt_ns;
-
-	return fmax(0, target->on_cpu_ns - target->run_ns - interrupts_ns);
-}
 
 /*
  * Samples give shares, and the scheduler's clock gives the time that they are shares of. Unlike
  * samples times the period, that stays right when the kernel throttles or drops them.
  */
-static struct estimate sampled_ns(const struct context *context, uint64_t count, double calls)
+struct estimate sampled_ns(const struct context *context, double count)
 {
-	double total = (double)target_samples_total(context->target);
+	double total = target_samples_total(context->target);
 
 	if (total == 0)
 		return unknown;
-	return estimate_widened(estimate_scaled(sampled_share((double)count, total),
-						sampled_time_ns(context) / calls),
-				METHOD_ERROR);
+	return estimate_scaled(sampled_share(count, total),
+			       total * context->budget.sample_ns * context->budget.scale.value);
+}
+
+static struct estimate sampled_mean_ns(const struct context *context, double count, double calls)
+{
+	return estimate_scaled(sampled_ns(context, count), 1 / calls);
 }
 
 /*
@@ -49,7 +38,7 @@ static struct estimate entry_ns(const struct context *context, const struct tall
 				const struct row_samples *samples, double calls)
 {
 	struct estimate null = estimate_widened(context->calibration->entry_ns, tally->calls_error);
-	struct estimate sampled = sampled_ns(context, samples->in[COL_ENTRY], calls);
+	struct estimate sampled = sampled_mean_ns(context, samples->in[COL_ENTRY], calls);
 	struct estimate residue =
 		context->estimated ? (struct estimate){ 0, 0 } : context->calibration->residue_ns;
 
@@ -62,8 +51,8 @@ static struct estimate entry_ns(const struct context *context, const struct tall
 	 * call. That way costs every call the same.
 	 */
 	if (context->estimated)
-		sampled = estimate_sum(sampled, sampled_ns(context, context->target->rowless,
-							   context->estimated_calls));
+		sampled = estimate_sum(sampled, sampled_mean_ns(context, context->target->rowless,
+								context->estimated_calls));
 
 	/* A count that is low by chance has a low error too, so use that of the expected count. */
 	double expected_ns = null.value + residue.value;
@@ -85,22 +74,21 @@ static struct estimate timed_ns(const struct context *context, const struct tall
 
 	mean.error = hypot(mean.error,
 			   context->calibration->stopwatch_ns * context->calibration->clock_error);
-	mean = estimate_widened(mean, METHOD_ERROR);
 	return estimate_scaled(mean, (calls - (double)tally->stopped) / calls);
 }
 
 /* The clock sees a call only when it ends, and one this long may span several reports. */
 static bool outlasts_reports(const struct row_samples *samples, double calls)
 {
-	return (double)row_samples_inside(samples) >= SAMPLES_TO_STAND_ALONE * calls;
+	return row_samples_inside(samples) >= SAMPLES_TO_STAND_ALONE * calls;
 }
 
 /* The clock is the more precise for slow or rare calls, and samples are for fast and hot ones. */
 static struct estimate inside_ns(const struct context *context, const struct tally *tally,
 				 const struct row_samples *samples, double calls)
 {
-	uint64_t inside = row_samples_inside(samples);
-	struct estimate sampled = sampled_ns(context, inside, calls);
+	double inside = row_samples_inside(samples);
+	struct estimate sampled = sampled_mean_ns(context, inside, calls);
 	/* Samples measure a sum. To be weighed against them, a mean takes on the count's error. */
 	struct estimate timed = estimate_widened(timed_ns(context, tally), tally->calls_error);
 
@@ -117,24 +105,81 @@ static struct estimate inside_ns(const struct context *context, const struct tal
 	return isnan(timed.value) && inside ? sampled : timed;
 }
 
-static void split_inside(const struct context *context, const struct row_samples *samples,
-			 struct estimate inside, double calls, struct estimate columns[COL_COUNT])
+/*
+ * What `dispatch` or `vfs` costs on this machine, whatever the row. It is between the calibration's
+ * figure and that with all caches cold. The interval reaches twice as far, because a real file has
+ * more checks to pass than /dev/null. The two together never exceed the call.
+ */
+static struct estimate usual_ns(const struct calibration *calibration, const struct row *row,
+				struct estimate inside, enum column column)
 {
-	uint64_t count = row_samples_inside(samples);
+	const struct usual_layers *usual = &calibration->usual;
+	bool has_vfs = call_facts(row->syscall)->vfs_function;
+	double warm_ns[] = { [COL_DISPATCH] = has_vfs ? usual->lookup_ns : usual->dispatcher_ns,
+			     [COL_VFS] = has_vfs ? usual->vfs_ns : 0 };
+	double chill = fmax(1, calibration->chill), inside_ns = fmax(0, inside.value);
+	double ns =
+		warm_ns[column] *
+		fmin(sqrt(chill), inside_ns / fmax(1, warm_ns[COL_DISPATCH] + warm_ns[COL_VFS]));
+	double most_ns = fmin(2 * chill * warm_ns[column], inside_ns + Z95 * inside.error);
+
+	return (struct estimate){ ns, fmax(ns, most_ns - ns) / Z95 };
+}
+
+/* For a row with too few samples: the layers above `op` as usual, and `op` is the rest. */
+static void split_as_usual(const struct context *context, const struct row *row,
+			   struct estimate inside, struct estimate columns[COL_COUNT])
+{
+	columns[COL_OP] = inside;
+	columns[COL_UNSPLIT] = (struct estimate){ 0, 0 };
+	for (int column = COL_DISPATCH; column <= COL_VFS; column++) {
+		columns[column] = usual_ns(context->calibration, row, inside, column);
+		columns[COL_OP] = estimate_difference(columns[COL_OP], columns[column]);
+	}
+}
+
+/* In a slow call few samples hit the layers above `op`, and their usual cost is the better guide.
+ */
+static void weigh_against_usual(const struct context *context, const struct row *row,
+				struct estimate inside, struct estimate columns[COL_COUNT])
+{
+	for (int column = COL_DISPATCH; column <= COL_VFS; column++) {
+		struct estimate usual = usual_ns(context->calibration, row, inside, column);
+		struct estimate both = estimate_unless_contradicted(usual, columns[column]);
+		double moved_ns = both.value - columns[column].value;
+
+		if (usual.value > 0 && usual.error < columns[column].error &&
+		    moved_ns < columns[COL_OP].value) {
+			columns[column] = both;
+			columns[COL_OP].value -= moved_ns;
+		}
+	}
+}
+
+static void split_inside(const struct context *context, const struct row *row,
+			 const struct row_samples *samples, struct estimate inside, double calls,
+			 struct estimate columns[COL_COUNT])
+{
+	double count = row_samples_inside(samples);
 
 	if (count < SAMPLES_TO_SPLIT && count + samples->in[COL_ENTRY] < SAMPLES_TO_STAND_ALONE) {
-		columns[COL_UNSPLIT] = inside;
+		/* Where the kernel allows no samples, a note says that calls are not split. */
+		if (row->calls && !isnan(inside.value) && !isnan(context->target->period_ns))
+			split_as_usual(context, row, inside, columns);
+		else
+			columns[COL_UNSPLIT] = inside;
 		return;
 	}
 	for (int column = COL_DISPATCH; column <= COL_UNSPLIT; column++) {
-		double part = (double)samples->in[column];
+		double part = samples->in[column];
 
 		if (count < SAMPLES_TO_SPLIT)
-			columns[column] = sampled_ns(context, samples->in[column], calls);
+			columns[column] = sampled_mean_ns(context, samples->in[column], calls);
 		else
-			columns[column] =
-				estimate_product(sampled_share(part, (double)count), inside);
+			columns[column] = estimate_product(sampled_share(part, count), inside);
 	}
+	if (row->calls && count >= SAMPLES_TO_SPLIT)
+		weigh_against_usual(context, row, inside, columns);
 	if (!samples->in[COL_UNSPLIT])
 		columns[COL_UNSPLIT].error = 0; /* every sample found its column */
 }
@@ -143,7 +188,8 @@ static void split_inside(const struct context *context, const struct row_samples
 static void drop_unmeasured(const struct row *row, const struct row_samples *samples,
 			    struct estimate columns[COL_COUNT])
 {
-	bool opaque = samples->in[COL_UNSPLIT] && !samples->in[COL_VFS] && !samples->in[COL_OP];
+	bool opaque =
+		columns[COL_UNSPLIT].value > 0 && !samples->in[COL_VFS] && !samples->in[COL_OP];
 
 	if (opaque)
 		columns[COL_OP] = unknown;
@@ -151,7 +197,27 @@ static void drop_unmeasured(const struct row *row, const struct row_samples *sam
 		columns[COL_VFS] = unknown;
 }
 
-static void store_columns(struct estimate columns[COL_COUNT], double calls, struct row *row)
+/*
+ * A thread that has waited finds its registers and address translations gone, and gets them back
+ * on the way out. That is part of regaining the CPU, which is `op`, and not of every call's
+ * `entry`.
+ */
+static void move_cost_of_waking(const struct context *context, const struct tally *tally,
+				struct estimate columns[COL_COUNT])
+{
+	struct estimate *entry = &columns[COL_ENTRY], null = context->calibration->entry_ns;
+	double waited = fmin(1, tally->waits / fmax(1, (double)tally->calls));
+
+	if (context->seccomp || isnan(columns[COL_OP].value) || !(entry->value > null.value))
+		return;
+	columns[COL_OP] = estimate_sum(columns[COL_OP],
+				       estimate_scaled(estimate_difference(*entry, null), waited));
+	*entry = estimate_sum(estimate_scaled(*entry, 1 - waited), estimate_scaled(null, waited));
+}
+
+/* `doubt` is the relative error that all CPU times of a result share. */
+static void store_columns(struct estimate columns[COL_COUNT], double calls, double doubt,
+			  struct row *row)
 {
 	columns[COL_TOTAL].value = 0;
 	for (int column = 0; column < COL_COUNT; column++) {
@@ -159,14 +225,16 @@ static void store_columns(struct estimate columns[COL_COUNT], double calls, stru
 			continue;
 
 		double mean_ns = fmax(0, columns[column].value);
+		double cpu_ns = mean_ns - (column >= COL_WAIT ? columns[COL_WAIT].value : 0);
 
 		if (column != COL_TOTAL)
 			columns[COL_TOTAL].value += mean_ns;
 		row->sum_ns[column] = mean_ns * calls;
 		if (row->calls) {
 			row->mean_ns[column] = mean_ns;
-			row->ci95_ns[column] = hypot(Z95 * columns[column].error,
-						     mean_ns * row->calls_ci95 / calls);
+			row->ci95_ns[column] =
+				hypot(Z95 * hypot(columns[column].error, doubt * cpu_ns),
+				      mean_ns * row->calls_ci95 / calls);
 		}
 	}
 }
@@ -176,10 +244,34 @@ static void name_functions(const struct row_samples *samples, struct row *row)
 	if (samples->in[COL_OP] < SAMPLES_TO_SPLIT)
 		return;
 	vec_each(function, &samples->op_functions)
-		*vec_push(&row->op_top) = (struct function_share){
-			.function = xstrdup(function->function),
-			.share = (double)function->samples / (double)samples->in[COL_OP],
-		};
+		*vec_push(&row->op_top) =
+			(struct function_share){ xstrdup(function->function),
+						 function->samples / samples->in[COL_OP] };
+}
+
+/*
+ * Takes out of copies of a row's sums what the programs could not: stolen time, our disturbance,
+ * and our program on sched_switch. Interrupts are off while that runs, so its samples are in `op`.
+ */
+static void correct_sums(const struct context *context, struct tally *tally,
+			 struct row_samples *samples)
+{
+	const struct switch_costs *switches = &context->calibration->switches;
+	double factor = context->budget.scale.value * context->budget.unstolen;
+	double each_ns = tally->waits * (switches->added_ns - switches->unclocked_ns) /
+			 fmax(1, (double)tally->calls);
+	/* The stamps of a call outside the families put all its time under `dispatch`. */
+	enum column waits_in = !call_facts(tally->syscall)->vfs_function ? COL_DISPATCH
+			       : tally->opaque < tally->probed		 ? COL_OP
+									 : COL_UNSPLIT;
+
+	tally->timed_ns = factor * (tally->timed_ns - each_ns * tally->timed);
+	tally->layer_ns[waits_in] -= each_ns * tally->probed;
+	for (int column = COL_DISPATCH; column <= COL_UNSPLIT; column++)
+		tally->layer_ns[column] *= factor;
+	if (samples->in[COL_OP])
+		samples->in[COL_OP] -= fmin(samples->in[COL_OP], tally->waits * switches->added_ns /
+									 context->budget.sample_ns);
 }
 
 static void copy_counts(const struct tally *tally, struct row *row)
@@ -203,15 +295,18 @@ static void copy_counts(const struct tally *tally, struct row *row)
 		*vec_push(&row->errnos) = (struct errno_count){ "other", unnamed };
 }
 
-void split_row(const struct context *context, const struct tally *tally,
-	       const struct row_samples *samples, struct row *row)
+void split_row(const struct context *context, const struct tally *measured,
+	       const struct row_samples *counted, struct row *row)
 {
+	struct tally corrected = *measured, *tally = &corrected;
+	struct row_samples kept = *counted, *samples = &kept;
 	/* A call that began before tracing did has sums alone: the means of one call. */
 	double calls = fmax(1, (double)tally->calls);
 	struct estimate inside;
 	struct estimate columns[COL_COUNT];
 
 	copy_counts(tally, row);
+	correct_sums(context, tally, samples);
 	for (int column = 0; column < COL_COUNT; column++)
 		columns[column] = unknown;
 	columns[COL_ENTRY] = entry_ns(context, tally, samples, calls);
@@ -220,18 +315,19 @@ void split_row(const struct context *context, const struct tally *tally,
 		inside = split_probed(context, tally, columns);
 	} else {
 		inside = inside_ns(context, tally, samples, calls);
-		split_inside(context, samples, inside, calls, columns);
+		split_inside(context, row, samples, inside, calls, columns);
 		drop_unmeasured(row, samples, columns);
 	}
 	columns[COL_WAIT] = (struct estimate){ tally->wait_ns / calls, 0 };
 	columns[COL_TOTAL].error =
 		hypot(columns[COL_ENTRY].error, isnan(inside.error) ? 0 : inside.error);
-	store_columns(columns, calls, row);
+	move_cost_of_waking(context, tally, columns);
+	store_columns(columns, calls, context->budget.scale.error, row);
 
 	if (!isnan(tally->runq_ns))
 		row->runq_ns = fmin(tally->runq_ns, tally->wait_ns);
 	estimate_latency(tally, fmax(columns[COL_ENTRY].value, 0), &row->latency);
 	if (!isnan(columns[COL_OP].value))
-		name_functions(samples, row);
+		name_functions(counted, row);
 	row_rank(row);
 }

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "capture/stack_set.h"
 
+#define ATTEMPTS 3
 #define BATCH 16
 #define TIMING_NS NS_PER_MS
 #define SAMPLING_NS (12 * NS_PER_MS)
@@ -169,36 +170,61 @@ static void time_the_clock(struct calibrator *self, struct null_timings *null)
 static int time_null(struct calibrator *self, struct null_timings *null, struct error *err)
 {
 	struct loader *loader = &self->tracer->loader;
-	int code = loader_open_ring(&self->ring, loader->skeleton->maps.samples, count_sample, self,
-				    err);
 
-	code = code ?: loader_count_self(loader, true, err);
-	if (code)
-		return code;
+	null->untraced = null->traced = (struct null_phase){ 0 };
+	self->period_ns = FIRST_PERIOD_NS;
+	loader_detach_calls(loader);
 	run_phase(self, &null->untraced);
-	code = loader_attach_calls(loader, err);
+
+	int code = loader_attach_calls(loader, err);
+
 	if (code)
 		return code;
 	run_phase(self, &null->traced);
 	time_the_clock(self, null);
-	return loader_count_self(loader, false, err);
+	derive_calibration(null, &self->tracer->calibration);
+	return 0;
+}
+
+static int time_all(struct calibrator *self, struct error *err)
+{
+	struct tracer *tracer = self->tracer;
+	struct loader *loader = &tracer->loader;
+	struct null_timings null;
+
+	time_switches(loader, &null.untraced_switches);
+
+	int code = ATTACH(loader, on_switch, err) ?: loader_count_self(loader, true, err);
+
+	code = code
+		       ?: loader_open_ring(&self->ring, loader->skeleton->maps.samples,
+					   count_sample, self, err);
+	if (code)
+		return code;
+	time_switches(loader, &null.traced_switches);
+	for (int attempt = 0; attempt < ATTEMPTS && !code; attempt++)
+		if (!attempt || tracer->calibration.implausible)
+			code = time_null(self, &null, err);
+	code = code ?: loader_count_self(loader, false, err);
+	loader_set_costs(loader, &tracer->calibration);
+	code = code ?: time_probe_stage(&tracer->sums, &tracer->bare_reads, err);
+	tracer->calibration.usual = derive_usual_layers(&tracer->bare_reads);
+	return code;
 }
 
 int calibrate(struct tracer *tracer, struct error *err)
 {
-	struct null_timings null = { 0 };
 	cpu_set_t affinity;
 	struct calibrator self = {
 		.tracer = tracer,
 		.stacks.symbols = tracer->symbols,
 		.call.nr = null_call_number(),
 		.cpu = timing_pin(&affinity),
-		.period_ns = FIRST_PERIOD_NS,
 	};
 
 	tracer->can_sample = tracer->symbols;
 
-	int code = time_null(&self, &null, err);
+	int code = time_all(&self, err);
 
 	timing_unpin(&affinity);
 	ring_buffer__free(self.ring);
@@ -206,9 +232,5 @@ int calibrate(struct tracer *tracer, struct error *err)
 	vec_free(&self.batches_ns);
 	vec_free(&self.runs_ns);
 	vec_free(&self.entry_sites);
-	if (code)
-		return code;
-	derive_calibration(&null, &tracer->calibration);
-	loader_set_costs(&tracer->loader, &tracer->calibration);
-	return 0;
+	return code;
 }

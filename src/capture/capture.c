@@ -85,7 +85,8 @@ int capture_open(struct capture **result, const struct trace_request *request, s
 	int code = target_open(&tracer->target, &request->target, err);
 
 	tracer->request = request;
-	tracer->sampling_share = request->sampling_share ?: SAMPLING_SHARE;
+	tracer->sampling_share = SAMPLING_SHARE;
+	tracer->starts_fast = request->target.kind == TARGET_COMMAND;
 	code = code ?: privileges_check(err) ?: load_and_calibrate(tracer, err);
 	for (size_t i = 0; i < ARRAY_SIZE(sources) && !code; i++)
 		if (is_wanted(sources[i], request))
@@ -97,6 +98,7 @@ int capture_open(struct capture **result, const struct trace_request *request, s
 	if (request->uncorrected) {
 		tracer->calibration.residue_ns.value = tracer->calibration.stopwatch_ns = 0;
 		tracer->calibration.probes = (struct probe_costs){ 0 };
+		tracer->calibration.switches = (struct switch_costs){ 0 };
 	}
 	loader_set_costs(&tracer->loader, &tracer->calibration);
 	host_describe(&capture->machine);

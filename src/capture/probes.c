@@ -146,11 +146,6 @@ static int time_vfs_stage(struct probes *self, struct probe_stage *stage, struct
  */
 static int attach_and_time(struct probes *self, struct probe_timings *timings, struct error *err)
 {
-	int code = time_probe_stage(&self->tracer->sums, &timings->bare, err);
-
-	if (code)
-		return code;
-
 	/*
 	 * Every call on the machine would pass the dispatcher's probe, and it would be one more to
 	 * wait for when they must come off. Without it the clock starts at sys_enter.
@@ -169,7 +164,9 @@ static int attach_and_time(struct probes *self, struct probe_timings *timings, s
 	self->budget.hit_ns = fmax(0, empty_read_ns() - unprobed_ns) / 2;
 	if (probe_budget_finds_busy(&self->budget))
 		return too_busy(self, err);
-	code = time_vfs_stage(self, &timings->vfs, err);
+
+	int code = time_vfs_stage(self, &timings->vfs, err);
+
 	if (code)
 		return code;
 	/* With kernel.ftrace_enabled=0, say, a kprobe attaches and then does nothing. */
@@ -212,7 +209,7 @@ static int attach_the_rest(struct probes *self, struct error *err)
 static int try_type(struct probes *self, enum probe_type type, struct probe_costs *costs,
 		    struct error *err)
 {
-	struct probe_timings timings = { 0 };
+	struct probe_timings timings = { self->tracer->bare_reads };
 	int code = probe_type_refusal(type);
 
 	if (code)
@@ -303,8 +300,10 @@ static int probes_open(struct tracer *tracer, void *state, struct error *err)
 	 * probes may leave, the rate stays the full one throughout, so that all samples weigh
 	 * alike.
 	 */
-	if (!optional && !tracer->request->sampling_share)
+	if (!optional) {
 		tracer->sampling_share /= 2;
+		tracer->starts_fast = false;
+	}
 	return 0;
 }
 

@@ -14,11 +14,18 @@
 #define MAX_SAMPLES_PER_S 32000 /* over all CPUs, because we must name the frames of each */
 #define WHOLE_STACKS 32768
 
+/* A fast start takes samples 2 to this power times as often, and halves that every few ticks. */
+#define FIRST_HASTE 2
+#define TICKS_PER_HASTE 2
+
 struct samples {
 	struct tracer *tracer;
 	struct ring_buffer *ring; /* nothing wakes us for a sample: each tick empties it */
 	struct stack_set stacks;
+	uint64_t period_ns; /* the usual one */
+	unsigned int ticks;
 	double run_ns;
+	double weight_squares;
 	text_list unnamed_families;
 };
 
@@ -37,13 +44,16 @@ static int count_sample(void *state, void *data, size_t size UNUSED)
 	struct samples *self = state;
 	struct loose_stack loose;
 
-	self->run_ns += event->flags & STACK_IN_WINDOW ? 0 : (double)event->previous_run_ns;
+	if (!(event->flags & STACK_IN_WINDOW)) {
+		self->run_ns += (double)event->previous_run_ns;
+		self->weight_squares += pow(event_weight(event), 2);
+	}
 	stack_set_name(&self->stacks, event, self->tracer->stack_flags, &loose);
-	stack_set_find(&self->stacks, &loose)->count++;
+	stack_set_count(&self->stacks, &loose, event);
 	return 0;
 }
 
-static uint64_t period_ns(const struct tracer *tracer)
+static uint64_t usual_period_ns(const struct tracer *tracer)
 {
 	double cpus = (double)sysconf(_SC_NPROCESSORS_ONLN);
 	double ns = fmin(tracer->calibration.sample_ns / tracer->sampling_share, MAX_PERIOD_NS);
@@ -68,11 +78,16 @@ static int samples_open(struct tracer *tracer, void *state, struct error *err)
 {
 	struct trace_bpf *skeleton = tracer->loader.skeleton;
 	struct samples *self = state;
+	uint32_t haste = tracer->starts_fast ? FIRST_HASTE : 0;
 
-	*self = (struct samples){ tracer, .stacks = { tracer->symbols, WHOLE_STACKS } };
+	*self = (struct samples){ tracer, .stacks = { tracer->symbols, WHOLE_STACKS },
+				  usual_period_ns(tracer) };
+	while (haste && self->period_ns >> haste < sampler_min_period_ns())
+		haste--;
+	tracer->loader.control->haste = haste;
 	if (!tracer->can_sample ||
 	    sampler_open(&tracer->sampler, bpf_program__fd(skeleton->progs.on_sample), ALL_CPUS,
-			 period_ns(tracer)))
+			 self->period_ns >> haste))
 		return decline(tracer);
 	for_each_family(family)
 		if (kernel_symbol_named(tracer->symbols, family->vfs_function) == NO_SYMBOL)
@@ -82,7 +97,12 @@ static int samples_open(struct tracer *tracer, void *state, struct error *err)
 
 static int samples_tick(struct tracer *tracer, void *state, struct error *err UNUSED)
 {
-	ring_buffer__consume(((struct samples *)state)->ring);
+	struct control *control = tracer->loader.control;
+	struct samples *self = state;
+
+	ring_buffer__consume(self->ring);
+	if (control->haste && ++self->ticks % TICKS_PER_HASTE == 0)
+		sampler_set_period(tracer->sampler, self->period_ns >> --control->haste);
 	sampler_tick(tracer->sampler);
 	return 0;
 }
@@ -94,7 +114,8 @@ static void samples_drain(struct tracer *tracer, void *state, struct evidence *e
 	ring_buffer__consume(self->ring);
 	evidence->samples.period_ns = sampler_take_period_ns(tracer->sampler);
 	evidence->samples.run_ns = self->run_ns;
-	self->run_ns = 0;
+	evidence->samples.weight_squares = self->weight_squares;
+	self->run_ns = self->weight_squares = 0;
 	stack_set_take(&self->stacks, &evidence->samples.list);
 	evidence->samples.unnamed_families = text_list_copy(&self->unnamed_families);
 }

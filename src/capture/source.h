@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "analysis/calibration.h"
 #include "capture/capture.h"
 #include "model/evidence.h"
 #include "system/loader/sums.h"
@@ -17,10 +18,12 @@ struct tracer {
 	struct sums sums;
 	struct kernel_symbols *symbols; /* NULL if the kernel hides them */
 	struct calibration calibration;
-	note_list notes; /* those that hold for every interval */
+	struct probe_stage bare_reads; /* our own, timed without probes */
+	note_list notes;	       /* those that hold for every interval */
 
-	bool can_sample;	 /* as the calibration found */
-	double sampling_share;	 /* of a CPU's time that samples may take */
+	bool can_sample;       /* as the calibration found */
+	double sampling_share; /* of a CPU's time that samples may take */
+	bool starts_fast; /* the first samples come faster, since the target may soon be gone */
 	struct sampler *sampler; /* NULL without samples */
 	enum probe_type probe_type;
 	uint32_t stack_flags; /* what holds for every stack that is taken now */

@@ -31,6 +31,29 @@ static enum frame_role role_of(struct stack_set *set, uint32_t frame)
 	return set->roles[frame] - 1;
 }
 
+/* Puts in the innermost function's caller, where the kernel's unwinder has missed it. */
+static void restore_caller(struct stack_set *set, const struct sample_event *event,
+			   struct stack *stack)
+{
+	uint32_t *frames = stack->frames;
+
+	if (event->flags & STACK_BY_FRAME_POINTERS) {
+		/* In a function that has a frame, the word is data, and seldom looks like code. */
+		uint32_t caller = frame_at(set, event->hidden_caller - 1);
+
+		if (!caller || stack->depth == MAX_FRAMES ||
+		    (stack->depth > 1 && caller == frames[1]))
+			return;
+		memmove(frames + 2, frames + 1, (stack->depth++ - 1) * sizeof(*frames));
+		frames[1] = caller;
+	} else if (stack->depth <= 2 && role_of(set, frames[0]) == ROLE_THUNK &&
+		   role_of(set, frames[stack->depth - 1]) != ROLE_GATE) {
+		/* Inside a thunk, ORC gives no caller or one wrong one. */
+		frames[1] = frame_at(set, event->hidden_caller - 1);
+		stack->depth = 2;
+	}
+}
+
 void stack_set_name(struct stack_set *set, const struct sample_event *event, uint32_t flags,
 		    struct loose_stack *loose)
 {
@@ -47,12 +70,7 @@ void stack_set_name(struct stack_set *set, const struct sample_event *event, uin
 	    is_landing_pad(event->frames[0] -
 			   kernel_symbol_address(set->symbols, frames[0] - FIRST_SYMBOL)))
 		stack->flags |= STACK_LANDING;
-	/* Inside a thunk the unwinder gives no caller, or one wrong one. */
-	if (stack->depth <= 2 && role_of(set, frames[0]) == ROLE_THUNK &&
-	    role_of(set, frames[stack->depth - 1]) != ROLE_GATE) {
-		frames[1] = frame_at(set, event->hidden_caller - 1);
-		stack->depth = 2;
-	}
+	restore_caller(set, event, stack);
 }
 
 struct place stack_set_place(struct stack_set *set, const struct sample_event *event)
@@ -86,9 +104,10 @@ static void abridge(struct stack_set *set, struct stack *stack)
 {
 	uint32_t *frames = stack->frames, kept = 0;
 	bool keeps_name = set->count < NAMELESS_FACTOR * set->limit;
-	bool keeps_depth = stack->flags & STACK_IN_CALL && stack->depth &&
-			   role_of(set, frames[stack->depth - 1]) != ROLE_GATE;
+	bool keeps_depth = stack->flags & STACK_IN_CALL;
 
+	for (uint32_t i = 0; i < stack->depth; i++)
+		keeps_depth &= role_of(set, frames[i]) != ROLE_GATE;
 	for (uint32_t i = 0; i < stack->depth; i++) {
 		enum frame_role role = role_of(set, frames[i]);
 		uint32_t frame = role || keeps_name ? frames[i] : ELIDED;
@@ -120,6 +139,15 @@ struct stack *stack_set_find(struct stack_set *set, const struct loose_stack *lo
 		set->count++;
 	}
 	return *known;
+}
+
+void stack_set_count(struct stack_set *set, const struct loose_stack *loose,
+		     const struct sample_event *event)
+{
+	struct stack *stack = stack_set_find(set, loose);
+
+	stack->count++;
+	stack->weight += event_weight(event);
 }
 
 static void move_stack(const void *node, VISIT order, void *list)

@@ -30,6 +30,16 @@ struct place stack_set_place(struct stack_set *set, const struct sample_event *e
 /* Returns the set's own copy of the stack, which holds until stack_set_take(), to count on. */
 struct stack *stack_set_find(struct stack_set *set, const struct loose_stack *loose);
 
+/* What a sample counts for, where one at the usual rate counts 1. */
+static inline double event_weight(const struct sample_event *event)
+{
+	return ldexp(1, -event->haste);
+}
+
+/* Counts the stack that was named from this event. */
+void stack_set_count(struct stack_set *set, const struct loose_stack *loose,
+		     const struct sample_event *event);
+
 /* Moves all stacks into an empty list. */
 void stack_set_take(struct stack_set *set, struct stack_list *list);
 

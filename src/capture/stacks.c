@@ -114,7 +114,7 @@ static void count_stack(struct stacks *self, const struct stack_event *event)
 
 	*waiter = (struct waiter){ event->head.task, event->head.time_ns };
 	name_frames(self, event, &waiter->where);
-	stack_set_find(&self->set, &waiter->where)->count++;
+	stack_set_count(&self->set, &waiter->where, &event->kernel);
 	if (event->head.kind == STACK_WAIT_BEGIN)
 		tsearch(waiter, &self->waiters, compare_waiters);
 	else

@@ -53,6 +53,7 @@ static void windows_prepare(struct tracer *tracer)
 	/* A sample between windows would find the descriptor of a close() already gone. */
 	loader_describe_calls(&tracer->loader, &tracer->request->only_calls, CLOSES_FD);
 	tracer->sampling_share = SAMPLING_SHARE_BETWEEN;
+	tracer->starts_fast = false;
 }
 
 static void toggle_window(struct loader *loader)

@@ -14,8 +14,8 @@
 #include "system/timing/ladder.h"
 
 #define DEFAULT_CALLS 100000
-#define SAMPLING_SHARE 0.25 /* nobody is waiting for the worker, so its samples may cost a lot */
-#define ROUNDS 5	    /* of each case's rungs, before and after each trace */
+#define DEFAULT_SAMPLED_CALLS 2000000 /* samples come at the rate of any trace, which is slow */
+#define ROUNDS 5		      /* of each case's rungs, before and after each trace */
 #define CALLS_PER_ROUND 31
 #define ATTEMPTS 3
 #define MAX_PARTS 9
@@ -34,9 +34,9 @@ static const struct {
 
 struct verifier {
 	const struct trace_request *tracing;
-	uint64_t calls;
-	int cpu;       /* on which every read is made */
-	int module_fd; /* negative without it */
+	uint64_t calls; /* 0 for the default */
+	int cpu;	/* on which every read is made */
+	int module_fd;	/* negative without it */
 	struct worker worker;
 	struct findings findings;
 	struct sheet *sheet;
@@ -128,13 +128,14 @@ static int trace_part(struct verifier *self, struct capture *capture,
 static int trace_case(struct verifier *self, struct capture *capture, enum contender contender,
 		      struct read_case *read_case)
 {
-	bool in_parts = contenders[contender].engine == CHOOSE_PROBE &&
-			self->calls >= MAX_PARTS * MIN_CALLS_PER_PART;
+	bool probes = contenders[contender].engine == CHOOSE_PROBE;
+	uint64_t calls = self->calls ?: probes ? DEFAULT_CALLS : DEFAULT_SAMPLED_CALLS;
+	bool in_parts = probes && calls >= MAX_PARTS * MIN_CALLS_PER_PART;
 	size_t parts = in_parts ? MAX_PARTS : 1;
 	struct figure figures[SPAN_COUNT][MAX_PARTS];
 
 	for (size_t part = 0; part < parts; part++) {
-		int code = trace_part(self, capture, read_case, self->calls / parts, figures, part);
+		int code = trace_part(self, capture, read_case, calls / parts, figures, part);
 
 		if (code)
 			return code;
@@ -171,7 +172,6 @@ static int trace_cases(struct verifier *self, enum contender contender, bool is_
 					       .ids = { &self->worker.pid, 1, 1 } };
 	request.engine = contenders[contender].engine;
 	request.probe_type = contenders[contender].probe_type;
-	request.sampling_share = request.engine == CHOOSE_SAMPLE ? SAMPLING_SHARE : 0;
 
 	int code = capture_open(&capture, &request, self->err)
 			   ?: capture_start(capture, &scope, self->err);
@@ -245,7 +245,7 @@ int verify(const struct verify_request *request, const struct trace_request *tra
 	CLEANUP(verifier_close)
 	struct verifier self = {
 		.tracing = tracing,
-		.calls = request->calls ?: DEFAULT_CALLS,
+		.calls = request->calls,
 		.cpu = sched_getcpu(),
 		.module_fd = -1,
 		.worker.done_fd = -1,

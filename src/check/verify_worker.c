@@ -7,7 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define CALLS_PER_PAUSE 2
+#define CALLS_PER_PAUSE 16
 #define MAX_SPINS 1024
 
 struct job {
@@ -22,9 +22,9 @@ struct outcome {
 };
 
 /*
- * A loop that always takes the same time falls into step with the sampling timer, and then shows
- * it the same few instructions. A pause of up to about one turn keeps the two apart. Samples come
- * every few calls here, and with rarer pauses the short columns of a long call read 10% high.
+ * A loop that takes exactly the same time at every turn can lock step with the sampling timer,
+ * since a sample delays it by more in a deep stack than in a shallow one. A random pause of up to
+ * about one turn, several times between two samples, keeps them apart.
  */
 static void lose_step(const struct job *job, unsigned int *seed)
 {

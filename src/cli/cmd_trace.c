@@ -174,8 +174,8 @@ static int report(struct trace *trace)
 		take_result(trace, true, &trace->whole);
 	if (!code &&
 	    (!options->interval_ns || options->format->for_people || options->format->scraped)) {
-		advise(&trace->whole); /* a sum of intervals or runs has only the first one's advice
-					*/
+		/* A sum of intervals or runs has only the first one's advice. */
+		advise(&trace->whole);
 		code = publish(trace->output, &trace->whole, options, &trace->err);
 	}
 	return code && code != -EPIPE ? complain(STATUS_FAILED, &trace->err) : STATUS_OK;

@@ -32,7 +32,7 @@ static const struct option_group verify_options = {
 	.title = "What to compare",
 	OPTIONS({ 0, "kind", "KIND", "only null, zero, tmpfs or pipe files; may be repeated",
 		  .set = add_kind },
-		{ 0, "calls", "N", "trace this many reads of each file and size (100000)",
+		{ 0, "calls", "N", "reads of each file and size (2000000; probes 100000)",
 		  NUMBER(verify.calls, "a number") },
 		{ 0, "uncorrected", NULL, "leave the engines' own cost in, to see the check fail",
 		  FLAG(request.uncorrected) }),

@@ -22,6 +22,19 @@ struct probe_costs {
 	double timing_ns;     /* beyond that, to one that is timed */
 };
 
+/* What our program on sched_switch costs a target each time that it gets a CPU. */
+struct switch_costs {
+	double added_ns;
+	double unclocked_ns; /* of that, the part that our clock counts as wait */
+};
+
+/* What the layers above `op` cost this machine with warm caches, for calls with too few samples. */
+struct usual_layers {
+	double dispatcher_ns; /* `dispatch` of a call outside the families */
+	double lookup_ns;     /* `dispatch` of a read */
+	double vfs_ns;
+};
+
 /* The stopwatch is the pair of clock readings around a timed call. */
 struct calibration {
 	struct estimate entry_ns;   /* a null call with nothing attached */
@@ -32,6 +45,11 @@ struct calibration {
 	double timing_ns;	    /* what timing a call adds to that */
 	double sample_ns;	    /* the cost of one sample of the null call */
 	double interrupt_ns;	    /* of that, the way to our program and back */
+	double sample_error_ns;
+	double chill; /* how many times as long our code takes when all caches are cold */
 	struct probe_costs probes;
-	bool crowded; /* another tracer was on the syscall tracepoints */
+	struct switch_costs switches;
+	struct usual_layers usual;
+	bool implausible; /* its rounds disagreed by more than a steady machine's do */
+	bool crowded;	  /* another tracer was on the syscall tracepoints */
 };

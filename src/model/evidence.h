@@ -17,6 +17,7 @@ struct stack {
 	uint32_t *frames; /* indices into its list's `functions`, the innermost first */
 	char *program; /* for a flame graph: the thread's name and user frames, if there was room */
 	uint64_t count; /* how often it was seen */
+	double weight;	/* likewise, but a sample that came N times as often as usual counts 1/N */
 	double wait_ns;
 };
 
@@ -28,6 +29,7 @@ struct stack_list {
 struct sample_evidence {
 	double period_ns; /* the mean time between samples, as asked of the kernel; 0 without any */
 	double run_ns;	  /* what our program took for those outside windows, by its own clock */
+	double weight_squares; /* of each sample outside windows */
 	struct stack_list list;
 	text_list unnamed_families; /* the `vfs` functions that this kernel has no symbol for */
 };
@@ -61,6 +63,8 @@ struct evidence {
 	note_list notes; /* what capturing could not do */
 	uint64_t duration_ns;
 	double on_cpu_ns; /* the target's time on CPUs, by the scheduler's clock */
+	double stolen_ns; /* of that, what a hypervisor took */
+	double switches;  /* how often one of its threads got a CPU */
 	uint64_t lost;
 	bool seccomp;
 

@@ -25,6 +25,7 @@ enum note_kind {
 	NOTE_SHORT_STACKS,
 	NOTE_RUN_FAILED, /* for this and the next, the subject is which run, as in "2 of 5" */
 	NOTE_RUNS_STOPPED,
+	NOTE_IMPLAUSIBLE_CALIBRATION,
 	NOTE_KIND_COUNT
 };
 

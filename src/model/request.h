@@ -40,11 +40,10 @@ struct trace_request {
 	bool dwarf; /* unwind user stacks by DWARF, not by frame pointers */
 	enum engine_choice engine;
 	enum probe_type probe_type;
-	text_list unprobed;    /* kernel functions to leave alone, as if they could not be probed */
-	double sampling_share; /* of a CPU's time that samples may take; 0 for the default */
-	bool uncorrected;      /* leave the tracer's own cost in, to show what correction does */
-	bool trial;	       /* only to see whether it works: probe no more than that takes */
-	bool verbose;	       /* let libbpf's log through */
+	text_list unprobed; /* kernel functions to leave alone, as if they could not be probed */
+	bool uncorrected;   /* leave the tracer's own cost in, to show what correction does */
+	bool trial;	    /* only to see whether it works: probe no more than that takes */
+	bool verbose;	    /* let libbpf's log through */
 };
 
 /* Whether -e lets this call through. */

@@ -18,6 +18,7 @@ struct tally {
 	uint64_t stopped; /* of `calls`, by seccomp */
 	errno_list errnos;
 	double wait_ns;
+	double waits;			  /* how many ended */
 	double runq_ns;			  /* NAN on a kernel that does not keep it */
 	double tail_ns;			  /* CPU time of calls that began before tracing did */
 	uint64_t clocked;		  /* how many calls were timed */

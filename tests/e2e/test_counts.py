@@ -52,15 +52,15 @@ def test_each_read_and_write_call_has_bytes(result: Result) -> None:
         assert (row["abi"], row["calls"], row["errors"], row["bytes"]) == ("x64", 50, 0, 400), name
 
 
-def test_only_probes_split_a_rare_call(launched: Result) -> None:
-    mean = launched.row("pread64")["mean_ns"]
+def test_a_rare_call_is_split(launched: Result) -> None:
+    row = launched.row("pread64")
+    mean = row["mean_ns"]
     assert mean["entry"] > 0
-    layers = [mean[column] for column in ("dispatch", "vfs", "op")]
+    assert None not in [mean[column] for column in ("dispatch", "vfs", "op")]
     if launched.data["engine"] == "sample":
-        assert layers == [None, None, None]
-        assert mean["unsplit"] is not None
+        # They come from what is usual on the machine, so the table must mark them as rough.
+        assert all(row["ci95_ns"][column] >= mean[column] / 4 for column in ("dispatch", "vfs"))
     else:
-        assert None not in layers
         assert mean["unsplit"] == 0
 
 

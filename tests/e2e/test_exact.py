@@ -7,7 +7,7 @@ from statistics import mean
 import pytest
 
 from harness.guests import GuestMachine
-from harness.result import Json, Result, cpu_time
+from harness.result import MS, Json, Result, cpu_time
 from harness.tracer import SAVE_JSON, Run, Tracer, succeeded
 
 LAYERS = ("entry", "dispatch", "vfs", "op")
@@ -53,8 +53,8 @@ def truth(exact_guest: GuestMachine) -> Json:
 
 @pytest.fixture(scope="module")
 def sampled(exact_guest: GuestMachine) -> Run:
-    """A run of `sample`, in which a bystander reads, and then the target."""
-    script = "scenario timed-reads 1 2000 >out/bystander; exec scenario timed-reads 1 200000"
+    """A run of `sample`, in which a bystander reads, and then the target, past the fast start."""
+    script = "sleep 0.3; scenario timed-reads 1 2000 >out/bystander; exec scenario timed-reads 1 200000"
     tracer = Tracer(exact_guest, "--no-children", engine="sample", copies_symbols=True)
     return succeeded(tracer.run(f"{SAVE_JSON} -- sh -c '{script}'"))
 
@@ -92,7 +92,7 @@ def test_the_interval_of_total_is_narrow(sampled: Run, truth: Json) -> None:
     assert read["ci95_ns"]["total"] <= 0.1 * min(cpu_time(read["mean_ns"]), truth["total"])
 
 
-@pytest.mark.parametrize(("probe_type", "floor_ns"), [("fentry", 30), ("kprobe", 60)])
+@pytest.mark.parametrize(("probe_type", "floor_ns"), [("fentry", 20), ("kprobe", 30)])
 def test_the_means_under_probes_agree_with_the_module(
     exact_guest: GuestMachine, truth: Json, probe_type: str, floor_ns: int
 ) -> None:
@@ -101,6 +101,14 @@ def test_the_means_under_probes_agree_with_the_module(
     means = tracer.launch("timed-reads 1 200000").row("read")["mean_ns"]
     for layer in LAYERS:
         assert means[layer] == pytest.approx(truth[layer], abs=floor_ns), layer
+
+
+def test_the_means_of_samples_agree_with_the_module(exact_guest: GuestMachine, truth: Json) -> None:
+    """With this many calls, a tenth of the shortest columns is four standard errors."""
+    tracer = Tracer(exact_guest, engine="sample", copies_symbols=True)
+    means = tracer.launch("timed-reads 1 4000000").row("read")["mean_ns"]
+    for layer in LAYERS:
+        assert means[layer] == pytest.approx(truth[layer], rel=0.1, abs=10), layer
 
 
 def test_a_hot_target_costs_as_under_sample(hot_target: Run, sampled: Run) -> None:
@@ -140,3 +148,35 @@ def test_a_machine_that_is_hot_already_gets_no_probes(exact_guest: GuestMachine)
     run = succeeded(Tracer(exact_guest).run(f"{SAVE_JSON} -- true", before=bystander))
     assert "sample engine" in run.tracing_line
     assert "busy machine" in notes(run)
+
+
+REQUESTS = 30_000
+
+
+def test_each_call_of_a_request_loop_costs_what_it_does_untraced(exact_guest: GuestMachine) -> None:
+    tracer = Tracer(exact_guest, engine="sample", copies_symbols=True)
+    run = tracer.run(
+        f"{SAVE_JSON} -- requests <count",
+        before=f"echo {REQUESTS} >count; printf '200\\n2000\\n' | requests >out/untraced",
+    )
+    truth = json.loads(run.files["untraced"].splitlines()[-1])["mean_ns"]
+    found = {call: cpu_time(succeeded(run).result.row(call)["mean_ns"]) for call in truth}
+    assert found == pytest.approx(truth, rel=0.05)
+
+
+def test_a_fast_start_does_not_overweigh_the_start(exact_guest: GuestMachine) -> None:
+    """The scenario's 100 ms include what its samples cost."""
+    tracer = Tracer(exact_guest, engine="sample", copies_symbols=True)
+    cpu_ns = tracer.launch("compute 100 + hot-read /dev/zero 4096 400").data["cpu_ns"]
+    assert 80 * MS < cpu_ns["user"] < 120 * MS
+
+
+def test_switches_cost_what_they_do_untraced(exact_guest: GuestMachine) -> None:
+    tracer = Tracer(exact_guest, engine="sample", copies_symbols=True)
+    run = tracer.run(
+        f"{SAVE_JSON} -- scenario steady 600 ping-pong",
+        before="scenario steady 100 ping-pong >out/untraced",
+    )
+    traced, untraced = (int(text.split()[1]) for text in (run.stdout, run.files["untraced"]))
+    own_ns = sum(ns for part, ns in run.result.data["cpu_ns"].items() if part != "tracer")
+    assert own_ns / traced == pytest.approx(100 * MS / untraced, rel=0.05)

@@ -82,3 +82,11 @@ def test_computing_is_user_time(computing: Result) -> None:
     cpu_ns = computing.data["cpu_ns"]
     assert 250 * MS < cpu_ns["user"] < 1000 * MS
     assert cpu_ns["syscalls"] < cpu_ns["user"] / 5
+
+
+def test_a_short_command_gets_its_columns(host_tracer: Tracer) -> None:
+    result = host_tracer.launch("mixed + hot-read /dev/zero 1 25 + compute 20")
+    cpu_ns = result.data["cpu_ns"]
+    unsplit_ns = cpu_ns["unsplit"] + sum(row["sum_ns"]["unsplit"] for row in result.data["rows"])
+    assert unsplit_ns < (cpu_ns["user"] + cpu_ns["syscalls"]) / 10
+    assert all(row["mean_ns"]["op"] is not None for row in result.data["rows"])

@@ -17,7 +17,7 @@ FILES = ["null", "zero", "tmpfs", "pipe"]
 SIZES = [0, 1, 4096]
 MODULE_COLUMNS = ["entry", "dispatch", "vfs", "op", "total"]
 LADDER_COLUMNS = ["entry", "dispatch+vfs", "op", "total"]
-SLOW_GUEST_S = 600
+SLOW_GUEST_S = 1200
 VERDICTS = ["ok", "inconclusive", "mismatch"]  # from the best to the worst
 
 # A read that moves nothing has an `op` of 3 to 31 instructions, too few for some intervals.
@@ -31,16 +31,14 @@ class Engine:
     share: float  # a column may be off by this much of it,
     floor_ns: float  # or by this, whichever is larger
 
-    def allowed_ns(self, column: str, reference_ns: float) -> float:
-        if self.name == "sample" and column == "total":
-            return 0.15 * reference_ns
+    def allowed_ns(self, reference_ns: float) -> float:
         return max(self.share * reference_ns, self.floor_ns)
 
 
 # With this many calls the standard error of `dispatch` is 4 ns, and a mismatch takes over 21.
-SAMPLE = Engine("sample", "--engine sample --calls 200000", 0.20, 40)
+SAMPLE = Engine("sample", "--engine sample --calls 1500000", 0.10, 30)
 FENTRY = Engine("fentry", "--probe-type fentry --calls 5000", 0.10, 30)
-KPROBE = Engine("kprobe", "--probe-type kprobe --calls 5000", 0.15, 60)
+KPROBE = Engine("kprobe", "--probe-type kprobe --calls 5000", 0.10, 30)
 
 ENGINES = [SAMPLE, FENTRY, KPROBE]
 
@@ -66,7 +64,7 @@ class Report:
         found = []
         for key, row in self.rows.items():
             reference_ns, traced_ns = row["reference"]["ns"], row[engine.name]["ns"]
-            if abs(traced_ns - reference_ns) > engine.allowed_ns(row["column"], reference_ns):
+            if abs(traced_ns - reference_ns) > engine.allowed_ns(reference_ns):
                 found.append(f"{key}: {traced_ns} against {reference_ns}")
         return found
 
@@ -110,7 +108,8 @@ def test_the_figures_are_the_same_without_the_module(
     exact_guest: GuestMachine, engine: Engine
 ) -> None:
     loaded = verify(exact_guest, engine.flags).rows
-    alone = verify(exact_guest, f"{engine.flags} --kind zero", "test ! -e /dev/syscall_split")
+    fewer = "--calls 400000" if engine is SAMPLE else ""
+    alone = verify(exact_guest, f"{engine.flags} {fewer} --kind zero", "test ! -e /dev/syscall_split")
     assert (alone.data["reference"], alone.status) == ("ladder", 0)
     assert list(alone.rows) == list(itertools.product(["zero"], SIZES, LADDER_COLUMNS))
     for (file, size, column), row in alone.rows.items():
@@ -124,7 +123,8 @@ def test_the_figures_are_the_same_without_the_module(
 
 @each_engine
 def test_without_the_correction_the_check_fails(exact_guest: GuestMachine, engine: Engine) -> None:
-    report = verify(exact_guest, f"{engine.flags} --kind null --calls 10000 --uncorrected")
+    calls = 100_000 if engine is SAMPLE else 10_000
+    report = verify(exact_guest, f"{engine.flags} --kind null --calls {calls} --uncorrected")
     assert report.status == 1
     assert report.misses(engine) != []
     for size in SIZES:

@@ -140,7 +140,10 @@ DESCRIBE(calibration)
 {
 	PART(estimate_io, entry_ns); PART(estimate_io, residue_ns); PART(probe_costs_io, probes);
 	NUMBER(stopwatch_ns); NUMBER(clock_error); NUMBER(added_ns); NUMBER(timing_ns);
-	NUMBER(sample_ns); NUMBER(interrupt_ns); NUMBER(crowded);
+	NUMBER(sample_ns); NUMBER(interrupt_ns); NUMBER(sample_error_ns); NUMBER(chill);
+	NUMBER(switches.added_ns); NUMBER(switches.unclocked_ns);
+	NUMBER(usual.dispatcher_ns); NUMBER(usual.lookup_ns); NUMBER(usual.vfs_ns);
+	NUMBER(implausible); NUMBER(crowded);
 }
 
 DESCRIBE(group)
@@ -152,7 +155,8 @@ DESCRIBE(tally)
 {
 	NAME(syscall); NUMBER(row); NUMBER(abi); PART(group_io, group);
 	NUMBER(calls); NUMBER(bytes); NUMBER(errors); NUMBER(interrupted); NUMBER(stopped);
-	LIST(errno_count_io, errnos); NUMBER(wait_ns); NUMBER(runq_ns); NUMBER(tail_ns);
+	LIST(errno_count_io, errnos); NUMBER(wait_ns); NUMBER(waits); NUMBER(runq_ns);
+	 NUMBER(tail_ns);
 	NUMBER(clocked); NUMBER(timed); NUMBER(timed_ns); NUMBER(timed_variance);
 	NUMBER(probed); NUMBER(stamped); NUMBER(opaque); ARRAY(number_item, layer_ns);
 	NUMBER(removed_ns); NUMBER(max_ns); LIST(latency_bucket_io, latencies);
@@ -175,7 +179,7 @@ DESCRIBE(stack)
 		else
 			json_object_array_add(frames, json_object_new_int64(self->frames[i]));
 	}
-	NUMBER(row); NUMBER(flags); TEXT(program); NUMBER(count); NUMBER(wait_ns);
+	NUMBER(row); NUMBER(flags); TEXT(program); NUMBER(count); NUMBER(weight); NUMBER(wait_ns);
 }
 
 DESCRIBE(stack_list) { LIST(text_item, functions); LIST(stack_io, stacks); }
@@ -202,9 +206,11 @@ DESCRIBE(evidence)
 {
 	NUMBER(by); LIST(text_item, only_calls); NUMBER(uncorrected);
 	PART(machine_io, machine); PART(calibration_io, calibration); LIST(note_io, notes);
-	NUMBER(duration_ns); NUMBER(on_cpu_ns); NUMBER(lost); NUMBER(seccomp);
+	NUMBER(duration_ns); NUMBER(on_cpu_ns); NUMBER(stolen_ns); NUMBER(switches);
+	NUMBER(lost); NUMBER(seccomp);
 	LIST(tally_io, tallies);
-	NUMBER(samples.period_ns); NUMBER(samples.run_ns); PART(stack_list_io, samples.list);
+	NUMBER(samples.period_ns); NUMBER(samples.run_ns); NUMBER(samples.weight_squares);
+	PART(stack_list_io, samples.list);
 	LIST(text_item, samples.unnamed_families);
 	NUMBER(probes.type); NUMBER(probes.taken_off); LIST(text_item, probes.families);
 	NUMBER(windows.present); PART(window_sums_io, windows.sums);

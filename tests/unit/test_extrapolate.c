@@ -9,7 +9,7 @@
 #define CYCLE_NS 200e6
 
 /* Without samples, each call in a window costs what the calibration says. */
-static const struct calibration calibration = { .added_ns = 300 };
+static const struct calibration calibration = { .added_ns = 300, .clock_error = 0.2 };
 
 /* What one thread, with a lane and a row of its own, does in one cycle. */
 struct cycle {

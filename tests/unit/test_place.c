@@ -122,10 +122,22 @@ static void time_outside_calls_has_its_own_parts(void **state UNUSED)
 	assert_placed("other", "schedule_tail ret_from_fork", OUTSIDE, SHAPE_PLAIN);
 }
 
+#define FRED "fred_entry_from_user asm_fred_entrypoint_user"
+
+static void the_frames_of_fred_belong_to_no_layer(void **state UNUSED)
+{
+	assert_placed("entry", "do_syscall_64 " FRED, IN_CALL, SHAPE_PLAIN);
+	assert_placed("dispatch", "x64_sys_call do_syscall_64 " FRED, IN_CALL, SHAPE_PLAIN);
+	assert_placed("vfs", "vfs_read ksys_read do_syscall_64 " FRED, IN_CALL, SHAPE_FILE);
+	assert_placed("faults", "handle_mm_fault exc_page_fault " FRED, OUTSIDE, SHAPE_PLAIN);
+	assert_placed("irq", "rcu_core fred_extint " FRED, OUTSIDE, SHAPE_PLAIN);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_read_has_four_layers),
+		cmocka_unit_test(the_frames_of_fred_belong_to_no_layer),
 		cmocka_unit_test(other_calls_have_no_vfs),
 		cmocka_unit_test(tail_calls_suffixes_and_thunks_change_nothing),
 		cmocka_unit_test(what_a_method_causes_is_op),

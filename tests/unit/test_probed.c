@@ -17,13 +17,15 @@ static const struct calibration calibration = {
 		    .dispatcher_ns = 25 },
 };
 
+static const struct budget no_cost = { .scale.value = 1, .unstolen = 1 };
+
 /* Ten calls, all of them timed. */
 static struct row split(struct tally tally, bool vfs_probed)
 {
 	CLEANUP(result_free) struct result result = { 0 };
 	struct target_samples target = { .period_ns = NAN };
 	text_list families = { (char *[]){ "vfs_read" }, vfs_probed };
-	struct context context = { &calibration, &target, &families };
+	struct context context = { &calibration, &target, &families, no_cost };
 	struct row *row = result_add_row(&result);
 
 	tally.calls = 10;
@@ -143,7 +145,7 @@ static void stamps_from_a_small_part_of_the_calls_are_not_used(void **state UNUS
 {
 	CLEANUP(result_free) struct result result = { 0 };
 	struct target_samples target = { .period_ns = NAN };
-	struct context context = { &calibration, &target };
+	struct context context = { &calibration, &target, .budget = no_cost };
 	struct tally tally = { .syscall = "read",
 			       .calls = 10,
 			       .timed = 10,

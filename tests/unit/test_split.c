@@ -19,6 +19,8 @@ static const struct calibration calibration = {
 	.timing_ns = 100,
 	.sample_ns = 10000,
 	.interrupt_ns = 4000,
+	.switches = { .added_ns = 300, .unclocked_ns = 100 },
+	.usual = { .dispatcher_ns = 5, .lookup_ns = 10, .vfs_ns = 20 },
 };
 
 /* A million reads of 100 + 10 + 20 + 70 ns, beside 180 ns of tracer and 100 of user code. */
@@ -31,6 +33,8 @@ struct case_ {
 	struct tally tally;
 	struct row_samples samples;
 	struct target_samples target;
+	struct evidence evidence; /* only for what the budget reads */
+	double chill;
 	struct context context;
 	struct result result;
 };
@@ -45,8 +49,14 @@ static void case_free(struct case_ *c)
 static const struct row *split(struct case_ *c)
 {
 	struct row *row = result_add_row(&c->result);
+	struct call_totals totals = { (double)c->tally.calls, .timed_calls = c->tally.timed };
 
-	c->context = (struct context){ .calibration = &calibration, .target = &c->target };
+	c->evidence.calibration = calibration;
+	c->evidence.calibration.chill = c->chill;
+	c->target.taken = target_samples_total(&c->target);
+	c->context = (struct context){ &c->evidence.calibration, &c->target,
+				       .budget = draw_budget(&c->evidence, &c->target, &totals),
+				       .seccomp = c->evidence.seccomp };
 	split_row(&c->context, &c->tally, &c->samples, row);
 	return row;
 }
@@ -87,10 +97,9 @@ static void samples_give_the_untraced_columns(void **state UNUSED)
 	assert_near(row->mean_ns[COL_UNSPLIT], 0, 0);
 	assert_near(row->sum_ns[COL_TOTAL], 200.0 * CALLS, 1);
 
-	split_cpu_time(&c.context, &(struct call_totals){ CALLS, CALLS, 0, 200.0 * CALLS, 0 },
-		       &c.result);
+	split_cpu_time(&c.context, 200.0 * CALLS, &c.result);
 	assert_near(c.result.cpu_ns[CPU_USER] / CALLS, 100, 0);
-	assert_near(c.result.tracer_ns_per_call, 180 + 20 + 50, 0);
+	assert_near(c.result.cpu_ns[CPU_TRACER] / CALLS, 180 + 20 + 50, 0);
 	assert_int_equal(c.result.notes.len, 0);
 }
 
@@ -164,15 +173,14 @@ static void throttled_samples_keep_the_figures_and_get_a_note(void **state UNUSE
 	for (size_t part = 0; part < ARRAY_SIZE(traced_ns); part++)
 		add_samples(&c, part, (uint64_t)traced_ns[part]);
 	assert_near(split(&c)->mean_ns[COL_TOTAL], 200, 0);
-	split_cpu_time(&c.context, &(struct call_totals){ CALLS, CALLS, 0, 200.0 * CALLS, 0 },
-		       &c.result);
+	split_cpu_time(&c.context, 200.0 * CALLS, &c.result);
 
 	CLEANUP(text_list_free) text_list notes = report_notes(&c.result);
 
 	assert_contains(notes.at[0], "Only 11% of the expected samples");
 }
 
-static void a_rare_call_is_entry_and_unsplit(void **state UNUSED)
+static void without_samples_a_call_is_entry_and_unsplit(void **state UNUSED)
 {
 	CLEANUP(case_free)
 	struct case_ c = {
@@ -181,7 +189,7 @@ static void a_rare_call_is_entry_and_unsplit(void **state UNUSED)
 			   .timed = 4,
 			   .timed_ns = 8000,
 			   .wait_ns = 400 },
-		.target = { .on_cpu_ns = 50000, .period_ns = 1e6 },
+		.target = { .on_cpu_ns = 50000, .period_ns = NAN },
 	};
 	const struct row *row = split(&c);
 
@@ -191,9 +199,110 @@ static void a_rare_call_is_entry_and_unsplit(void **state UNUSED)
 	assert_near(row->mean_ns[COL_UNSPLIT], 2000, 0);
 	assert_near(row->mean_ns[COL_TOTAL], 2200, 0);
 
-	split_cpu_time(&c.context, &(struct call_totals){ 4, 4, 4, 8400, 0 }, &c.result);
+	split_cpu_time(&c.context, 8400, &c.result);
 	assert_true(isnan(c.result.cpu_ns[CPU_USER]));
 	assert_near(c.result.cpu_ns[CPU_UNSPLIT], 50000 - 8400 - 4 * 300, 0);
+}
+
+static struct case_ rare_reads(double each_ns)
+{
+	return (struct case_){
+		.tally = { .syscall = "read", .calls = 4, .timed = 4, .timed_ns = 4 * each_ns },
+		.target = { .on_cpu_ns = 50000, .period_ns = 1e6 },
+		.chill = 9,
+	};
+}
+
+static void a_rare_call_gets_the_usual_layers_as_rough_figures(void **state UNUSED)
+{
+	CLEANUP(case_free) struct case_ c = rare_reads(2000);
+	const struct row *row = split(&c);
+
+	assert_near(row->mean_ns[COL_DISPATCH], 30, 0);
+	assert_near(row->mean_ns[COL_VFS], 60, 0);
+	assert_near(row->mean_ns[COL_OP], 1910, 0);
+	assert_near(row->mean_ns[COL_UNSPLIT], 0, 0);
+	assert_near(row->mean_ns[COL_TOTAL], 2100, 0);
+	/* From the warm cost to twice the cold one. */
+	assert_near(row->mean_ns[COL_VFS] + row->ci95_ns[COL_VFS], 2 * 9 * 20, 0);
+	assert_true(row->mean_ns[COL_VFS] - row->ci95_ns[COL_VFS] <= 20);
+}
+
+static void usual_layers_never_exceed_the_call(void **state UNUSED)
+{
+	CLEANUP(case_free) struct case_ c = rare_reads(15);
+	const struct row *row = split(&c);
+
+	assert_near(row->mean_ns[COL_OP], 0, 0);
+	assert_near(row->mean_ns[COL_TOTAL], 115, 0);
+}
+
+/* Adds the samples of hot_reads(), with each part's time per call larger by `more_ns`. */
+static void add_hot_samples(struct case_ *c, const double more_ns[ARRAY_SIZE(traced_ns)])
+{
+	for (size_t part = 0; part < ARRAY_SIZE(traced_ns); part++) {
+		uint64_t count = (uint64_t)(SAMPLES * (traced_ns[part] + more_ns[part]) / 500);
+		double added = SAMPLES * more_ns[part] / 500;
+
+		add_samples(c, part, count);
+		c->target.run_ns += added * RUN_NS;
+		c->target.on_cpu_ns +=
+			more_ns[part] * CALLS + added * (RUN_NS + calibration.interrupt_ns);
+	}
+}
+
+static void what_cold_caches_cost_us_they_cost_the_target_too(void **state UNUSED)
+{
+	CLEANUP(case_free) struct case_ cold = hot_reads(), cacheless = hot_reads();
+	static const double more_ns[] = { 20, 2, 4, 14, 60, 20 };
+
+	cold.chill = 1000;
+	add_hot_samples(&cold, more_ns);
+	assert_near(split(&cold)->mean_ns[COL_OP], 70, 0.5);
+	assert_near(cold.context.budget.own_ns / CALLS, 300, 1);
+	assert_true(cold.result.rows.at[0].ci95_ns[COL_OP] > 10);
+
+	cacheless.chill = 1;
+	add_hot_samples(&cacheless, more_ns);
+	assert_near(split(&cacheless)->mean_ns[COL_OP], 84, 0);
+}
+
+static void stolen_time_is_no_call(void **state UNUSED)
+{
+	CLEANUP(case_free) struct case_ c = hot_reads();
+
+	add_hot_samples(&c, (double[ARRAY_SIZE(traced_ns)]){ 0 });
+	c.target.on_cpu_ns += c.evidence.stolen_ns = 100.0 * CALLS;
+	assert_near(split(&c)->mean_ns[COL_TOTAL], 200, 0);
+	assert_near(c.context.budget.own_ns / CALLS, 300, 0);
+}
+
+static void switches_are_taken_out_of_op(void **state UNUSED)
+{
+	CLEANUP(case_free) struct case_ c = hot_reads();
+
+	c.evidence.switches = c.tally.waits = CALLS;
+	add_hot_samples(&c, (double[]){ 0, 0, 0, 300, 0, 0 });
+	c.target.on_cpu_ns -= 100.0 * CALLS;
+	assert_near(split(&c)->mean_ns[COL_OP], 70, 0);
+	assert_near(c.context.budget.own_ns / CALLS, 300, 0);
+}
+
+static void waking_is_not_entry(void **state UNUSED)
+{
+	for (int seccomp = 0; seccomp < 2; seccomp++) {
+		CLEANUP(case_free) struct case_ c = hot_reads();
+
+		c.evidence.seccomp = seccomp;
+		c.evidence.switches = c.tally.waits = CALLS;
+		add_hot_samples(&c, (double[]){ 550, 0, 0, 300, 0, 0 });
+		c.target.on_cpu_ns -= 100.0 * CALLS;
+
+		const struct row *row = split(&c);
+
+		assert_near(row->mean_ns[COL_ENTRY], seccomp ? 650 : 100, 0);
+		assert_near(row->mean_ns[COL_TOTAL], 750, 0);
+	}
 }
 
 static void a_call_that_was_already_blocked_has_sums_alone(void **state UNUSED)
@@ -212,6 +321,7 @@ static void a_correction_leaves_nothing_negative(void **state UNUSED)
 	CLEANUP(case_free)
 	struct case_ c = {
 		.tally = { .syscall = "getuid", .calls = 1, .timed = 1, .timed_ns = -30 },
+		.target.period_ns = NAN,
 	};
 	const struct row *row = split(&c);
 
@@ -309,6 +419,41 @@ static void calibration_sees_through_another_tracer(void **state UNUSED)
 	assert_near(found.entry_ns.value, 125, 0);
 }
 
+static void a_spoilt_calibration_is_implausible(void **state UNUSED)
+{
+	struct null_timings null = null_call();
+	struct calibration found;
+
+	for (int round = 0; round < NULL_ROUNDS; round++) {
+		null.untraced.sample_ns[round] = 2450;
+		null.traced.sample_ns[round] = 5450;
+	}
+	derive_calibration(&null, &found);
+	assert_false(found.implausible);
+	for (int round = 0; round < NULL_ROUNDS; round++)
+		null.traced.sample_ns[round] = 139000;
+	derive_calibration(&null, &found);
+	assert_true(found.implausible);
+}
+
+static void calibration_finds_the_cost_of_a_switch(void **state UNUSED)
+{
+	struct null_timings null = null_call();
+	struct calibration found;
+
+	for (int round = 0; round < NULL_ROUNDS; round++) {
+		null.untraced_switches.cpu_ns[round] = NAN;
+		null.traced_switches.cpu_ns[round] = 1300;
+		null.traced_switches.unclocked_ns[round] = 100;
+	}
+	derive_calibration(&null, &found);
+	assert_near(found.switches.added_ns, 0, 0);
+	null.untraced_switches.cpu_ns[0] = 1000;
+	derive_calibration(&null, &found);
+	assert_near(found.switches.added_ns, 300, 0);
+	assert_near(found.switches.unclocked_ns, 100, 0);
+}
+
 static void a_sample_costs_what_its_batch_stands_out_by(void **state UNUSED)
 {
 	const double batches_ns[] = { 98, 99, 100, 100, 101, 102, 5000, 5100, 9000 };
@@ -325,7 +470,15 @@ int main(void)
 		cmocka_unit_test(a_share_of_few_samples_holds_the_truth_19_times_in_20),
 		cmocka_unit_test(intervals_hold_the_truth_19_times_in_20),
 		cmocka_unit_test(throttled_samples_keep_the_figures_and_get_a_note),
-		cmocka_unit_test(a_rare_call_is_entry_and_unsplit),
+		cmocka_unit_test(without_samples_a_call_is_entry_and_unsplit),
+		cmocka_unit_test(a_rare_call_gets_the_usual_layers_as_rough_figures),
+		cmocka_unit_test(usual_layers_never_exceed_the_call),
+		cmocka_unit_test(what_cold_caches_cost_us_they_cost_the_target_too),
+		cmocka_unit_test(stolen_time_is_no_call),
+		cmocka_unit_test(switches_are_taken_out_of_op),
+		cmocka_unit_test(waking_is_not_entry),
+		cmocka_unit_test(a_spoilt_calibration_is_implausible),
+		cmocka_unit_test(calibration_finds_the_cost_of_a_switch),
 		cmocka_unit_test(a_call_that_was_already_blocked_has_sums_alone),
 		cmocka_unit_test(a_correction_leaves_nothing_negative),
 		cmocka_unit_test(percentiles_include_entry),

@@ -84,9 +84,43 @@ static void a_full_set_keeps_fewer_stacks_in_the_same_places(void **state UNUSED
 	assert_memory_equal(abridged, whole, sizeof(whole));
 }
 
+#define INSIDE(function) (((function) + 1) * FUNCTION_BYTES + 50)
+#define VFS_READ 2
+#define KSYS_READ 20
+#define READ_ZERO 21
+
+static enum column column_of_leaf(uint32_t flags, uint64_t top_of_stack)
+{
+	struct kernel_symbols *symbols = made_up_symbols();
+	CLEANUP(stack_list_free) struct stack_list list = { 0 };
+	struct stack_set set = { symbols, 1 };
+	struct loose_stack loose;
+	struct sample_event event = { 1, STACK_IN_CALL | flags, 3, .hidden_caller = top_of_stack,
+				      .frames = { INSIDE(READ_ZERO), INSIDE(KSYS_READ),
+						  INSIDE(0) } };
+
+	stack_set_name(&set, &event, 0, &loose);
+	stack_set_count(&set, &loose, &event);
+	stack_set_take(&set, &list);
+	stack_set_free(&set);
+	kernel_symbols_free(symbols);
+
+	AUTO_FREE enum frame_role *roles = frame_roles(&list);
+
+	return place_stack(list.stacks.at, roles, SHAPE_FILE).column;
+}
+
+static void a_caller_that_frame_pointers_skip_is_put_back(void **state UNUSED)
+{
+	assert_int_equal(column_of_leaf(STACK_BY_FRAME_POINTERS, INSIDE(VFS_READ)), COL_OP);
+	assert_int_equal(column_of_leaf(STACK_BY_FRAME_POINTERS, 7), COL_DISPATCH);
+	assert_int_equal(column_of_leaf(0, INSIDE(VFS_READ)), COL_DISPATCH);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_caller_that_frame_pointers_skip_is_put_back),
 		cmocka_unit_test(a_full_set_keeps_fewer_stacks_in_the_same_places),
 	};
 

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "base/clock.h"
 #include "model/calls.h"
 #include "system/host/facts.h"
 
@@ -75,6 +76,20 @@ struct cpu_state *loader_read_cpus(const struct loader *loader)
 
 	bpf_map_lookup_elem(bpf_map__fd(loader->skeleton->maps.cpus), &(uint32_t){ 0 }, cpus);
 	return cpus;
+}
+
+struct switch_sums loader_switch_sums(const struct loader *loader)
+{
+	AUTO_FREE struct cpu_state *cpus = loader_read_cpus(loader);
+	uint64_t now_ns = monotonic_ns();
+	struct switch_sums sums = { 0 };
+
+	for (struct cpu_state *cpu = cpus; cpu < cpus + loader->cpu_count; cpu++) {
+		sums.on_cpu_ns += cpu->on_cpu_ns + running_ns(cpu, now_ns);
+		sums.stolen_ns += cpu->stolen_ns;
+		sums.switches += cpu->switches;
+	}
+	return sums;
 }
 
 int loader_attach(struct bpf_program *program, struct bpf_link **link, struct error *err)
@@ -166,8 +181,7 @@ int loader_load(struct loader *loader, struct error *err)
 	code = code ?: ATTACH(loader, on_fork, err);
 	code = code ?: ATTACH(loader, on_exec, err);
 	code = code ?: ATTACH(loader, on_rename, err);
-	code = code ?: ATTACH(loader, on_cgroup_move, err);
-	return code ?: ATTACH(loader, on_switch, err);
+	return code ?: ATTACH(loader, on_cgroup_move, err);
 }
 
 void loader_close(struct loader *loader)

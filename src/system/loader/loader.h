@@ -26,7 +26,7 @@ struct loader {
  */
 int loader_open(struct loader *loader, const struct trace_request *request, struct error *err);
 
-/* Attaches the programs that follow threads, but not yet those on the syscall tracepoints. */
+/* Attaches the programs that follow threads, but not those that the calibration times. */
 int loader_load(struct loader *loader, struct error *err);
 void loader_close(struct loader *loader);
 
@@ -58,6 +58,15 @@ static inline uint64_t running_ns(const struct cpu_state *cpu, uint64_t now_ns)
 {
 	return cpu->traced && now_ns > cpu->running_since_ns ? now_ns - cpu->running_since_ns : 0;
 }
+
+/* Sums over all CPUs, since the programs were loaded. */
+struct switch_sums {
+	__u64 on_cpu_ns;
+	__u64 stolen_ns;
+	__u64 switches;
+};
+
+struct switch_sums loader_switch_sums(const struct loader *loader);
 
 /* Writes the name of a call as the programs know it, and returns its ABI. */
 int loader_name_call(uint64_t call, char name[SYSCALL_NAME_SIZE]);

@@ -81,6 +81,7 @@ static void take_record(struct sums *sums, uint32_t index, struct tally *tally,
 	tally->interrupted += take(&record->interrupted);
 	tally->stopped += take(&record->stopped);
 	tally->wait_ns += (double)take(&record->wait_ns);
+	tally->waits += (double)take(&record->waits);
 	tally->runq_ns += (double)take(&record->runq_ns);
 	tally->tail_ns += (double)take(&record->tail_ns);
 	tally->clocked += take(&record->clocked);

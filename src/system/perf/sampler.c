@@ -129,6 +129,11 @@ void sampler_hurry(struct sampler *sampler, double period_ns)
 	draw_period(sampler, (uint64_t)fmin(period_ns, (double)sampler->mean_period_ns), true);
 }
 
+void sampler_set_period(struct sampler *sampler, uint64_t period_ns)
+{
+	sampler->mean_period_ns = period_ns;
+}
+
 double sampler_take_period_ns(struct sampler *sampler)
 {
 	account(sampler);

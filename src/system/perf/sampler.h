@@ -19,6 +19,9 @@ void sampler_tick(struct sampler *sampler);
 /* Likewise with a shorter period, until the next tick. That time is left out of the mean below. */
 void sampler_hurry(struct sampler *sampler, double period_ns);
 
+/* Changes the period that the next ticks draw theirs near. */
+void sampler_set_period(struct sampler *sampler, uint64_t period_ns);
+
 /* The mean time between samples on a busy CPU since the last call. */
 double sampler_take_period_ns(struct sampler *sampler);
 

@@ -1,0 +1,94 @@
+#include "analysis/budget.h"
+
+#include <math.h>
+
+#include "analysis/stats.h"
+
+/* From 0 if cold caches make no difference, as in an emulator, to 1 if they double our code's time.
+ */
+static double cache_effect(const struct calibration *calibration)
+{
+	return fmax(0, fmin(1, calibration->chill - 1));
+}
+
+/* What the calls would cost inside our own frames if caches were as warm as in the calibration. */
+static double warm_frames_ns(const struct calibration *calibration,
+			     const struct call_totals *totals)
+{
+	const struct probe_costs *probes = &calibration->probes;
+
+	return totals->calls *
+		       (calibration->added_ns - calibration->residue_ns.value + probes->added_ns) +
+	       totals->file_calls * probes->file_added_ns +
+	       totals->timed_calls * calibration->timing_ns +
+	       fmin(totals->file_calls, totals->timed_calls) * probes->timing_ns;
+}
+
+/*
+ * What tracing costs outside its own frames beyond the calibration's loop, in which nothing
+ * competes for caches and predictors. Where the samples find our frames slower than in that loop,
+ * our code is fetching lines, and each pushes out one that the target must fetch again: so as much
+ * again is taken out. Where they find them faster, the rest either overlapped with the target's
+ * instructions or was billed to them, so half is. A machine without caches has neither effect.
+ */
+static struct estimate disturbance_ns(const struct calibration *calibration, struct estimate frames,
+				      double warm_ns)
+{
+	double excess_ns = frames.value - warm_ns;
+	/* An excess that chance could explain counts for less. */
+	double belief = pow(excess_ns / hypot(excess_ns, frames.error), 2);
+	double ns = belief * (excess_ns > 0 ? excess_ns : -excess_ns / 2);
+	struct estimate disturbance = { ns, hypot(ns / 2, fmin(frames.error, warm_ns / 2)) };
+
+	return estimate_scaled(disturbance, cache_effect(calibration));
+}
+
+struct budget draw_budget(const struct evidence *evidence, const struct target_samples *target,
+			  const struct call_totals *totals)
+{
+	const struct calibration *calibration = &evidence->calibration;
+	const struct switch_costs *switches = &calibration->switches;
+	double samples = target_samples_total(target);
+	double sampling_ns = target->run_ns + target->taken * calibration->interrupt_ns;
+	double present_ns = fmax(0, target->on_cpu_ns - evidence->stolen_ns);
+	/* This is the time that the samples were drawn from. */
+	double pool_ns =
+		fmax(0, present_ns + evidence->switches * switches->unclocked_ns - sampling_ns);
+	double warm_ns = warm_frames_ns(calibration, totals);
+	double residue_ns = totals->calls * calibration->residue_ns.value;
+	struct estimate frames =
+		estimate_scaled(sampled_share(target->in[CPU_TRACER], samples), pool_ns);
+	/* Probes, and looking up each call's file, are work that the calibration's loop did not do.
+	 */
+	bool comparable = !evidence->probes.type && evidence->by != BY_KIND &&
+			  evidence->by != BY_FILE && !evidence->uncorrected;
+	struct estimate disturbance = { 0, 0 };
+
+	if (comparable && totals->calls && samples)
+		disturbance = disturbance_ns(calibration, frames, warm_ns);
+	else if (totals->calls && samples && warm_ns > 0)
+		disturbance.error = residue_ns * frames.value / warm_ns;
+	/* A stack through a trampoline does not always show whether it is a probe's. */
+	if (target->in[CPU_TRACER] < SAMPLES_TO_STAND_ALONE ||
+	    (evidence->probes.type && !evidence->probes.taken_off))
+		frames.value = warm_ns;
+
+	double direct_ns = frames.value + residue_ns + evidence->switches * switches->added_ns;
+	double rest_ns = fmax(1, pool_ns - direct_ns);
+	/* A sample's interrupt was timed in the calibration's loop too, and may cost more here. */
+	double each_ns = hypot(calibration->sample_error_ns,
+			       calibration->interrupt_ns * cache_effect(calibration) / 2);
+	double doubt_ns = hypot(disturbance.error, target->taken * each_ns);
+
+	/* The same holds for the unwinder, whose tables are large. */
+	disturbance.value += cache_effect(calibration) *
+			     fmax(0, sampling_ns - target->taken * calibration->sample_ns);
+	disturbance.value = fmin(disturbance.value, rest_ns / 2);
+	return (struct budget){
+		.own_ns = fmax(0, pool_ns - direct_ns - disturbance.value),
+		.tracer_ns = fmax(0, sampling_ns + direct_ns + disturbance.value),
+		.sample_ns = samples ? pool_ns / samples : 0,
+		.scale = { 1 - disturbance.value / rest_ns, fmin(1, doubt_ns / rest_ns) },
+		.unstolen = target->on_cpu_ns > 0 ? present_ns / target->on_cpu_ns : 1,
+	};
+}
