@@ -236,7 +236,8 @@ io_uring serves are not system calls, and do not show.
 	Only this kind of file. It may be repeated.
 
 *--calls* _N_
-	Trace this many reads of each file and size. The default is 100000.
+	Trace this many reads of each file and size. The default is 2000000 for
+	samples, and 100000 for probes.
 
 *--uncorrected*
 	Leave the engines' own cost in, to see the check fail.

@@ -54,7 +54,8 @@ def truth(exact_guest: GuestMachine) -> Json:
 @pytest.fixture(scope="module")
 def sampled(exact_guest: GuestMachine) -> Run:
     """A run of `sample`, in which a bystander reads, and then the target, past the fast start."""
-    script = "sleep 0.3; scenario timed-reads 1 2000 >out/bystander; exec scenario timed-reads 1 200000"
+    bystander = "scenario timed-reads 1 2000 >out/bystander"
+    script = f"sleep 0.3; {bystander}; exec scenario timed-reads 1 200000"
     tracer = Tracer(exact_guest, "--no-children", engine="sample", copies_symbols=True)
     return succeeded(tracer.run(f"{SAVE_JSON} -- sh -c '{script}'"))
 
