@@ -109,7 +109,9 @@ def test_the_figures_are_the_same_without_the_module(
 ) -> None:
     loaded = verify(exact_guest, engine.flags).rows
     fewer = "--calls 400000" if engine is SAMPLE else ""
-    alone = verify(exact_guest, f"{engine.flags} {fewer} --kind zero", "test ! -e /dev/syscall_split")
+    alone = verify(
+        exact_guest, f"{engine.flags} {fewer} --kind zero", "test ! -e /dev/syscall_split"
+    )
     assert (alone.data["reference"], alone.status) == ("ladder", 0)
     assert list(alone.rows) == list(itertools.product(["zero"], SIZES, LADDER_COLUMNS))
     for (file, size, column), row in alone.rows.items():

@@ -148,7 +148,9 @@ def serving_pages(folder: Path) -> Iterator[Running]:
         pin(pid)
         with driving(["wrk", "-t1", "-c10", "-d1h", address], folder) as driver:
             # A request takes two writes: the answer, and a line of the log.
-            yield Running(pid, Paced(driver, pid, lambda: io_count(pid, "syscw") // 2).turn, driver.pid)
+            yield Running(
+                pid, Paced(driver, pid, lambda: io_count(pid, "syscw") // 2).turn, driver.pid
+            )
 
 
 def plant(tree: Path) -> None:
