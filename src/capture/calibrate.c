@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "capture/stack_set.h"
 
+#define CLOCKED_PARTS 3
 #define ATTEMPTS 3
 #define BATCH 16
 #define TIMING_NS NS_PER_MS
@@ -150,6 +151,20 @@ static void evict_caches(volatile char *ballast)
 		ballast[i]++;
 }
 
+/* The stopwatch gives only a mean, which one interrupt spoils, so a round is made of parts. */
+static void time_clocked_round(struct calibrator *self, struct null_timings *null, int round)
+{
+	double clocked_ns[CLOCKED_PARTS], stopwatch_ns[CLOCKED_PARTS];
+
+	for (int part = 0; part < CLOCKED_PARTS; part++) {
+		clocked_ns[part] =
+			undisturbed_call_ns(&self->call, BATCH, TIMING_NS / 2 / CLOCKED_PARTS);
+		stopwatch_ns[part] = take_stopwatch_ns(self);
+	}
+	null->clocked_ns[round] = median(clocked_ns, CLOCKED_PARTS);
+	null->stopwatch_ns[round] = median(stopwatch_ns, CLOCKED_PARTS);
+}
+
 static void time_the_clock(struct calibrator *self, struct null_timings *null)
 {
 	AUTO_FREE char *ballast = xcalloc(1, BALLAST_BYTES);
@@ -157,8 +172,7 @@ static void time_the_clock(struct calibrator *self, struct null_timings *null)
 	sums_time_every_call(&self->tracer->sums, true);
 	take_stopwatch_ns(self);
 	for (int round = 0; round < NULL_ROUNDS; round++) {
-		null->clocked_ns[round] = undisturbed_call_ns(&self->call, BATCH, TIMING_NS / 2);
-		null->stopwatch_ns[round] = take_stopwatch_ns(self);
+		time_clocked_round(self, null, round);
 
 		evict_caches(ballast);
 		raw_call_make(&self->call);
