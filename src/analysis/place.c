@@ -11,6 +11,8 @@ struct frames {
 	enum frame_role roles[MAX_FRAMES]; /* the innermost first */
 };
 
+static const struct place late_op = { .part = CPU_SYSCALLS, .column = COL_OP, .late = true };
+
 static struct place in_column(enum column column)
 {
 	return (struct place){ .part = CPU_SYSCALLS, .column = column };
@@ -64,7 +66,7 @@ static enum column column_below(enum column column, enum frame_role role, enum c
 		return column;
 	if (role == ROLE_DISPATCHER)
 		return COL_DISPATCH;
-	if (shape == SHAPE_PLAIN)
+	if (shape == SHAPE_PLAIN || shape == SHAPE_CLOSE)
 		return COL_OP;
 	if (role == ROLE_VFS)
 		return COL_VFS;
@@ -113,8 +115,12 @@ static struct place place_frames(const struct frames *stack)
 		return in_column(column_in_call(stack));
 	if (!has_role(stack, ROLE_GATE))
 		return in_part(has_role(stack, ROLE_FAULT) ? CPU_FAULTS : CPU_OTHER);
-	if (has_role(stack, ROLE_DEFERRED) && !has_role(stack, ROLE_FILTER))
+	if (has_role(stack, ROLE_FILTER))
+		return in_column(COL_ENTRY);
+	if (has_role(stack, ROLE_DETOUR))
 		return in_part(CPU_OTHER);
+	if (has_role(stack, ROLE_DEFERRED))
+		return stack->shape == SHAPE_CLOSE ? late_op : in_part(CPU_OTHER);
 	return in_column(COL_ENTRY);
 }
 
@@ -137,7 +143,7 @@ enum call_shape call_shape(const struct evidence *evidence, const struct tally *
 	const char *function = tally ? call_facts(tally->syscall)->vfs_function : NULL;
 
 	if (!function)
-		return SHAPE_PLAIN;
+		return tally && call_has(tally->syscall, CLOSES_FD) ? SHAPE_CLOSE : SHAPE_PLAIN;
 	return text_list_has(&evidence->samples.unnamed_families, function) ? SHAPE_OPAQUE
 									    : SHAPE_FILE;
 }

@@ -6,6 +6,7 @@
 
 enum call_shape {
 	SHAPE_PLAIN,  /* no `vfs` column: `op` begins at the stub */
+	SHAPE_CLOSE,  /* the same, but some kernels defer its work to the way out */
 	SHAPE_FILE,   /* of the read and write families */
 	SHAPE_OPAQUE, /* of those too, but this kernel has no symbol for its `vfs` function */
 };
@@ -13,6 +14,7 @@ enum call_shape {
 struct place {
 	enum cpu_part part;
 	enum column column; /* if `part` is CPU_SYSCALLS */
+	bool late;	    /* `op` that runs after sys_exit, where the clock does not see it */
 };
 
 /* `tally` may be NULL, for a call that is not known. */

@@ -46,7 +46,7 @@ void count_samples(const struct evidence *evidence, struct sample_counts *counts
 			in_window ? (double)stack->count : stack->weight * counts->target.unit;
 
 		if (place.part == CPU_TRACER && evidence->uncorrected)
-			place = (struct place){ CPU_SYSCALLS, COL_ENTRY };
+			place = (struct place){ .part = CPU_SYSCALLS, .column = COL_ENTRY };
 		(in_window ? &counts->in_windows : &counts->target)->in[place.part] += count;
 		if (place.part != CPU_SYSCALLS || in_window)
 			continue;
@@ -57,6 +57,10 @@ void count_samples(const struct evidence *evidence, struct sample_counts *counts
 
 		struct row_samples *row = &counts->rows.at[tally - evidence->tallies.at];
 
+		if (place.late) {
+			row->late += count;
+			continue;
+		}
 		row->in[place.column] += count;
 		if (place.column == COL_OP)
 			count_function(row, innermost_function(list, roles, stack), count);

@@ -13,6 +13,7 @@ struct function_samples {
 
 struct row_samples {
 	double in[COL_UNSPLIT + 1];
+	double late; /* in `op` after sys_exit; these are in no other count of the row */
 	VEC(struct function_samples) op_functions;
 };
 

@@ -318,6 +318,12 @@ void split_row(const struct context *context, const struct tally *measured,
 		split_inside(context, row, samples, inside, calls, columns);
 		drop_unmeasured(row, samples, columns);
 	}
+	if (samples->late && !isnan(columns[COL_OP].value)) {
+		struct estimate late = sampled_mean_ns(context, samples->late, calls);
+
+		columns[COL_OP] = estimate_sum(columns[COL_OP], late);
+		inside = estimate_sum(inside, late);
+	}
 	columns[COL_WAIT] = (struct estimate){ tally->wait_ns / calls, 0 };
 	columns[COL_TOTAL].error =
 		hypot(columns[COL_ENTRY].error, isnan(inside.error) ? 0 : inside.error);

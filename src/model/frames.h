@@ -21,7 +21,8 @@ enum frame_role {
 	ROLE_HELPER, /* called by BPF programs, ours or not */
 	ROLE_INTERRUPT,
 	ROLE_FAULT,
-	ROLE_DEFERRED, /* work on the way back to user space */
+	ROLE_DEFERRED, /* work on the way back to user space, which the call may have left */
+	ROLE_DETOUR,   /* work on that way that others cause, such as a signal */
 };
 
 /* `name` may carry a compiler's suffix, such as `.isra.0`. NULL gives ROLE_UNNAMED. */

@@ -151,7 +151,7 @@ def test_a_machine_that_is_hot_already_gets_no_probes(exact_guest: GuestMachine)
     assert "busy machine" in notes(run)
 
 
-REQUESTS = 30_000
+REQUESTS = 60_000
 
 
 def test_each_call_of_a_request_loop_costs_what_it_does_untraced(exact_guest: GuestMachine) -> None:
@@ -162,6 +162,11 @@ def test_each_call_of_a_request_loop_costs_what_it_does_untraced(exact_guest: Gu
     )
     truth = json.loads(run.files["untraced"].splitlines()[-1])["mean_ns"]
     found = {call: cpu_time(succeeded(run).result.row(call)["mean_ns"]) for call in truth}
+    if run.result.data["machine"]["kernel"].startswith("6.1."):
+        # This kernel releases a file after sys_exit, so a few samples measure most of close.
+        interval_ns = run.result.row("close")["ci95_ns"]["total"]
+        assert interval_ns < 0.25 * truth["close"]
+        assert found.pop("close") == pytest.approx(truth.pop("close"), abs=2 * interval_ns)
     assert found == pytest.approx(truth, rel=0.05)
 
 

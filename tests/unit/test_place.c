@@ -117,6 +117,8 @@ static void time_outside_calls_has_its_own_parts(void **state UNUSED)
 	assert_placed("irq", "rcu_core asm_sysvec_apic_timer_interrupt " READ, IN_CALL, SHAPE_FILE);
 	assert_placed("faults", "handle_mm_fault asm_exc_page_fault", OUTSIDE, SHAPE_FILE);
 	assert_placed("other", "__fput task_work_run " GATE, OUTSIDE, SHAPE_PLAIN);
+	assert_placed("op", "__fput task_work_run " GATE, OUTSIDE, SHAPE_CLOSE);
+	assert_placed("other", "schedule exit_to_user_mode_loop " GATE, OUTSIDE, SHAPE_CLOSE);
 	assert_placed("other", "asm_exc_page_fault arch_do_signal_or_restart " GATE, OUTSIDE,
 		      SHAPE_PLAIN);
 	assert_placed("other", "schedule_tail ret_from_fork", OUTSIDE, SHAPE_PLAIN);
