@@ -2,22 +2,83 @@
 
 #include <math.h>
 
-static double percentile_ns(const bucket_list *buckets, double max_ns, double share)
+/* What is known of some calls' latencies. */
+struct known {
+	const bucket_list *buckets;
+	double max_ns;
+	double sum_ns;
+};
+
+static double clamp(double value, double least, double most)
 {
-	double rank = 0;
+	return fmin(fmax(value, least), most);
+}
 
-	vec_each(bucket, buckets)
-		rank += (double)bucket->calls;
-	rank *= share;
-	vec_each(bucket, buckets) {
-		double to_ns = fmin(bucket->to_ns, max_ns), calls = (double)bucket->calls;
+/* By how much the calls' sum is above the least that the buckets allow, and below the most. */
+struct slack {
+	double above_ns;
+	double below_ns;
+};
 
-		if (rank <= calls)
-			return fmin(to_ns,
-				    bucket->from_ns + (to_ns - bucket->from_ns) * rank / calls);
-		rank -= calls;
+static struct slack slack_of(const struct known *known, double calls)
+{
+	double least_ns = 0, most_ns = 0, top_ns = 0;
+
+	vec_each(bucket, known->buckets) {
+		top_ns = fmin(bucket->from_ns, known->max_ns);
+		least_ns += top_ns * (double)bucket->calls;
+		most_ns += fmin(bucket->to_ns, known->max_ns) * (double)bucket->calls;
 	}
-	return max_ns;
+	least_ns += known->max_ns - top_ns;
+
+	/*
+	 * A sum can hold the waits of calls that began before the interval or outlast it, and then
+	 * says nothing of these. Rounding moves it by up to a nanosecond a call.
+	 */
+	if (!(known->sum_ns >= least_ns - calls && known->sum_ns <= most_ns + calls))
+		return (struct slack){ INFINITY, INFINITY };
+
+	double sum_ns = clamp(known->sum_ns, least_ns, most_ns);
+
+	return (struct slack){ sum_ns - least_ns, most_ns - sum_ns };
+}
+
+/*
+ * The time of the call at this rank, rounded up. A bucket's calls are taken to be evenly spread, as
+ * far as the sum allows: if this call is short then so are those before it, and if it is long then
+ * so are those after it.
+ */
+static double percentile_ns(const struct known *known, double percent)
+{
+	double all = 0;
+
+	vec_each(bucket, known->buckets)
+		all += (double)bucket->calls;
+
+	struct slack slack = slack_of(known, all);
+	double rank = ceil(all * percent / 100), longer = all - rank;
+
+	vec_each(bucket, known->buckets) {
+		double calls = (double)bucket->calls;
+
+		if (rank > calls) {
+			rank -= calls;
+			continue;
+		}
+		if (!longer)
+			break;
+
+		double from_ns = fmin(bucket->from_ns, known->max_ns);
+		double to_ns = fmin(bucket->to_ns, known->max_ns);
+		/* This call and those after it in the bucket, but for the longest, whose time is
+		 * known. */
+		double onwards = fmin(calls - rank + 1, longer);
+
+		return clamp(from_ns + (to_ns - from_ns) * rank / calls,
+			     to_ns - slack.below_ns / rank,
+			     fmin(to_ns, from_ns + slack.above_ns / onwards));
+	}
+	return known->max_ns;
 }
 
 static struct latency_bucket bucket_around(double ns)
@@ -28,23 +89,67 @@ static struct latency_bucket bucket_around(double ns)
 					.to_ns = (double)latency_bucket_start_ns(bucket + 1) };
 }
 
-void estimate_latency(const struct tally *tally, double entry_ns, struct latency *latency)
+/* Calls must be added in the order of their times. */
+static void add_calls(bucket_list *histogram, double ns, uint64_t calls)
 {
+	struct latency_bucket bucket = bucket_around(fmax(0, ns));
+
+	if (!calls)
+		return;
+	if (!histogram->len || histogram->at[histogram->len - 1].from_ns != bucket.from_ns)
+		*vec_push(histogram) = bucket;
+	histogram->at[histogram->len - 1].calls += calls;
+}
+
+/* Whether the row's time is that of one whole call, and of nothing else. */
+static bool is_one_call(const struct tally *tally)
+{
+	return tally->calls == 1 && tally->latencies.len == 1 && tally->latencies.at->calls == 1 &&
+	       !tally->tail_ns && fmax(0, tally->timed_ns + tally->wait_ns) == tally->max_ns;
+}
+
+/*
+ * A call's time with the row's corrections, which are of CPU time alone. Its own CPU time is not
+ * known, and is taken to be the row's mean, or what even all of the row's waits would leave.
+ */
+static double corrected_ns(const struct tally *tally, struct latency_correction correction,
+			   double ns)
+{
+	if (!(tally->timed_ns > 0))
+		return correction.entry_ns + ns;
+
+	double cpu_ns = clamp(tally->timed_ns / tally->timed, ns - tally->wait_ns, ns);
+
+	return correction.entry_ns + ns +
+	       cpu_ns * fmax(correction.timed_ns / tally->timed_ns - 1, -1);
+}
+
+void estimate_latency(const struct tally *tally, struct latency_correction correction,
+		      struct row *row)
+{
+	struct known known = { &tally->latencies, tally->max_ns, tally->timed_ns + tally->wait_ns };
+	struct latency *latency = &row->latency;
+
 	if (!tally->latencies.len)
 		return;
-	latency->p50_ns = entry_ns + percentile_ns(&tally->latencies, tally->max_ns, 0.50);
-	latency->p99_ns = entry_ns + percentile_ns(&tally->latencies, tally->max_ns, 0.99);
-	latency->max_ns = entry_ns + tally->max_ns;
+	/* The row's total also has what samples found of this call. */
+	if (is_one_call(tally)) {
+		latency->p50_ns = latency->p99_ns = latency->max_ns = row->mean_ns[COL_TOTAL];
+		add_calls(&latency->histogram, latency->max_ns, 1);
+		return;
+	}
+	latency->p50_ns = corrected_ns(tally, correction, percentile_ns(&known, 50));
+	latency->p99_ns = corrected_ns(tally, correction, percentile_ns(&known, 99));
+	latency->max_ns = corrected_ns(tally, correction, tally->max_ns);
 
 	vec_each(inner, &tally->latencies) {
 		double middle_ns = fmin((inner->from_ns + inner->to_ns) / 2, tally->max_ns);
-		struct latency_bucket whole = bucket_around(entry_ns + middle_ns);
-		size_t count = latency->histogram.len;
+		bool has_longest = inner == &tally->latencies.at[tally->latencies.len - 1];
 
-		if (!count || latency->histogram.at[count - 1].from_ns != whole.from_ns)
-			*vec_push(&latency->histogram) = whole;
-		latency->histogram.at[latency->histogram.len - 1].calls += inner->calls;
+		add_calls(&latency->histogram, corrected_ns(tally, correction, middle_ns),
+			  inner->calls - has_longest);
 	}
+	add_calls(&latency->histogram, latency->max_ns, 1);
 }
 
 static int compare_buckets(const void *a, const void *b)
@@ -53,10 +158,14 @@ static int compare_buckets(const void *a, const void *b)
 		       ((const struct latency_bucket *)b)->from_ns);
 }
 
-void merge_latency(struct latency *whole, const struct latency *part)
+/* A percentile of two sets of calls together lies between those of each. */
+static double between(double ns, double one_ns, double other_ns)
 {
-	bool had_calls = whole->histogram.len;
+	return clamp(ns, fmin(one_ns, other_ns), fmax(one_ns, other_ns));
+}
 
+void merge_latency(struct latency *whole, const struct latency *part, double sum_ns)
+{
 	if (!part->histogram.len)
 		return;
 	vec_each(bucket, &part->histogram) {
@@ -72,8 +181,9 @@ void merge_latency(struct latency *whole, const struct latency *part)
 	}
 	vec_sort(&whole->histogram, compare_buckets);
 	whole->max_ns = fmax(whole->max_ns, part->max_ns);
-	whole->p50_ns =
-		had_calls ? percentile_ns(&whole->histogram, whole->max_ns, 0.50) : part->p50_ns;
-	whole->p99_ns =
-		had_calls ? percentile_ns(&whole->histogram, whole->max_ns, 0.99) : part->p99_ns;
+
+	struct known known = { &whole->histogram, whole->max_ns, sum_ns };
+
+	whole->p50_ns = between(percentile_ns(&known, 50), whole->p50_ns, part->p50_ns);
+	whole->p99_ns = between(percentile_ns(&known, 99), whole->p99_ns, part->p99_ns);
 }

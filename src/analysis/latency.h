@@ -4,8 +4,14 @@
 #include "model/result.h"
 #include "model/tally.h"
 
-/* Fills `latency`; `entry_ns` is the part of each call that lies outside the tracepoints. */
-void estimate_latency(const struct tally *tally, double entry_ns, struct latency *latency);
+struct latency_correction {
+	double entry_ns; /* the part of each call that lies outside the tracepoints */
+	double timed_ns; /* the tally's, once it is corrected */
+};
 
-/* Adds the calls of `part`. The percentiles then come from the histogram, and are as coarse. */
-void merge_latency(struct latency *whole, const struct latency *part);
+/* Fills the latency of a row that has its columns. `tally` is as the kernel kept it. */
+void estimate_latency(const struct tally *tally, struct latency_correction correction,
+		      struct row *row);
+
+/* Adds the calls of `part`. `sum_ns` is the total time of both. */
+void merge_latency(struct latency *whole, const struct latency *part, double sum_ns);

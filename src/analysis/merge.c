@@ -71,8 +71,8 @@ static void merge_row(struct row *whole, const struct row *part)
 	vec_each(error, &part->errnos)
 		errnos_add(&whole->errnos, error->name, error->count);
 	merge_functions(whole, part);
-	merge_latency(&whole->latency, &part->latency);
 	merge_columns(whole, part);
+	merge_latency(&whole->latency, &part->latency, whole->sum_ns[COL_TOTAL]);
 	whole->runq_ns = sum_known(whole->runq_ns, part->runq_ns);
 	whole->calls += part->calls;
 	whole->calls_ci95 += part->calls_ci95; /* part of each error is the same in all */

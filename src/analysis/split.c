@@ -332,7 +332,10 @@ void split_row(const struct context *context, const struct tally *measured,
 
 	if (!isnan(tally->runq_ns))
 		row->runq_ns = fmin(tally->runq_ns, tally->wait_ns);
-	estimate_latency(tally, fmax(columns[COL_ENTRY].value, 0), &row->latency);
+	estimate_latency(
+		measured,
+		(struct latency_correction){ fmax(columns[COL_ENTRY].value, 0), tally->timed_ns },
+		row);
 	if (!isnan(columns[COL_OP].value))
 		name_functions(counted, row);
 	row_rank(row);

@@ -149,6 +149,8 @@ def check_latency(row: Json) -> None:
     known = [latency[key] for key in ("p50", "p99", "max") if latency[key] is not None]
     assert known == sorted(known), row
     buckets = latency["histogram"]
+    if sum(calls for _, _, calls in buckets) == 1:
+        assert latency["p50"] == latency["p99"] == latency["max"], row
     assert all(start <= end and calls > 0 for start, end, calls in buckets), row
     assert all(lower[1] <= upper[0] for lower, upper in pairwise(buckets)), row
 
