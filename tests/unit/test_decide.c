@@ -65,9 +65,10 @@ static void costly_calls_get_no_advice_and_the_most_is_three(void **state UNUSED
 
 static void perf_is_read_in_any_locale(void **state UNUSED)
 {
-	char text[] = "# started\n\n12,5;msec;task-clock;12500000;100,00;0,9;CPUs utilized\n"
-		      "7;;context-switches:u;1;100,00;;\n<not supported>;;cycles;0;100,00;;\n"
-		      "5;;cpu_core/instructions/;1;50.00;;\n6;;cpu_atom/instructions/;1;50.00;;\n";
+	char text[] =
+		"# started\n\n12,5;msec;task-clock;12500000;100,00;0,9;CPUs utilized\n"
+		"7;;context-switches:u;1;100,00;;\n<not supported>;;cycles;0;100,00;;\n"
+		"10;;cpu_core/instructions/;1;50.00;;\n12;;cpu_atom/instructions/;1;50.00;;\n";
 	char nothing[] = "Error: no permission\n";
 	double counters[COUNTER_COUNT];
 

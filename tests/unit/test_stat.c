@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "check/stat_summary.h"
+#include "model/counters.h"
 
 /* Three runs of a second, on which both sides agree. */
 static struct stat_means agreeing(void)
@@ -65,12 +66,49 @@ static void a_gap_gets_its_cause(void **state UNUSED)
 	assert_says(means, 1, "execve");
 }
 
+/*
+ * A second's work: 0.75 s at 4 GHz on a large core, and 0.25 s at 2 GHz on a small one. perf shows
+ * what each would have counted in the whole second.
+ */
+static void the_cores_of_a_hybrid_cpu_are_weighted_by_their_time(void **state UNUSED)
+{
+	static const struct {
+		const char *text;
+		double cycles;
+	} cases[] = {
+		{ "4000000000;;cpu_core/cycles/;750000000;75.00;4.000;GHz\n"
+		  "2000000000;;cpu_atom/cycles/;250000000;25.00;2.000;GHz\n",
+		  3.5e9 },
+		{ "2000000000;;armv8_cortex_a53/cycles:u/;250000000;25,00;;\n"
+		  "4000000000;;armv8_cortex_a72/cycles:u/;750000000;75,00;;\n",
+		  3.5e9 },
+		/* Another user of the counters had them for half of the time. */
+		{ "4000000000;;cpu_core/cycles/;375000000;37.50;;\n"
+		  "2000000000;;cpu_atom/cycles/;125000000;12.50;;\n",
+		  3.5e9 },
+		/* It never ran on a small core. */
+		{ "<not counted>;;cpu_atom/cycles/;0;0.00;;\n"
+		  "4000000000;;cpu_core/cycles/;1000000000;100.00;;\n",
+		  4e9 },
+		{ "4000000000;;cycles;500000000;50.00;;\n", 4e9 },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		AUTO_FREE char *text = xstrdup(cases[i].text);
+		double counters[COUNTER_COUNT];
+
+		assert_true(counters_parse(text, counters));
+		assert_int_equal(llround(counters[COUNTER_CYCLES]), llround(cases[i].cycles));
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_parts_add_up_to_a_share_of_the_task_clock),
 		cmocka_unit_test(a_split_that_rests_on_little_is_not_compared),
 		cmocka_unit_test(a_gap_gets_its_cause),
+		cmocka_unit_test(the_cores_of_a_hybrid_cpu_are_weighted_by_their_time),
 	};
 
 	return cmocka_run_group_tests_name("stat", tests, NULL, NULL);
