@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <glob.h>
 #include <poll.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -15,8 +16,9 @@
 
 struct output {
 	char *name;
+	char *path;    /* of the file that is replaced, which is not a link; otherwise NULL */
 	int fd;	       /* -1 for a file that is replaced */
-	bool rewrite;  /* `fd` is a regular file, to be emptied before each write */
+	bool rewrite;  /* `fd` is a regular file, which each write fills anew */
 	bool appended; /* output_append() has written to it */
 	bool is_public;
 };
@@ -46,21 +48,23 @@ static int create_beside(const char *path, char **temporary)
 	return fd < 0 ? -errno : fd;
 }
 
-static int open_replaced(struct output **output, const char *path, struct error *err)
+static int open_replaced(struct output **output, const char *name, const char *path,
+			 struct error *err)
 {
 	AUTO_FREE char *temporary = NULL;
 
 	if (faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) && errno != ENOENT)
-		return fail_errno(err, -errno, "cannot write %s", path);
+		return fail_errno(err, -errno, "cannot write %s", name);
 
 	AUTO_CLOSE int fd = create_beside(path, &temporary);
 
 	if (fd == -ENOENT)
-		return fail(err, fd, "cannot write %s: its folder does not exist", path);
+		return fail(err, fd, "cannot write %s: its folder does not exist", name);
 	if (fd < 0)
-		return fail_errno(err, fd, "cannot create a file in the folder of %s", path);
+		return fail_errno(err, fd, "cannot create a file in the folder of %s", name);
 	unlink(temporary);
-	*output = output_new(path, -1, false);
+	*output = output_new(name, -1, false);
+	(*output)->path = xstrdup(path);
 	return 0;
 }
 
@@ -72,23 +76,70 @@ static bool is_open_as(const struct stat *file, int fd)
 	       other.st_ino == file->st_ino;
 }
 
+/* The descriptor under which we were given this file, as for /dev/fd/3, or -1. */
+static int given_descriptor(const struct stat *file)
+{
+	glob_t fds;
+	int found = -1;
+
+	if (glob("/proc/self/fd/*", 0, NULL, &fds))
+		return -1;
+	for (size_t i = 0; i < fds.gl_pathc && found < 0; i++) {
+		int fd = (int)strtol(basename(fds.gl_pathv[i]), NULL, 10);
+
+		if (is_open_as(file, fd))
+			found = fd;
+	}
+	globfree(&fds);
+	return found;
+}
+
+/*
+ * realpath() would follow a link that fs.protected_symlinks forbids, so its answer counts only if
+ * it is the file `fd`, to which the kernel has followed the link. Returns whether that can be
+ * replaced.
+ */
+static bool open_behind_link(struct output **output, const char *link, int fd, bool created)
+{
+	AUTO_FREE char *path = realpath(link, NULL);
+	struct stat file;
+	struct error unused;
+
+	if (!path || lstat(path, &file) || !is_open_as(&file, fd) ||
+	    open_replaced(output, link, path, &unused))
+		return false;
+	if (created && !file.st_size)
+		unlink(path);
+	return true;
+}
+
 static int open_through(struct output **output, const char *path, struct error *err)
 {
 	struct stat file;
+	bool exists = stat(path, &file) == 0;
 
 	/* Opening /dev/stdout anew would write over what a redirection has already collected. */
-	if (stat(path, &file) == 0 && !S_ISCHR(file.st_mode)) {
-		for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++) {
-			if (is_open_as(&file, fd))
-				return output_open_fd(output, fd, path, err);
-		}
-	}
+	for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++)
+		if (exists && !S_ISCHR(file.st_mode) && is_open_as(&file, fd))
+			return output_open_fd(output, fd, path, err);
 
-	int fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_NOCTTY | O_CLOEXEC, 0666);
+	int given = exists && S_ISREG(file.st_mode) ? given_descriptor(&file) : -1;
+
+	if (given >= 0 && fcntl(given, F_GETFL) & O_APPEND)
+		return output_open_fd(output, given, path, err);
+
+	int fd = open(path, O_WRONLY | O_CREAT | O_NOCTTY | O_CLOEXEC, 0666);
 
 	if (fd < 0)
 		return fail_errno(err, -errno, "cannot write %s", path);
-	*output = output_new(path, fd, fstat(fd, &file) == 0 && S_ISREG(file.st_mode));
+
+	bool regular = fstat(fd, &file) == 0 && S_ISREG(file.st_mode);
+
+	/* Whoever gave us a descriptor would not see a file that took its name. */
+	if (regular && given < 0 && open_behind_link(output, path, fd, !exists))
+		close(fd);
+	else
+		*output = output_new(path, fd, regular);
 	return 0;
 }
 
@@ -102,11 +153,14 @@ int output_open(struct output **output, const char *path, struct error *err)
 		return output_open_fd(output, STDOUT_FILENO, "standard output", err);
 	if (lstat(path, &file) == 0 && !S_ISREG(file.st_mode))
 		return open_through(output, path, err);
-	return open_replaced(output, path, err);
+	return open_replaced(output, path, path, err);
 }
 
 int output_open_fd(struct output **output, int fd, const char *name, struct error *err)
 {
+	if ((fcntl(fd, F_GETFL) & O_ACCMODE) == O_RDONLY)
+		return fail(err, -EBADF, "cannot write %s: it is not open for writing", name);
+
 	int copy = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
 
 	if (copy < 0)
@@ -166,6 +220,22 @@ static int inherit_access(int fd, const char *path, bool is_public)
 	return fchmod(fd, old.st_mode & ACCESSPERMS) ? -errno : 0;
 }
 
+/* Takes the space before it overwrites anything, so that a full disk leaves the old text. */
+static int rewrite(int fd, const char *data, size_t size)
+{
+	off_t old_size = lseek(fd, 0, SEEK_END);
+
+	if (size && fallocate(fd, 0, 0, (off_t)size) && errno != EOPNOTSUPP) {
+		int code = -errno;
+
+		(void)!ftruncate(fd, old_size);
+		return code;
+	}
+	if (lseek(fd, 0, SEEK_SET))
+		return -errno;
+	return write_all(fd, data, size) ?: ftruncate(fd, (off_t)size) ? -errno : 0;
+}
+
 static int replace(const char *path, bool is_public, const char *data, size_t size)
 {
 	AUTO_FREE char *temporary = NULL;
@@ -184,14 +254,30 @@ static int replace(const char *path, bool is_public, const char *data, size_t si
 	return code;
 }
 
+static int write_file(const struct output *output, const char *data, size_t size)
+{
+	int code = replace(output->path, output->is_public, data, size);
+
+	/* Nothing can take the name of a mount point, or of another user's file in a sticky folder.
+	 */
+	if (code != -EBUSY && code != -EPERM)
+		return code;
+
+	/* With O_CREAT, fs.protected_regular applies. */
+	AUTO_CLOSE int fd =
+		open(output->path, O_WRONLY | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0666);
+
+	return fd < 0 ? code : rewrite(fd, data, size);
+}
+
 int output_write(struct output *output, const char *data, size_t size, struct error *err)
 {
 	int code;
 
 	if (output->fd < 0)
-		code = replace(output->name, output->is_public, data, size);
-	else if (output->rewrite && ftruncate(output->fd, 0))
-		code = -errno;
+		code = write_file(output, data, size);
+	else if (output->rewrite)
+		code = rewrite(output->fd, data, size);
 	else
 		code = write_all(output->fd, data, size);
 	return code ? fail_errno(err, code, "cannot write %s", output->name) : 0;
@@ -211,7 +297,7 @@ int output_append(struct output *output, const char *data, size_t size, struct e
 	output->appended = true;
 	output->rewrite = false;
 	if (output->fd < 0)
-		output->fd = open(output->name, O_WRONLY | O_APPEND | O_NOFOLLOW | O_CLOEXEC);
+		output->fd = open(output->path, O_WRONLY | O_APPEND | O_NOFOLLOW | O_CLOEXEC);
 	return output->fd < 0 ? fail_errno(err, -errno, "cannot write %s", output->name) : 0;
 }
 
@@ -226,5 +312,6 @@ void output_close(struct output *output)
 		return;
 	release_fd(&output->fd);
 	free(output->name);
+	free(output->path);
 	free(output);
 }

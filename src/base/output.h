@@ -13,8 +13,9 @@ struct output;
 
 /*
  * A regular file, or a name that does not exist yet, is only checked here: nothing appears or
- * changes until output_write(). A device, FIFO or symbolic link is opened, to be written through;
- * as in a shell, a FIFO waits for its reader. `-` is standard output.
+ * changes until output_write(). A symbolic link stands for what it leads to now. A device or FIFO
+ * is opened, to be written through; as in a shell, a FIFO waits for its reader. `-` is standard
+ * output.
  */
 int output_open(struct output **output, const char *path, struct error *err);
 
@@ -34,8 +35,8 @@ void output_make_public(struct output *output);
 
 /*
  * A regular file is replaced atomically and keeps its mode; on failure the old one is untouched.
- * The file behind a symbolic link is rewritten in place. Streams are appended to, and give -EPIPE
- * when the reader has gone, if the caller ignores SIGPIPE.
+ * One that cannot be replaced is rewritten in place. Streams are appended to, and give -EPIPE when
+ * the reader has gone, if the caller ignores SIGPIPE.
  */
 int output_write(struct output *output, const char *data, size_t size, struct error *err);
 

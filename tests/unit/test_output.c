@@ -122,21 +122,27 @@ static void bad_paths_are_refused_on_opening(void **state UNUSED)
 }
 
 /* A limit on file size fails a write halfway as a full disk does, and needs no privileges. */
-static void a_failed_write_keeps_the_old_file(void **state UNUSED)
+static void assert_write_fails(const char *path)
 {
+	AUTO_FREE char *message = xasprintf("cannot write %s: File too large", path);
 	struct rlimit old;
 	struct error err;
 
-	put("file", "old");
 	signal(SIGXFSZ, SIG_IGN);
 	getrlimit(RLIMIT_FSIZE, &old);
 	setrlimit(RLIMIT_FSIZE, &(struct rlimit){ 4, old.rlim_max });
 
-	int code = write_to("file", "too long to fit", &err);
+	int code = write_to(path, "too long to fit", &err);
 
 	setrlimit(RLIMIT_FSIZE, &old);
 	assert_int_equal(code, -EFBIG);
-	assert_string_equal(err.text, "cannot write file: File too large");
+	assert_string_equal(err.text, message);
+}
+
+static void a_failed_write_keeps_the_old_file(void **state UNUSED)
+{
+	put("file", "old");
+	assert_write_fails("file");
 	assert_holds("file", "old");
 	assert_int_equal(files_here(), 1);
 }
@@ -275,6 +281,44 @@ static void a_full_stream_that_does_not_block_is_waited_for(void **state UNUSED)
 	assert_int_equal(status, 0);
 }
 
+static void a_failed_write_keeps_the_file_behind_links(void **state UNUSED)
+{
+	put("file", "an old text that is longer");
+	assert_int_equal(symlink("file", "near") || symlink("near", "far"), 0);
+	assert_write_fails("far");
+	assert_holds("file", "an old text that is longer");
+	put("far", "new");
+	assert_holds("file", "new");
+	assert_true(S_ISLNK(mode_of("near")) && S_ISLNK(mode_of("far")));
+	assert_int_equal(files_here(), 3);
+}
+
+static void a_link_to_nothing_gets_its_file_only_from_a_write(void **state UNUSED)
+{
+	assert_int_equal(symlink("file", "link"), 0);
+	assert_write_fails("link");
+	assert_int_equal(files_here(), 1);
+	put("link", "new");
+	assert_holds("file", "new");
+	assert_true(S_ISLNK(mode_of("link")));
+}
+
+static void a_given_descriptor_keeps_its_file(void **state UNUSED)
+{
+	put("file", "old");
+
+	AUTO_CLOSE int fd = open("file", O_RDWR);
+	AUTO_FREE char *path = xasprintf("/dev/fd/%d", fd);
+
+	assert_write_fails(path);
+	assert_holds(path, "old");
+	put(path, "a");
+	assert_holds(path, "a");
+	fcntl(fd, F_SETFL, O_APPEND);
+	put(path, "b");
+	assert_holds("file", "ab");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -288,6 +332,9 @@ int main(void)
 		IN_NEW_FOLDER(appending_first_replaces_and_then_adds),
 		IN_NEW_FOLDER(a_failed_append_leaves_no_half),
 		cmocka_unit_test(a_full_stream_that_does_not_block_is_waited_for),
+		IN_NEW_FOLDER(a_failed_write_keeps_the_file_behind_links),
+		IN_NEW_FOLDER(a_link_to_nothing_gets_its_file_only_from_a_write),
+		IN_NEW_FOLDER(a_given_descriptor_keeps_its_file),
 	};
 
 	return cmocka_run_group_tests_name("output", tests, NULL, NULL);
