@@ -3,11 +3,15 @@
 #include "analysis/analyse.h"
 #include "base/clock.h"
 #include "capture/calibrate.h"
+#include "system/host/descriptors.h"
 #include "system/host/facts.h"
 #include "system/host/privileges.h"
 
 #define TICK_NS (50 * NS_PER_MS)
 #define SAMPLING_SHARE 0.02
+
+/* For what is opened for a moment: the report's file, a file in /proc, a probe's program. */
+#define SPARE_DESCRIPTORS 6
 
 extern const struct source probes_source, waits_source, samples_source, counts_source,
 	windows_source, stacks_source;
@@ -40,6 +44,34 @@ static bool is_wanted(const struct source *source, const struct trace_request *r
 	return !source->wanted || source->wanted(request);
 }
 
+/* libbpf takes a test that it could not run for a feature that the kernel lacks. */
+static int require_room_to_load(const struct loader *loader, struct error *err)
+{
+	size_t count = SPARE_DESCRIPTORS;
+	struct bpf_program *program;
+	struct bpf_map *map;
+
+	bpf_object__for_each_map(map, loader->skeleton->obj)
+		count++;
+	bpf_object__for_each_program(program, loader->skeleton->obj)
+		count += bpf_program__autoload(program);
+	return descriptors_require(count, err);
+}
+
+/*
+ * Whatever fails or is left out for want of a descriptor would be put down to another cause, so
+ * this comes after all else and overrules it. What takes one for each CPU gives them back when it
+ * fails.
+ */
+static int require_spare_room(const struct tracer *tracer, int code, struct error *err)
+{
+	bool gave_back = code || (tracer->can_sample && !tracer->sampler);
+
+	return descriptors_require(SPARE_DESCRIPTORS + (gave_back ? tracer->loader.cpu_count : 0),
+				   err)
+		       ?: code;
+}
+
 static int load_and_calibrate(struct tracer *tracer, struct error *err)
 {
 	int code = loader_open(&tracer->loader, tracer->request, err);
@@ -50,7 +82,7 @@ static int load_and_calibrate(struct tracer *tracer, struct error *err)
 	for (size_t i = 0; i < ARRAY_SIZE(sources); i++)
 		if (sources[i]->prepare && is_wanted(sources[i], tracer->request))
 			sources[i]->prepare(tracer);
-	code = loader_load(&tracer->loader, err) ?: sums_open(&tracer->sums, err);
+	code = require_room_to_load(&tracer->loader, err) ?: loader_load(&tracer->loader, err) ?: sums_open(&tracer->sums, err);
 	if (code)
 		return code;
 	tracer->symbols = kernel_symbols_load();
@@ -91,6 +123,7 @@ int capture_open(struct capture **result, const struct trace_request *request, s
 	for (size_t i = 0; i < ARRAY_SIZE(sources) && !code; i++)
 		if (is_wanted(sources[i], request))
 			code = open_source(capture, sources[i], err);
+	code = require_spare_room(tracer, code, err);
 	if (code) {
 		capture_close(capture);
 		return code;

@@ -1,9 +1,12 @@
 /* setlocale() is never called, so numbers are read and written the same way everywhere. */
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "cli/command.h"
 #include "cli/status.h"
+#include "system/host/descriptors.h"
 #include "version.h"
 
 static const struct command *const commands[] = {
@@ -60,11 +63,23 @@ static void explain_stray(const struct command *command, const char *word, bool 
 		fail(err, -EINVAL,
 		     "the subcommand '%s' must come first; a command to run goes after --", word);
 	} else if (positive_int(word)) {
-		fail(err, -EINVAL, "unexpected argument '%s'; processes are given as -p PID[,PID]",
+		fail(err, -EINVAL,
+		     "unexpected argument '%s'; processes are given as -p PID[,PID], or in quotes",
 		     word);
 	} else if (is_first && word[0] != '-') {
 		name_subcommands(word, err);
 	}
+}
+
+/*
+ * A file of ours would take the number of a closed stream, and then get our messages. What stands
+ * in for the stream can be neither read nor written, and a launched command finds it closed.
+ */
+static void hold_closed_streams(void)
+{
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		if (fcntl(fd, F_GETFD) < 0)
+			open("/", O_PATH | O_CLOEXEC);
 }
 
 int main(int argc, char **argv)
@@ -74,6 +89,8 @@ int main(int argc, char **argv)
 	CLEANUP(options_free) struct options options = { 0 };
 	struct error err;
 
+	descriptors_raise_limit();
+	hold_closed_streams();
 	if (options_parse(&options, command->groups, argc - skipped, argv + skipped, &err)) {
 		if (options.stray)
 			explain_stray(command, options.stray, options.stray == argv[1], &err);

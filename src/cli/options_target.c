@@ -1,8 +1,10 @@
 /* The options that say whom to trace, for how long, and what to count. */
 #include <errno.h>
+#include <string.h>
 
 #include "cli/options.h"
 
+#define SPACE " \t\r\n"
 #define TARGETS "-p PID, -t TID, -G CGROUP, -a or -- COMMAND"
 
 static int choose_target(struct options *options, enum target_kind kind, struct error *err)
@@ -33,9 +35,21 @@ static int add_process(struct options *options, const char *value, struct error 
 	return 0;
 }
 
+/* pidof puts spaces between ids, pgrep newlines, and ps spaces before them. */
+static int add_processes(struct options *options, const char *value, struct error *err)
+{
+	AUTO_FREE char *copy = xstrdup(value);
+	char *rest;
+	int code = add_process(options, strtok_r(copy, SPACE, &rest) ?: "", err);
+
+	for (const char *word; !code && (word = strtok_r(NULL, SPACE, &rest));)
+		code = add_process(options, word, err);
+	return code;
+}
+
 static int set_thread(struct options *options, const char *value, struct error *err)
 {
-	pid_t tid = positive_int(value);
+	pid_t tid = positive_int(value + strspn(value, SPACE));
 
 	if (!tid)
 		return fail(err, -EINVAL, "-t needs a thread id, a number above 0, not '%s'",
@@ -74,7 +88,7 @@ static int require_target(struct options *options, struct error *err)
 
 static const struct option_spec target_specs[] = {
 	{ 'p', NULL, "PID[,PID]", "these processes, with their threads and descendants",
-	  .add = add_process },
+	  .add = add_processes },
 	{ 't', NULL, "TID", "this one thread", .set = set_thread },
 	/* process_options shows only those above. */
 	{ 'G', NULL, "CGROUP", "this cgroup (v2), with those below it", .set = set_cgroup },

@@ -3,6 +3,8 @@
 import pytest
 
 from harness.machine import Machine, Outcome
+from harness.result import Result
+from harness.tracer import SAVE_JSON, Tracer, succeeded
 
 USAGE = 2
 FAILURE = 125
@@ -37,6 +39,9 @@ def test_help_lists_every_option(host: Machine) -> None:
         ("-p abc", "abc"),
         ("-p 12x", "12x"),
         ("-p 0", "0"),
+        ("-p ''", "process id"),
+        ("-p ' '", "process id"),
+        ("-p '1 x'", "'x'"),
         ("-p -1", "-1"),
         ("-p 99999999999999999999", "99999999999999999999"),
         ("-t abc", "abc"),
@@ -80,3 +85,37 @@ def test_missing_privileges(tracing_host: Machine, without: str, target: str) ->
     line = error_line(outcome, FAILURE)
     assert "CAP_BPF" in line
     assert "CAP_PERFMON" in line
+
+
+def test_pids_may_be_given_as_pidof_pgrep_and_ps_print_them(host_tracer: Tracer) -> None:
+    run = host_tracer.run(
+        """-d 0.05 -p "$(printf '  %s %s\\n%s, %s' $pids)" """,
+        before='for i in 1 2 3 4; do sleep 100 & pids="${pids-} $!"; done',
+    )
+    assert succeeded(run).processes == 4
+
+
+def test_a_low_soft_limit_on_files_is_raised_but_not_for_the_command(host_tracer: Tracer) -> None:
+    run = host_tracer.run(f"-r 2 {SAVE_JSON} -- sh -c 'ulimit -Sn'", before="ulimit -Sn 20")
+    assert succeeded(run).stdout == "20\n20\n"
+    assert run.result.calls("execve") == 2
+
+
+def test_a_low_hard_limit_on_files_is_named_or_does_no_harm(tracing_host: Machine) -> None:
+    """Every limit is tried, up to the first at which a trace works."""
+    outcome = tracing_host.run("""
+        sleep 100 &
+        for limit in $(seq 5 2000); do
+            sh -c "ulimit -n $limit; exec syscall-split -d 0.01 -p $! -o r.json" && break
+            [ $? = 125 ] || exit
+        done
+        cat r.json
+    """)
+    *refusals, last = outcome.stderr.splitlines()
+    assert last.startswith("Tracing")
+    assert len(refusals) > 10
+    for limit, line in enumerate(refusals, 5):
+        assert f"the limit of {limit} open files is too low" in line
+    data = Result.parse(outcome.stdout).data
+    assert data["machine"]["cpu"] != "unknown"
+    assert [note for note in data["notes"] if "need" in note or "could not" in note] == []

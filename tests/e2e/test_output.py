@@ -130,3 +130,45 @@ def test_the_table_fits_80_columns_and_is_plain_off_a_terminal(
     assert [line for line in table.splitlines() if len(line) > 80] == []
     assert "\x1b" not in table
     assert not re.search(r"\b(nan|inf)\b", table)
+
+
+@pytest.mark.parametrize("name", ["disk/r.json", "link.json", "mounted.json"])
+def test_a_full_disk_keeps_the_old_file(tracing_host: Machine, name: str) -> None:
+    outcome = tracing_host.run(f"""
+        mkdir disk; ln -s disk/r.json link.json; : >mounted.json
+        syscall-split -o saved.json -- scenario mixed 2>/dev/null
+        unshare -m sh -c '
+            mount -t tmpfs -o size=256k none disk
+            echo old >disk/r.json; mount --bind disk/r.json mounted.json
+            cat /dev/zero >disk/filler 2>/dev/null
+            syscall-split report saved.json -o {name}; echo $? $(cat disk/r.json) $(ls -A disk)
+            rm disk/filler
+            syscall-split report saved.json -o {name} && test -L link.json && cat disk/r.json'
+    """)
+    first, _, saved = outcome.stdout.partition("\n")
+    assert first == "125 old filler r.json"
+    assert outcome.stderr == f"syscall-split: cannot write {name}: No space left on device\n"
+    assert Result.parse(saved).calls("getuid") == 300
+
+
+def test_a_closed_standard_error_stays_out_of_the_report(tracing_host: Machine) -> None:
+    outcome = tracing_host.run("""
+        syscall-split --format json -o /dev/fd/3 -- sh -c '
+            [ -e /proc/self/fd/2 ] || scenario mixed' 3>&1 >/dev/null 2>&- | cat
+    """)
+    assert Result.parse(outcome.stdout).calls("getuid") >= 300
+
+
+def test_a_closed_standard_output_is_refused_before_the_command_runs(host: Machine) -> None:
+    outcome = host.run("syscall-split -o - -- touch ran >&-; echo $? $(ls)")
+    assert outcome.stdout == "125\n"
+    assert "cannot write standard output" in outcome.stderr
+
+
+def test_every_percentile_of_one_call_is_its_time(host_tracer: Tracer) -> None:
+    run = succeeded(host_tracer.run(f"{SAVE_JSON} -- sleep 0.01"))
+    row = run.result.row("clock_nanosleep")
+    latency = row["latency_ns"]
+    assert latency["p50"] == latency["p99"] == latency["max"] == row["mean_ns"]["total"]
+    [(start, end, calls)] = latency["histogram"]
+    assert (start <= latency["max"] <= end, calls) == (True, 1)

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "system/host/descriptors.h"
 #include "system/host/privileges.h"
 
 #define STATUS_CANNOT_RUN 126
@@ -42,6 +43,7 @@ static _Noreturn void run_child(int socket, char *const *argv)
 	const char *path = find_program(argv[0]);
 	char go;
 
+	descriptors_restore_limit();
 	if (read(socket, &go, 1) != 1)
 		_exit(STATUS_CANNOT_RUN);
 	if (!withheld)

@@ -4,7 +4,6 @@
 #include <poll.h>
 #include <sys/epoll.h>
 #include <sys/pidfd.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "system/target/cgroup.h"
@@ -53,17 +52,6 @@ static int add_task(struct target *target, pid_t id, bool thread_only, struct er
 	return watch(target, process, err);
 }
 
-/* Each process that is named takes a descriptor, and the usual soft limit is 1,024. */
-static void allow_descriptors(void)
-{
-	struct rlimit limit;
-
-	if (getrlimit(RLIMIT_NOFILE, &limit))
-		return;
-	limit.rlim_cur = limit.rlim_max;
-	setrlimit(RLIMIT_NOFILE, &limit);
-}
-
 int target_open(struct target *target, const struct target_spec *spec, struct error *err)
 {
 	int code;
@@ -81,7 +69,6 @@ int target_open(struct target *target, const struct target_spec *spec, struct er
 		code = command_fork(&target->command, spec->command, err);
 		return code ?: add_task(target, target->command.pid, false, err);
 	}
-	allow_descriptors();
 	vec_each(id, &spec->ids) {
 		code = add_task(target, *id, spec->kind == TARGET_THREAD, err);
 		if (code)
