@@ -83,7 +83,7 @@ WORKLOADS := $(WORKLOAD_NAMES:%=$(BUILD)/workloads/%)
 
 # ---- Flags ----
 
-PACKAGES := libbpf json-c smartcols libseccomp libcap libdw liburing
+PACKAGES := libbpf json-c smartcols libseccomp libcap zlib libdw liburing
 PACKAGE_CFLAGS := $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES) 2>/dev/null))
 LIBS = $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lm -lstdc++ -pthread
 

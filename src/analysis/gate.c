@@ -17,6 +17,16 @@ static double calls_of(const struct result *result)
 	return fmax(1, (double)result_as_run(result).calls);
 }
 
+const char *gate_lack(const struct result *result)
+{
+	struct run all = result_as_run(result);
+
+	/* A target that slept throughout has rows too: those of the calls that it was in. */
+	if (!all.calls)
+		return "calls";
+	return all.cpu_ns > 0 ? NULL : "CPU time in its calls";
+}
+
 /* One program makes about the same calls for each unit of work, so calls share a count out. */
 static double given_units(const struct sides *sides, size_t index,
 			  const struct diff_request *request)

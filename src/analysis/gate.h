@@ -28,6 +28,9 @@ struct verdict {
 	bool needs_unit; /* the target was saturated, and nothing says how much work it did */
 };
 
+/* What a result lacks that a gate needs, to follow "has no". NULL if it lacks nothing. */
+const char *gate_lack(const struct result *result);
+
 /* How many of the request's units the result at `index` holds. */
 struct divisor gate_units(const struct sides *sides, size_t index,
 			  const struct diff_request *request);

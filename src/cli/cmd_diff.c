@@ -34,14 +34,26 @@ static void pass_on_notes(struct sheet *sheet, const char *which, const struct r
 static int load(const char *path, const struct diff_request *request, struct result *result,
 		struct error *err)
 {
+	const char *name = file_name(path);
 	int code = store_load(path, result, err);
 
+	if (code == STORE_CUT && request->gated &&
+	    (request->per == PER_RUN || request->per == PER_GIVEN_UNIT))
+		return fail(
+			err, -EINVAL,
+			"%s is cut short, so the gate would judge part of a run; trace again, or give --per second or call:NAME",
+			name);
+	code = warn_if_positive(code, err);
 	if (code)
 		return code;
 	if (request->per == PER_NAMED_CALL && !result_calls_of(result, request->call))
 		return fail(err, -EINVAL,
 			    "%s has no calls of %s to divide by; name one that each request makes",
-			    path, request->call);
+			    name, request->call);
+	if (request->gated && gate_lack(result))
+		return fail(err, -EINVAL,
+			    "%s has no %s, so the gate has nothing to judge; check what was traced",
+			    name, gate_lack(result));
 	vec_sort(&result->rows, row_compare_keys);
 	return 0;
 }
@@ -142,7 +154,7 @@ static int check_comparison(struct options *options, struct error *err)
 	if (counts)
 		options->diff.per = PER_GIVEN_UNIT;
 	options->top = options->top ?: USUAL_LINES;
-	return 0;
+	return spare_operands(options, err);
 }
 
 static const struct option_group diff_options = {
@@ -170,7 +182,7 @@ const struct command diff_command = {
 	.epilogue =
 		"Examples:\n  syscall-split diff main.json branch.json --fail-above 25\n"
 		"  syscall-split diff old*.json --vs new*.json --per call:accept4\n\n"
-		"Exit status: 0; 1 if --fail-above is exceeded; 2 for wrong usage; 125 for a\nfile that cannot be read, or that lacks the call of --per.\n",
+		"Exit status: 0; 1 if --fail-above is exceeded; 2 for wrong usage; 125 for a\nfile that cannot be read, that lacks the call of --per, or that gives the gate\nnothing to judge.\n",
 	.groups = GROUPS(&diff_options, &sheet_output_options, &general_options),
 	.fill = compare,
 };

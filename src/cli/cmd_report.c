@@ -11,10 +11,11 @@ static int run_report(const struct options *options)
 	const char *path = options->operands.at[0];
 	struct output *output = NULL;
 	struct error err;
-	int code = store_load(path, &result, &err);
+	int code = warn_if_positive(store_load(path, &result, &err), &err);
 
 	if (!code && options->format->needs_stacks && !result.has_stacks)
-		code = fail(&err, -EINVAL, "%s has no stacks: trace with --stacks", path);
+		code = fail(&err, -EINVAL, "%s has no stacks: trace with --stacks",
+			    file_name(path));
 	code = code ?: publish_open(&output, options, &err);
 	publish_ignore_signals();
 	code = code ?: publish(output, &result, options, &err);
@@ -23,6 +24,14 @@ static int run_report(const struct options *options)
 }
 
 static const struct option_group file_operand = { .operands = 1, .operand_names = "FILE.json" };
+
+/* JSON loses nothing, so it may take the place of its source. */
+static int check_output(struct options *options, struct error *err)
+{
+	return options->format == format_by_name("json") ? 0 : spare_operands(options, err);
+}
+
+static const struct option_group output_check = { .finish = check_output };
 
 const struct command report_command = {
 	.name = "report",
@@ -33,6 +42,7 @@ const struct command report_command = {
 	.epilogue =
 		"Example:\n  syscall-split report run.json -o run.html\n\n"
 		"Exit status: 0; 2 for wrong usage; 125 for a file that cannot be read or shown.\n",
-	.groups = GROUPS(&file_operand, &table_options, &output_options, &general_options),
+	.groups = GROUPS(&file_operand, &table_options, &output_options, &output_check,
+			 &general_options),
 	.run = run_report,
 };

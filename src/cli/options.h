@@ -118,5 +118,8 @@ char *list_choices(const char *const *names, size_t count);
 int choose(const char *option, const char *const *names, size_t count, const char *value,
 	   struct error *err);
 
+/* Refuses an -o that names one of the operands, which are saved results. */
+int spare_operands(const struct options *options, struct error *err);
+
 /* Reads the value of the option with this letter as seconds above 0. */
 int parse_seconds(char option, const char *value, uint64_t *ns, struct error *err);

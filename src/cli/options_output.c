@@ -1,5 +1,8 @@
 /* The options that say what is printed: which rows, in which format, where, and how often. */
 #include <errno.h>
+#include <fnmatch.h>
+#include <string.h>
+#include <sys/stat.h>
 
 #include "cli/options.h"
 
@@ -54,7 +57,25 @@ static int set_output(struct options *options, const char *value, struct error *
 {
 	if (!*value)
 		return fail(err, -EINVAL, "-o needs a file's name, or - for standard output");
+	if (!fnmatch("*.gz", value, 0))
+		*vec_push(&options->warnings) =
+			"-o does not compress, and .gz names no format: write FILE.json, and gzip that";
 	options->output_path = value;
+	return 0;
+}
+
+int spare_operands(const struct options *options, struct error *err)
+{
+	const char *path = options->output_path;
+	struct stat output, input;
+
+	if (!path || !strcmp(path, "-") || stat(path, &output) || !S_ISREG(output.st_mode))
+		return 0;
+	vec_each(operand, &options->operands)
+		if (!stat(*operand, &input) && input.st_dev == output.st_dev &&
+		    input.st_ino == output.st_ino)
+			return fail(err, -EINVAL,
+				    "-o would destroy the result %s; name another file", *operand);
 	return 0;
 }
 

@@ -15,3 +15,13 @@ int complain(int status, const struct error *err)
 	print_message(err->text);
 	return status;
 }
+
+int warn_if_positive(int code, const struct error *err)
+{
+	AUTO_FREE char *text = code > 0 ? xasprintf("warning: %s", err->text) : NULL;
+
+	if (!text)
+		return code;
+	print_message(text);
+	return 0;
+}

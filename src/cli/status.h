@@ -16,5 +16,8 @@ enum {
 /* Prints `syscall-split: TEXT` as one line of safe text on standard error. */
 void print_message(const char *text);
 
+/* Prints a warning that came as a positive `code`, and returns 0. Any other code passes through. */
+int warn_if_positive(int code, const struct error *err);
+
 /* Prints the error and returns `status`. */
 int complain(int status, const struct error *err);

@@ -4,16 +4,13 @@
 #include <errno.h>
 #include <math.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "analysis/advice.h"
 #include "analysis/merge.h"
 #include "base/text.h"
+#include "store/document.h"
 #include "store/reader.h"
 #include "store/save.h"
-
-#define MAX_BYTES ((size_t)STORE_MAX_MIB << 20)
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 /* For the lists that merging and diff search item by item. There are 4,095 errnos. */
 #define MAX_ITEMS 4096
@@ -162,6 +159,33 @@ static void read_runs(struct reader *reader, json_object *root, struct result *r
 	}
 }
 
+/* The lists that can be of any length. Their items are read one by one, before the other keys. */
+enum {
+	LIST_ROWS,
+	LIST_STACKS
+};
+
+static const char *const long_lists[] = { [LIST_ROWS] = "rows", [LIST_STACKS] = "stacks", NULL };
+
+struct loading {
+	struct reader reader;
+	struct document document;
+	const char *text;
+	struct result part; /* the object that is being read */
+};
+
+static bool read_item(void *context, size_t list, json_object *item)
+{
+	struct loading *self = context;
+
+	item = value_typed(&self->reader, item, json_type_object, long_lists[list]);
+	if (list == LIST_ROWS)
+		read_row(&self->reader, item, result_add_row(&self->part));
+	else
+		read_stack(&self->reader, item, &self->part);
+	return !self->reader.bad_key;
+}
+
 static void read_result(struct reader *reader, json_object *root, struct result *result)
 {
 	json_object *notes = member_typed(reader, root, "notes", json_type_array);
@@ -183,17 +207,15 @@ static void read_result(struct reader *reader, json_object *root, struct result 
 	read_machine(reader, member_typed(reader, root, "machine", json_type_object),
 		     &result->machine);
 	member_figures(reader, root, "cpu_ns", cpu_part_names, result->cpu_ns, CPU_PART_COUNT);
+	if (!stacks && result->stacks.len)
+		reader_reject(reader, "stacks"); /* a second key of that name was null */
 	if (!rows || !result->duration_ns)
 		reader_reject(reader, rows ? "duration_ns" : "rows");
 	for (size_t i = 0; i < array_length(notes); i++)
 		vec_push(&result->notes)->subject =
 			value_required_text(reader, json_object_array_get_idx(notes, i), "notes");
-	for (size_t i = 0; i < array_length(rows) && !reader->bad_key; i++)
-		read_row(reader, json_object_array_get_idx(rows, i), result_add_row(result));
 	for (size_t i = 0; i < array_length(advice); i++)
 		read_advice(reader, json_object_array_get_idx(advice, i), result);
-	for (size_t i = 0; i < array_length(stacks); i++)
-		read_stack(reader, json_object_array_get_idx(stacks, i), result);
 	result_fold_stacks(result);
 }
 
@@ -278,10 +300,9 @@ static void match_earlier_notes(const struct result *whole, struct result *part)
 	}
 }
 
-static int add_object(struct reader *reader, json_object *root, struct result *whole,
-		      struct error *err)
+static int add_object(struct reader *reader, json_object *root, struct result *part,
+		      struct result *whole, struct error *err)
 {
-	CLEANUP(result_free) struct result part = { 0 };
 	const char *name = reader->name;
 	int schema = member_int(reader, root, "schema");
 	AUTO_FREE char *kind = member_text(reader, root, "kind");
@@ -294,84 +315,111 @@ static int add_object(struct reader *reader, json_object *root, struct result *w
 			    schema, STORE_SCHEMA);
 	if (strcmp(kind, "trace") != 0)
 		return fail(err, -EINVAL, "%s holds the output of %s, not a trace", name, kind);
-	read_result(reader, root, &part);
-	limit_sums(reader, &part);
+	read_result(reader, root, part);
+	limit_sums(reader, part);
 	if (reader->bad_key)
 		return fail_if_rejected(reader, err);
-	if (whole->duration_ns && whole->by != part.by)
+	if (whole->duration_ns && whole->by != part->by)
 		return fail(err, -EINVAL, "%s mixes results with different --by", name);
-	if (whole->duration_ns && !whole->runs.len != !part.runs.len)
+	if (whole->duration_ns && !whole->runs.len != !part->runs.len)
 		return fail(err, -EINVAL, "%s mixes results with and without -r", name);
-	match_earlier_notes(whole, &part);
-	result_merge(whole, &part);
+	match_earlier_notes(whole, part);
+	result_merge(whole, part);
 	limit_sums(reader, whole);
 	return fail_if_rejected(reader, err);
 }
 
-static int parse_next(struct reader *reader, json_tokener *tokener, const char **at,
-		      const char *end, struct result *result, struct error *err)
+static size_t line_at(const char *text, const char *at)
 {
-	json_object *root = json_tokener_parse_ex(tokener, *at, (int)(end - *at));
-	enum json_tokener_error error = json_tokener_get_error(tokener);
+	size_t line = 1;
 
-	if (error == json_tokener_continue)
-		return fail(err, -EINVAL, "%s is cut short", reader->name);
-	if (error != json_tokener_success)
-		return fail(err, -EINVAL, "%s is not JSON (%s); save a result with -o FILE.json",
-			    reader->name, json_tokener_error_desc(error));
-	*at += json_tokener_get_parse_end(tokener);
+	for (; text < at; text++)
+		line += *text == '\n';
+	return line;
+}
 
-	int code = add_object(reader, root, result, err);
+/* Gives -ENODATA if the text ends before the object does. */
+static int add_next(struct loading *self, struct result *whole, struct error *err)
+{
+	const char *name = self->reader.name;
+	json_object *root;
+	int code = document_read(&self->document, &root);
 
+	if (code == -ENODATA)
+		fail(err, code, "%s is cut short", name);
+	else if (code == -E2BIG)
+		fail(err, code, "%s holds more values than a result of syscall-split can", name);
+	else if (code)
+		fail(err, code,
+		     "%s is not JSON in UTF-8 (line %zu: %s); save a result with -o FILE.json",
+		     name, line_at(self->text, self->document.at), self->document.syntax_error);
+	else
+		code = add_object(&self->reader, root, &self->part, whole, err);
 	json_object_put(root);
+	result_free(&self->part);
 	return code;
+}
+
+/* An interval is one line, so one that a crash cut off is the last line, and no more. */
+static bool is_last_line(const char *at, const char *end)
+{
+	return *at == '{' && !memchr(at, '\n', (size_t)(end - at));
+}
+
+static int parse(const char *text, size_t size, bool cut, const char *name, struct result *result,
+		 struct error *err)
+{
+	size_t objects = 0;
+
+	/* After a power cut a file can have its new length, with zeros for what was not yet
+	 * written. */
+	for (; size && !text[size - 1]; size--)
+		cut = true;
+	while (size && isspace((unsigned char)text[size - 1]))
+		size--;
+
+	struct loading self = { { name },
+				{ text, text + size, long_lists, read_item, &self },
+				text };
+
+	for (; document_has_more(&self.document); objects++) {
+		const char *start = self.document.at;
+		int code = add_next(&self, result, err);
+
+		if (code == -ENODATA && objects && is_last_line(start, self.document.end)) {
+			self.reader.bad_key = NULL;
+			cut = true;
+			break;
+		}
+		if (code)
+			return code;
+	}
+	if (!objects)
+		return fail(err, -EINVAL, "%s is %s", name, cut ? "cut short" : "empty");
+	if (objects > 1) {
+		advise(result);
+		limit_sums(&self.reader, result);
+	}
+	if (self.reader.bad_key || !cut)
+		return fail_if_rejected(&self.reader, err);
+	return fail(err, STORE_CUT, "%s is cut short, after %zu whole interval%s", name, objects,
+		    objects == 1 ? "" : "s");
 }
 
 int store_parse(const char *text, size_t size, const char *name, struct result *result,
 		struct error *err)
 {
-	json_tokener *tokener = json_tokener_new();
-	struct reader reader = { .name = name };
-	const char *end = text + size;
-	size_t objects = 0;
-	int code = 0;
-
 	*result = (struct result){ 0 };
-	if (size >= strlen(BYTE_ORDER_MARK) &&
-	    !memcmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
-		text += strlen(BYTE_ORDER_MARK);
-	/* The tokener takes the white space after an object with it. */
-	for (; text < end && !code; objects++)
-		code = parse_next(&reader, tokener, &text, end, result, err);
-	json_tokener_free(tokener);
-	if (!objects)
-		return fail(err, -EINVAL, "%s is empty", name);
-	if (code || objects == 1)
-		return code;
-	advise(result);
-	limit_sums(&reader, result);
-	return fail_if_rejected(&reader, err);
+	return parse(text, size, false, name, result, err);
 }
 
 int store_load(const char *path, struct result *result, struct error *err)
 {
-	bool piped = !strcmp(path, "-");
-	const char *name = piped ? "standard input" : path;
-	AUTO_FCLOSE FILE *file = fopen(piped ? "/dev/stdin" : path, "re");
-	struct stat facts;
+	struct file_text file;
+	int code = file_read(path, &file, err);
 
 	*result = (struct result){ 0 };
-	if (!file || fstat(fileno(file), &facts))
-		return fail_errno(err, -errno, "cannot read %s", name);
-
-	/* Pages that the file does not fill are never touched. */
-	AUTO_FREE char *text = xcalloc(MAX_BYTES + 1, 1);
-	size_t size =
-		(size_t)facts.st_size > MAX_BYTES ? SIZE_MAX : fread(text, 1, MAX_BYTES + 1, file);
-
-	if (ferror(file))
-		return fail_errno(err, -errno, "cannot read %s", name);
-	if (size > MAX_BYTES)
-		return fail(err, -EFBIG, "%s is over the limit of %d MiB", name, STORE_MAX_MIB);
-	return store_parse(text, size, name, result, err);
+	code = code ?: parse(file.text, file.size, file.cut, file_name(path), result, err);
+	free(file.text);
+	return code;
 }

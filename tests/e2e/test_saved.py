@@ -1,14 +1,18 @@
-"""Results that the first release saved (commit 236466e) still load whole."""
+"""Saved results: those of the first release (commit 236466e), and damaged or odd ones."""
 
+import gzip
 import json
+import socket
 import subprocess
 from pathlib import Path
 
 import pytest
 
-from harness.machine import PROGRAM
+from harness.machine import PROGRAM, Machine
 
 INPUTS = Path(__file__).parents[1] / "fuzz/inputs/result"
+INTERVALS = INPUTS / "released-intervals.json"
+BY_FILE = INPUTS / "released-by-file.json"
 
 
 def reported(path: Path) -> object:
@@ -37,11 +41,134 @@ def test_every_value_of_a_released_result_is_kept(name: str) -> None:
 
 @pytest.mark.usefixtures("host")
 def test_released_intervals_add_up() -> None:
-    path = INPUTS / "released-intervals.json"
-    parts = [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
+    parts = [json.loads(line) for line in INTERVALS.read_text(encoding="utf-8").splitlines()]
     whole = {
         "duration_ns": sum(part["duration_ns"] for part in parts),
         "rows": [{"calls": sum(row["calls"] for part in parts for row in part["rows"])}],
     }
     assert len(parts) > 1
-    assert_holds(reported(path), whole)
+    assert_holds(reported(INTERVALS), whole)
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "gzip <$f >r.gz; $report r.gz",
+        "gzip <$f | $report -",
+        "(head -n 1 $f | gzip; tail -n +2 $f | gzip) >r; $report r",
+    ],
+)
+def test_a_gzipped_result_is_the_same(host: Machine, script: str) -> None:
+    outcome = host.run(f"f={INTERVALS}; report='syscall-split report --format json'; {script}")
+    assert (outcome.status, outcome.stderr) == (0, "")
+    assert json.loads(outcome.stdout) == reported(INTERVALS)
+
+
+@pytest.mark.usefixtures("host")
+def test_standard_input_may_be_a_socket() -> None:
+    ours, theirs = socket.socketpair()
+    with ours, theirs:
+        ours.sendall(INTERVALS.read_bytes())
+        ours.shutdown(socket.SHUT_WR)
+        command = [str(PROGRAM), "report", "--format", "json", "-"]
+        text = subprocess.check_output(command, stdin=theirs.fileno())
+    assert json.loads(text) == reported(INTERVALS)
+
+
+@pytest.mark.parametrize(
+    "cut",
+    [
+        "head -c -100 $f",
+        "head -c -100 $f; head -c 4096 /dev/zero",
+        "head -n 2 $f | gzip; tail -n 1 $f | gzip | head -c 20",
+    ],
+)
+def test_a_cut_file_gives_its_whole_intervals_and_a_warning(host: Machine, cut: str) -> None:
+    outcome = host.run(f"f={INTERVALS}; ({cut}) >r; syscall-split report --format json r")
+    whole = host.run(f"head -n 2 {INTERVALS} | syscall-split report --format json -")
+    assert (outcome.status, whole.status, outcome.stdout) == (0, 0, whole.stdout)
+    assert outcome.stderr == "syscall-split: warning: r is cut short, after 2 whole intervals\n"
+
+
+@pytest.mark.parametrize(
+    ("unit", "status"), [("", 125), ("--units 5,5", 125), ("--per second", 0), ("--per call", 0)]
+)
+def test_a_gate_takes_a_cut_file_only_by_a_rate(host: Machine, unit: str, status: int) -> None:
+    outcome = host.run(f"""
+        head -n 2 {INTERVALS} >old; head -c -100 {INTERVALS} >new
+        syscall-split diff old new --fail-above 10 {unit}
+    """)
+    assert outcome.status == status
+    assert "new is cut short" in outcome.stderr
+
+
+def refusal(host: Machine, script: str, status: int = 125) -> str:
+    outcome = host.run(script)
+    assert (outcome.status, outcome.stdout) == (status, ""), outcome.stderr
+    [line] = outcome.stderr.splitlines()
+    return line
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be", "utf-32"])
+def test_another_encoding_is_named(host: Machine, tmp_path: Path, encoding: str) -> None:
+    path = tmp_path / "r.json"
+    path.write_text(BY_FILE.read_text(encoding="utf-8"), encoding=encoding)
+    assert "r.json is not JSON in UTF-8" in refusal(host, f"syscall-split report {path}")
+
+
+def test_a_damaged_gzip_is_refused(host: Machine, tmp_path: Path) -> None:
+    packed = bytearray(gzip.compress(BY_FILE.read_bytes()))
+    packed[-8] ^= 1  # the checksum
+    (tmp_path / "r.gz").write_bytes(packed)
+    assert "r.gz is gzipped, and damaged" in refusal(host, f"syscall-split report {tmp_path}/r.gz")
+
+
+def test_the_size_limit_is_of_the_unpacked_text(host: Machine, tmp_path: Path) -> None:
+    (tmp_path / "r.gz").write_bytes(gzip.compress(b" " * 2**20) * 4096)
+    script = f"ulimit -v 1000000; syscall-split report {tmp_path}/r.gz"
+    assert "over the limit of 256 MiB" in refusal(host, script)
+
+
+TRACE = '{"schema":1,"kind":"trace","duration_ns":1,"cpu_ns":{},'
+
+
+@pytest.mark.parametrize(
+    ("start", "item", "end", "cause"),
+    [
+        ("[", "{},", "{}]", "not a result"),
+        ("{", '"":0,', '"":0}', "more values"),
+        (TRACE + '"rows":[', "{},", "{}]}", '"syscall"'),
+        (TRACE + '"rows":[[', "[],", "[]]]}", '"rows"'),
+        (TRACE + '"rows":[],"stacks":[', "{},", "{}]}", '"stacks"'),
+        (TRACE + '"rows":[],"notes":[', '"",', '""]}', '"notes"'),
+        (TRACE + '"unknown":[', "0,", "0]}", '"rows"'),
+    ],
+)
+def test_tiny_values_take_no_more_memory_than_their_text(
+    host: Machine, tmp_path: Path, start: str, item: str, end: str, cause: str
+) -> None:
+    (tmp_path / "r").write_text(start + item * (15_000_000 // len(item)) + end)
+    assert cause in refusal(host, f"ulimit -v 100000; syscall-split report {tmp_path}/r")
+
+
+@pytest.mark.parametrize("files", ["good bad", "bad good", "good good --vs good bad"])
+@pytest.mark.parametrize(
+    ("change", "lack"),
+    [(None, "calls"), ({"calls": 0}, "calls"), ({"sum_ns": {}}, "CPU time in its calls")],
+)
+def test_a_gate_does_not_judge_nothing(
+    host: Machine, tmp_path: Path, files: str, change: dict[str, object] | None, lack: str
+) -> None:
+    data = json.loads(BY_FILE.read_text(encoding="utf-8"))
+    (tmp_path / "good").write_text(json.dumps(data))
+    data["rows"] = [row | change for row in data["rows"]] if change else []
+    (tmp_path / "bad").write_text(json.dumps(data))
+    diff = f"cd {tmp_path}; syscall-split diff {files}"
+    assert f"bad has no {lack}," in refusal(host, f"{diff} --fail-above 10")
+    assert host.run(diff).status == 0
+
+
+@pytest.mark.parametrize("words", ["diff a b -o b", "diff a b -o link.json", "report b -o ./b"])
+def test_a_report_never_takes_the_place_of_its_result(host: Machine, words: str) -> None:
+    script = f"cp {BY_FILE} a; cp a b; ln -s b link.json; trap 'cmp a b' 0; syscall-split {words}"
+    assert "-o would destroy the result b" in refusal(host, script, 2)

@@ -91,11 +91,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	const char *text = (const char *)data;
 	const char *line_end = memchr(text, '\n', size);
 	struct error err = { "" };
+	int code = store_parse(text, size, "input", &whole, &err);
 
-	if (store_parse(text, size, "input", &whole, &err)) {
+	if (code)
 		require(!strncmp(err.text, "input ", strlen("input ")) && !strchr(err.text, '\n'));
+	if (code < 0)
 		return 0;
-	}
 	/* The length picks the options, so that every input is also a file for `report`. */
 	result_sort(&whole, size % (SORT_ERRORS + 1));
 	check_formats(&whole, (struct report_style){ .top = size % 5, .interval = size % 7 == 0 });

@@ -53,7 +53,14 @@ static void what_is_no_result_is_refused_with_its_cause(void **state UNUSED)
 {
 	static const char *const cases[][2] = {
 		{ "", "f is empty" },
+		{ " \r\n", "f is empty" },
 		{ "In 5.0s", "f is not JSON" },
+		{ "{\n\"a\":1\n\"b\":2}", "f is not JSON in UTF-8 (line 3: " },
+		{ "{\"rows\":[{} {}]}", "f is not JSON" },
+		{ "{\"rows\":[,]}", "f is not JSON" },
+		{ "{1:2}", "f is not JSON" },
+		{ "{\"a\":['\"',{}]}", "f is not JSON" },
+		{ "{\"a\":[/*\"*/{}]}", "f is not JSON" },
 		{ "[1]", "not a result" },
 		{ "{\"schema\":2,\"kind\":\"trace\"}", "f has schema 2" },
 		{ "{\"schema\":1,\"kind\":\"diff\"}", "the output of diff" },
@@ -234,6 +241,85 @@ static void a_saved_note_with_a_changing_figure_is_kept_once(void **state UNUSED
 	assert_string_equal(whole.notes.at[0].subject, "Only 0% came, of 0.");
 }
 
+static void assert_has_intervals(const char *text, size_t size, int code, uint64_t intervals)
+{
+	CLEANUP(result_free) struct result one = fixture_result();
+	CLEANUP(result_free) struct result result = { 0 };
+	struct error err;
+
+	assert_int_equal(store_parse(text, size, "f", &result, &err), code);
+	assert_int_equal(result.duration_ns, intervals * one.duration_ns);
+	assert_int_equal(result_calls_of(&result, "read"), intervals * one.rows.at[0].calls);
+}
+
+static void a_last_line_that_is_cut_anywhere_leaves_the_whole_intervals(void **state UNUSED)
+{
+	AUTO_FREE char *line = fixture_text(STORE_ONE_LINE);
+	size_t length = strlen(line);
+
+	for (size_t kept = 1; kept < length - 1; kept++) {
+		AUTO_FREE char *text = xasprintf("%s%s%.*s\n", line, line, (int)kept, line);
+
+		assert_has_intervals(text, 2 * length + kept, STORE_CUT, 2);
+		assert_has_intervals(text, 2 * length + kept + 1, STORE_CUT, 2);
+		text[2 * length + kept] = '\0';
+		assert_has_intervals(text, 2 * length + kept + 1, STORE_CUT, 2);
+	}
+
+	AUTO_FREE char *whole = xasprintf("%s\xef\xbb\xbf%s", line, line);
+
+	assert_has_intervals(whole, strlen(whole) - 1, 0, 2);
+}
+
+static void a_cut_line_before_others_is_refused(void **state UNUSED)
+{
+	AUTO_FREE char *line = fixture_text(STORE_ONE_LINE);
+
+	for (size_t kept = 1; kept < strlen(line) - 1; kept++) {
+		AUTO_FREE char *text = xasprintf("%s%.*s\n%s", line, (int)kept, line, line);
+
+		assert_refused(text, strlen(text), "f ");
+	}
+}
+
+static void a_second_list_of_rows_is_refused(void **state UNUSED)
+{
+	AUTO_FREE char *text = interval_with("\"rows\":[]", NULL);
+
+	assert_refused(text, strlen(text), "\"rows\"");
+}
+
+static void the_largest_row_and_the_most_runs_are_read(void **state UNUSED)
+{
+	CLEANUP(result_free) struct result result = fixture_result();
+	CLEANUP(result_free) struct result loaded = { 0 };
+	struct row *row = result.rows.at;
+	struct error err;
+
+	row->errnos.len = row->latency.histogram.len = 0;
+	for (int i = 0; i < 4096; i++) {
+		snprintf(vec_push(&row->errnos)->name, ERRNO_NAME_SIZE, "E%d", i);
+		*vec_push(&row->latency.histogram) = (struct latency_bucket){ i, i + 1, 1 };
+		*vec_push(&result.runs) = (struct run){ 1, 1, 1 };
+	}
+
+	AUTO_FREE char *text = fixture_saved(&result, STORE_PRETTY);
+
+	assert_int_equal(store_parse(text, strlen(text), "f", &loaded, &err), 0);
+	assert_int_equal(loaded.runs.len, 4096);
+	assert_int_equal(loaded.rows.at[0].latency.histogram.len, 4096);
+}
+
+static void marks_inside_a_name_are_text(void **state UNUSED)
+{
+	CLEANUP(result_free) struct result result = { 0 };
+	AUTO_FREE char *text = interval_with(NULL, "\"path\":\"/a'\\\"]},:[{\\\\\"");
+	struct error err;
+
+	assert_int_equal(store_parse(text, strlen(text), "f", &result, &err), 0);
+	assert_string_equal(result.rows.at[0].group.path, "/a'\"]},:[{\\");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -248,6 +334,11 @@ int main(void)
 		cmocka_unit_test(a_list_that_would_take_hours_to_compare_is_refused),
 		cmocka_unit_test(a_wait_past_64_bits_is_saved_and_read),
 		cmocka_unit_test(zero_has_no_sign),
+		cmocka_unit_test(a_last_line_that_is_cut_anywhere_leaves_the_whole_intervals),
+		cmocka_unit_test(a_cut_line_before_others_is_refused),
+		cmocka_unit_test(a_second_list_of_rows_is_refused),
+		cmocka_unit_test(the_largest_row_and_the_most_runs_are_read),
+		cmocka_unit_test(marks_inside_a_name_are_text),
 	};
 
 	return cmocka_run_group_tests_name("load", tests, NULL, NULL);
