@@ -91,7 +91,8 @@ io_uring serves are not system calls, and do not show.
 
 *report*
 	Show a result that was saved as JSON, in any format. The file - is standard
-	input.
+	input. It may be gzipped. If the last line of a file from *-i* was cut off,
+	the whole intervals are shown, with a warning.
 
 *diff*
 	Compare saved results, and mark what is beyond the error. With repeats, from
@@ -117,7 +118,8 @@ io_uring serves are not system calls, and do not show.
 ## Target
 
 *-p* _PID_[,_PID_]
-	These processes, with their threads and descendants, existing or new.
+	These processes, with their threads and descendants, existing or new. Spaces
+	and newlines separate ids too, as in *-p "$(pidof nginx)"*.
 
 *-t* _TID_
 	This one thread.
@@ -187,7 +189,8 @@ io_uring serves are not system calls, and do not show.
 	The default follows the extension of *-o*, and is otherwise a table.
 
 *-o* _FILE_
-	Write here. A regular file is replaced atomically, and - is standard output.
+	Write here. A regular file is replaced atomically, also behind a symbolic
+	link, and - is standard output.
 
 *-i* _SECONDS_
 	Also report at this interval. On a terminal the table redraws in place.
@@ -205,7 +208,7 @@ io_uring serves are not system calls, and do not show.
 
 *--fail-above* _PERCENT_
 	Exit with 1 if the calls' CPU time grew by more than this, and by more than
-	its error.
+	its error. Exit with 125 if a result has no calls.
 
 *--per* _UNIT_
 	Compare per run (the default), call or second, or with call:_NAME_ per call
