@@ -83,9 +83,9 @@ WORKLOADS := $(WORKLOAD_NAMES:%=$(BUILD)/workloads/%)
 
 # ---- Flags ----
 
-PACKAGES := libbpf json-c smartcols libseccomp libcap zlib libdw liburing
+PACKAGES := libbpf json-c smartcols libseccomp libcap zlib libdw libelf liblzma liburing
 PACKAGE_CFLAGS := $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES) 2>/dev/null))
-LIBS = $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lm -lstdc++ -pthread
+LIBS = $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -liberty -lm -pthread
 
 # -iquote keeps our "bpf/shared.h" apart from libbpf's <bpf/libbpf.h>.
 OUR_CPPFLAGS := -D_GNU_SOURCE -iquote src -iquote . -iquote $(BUILD)/skel $(PACKAGE_CFLAGS)

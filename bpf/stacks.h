@@ -4,17 +4,18 @@
 
 #include "bpf/groups.h"
 
-/* The stack is copied page by page, because it may end before STACK_COPY_BYTES. */
+/*
+ * The stack is copied page by page, because it may end before STACK_COPY_BYTES. A page that cannot
+ * be read is not always its end: a large buffer that was never touched has no pages yet.
+ */
 static __always_inline void copy_user_stack(struct stack_copy *copy, struct task_struct *task)
 {
 	user_registers(saved_regs(task), copy);
 	copy->base = PT_REGS_SP(saved_regs(task)) & ~(PAGE_BYTES - 1ULL);
 	copy->size = 0;
-	for (int at = 0; at < STACK_COPY_BYTES; at += PAGE_BYTES) {
-		if (bpf_probe_read_user(copy->bytes + at, PAGE_BYTES, (void *)copy->base + at))
-			break;
-		copy->size = at + PAGE_BYTES;
-	}
+	for (int at = 0; at < STACK_COPY_BYTES; at += PAGE_BYTES)
+		if (!bpf_probe_read_user(copy->bytes + at, PAGE_BYTES, (void *)copy->base + at))
+			copy->size = at + PAGE_BYTES;
 }
 
 static __always_inline __u16 take_frames(void *context, __u64 *frames, __u64 flags)

@@ -27,6 +27,11 @@ enum stack_flag {
 	STACK_WAITING = 1 << 7,	  /* it is of a wait, not of a sample */
 	STACK_SHORT = 1 << 8,	  /* `program` seems to stop short of the thread's first function */
 	STACK_BY_FRAME_POINTERS = 1 << 9, /* the kernel unwinds that way */
+
+	/* `program` lacks its outer frames, because it reached a limit. */
+	STACK_CUT_WALK = 1 << 10,      /* on frames, by frame pointers */
+	STACK_CUT_UNWINDING = 1 << 11, /* on frames, by DWARF */
+	STACK_CUT_COPY = 1 << 12,      /* on the memory that is copied for DWARF */
 };
 
 #define MAX_FRAMES 127 /* the default of kernel.perf_event_max_stack */

@@ -4,6 +4,7 @@
 
 #include "analysis/place.h"
 #include "model/request.h"
+#include "model/stacks.h"
 
 /* Stacks and sums read the clock a moment apart, so this share of a wait may be left over. */
 #define CLOCK_SLACK 0.05
@@ -61,6 +62,25 @@ static void add_unseen_waits(call_waits *waits, struct result *result)
 			};
 }
 
+static void note_limit(struct result *result, enum note_kind kind, uint32_t limit)
+{
+	AUTO_FREE char *subject = xasprintf("%u", limit);
+
+	note_add(&result->notes, kind, subject, 0);
+}
+
+static void note_cuts(const struct flame_evidence *flame, uint32_t flags, struct result *result)
+{
+	if (flags & STACK_CUT_WALK)
+		note_limit(result,
+			   flame->walk_limit < MAX_FRAMES ? NOTE_CUT_BY_SYSCTL : NOTE_CUT_WALK,
+			   flame->walk_limit);
+	if (flags & STACK_CUT_UNWINDING)
+		note_limit(result, NOTE_CUT_UNWINDING, MAX_UNWOUND_FRAMES);
+	if (flags & STACK_CUT_COPY)
+		note_limit(result, NOTE_CUT_COPY, flame->copy_bytes >> 10);
+}
+
 void add_flame_stacks(const struct evidence *evidence, const struct context *context,
 		      double entry_share, struct result *result)
 {
@@ -70,6 +90,7 @@ void add_flame_stacks(const struct evidence *evidence, const struct context *con
 		context->budget.sample_ns * context->budget.scale.value * context->target->unit;
 	uint64_t stacks = 0, short_stacks = 0;
 	call_waits waits = { 0 };
+	uint32_t shown_flags = 0;
 
 	vec_each(stack, &list->stacks) {
 		const struct tally *tally = evidence_tally(evidence, stack->row);
@@ -89,6 +110,7 @@ void add_flame_stacks(const struct evidence *evidence, const struct context *con
 			frames_of(list, roles, stack, tally->syscall, place.column), ns
 		};
 		wait_of(&waits, tally->syscall)->seen_ns += stack->wait_ns;
+		shown_flags |= stack->flags;
 	}
 	if (evidence->flame.has_waits)
 		add_unseen_waits(&waits, result);
@@ -97,4 +119,5 @@ void add_flame_stacks(const struct evidence *evidence, const struct context *con
 	result->has_stacks = true;
 	if (evidence->flame.by_frame_pointers && 2 * short_stacks > stacks)
 		note_add(&result->notes, NOTE_SHORT_STACKS, NULL, 0);
+	note_cuts(&evidence->flame, shown_flags, result);
 }

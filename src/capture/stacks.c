@@ -66,8 +66,7 @@ static void name_frames(struct stacks *self, const struct stack_event *event,
 	AUTO_FCLOSE FILE *out = xmemstream(&loose->stack.program, &size);
 
 	fprintf(out, "%s" FRAME_END, comm);
-	if (!user_symbols_print(self->symbols, &user, out))
-		loose->stack.flags |= STACK_SHORT;
+	loose->stack.flags |= user_symbols_print(self->symbols, &user, out);
 }
 
 static int compare_waiters(const void *a, const void *b)
@@ -179,8 +178,13 @@ static void stacks_drain(struct tracer *tracer, void *state, struct evidence *ev
 
 	stacks_tick(tracer, self, NULL);
 	twalk_r(self->waiters, add_wait_so_far, self);
-	evidence->flame = (struct flame_evidence){ true, tracer->request->wait_stacks,
-						   !tracer->request->dwarf };
+	evidence->flame = (struct flame_evidence){
+		.present = true,
+		.has_waits = tracer->request->wait_stacks,
+		.by_frame_pointers = !tracer->request->dwarf,
+		.walk_limit = user_symbols_walk_limit(self->symbols),
+		.copy_bytes = STACK_COPY_BYTES,
+	};
 	stack_set_take(&self->set, &evidence->flame.list);
 }
 

@@ -50,6 +50,8 @@ struct flame_evidence {
 	bool present;
 	bool has_waits;
 	bool by_frame_pointers;
+	uint32_t walk_limit; /* the most frames of a program that frame pointers can give */
+	uint32_t copy_bytes; /* the most of its stack that DWARF gets */
 	struct stack_list list;
 };
 

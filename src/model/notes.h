@@ -26,6 +26,10 @@ enum note_kind {
 	NOTE_RUN_FAILED, /* for this and the next, the subject is which run, as in "2 of 5" */
 	NOTE_RUNS_STOPPED,
 	NOTE_IMPLAUSIBLE_CALIBRATION,
+	NOTE_CUT_WALK, /* for this and the next three, the subject is the limit that cut stacks */
+	NOTE_CUT_BY_SYSCTL,
+	NOTE_CUT_UNWINDING,
+	NOTE_CUT_COPY,
 	NOTE_KIND_COUNT
 };
 

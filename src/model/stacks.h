@@ -6,6 +6,8 @@
 
 #include "bpf/terms.h"
 
+#define MAX_UNWOUND_FRAMES 256 /* of a stack that is unwound by DWARF */
+
 /* The instruction pointer comes first. The meaning of the others depends on the processor. */
 struct frame_registers {
 	uint64_t at[UNWIND_REGISTERS];

@@ -216,6 +216,7 @@ DESCRIBE(evidence)
 	NUMBER(windows.present); PART(window_sums_io, windows.sums);
 	LIST(window_calls_io, windows.rows);
 	NUMBER(flame.present); NUMBER(flame.has_waits); NUMBER(flame.by_frame_pointers);
+	NUMBER(flame.walk_limit); NUMBER(flame.copy_bytes);
 	PART(stack_list_io, flame.list);
 }
 // clang-format on

@@ -10,17 +10,20 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "system/target/live_thread.h"
 
 #define RING_BYTES (512 << 10)
 #define MAPPED_BYTES (RING_BYTES + (size_t)getpagesize()) /* a page of header comes first */
 #define KEEP_NS (5 * NS_PER_S) /* an ended process is kept until its last stacks have come */
 #define MAX_FORKS 64
+#define MAX_LISTINGS 4
 
 struct process {
 	pid_t pid;
 	pid_t parent;
 	uint64_t fork_ns;
-	bool listed; /* /proc has been asked */
+	uint64_t exit_ns; /* of its first thread */
+	bool listed;	  /* /proc has been asked */
 	VEC(uint64_t) execs_ns;
 	VEC(struct mapping) mappings;
 };
@@ -33,6 +36,7 @@ struct ring {
 struct ending {
 	pid_t pid;
 	uint64_t time_ns;
+	bool outlived; /* other threads were running at `time_ns` */
 };
 
 struct mappings {
@@ -146,7 +150,9 @@ static void take_record(struct mappings *self, const struct record *record)
 	} else if (record->kind == RECORD_FORK) {
 		process->parent = record->parent;
 		process->fork_ns = record->time_ns;
+		process->listed = false;
 	} else {
+		process->exit_ns = record->time_ns;
 		*vec_push(&self->endings) = (struct ending){ record->pid, record->time_ns };
 	}
 }
@@ -181,6 +187,13 @@ static void forget_ended(struct mappings *self)
 
 		if (process->fork_ns > ending->time_ns)
 			continue; /* a newer process has taken its pid */
+
+		bool runs = live_thread_of(ending->pid);
+
+		if (runs || ending->outlived) {
+			self->endings.at[kept++] = (struct ending){ ending->pid, now_ns, runs };
+			continue;
+		}
 		tdelete(process, &self->processes, compare_pids);
 		process_free(process);
 	}
@@ -211,21 +224,58 @@ static uint64_t program_start_ns(const struct process *process, uint64_t time_ns
 	return start_ns;
 }
 
-/* The kernel has not told us of mappings that were made before we began to listen. */
-static void list_from_proc(struct process *process)
+uint64_t mappings_program_start_ns(struct mappings *mappings, pid_t pid, uint64_t time_ns)
 {
-	AUTO_FREE char *name = xasprintf("/proc/%d/maps", process->pid);
+	return program_start_ns(process_numbered(mappings, pid), time_ns);
+}
+
+uint64_t mappings_program_end_ns(struct mappings *mappings, pid_t pid, uint64_t time_ns)
+{
+	const struct process *process = process_numbered(mappings, pid);
+	uint64_t end_ns = UINT64_MAX;
+	bool runs = live_thread_of(pid);
+
+	drain_all(mappings);
+	if (process->fork_ns > time_ns)
+		return time_ns; /* a newer process has taken its pid */
+	if (!runs)
+		end_ns = process->exit_ns > time_ns ? process->exit_ns : time_ns;
+	vec_each(exec_ns, &process->execs_ns)
+		if (*exec_ns > time_ns && *exec_ns < end_ns)
+			end_ns = *exec_ns;
+	return end_ns;
+}
+
+static void list_through(struct process *process, pid_t thread)
+{
+	AUTO_FREE char *name = xasprintf("/proc/%d/maps", thread);
 	AUTO_FCLOSE FILE *maps = fopen(name, "re");
 	AUTO_FREE char *line = NULL;
 	size_t capacity = 0;
 	uint64_t since_ns = program_start_ns(process, UINT64_MAX);
 
-	process->listed = true;
 	while (maps && getline(&line, &capacity, maps) > 0) {
 		struct mapping mapping = { .time_ns = since_ns };
 
 		if (mapping_parse(line, &mapping))
 			*vec_push(&process->mappings) = mapping;
+	}
+}
+
+/* The kernel has not told us of mappings that were made before we began to listen. */
+static void list_from_proc(struct process *process)
+{
+	pid_t thread = live_thread_of(process->pid);
+
+	process->listed = true;
+	/* If the thread ends meanwhile, its list stops short, and another thread is asked. */
+	for (int i = 0; thread && i < MAX_LISTINGS; i++) {
+		pid_t asked = thread;
+
+		list_through(process, asked);
+		thread = live_thread_of(process->pid);
+		if (thread == asked)
+			break;
 	}
 }
 

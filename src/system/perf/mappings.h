@@ -24,5 +24,11 @@ void mappings_update(struct mappings *mappings);
 const struct mapping *mapping_at(struct mappings *mappings, pid_t pid, uint64_t address,
 				 uint64_t time_ns);
 
+/* When the process began to run the program that it had at `time_ns`, or 0 if we did not see it. */
+uint64_t mappings_program_start_ns(struct mappings *mappings, pid_t pid, uint64_t time_ns);
+
+/* The last time at which it is known to have run that program, or UINT64_MAX if it still does. */
+uint64_t mappings_program_end_ns(struct mappings *mappings, pid_t pid, uint64_t time_ns);
+
 /* The process that `pid` was forked from while we watched, or 0. */
 pid_t mappings_parent(struct mappings *mappings, pid_t pid);

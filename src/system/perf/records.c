@@ -2,6 +2,7 @@
 
 #include <linux/perf_event.h>
 #include <string.h>
+#include <sys/sysmacros.h>
 
 #include "base/memory.h"
 
@@ -76,6 +77,7 @@ bool record_next(struct record_ring *ring, struct record *record)
 			.start = map->start,
 			.end = map->start + map->length,
 			.offset = map->offset,
+			.device = makedev(map->major, map->minor),
 			.inode = map->inode,
 			.time_ns = record->time_ns,
 			.path = xstrdup(map->path),
@@ -86,12 +88,14 @@ bool record_next(struct record_ring *ring, struct record *record)
 bool mapping_parse(const char *line, struct mapping *mapping)
 {
 	char rights[5] = "";
+	unsigned int major, minor;
 	int path = 0;
 
-	if (sscanf(line, "%lx-%lx %4s %lx %*s %lu %n", &mapping->start, &mapping->end, rights,
-		   &mapping->offset, &mapping->inode, &path) != 5 ||
+	if (sscanf(line, "%lx-%lx %4s %lx %x:%x %lu %n", &mapping->start, &mapping->end, rights,
+		   &mapping->offset, &major, &minor, &mapping->inode, &path) != 7 ||
 	    rights[2] != 'x' || mapping->start >= mapping->end)
 		return false;
+	mapping->device = makedev(major, minor);
 	mapping->path = xasprintf("%.*s", (int)strcspn(line + path, "\n"), line + path);
 	return true;
 }

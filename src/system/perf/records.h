@@ -9,6 +9,7 @@ struct mapping {
 	uint64_t start;
 	uint64_t end;
 	uint64_t offset;
+	uint64_t device;
 	uint64_t inode; /* 0 if it is no file's */
 	uint64_t time_ns;
 	char *path; /* as its process sees it */
@@ -19,7 +20,7 @@ enum record_kind {
 	RECORD_MAPPING,
 	RECORD_EXEC,
 	RECORD_FORK,
-	RECORD_EXIT,
+	RECORD_EXIT, /* of a process's first thread, which the others may outlive */
 };
 
 struct record {

@@ -1,6 +1,7 @@
 /* The names that a JIT compiler lists in /tmp/perf-PID.map. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 
@@ -14,9 +15,18 @@ struct jit_map;
 /* All zeros is an empty one. */
 struct jit_maps {
 	VEC(struct jit_map *) maps;
-	unsigned int generation; /* raising it makes the next look-up read each file's new lines */
+	unsigned int generation; /* raising it makes each file due to be read */
 	size_t held_bytes;
 };
+
+/*
+ * Makes the map of the program that `pid` began at `start_ns` current. Returns whether its file
+ * is due to be read, which is once in each generation.
+ */
+bool jit_maps_select(struct jit_maps *maps, pid_t pid, uint64_t start_ns);
+
+/* Reads that file's new lines. `inherited_root` (see root.h) serves if the process has ended. */
+void jit_maps_refresh(struct jit_maps *maps, pid_t pid, int inherited_root);
 
 /* The name, which `maps` owns, or NULL. */
 const char *jit_function(struct jit_maps *maps, pid_t pid, uint64_t address);

@@ -1,145 +1,159 @@
 #include "system/symbols/user.h"
 
-#include <fcntl.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/text.h"
 #include "model/result.h"
-#include "system/perf/mappings.h"
-#include "system/symbols/binary.h"
+#include "system/host/facts.h"
 #include "system/symbols/jit.h"
+#include "system/symbols/mapped_files.h"
 
-#define MAX_USER_FRAMES 256
-#define MAX_FILES 768 /* each holds a descriptor or two */
-#define MAX_ANCESTORS 16
 #define SHORT_STACK 3
 #define UNNAMED_IN "[in "
 
-struct file {
-	uint64_t inode;
-	char *path;
-	struct binary *binary; /* NULL if it could not be opened */
-};
-
 struct user_symbols {
 	struct mappings *mappings;
+	struct mapped_files files;
 	struct jit_maps jit;
-	VEC(struct file) files;
+	uint32_t walk_limit;
+};
+
+struct frame {
+	uint64_t address; /* within the instruction that the function is at */
+	struct mapping mapping;
+	bool is_signal; /* the code that a signal's handler returns to */
+};
+
+/* The innermost frame comes first. */
+struct frames {
+	size_t depth;
+	uint32_t cut; /* the flag of the limit that ended it, or 0 */
+	struct frame at[MAX_UNWOUND_FRAMES];
 };
 
 int user_symbols_open(struct user_symbols **result)
 {
+	long limit = host_read_number("/proc/sys/kernel/perf_event_max_stack", MAX_FRAMES);
 	struct mappings *mappings;
 	int code = mappings_open(&mappings);
 
-	if (!code) {
-		*result = xcalloc(1, sizeof(**result));
-		(*result)->mappings = mappings;
-	}
-	return code;
+	if (code)
+		return code;
+	*result = xcalloc(1, sizeof(**result));
+	**result = (struct user_symbols){ mappings,
+					  { mappings, FULL_ALLOWANCE },
+					  .walk_limit = limit < MAX_FRAMES ? limit : MAX_FRAMES };
+	return 0;
 }
 
 void user_symbols_close(struct user_symbols *symbols)
 {
 	if (!symbols)
 		return;
-	vec_each(file, &symbols->files) {
-		binary_close(file->binary);
-		free(file->path);
-	}
-	vec_free(&symbols->files);
+	mapped_files_free(&symbols->files);
 	jit_maps_free(&symbols->jit);
 	mappings_close(symbols->mappings);
 	free(symbols);
 }
 
+uint32_t user_symbols_walk_limit(const struct user_symbols *symbols)
+{
+	return symbols->walk_limit;
+}
+
 void user_symbols_update(struct user_symbols *symbols)
 {
 	mappings_update(symbols->mappings);
+	symbols->files.missing.len = 0;
 	symbols->jit.generation++;
 }
 
-/* The target controls the path, so the file is opened only once it proves to be the mapped one. */
-static int open_checked(const char *path, uint64_t inode)
-{
-	AUTO_CLOSE int handle = open(path, O_PATH | O_CLOEXEC);
-	struct stat file;
-
-	if (handle < 0 || fstat(handle, &file) || !S_ISREG(file.st_mode) || file.st_ino != inode)
-		return -1;
-
-	AUTO_FREE char *same = xasprintf("/proc/self/fd/%d", handle);
-
-	return open(same, O_RDONLY | O_CLOEXEC);
-}
-
-/* An exited process has no /proc/PID/root, so try its ancestors', which is usually the same. */
-static int open_mapped(struct user_symbols *self, pid_t pid, const struct mapping *mapping)
-{
-	AUTO_FREE char *mapped =
-		xasprintf("/proc/%d/map_files/%lx-%lx", pid, mapping->start, mapping->end);
-	int fd = open_checked(mapped, mapping->inode);
-
-	for (int i = 0; fd < 0 && pid && i < MAX_ANCESTORS;
-	     i++, pid = mappings_parent(self->mappings, pid)) {
-		AUTO_FREE char *path = xasprintf("/proc/%d/root%s", pid, mapping->path);
-
-		fd = open_checked(path, mapping->inode);
-	}
-	return fd < 0 ? open_checked(mapping->path, mapping->inode) : fd;
-}
-
-static struct binary *binary_of(struct user_symbols *self, pid_t pid, const struct mapping *mapping)
-{
-	if (!mapping || !mapping->inode)
-		return NULL;
-	vec_each(file, &self->files)
-		if (file->inode == mapping->inode && !strcmp(file->path, mapping->path))
-			return file->binary;
-	if (self->files.len >= MAX_FILES)
-		return NULL;
-
-	int fd = open_mapped(self, pid, mapping);
-	struct binary *binary = fd < 0 ? NULL : binary_open(fd, mapping->path);
-
-	*vec_push(&self->files) = (struct file){ mapping->inode, xstrdup(mapping->path), binary };
-	return binary;
-}
-
-/* A return address points past its call, so the byte before it is the one to look up. */
-static size_t unwind(struct user_symbols *self, const struct user_stack *stack, uint64_t *frames)
-{
-	struct frame_registers registers = stack->registers;
-	size_t depth = 0;
-
-	while (depth < MAX_USER_FRAMES) {
-		uint64_t address = (frames[depth++] = registers.at[0]) - 1;
-		const struct mapping *mapping =
-			mapping_at(self->mappings, stack->pid, address, stack->time_ns);
-		struct binary *binary = binary_of(self, stack->pid, mapping);
-
-		if (!binary || !binary_unwind(binary, address - mapping->start + mapping->offset,
-					      stack, &registers))
-			break;
-	}
-	return depth;
-}
-
-/* The caller frees it. Returns NULL for an address that holds no code. */
-static char *name_of(struct user_symbols *self, const struct user_stack *stack, uint64_t address)
+/* Returns NULL for an address that holds no code. Nothing after that can be believed. */
+static struct frame *add_frame(struct user_symbols *self, const struct user_stack *stack,
+			       uint64_t address, struct frames *frames)
 {
 	const struct mapping *mapping =
 		mapping_at(self->mappings, stack->pid, address, stack->time_ns);
-	struct binary *binary = binary_of(self, stack->pid, mapping);
 
 	if (!mapping)
 		return NULL;
+	frames->at[frames->depth] = (struct frame){ address, *mapping };
+	return &frames->at[frames->depth++];
+}
 
-	const char *name =
-		binary ? binary_function(binary, address - mapping->start + mapping->offset)
-		       : jit_function(&self->jit, stack->pid, address);
+static struct binary *binary_of(struct user_symbols *self, const struct user_stack *stack,
+				const struct frame *frame)
+{
+	return mapped_binary(&self->files, stack->pid, &frame->mapping, stack->time_ns);
+}
+
+static uint64_t offset_in_file(const struct frame *frame)
+{
+	return frame->address - frame->mapping.start + frame->mapping.offset;
+}
+
+/* A return address points past its call, so the byte before it is the one to look up. */
+static void walk(struct user_symbols *self, const struct user_stack *stack, struct frames *frames)
+{
+	frames->depth = 0;
+	for (size_t i = 0; i < stack->depth; i++)
+		if (!add_frame(self, stack, stack->frames[i] - 1, frames))
+			break;
+	frames->cut = frames->depth >= self->walk_limit ? STACK_CUT_WALK : 0;
+}
+
+static void unwind(struct user_symbols *self, const struct user_stack *stack, struct frames *frames)
+{
+	struct frame_registers registers = stack->registers;
+	enum unwind_step step = UNWIND_CALLER;
+
+	frames->depth = frames->cut = 0;
+	while (step == UNWIND_CALLER || step == UNWIND_INTERRUPTED) {
+		if (frames->depth == MAX_UNWOUND_FRAMES) {
+			frames->cut = STACK_CUT_UNWINDING;
+			return;
+		}
+
+		struct frame *frame =
+			add_frame(self, stack, registers.at[0] - (step == UNWIND_CALLER), frames);
+		struct binary *binary = frame ? binary_of(self, stack, frame) : NULL;
+
+		if (!binary)
+			return;
+		step = binary_unwind(binary, offset_in_file(frame), stack, &registers);
+		frame->is_signal = step == UNWIND_INTERRUPTED;
+	}
+	/* In execve and exit, a thread has no stack left to copy, which is no fault of the limit.
+	 */
+	if (step == UNWIND_OUT_OF_COPY && stack->size)
+		frames->cut = STACK_CUT_COPY;
+}
+
+static const char *generated_function(struct user_symbols *self, const struct user_stack *stack,
+				      uint64_t address)
+{
+	uint64_t start_ns = mappings_program_start_ns(self->mappings, stack->pid, stack->time_ns);
+
+	if (jit_maps_select(&self->jit, stack->pid, start_ns)) {
+		AUTO_CLOSE int root = mapped_files_inherited_root(&self->files, stack->pid);
+
+		jit_maps_refresh(&self->jit, stack->pid, root);
+	}
+	return jit_function(&self->jit, stack->pid, address);
+}
+
+/* The caller frees it. */
+static char *name_of(struct user_symbols *self, const struct user_stack *stack,
+		     const struct frame *frame)
+{
+	const struct mapping *mapping = &frame->mapping;
+
+	if (frame->is_signal)
+		return xstrdup("[signal]");
+
+	struct binary *binary = binary_of(self, stack, frame);
+	const char *name = binary ? binary_function(binary, offset_in_file(frame))
+				  : generated_function(self, stack, frame->address);
 
 	if (name)
 		return xstrdup(name);
@@ -148,30 +162,38 @@ static char *name_of(struct user_symbols *self, const struct user_stack *stack, 
 	return xstrdup(*mapping->path == '[' ? mapping->path : "[unknown]");
 }
 
-bool user_symbols_print(struct user_symbols *symbols, const struct user_stack *stack, FILE *out)
+static void print_frames(struct user_symbols *self, const struct user_stack *stack,
+			 const struct frames *frames, FILE *out)
 {
-	uint64_t unwound[MAX_USER_FRAMES];
-	size_t depth = stack->bytes ? unwind(symbols, stack, unwound) : 0;
-	const uint64_t *frames = unwound;
-	char *names[MAX_USER_FRAMES];
-	size_t named = 0;
+	AUTO_FREE char *outer = NULL;
 
-	/* A JIT's code has no unwind tables, so frame pointers may get further than DWARF did. */
-	if (depth <= SHORT_STACK && stack->depth > depth) {
-		frames = stack->frames;
-		depth = stack->depth;
-	}
-	/* Without frame pointers the walk runs on into data. Nothing after that can be believed. */
-	while (named < depth && (names[named] = name_of(symbols, stack, frames[named] - 1)))
-		named++;
-	for (size_t i = named; i-- > 0;) {
-		AUTO_FREE char *safe = text_safe(names[i]);
+	if (frames->cut)
+		fputs("[stack cut]" FRAME_END, out);
+	for (size_t i = frames->depth; i-- > 0;) {
+		AUTO_FREE char *name = name_of(self, stack, &frames->at[i]);
+		char *safe = text_safe(name);
 
 		/* A run of frames without names says no more than one does. */
-		if (!i || strncmp(names[i], UNNAMED_IN, strlen(UNNAMED_IN)) ||
-		    strcmp(names[i], names[i - 1]))
+		if (!outer || strncmp(safe, UNNAMED_IN, strlen(UNNAMED_IN)) || strcmp(safe, outer))
 			fprintf(out, "%s" FRAME_END, safe);
-		free(names[i]);
+		free(outer);
+		outer = safe;
 	}
-	return named >= SHORT_STACK;
+}
+
+uint32_t user_symbols_print(struct user_symbols *symbols, const struct user_stack *stack, FILE *out)
+{
+	struct frames unwound, walked, *frames = &unwound;
+
+	unwound.depth = unwound.cut = 0;
+	if (stack->bytes)
+		unwind(symbols, stack, &unwound);
+	/* A JIT's code has no unwind tables, so frame pointers may get further than DWARF did. */
+	if (unwound.depth <= SHORT_STACK) {
+		walk(symbols, stack, &walked);
+		if (!stack->bytes || walked.depth > unwound.depth)
+			frames = &walked;
+	}
+	print_frames(symbols, stack, frames, out);
+	return frames->cut ?: frames->depth < SHORT_STACK ? STACK_SHORT : 0;
 }

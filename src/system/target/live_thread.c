@@ -1,0 +1,36 @@
+#include "system/target/live_thread.h"
+
+#include <dirent.h>
+#include <stdbool.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+
+/* A thread gives up its memory before its root (do_exit), and `exe` goes with the memory. */
+static bool has_memory(pid_t id)
+{
+	AUTO_FREE char *path = xasprintf("/proc/%d/exe", id);
+	char first;
+
+	return readlink(path, &first, 1) > 0;
+}
+
+pid_t live_thread_of(pid_t pid)
+{
+	if (has_memory(pid))
+		return pid;
+
+	AUTO_FREE char *path = xasprintf("/proc/%d/task", pid);
+	DIR *threads = opendir(path);
+	pid_t live = 0;
+
+	if (!threads)
+		return 0;
+	for (struct dirent *entry; !live && (entry = readdir(threads));) {
+		pid_t id = (pid_t)strtol(entry->d_name, NULL, 10);
+
+		live = id && has_memory(id) ? id : 0;
+	}
+	closedir(threads);
+	return live;
+}
