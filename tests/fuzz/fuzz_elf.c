@@ -1,0 +1,34 @@
+/* A program's file: its names and its rules for unwinding, within an allowance that it gives back.
+ */
+#include "support.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "system/symbols/binary.h"
+#include "system/symbols/demangle.h"
+
+#define TABLE_BYTES (32 << 20)
+#define STEP_BYTES 7
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	struct allowance allowance = { TABLE_BYTES, 0, NS_PER_S };
+	const struct user_stack stack = { .bytes = data, .base = 0x1000, .size = size };
+	int fd = memfd_create("input", MFD_CLOEXEC);
+
+	require(write(fd, data, size) == (ssize_t)size);
+
+	struct binary *binary = binary_open(fd, &(struct origin){ "input", -1 }, &allowance);
+
+	for (size_t offset = 0; binary && offset < size; offset += STEP_BYTES) {
+		struct frame_registers registers = { { offset, stack.base, stack.base + 64 } };
+		const char *name = binary_function(binary, offset);
+
+		require(!name || (*name && strlen(name) < MAX_NAME_BYTES));
+		binary_unwind(binary, offset, &stack, &registers);
+	}
+	binary_close(binary);
+	require(allowance.table_bytes == TABLE_BYTES);
+	return 0;
+}
