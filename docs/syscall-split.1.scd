@@ -179,6 +179,8 @@ io_uring serves are not system calls, and do not show.
 
 *--unwind* _WAY_
 	The default, fp, needs frame pointers. dwarf is for programs without them.
+	fp follows up to 127 frames, and dwarf up to 256 within 32 KiB of stack. A
+	stack that reaches a limit starts with the frame [stack cut].
 
 *--wait*
 	Add the stacks of time off the CPU.
