@@ -3,6 +3,8 @@
 
 #include "check/stat.h"
 #include "cli/command.h"
+#include "cli/status.h"
+#include "system/target/target.h"
 
 static int compare(const struct options *options, struct sheet *sheet, struct error *err)
 {
@@ -17,6 +19,28 @@ static int compare(const struct options *options, struct sheet *sheet, struct er
 			"Watching %u periods: untraced under perf stat, and traced, in turn.\n",
 			2 * repeats);
 	return stat_compare(&options->request, options->duration_ns, repeats, sheet, err);
+}
+
+/* perf runs first, and its complaint about a wrong target would hide the cause. */
+static int run_stat(const struct options *options)
+{
+	const struct target_spec *spec = &options->request.target;
+	struct target target;
+	struct error err;
+	int code;
+
+	if (spec->kind == TARGET_COMMAND) {
+		code = command_check(spec->command[0], &err);
+		if (code)
+			return complain(code == -ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN,
+					&err);
+	} else {
+		code = target_open(&target, spec, &err);
+		target_close(&target);
+		if (code)
+			return complain(STATUS_FAILED, &err);
+	}
+	return publish_filled_sheet(options, compare);
 }
 
 static int check_request(struct options *options, struct error *err)
@@ -52,5 +76,5 @@ const struct command stat_command = {
 		"Example:\n  sudo syscall-split stat -r 3 -- find /usr -name nothing\n\n" TRACING_STATUS_HELP,
 	.groups = GROUPS(&process_options, &tracing_options, &stat_options, &engine_options,
 			 &sheet_output_options, &general_options),
-	.fill = compare,
+	.run = run_stat,
 };

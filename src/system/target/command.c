@@ -37,6 +37,22 @@ static char *find_program(const char *name)
 	return xstrdup(name);
 }
 
+static int explain_failed_exec(const char *name, int code, struct error *err)
+{
+	if (code == -ENOENT && !strchr(name, '/'))
+		return fail(err, code, "%s: command not found", name);
+	return fail_errno(err, code, "cannot run %s", name);
+}
+
+int command_check(const char *name, struct error *err)
+{
+	AUTO_FREE char *path = find_program(name);
+
+	if (!strchr(path, '/'))
+		return explain_failed_exec(name, -ENOENT, err);
+	return access(path, X_OK) ? explain_failed_exec(name, -errno, err) : 0;
+}
+
 static _Noreturn void run_child(int socket, char *const *argv)
 {
 	int withheld = privileges_withhold();
@@ -88,9 +104,7 @@ int command_release(struct launched *command, struct error *err)
 	if (recv(socket, &code, sizeof(code), MSG_WAITALL) != sizeof(code))
 		return 0;
 	command_status(command, true);
-	if (code == ENOENT && !strchr(command->name, '/'))
-		return fail(err, -code, "%s: command not found", command->name);
-	return fail_errno(err, -code, "cannot run %s", command->name);
+	return explain_failed_exec(command->name, -code, err);
 }
 
 void command_signal(const struct launched *command, int signal)

@@ -13,6 +13,9 @@ struct launched {
 	int status; /* as a shell gives it; -1 until the child has been waited for */
 };
 
+/* Whether there is such a program to run, for a command that another will launch. */
+int command_check(const char *name, struct error *err);
+
 /* Forks a child that waits. It makes no call between its release and its one execve. */
 int command_fork(struct launched *command, char *const *argv, struct error *err);
 
