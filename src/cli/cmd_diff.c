@@ -9,6 +9,7 @@
 
 #define USUAL_LINES 40
 #define NAMED_CALL "call:"
+#define WHOLE_SHARE 0.99
 #define LEAST_UNITS 1e-6
 #define MOST_UNITS 1e18
 
@@ -24,8 +25,13 @@ static void results_free(result_list *results)
 static void pass_on_notes(struct sheet *sheet, const char *which, const struct result *result)
 {
 	AUTO_FREE char *prefix = xasprintf("In the %s run: ", which);
+	double shown = result_as_run(result).cpu_ns / result->cpu_ns[CPU_SYSCALLS];
 
 	report_pass_on_notes(sheet, prefix, result);
+	/* A result does not say which calls -e chose, but its total holds the others too. */
+	if (shown < WHOLE_SHARE)
+		sheet_note(sheet, "%ssome calls have no rows, as under -e, and are not compared.",
+			   prefix);
 	if (result->lost)
 		sheet_note(sheet, "The %s run lost %llu events.", which,
 			   (unsigned long long)result->lost);

@@ -172,3 +172,13 @@ def test_a_gate_does_not_judge_nothing(
 def test_a_report_never_takes_the_place_of_its_result(host: Machine, words: str) -> None:
     script = f"cp {BY_FILE} a; cp a b; ln -s b link.json; trap 'cmp a b' 0; syscall-split {words}"
     assert "-o would destroy the result b" in refusal(host, script, 2)
+
+
+def test_diff_says_which_side_left_calls_out(tracing_host: Machine) -> None:
+    outcome = tracing_host.run("""
+        syscall-split -o old.json -- scenario mixed
+        syscall-split -o new.json -e getuid -- scenario mixed
+        syscall-split diff old.json new.json --format json
+    """)
+    notes = [note for note in json.loads(outcome.stdout)["notes"] if "under -e" in note]
+    assert [note.split(":")[0] for note in notes] == ["In the new run"]
