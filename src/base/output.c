@@ -18,6 +18,7 @@ struct output {
 	char *name;
 	char *path;    /* of the file that is replaced, which is not a link; otherwise NULL */
 	int fd;	       /* -1 for a file that is replaced */
+	int spare_fd;  /* given up for each write, in case the work has taken all the others */
 	bool rewrite;  /* `fd` is a regular file, which each write fills anew */
 	bool appended; /* output_append() has written to it */
 	bool is_public;
@@ -27,7 +28,9 @@ static struct output *output_new(const char *name, int fd, bool rewrite)
 {
 	struct output *output = xcalloc(1, sizeof(*output));
 
-	*output = (struct output){ .name = xstrdup(name), .fd = fd, .rewrite = rewrite };
+	*output = (struct output){
+		.name = xstrdup(name), .fd = fd, .spare_fd = -1, .rewrite = rewrite
+	};
 	return output;
 }
 
@@ -48,6 +51,11 @@ static int create_beside(const char *path, char **temporary)
 	return fd < 0 ? -errno : fd;
 }
 
+static void take_spare(struct output *output)
+{
+	output->spare_fd = open("/", O_PATH | O_CLOEXEC);
+}
+
 static int open_replaced(struct output **output, const char *name, const char *path,
 			 struct error *err)
 {
@@ -56,15 +64,17 @@ static int open_replaced(struct output **output, const char *name, const char *p
 	if (faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) && errno != ENOENT)
 		return fail_errno(err, -errno, "cannot write %s", name);
 
-	AUTO_CLOSE int fd = create_beside(path, &temporary);
+	int fd = create_beside(path, &temporary);
 
 	if (fd == -ENOENT)
 		return fail(err, fd, "cannot write %s: its folder does not exist", name);
 	if (fd < 0)
 		return fail_errno(err, fd, "cannot create a file in the folder of %s", name);
+	close(fd);
 	unlink(temporary);
 	*output = output_new(name, -1, false);
 	(*output)->path = xstrdup(path);
+	take_spare(*output);
 	return 0;
 }
 
@@ -274,12 +284,13 @@ int output_write(struct output *output, const char *data, size_t size, struct er
 {
 	int code;
 
-	if (output->fd < 0)
+	if (output->fd < 0) {
+		release_fd(&output->spare_fd);
 		code = write_file(output, data, size);
-	else if (output->rewrite)
-		code = rewrite(output->fd, data, size);
-	else
-		code = write_all(output->fd, data, size);
+		take_spare(output);
+	} else {
+		code = (output->rewrite ? rewrite : write_all)(output->fd, data, size);
+	}
 	return code ? fail_errno(err, code, "cannot write %s", output->name) : 0;
 }
 
@@ -296,6 +307,7 @@ int output_append(struct output *output, const char *data, size_t size, struct e
 		return code;
 	output->appended = true;
 	output->rewrite = false;
+	release_fd(&output->spare_fd);
 	if (output->fd < 0)
 		output->fd = open(output->path, O_WRONLY | O_APPEND | O_NOFOLLOW | O_CLOEXEC);
 	return output->fd < 0 ? fail_errno(err, -errno, "cannot write %s", output->name) : 0;
@@ -311,6 +323,7 @@ void output_close(struct output *output)
 	if (!output)
 		return;
 	release_fd(&output->fd);
+	release_fd(&output->spare_fd);
 	free(output->name);
 	free(output->path);
 	free(output);

@@ -229,6 +229,9 @@ void capture_result(struct capture *capture, bool last, struct result *result)
 	notes_add_all(&evidence.notes, &tracer->notes);
 	vec_each(open, &capture->sources)
 		open->source->drain(tracer, open->state, &evidence);
+	/* Each of the target's programs and each late probe has taken some since the start. */
+	if (descriptors_require(SPARE_DESCRIPTORS / 2, &(struct error){ 0 }))
+		note_add(&evidence.notes, NOTE_OUT_OF_DESCRIPTORS, NULL, 0);
 	evidence.only_calls = text_list_copy(&tracer->request->only_calls);
 	machine_copy(&evidence.machine, &capture->machine);
 	analyse(&evidence, result);

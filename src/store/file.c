@@ -51,24 +51,22 @@ int file_read(const char *path, struct file_text *file, struct error *err)
 {
 	const char *name = file_name(path);
 	/* /dev/stdin cannot be opened if it is a socket, or another user's pipe. */
-	AUTO_CLOSE int fd = strcmp(path, "-") ? open(path, O_RDONLY | O_NOCTTY | O_CLOEXEC)
-					      : fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
+	int fd = strcmp(path, "-") ? open(path, O_RDONLY | O_NOCTTY | O_CLOEXEC)
+				   : fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
+	gzFile stream = gzdopen(fd, "r");
 	struct stat facts;
+	int code;
 
 	*file = (struct file_text){ 0 };
-	if (fd < 0 || fstat(fd, &facts))
-		return fail_errno(err, -errno, "cannot read %s", name);
-	if ((size_t)facts.st_size > MAX_BYTES)
-		return too_large(name, err);
-
-	gzFile stream = gzdopen(fd, "r");
-
-	if (!stream)
-		return fail_errno(err, -ENOMEM, "cannot read %s", name);
-	fd = -1; /* the stream closes it */
-
-	int code = read_stream(stream, name, file, err);
-
-	gzclose(stream);
+	if (!stream || fstat(fd, &facts))
+		code = fail_errno(err, -errno, "cannot read %s", name);
+	else if ((size_t)facts.st_size > MAX_BYTES)
+		code = too_large(name, err);
+	else
+		code = read_stream(stream, name, file, err);
+	if (stream)
+		gzclose(stream); /* it closes the descriptor */
+	else
+		release_fd(&fd);
 	return code;
 }

@@ -70,6 +70,18 @@ def test_a_missing_target(machine: Machine, option: str) -> None:
 
 
 @pytest.mark.parametrize(
+    ("target", "status", "cause"),
+    [
+        (f"-d 1 -p {NO_SUCH_PID}", FAILURE, "no such process"),
+        ("-- no-such-program", 127, "command not found"),
+        ("-- /etc/passwd", 126, "Permission denied"),
+    ],
+)
+def test_stat_names_a_wrong_target(host: Machine, target: str, status: int, cause: str) -> None:
+    assert cause in error_line(host.run(f"syscall-split stat {target}"), status)
+
+
+@pytest.mark.parametrize(
     "without",
     ["--reuid 65534 --regid 65534 --clear-groups", "--bounding-set -all --inh-caps -all"],
     ids=["a user", "root without capabilities"],
@@ -119,3 +131,18 @@ def test_a_low_hard_limit_on_files_is_named_or_does_no_harm(tracing_host: Machin
     data = Result.parse(outcome.stdout).data
     assert data["machine"]["cpu"] != "unknown"
     assert [note for note in data["notes"] if "need" in note or "could not" in note] == []
+
+
+def test_running_out_of_files_later_gets_a_note_and_a_report(host_tracer: Tracer) -> None:
+    """The limit falls to the lowest free descriptor, so nothing more can be opened."""
+    run = host_tracer.run(
+        f"{SAVE_JSON} -p $target",
+        before="hold mixed",
+        meanwhile="""
+            tool=$(cat tool.pid); free=0
+            while [ -L /proc/$tool/fd/$free ]; do free=$((free + 1)); done
+            prlimit --pid $tool --nofile=$free; release
+        """,
+    )
+    assert succeeded(run).result.calls("getuid") == 300
+    assert any("limit on open files" in note for note in run.result.data["notes"])
