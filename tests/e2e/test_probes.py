@@ -19,6 +19,7 @@ def notes(run: Run) -> str:
 
 
 @pytest.mark.engine("probe")
+@pytest.mark.exact
 def test_a_single_read_and_write_are_split(tracer: Tracer) -> None:
     run = succeeded(tracer.run(f"{SAVE_JSON} -- dd if=/dev/zero of=file bs=1M count=1"))
     assert run.result.data["probe_type"] == tracer.probe_type
@@ -34,6 +35,7 @@ def test_a_single_read_and_write_are_split(tracer: Tracer) -> None:
 
 
 @pytest.mark.engine("probe")
+@pytest.mark.exact
 @pytest.mark.one_probe_type
 def test_an_uncommon_method_is_probed_once_it_is_seen(tracer: Tracer) -> None:
     # /dev/full has a method of its own for writing. The pause is time for the probe to go on.

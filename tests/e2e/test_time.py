@@ -39,6 +39,7 @@ def test_a_commands_sleep_is_wait_not_cpu(tracer: Tracer, reading: Result) -> No
     check_sleeps(reading, tracer.scaled(READING_MS))
 
 
+@pytest.mark.exact
 @pytest.mark.one_probe_type
 def test_a_running_targets_sleep_is_wait_not_cpu(computing: Result) -> None:
     check_sleeps(computing, COMPUTING_MS)
@@ -77,6 +78,7 @@ def test_a_costly_read_is_op_and_names_its_functions(tracer: Tracer) -> None:
     assert result.data["cpu_ns"]["syscalls"] > 5 * result.data["cpu_ns"]["user"]
 
 
+@pytest.mark.exact
 @pytest.mark.one_probe_type
 def test_computing_is_user_time(computing: Result) -> None:
     cpu_ns = computing.data["cpu_ns"]
