@@ -86,6 +86,7 @@ static __always_inline __u64 method_of(struct file *file, void *context)
 
 static __noinline int enter_vfs(struct call *call, struct file *file, void *context)
 {
+	__u64 now = stamp_ns(call);
 	__u64 method = method_of(file, context);
 	bool probed = bpf_map_lookup_elem(&probed_methods, &method) || !method;
 	struct layers *layers = &call->layers;
@@ -93,8 +94,10 @@ static __noinline int enter_vfs(struct call *call, struct file *file, void *cont
 	if (!probed)
 		status.wanted_methods[(method >> 4) % WANTED_METHODS] = method;
 
-	__u64 now = stamp_ns(call);
+	/* What those look-ups cost depends on the file, so no calibration can know it. */
+	__u64 looked_ns = stamp_ns(call) - now;
 
+	call->skipped_ns += looked_ns;
 	if (layers->depth++ == 0) {
 		layers->vfs_ns -= now;
 		layers->method = probed ? METHOD_PROBED : METHOD_UNPROBED;

@@ -159,27 +159,26 @@ void derive_calibration(const struct null_timings *null, struct calibration *cal
 
 void derive_probe_costs(const struct probe_timings *timings, struct probe_costs *costs)
 {
-	const struct probe_stage *bare = &timings->bare, *vfs = &timings->vfs;
-	const struct probe_stage *all = &timings->method;
-	double vfs_pair_ns = vfs->step_ns - bare->step_ns;
+	const struct probe_stage *bare = &timings->bare, *all = &timings->last;
+	double vfs_pair_ns = all->barred_ns - bare->barred_ns;
+	double method_pair_ns = all->step_ns - bare->step_ns - vfs_pair_ns;
 	/* With no method to show how a pair's cost divides, half is the least wrong. */
 	double inside_ns = timings->has_method ? all->op_ns : vfs_pair_ns / 2;
 
 	*costs = (struct probe_costs){
 		.stopwatch_ns =
-			timings->tracepoint_stopwatch_ns ?: vfs->refused_ns - bare->refused_ns,
+			timings->tracepoint_stopwatch_ns ?: all->refused_ns - bare->refused_ns,
 		.inside_ns = inside_ns,
 		.vfs_outside_ns = vfs_pair_ns - inside_ns,
-		.method_outside_ns =
-			timings->has_method ? all->step_ns - vfs->step_ns - inside_ns : 0,
+		.method_outside_ns = timings->has_method ? method_pair_ns - inside_ns : 0,
 		.dispatcher_ns = bare->unassigned_ns < 0 ? 0 : bare->unassigned_ns,
 		.added_ns = fmax(0, all->refused_call_ns - bare->refused_call_ns),
 		.timing_ns = fmax(0, all->timed_call_ns - all->call_ns -
 					     (bare->timed_call_ns - bare->call_ns)),
 	};
-	/* A bad descriptor meets the same probes in the last two stages, so any change is drift. */
-	costs->error = fabs(all->refused_ns - vfs->refused_ns) /
-		       fmax(1, vfs->refused_ns + timings->tracepoint_stopwatch_ns);
+	/* A bad descriptor meets the same probes in both stages, so any change is drift. */
+	costs->error = fabs(all->refused_ns - timings->first.refused_ns) /
+		       fmax(1, timings->first.refused_ns + timings->tracepoint_stopwatch_ns);
 	/* Where noise has made a cost negative, none of them is known to better than its size. */
 	double *parts[] = { &costs->stopwatch_ns, &costs->inside_ns, &costs->vfs_outside_ns,
 			    &costs->method_outside_ns };

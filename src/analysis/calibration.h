@@ -45,10 +45,11 @@ void derive_calibration(const struct null_timings *null, struct calibration *cal
  */
 double sample_cost_ns(const double *sorted_ns, size_t count, size_t samples);
 
-/* Reads, with some layers' probes attached. Times are per call. */
+/* Reads, with or without probes. Times are per call. */
 struct probe_stage {
 	double refused_ns;	/* between the clock readings, for a bad descriptor */
-	double step_ns;		/* what /dev/null adds to that */
+	double barred_ns;	/* what a write-only file adds to that: vfs_read, and no method */
+	double step_ns;		/* what /dev/null adds to it */
 	double op_ns;		/* between the stamps of its method, which does nothing */
 	double unassigned_ns;	/* between the clock readings, for a number without a call */
 	double refused_call_ns; /* the whole call, only counted */
@@ -59,8 +60,8 @@ struct probe_stage {
 
 struct probe_timings {
 	struct probe_stage bare;
-	struct probe_stage vfs;	   /* with the dispatcher and vfs_read probed */
-	struct probe_stage method; /* and the method too, if `has_method`; else the same */
+	struct probe_stage first; /* with the probes that these reads pass */
+	struct probe_stage last;  /* with all others too */
 	bool has_method;
 	double tracepoint_stopwatch_ns; /* if the clock starts at sys_enter, its cost; else 0 */
 };

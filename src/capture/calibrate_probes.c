@@ -37,13 +37,15 @@ double empty_read_ns(void)
 				   BATCH, NS_PER_MS);
 }
 
-static void time_calls(struct sums *sums, int null_fd, struct probe_stage *stage)
+static void time_calls(struct sums *sums, int null_fd, int write_only_fd, struct probe_stage *stage)
 {
 	char byte;
 	const struct raw_call refused = { SYS_read, { -1, (long)&byte, 1 } };
+	const struct raw_call barred = { SYS_read, { write_only_fd, (long)&byte, 1 } };
 	const struct raw_call empty = { SYS_read, { null_fd, (long)&byte, 1 } };
 	const struct raw_call unassigned = { .nr = processor.unassigned_call };
-	double refused_ns[ROUNDS], step_ns[ROUNDS], op_ns[ROUNDS], unassigned_ns[ROUNDS];
+	double refused_ns[ROUNDS], barred_ns[ROUNDS], step_ns[ROUNDS], op_ns[ROUNDS];
+	double unassigned_ns[ROUNDS];
 	bool filtered = host_filters_us(); /* a filter may kill us for a number that it lacks */
 
 	stage->refused_call_ns = undisturbed_call_ns(&refused, BATCH, NS_PER_MS);
@@ -53,6 +55,7 @@ static void time_calls(struct sums *sums, int null_fd, struct probe_stage *stage
 	time_round(sums, &refused);
 	for (int round = 0; round < ROUNDS; round++) {
 		refused_ns[round] = mean_ns(time_round(sums, &refused));
+		barred_ns[round] = mean_ns(time_round(sums, &barred)) - refused_ns[round];
 
 		struct tally tally = time_round(sums, &empty);
 
@@ -64,6 +67,7 @@ static void time_calls(struct sums *sums, int null_fd, struct probe_stage *stage
 	stage->timed_call_ns = undisturbed_call_ns(&empty, BATCH, NS_PER_MS);
 	sums_time_every_call(sums, false);
 	stage->refused_ns = median(refused_ns, ROUNDS);
+	stage->barred_ns = median(barred_ns, ROUNDS);
 	stage->step_ns = median(step_ns, ROUNDS);
 	stage->op_ns = median(op_ns, ROUNDS);
 	stage->unassigned_ns = filtered ? NAN : median(unassigned_ns, ROUNDS);
@@ -72,9 +76,10 @@ static void time_calls(struct sums *sums, int null_fd, struct probe_stage *stage
 int time_probe_stage(struct sums *sums, struct probe_stage *stage, struct error *err)
 {
 	AUTO_CLOSE int null_fd = open("/dev/null", O_RDONLY | O_CLOEXEC);
+	AUTO_CLOSE int write_only_fd = open("/dev/null", O_WRONLY | O_CLOEXEC);
 	cpu_set_t affinity;
 
-	if (null_fd < 0)
+	if (null_fd < 0 || write_only_fd < 0)
 		return fail_errno(err, -errno, "cannot open /dev/null");
 
 	int code = loader_count_self(sums->loader, true, err);
@@ -82,7 +87,7 @@ int time_probe_stage(struct sums *sums, struct probe_stage *stage, struct error 
 	if (code)
 		return code;
 	timing_pin(&affinity);
-	time_calls(sums, null_fd, stage);
+	time_calls(sums, null_fd, write_only_fd, stage);
 	timing_unpin(&affinity);
 	return loader_count_self(sums->loader, false, err);
 }

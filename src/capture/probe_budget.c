@@ -8,10 +8,10 @@
 #define GLANCE_NS (10 * NS_PER_MS)
 #define REMOVAL_SHARE 0.02 /* of one CPU, for taking off the probes that cost less than that */
 
-static void begin_period(struct probe_budget *self)
+void probe_budget_begin_period(struct probe_budget *budget)
 {
-	self->period_start_ns = monotonic_ns();
-	self->hits_before_period = probe_links_hits(self->links);
+	budget->period_start_ns = monotonic_ns();
+	budget->hits_before_period = probe_links_hits(budget->links);
 }
 
 static double period_cost_ns(const struct probe_budget *self)
@@ -30,7 +30,7 @@ bool probe_budget_is_spent(struct probe_budget *budget)
 	if (period_cost_ns(budget) > PROBE_BUDGET_SHARE * fmax(elapsed_ns, PERIOD_NS))
 		return true;
 	if (elapsed_ns >= PERIOD_NS)
-		begin_period(budget);
+		probe_budget_begin_period(budget);
 	return false;
 }
 
@@ -43,7 +43,7 @@ bool probe_budget_finds_busy(struct probe_budget *budget)
 {
 	if (!budget->applies)
 		return false;
-	begin_period(budget);
+	probe_budget_begin_period(budget);
 	for (uint64_t waited_ns = GLANCE_NS; waited_ns <= PERIOD_NS; waited_ns += GLANCE_NS) {
 		stand_aside();
 		if (probe_budget_is_spent(budget))
@@ -58,7 +58,7 @@ bool probe_budget_finds_busy(struct probe_budget *budget)
 static void rest(struct probe_budget *self, uint64_t until_ns)
 {
 	while (!self->closing && monotonic_ns() < until_ns) {
-		begin_period(self);
+		probe_budget_begin_period(self);
 		stand_aside();
 		if (period_cost_ns(self) > REMOVAL_SHARE * GLANCE_NS)
 			return;

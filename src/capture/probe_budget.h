@@ -37,3 +37,6 @@ bool probe_budget_enforce(struct probe_budget *budget);
 
 /* Takes off all that are left, and waits for that. */
 void probe_budget_close(struct probe_budget *budget);
+
+/* The hits so far count no longer. */
+void probe_budget_begin_period(struct probe_budget *budget);

@@ -123,26 +123,8 @@ static int probe_vfs(struct probes *self, const struct call_facts *family)
 }
 
 /*
- * The probe on vfs_read looks the file's method up, and takes longer when it finds it. It has to
- * find it in this stage too, or the difference would be put down to the method's own probes.
- */
-static int time_vfs_stage(struct probes *self, struct probe_stage *stage, struct error *err)
-{
-	const struct kernel_symbols *symbols = self->tracer->symbols;
-	size_t symbol = kernel_symbol_named(symbols, EMPTY_METHOD);
-	uint64_t address = symbol == NO_SYMBOL ? 0 : kernel_symbol_address(symbols, symbol);
-
-	probe_links_list_method(&self->links, address, true);
-
-	int code = time_probe_stage(&self->tracer->sums, stage, err);
-
-	probe_links_list_method(&self->links, address, false);
-	return code;
-}
-
-/*
- * Each layer's probes go on in turn, and a read of /dev/null shows what they add. A layer whose
- * cost that cannot show is left without probes.
+ * Attaches the probes that a read of /dev/null passes, and times that read. A layer whose cost it
+ * cannot show is left without probes.
  */
 static int attach_and_time(struct probes *self, struct probe_timings *timings, struct error *err)
 {
@@ -165,18 +147,13 @@ static int attach_and_time(struct probes *self, struct probe_timings *timings, s
 	if (probe_budget_finds_busy(&self->budget))
 		return too_busy(self, err);
 
-	int code = time_vfs_stage(self, &timings->vfs, err);
+	timings->has_method = !vfs_code && !probe(self, PROBE_METHOD, EMPTY_METHOD, NULL);
 
-	if (code)
-		return code;
+	int code = time_probe_stage(&self->tracer->sums, &timings->first, err);
+
+	timings->last = timings->first;
 	/* With kernel.ftrace_enabled=0, say, a kprobe attaches and then does nothing. */
-	if (!timings->vfs.fired)
-		return fail(err, -EIO, "they attach, but never fire");
-	timings->method = timings->vfs;
-	if (vfs_code || probe(self, PROBE_METHOD, EMPTY_METHOD, NULL))
-		return 0;
-	timings->has_method = true;
-	return time_probe_stage(&self->tracer->sums, &timings->method, err);
+	return code || timings->first.fired ? code : fail(err, -EIO, "they attach, but never fire");
 }
 
 static bool shows_a_family(const struct trace_request *request)
@@ -187,7 +164,7 @@ static bool shows_a_family(const struct trace_request *request)
 	return !request->only_calls.len;
 }
 
-static int attach_the_rest(struct probes *self, struct error *err)
+static int attach_the_rest(struct probes *self, struct probe_timings *timings, struct error *err)
 {
 	if (probe_budget_finds_busy(&self->budget))
 		return too_busy(self, err);
@@ -201,9 +178,14 @@ static int attach_the_rest(struct probes *self, struct error *err)
 			return too_busy(self, err);
 		probe(self, PROBE_METHOD, common_methods[i], NULL);
 	}
-	/* Forget the methods that our own reads have asked to have probed. */
+
+	/* The kernel finds a kprobe in a small hash table, so each new one can slow the others. */
+	int code = time_probe_stage(&self->tracer->sums, &timings->last, err);
+
+	/* Forget our own reads, and the methods that they have asked to have probed. */
+	probe_budget_begin_period(&self->budget);
 	memset(self->tracer->loader.status->wanted_methods, 0, WANTED_METHODS * sizeof(__u64));
-	return 0;
+	return code;
 }
 
 static int try_type(struct probes *self, enum probe_type type, struct probe_costs *costs,
@@ -223,7 +205,8 @@ static int try_type(struct probes *self, enum probe_type type, struct probe_cost
 			(costs->added_ns + costs->file_added_ns) / (timings.has_method ? 4 : 2);
 		self->probes_methods = timings.has_method && !self->tracer->request->trial &&
 				       shows_a_family(self->tracer->request);
-		code = attach_the_rest(self, err);
+		code = attach_the_rest(self, &timings, err);
+		derive_probe_costs(&timings, costs);
 	}
 	if (code) {
 		probe_links_drop_all(&self->links);

@@ -37,8 +37,8 @@ class Engine:
 
 # With this many calls the standard error of `dispatch` is 4 ns, and a mismatch takes over 21.
 SAMPLE = Engine("sample", "--engine sample --calls 1500000", 0.10, 30)
-FENTRY = Engine("fentry", "--probe-type fentry --calls 5000", 0.10, 30)
-KPROBE = Engine("kprobe", "--probe-type kprobe --calls 5000", 0.10, 30)
+FENTRY = Engine("fentry", "--probe-type fentry --calls 5000", 0.10, 10)
+KPROBE = Engine("kprobe", "--probe-type kprobe --calls 5000", 0.10, 10)
 
 ENGINES = [SAMPLE, FENTRY, KPROBE]
 

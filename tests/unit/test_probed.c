@@ -94,9 +94,9 @@ static void other_calls_are_op_from_their_stub_on(void **state UNUSED)
 static void each_stage_shows_the_cost_of_its_probes(void **state UNUSED)
 {
 	const struct probe_timings timings = {
-		.bare = { .refused_ns = 90, .step_ns = 280, .unassigned_ns = 25 },
-		.vfs = { .refused_ns = 390, .step_ns = 580 },
-		.method = { .refused_ns = 390, .step_ns = 830, .op_ns = 100 },
+		.bare = { .refused_ns = 90, .barred_ns = 40, .step_ns = 280, .unassigned_ns = 25 },
+		.first = { .refused_ns = 390, .barred_ns = 330, .step_ns = 820, .op_ns = 100 },
+		.last = { .refused_ns = 390, .barred_ns = 340, .step_ns = 830, .op_ns = 100 },
 		.has_method = true,
 	};
 	struct probe_costs costs;
@@ -107,7 +107,7 @@ static void each_stage_shows_the_cost_of_its_probes(void **state UNUSED)
 
 static void drift_between_stages_is_an_error_of_the_costs(void **state UNUSED)
 {
-	const struct probe_timings timings = { .vfs.refused_ns = 400, .method.refused_ns = 500 };
+	const struct probe_timings timings = { .first.refused_ns = 400, .last.refused_ns = 500 };
 	struct probe_costs costs;
 
 	derive_probe_costs(&timings, &costs);
@@ -117,8 +117,8 @@ static void drift_between_stages_is_an_error_of_the_costs(void **state UNUSED)
 static void without_a_dispatcher_the_tracepoints_stopwatch_cost_holds(void **state UNUSED)
 {
 	const struct probe_timings timings = { .bare.refused_ns = 101,
-					       .vfs.refused_ns = 100,
-					       .method.refused_ns = 120,
+					       .first.refused_ns = 100,
+					       .last.refused_ns = 120,
 					       .tracepoint_stopwatch_ns = 300 };
 	struct probe_costs costs;
 
@@ -130,8 +130,8 @@ static void without_a_dispatcher_the_tracepoints_stopwatch_cost_holds(void **sta
 static void noise_never_makes_a_cost_negative(void **state UNUSED)
 {
 	const struct probe_timings timings = { .bare.step_ns = 900,
-					       .vfs.step_ns = 500,
-					       .method = { .step_ns = 400, .op_ns = 100 },
+					       .bare.barred_ns = 400,
+					       .last = { .step_ns = 400, .op_ns = 100 },
 					       .has_method = true };
 	struct probe_costs costs;
 

@@ -169,14 +169,6 @@ static void detach_last(struct probe_links *links)
 	release_fd(&probe->fd);
 }
 
-int probe_links_list_method(struct probe_links *links, uint64_t address, bool listed)
-{
-	int fd = bpf_map__fd(links->loader->skeleton->maps.probed_methods);
-
-	return listed ? bpf_map_update_elem(fd, &address, &(uint8_t){ 1 }, BPF_ANY)
-		      : bpf_map_delete_elem(fd, &address);
-}
-
 int probe_links_add(struct probe_links *links, enum probe_type type,
 		    const struct probe_point *point)
 {
@@ -195,7 +187,9 @@ int probe_links_add(struct probe_links *links, enum probe_type type,
 
 	code = code ?: attach(links, point, programs.entry, false);
 	if (!code && point->site == PROBE_METHOD)
-		code = probe_links_list_method(links, point->address, true);
+		code = bpf_map_update_elem(
+			bpf_map__fd(links->loader->skeleton->maps.probed_methods), &point->address,
+			&(uint8_t){ 1 }, BPF_ANY);
 	while (code && links->probes.len > before)
 		detach_last(links);
 	links->functions += !code;

@@ -36,9 +36,6 @@ int probe_type_refusal(enum probe_type type);
 int probe_links_add(struct probe_links *links, enum probe_type type,
 		    const struct probe_point *point);
 
-/* Tells the probes whether a method has probes of its own, as probe_links_add() does. */
-int probe_links_list_method(struct probe_links *links, uint64_t address, bool listed);
-
 /* How often they have fired, for the target or anybody else. 0 unless the programs count that. */
 uint64_t probe_links_hits(const struct probe_links *links);
 
