@@ -6,6 +6,10 @@
 #include "analysis/flame.h"
 #include "model/request.h"
 
+/* With less CPU time than this between switches, our program on them can be 1% of it. */
+#define BRIEF_TURN_NS 50000
+#define MANY_SWITCHES 1000
+
 struct analysis {
 	const struct evidence *evidence;
 	struct result *result;
@@ -157,6 +161,9 @@ void analyse(const struct evidence *evidence, struct result *result)
 
 	*budget = draw_budget(evidence, &self.samples.target, &traced);
 	budget->tracer_ns += windows_ns;
+	self.context.preemptions = evidence->switches;
+	vec_each(tally, &evidence->tallies)
+		self.context.preemptions = fmax(0, self.context.preemptions - tally->waits);
 	result->tracer_ns_per_call = calls ? budget->tracer_ns / calls : NAN;
 	for (size_t i = 0; i < evidence->tallies.len; i++)
 		add_row(&self, (self.estimates.at ?: evidence->tallies.at) + i,
@@ -175,6 +182,9 @@ void analyse(const struct evidence *evidence, struct result *result)
 			 NULL, 0);
 	if (evidence->calibration.implausible)
 		note_add(&result->notes, NOTE_IMPLAUSIBLE_CALIBRATION, NULL, 0);
+	if (evidence->calibration.switches.added_ns == 0 &&
+	    evidence->switches > fmax(MANY_SWITCHES, evidence->on_cpu_ns / BRIEF_TURN_NS))
+		note_add(&result->notes, NOTE_SWITCHES_UNTIMED, NULL, 0);
 	if (evidence->seccomp)
 		note_add(&result->notes, NOTE_SECCOMP, NULL, 0);
 	advise(result);

@@ -1,6 +1,7 @@
 #include "analysis/cpu.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "analysis/stats.h"
 
@@ -22,10 +23,16 @@ void split_cpu_time(const struct context *context, double in_calls_ns, struct re
 	bool has_many = target_samples_total(target) >= SAMPLES_TO_STAND_ALONE;
 	double rest_ns = fmax(0, context->budget.own_ns - in_calls_ns);
 	double *cpu_ns = result->cpu_ns;
-	double samples = 0;
+	double samples = 0, in[CPU_PART_COUNT];
 
+	/* Interrupts are off while our program on sched_switch runs, so its samples are in `other`.
+	 */
+	memcpy(in, target->in, sizeof(in));
+	in[CPU_OTHER] -=
+		fmin(in[CPU_OTHER], context->preemptions * context->calibration->switches.added_ns /
+					    context->budget.sample_ns);
 	for (size_t i = 0; i < ARRAY_SIZE(outside); i++)
-		samples += target->in[outside[i]];
+		samples += in[outside[i]];
 	/* What the rows leave over makes the parts add up, and holds unless the samples deny it. */
 	if (has_many) {
 		struct estimate sampled = sampled_ns(context, samples);
@@ -37,8 +44,7 @@ void split_cpu_time(const struct context *context, double in_calls_ns, struct re
 	bool enough = samples >= SAMPLES_TO_SHARE_OUT || has_many;
 
 	for (size_t i = 0; i < ARRAY_SIZE(outside); i++)
-		cpu_ns[outside[i]] =
-			enough ? rest_ns * target->in[outside[i]] / fmax(1, samples) : NAN;
+		cpu_ns[outside[i]] = enough ? rest_ns * in[outside[i]] / fmax(1, samples) : NAN;
 	cpu_ns[CPU_UNSPLIT] = enough ? 0 : rest_ns;
 	cpu_ns[CPU_SYSCALLS] = in_calls_ns;
 	cpu_ns[CPU_TRACER] = context->budget.tracer_ns;

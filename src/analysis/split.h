@@ -10,6 +10,7 @@ struct context {
 	const struct target_samples *target;
 	const text_list *probed_families;
 	struct budget budget;
+	double preemptions; /* switches to the target that ended no wait in a call */
 	bool seccomp;
 	bool estimated;		/* the counts are, and samples name no returning call */
 	double estimated_calls; /* of all rows, if so */

@@ -8,6 +8,7 @@
 
 #define ROUND_NS (400 * NS_PER_US)
 #define LEAST_YIELDS 16
+#define PATIENCE_NS (30 * NS_PER_MS)
 
 static void *yield_until_told(void *done)
 {
@@ -32,7 +33,7 @@ static double unclocked_ns(const struct loader *loader)
 	return (double)clock_ns(CLOCK_THREAD_CPUTIME_ID) - programs_ns;
 }
 
-static void time_round(const struct loader *loader, struct switch_phase *phase, int round)
+static bool time_round(const struct loader *loader, struct switch_phase *phase, int round)
 {
 	double unclocked = unclocked_ns(loader), switches = switches_so_far(), yields = 0;
 	uint64_t cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID), start_ns = monotonic_ns();
@@ -49,6 +50,7 @@ static void time_round(const struct loader *loader, struct switch_phase *phase, 
 
 	phase->cpu_ns[round] = switched ? (double)cpu_ns / yields : NAN;
 	phase->unclocked_ns[round] = switched ? unclocked / yields : NAN;
+	return switched;
 }
 
 void time_switches(const struct loader *loader, struct switch_phase *phase)
@@ -56,9 +58,12 @@ void time_switches(const struct loader *loader, struct switch_phase *phase)
 	_Atomic bool done = false;
 	pthread_t partner; /* it inherits our pinning, and is no target */
 	bool started = !pthread_create(&partner, NULL, yield_until_told, &done);
+	uint64_t deadline_ns = monotonic_ns() + PATIENCE_NS;
 
-	for (int round = 0; round < NULL_ROUNDS; round++)
-		time_round(loader, phase, round);
+	/* The threads take turns only once the scheduler owes neither of them any time. */
+	for (int round = 0; round < NULL_ROUNDS;)
+		if (time_round(loader, phase, round) || monotonic_ns() > deadline_ns)
+			round++;
 	done = true;
 	if (started)
 		pthread_join(partner, NULL);

@@ -42,6 +42,7 @@ static const char *const sentences[NOTE_KIND_COUNT][2] = {
 	[NOTE_RUN_FAILED] = { "Run ",
 			      " failed or was interrupted, and was the last. It is in the sums, and may have done less than a whole run." },
 	[NOTE_RUNS_STOPPED] = { "The repeats were stopped after run ", "." },
+	[NOTE_SWITCHES_UNTIMED] = { "The machine was too busy to measure what tracing adds to a context switch. This target switches often, so its CPU time reads high." },
 	[NOTE_IMPLAUSIBLE_CALIBRATION] = { "The machine was too unsteady to measure what tracing costs, so times may be off by more than their intervals. Counts are not affected." },
 };
 

@@ -177,8 +177,7 @@ def test_a_fast_start_does_not_overweigh_the_start(exact_guest: GuestMachine) ->
     assert 80 * MS < cpu_ns["user"] < 120 * MS
 
 
-def test_switches_cost_within_a_tenth_of_what_they_do_untraced(exact_guest: GuestMachine) -> None:
-    """The aim is 5%, which this workload misses: see "Real programs" in docs/figures.md."""
+def test_switches_cost_what_they_do_untraced(exact_guest: GuestMachine) -> None:
     tracer = Tracer(exact_guest, engine="sample", copies_symbols=True)
     run = tracer.run(
         f"{SAVE_JSON} -- scenario steady 600 ping-pong",
@@ -186,4 +185,4 @@ def test_switches_cost_within_a_tenth_of_what_they_do_untraced(exact_guest: Gues
     )
     traced, untraced = (int(text.split()[1]) for text in (run.stdout, run.files["untraced"]))
     own_ns = sum(ns for part, ns in run.result.data["cpu_ns"].items() if part != "tracer")
-    assert own_ns / traced == pytest.approx(100 * MS / untraced, rel=0.1)
+    assert own_ns / traced == pytest.approx(100 * MS / untraced, rel=0.05)

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "analysis/analyse.h"
 #include "analysis/calibration.h"
 #include "analysis/cpu.h"
 #include "analysis/stats.h"
@@ -288,6 +289,40 @@ static void switches_are_taken_out_of_op(void **state UNUSED)
 	assert_near(c.context.budget.own_ns / CALLS, 300, 0);
 }
 
+static void switches_outside_calls_are_taken_out_of_other(void **state UNUSED)
+{
+	CLEANUP(case_free) struct case_ c = hot_reads();
+	static const double more_ns[] = { 0, 0, 0, 0, 0, 400 };
+
+	c.evidence.switches = CALLS;
+	add_hot_samples(&c, more_ns);
+	c.target.in[CPU_USER] -= c.target.in[CPU_OTHER] = SAMPLES * 400.0 / 500;
+	c.target.on_cpu_ns -= 100.0 * CALLS;
+	split(&c);
+	c.context.preemptions = CALLS;
+	split_cpu_time(&c.context, 200.0 * CALLS, &c.result);
+	assert_near(c.result.cpu_ns[CPU_USER] / CALLS, 100, 0);
+	assert_near(c.result.cpu_ns[CPU_OTHER] / CALLS, 100, 0);
+}
+
+static size_t notes_on_switches(double switches, double added_ns)
+{
+	struct evidence evidence = { .on_cpu_ns = 1e9,
+				     .switches = switches,
+				     .calibration.switches.added_ns = added_ns };
+	CLEANUP(result_free) struct result result;
+
+	analyse(&evidence, &result);
+	return result.notes.len;
+}
+
+static void untimed_switches_get_a_note_if_they_matter(void **state UNUSED)
+{
+	assert_int_equal(notes_on_switches(100000, 0), 1);
+	assert_int_equal(notes_on_switches(100000, 300), 0);
+	assert_int_equal(notes_on_switches(10000, 0), 0);
+}
+
 static void waking_is_not_entry(void **state UNUSED)
 {
 	for (int seccomp = 0; seccomp < 2; seccomp++) {
@@ -476,6 +511,8 @@ int main(void)
 		cmocka_unit_test(what_cold_caches_cost_us_they_cost_the_target_too),
 		cmocka_unit_test(stolen_time_is_no_call),
 		cmocka_unit_test(switches_are_taken_out_of_op),
+		cmocka_unit_test(untimed_switches_get_a_note_if_they_matter),
+		cmocka_unit_test(switches_outside_calls_are_taken_out_of_other),
 		cmocka_unit_test(waking_is_not_entry),
 		cmocka_unit_test(a_spoilt_calibration_is_implausible),
 		cmocka_unit_test(calibration_finds_the_cost_of_a_switch),
