@@ -6,6 +6,8 @@
 /* Per unit, a program's start-up moves every count a little. Below this, a table shows 0%. */
 #define LEAST_PERCENT_PER_UNIT 0.5
 
+#define LEAST_SHARE_OF_OP 0.02 /* for a part to get a line */
+
 /* The rows of one key. */
 struct match {
 	const struct row **rows; /* one for each result; NULL where it has none */
@@ -31,9 +33,10 @@ struct comparison {
 	struct sheet *sheet;
 };
 
-/* What a line is of. The columns come first, under their own numbers. */
+/* What a line is of. The columns come first, under their own numbers, and then the parts. */
 enum {
-	LINE_CALLS = COL_COUNT,
+	LINE_PARTS = COL_COUNT,
+	LINE_CALLS = LINE_PARTS + PART_COUNT,
 	LINE_CPU
 };
 
@@ -164,6 +167,17 @@ static struct amount column_of(const struct row *row, enum column column)
 	return (struct amount){ mean_ns * calls, margin_ns * calls };
 }
 
+static struct amount part_of(const struct row *row, enum part part)
+{
+	struct part_time time = parts_find(&row->op_parts, part);
+	double calls = (double)row->calls;
+	/* A part without a sample could still be as large as `other` could. */
+	double margin_ns =
+		time.sum_ns > 0 ? time.ci95_ns : parts_find(&row->op_parts, PART_OTHER).ci95_ns;
+
+	return (struct amount){ time.mean_ns * calls, margin_ns * calls };
+}
+
 /* `match` is NULL for all calls together. The caller frees both series. */
 static void gather(const struct comparison *self, const struct match *match, int line,
 		   enum scale scale, struct series both[SIDE_COUNT])
@@ -179,8 +193,10 @@ static void gather(const struct comparison *self, const struct match *match, int
 				   line == LINE_CALLS ? RUN_CALLS : RUN_CPU,
 				   self->divisors[scale][i]);
 		else if (row)
-			series_add(series, result, column_of(row, line), RUN_CPU,
-				   (struct divisor){ (double)row->calls, RUN_CALLS });
+			series_add(series, result,
+				   line < LINE_PARTS ? column_of(row, line)
+						     : part_of(row, line - LINE_PARTS),
+				   RUN_CPU, (struct divisor){ (double)row->calls, RUN_CALLS });
 	}
 }
 
@@ -241,6 +257,14 @@ static void add_cells(const struct comparison *self, struct sheet_row *row, stru
 	sheet_add_text(row, !direction ? NULL : direction > 0 ? "up" : "down", tone);
 }
 
+static char *line_name(int line)
+{
+	if (line >= LINE_CALLS)
+		return xstrdup(line == LINE_CALLS ? "calls" : "cpu time");
+	return line < LINE_PARTS ? xstrdup(column_names[line])
+				 : xasprintf("op: %s", part_names[line - LINE_PARTS]);
+}
+
 static void add_line(const struct comparison *self, const struct match *match, int line)
 {
 	struct figures figures = figures_of(self, match, line, self->first_scale);
@@ -249,17 +273,30 @@ static void add_line(const struct comparison *self, const struct match *match, i
 		return;
 
 	AUTO_FREE char *label = match ? row_label(match->any, false) : xstrdup("(all)");
+	AUTO_FREE char *name = line_name(line);
 	struct sheet_row *row = sheet_add_row(self->sheet);
 
 	sheet_add_text(row, label, TONE_PLAIN);
-	sheet_add_text(row,
-		       line == LINE_CALLS ? "calls"
-		       : line == LINE_CPU ? "cpu time"
-					  : column_names[line],
-		       TONE_PLAIN);
+	sheet_add_text(row, name, TONE_PLAIN);
 	add_cells(self, row, figures, line != LINE_CALLS);
 	if (self->first_scale != SCALE_UNIT)
 		add_cells(self, row, figures_of(self, match, line, SCALE_UNIT), line != LINE_CALLS);
+}
+
+static void add_part_lines(const struct comparison *self, const struct match *match)
+{
+	struct figures op = figures_of(self, match, COL_OP, self->first_scale);
+	double least_ns = LEAST_SHARE_OF_OP * fmax(op.values[SIDE_OLD], op.values[SIDE_NEW]);
+
+	for_each_part(part)
+	{
+		struct figures figures =
+			figures_of(self, match, LINE_PARTS + part, self->first_scale);
+		double before = figures.values[SIDE_OLD], after = figures.values[SIDE_NEW];
+
+		if (!isnan(before + after) && fmax(before, after) >= least_ns)
+			add_line(self, match, LINE_PARTS + part);
+	}
 }
 
 static void add_lines_of(const struct comparison *self, const struct match *match)
@@ -270,9 +307,13 @@ static void add_lines_of(const struct comparison *self, const struct match *matc
 	add_line(self, match, LINE_CPU);
 	for (size_t i = 0; match && i < self->sides->count; i++)
 		found[side_of(self->sides, i)] |= match->rows[i] != NULL;
-	for (int column = COL_ENTRY; found[SIDE_OLD] && found[SIDE_NEW] && column < COL_TOTAL;
-	     column++)
+	if (!found[SIDE_OLD] || !found[SIDE_NEW])
+		return;
+	for (int column = COL_ENTRY; column < COL_TOTAL; column++) {
 		add_line(self, match, column);
+		if (column == COL_OP)
+			add_part_lines(self, match);
+	}
 }
 
 static void add_fields(struct sheet *sheet, const char *prefix, bool shown)

@@ -86,6 +86,7 @@ void add_flame_stacks(const struct evidence *evidence, const struct context *con
 {
 	const struct stack_list *list = &evidence->flame.list;
 	AUTO_FREE enum frame_role *roles = frame_roles(list);
+	AUTO_FREE enum part *parts = frame_parts(list);
 	double sample_ns =
 		context->budget.sample_ns * context->budget.scale.value * context->target->unit;
 	uint64_t stacks = 0, short_stacks = 0;
@@ -107,7 +108,8 @@ void add_flame_stacks(const struct evidence *evidence, const struct context *con
 		if (ns < 1 || !call_is_shown(&evidence->only_calls, tally->syscall))
 			continue;
 		*vec_push(&result->stacks) = (struct flame_stack){
-			frames_of(list, roles, stack, tally->syscall, place.column), ns
+			frames_of(list, roles, stack, tally->syscall, place.column), ns,
+			place.column == COL_OP ? stack_part(stack, roles, parts) : PART_UNKNOWN
 		};
 		wait_of(&waits, tally->syscall)->seen_ns += stack->wait_ns;
 		shown_flags |= stack->flags;

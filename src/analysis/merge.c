@@ -66,11 +66,46 @@ static void merge_columns(struct row *whole, const struct row *part)
 	}
 }
 
+/* Until the means are worked out again, an interval is of the sum. */
+static void add_parts(part_list *parts, const struct row *row)
+{
+	vec_each(entry, &row->op_parts) {
+		struct part_time *sum = parts_entry(parts, entry->part);
+
+		sum->sum_ns += entry->sum_ns;
+		sum->ci95_ns += or_zero(entry->ci95_ns) * (double)row->calls;
+	}
+	if (!row->op_parts.len)
+		parts_entry(parts, PART_OTHER)->sum_ns += or_zero(row->sum_ns[COL_OP]);
+}
+
+/*
+ * Before the sums change. The `op` of a row with too few samples goes to `other`: sharing it out
+ * would be a guess, and could make a counter fall.
+ */
+static void merge_parts(struct row *whole, const struct row *part)
+{
+	double calls = (double)whole->calls + (double)part->calls;
+	part_list parts = { 0 };
+
+	if (!whole->op_parts.len && !part->op_parts.len)
+		return;
+	add_parts(&parts, whole);
+	add_parts(&parts, part);
+	vec_each(entry, &parts) {
+		entry->mean_ns = calls ? entry->sum_ns / calls : NAN;
+		entry->ci95_ns = calls ? entry->ci95_ns / calls : NAN;
+	}
+	vec_free(&whole->op_parts);
+	whole->op_parts = parts;
+}
+
 static void merge_row(struct row *whole, const struct row *part)
 {
 	vec_each(error, &part->errnos)
 		errnos_add(&whole->errnos, error->name, error->count);
 	merge_functions(whole, part);
+	merge_parts(whole, part);
 	merge_columns(whole, part);
 	merge_latency(&whole->latency, &part->latency, whole->sum_ns[COL_TOTAL]);
 	whole->runq_ns = sum_known(whole->runq_ns, part->runq_ns);

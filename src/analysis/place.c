@@ -156,3 +156,46 @@ enum frame_role *frame_roles(const struct stack_list *list)
 		roles[i] = frame_role(list->functions.at[i]);
 	return roles;
 }
+
+enum part *frame_parts(const struct stack_list *list)
+{
+	enum part *parts = xcalloc(list->functions.len, sizeof(*parts));
+
+	for (size_t i = 0; i < list->functions.len; i++) {
+		const char *function = list->functions.at[i];
+
+		parts[i] = function ? part_of_function(function) : PART_BPF;
+		if (!parts[i] && i < list->homes.len)
+			parts[i] = list->homes.at[i];
+	}
+	return parts;
+}
+
+size_t naming_frame(const struct stack *stack, const enum frame_role *roles, const enum part *parts)
+{
+	size_t end = stack->depth;
+
+	/* The layers above `op` name nothing, or they would hide what the rules do not know. */
+	for (size_t i = 0; i < stack->depth; i++)
+		if (roles[stack->frames[i]] == ROLE_VFS)
+			end = i;
+	for (size_t i = 0; i < end; i++) {
+		enum frame_role role = roles[stack->frames[i]];
+
+		/* Under probes, code without a name is a trampoline and not somebody's program. */
+		if (role == ROLE_THUNK || role == ROLE_GATE || role == ROLE_DISPATCHER ||
+		    (role == ROLE_UNNAMED && stack->flags & STACK_PROBED))
+			continue;
+		if (parts[stack->frames[i]] >= FIRST_PART)
+			return i;
+	}
+	return stack->depth;
+}
+
+enum part stack_part(const struct stack *stack, const enum frame_role *roles,
+		     const enum part *parts)
+{
+	size_t frame = naming_frame(stack, roles, parts);
+
+	return frame < stack->depth ? parts[stack->frames[frame]] : PART_OTHER;
+}

@@ -23,6 +23,17 @@ enum call_shape call_shape(const struct evidence *evidence, const struct tally *
 /* The role of each of a list's functions. The caller frees the array. */
 enum frame_role *frame_roles(const struct stack_list *list);
 
+/* The part of each of a list's functions, or less than FIRST_PART. The caller frees the array. */
+enum part *frame_parts(const struct stack_list *list);
+
+/* The index of the frame that names the subsystem of a stack in `op`, or its depth if none does. */
+size_t naming_frame(const struct stack *stack, const enum frame_role *roles,
+		    const enum part *parts);
+
+/* That frame's part, or PART_OTHER. */
+enum part stack_part(const struct stack *stack, const enum frame_role *roles,
+		     const enum part *parts);
+
 /* `roles` are those of the stack's list. */
 struct place place_stack(const struct stack *stack, const enum frame_role *roles,
 			 enum call_shape shape);

@@ -6,7 +6,8 @@ static const char *innermost_function(const struct stack_list *list, const enum 
 				      const struct stack *stack)
 {
 	for (const uint32_t *frame = stack->frames; frame < stack->frames + stack->depth; frame++)
-		if (roles[*frame] != ROLE_UNNAMED && roles[*frame] != ROLE_THUNK)
+		if (roles[*frame] != ROLE_UNNAMED && roles[*frame] != ROLE_THUNK &&
+		    roles[*frame] != ROLE_UNMASK)
 			return list->functions.at[*frame];
 	return "[unknown]";
 }
@@ -26,6 +27,7 @@ void count_samples(const struct evidence *evidence, struct sample_counts *counts
 {
 	const struct stack_list *list = &evidence->samples.list;
 	AUTO_FREE enum frame_role *roles = frame_roles(list);
+	AUTO_FREE enum part *parts = frame_parts(list);
 
 	counts->target.on_cpu_ns = evidence->on_cpu_ns;
 	counts->target.run_ns = evidence->samples.run_ns;
@@ -57,6 +59,8 @@ void count_samples(const struct evidence *evidence, struct sample_counts *counts
 
 		struct row_samples *row = &counts->rows.at[tally - evidence->tallies.at];
 
+		if (place.column == COL_OP)
+			row->in_part[stack_part(stack, roles, parts)] += count;
 		if (place.late) {
 			row->late += count;
 			continue;

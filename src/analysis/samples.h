@@ -13,7 +13,8 @@ struct function_samples {
 
 struct row_samples {
 	double in[COL_UNSPLIT + 1];
-	double late; /* in `op` after sys_exit; these are in no other count of the row */
+	double late;		    /* in `op` after sys_exit; these are not in `in` */
+	double in_part[PART_COUNT]; /* those in `op`, and the late ones */
 	VEC(struct function_samples) op_functions;
 };
 

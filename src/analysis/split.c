@@ -200,19 +200,22 @@ static void drop_unmeasured(const struct row *row, const struct row_samples *sam
 /*
  * A thread that has waited finds its registers and address translations gone, and gets them back
  * on the way out. That is part of regaining the CPU, which is `op`, and not of every call's
- * `entry`.
+ * `entry`. Returns what it moved.
  */
-static void move_cost_of_waking(const struct context *context, const struct tally *tally,
-				struct estimate columns[COL_COUNT])
+static struct estimate move_cost_of_waking(const struct context *context, const struct tally *tally,
+					   struct estimate columns[COL_COUNT])
 {
 	struct estimate *entry = &columns[COL_ENTRY], null = context->calibration->entry_ns;
 	double waited = fmin(1, tally->waits / fmax(1, (double)tally->calls));
 
 	if (context->seccomp || isnan(columns[COL_OP].value) || !(entry->value > null.value))
-		return;
-	columns[COL_OP] = estimate_sum(columns[COL_OP],
-				       estimate_scaled(estimate_difference(*entry, null), waited));
+		return (struct estimate){ 0, 0 };
+
+	struct estimate moved = estimate_scaled(estimate_difference(*entry, null), waited);
+
+	columns[COL_OP] = estimate_sum(columns[COL_OP], moved);
 	*entry = estimate_sum(estimate_scaled(*entry, 1 - waited), estimate_scaled(null, waited));
+	return moved;
 }
 
 /* `doubt` is the relative error that all CPU times of a result share. */
@@ -236,6 +239,30 @@ static void store_columns(struct estimate columns[COL_COUNT], double calls, doub
 				hypot(Z95 * hypot(columns[column].error, doubt * cpu_ns),
 				      mean_ns * row->calls_ci95 / calls);
 		}
+	}
+}
+
+/* Shares the stored `op` out by the samples. `waking` is in it, but was not in their stacks. */
+static void store_parts(const struct row_samples *samples, struct estimate waking, double calls,
+			struct row *row)
+{
+	double op_ns = row->sum_ns[COL_OP] / calls, count = 0;
+	struct estimate sampled = { fmax(0, op_ns - waking.value), row->ci95_ns[COL_OP] / Z95 };
+
+	for_each_part(part) count += samples->in_part[part];
+	if (count < SAMPLES_TO_SPLIT || isnan(op_ns))
+		return;
+	waking.value = op_ns - sampled.value;
+	for_each_part(part)
+	{
+		struct estimate mean =
+			estimate_product(sampled_share(samples->in_part[part], count), sampled);
+
+		if (part == PART_SCHEDULER)
+			mean = estimate_sum(mean, waking);
+		*vec_push(&row->op_parts) =
+			(struct part_time){ part, mean.value * calls, row->calls ? mean.value : NAN,
+					    Z95 * mean.error };
 	}
 }
 
@@ -269,9 +296,12 @@ static void correct_sums(const struct context *context, struct tally *tally,
 	tally->layer_ns[waits_in] -= each_ns * tally->probed;
 	for (int column = COL_DISPATCH; column <= COL_UNSPLIT; column++)
 		tally->layer_ns[column] *= factor;
-	if (samples->in[COL_OP])
-		samples->in[COL_OP] -= fmin(samples->in[COL_OP], tally->waits * switches->added_ns /
-									 context->budget.sample_ns);
+	if (samples->in[COL_OP]) {
+		double ours = tally->waits * switches->added_ns / context->budget.sample_ns;
+
+		samples->in[COL_OP] -= fmin(samples->in[COL_OP], ours);
+		samples->in_part[PART_SCHEDULER] -= fmin(samples->in_part[PART_SCHEDULER], ours);
+	}
 }
 
 static void copy_counts(const struct tally *tally, struct row *row)
@@ -327,9 +357,11 @@ void split_row(const struct context *context, const struct tally *measured,
 	columns[COL_WAIT] = (struct estimate){ tally->wait_ns / calls, 0 };
 	columns[COL_TOTAL].error =
 		hypot(columns[COL_ENTRY].error, isnan(inside.error) ? 0 : inside.error);
-	move_cost_of_waking(context, tally, columns);
-	store_columns(columns, calls, context->budget.scale.error, row);
 
+	struct estimate waking = move_cost_of_waking(context, tally, columns);
+
+	store_columns(columns, calls, context->budget.scale.error, row);
+	store_parts(samples, waking, calls, row);
 	if (!isnan(tally->runq_ns))
 		row->runq_ns = fmin(tally->runq_ns, tally->wait_ns);
 	estimate_latency(

@@ -3,9 +3,12 @@
 #include <search.h>
 #include <string.h>
 
-/* Within a set, 0 is code without a name, and a symbol's number is raised past these two. */
-#define ELIDED 1 /* functions without a role, whose names a full set has dropped */
-#define FIRST_SYMBOL 2
+/*
+ * Within a set, 0 is code without a name. The numbers of the parts stand for functions whose names
+ * a full set has dropped, and a symbol's number is raised past them.
+ */
+#define ELIDED PART_CALLERS
+#define FIRST_SYMBOL PART_COUNT
 
 #define NAMELESS_FACTOR 4 /* times the limit, past which a stack loses its innermost name too */
 
@@ -19,7 +22,7 @@ static uint32_t frame_at(const struct stack_set *set, uint64_t address)
 static const char *name_of(const struct stack_set *set, uint32_t frame)
 {
 	if (frame < FIRST_SYMBOL)
-		return frame == ELIDED ? "[other]" : NULL;
+		return frame ? "[other]" : NULL;
 	return kernel_symbol_name(set->symbols, frame - FIRST_SYMBOL);
 }
 
@@ -29,6 +32,29 @@ static enum frame_role role_of(struct stack_set *set, uint32_t frame)
 	if (!set->roles[frame])
 		set->roles[frame] = 1 + frame_role(name_of(set, frame));
 	return set->roles[frame] - 1;
+}
+
+static enum part part_of(struct stack_set *set, uint32_t frame)
+{
+	if (frame < FIRST_SYMBOL)
+		return frame ?: PART_BPF;
+	set->homes.symbols = set->symbols;
+	return homes_part(&set->homes, frame - FIRST_SYMBOL);
+}
+
+static size_t find_naming_frame(struct stack_set *set, const struct stack *stack)
+{
+	struct loose_stack numbered = { *stack };
+	enum frame_role roles[MAX_FRAMES];
+	enum part parts[MAX_FRAMES];
+
+	numbered.stack.frames = numbered.frames;
+	for (uint32_t i = 0; i < stack->depth; i++) {
+		roles[i] = role_of(set, stack->frames[i]);
+		parts[i] = part_of(set, stack->frames[i]);
+		numbered.frames[i] = i;
+	}
+	return naming_frame(&numbered.stack, roles, parts);
 }
 
 /* Puts in the innermost function's caller, where the kernel's unwinder has missed it. */
@@ -98,11 +124,13 @@ static int compare_stacks(const void *left, const void *right)
 
 /*
  * Frames without a role matter only in that they are there, so this drops their names and all but
- * two in a row. A call's stack that was cut short keeps its depth, which decides its column.
+ * two in a row. The frame that names the subsystem leaves its part behind. A call's stack that was
+ * cut short keeps its depth, which decides its column.
  */
 static void abridge(struct stack_set *set, struct stack *stack)
 {
 	uint32_t *frames = stack->frames, kept = 0;
+	size_t naming = find_naming_frame(set, stack);
 	bool keeps_name = set->count < NAMELESS_FACTOR * set->limit;
 	bool keeps_depth = stack->flags & STACK_IN_CALL;
 
@@ -110,9 +138,11 @@ static void abridge(struct stack_set *set, struct stack *stack)
 		keeps_depth &= role_of(set, frames[i]) != ROLE_GATE;
 	for (uint32_t i = 0; i < stack->depth; i++) {
 		enum frame_role role = role_of(set, frames[i]);
-		uint32_t frame = role || keeps_name ? frames[i] : ELIDED;
+		uint32_t frame = frames[i];
 
-		keeps_name &= role == ROLE_THUNK || role == ROLE_UNNAMED;
+		if (!role && !keeps_name)
+			frame = i == naming ? part_of(set, frame) : ELIDED;
+		keeps_name &= role == ROLE_THUNK || role == ROLE_UNNAMED || role == ROLE_UNMASK;
 		if (keeps_depth || kept < 2 || frame != ELIDED || frames[kept - 1] != ELIDED)
 			frames[kept++] = frame;
 	}
@@ -169,12 +199,14 @@ void stack_set_take(struct stack_set *set, struct stack_list *list)
 		xcalloc(kernel_symbols_count(set->symbols) + FIRST_SYMBOL, sizeof(*indices));
 
 	*vec_push(&list->functions) = NULL;
+	*vec_push(&list->homes) = PART_UNKNOWN;
 	vec_each(stack, &list->stacks) {
 		for (uint32_t *frame = stack->frames; frame < stack->frames + stack->depth;
 		     frame++) {
 			if (*frame && !indices[*frame]) {
 				indices[*frame] = (uint32_t)list->functions.len;
 				*vec_push(&list->functions) = xstrdup(name_of(set, *frame));
+				*vec_push(&list->homes) = part_of(set, *frame);
 			}
 			*frame = indices[*frame];
 		}
@@ -187,4 +219,5 @@ void stack_set_free(struct stack_set *set)
 
 	stack_set_take(set, &rest);
 	free(set->roles);
+	homes_free(&set->homes);
 }

@@ -3,15 +3,16 @@
 
 #include "analysis/place.h"
 #include "bpf/shared.h"
-#include "system/symbols/kernel.h"
+#include "capture/homes.h"
 
 /* Its owner sets the first two, and zeroes the rest. */
 struct stack_set {
 	const struct kernel_symbols *symbols;
-	size_t limit; /* past so many, a new stack keeps only the frames that decide its column */
+	size_t limit; /* past so many, a new stack keeps only the frames that decide its place */
 	size_t count;
 	void *tree;	/* for tsearch() */
 	uint8_t *roles; /* for each symbol, its role plus 1, or 0 until that is needed */
+	struct homes homes;
 };
 
 /* A stack that is in no set yet. It must not be copied, since `stack` points at `frames`. */

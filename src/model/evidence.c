@@ -8,6 +8,7 @@ void stack_list_free(struct stack_list *list)
 	}
 	vec_free(&list->stacks);
 	text_list_free(&list->functions);
+	vec_free(&list->homes);
 }
 
 void evidence_free(struct evidence *evidence)

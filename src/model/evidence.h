@@ -23,6 +23,8 @@ struct stack {
 
 struct stack_list {
 	text_list functions; /* one is NULL, which stands for code without a name */
+	/* For each function, its part by its module or its place in the kernel's text. */
+	VEC(enum part) homes;
 	VEC(struct stack) stacks;
 };
 

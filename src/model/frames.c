@@ -29,6 +29,8 @@ static const struct frame_rule rules[] = {
 		"iov_iter_init", "kfree", "__cond_resched", "__rcu_read_*lock", "percpu_down_read*",
 		"__percpu_down_read", "rcuwait_wake_up", "file_*_write", "sb_*_write") },
 	{ ROLE_HELPER, NAMES("bpf_*", "*_map_lookup_elem", "migrate_*able") },
+	{ ROLE_UNMASK, NAMES("_raw_*_unlock_irq*", "raw_spin_rq_unlock*", "finish_task_switch",
+			     "finish_lock_switch") },
 	{ ROLE_DEFERRED, NAMES("exit_to_user_mode_loop", "task_work_run", "*rseq_handle_*",
 			       "mem_cgroup_handle_over_high", "__mem_cgroup_handle_over_high",
 			       "blkcg_maybe_throttle_current") },

@@ -19,6 +19,7 @@ enum frame_role {
 	ROLE_VFS_CHORE, /* called by that layer for itself: all under it is `vfs` */
 	ROLE_TRACER,
 	ROLE_HELPER, /* called by BPF programs, ours or not */
+	ROLE_UNMASK, /* turns interrupts on, so its samples are its caller's */
 	ROLE_INTERRUPT,
 	ROLE_FAULT,
 	ROLE_DEFERRED, /* work on the way back to user space, which the call may have left */

@@ -36,6 +36,26 @@ double result_untraced_cpu_ns(const struct result *result)
 	       or_zero(ns[CPU_IRQ]) + or_zero(ns[CPU_OTHER]) + or_zero(ns[CPU_UNSPLIT]);
 }
 
+double result_op_ns(const struct result *result)
+{
+	double ns = 0;
+
+	vec_each(row, &result->rows)
+		ns += or_zero(row->sum_ns[COL_OP]);
+	return ns;
+}
+
+part_list result_op_parts(const struct result *result)
+{
+	part_list parts = { 0 };
+
+	vec_each(row, &result->rows)
+		vec_each(entry, &row->op_parts)
+			parts_entry(&parts, entry->part)->sum_ns += entry->sum_ns;
+	parts_rank(&parts);
+	return parts;
+}
+
 struct run result_as_run(const struct result *result)
 {
 	struct run run = { result->duration_ns, .cpu_ns = result->rows.len ? NAN : 0 };

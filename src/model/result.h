@@ -44,6 +44,7 @@ struct advice {
 struct flame_stack {
 	char *frames; /* safe text, the outermost first, each with its FRAME_END */
 	double ns;
+	enum part part; /* PART_UNKNOWN outside `op` */
 };
 
 /* One run of a command that -r repeated. Its calls are those that the rows show. */
@@ -89,6 +90,12 @@ struct row *result_add_row(struct result *result);
  * its two main parts, system calls and the time outside them, were measured.
  */
 double result_untraced_cpu_ns(const struct result *result);
+
+/* The summed `op` of all rows. */
+double result_op_ns(const struct result *result);
+
+/* The parts of `op`, summed over the rows that have them, and ranked. The caller frees the list. */
+part_list result_op_parts(const struct result *result);
 
 /* The result's totals, as if it were one run. `cpu_ns` is NAN if it has rows and none was timed. */
 struct run result_as_run(const struct result *result);

@@ -78,6 +78,47 @@ void errnos_add(errno_list *errnos, const char *name, uint64_t count)
 	errnos->at[i].count += count;
 }
 
+struct part_time *parts_entry(part_list *parts, enum part part)
+{
+	vec_each(entry, parts)
+		if (entry->part == part)
+			return entry;
+	*vec_push(parts) = (struct part_time){ part };
+	return &parts->at[parts->len - 1];
+}
+
+struct part_time parts_find(const part_list *parts, enum part part)
+{
+	vec_each(entry, parts)
+		if (entry->part == part)
+			return *entry;
+	if (!parts->len)
+		return (struct part_time){ part, NAN, NAN, NAN };
+
+	double mean_ns = isnan(parts->at[0].mean_ns) ? NAN : 0;
+
+	return (struct part_time){ part, 0, mean_ns, mean_ns };
+}
+
+/* By whole nanoseconds, so that a saved result comes back in the same order. */
+static int compare_parts(const void *left, const void *right)
+{
+	const struct part_time *a = left, *b = right;
+
+	return COMPARE(rint(b->sum_ns), rint(a->sum_ns)) ?: COMPARE(a->part, b->part);
+}
+
+void parts_rank(part_list *parts)
+{
+	size_t kept = 0;
+
+	vec_sort(parts, compare_parts);
+	vec_each(entry, parts)
+		if (rint(entry->sum_ns) > 0 || entry->part == PART_OTHER)
+			parts->at[kept++] = *entry;
+	parts->len = kept;
+}
+
 void group_copy(struct group *to, const struct group *from)
 {
 	*to = *from;
@@ -111,6 +152,7 @@ static int compare_errnos(const void *left, const void *right)
 void row_rank(struct row *row)
 {
 	vec_sort(&row->errnos, compare_errnos);
+	parts_rank(&row->op_parts);
 	vec_sort(&row->op_top, compare_functions);
 	while (row->op_top.len > TOP_FUNCTIONS)
 		free(row->op_top.at[--row->op_top.len].function);
@@ -124,4 +166,5 @@ void row_free(struct row *row)
 	vec_each(top, &row->op_top)
 		free(top->function);
 	vec_free(&row->op_top);
+	vec_free(&row->op_parts);
 }

@@ -11,6 +11,7 @@
 #include "base/memory.h"
 #include "bpf/terms.h"
 #include "model/columns.h"
+#include "model/parts.h"
 #include "model/syscalls.h"
 
 struct errno_count {
@@ -40,6 +41,16 @@ struct function_share {
 	char *function;
 	double share; /* of `op`, from 0 to 1 */
 };
+
+/* One subsystem's time in a row's `op`. As with the columns, a row without calls has no mean. */
+struct part_time {
+	enum part part;
+	double sum_ns;
+	double mean_ns;
+	double ci95_ns; /* of the mean */
+};
+
+typedef VEC(struct part_time) part_list;
 
 extern const char *const grouping_names[GROUPING_COUNT];
 
@@ -73,6 +84,7 @@ struct row {
 	double runq_ns; /* the part of the summed wait spent runnable */
 	struct latency latency;
 	VEC(struct function_share) op_top; /* the heaviest first */
+	part_list op_parts; /* the largest first; empty if there were too few samples */
 };
 
 /* For sums, to which a figure that was not measured adds nothing. */
@@ -99,11 +111,21 @@ char *row_label(const struct row *row, bool bracketed);
 /* Adds to the count of the errno with this name. */
 void errnos_add(errno_list *errnos, const char *name, uint64_t count);
 
+/* The list's entry for a part, which is added with no time if it is not there. */
+struct part_time *parts_entry(part_list *parts, enum part part);
+
+/* A part that the list lacks took no time. If the list is empty, it was not measured. */
+struct part_time parts_find(const part_list *parts, enum part part);
+
+/* Orders the parts, the largest first, and drops those with no time, except for `other`. */
+void parts_rank(part_list *parts);
+
 /* Overwrites `to`, which the caller frees. */
 void group_copy(struct group *to, const struct group *from);
 void group_free(struct group *group);
 
-/* Orders a row's errnos and functions, the largest first, and keeps the top functions alone. */
+/* Orders a row's errnos, parts and functions, the largest first. It keeps only the top functions.
+ */
 void row_rank(struct row *row);
 
 /* For qsort(): by call, ABI and group, which together tell a row from all others. */

@@ -21,14 +21,19 @@ static void put_text(FILE *out, const char *text, char end)
 	fputc(end, out);
 }
 
-static void put_number(FILE *out, double value, int decimals)
+static void put_cell(FILE *out, double value, int decimals, char end)
 {
 	if (isfinite(value))
 		fprintf(out, "%.*f", decimals, value);
-	fputc(',', out);
+	fputc(end, out);
 }
 
-static void put_notes(FILE *out, const text_list *notes)
+static void put_number(FILE *out, double value, int decimals)
+{
+	put_cell(out, value, decimals, ',');
+}
+
+static void put_notes(FILE *out, const text_list *notes, char end)
 {
 	AUTO_FREE char *all = NULL;
 	FILE *joined = xmemstream(&all, NULL);
@@ -36,7 +41,7 @@ static void put_notes(FILE *out, const text_list *notes)
 	vec_each(note, notes)
 		fprintf(joined, "%s%s", note == notes->at ? "" : " ", *note);
 	fclose(joined);
-	put_text(out, all, '\n');
+	put_text(out, all, end);
 }
 
 static void put_headings(FILE *out)
@@ -47,7 +52,10 @@ static void put_headings(FILE *out)
 	for (size_t set = 0; set < ARRAY_SIZE(sets); set++)
 		for (int column = 0; column < COL_COUNT; column++)
 			fprintf(out, "%s_%s_ns,", sets[set], column_names[column]);
-	fputs("runq_ns,p50_ns,p99_ns,max_ns,duration_ns,engine,estimated,lost,notes\n", out);
+	fputs("runq_ns,p50_ns,p99_ns,max_ns,duration_ns,engine,estimated,lost,notes", out);
+	for_each_part(part) for (size_t set = 0; set < ARRAY_SIZE(sets); set++)
+		fprintf(out, ",%s_op_%s_ns", sets[set], part_names[part]);
+	fputc('\n', out);
 }
 
 static void put_row(FILE *out, const struct result *result, const struct row *row)
@@ -77,7 +85,15 @@ static void put_row(FILE *out, const struct result *result, const struct row *ro
 	put_number(out, row->latency.max_ns, 2);
 	fprintf(out, "%" PRIu64 ",%s,%d,%" PRIu64 ",", result->duration_ns,
 		engine_names[result->engine], result->estimated, result->lost);
-	put_notes(out, &notes);
+	put_notes(out, &notes, ',');
+	for_each_part(part)
+	{
+		struct part_time time = parts_find(&row->op_parts, part);
+
+		put_number(out, time.mean_ns, 2);
+		put_number(out, time.ci95_ns, 2);
+		put_cell(out, time.sum_ns, 0, part + 1 < PART_COUNT ? ',' : '\n');
+	}
 }
 
 void report_csv(FILE *out, const struct result *result, const struct report_style *style)
@@ -106,6 +122,6 @@ void report_sheet_csv(FILE *out, const struct sheet *sheet, const struct report_
 				put_number(out, sheet_cell(row, i).number,
 					   field->type == FIELD_COUNT ? 0 : 2);
 		}
-		put_notes(out, &sheet->notes);
+		put_notes(out, &sheet->notes, '\n');
 	}
 }

@@ -11,8 +11,10 @@
 
 #define WIDTH 1200.0
 #define LINE 17
-#define TOP 44
+#define TOP 62
 #define CHARACTER_WIDTH 6.7
+#define KEY_WIDTH 90
+#define LISTED_PARTS 13
 #define LEAST_SHARE 0.0001 /* narrower frames are left out */
 
 void report_folded(FILE *out, const struct result *result, const struct report_style *style UNUSED)
@@ -50,6 +52,7 @@ struct branch {
 	int depth;
 	double left_ns;
 	const char *column;
+	enum part part; /* within `op`, once a frame has named one */
 };
 
 /* A frame named `[op]` opens that column, and the one before it is the call. */
@@ -73,16 +76,32 @@ static void draw_frame(const struct canvas *canvas, const struct branch *branch,
 	bool fits = (double)strlen(name) * CHARACTER_WIDTH + 6 <= share * WIDTH;
 	FILE *out = canvas->out;
 
-	fprintf(out, "<g class=\"%s\" data-x=\"%.7f\" data-w=\"%.7f\" data-name=\"", branch->column,
-		left, share);
+	fprintf(out, "<g class=\"%s%s\" data-x=\"%.7f\" data-w=\"%.7f\" data-name=\"",
+		branch->part ? "op-" : branch->column, part_names[branch->part] ?: "", left, share);
 	markup_text(out, "", name, "\">");
 	markup_text(out, "<title>", name, "");
+	if (branch->part)
+		fprintf(out, ": %s", part_names[branch->part]);
 	fprintf(out,
 		" (%s, %.2f%%)</title><rect x=\"%.2f\" y=\"%d\" width=\"%.2f\" height=\"%d\"/><text x=\"%.2f\" y=\"%d\">",
 		number_duration(ns).text, 100 * share, left * WIDTH, y, share * WIDTH, LINE - 1,
 		left * WIDTH + 3, y + LINE - 5);
 	/* Names that fit are written now, for viewers without scripts. flame.js adds the rest. */
 	markup_text(out, "", fits ? name : "", "</text></g>\n");
+}
+
+/* A stack that ends at a frame comes first, and knows its part even where no rule does. */
+static enum part frame_part(const struct branch *parent, const struct branch *child,
+			    const char *name)
+{
+	if (parent->column != column_names[COL_OP] || !child->stacks->part)
+		return PART_UNKNOWN;
+	if (!child->stacks->frames[child->skip])
+		return child->stacks->part;
+
+	enum part part = part_of_function(name);
+
+	return part >= FIRST_PART ? part : parent->part;
 }
 
 /* Returns the depth that it reached, which is MAX_STACK_FRAMES at most. */
@@ -110,8 +129,10 @@ static int draw_children(const struct canvas *canvas, const struct branch *paren
 			child.column = column_opened(frame)
 					       ?: (column_opened(frame + length) ? "call"
 										 : parent->column);
-			if (canvas->out)
+			if (canvas->out) {
+				child.part = frame_part(parent, &child, name);
 				draw_frame(canvas, &child, name, ns);
+			}
 
 			int depth = draw_children(canvas, &child);
 
@@ -122,13 +143,26 @@ static int draw_children(const struct canvas *canvas, const struct branch *paren
 	return deepest;
 }
 
-static void draw_legend(FILE *out)
+static void draw_key(FILE *out, const char *prefix, const char *name, int x, int y)
 {
+	fprintf(out,
+		"<g class=\"%s%s\"><rect x=\"%d\" y=\"%d\" width=\"12\" height=\"12\"/></g><text class=\"ink\" x=\"%d\" y=\"%d\">%s</text>\n",
+		prefix, name, x, y, x + 16, y + 10, name);
+}
+
+static void draw_legend(FILE *out, const struct result *result)
+{
+	part_list parts = { 0 };
+
+	vec_each(stack, &result->stacks)
+		if (stack->part)
+			parts_entry(&parts, stack->part)->sum_ns += stack->ns;
+	parts_rank(&parts);
+	for (int i = 0; i < (int)parts.len && i < LISTED_PARTS; i++)
+		draw_key(out, "op-", part_names[parts.at[i].part], 4 + KEY_WIDTH * i, 6 + LINE);
+	vec_free(&parts);
 	for (int column = 0; column < COL_TOTAL; column++)
-		fprintf(out,
-			"<g class=\"%s\"><rect x=\"%d\" y=\"6\" width=\"12\" height=\"12\"/></g><text class=\"ink\" x=\"%d\" y=\"16\">%s</text>\n",
-			column_names[column], 360 + 90 * column, 376 + 90 * column,
-			column_names[column]);
+		draw_key(out, "", column_names[column], 4 + KEY_WIDTH * (4 + column), 6);
 	fputs("<text class=\"ink reset\" x=\"1000\" y=\"16\">Reset zoom</text><text class=\"ink search\" x=\"1100\" y=\"16\">Search</text>\n",
 	      out);
 }
@@ -154,7 +188,7 @@ void report_svg(FILE *out, const struct result *result, const struct report_styl
 	fprintf(out, "<text class=\"ink\" x=\"4\" y=\"16\">%s in system calls%s</text>\n",
 		number_duration(canvas.total_ns).text,
 		canvas.total_ns > 0 ? "; a click zooms" : ": no sample fell in one");
-	draw_legend(out);
+	draw_legend(out, result);
 	if (canvas.total_ns > 0) {
 		draw_frame(&canvas, &root, "all", canvas.total_ns);
 		root.column = "user";

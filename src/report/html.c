@@ -1,5 +1,6 @@
 /* One HTML page that needs no network. */
 #include <math.h>
+#include <string.h>
 
 #include "page.css.embed.h"
 #include "palette.css.embed.h"
@@ -7,7 +8,8 @@
 #include "report/markup.h"
 #include "report/numbers.h"
 
-#define USUAL_ROWS 200 /* a page of every row under --by would be slow to open */
+#define BAR_CHARACTERS 44 /* that fit across the narrowest bar */
+#define USUAL_ROWS 200	  /* a page of every row under --by would be slow to open */
 
 static void begin_page(FILE *out, const char *title, const struct machine *machine)
 {
@@ -28,10 +30,18 @@ static void print_notes(FILE *out, const text_list *notes)
 
 static void print_segment(FILE *out, const char *colour, const char *name, double ns, double share)
 {
-	if (share > 0)
-		fprintf(out, "<i class=\"%s\" style=\"width:%.2f%%\" title=\"%s %s\">%s</i>",
-			colour, 100 * share, name, number_duration(ns).text,
-			share > 0.15 ? number_duration(ns).text : "");
+	if (!(share > 0))
+		return;
+
+	size_t room = (size_t)(fmin(share, 1) * BAR_CHARACTERS);
+
+	fprintf(out, "<i class=\"%s\" style=\"width:%.2f%%\" title=\"%s %s\">", colour, 100 * share,
+		name, number_duration(ns).text);
+	if (room > strlen(name) + strlen(" 1.2us"))
+		fprintf(out, "%s %s", name, number_duration(ns).text);
+	else if (room > strlen(name))
+		fputs(name, out);
+	fputs("</i>", out);
 }
 
 static void print_cpu(FILE *out, const struct result *result)
@@ -49,6 +59,35 @@ static void print_cpu(FILE *out, const struct result *result)
 		separator = ", ";
 	}
 	fputs(".</p>\n", out);
+}
+
+static void print_parts(FILE *out, const part_list *parts, bool means, double whole_ns)
+{
+	vec_each(entry, parts) {
+		double ns = means ? entry->mean_ns : entry->sum_ns;
+		AUTO_FREE char *colour = xasprintf("op-%s", part_names[entry->part]);
+
+		print_segment(out, colour, part_names[entry->part], ns, ns / whole_ns);
+	}
+}
+
+static void print_whole_op(FILE *out, const struct result *result)
+{
+	part_list parts = result_op_parts(result);
+	double op_ns = result_op_ns(result);
+
+	if (parts.len && op_ns > 0) {
+		fprintf(out, "<h2>What the %s of op is made of</h2>\n<div class=\"bar\">",
+			number_duration(op_ns).text);
+		print_parts(out, &parts, false, op_ns);
+		fputs("</div>\n<p>", out);
+		vec_each(entry, &parts)
+			fprintf(out, "<span class=\"key op-%s\">%s&nbsp;%s</span> ",
+				part_names[entry->part], part_names[entry->part],
+				number_percent(entry->sum_ns / op_ns).text);
+		fputs("</p>\n", out);
+	}
+	vec_free(&parts);
 }
 
 /* One bar for each quarter of a power of two, on a scale of its own from the least to the most. */
@@ -89,9 +128,13 @@ static void print_row(FILE *out, const struct result *result, const struct row *
 		number_marked_count(row->errors, result->estimated).text,
 		number_percent(cpu_time_ns(row->sum_ns) / result_untraced_cpu_ns(result)).text,
 		number_duration(cpu_ns).text, number_duration(row->ci95_ns[COL_TOTAL]).text);
-	for (int column = 0; column < COL_WAIT; column++)
-		print_segment(out, column_names[column], column_names[column], row->mean_ns[column],
-			      row->mean_ns[column] / cpu_ns);
+	for (int column = 0; column < COL_WAIT; column++) {
+		if (column == COL_OP && row->op_parts.len)
+			print_parts(out, &row->op_parts, true, cpu_ns);
+		else
+			print_segment(out, column_names[column], column_names[column],
+				      row->mean_ns[column], row->mean_ns[column] / cpu_ns);
+	}
 	fprintf(out, "</div></td><td>%s</td>", number_duration(row->sum_ns[COL_WAIT]).text);
 	print_histogram(out, &row->latency, result->estimated);
 	fputs("</tr>\n", out);
@@ -102,7 +145,7 @@ static void print_rows(FILE *out, const struct result *result, size_t most)
 	fputs("<h2>Calls</h2>\n<p><span class=\"key entry\">entry</span> into the kernel and back "
 	      "<span class=\"key dispatch\">dispatch</span> finding the call and its file "
 	      "<span class=\"key vfs\">vfs</span> generic file-layer checks "
-	      "<span class=\"key op\">op</span> the work asked for "
+	      "<span class=\"key op\">op</span> the work asked for, by subsystem where it is known "
 	      "<span class=\"key unsplit\">unsplit</span> not placed. The first three are overhead.</p>\n"
 	      "<table><tr><th class=\"text\">call<th>calls<th>errors<th>share of CPU<th>CPU a call"
 	      "<th class=\"text\">its split<th>all wait<th class=\"text\">latency (log scale)<th>p50<th>p99</tr>\n",
@@ -134,6 +177,7 @@ void report_html(FILE *out, const struct result *result, const struct report_sty
 			number_duration(advice->saves_ns).text);
 		markup_text(out, "", advice->text, "</p>\n");
 	}
+	print_whole_op(out, result);
 	print_rows(out, result, style->top ?: USUAL_ROWS);
 	if (result->has_stacks) {
 		fputs("<h2>Flame graph</h2>\n", out);

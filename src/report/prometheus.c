@@ -231,6 +231,11 @@ static void put_rows(struct page *page, const struct result *result)
 		for (int column = 0; column < COL_TOTAL; column++)
 			add_labelled(page, row, "layer", column_names[column], row->sum_ns[column]);
 
+	metric(page, "op_seconds_total", "counter", "The layer op by subsystem.");
+	vec_each(row, &result->rows)
+		vec_each(entry, &row->op_parts)
+			add_labelled(page, row, "part", part_names[entry->part], entry->sum_ns);
+
 	metric(page, "runqueue_seconds_total", "counter",
 	       "The part of the layer wait spent runnable.");
 	vec_each(row, &result->rows)

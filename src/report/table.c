@@ -6,6 +6,7 @@
 #include "report/numbers.h"
 #include "report/paragraph.h"
 #include "report/table_grid.h"
+#include "report/table_parts.h"
 
 #define DETAILED_ROWS 3
 #define LISTED_ERRNOS 3
@@ -266,6 +267,7 @@ void report_table(FILE *out, const struct result *result, const struct report_st
 		if (left_out)
 			fprintf(out, "(%zu more row%s%s)\n", left_out, plural(left_out),
 				style->interval ? "" : " left out by -T");
+		print_op_parts(out, result, style->interval ? 0 : shown);
 		print_waits(out, result);
 		if (!style->interval) {
 			print_details(out, result, shown);

@@ -54,7 +54,7 @@ char *grid_row_label(const struct row *row)
 }
 
 /* Only ASCII is sure to take a column for each byte. */
-static bool fits_in(const char *label, int width)
+bool grid_label_fits(const char *label, int width)
 {
 	for (const char *at = label; *at; at++)
 		if (*at & 0x80)
@@ -160,7 +160,7 @@ static int name_width(const struct result *result, size_t shown, int room)
 		AUTO_FREE char *label = grid_row_label(&result->rows.at[i]);
 		int length = (int)strlen(label);
 
-		if (length > width && fits_in(label, room))
+		if (length > width && grid_label_fits(label, room))
 			width = length;
 	}
 	return width;
@@ -199,7 +199,7 @@ struct grid_marks grid_print(FILE *out, const struct result *result, size_t show
 	print_heading(out, colour, "%-*s %s", width, NAME_HEADING, headings);
 	for (size_t i = 0; i < shown; i++) {
 		AUTO_FREE char *label = grid_row_label(&result->rows.at[i]);
-		bool fits = fits_in(label, width);
+		bool fits = grid_label_fits(label, width);
 
 		if (!fits)
 			fprintf(out, "%s\n", label);

@@ -23,3 +23,6 @@ struct grid_marks grid_print(FILE *out, const struct result *result, size_t show
 
 /* The call and its group, as safe text that fits a line. The caller frees it. */
 char *grid_row_label(const struct row *row);
+
+/* Whether such a label is sure to fit in so many columns. */
+bool grid_label_fits(const char *label, int width);

@@ -45,6 +45,22 @@ static void read_latency(struct reader *reader, json_object *object, struct late
 	}
 }
 
+/* A part that a later release has added goes to `other`. */
+static void read_parts(struct reader *reader, json_object *array, part_list *parts)
+{
+	for (size_t i = 0; i < array_length(array); i++) {
+		json_object *object = json_object_array_get_idx(array, i);
+		AUTO_FREE char *name = member_required_text(reader, object, "part");
+		struct part_time *entry = parts_entry(parts, part_named(name));
+
+		entry->sum_ns += member_figure(reader, object, "sum_ns");
+		entry->mean_ns += member_figure(reader, object, "mean_ns");
+		entry->ci95_ns += member_figure(reader, object, "ci95_ns");
+		if (isnan(entry->sum_ns))
+			reader_reject(reader, "op_parts");
+	}
+}
+
 static void read_row(struct reader *reader, json_object *object, struct row *row)
 {
 	AUTO_FREE char *name = member_required_text(reader, object, "syscall");
@@ -94,6 +110,8 @@ static void read_row(struct reader *reader, json_object *object, struct row *row
 			or_zero(member_figure(reader, top, "share")),
 		};
 	}
+	read_parts(reader, member_typed(reader, object, "op_parts", json_type_array),
+		   &row->op_parts);
 	row_rank(row); /* a tool such as jq -S sorts an object's keys */
 }
 
@@ -115,6 +133,7 @@ static void read_machine(struct reader *reader, json_object *object, struct mach
 static void read_stack(struct reader *reader, json_object *object, struct result *result)
 {
 	json_object *frames = member_typed(reader, object, "frames", json_type_array);
+	AUTO_FREE char *part = member_text(reader, object, "part");
 	struct flame_stack *stack = vec_push(&result->stacks);
 	FILE *out = xmemstream(&stack->frames, NULL);
 
@@ -126,6 +145,7 @@ static void read_stack(struct reader *reader, json_object *object, struct result
 	}
 	fclose(out);
 	stack->ns = member_figure(reader, object, "ns");
+	stack->part = part ? part_named(part) : PART_UNKNOWN;
 	if (!array_length(frames) || array_length(frames) > MAX_STACK_FRAMES || isnan(stack->ns))
 		reader_reject(reader, "stacks");
 }
@@ -249,6 +269,10 @@ static void limit_sums(struct reader *reader, const struct result *result)
 		limit_figures(reader, row->ci95_ns, COL_COUNT, "ci95_ns");
 		limit_figures(reader, &row->runq_ns, 1, "runq_ns");
 		limit_figures(reader, &row->calls_ci95, 1, "calls_ci95");
+		vec_each(entry, &row->op_parts)
+			limit_figures(reader,
+				      (double[]){ entry->sum_ns, entry->mean_ns, entry->ci95_ns },
+				      3, "op_parts");
 		vec_each(top, &row->op_top)
 			limit_figures(reader, &top->share, 1, "share");
 	}

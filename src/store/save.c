@@ -102,6 +102,21 @@ static void put_op_top(json_object *object, const struct row *row)
 	}
 }
 
+static void put_op_parts(json_object *object, const struct row *row)
+{
+	json_object *array =
+		put_member(object, "op_parts", row->op_parts.len ? json_object_new_array() : NULL);
+
+	vec_each(entry, &row->op_parts) {
+		json_object *item = append(array, json_object_new_object());
+
+		put_member(item, "part", string_json(part_names[entry->part]));
+		put_member(item, "sum_ns", figure_json(entry->sum_ns, SUM_DECIMALS));
+		put_member(item, "mean_ns", figure_json(entry->mean_ns, MEAN_DECIMALS));
+		put_member(item, "ci95_ns", figure_json(entry->ci95_ns, MEAN_DECIMALS));
+	}
+}
+
 static json_object *id_json(int value)
 {
 	return value ? count_json((uint64_t)value) : NULL;
@@ -141,6 +156,7 @@ static json_object *row_json(const struct row *row, enum grouping by)
 	put_member(object, "runq_ns", figure_json(row->runq_ns, SUM_DECIMALS));
 	put_latency(object, &row->latency);
 	put_op_top(object, row);
+	put_op_parts(object, row);
 	return object;
 }
 
@@ -222,6 +238,8 @@ static void put_stacks(json_object *object, const struct result *result)
 		for (char *rest = copy; *rest;)
 			append(frames, string_json(strsep(&rest, FRAME_END)));
 		put_member(item, "ns", figure_json(stack->ns, SUM_DECIMALS));
+		if (stack->part)
+			put_member(item, "part", string_json(part_names[stack->part]));
 	}
 }
 

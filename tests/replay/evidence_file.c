@@ -74,6 +74,15 @@ static void number_item(struct io io, void *item)
 	*(double *)item = number(io, "is", *(double *)item);
 }
 
+static void part_item(struct io io, void *item)
+{
+	enum part *part = item;
+	AUTO_FREE char *name = io.reads ? NULL : xstrdup_or_null(part_names[*part]);
+
+	text(io, "is", &name);
+	*part = name ? part_named(name) : PART_UNKNOWN;
+}
+
 static void text_item(struct io io, void *item)
 {
 	text(io, "is", item);
@@ -182,7 +191,10 @@ DESCRIBE(stack)
 	NUMBER(row); NUMBER(flags); TEXT(program); NUMBER(count); NUMBER(weight); NUMBER(wait_ns);
 }
 
-DESCRIBE(stack_list) { LIST(text_item, functions); LIST(stack_io, stacks); }
+DESCRIBE(stack_list)
+{
+	LIST(text_item, functions); LIST(part_item, homes); LIST(stack_io, stacks);
+}
 
 DESCRIBE(lane_tally)
 {

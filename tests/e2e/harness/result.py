@@ -104,6 +104,7 @@ def check_result(data: Json) -> None:
         check_columns(row)
         check_latency(row)
         check_functions(row)
+        check_parts(row)
 
 
 def check_not_negative(value: object, where: str) -> None:
@@ -159,3 +160,15 @@ def check_functions(row: Json) -> None:
     shares = [entry["share"] for entry in row["op_top"]]
     assert shares == sorted(shares, reverse=True), row
     assert sum(shares) <= 1.01, row
+
+
+def check_parts(row: Json) -> None:
+    if (parts := row["op_parts"]) is None:
+        return
+    names, sums = [one["part"] for one in parts], [one["sum_ns"] for one in parts]
+    assert "other" in names, row
+    assert len(set(names)) == len(names), row
+    assert sums == sorted(sums, reverse=True), row
+    # Each figure has been rounded.
+    assert sum(sums) == pytest.approx(row["sum_ns"]["op"], rel=1e-6, abs=len(sums) + 13), row
+    assert all((one["mean_ns"] is None) == (row["calls"] == 0) for one in parts), row
