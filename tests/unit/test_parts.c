@@ -79,6 +79,37 @@ static void the_innermost_frame_that_names_a_subsystem_wins(void **state UNUSED)
 	assert_string_equal(part_of("nobody_knows ?" READ, STACK_PROBED), "other");
 }
 
+static void a_name_that_looks_like_another_parts_is_not_taken_for_it(void **state UNUSED)
+{
+	static const char *const cases[][2] = {
+		{ "tcp", "bpf_skops_write_hdr_opt.isra.0 __tcp_transmit_skb" SEND },
+		{ "bpf", "htab_map_hash bpf_map_lookup_elem ? sk_filter_trim_cap" SEND },
+		{ "bpf", "___bpf_prog_run sk_filter_trim_cap" SEND },
+		{ "security", "bpf_lsm_socket_sendmsg" SEND },
+		{ "tcp", "nf_reset_ct tcp_v4_rcv" SEND },
+		{ "netfilter", "tcp_mt ipt_do_table" SEND },
+		{ "netfilter", "tcp_in_window nf_conntrack_tcp_packet" SEND },
+		{ "netfilter", "skb_copy_bits nft_payload_eval" SEND },
+		{ "ip", "ipv4_mtu" SEND },
+		{ "filesystem",
+		  "crc32_body chksum_update crypto_shash_update ext4_inode_csum" GATE },
+		{ "crypto", "sha256_transform crypto_shash_update ima_calc_file_hash" GATE },
+		{ "filesystem", "ext4_readahead read_pages" READ },
+		{ "filesystem", "__find_get_block ext4_getblk" READ },
+		{ "filesystem", "lookup_ioctx __x64_sys_io_submit" GATE },
+		{ "process", "find_get_pid kernel_wait4" GATE },
+		{ "memory", "dst_setup mas_store_prealloc mmap_region" GATE },
+		{ "memory", "mapping_rmap_tree_insert vma_link" GATE },
+		{ "memory", "copy_mc_user_highpage do_wp_page rep_movs_alternative" READ },
+		{ "page-cache", "__remove_mapping" GATE },
+		{ "path", "__fput" GATE },
+		{ "poll", "fput do_sys_poll" GATE },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
+		assert_string_equal(part_of(cases[i][1], 0), cases[i][0]);
+}
+
 static const char *const linked[] = {
 	"do_syscall_64",
 	"tcp_first",
@@ -276,6 +307,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_innermost_frame_that_names_a_subsystem_wins),
+		cmocka_unit_test(a_name_that_looks_like_another_parts_is_not_taken_for_it),
 		cmocka_unit_test(an_unknown_function_goes_by_its_place_even_in_a_full_set),
 		cmocka_unit_test(parts_add_up_to_op_and_come_largest_first),
 		cmocka_unit_test(too_few_samples_give_null),
