@@ -89,9 +89,10 @@ class Loop:
 
 
 @contextmanager
-def start_loop() -> Iterator[Loop]:
+def start_loop(*wrapper: str) -> Iterator[Loop]:
+    """`wrapper` is a command that ends by executing its last argument."""
     ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
     # Closing our end is what ends the loop, so it comes before the wait for the process.
-    with subprocess.Popen([LOOP], stdin=theirs.fileno()) as process, ours:
+    with subprocess.Popen([*wrapper, LOOP], stdin=theirs.fileno()) as process, ours:
         theirs.close()
         yield Loop(process.pid, ours)

@@ -3,8 +3,10 @@
 #include <err.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <netinet/in.h>
 #include <poll.h>
 #include <string.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -23,7 +25,50 @@ static long must(const struct job *job, long result)
 static void repeat(const struct job *job)
 {
 	for (int i = 0; i < CALLS_PER_BATCH; i++)
-		must(job, syscall(job->call, job->fd, job->buffer, job->size, 0L));
+		must(job, syscall(job->call, job->fd, job->buffer, job->size, job->offset));
+}
+
+/* A folder stands for a new file in it, which no other thread has. */
+static int open_to_overwrite(const struct job *job)
+{
+	int fd = open(job->path, O_WRONLY);
+
+	if (fd < 0 && errno == EISDIR)
+		fd = open(job->path, O_WRONLY | O_TMPFILE, 0600);
+	return (int)must(job, fd);
+}
+
+static void change_mode(const struct job *job)
+{
+	for (int i = 0; i < CALLS_PER_BATCH; i++)
+		must(job, syscall(SYS_fchmod, job->fd, 0600L));
+}
+
+static void look_up(const struct job *job)
+{
+	for (int i = 0; i < CALLS_PER_BATCH; i++)
+		must(job, syscall(SYS_access, job->path, F_OK));
+}
+
+/* A UDP socket on loopback that is connected to itself. */
+static int open_own_peer(const struct job *job)
+{
+	struct sockaddr_in address = { AF_INET, .sin_addr = { htonl(INADDR_LOOPBACK) } };
+	socklen_t size = sizeof(address);
+	int fd = (int)must(job, socket(AF_INET, SOCK_DGRAM, 0));
+
+	must(job, bind(fd, (struct sockaddr *)&address, size));
+	must(job, getsockname(fd, (struct sockaddr *)&address, &size));
+	must(job, connect(fd, (struct sockaddr *)&address, size));
+	return fd;
+}
+
+static void send_to_self(const struct job *job)
+{
+	for (int i = 0; i < CALLS_PER_BATCH; i += 2) {
+		must(job, syscall(SYS_sendto, job->fd, job->buffer, job->size, 0L, NULL, 0L));
+		must(job, syscall(SYS_recvfrom, job->fd, job->buffer, job->size, 0L, NULL, NULL));
+	}
 }
 
 /* tools/benchmarks/loop.py lists these calls too. */
@@ -67,6 +112,10 @@ static const struct loop loops[] = {
 	{ "write", repeat, SYS_write, PARTNER_NONE },
 	{ "unknown", repeat, NO_SUCH_CALL, PARTNER_NONE },
 	{ "two-readers", repeat, SYS_read, PARTNER_BESIDE },
+	{ "fchmod", change_mode, SYS_fchmod, PARTNER_NONE, open_to_overwrite },
+	{ "two-writers", repeat, SYS_pwrite64, PARTNER_BESIDE, open_to_overwrite },
+	{ "access", look_up, SYS_access, PARTNER_NONE },
+	{ "udp", send_to_self, SYS_sendto, PARTNER_NONE, open_own_peer },
 	{ "mix", mix, SEVERAL_CALLS, PARTNER_NONE },
 	{ "ping-pong", ping, SEVERAL_CALLS, PARTNER_ECHOES },
 };

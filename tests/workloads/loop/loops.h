@@ -14,7 +14,7 @@ enum {
 struct job {
 	long call;
 	const char *path;
-	long size;
+	long size, offset;
 	int fd; /* of `path` */
 	int zero_fd, null_fd;
 	int in_fd, out_fd; /* pipes from and to the other thread */
@@ -32,6 +32,7 @@ struct loop {
 	void (*batch)(const struct job *job); /* makes CALLS_PER_BATCH calls */
 	long call; /* or SEVERAL_CALLS, for a loop that has no use for job.fd */
 	enum partner partner;
+	int (*open)(const struct job *job); /* gives job.fd, or NULL for `path` as it is */
 };
 
 /* Exits if there is no such loop. */

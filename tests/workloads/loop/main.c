@@ -103,7 +103,9 @@ static void run_batches(const struct team *team, struct worker *worker)
 	int64_t batches = 0;
 
 	/* A file for each thread, or they would contend for its reference count. */
-	if (job->call != SEVERAL_CALLS)
+	if (team->loop->open)
+		job->fd = team->loop->open(job);
+	else if (job->call != SEVERAL_CALLS)
 		job->fd = must_open(job->path, job->call == SYS_write ? O_WRONLY : O_RDONLY);
 
 	int64_t cpu_start_ns = now_ns(CLOCK_THREAD_CPUTIME_ID);
@@ -207,6 +209,8 @@ static void parse(char *text, struct team *team)
 		errx(1, "the size must be at most %d", MAX_SIZE);
 	team->partner.job = *job;
 	team->partner.job.buffer = team->partner.buffer;
+	/* Or two writers of one file would also contend for its cache lines. */
+	team->partner.job.offset = job->size;
 }
 
 static void serve(struct team *team, char *request, char answer[MAX_TEXT])
