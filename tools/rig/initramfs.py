@@ -14,6 +14,13 @@ from rig.kernels import Kernel
 # options. dash is also what runs a script on the host.
 BORROWED = ("dash", "setpriv", "unshare", "capsh")
 
+STOCK_MODULES = (
+    "fs/overlayfs/overlay",
+    "lib/libcrc32c",
+    "net/netfilter/nfnetlink",
+    "net/netfilter/nf_tables",  # needs the two above
+)
+
 PASSWD = "root:x:0:0::/:/bin/sh\nnobody:x:65534:65534::/:/bin/sh\n"
 GROUP = "root:x:0:\nnogroup:x:65534:\n"
 
@@ -68,7 +75,8 @@ def write(output: IO[bytes], kernel: Kernel, extra: Iterable[str], module: Path 
         archive.file(f"/usr/bin/{program.name}", program.read_bytes(), 0o755)
     for library in libraries([*ours, *borrowed, find_program("busybox")]):
         archive.file(library, Path(library).read_bytes(), 0o755)
-    archive.file("/lib/modules/overlay.ko", kernel.stock_module("fs/overlayfs/overlay"))
+    for name in STOCK_MODULES:
+        archive.file(f"/lib/modules/{PurePosixPath(name).name}.ko", kernel.stock_module(name))
     for path in [*modules, module] if module else modules:
         archive.file(f"/lib/modules/{path.name}", stripped(path))
     archive.finish()

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
-from rig import initramfs, kernels
+from rig import disk, initramfs, kernels
 from rig.host import TOP, RigError, find_program
 
 # Only a hang should reach these.
@@ -46,6 +46,7 @@ class Config:
     append: str = ""  # more arguments for the kernel
     programs: tuple[str, ...] = ()  # to borrow from this machine, by name or path
     module: bool = True  # build ours, and put it in /lib/modules
+    disk: bool = False  # an empty ext4 at /var/tmp
 
 
 @dataclass(frozen=True)
@@ -73,6 +74,7 @@ class Guest:
             # Files without names, so that nothing is left however we end.
             self.console = stack.enter_context(tempfile.TemporaryFile())
             self.qemu_log = stack.enter_context(tempfile.TemporaryFile())
+            self.image = stack.enter_context(tempfile.TemporaryFile())
             self.port, theirs = socket.socketpair()
             stack.enter_context(self.port)
             with theirs, tempfile.TemporaryFile() as root:
@@ -108,6 +110,11 @@ class Guest:
         kernel = kernels.cached(config.kernel)
         module = kernel.build_our_module() if config.module and (TOP / "kmod").exists() else None
         initramfs.write(root, kernel, config.programs, module)
+        if config.disk:
+            disk.write(self.image)
+        # A disk answers in this machine's time. An idle guest that skipped to its next timer would
+        # find that the request had timed out.
+        icount = f"shift=0,sleep={'on' if config.disk else 'off'}"
         command = [
             # It must not outlive us, even if we are killed.
             *(str(find_program("setpriv")), "--pdeathsig", "KILL"),
@@ -116,7 +123,8 @@ class Guest:
             # patched while it runs. Attaching to a busy tracepoint then locks the kernel up.
             *("-accel", "tcg,thread=single"),
             *("-cpu", "max", "-smp", str(config.cpus), "-m", "1024"),
-            *(("-icount", "shift=0,sleep=off", "-rtc", "clock=vm") if config.icount else ()),
+            *(("-icount", icount, "-rtc", "clock=vm") if config.icount else ()),
+            *(disk.qemu_options(path_of(self.image)) if config.disk else ()),
             *("-nodefaults", "-no-user-config", "-display", "none", "-nic", "none", "-no-reboot"),
             *("-serial", f"file:{path_of(self.console)}"),
             *("-chardev", f"socket,id=port,fd={port_fd}", "-serial", "chardev:port"),
@@ -128,7 +136,7 @@ class Guest:
             stdin=subprocess.DEVNULL,
             stdout=self.qemu_log,
             stderr=self.qemu_log,
-            pass_fds=[port_fd, root.fileno(), self.console.fileno()],
+            pass_fds=[port_fd, root.fileno(), self.console.fileno(), self.image.fileno()],
             # A stopped process gets its whole group a SIGHUP when that group is orphaned.
             start_new_session=True,
         )
@@ -140,6 +148,8 @@ class Guest:
             raise self.failure(f"did not boot in {BOOT_TIMEOUT_S} s") from None
         except (EOFError, ConnectionError):
             raise self.failure(self.fault() or "stopped while booting") from None
+        if self.config.disk and (reply := self.run(disk.MOUNT, BOOT_TIMEOUT_S)).status:
+            raise self.failure("could not mount its disk", reply)
         if self.config.icount:
             self.run(SETTLE, BOOT_TIMEOUT_S)
 

@@ -45,6 +45,7 @@ def parse(arguments: list[str]) -> tuple[argparse.Namespace, list[str]]:
         metavar="PROGRAM",
         help="also bring this program with its libraries, or this .ko to /lib/modules",
     )
+    add("--disk", action="store_true", help="mount an empty ext4 on an NVMe disk at /var/tmp")
     add("--no-module", action="store_true", help="do not build and bring our kernel module")
     add("--kdir", action="store_true", help="print the headers' folder, for `make kmod KDIR=`")
     add("--fetch", action="store_true", help="update the cache to Debian's current release")
@@ -66,6 +67,7 @@ def run(options: argparse.Namespace, command: list[str]) -> int:
         append=options.append,
         programs=tuple(options.programs),
         module=not options.no_module,
+        disk=options.disk,
     )
     with contextlib.closing(Guest(config)) as guest:
         reply = guest.run(os.fsencode(f"exec {shlex.join(command)}"), options.timeout)
