@@ -156,6 +156,23 @@ struct sched_entity {
 	struct cfs_rq *cfs_rq;
 };
 
+struct timespec64 {
+	__s64 tv_sec;
+	long tv_nsec;
+};
+
+struct timens_offsets {
+	struct timespec64 monotonic;
+};
+
+struct time_namespace {
+	struct timens_offsets offsets;
+};
+
+struct nsproxy {
+	struct time_namespace *time_ns;
+};
+
 struct task_struct {
 	struct sched_entity se;
 	unsigned int __state;
@@ -172,6 +189,7 @@ struct task_struct {
 	__u64 start_time;
 	char comm[TASK_COMM_LEN];
 	struct files_struct *files;
+	struct nsproxy *nsproxy;
 	struct css_set *cgroups;
 	struct task_io_accounting ioac;
 	struct bpf_local_storage *bpf_storage;

@@ -303,6 +303,7 @@ struct status {
 	__u32 loader_tgid;
 	__u32 pid_level; /* the loader's pid namespace: its depth and its address */
 	__u64 pid_namespace;
+	__s64 clock_offset_ns; /* of the loader's time namespace */
 	__u64 wanted_methods[WANTED_METHODS]; /* methods seen in use without a probe */
 } __attribute__((aligned(64)));
 

@@ -168,6 +168,18 @@ int loader_open(struct loader *loader, const struct trace_request *request, stru
 	return 0;
 }
 
+static int adopt_kernel_clock(struct loader *loader, struct error *err)
+{
+	LIBBPF_OPTS(bpf_test_run_opts, run);
+	int code = bpf_prog_test_run_opts(
+		bpf_program__fd(loader->skeleton->progs.read_clock_offset), &run);
+
+	if (code)
+		return fail_errno(err, code, "cannot compare our clock with the kernel's");
+	monotonic_set_offset(loader->status->clock_offset_ns);
+	return 0;
+}
+
 int loader_load(struct loader *loader, struct error *err)
 {
 	int code = trace_bpf__load(loader->skeleton);
@@ -177,7 +189,7 @@ int loader_load(struct loader *loader, struct error *err)
 	loader->control = &loader->skeleton->bss->control;
 	loader->status = &loader->skeleton->bss->status;
 	loader->control->window = WINDOW_OPEN;
-	code = ATTACH(loader, mark_existing, err);
+	code = adopt_kernel_clock(loader, err) ?: ATTACH(loader, mark_existing, err);
 	code = code ?: ATTACH(loader, on_fork, err);
 	code = code ?: ATTACH(loader, on_exec, err);
 	code = code ?: ATTACH(loader, on_rename, err);

@@ -26,7 +26,10 @@ struct loader {
  */
 int loader_open(struct loader *loader, const struct trace_request *request, struct error *err);
 
-/* Attaches the programs that follow threads, but not those that the calibration times. */
+/*
+ * Attaches the programs that follow threads, but not those that the calibration times. From then on
+ * monotonic_ns() agrees with their clock.
+ */
 int loader_load(struct loader *loader, struct error *err);
 void loader_close(struct loader *loader);
 
