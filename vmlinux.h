@@ -70,6 +70,7 @@ enum {
 #define CGROUP2_SUPER_MAGIC 0x63677270
 #define CIFS_SUPER_MAGIC 0xff534d42
 #define DEBUGFS_MAGIC 0x64626720
+#define DMA_BUF_MAGIC 0x444d4142
 #define FUSE_SUPER_MAGIC 0x65735546
 #define HUGETLBFS_MAGIC 0x958458f6
 #define NFS_SUPER_MAGIC 0x6969
@@ -221,7 +222,12 @@ struct qstr {
 	const unsigned char *name;
 };
 
+struct hlist_bl_node {
+	struct hlist_bl_node **pprev;
+};
+
 struct dentry {
+	struct hlist_bl_node d_hash;
 	struct dentry *d_parent;
 	struct qstr d_name;
 };

@@ -134,12 +134,55 @@ __noinline int add_name(struct roomy_label *roomy, __u64 dentry)
 	return true;
 }
 
-/* bpf_d_path() is not allowed in tracepoints, so this walks up to the root of the mounts itself. */
-static __always_inline void describe_path(struct file *file, struct roomy_label *roomy)
+#define DELETED " (deleted)"
+
+/* Extends the first name that was added, which ends the path. */
+__noinline int add_deleted(struct roomy_label *roomy)
+{
+	if (!roomy)
+		return 0;
+
+	__u64 end = roomy->label.length - 1;
+
+	barrier_var(end);
+	if (end > NAME_MAX)
+		return 0;
+	__builtin_memcpy(roomy->label.text + end, DELETED, sizeof(DELETED));
+	roomy->label.length = end + sizeof(DELETED);
+	return 0;
+}
+
+/* A name that was removed has left the hash table, as d_unlinked() tests. */
+static __always_inline bool is_unhashed(struct dentry *dentry)
+{
+	return !BPF_CORE_READ(dentry, d_hash.pprev);
+}
+
+/*
+ * Whether d_path() would call it deleted. A file that never had a folder, such as a memfd, is its
+ * own parent, and simple_dname() calls it so too.
+ */
+static __always_inline bool is_deleted(struct file *file, __u32 magic)
 {
 	struct dentry *dentry = BPF_CORE_READ(file, f_path.dentry);
-	struct mount *mount = (void *)BPF_CORE_READ(file, f_path.mnt) -
-			      bpf_core_field_offset(((struct mount *)0)->mnt);
+
+	if (dentry != BPF_CORE_READ(dentry, d_parent))
+		return is_unhashed(dentry);
+	return dentry != BPF_CORE_READ(file, f_path.mnt, mnt_root) &&
+	       magic != ANON_INODE_FS_MAGIC && magic != DMA_BUF_MAGIC;
+}
+
+static __always_inline struct mount *mount_of(struct vfsmount *inner)
+{
+	return (void *)inner - bpf_core_field_offset(((struct mount *)0)->mnt);
+}
+
+/* bpf_d_path() is not allowed in tracepoints, so this walks up to the root of the mounts itself. */
+static __always_inline void describe_path(struct file *file, struct roomy_label *roomy,
+					  bool deleted)
+{
+	struct dentry *dentry = BPF_CORE_READ(file, f_path.dentry);
+	struct mount *mount = mount_of(BPF_CORE_READ(file, f_path.mnt));
 
 	for (int step = 0; step < MAX_PATH_STEPS; step++) {
 		if (dentry == BPF_CORE_READ(mount, mnt.mnt_root)) {
@@ -151,6 +194,9 @@ static __always_inline void describe_path(struct file *file, struct roomy_label 
 		}
 		if (!add_name(roomy, (__u64)dentry))
 			break;
+		if (deleted)
+			add_deleted(roomy);
+		deleted = false;
 		if (dentry == BPF_CORE_READ(dentry, d_parent))
 			return;
 		dentry = BPF_CORE_READ(dentry, d_parent);
@@ -183,7 +229,7 @@ __noinline int describe_file(__u64 address, struct roomy_label *roomy)
 	else if (magic == PID_FS_MAGIC)
 		__builtin_memcpy(roomy->label.text, "[pidfd]", sizeof("[pidfd]"));
 	else
-		describe_path(file, roomy);
+		describe_path(file, roomy, is_deleted(file, magic));
 	return 0;
 }
 
@@ -193,19 +239,25 @@ static __always_inline __u64 mix(__u64 hash, __u64 word)
 	return hash ^ hash >> 29;
 }
 
-/* Hashes every name up to the root, because renaming a folder changes the paths below it. */
+/*
+ * Hashes every name below the root, because renaming a folder changes the paths below it, and
+ * whether the last name has been removed.
+ */
 __noinline __u64 hash_names(__u64 address)
 {
 	struct dentry *dentry = (void *)address;
-	__u64 hash = 0;
+	struct dentry *parent = BPF_CORE_READ(dentry, d_parent);
+	__u64 hash = mix(0, BPF_CORE_READ(dentry, d_name.hash_len));
 
-	for (int step = 0; step < MAX_PATH_STEPS; step++) {
-		struct dentry *parent = BPF_CORE_READ(dentry, d_parent);
-
-		hash = mix(hash, BPF_CORE_READ(dentry, d_name.hash_len));
+	if (parent == dentry)
+		return hash;
+	hash = mix(hash, is_unhashed(dentry));
+	for (int step = 1; step < MAX_PATH_STEPS; step++) {
+		dentry = parent;
+		parent = BPF_CORE_READ(dentry, d_parent);
 		if (parent == dentry)
 			break;
-		dentry = parent;
+		hash = mix(hash, BPF_CORE_READ(dentry, d_name.hash_len));
 	}
 	return hash;
 }
@@ -213,10 +265,17 @@ __noinline __u64 hash_names(__u64 address)
 /* Returns a hash that tells open files with different paths apart, even in reused memory. */
 static __always_inline __u64 file_identity(struct file *file)
 {
-	struct dentry *dentry = BPF_CORE_READ(file, f_path.dentry);
-	struct inode *inode = BPF_CORE_READ(file, f_inode);
-	__u64 hash = mix((__u64)BPF_CORE_READ(file, f_path.mnt), 0);
+	void *path[2]; /* One read for both of its members costs less than two. */
 
+	bpf_core_read(path, sizeof(path), &file->f_path);
+
+	bool mount_first = !bpf_core_field_offset(((struct path *)0)->mnt);
+	struct mount *mount = mount_of(mount_first ? path[0] : path[1]);
+	struct dentry *dentry = mount_first ? path[1] : path[0];
+	struct inode *inode = BPF_CORE_READ(file, f_inode);
+	__u64 hash = mix((__u64)mount, 0);
+
+	hash = mix(hash, (__u64)BPF_CORE_READ(mount, mnt_mountpoint));
 	hash = mix(hash, hash_names((__u64)dentry));
 	hash = mix(hash, BPF_CORE_READ(inode, i_ino));
 	hash = mix(hash, BPF_CORE_READ(inode, i_generation));
