@@ -89,6 +89,7 @@ enum {
 #define NAME_MAX 255
 #define TASK_COMM_LEN 16
 #define TASK_DEAD 0x80
+#define PF_IO_WORKER 0x00000010
 #define PF_KTHREAD 0x00200000
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
@@ -174,6 +175,14 @@ struct nsproxy {
 	struct time_namespace *time_ns;
 };
 
+typedef struct {
+	int counter;
+} atomic_t;
+
+struct signal_struct {
+	atomic_t live;
+};
+
 struct task_struct {
 	struct sched_entity se;
 	unsigned int __state;
@@ -191,6 +200,7 @@ struct task_struct {
 	char comm[TASK_COMM_LEN];
 	struct files_struct *files;
 	struct nsproxy *nsproxy;
+	struct signal_struct *signal;
 	struct css_set *cgroups;
 	struct task_io_accounting ioac;
 	struct bpf_local_storage *bpf_storage;

@@ -13,9 +13,16 @@ __noinline int is_root(__u64 pid)
 	return bpf_map_lookup_elem(&roots, &id) != NULL;
 }
 
+/* A leader that has exited stands for its process while any other thread of that lives. */
+static __always_inline bool is_over(struct task_struct *task)
+{
+	return task->exit_state && (task->pid != task->tgid || control.scope == SCOPE_THREAD ||
+				    !BPF_CORE_READ(task, signal, live.counter));
+}
+
 static __always_inline bool in_scope(struct task_struct *task)
 {
-	if (!may_be_traced(task) || task->exit_state)
+	if (!may_be_traced(task) || is_over(task))
 		return false;
 	if (scope_is_open())
 		return true;
@@ -53,7 +60,9 @@ int mark_existing(struct bpf_iter__task *context)
 	if (!task || thread_of(task) || !in_scope(task))
 		return 0;
 
-	struct thread *thread = mark(task, control.held ? STATE_HELD : STATE_FRESH);
+	/* The registers of a leader that has exited still show it inside exit(). */
+	enum call_state state = task->exit_state ? STATE_IGNORED : STATE_FRESH;
+	struct thread *thread = mark(task, control.held ? STATE_HELD : state);
 
 	if (!thread)
 		return 0;
@@ -67,9 +76,11 @@ int mark_existing(struct bpf_iter__task *context)
 	return 0;
 }
 
-SEC("tp_btf/sched_process_fork")
-int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
+/* create_io_thread(), which starts io_uring's threads, does not pass sched_process_fork. */
+SEC("tp_btf/task_newtask")
+int BPF_PROG(on_fork, struct task_struct *child)
 {
+	struct task_struct *parent = bpf_get_current_task_btf();
 	bool follow = control.scope >= SCOPE_TREES ||
 		      (control.scope == SCOPE_PROCESSES && child->tgid == parent->tgid);
 

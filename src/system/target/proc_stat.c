@@ -16,10 +16,11 @@ bool proc_stat_parse(const char *text, struct proc_stat *stat)
 	unsigned int flags;
 	char state;
 
+	stat->threads = 1;
 	if (!fields ||
-	    sscanf(fields, ") %c %d %*d %*d %*d %*d %u %*u %*u %*u %*u %llu %llu %llu %llu", &state,
+	    sscanf(fields, ") %c %d %*d %*d %*d %*d %u %*u %*u %*u %*u %llu %llu %llu %llu %*d %*d %d", &state,
 		   &stat->parent, &flags, &stat->user_ticks, &stat->system_ticks,
-		   &stat->children_user_ticks, &stat->children_system_ticks) != 7)
+		   &stat->children_user_ticks, &stat->children_system_ticks, &stat->threads) < 7)
 		return false;
 	stat->zombie = state == 'Z';
 	stat->kernel_thread = flags & PF_KTHREAD;
@@ -36,6 +37,15 @@ int proc_stat_read(pid_t id, bool thread, struct proc_stat *stat)
 	if (!file)
 		return errno == ENOENT ? -ESRCH : -errno;
 	return fread(text, 1, sizeof(text) - 1, file) && proc_stat_parse(text, stat) ? 0 : -ESRCH;
+}
+
+/* NSpid has an id for each namespace from that of /proc down to the task's own. */
+bool proc_is_foreign(void)
+{
+	AUTO_FCLOSE FILE *status = fopen("/proc/self/status", "re");
+	AUTO_FREE char *ids = status ? host_find_field(status, "NSpid") : NULL;
+
+	return status ? ids && strchr(ids, '\t') : errno == ENOENT;
 }
 
 pid_t proc_status_find_id(FILE *status, const char *key)

@@ -67,8 +67,14 @@ int target_open(struct target *target, const struct target_spec *spec, struct er
 	}
 	if (spec->kind == TARGET_COMMAND) {
 		code = command_fork(&target->command, spec->command, err);
-		return code ?: add_task(target, target->command.pid, false, err);
+		if (code)
+			return code;
+		*vec_push(&target->ids) = target->command.pid;
+		return watch(target, target->command.pid, err);
 	}
+	if (spec->ids.len && proc_is_foreign())
+		return fail(err, -ENOENT,
+			    "/proc does not show this pid namespace: mount -t proc proc /proc");
 	vec_each(id, &spec->ids) {
 		code = add_task(target, *id, spec->kind == TARGET_THREAD, err);
 		if (code)
