@@ -2,6 +2,7 @@
 /* The programs on sys_enter and sys_exit. Every call of every process runs the last two. */
 #pragma once
 
+#include "bpf/bytes.h"
 #include "bpf/switches.h"
 
 static __always_inline void add_errno(struct record *record, __u64 error)
@@ -27,7 +28,9 @@ static __noinline void add_outcome(__u32 index, long result)
 
 	if (!record || traits_of(record->key.call) & TRAIT_NO_RESULT)
 		return;
-	if (result >= 0)
+	if (result >= 0 && byte_source_of(record->key.call) != BYTES_IN_RESULT)
+		atomic_add(record->bytes, bytes_moved(record->key.call, result));
+	else if (result >= 0)
 		atomic_add(record->bytes, result);
 	else if (error == EINTR || (error >= ERESTARTSYS && error <= ERESTART_RESTARTBLOCK))
 		atomic_add(record->interrupted, 1);

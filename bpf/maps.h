@@ -17,7 +17,7 @@
 const volatile __u32 shared_capacity;
 const volatile __u32 grouping; /* The verifier drops the code for the other groupings. */
 const volatile bool sends_stacks, sends_wait_stacks, copies_stacks;
-const volatile __u8 traits[2][TRAIT_CALLS];
+const volatile __u8 traits[TABLE_COUNT][TRAIT_CALLS];
 
 struct control control;
 struct status status;
@@ -84,7 +84,14 @@ static __always_inline __u8 traits_of(__u64 call)
 	__u64 nr = (__u32)call;
 
 	barrier_var(nr); /* Otherwise clang checks the bound on another copy of the number. */
-	if (nr >= TRAIT_CALLS)
-		return 0;
-	return call & CALL_COMPAT ? traits[1][nr] : traits[0][nr];
+	if (likely(nr < TRAIT_CALLS))
+		return call & CALL_COMPAT ? traits[TABLE_COMPAT][nr] : traits[TABLE_NATIVE][nr];
+	nr -= FIRST_HIGH_CALL;
+	barrier_var(nr);
+	return nr < TRAIT_CALLS && !(call & CALL_COMPAT) ? traits[TABLE_HIGH][nr] : 0;
+}
+
+static __always_inline enum byte_source byte_source_of(__u64 call)
+{
+	return traits_of(call) >> TRAIT_BYTES_SHIFT;
 }

@@ -16,12 +16,22 @@
 #define CALL_VALID (1ULL << 33)
 #define CALL_OTHER (1ULL << 34) /* any call for which the table had no room */
 
-/* Traits are what the programs know of each native and compat call numbered below TRAIT_CALLS. */
+/* Traits are what the programs know of the first TRAIT_CALLS calls of each table. */
 #define TRAIT_CALLS 1024
 #define TRAIT_EXEC 0x01
 #define TRAIT_NO_RESULT 0x02  /* it returns a restored register */
 #define TRAIT_DESCRIPTOR 0x04 /* its first argument is a file descriptor */
 #define TRAIT_HIDDEN 0x08     /* it will not be shown, so it gets no row for each group */
+#define TRAIT_BYTES_SHIFT 4 /* the bits from here up are an enum byte_source */
+
+enum trait_table {
+	TABLE_NATIVE,
+	TABLE_COMPAT,
+	TABLE_HIGH, /* the calls from FIRST_HIGH_CALL on, which have 32-bit structures: x32's */
+	TABLE_COUNT
+};
+
+#define FIRST_HIGH_CALL 0x40000000
 
 /* A row is one call of one group. Under BY_KIND, a group is an enum file_class. */
 #define GROUP_NONE 0ULL

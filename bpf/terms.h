@@ -12,6 +12,15 @@ enum grouping {
 	GROUPING_COUNT
 };
 
+/* Where a call that has succeeded tells how many bytes it moved. */
+enum byte_source {
+	BYTES_IN_RESULT,
+	BYTES_IN_MESSAGES,	 /* the result counts the struct mmsghdr at its second argument */
+	BYTES_IN_THIRD_ARGUMENT, /* it moves all or nothing */
+	BYTES_BY_SOCKET_CALL,	 /* as for the call that socketcall() stands for */
+	BYTES_BY_IPC_CALL,	 /* likewise for ipc() */
+};
+
 /* Under --light, threads are spread over this many sets of counters, which are called lanes. */
 #define LANE_COUNT 64
 

@@ -19,7 +19,9 @@ static __always_inline __u32 draw_next_gap(struct record *record)
 	__u32 weight = record->gap;
 	__u64 wanted = (__u64)weight * TIMING_INTERVAL_NS / (elapsed_ns + 1);
 
-	if (wanted > stride && stride < MAX_STRIDE && !control.time_every_call)
+	/* An untimed call's result is taken for its bytes, so calls that differ are all timed. */
+	if (wanted > stride && stride < MAX_STRIDE && !control.time_every_call &&
+	    byte_source_of(record->key.call) == BYTES_IN_RESULT)
 		stride *= 2;
 	else if (wanted < stride / 4 + 1 && stride > 1)
 		stride /= 2;

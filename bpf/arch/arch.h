@@ -37,6 +37,10 @@ static __u64 pending_call(struct task_struct *task);
 /* A call's first argument. It is also asked for at sys_exit, when the result has been stored. */
 static __u64 first_call_argument(struct pt_regs *regs, __u64 call);
 
+/* The next two, which are asked for only at sys_exit. */
+static __u64 second_call_argument(struct pt_regs *regs, __u64 call);
+static __u64 third_call_argument(struct pt_regs *regs, __u64 call);
+
 /* Whether `result` is no result, but what syscall_rollback() left when seccomp trapped the call. */
 static bool was_rolled_back(struct task_struct *task, long result);
 

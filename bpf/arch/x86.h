@@ -19,6 +19,8 @@ struct pt_regs {
 	unsigned long bp;
 	unsigned long sp;
 	unsigned long cx;
+	unsigned long dx;
+	unsigned long si;
 	unsigned long di;
 	unsigned long orig_ax;
 	unsigned long ip;
@@ -99,6 +101,20 @@ static __always_inline __u64 first_call_argument(struct pt_regs *regs, __u64 cal
 	__u64 compat = regs->bx, native = regs->di;
 
 	return call & CALL_COMPAT ? compat : native;
+}
+
+static __always_inline __u64 second_call_argument(struct pt_regs *regs, __u64 call)
+{
+	__u64 compat = regs->cx, native = regs->si;
+
+	return call & CALL_COMPAT ? (__u32)compat : native;
+}
+
+static __always_inline __u64 third_call_argument(struct pt_regs *regs, __u64 call)
+{
+	__u64 both = regs->dx;
+
+	return call & CALL_COMPAT ? (__u32)both : both;
 }
 
 /* syscall_rollback() puts the call's number back into ax. */

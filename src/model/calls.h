@@ -3,10 +3,12 @@
 
 #include <stdbool.h>
 
+#include "bpf/terms.h"
+
 enum call_flag {
 	TAKES_FD = 1 << 0,	  /* its first argument is a descriptor */
 	CLOSES_FD = 1 << 1,	  /* that descriptor is gone before it returns */
-	MOVES_BYTES = 1 << 2,	  /* it returns the number of bytes that it moved */
+	MOVES_BYTES = 1 << 2,	  /* it moves data, and `bytes_from` says where to find how much */
 	CAN_BUFFER = 1 << 3,	  /* a buffer in the program would make its calls fewer */
 	COUNTS_AS_READ = 1 << 4,  /* the kernel counts it in /proc/PID/io, as `syscr` */
 	COUNTS_AS_WRITE = 1 << 5, /* or as `syscw` */
@@ -21,6 +23,7 @@ struct call_facts {
 	unsigned int flags;
 	const char *vfs_function; /* NULL unless it is a family; it takes the struct file first */
 	const char *methods[2];	  /* the members of file_operations that it tries, in order */
+	enum byte_source bytes_from;
 };
 
 /* The families come first, and the very first is that of read(). The last row has no names. */

@@ -118,15 +118,20 @@ int loader_name_call(uint64_t call, char name[SYSCALL_NAME_SIZE])
 void loader_describe_calls(struct loader *loader, const text_list *only_calls,
 			   unsigned int fileless)
 {
-	for (int compat = 0; compat < 2; compat++) {
+	static const uint64_t first_calls[TABLE_COUNT] = { [TABLE_COMPAT] = CALL_COMPAT,
+							   [TABLE_HIGH] = FIRST_HIGH_CALL };
+
+	for (int table = 0; table < TABLE_COUNT; table++) {
 		for (int nr = 0; nr < TRAIT_CALLS; nr++) {
 			char name[SYSCALL_NAME_SIZE];
 
-			loader_name_call(nr | (compat ? CALL_COMPAT : 0), name);
+			loader_name_call(first_calls[table] + nr, name);
 
-			unsigned int flags = call_facts(name)->flags;
+			const struct call_facts *facts = call_facts(name);
+			unsigned int flags = facts->flags;
 
-			loader->skeleton->rodata->traits[compat][nr] =
+			loader->skeleton->rodata->traits[table][nr] =
+				facts->bytes_from << TRAIT_BYTES_SHIFT |
 				(flags & EXECUTES ? TRAIT_EXEC : 0) |
 				(flags & NO_RESULT ? TRAIT_NO_RESULT : 0) |
 				(flags & TAKES_FD && !(flags & fileless) ? TRAIT_DESCRIPTOR : 0) |
