@@ -7,23 +7,29 @@ static int counts_tick(struct tracer *tracer, void *state UNUSED, struct error *
 	return 0;
 }
 
-static void counts_drain(struct tracer *tracer, void *lost_taken, struct evidence *evidence)
+static uint64_t take_lost(const struct loader *loader, uint64_t *taken)
 {
-	__u64 lost = tracer->loader.status->lost;
+	__u64 lost = loader->status->lost;
 	struct bpf_program *program;
 
-	sums_take(&tracer->sums, &evidence->tallies);
-	/* The kernel skips a program that is already running on its CPU, as after a preemption. */
-	bpf_object__for_each_program(program, tracer->loader.skeleton->obj) {
-		struct bpf_prog_info info = { 0 };
+	bpf_object__for_each_program(program, loader->skeleton->obj)
+		lost += loader_program_skips(bpf_program__fd(program));
+	return take_unseen(&lost, taken);
+}
 
-		bpf_obj_get_info_by_fd(bpf_program__fd(program), &info,
-				       &(uint32_t){ sizeof(info) });
-		lost += info.recursion_misses;
-	}
-	evidence->lost += take_unseen(&lost, lost_taken);
+/* What was lost during the calibration was none of the target's. */
+static int counts_open(struct tracer *tracer, void *lost_taken, struct error *err UNUSED)
+{
+	take_lost(&tracer->loader, lost_taken);
+	return 0;
+}
+
+static void counts_drain(struct tracer *tracer, void *lost_taken, struct evidence *evidence)
+{
+	sums_take(&tracer->sums, &evidence->tallies);
+	evidence->lost += take_lost(&tracer->loader, lost_taken);
 	evidence->seccomp = tracer->loader.status->saw_seccomp;
 }
 
-const struct source counts_source = { sizeof(uint64_t), .tick = counts_tick,
+const struct source counts_source = { sizeof(uint64_t), .open = counts_open, .tick = counts_tick,
 				      .drain = counts_drain };

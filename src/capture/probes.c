@@ -55,6 +55,7 @@ struct probes {
 	bool probes_methods;
 	VEC(struct late_method) late;
 	struct probe_budget budget;
+	uint64_t skips_taken;
 	bool were_off; /* at the last tick */
 	bool too_busy; /* for the probes to go on at all */
 };
@@ -210,6 +211,7 @@ static int try_type(struct probes *self, enum probe_type type, struct probe_cost
 	}
 	if (code) {
 		probe_links_drop_all(&self->links);
+		probe_links_close(&self->links);
 		text_list_free(&self->families);
 		*costs = (struct probe_costs){ 0 };
 	}
@@ -276,6 +278,7 @@ static int probes_open(struct tracer *tracer, void *state, struct error *err)
 		note_add(&tracer->notes, NOTE_TOO_BUSY, NULL, PROBE_BUDGET_SHARE);
 	if (code)
 		return optional ? SOURCE_DECLINES : code;
+	self->skips_taken = probe_links_skips(&self->links);
 	tracer->probe_type = self->type;
 	tracer->stack_flags |= STACK_PROBED;
 	/*
@@ -333,7 +336,9 @@ static int probes_tick(struct tracer *tracer, void *state, struct error *err UNU
 static void probes_drain(struct tracer *tracer, void *state, struct evidence *evidence)
 {
 	struct probes *self = state;
+	__u64 skips = probe_links_skips(&self->links);
 
+	evidence->lost += take_unseen(&skips, &self->skips_taken);
 	evidence->probes = (struct probe_evidence){ self->type, self->budget.state != PROBES_ON,
 						    text_list_copy(&self->families) };
 	if (evidence->probes.taken_off)
@@ -349,6 +354,7 @@ static void probes_close(struct tracer *tracer UNUSED, void *state)
 	struct probes *self = state;
 
 	probe_budget_close(&self->budget);
+	probe_links_close(&self->links);
 	vec_free(&self->late);
 	text_list_free(&self->families);
 }

@@ -92,6 +92,14 @@ struct switch_sums loader_switch_sums(const struct loader *loader)
 	return sums;
 }
 
+uint64_t loader_program_skips(int program_fd)
+{
+	struct bpf_prog_info info = { 0 };
+
+	bpf_obj_get_info_by_fd(program_fd, &info, &(uint32_t){ sizeof(info) });
+	return info.recursion_misses;
+}
+
 int loader_attach(struct bpf_program *program, struct bpf_link **link, struct error *err)
 {
 	if (!bpf_program__autoload(program))

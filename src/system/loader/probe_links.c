@@ -158,6 +158,8 @@ static int attach_fentry(struct probe_links *links, const struct probe_point *po
 	if (fd < 0)
 		return fd;
 	keep(links, NULL, fd, on_return);
+	*vec_push(&links->copies) = copy;
+	copy = -1;
 	return 0;
 }
 
@@ -220,6 +222,15 @@ uint64_t probe_links_hits(const struct probe_links *links)
 	return hits;
 }
 
+uint64_t probe_links_skips(const struct probe_links *links)
+{
+	uint64_t skips = 0;
+
+	vec_each(copy, &links->copies)
+		skips += loader_program_skips(*copy);
+	return skips;
+}
+
 static uint64_t urgency(const struct attached_probe *probe, const struct passes *passes)
 {
 	return passes->of_slot[probe->slot] * (probe->on_return ? RETURN_URGENCY : 1);
@@ -261,4 +272,11 @@ void probe_links_drop_all(struct probe_links *links)
 	links->functions = 0;
 	btf__free(links->kernel_btf);
 	links->kernel_btf = NULL;
+}
+
+void probe_links_close(struct probe_links *links)
+{
+	vec_each(copy, &links->copies)
+		release_fd(copy);
+	vec_free(&links->copies);
 }
