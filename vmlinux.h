@@ -188,6 +188,7 @@ struct task_struct {
 	unsigned int __state;
 	unsigned int flags;
 	unsigned int on_cpu; /* newer kernels make it a byte, which CO-RE allows only if unsigned */
+	unsigned short migration_disabled;
 	int exit_state;
 	struct sched_info sched_info;
 	int pid;

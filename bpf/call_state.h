@@ -10,6 +10,7 @@
  *   WAITED    It is in such a call, but has left its CPU, and the clock has run since then.
  *   TIMED     It is in a call whose clock has run since sys_enter.
  *   UNDERWAY  It is in a call that began before tracing or the present window did.
+ *   MISSED    It is in a call whose sys_enter the kernel skipped, so sys_exit has to count it.
  *
  * A thread starts as HELD, FRESH or IGNORED. sys_enter leads to COUNTED or TIMED, and sys_exit to
  * OUTSIDE. Leaving the CPU inside a call turns COUNTED into WAITED, and FRESH into UNDERWAY.
@@ -41,7 +42,13 @@ static __always_inline __u64 stamp_ns(const struct call *call)
 
 	if (unlikely(after_ns != before_ns))
 		now = bpf_ktime_get_ns();
-	return now - after_ns;
+	return now - after_ns - call->layers.removed_ns;
+}
+
+/* What stamp_ns() would have given at `now`, for a program that nothing can interrupt. */
+static __always_inline __u64 stamp_at_ns(const struct call *call, __u64 now)
+{
+	return now - call->skipped_ns - call->layers.removed_ns;
 }
 
 static __always_inline void reset_clock(struct call *call, __u64 weight)
@@ -62,9 +69,14 @@ static __always_inline void call_counted(struct call *call)
 	call->state = STATE_COUNTED;
 }
 
-/* The call stands for `weight` calls. Probes act on TIMED, so the state is written last. */
+/*
+ * The call stands for `weight` calls. Probes act on TIMED, so that is written last. It is COUNTED
+ * meanwhile, or a preemption just after the stamp would pass for CPU time.
+ */
 static __always_inline void call_timed(struct call *call, __u64 weight)
 {
+	call->state = STATE_COUNTED;
+	barrier();
 	reset_clock(call, weight);
 	call->start_ns = stamp_ns(call);
 	barrier();
@@ -83,6 +95,13 @@ static __always_inline void call_found_underway(struct call *call, __u64 now)
 	reset_clock(call, 0);
 	call->start_ns = now;
 	call->state = STATE_UNDERWAY;
+}
+
+static __always_inline void call_found_missed(struct call *call, __u64 now)
+{
+	reset_clock(call, 0);
+	call->start_ns = now;
+	call->state = STATE_MISSED;
 }
 
 /* The call has returned, or its thread has died. */

@@ -38,22 +38,42 @@ static __noinline void add_outcome(__u32 index, long result)
 		add_errno(record, error);
 }
 
-/* Seccomp runs before sys_enter, so a call that it stops shows only at sys_exit. */
-static __always_inline void count_stopped(struct call *call, long result)
+static __always_inline bool has_seccomp(struct task_struct *task)
+{
+	return bpf_core_field_exists(task->seccomp.mode) && task->seccomp.mode;
+}
+
+/*
+ * Counts a call that shows only at sys_exit. Either seccomp, which runs before sys_enter, has
+ * stopped it, or a stall has made the kernel skip that program.
+ */
+static __always_inline void count_unannounced(struct call *call, long result)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	__u64 id = saved_call(task);
 
-	call->record = row_record(task, id, call_group(task, call, id, SCRATCH_CALL), SCRATCH_CALL);
+	call->record = row_record(task, id, call_group(task, call, id, SCRATCH_EXIT), SCRATCH_EXIT);
 
 	struct record *record = record_at(call->record);
 
 	if (!record)
 		return;
 	atomic_add(record->calls, 1);
-	atomic_add(record->stopped, 1);
-	if (!was_rolled_back(task, result))
+
+	bool stopped = !status.saw_stall || has_seccomp(task);
+
+	if (stopped)
+		atomic_add(record->stopped, 1);
+	if (!stopped || !was_rolled_back(task, result))
 		add_outcome(call->record, result);
+}
+
+static __always_inline void count_missed(const struct call *call)
+{
+	struct record *record = record_at(call->record);
+
+	if (record)
+		atomic_add(record->calls, 1);
 }
 
 static __noinline int exit_slowly(struct call *call, long result)
@@ -65,7 +85,9 @@ static __noinline int exit_slowly(struct call *call, long result)
 		return 0;
 	call_ended(call);
 	if (state == STATE_OUTSIDE)
-		count_stopped(call, result);
+		count_unannounced(call, result);
+	if (state == STATE_MISSED)
+		count_missed(call);
 	if (clock_runs(state))
 		finish_timing(call, state, end_ns);
 
@@ -113,10 +135,10 @@ static __noinline int enter_uncached(struct cpu_state *cpu, __u64 id, __u64 grou
 			return 0;
 		group = call->group = task_group(task);
 	}
-	if (!status.saw_seccomp && bpf_core_field_exists(task->seccomp.mode) && task->seccomp.mode)
+	if (!status.saw_seccomp && has_seccomp(task))
 		status.saw_seccomp = true;
 
-	__u32 index = local_record(cpu, row_record(task, id, group, SCRATCH_CALL), true);
+	__u32 index = local_record(cpu, row_record(task, id, group, SCRATCH_ENTER), true);
 
 	if (is_private(index)) {
 		*cached_row(cpu, id, group) = (struct cached_row){ id, group, index };
@@ -132,10 +154,13 @@ static __noinline int enter_uncached(struct cpu_state *cpu, __u64 id, __u64 grou
 	return enter_weighted(call, record, 1);
 }
 
-static __noinline void renew_token(struct cpu_state *cpu, __u64 token)
+/* Returns false if the state belongs to a thread that was preempted inside refresh(). */
+static __noinline bool renew_token(struct cpu_state *cpu, __u64 token)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 
+	if (cpu->refreshing)
+		return false;
 	if (!knows(cpu, task))
 		refresh(cpu, true);
 	/* A thread that has joined the scope is marked here, where no lock forbids allocating. */
@@ -143,6 +168,7 @@ static __noinline void renew_token(struct cpu_state *cpu, __u64 token)
 	    mark(task, STATE_IGNORED))
 		refresh(cpu, true);
 	cpu->token = token;
+	return true;
 }
 
 /*
@@ -156,8 +182,8 @@ static __always_inline struct cpu_state *current_cpu(struct pt_regs *regs)
 
 	if (!cpu || !calls_are_seen())
 		return NULL;
-	if (unlikely(cpu->token != token))
-		renew_token(cpu, token);
+	if (unlikely(cpu->token != token) && !renew_token(cpu, token))
+		return NULL;
 	return cpu;
 }
 
@@ -176,7 +202,7 @@ int BPF_PROG(on_enter, struct pt_regs *regs, long nr)
 	__u64 group = cpu->call.group;
 
 	if (groups_by_file())
-		group = call_group(bpf_get_current_task_btf(), &cpu->call, id, SCRATCH_CALL);
+		group = call_group(bpf_get_current_task_btf(), &cpu->call, id, SCRATCH_ENTER);
 
 	struct cached_row *row = cached_row(cpu, id, group);
 

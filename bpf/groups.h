@@ -56,11 +56,15 @@ static __always_inline __u64 task_group(struct task_struct *task)
 
 /* Programs on one CPU can preempt one another, so each has a scratch label of its own. */
 enum scratch_user {
-	SCRATCH_CALL,
+	SCRATCH_ENTER,
+	SCRATCH_EXIT,
 	SCRATCH_SWITCH,
 	SCRATCH_ITERATOR,
-	SCRATCH_SAMPLE
+	SCRATCH_SAMPLE,
+	SCRATCH_COUNT
 };
+
+MAP(label_scratch, PERCPU_ARRAY, __u32, struct roomy_label, SCRATCH_COUNT, 0);
 
 static __always_inline struct roomy_label *blank_label(__u32 user)
 {

@@ -37,7 +37,6 @@ MAP(threads, TASK_STORAGE, int, struct thread, 0, BPF_F_NO_PREALLOC);
 MAP(records, ARRAY, __u32, struct record, 0, BPF_F_MMAPABLE);
 MAP(record_index, HASH, struct row_key, __u32, 0, 0);
 MAP(sample_scratch, PERCPU_ARRAY, __u32, struct sample_event, 1, 0);
-MAP(label_scratch, PERCPU_ARRAY, __u32, struct roomy_label, 4, 0);
 
 /* Under --light, each shared record has an entry here with the same index. */
 MAP(row_lanes, ARRAY, __u32, struct row_lanes, 0, BPF_F_MMAPABLE);

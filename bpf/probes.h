@@ -56,7 +56,6 @@ static __always_inline struct call *timed_call_entering(void *context)
 
 static __always_inline void take_out(struct call *call, __s64 cost_ns)
 {
-	call->skipped_ns += cost_ns;
 	call->layers.removed_ns += cost_ns;
 }
 

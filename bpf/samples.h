@@ -14,7 +14,7 @@ static __always_inline __u32 kernel_sample_home(struct call *call, struct task_s
 	return existing_record(id, call_group(task, call, id, LOOK_ONLY));
 }
 
-/* Between the windows of --light, only the saved registers tell which call a thread is in. */
+/* Between windows, and in a stall, only the saved registers tell which call a thread is in. */
 static __noinline __u32 unseen_call_home(struct call *call, struct task_struct *task)
 {
 	/* A thread of io_uring makes no calls, but has a copy of its creator's registers. */
@@ -63,6 +63,7 @@ int on_sample(struct interrupted_regs *regs)
 	bool seen = calls_are_seen();
 
 	windows_sample_taken(cpu, task, event, seen);
+	seen = seen && !cpu->stalls;
 	add_steal(cpu, task);
 	event->haste = control.haste;
 	if (in_user_mode(regs)) {

@@ -159,6 +159,7 @@ enum call_state {
 	STATE_WAITED,
 	STATE_TIMED,
 	STATE_UNDERWAY,
+	STATE_MISSED,
 };
 
 union probe_cookie {
@@ -188,7 +189,7 @@ enum method_state {
 struct layers {
 	__s64 vfs_ns; /* including op_ns */
 	__s64 op_ns;
-	__s64 removed_ns;
+	__s64 removed_ns; /* the probes' cost, kept apart so that only they write it */
 	__s16 depth; /* how many probed functions it is in */
 	__u8 method;
 	__u8 dispatched;
@@ -203,7 +204,7 @@ struct call {
 	__u64 group;  /* the thread's group, which a file's may replace in the row */
 	__u64 weight; /* how many calls it stands for, if it is timed */
 	__u64 start_ns;
-	__u64 skipped_ns; /* waits and our own work since the start */
+	__u64 skipped_ns; /* waits and samples since the start */
 	__u64 wait_ns;
 	__u64 left_cpu_ns;  /* 0 unless it is waiting */
 	__u64 run_delay_ns; /* the task's run_delay when it was last read for a row */
@@ -234,6 +235,7 @@ struct row_lanes {
 };
 
 #define CACHED_ROWS 512
+#define MAX_STALLS 8
 
 struct cached_row {
 	__u64 call;
@@ -262,6 +264,8 @@ struct cpu_state {
 	__u64 file_calls[2];  /* the running target's, when they were last added to its lane */
 	__u32 private_records;
 	__u32 refreshing;
+	__u32 stalls; /* how many of `stalled` are not 0; see bpf/stalls.h */
+	__u64 stalled[MAX_STALLS];
 	struct cached_row rows[CACHED_ROWS];
 	struct lane lanes[LANE_COUNT];
 };
@@ -309,6 +313,7 @@ struct status {
 	__u32 dealt_lanes;
 	__u32 thread_gone;
 	__u32 saw_seccomp;
+	__u32 saw_stall;
 	__u32 has_run_delay;
 	__u32 loader_tgid;
 	__u32 pid_level; /* the loader's pid namespace: its depth and its address */

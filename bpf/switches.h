@@ -3,7 +3,7 @@
 #pragma once
 
 #include "bpf/stacks.h"
-#include "bpf/waits.h"
+#include "bpf/stalls.h"
 #include "bpf/windows.h"
 
 /* What a hypervisor has taken from the running task's CPU, as update_rq_clock_task() sums it. */
@@ -48,7 +48,7 @@ static __noinline void leave_cpu(struct cpu_state *cpu, struct task_struct *task
 	windows_thread_unloading(cpu, task, true);
 	if (task->__state & TASK_DEAD) {
 		if (clock_runs(call->state))
-			finish_timing(call, call->state, now - call->skipped_ns);
+			finish_timing(call, call->state, stamp_at_ns(call, now));
 		call_ended(call);
 		if (control.scope == SCOPE_THREAD)
 			status.thread_gone = true;
@@ -137,8 +137,19 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
 
 	if (!cpu)
 		return 0;
+	/* A thread was preempted inside refresh(). The state is half made until it has finished. */
+	if (unlikely(cpu->refreshing)) {
+		cpu->token = 0;
+		atomic_add(status.lost, 1);
+		return 0;
+	}
 	if (!knows(cpu, prev))
 		refresh(cpu, true);
+	if (unlikely(cpu->stalls || may_stall(prev))) {
+		if (cpu->traced && !may_stall(prev) && calls_are_seen())
+			correct_call(&cpu->call, prev, preempt);
+		track_stalls(identity_of(prev), identity_of(next), may_stall(prev));
+	}
 
 	if (cpu->traced) {
 		cpu->displaced = prev->__state ? 0 : identity_of(prev);

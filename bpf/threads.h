@@ -95,7 +95,7 @@ int BPF_PROG(on_exec, struct task_struct *task)
 {
 	struct cpu_state *cpu = only_value(&cpus);
 
-	if (!cpu)
+	if (!cpu || cpu->refreshing)
 		return 0;
 	if (!knows(cpu, task))
 		refresh(cpu, true);

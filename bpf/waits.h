@@ -45,7 +45,7 @@ static __always_inline void begin_wait(struct call *call, struct task_struct *ta
 		/* Its start was not timed, so assume that it ran as long as the last timed call. */
 		call_waited(call, now - record->lead_ns);
 	} else if (call->state == STATE_TIMED && !call->wait_ns && is_private(call->record)) {
-		__s64 lead_ns = now - call->start_ns - call->skipped_ns;
+		__s64 lead_ns = stamp_at_ns(call, now) - call->start_ns;
 
 		record->lead_ns = lead_ns > 0 ? lead_ns : 0;
 	}
