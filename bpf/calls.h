@@ -26,9 +26,14 @@ static __noinline void add_outcome(__u32 index, long result)
 	struct record *record = record_at(index);
 	__u64 error = -result;
 
-	if (!record || traits_of(record->key.call) & TRAIT_NO_RESULT)
+	if (!record)
 		return;
-	if (result >= 0 && byte_source_of(record->key.call) != BYTES_IN_RESULT)
+
+	__u8 known = traits_of(record->key.call);
+
+	if (known & TRAIT_NO_RESULT)
+		return;
+	if (result >= 0 && known >> TRAIT_BYTES_SHIFT != BYTES_IN_RESULT)
 		atomic_add(record->bytes, bytes_moved(record->key.call, result));
 	else if (result >= 0)
 		atomic_add(record->bytes, result);

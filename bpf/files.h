@@ -12,7 +12,7 @@ static __always_inline struct file *file_at(struct task_struct *task, __u32 fd)
 	struct file *file = NULL;
 
 	if (fd < table->max_fds)
-		bpf_probe_read_kernel(&file, sizeof(file), BPF_CORE_READ(table, fd) + fd);
+		bpf_probe_read_kernel(&file, sizeof(file), table->fd + fd);
 	return file;
 }
 

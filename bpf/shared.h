@@ -22,7 +22,7 @@
 #define TRAIT_NO_RESULT 0x02  /* it returns a restored register */
 #define TRAIT_DESCRIPTOR 0x04 /* its first argument is a file descriptor */
 #define TRAIT_HIDDEN 0x08     /* it will not be shown, so it gets no row for each group */
-#define TRAIT_BYTES_SHIFT 4 /* the bits from here up are an enum byte_source */
+#define TRAIT_BYTES_SHIFT 4   /* the bits from here up are an enum byte_source */
 
 enum trait_table {
 	TABLE_NATIVE,
@@ -190,7 +190,7 @@ struct layers {
 	__s64 vfs_ns; /* including op_ns */
 	__s64 op_ns;
 	__s64 removed_ns; /* the probes' cost, kept apart so that only they write it */
-	__s16 depth; /* how many probed functions it is in */
+	__s16 depth;	  /* how many probed functions it is in */
 	__u8 method;
 	__u8 dispatched;
 	__u8 probing; /* the probes were on when it began */
@@ -265,9 +265,9 @@ struct cpu_state {
 	__u32 private_records;
 	__u32 refreshing;
 	__u32 stalls; /* how many of `stalled` are not 0; see bpf/stalls.h */
-	__u64 stalled[MAX_STALLS];
 	struct cached_row rows[CACHED_ROWS];
 	struct lane lanes[LANE_COUNT];
+	__u64 stalled[MAX_STALLS];
 };
 
 enum scope {
@@ -318,7 +318,7 @@ struct status {
 	__u32 loader_tgid;
 	__u32 pid_level; /* the loader's pid namespace: its depth and its address */
 	__u64 pid_namespace;
-	__s64 clock_offset_ns; /* of the loader's time namespace */
+	__s64 clock_offset_ns;		      /* of the loader's time namespace */
 	__u64 wanted_methods[WANTED_METHODS]; /* methods seen in use without a probe */
 } __attribute__((aligned(64)));
 

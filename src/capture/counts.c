@@ -7,29 +7,47 @@ static int counts_tick(struct tracer *tracer, void *state UNUSED, struct error *
 	return 0;
 }
 
-static uint64_t take_lost(const struct loader *loader, uint64_t *taken)
+/* How much of each of the kernel's counters earlier intervals have had. */
+struct counts {
+	uint64_t lost;
+	uint64_t skipped_calls;
+};
+
+static uint64_t take_lost(const struct loader *loader, struct counts *taken)
 {
 	__u64 lost = loader->status->lost;
 	struct bpf_program *program;
 
 	bpf_object__for_each_program(program, loader->skeleton->obj)
 		lost += loader_program_skips(bpf_program__fd(program));
-	return take_unseen(&lost, taken);
+	return take_unseen(&lost, &taken->lost);
+}
+
+/* bpf/stalls.h says when the kernel skips these two. */
+static uint64_t take_skipped_calls(const struct loader *loader, struct counts *taken)
+{
+	__u64 skips = loader_program_skips(bpf_program__fd(loader->skeleton->progs.on_enter)) +
+		      loader_program_skips(bpf_program__fd(loader->skeleton->progs.on_exit));
+
+	return take_unseen(&skips, &taken->skipped_calls);
 }
 
 /* What was lost during the calibration was none of the target's. */
-static int counts_open(struct tracer *tracer, void *lost_taken, struct error *err UNUSED)
+static int counts_open(struct tracer *tracer, void *state, struct error *err UNUSED)
 {
-	take_lost(&tracer->loader, lost_taken);
+	take_skipped_calls(&tracer->loader, state);
+	take_lost(&tracer->loader, state);
 	return 0;
 }
 
-static void counts_drain(struct tracer *tracer, void *lost_taken, struct evidence *evidence)
+static void counts_drain(struct tracer *tracer, void *state, struct evidence *evidence)
 {
 	sums_take(&tracer->sums, &evidence->tallies);
-	evidence->lost += take_lost(&tracer->loader, lost_taken);
+	if (take_skipped_calls(&tracer->loader, state))
+		note_add(&evidence->notes, NOTE_CALLS_SKIPPED, NULL, 0);
+	evidence->lost += take_lost(&tracer->loader, state);
 	evidence->seccomp = tracer->loader.status->saw_seccomp;
 }
 
-const struct source counts_source = { sizeof(uint64_t), .open = counts_open, .tick = counts_tick,
-				      .drain = counts_drain };
+const struct source counts_source = { sizeof(struct counts), .open = counts_open,
+				      .tick = counts_tick, .drain = counts_drain };

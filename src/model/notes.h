@@ -22,6 +22,7 @@ enum note_kind {
 	NOTE_ESTIMATED,
 	NOTE_NO_WINDOW,
 	NOTE_OUT_OF_DESCRIPTORS,
+	NOTE_CALLS_SKIPPED,
 	NOTE_SECCOMP,
 	NOTE_SHORT_STACKS,
 	NOTE_RUN_FAILED, /* for this and the next, the subject is which run, as in "2 of 5" */

@@ -29,6 +29,7 @@ static const char *const sentences[NOTE_KIND_COUNT][2] = {
 	[NOTE_ESTIMATED] = { "Under --light, counts are estimated from short windows, which can miss rare calls and bursts. Latencies are not measured." },
 	[NOTE_NO_WINDOW] = { "A period was too short to hold a window, and its calls are not counted." },
 	[NOTE_OUT_OF_DESCRIPTORS] = { "The limit on open files was reached, so names, probes and unfinished waits may be missing. Raise it with ulimit -n." },
+	[NOTE_CALLS_SKIPPED] = { "The kernel hid some calls, because it had preempted another thread inside our tracing on their CPU. Counts, bytes and errors may be too low." },
 	[NOTE_SECCOMP] = { "The target runs under seccomp. The filter's time is in `entry` only for calls with enough samples." },
 	[NOTE_SHORT_STACKS] = { "Most user stacks stop short, as in programs built without frame pointers: try --unwind dwarf." },
 	[NOTE_CUT_WALK] = { "Stacks under [stack cut] reached the limit of ",

@@ -126,8 +126,9 @@ int loader_name_call(uint64_t call, char name[SYSCALL_NAME_SIZE])
 void loader_describe_calls(struct loader *loader, const text_list *only_calls,
 			   unsigned int fileless)
 {
-	static const uint64_t first_calls[TABLE_COUNT] = { [TABLE_COMPAT] = CALL_COMPAT,
-							   [TABLE_HIGH] = FIRST_HIGH_CALL };
+	static const uint64_t first_calls[TABLE_COUNT] = {
+		[TABLE_COMPAT] = CALL_COMPAT, [TABLE_HIGH] = FIRST_HIGH_CALL
+	};
 
 	for (int table = 0; table < TABLE_COUNT; table++) {
 		for (int nr = 0; nr < TRAIT_CALLS; nr++) {

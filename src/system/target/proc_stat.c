@@ -18,8 +18,9 @@ bool proc_stat_parse(const char *text, struct proc_stat *stat)
 
 	stat->threads = 1;
 	if (!fields ||
-	    sscanf(fields, ") %c %d %*d %*d %*d %*d %u %*u %*u %*u %*u %llu %llu %llu %llu %*d %*d %d", &state,
-		   &stat->parent, &flags, &stat->user_ticks, &stat->system_ticks,
+	    sscanf(fields,
+		   ") %c %d %*d %*d %*d %*d %u %*u %*u %*u %*u %llu %llu %llu %llu %*d %*d %d",
+		   &state, &stat->parent, &flags, &stat->user_ticks, &stat->system_ticks,
 		   &stat->children_user_ticks, &stat->children_system_ticks, &stat->threads) < 7)
 		return false;
 	stat->zombie = state == 'Z';

@@ -27,8 +27,8 @@ static void add_descendants(struct tree *tree)
 			struct proc_stat stat;
 
 			if (id != getpid() && !holds(tree, id) &&
-			    !proc_stat_read(id, false, &stat) && (!stat.zombie || stat.threads > 1) &&
-			    holds(tree, stat.parent))
+			    !proc_stat_read(id, false, &stat) &&
+			    (!stat.zombie || stat.threads > 1) && holds(tree, stat.parent))
 				*vec_push(&tree->ids) = id;
 		}
 	}
