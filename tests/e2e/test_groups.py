@@ -12,7 +12,7 @@ pytestmark = pytest.mark.one_probe_type
 # The files of the scenario `kinds`, which makes one call of fcntl on the first, two on the second
 # and so on. The last are bad descriptors.
 KINDS = {
-    "tmpfs": r"/dev/shm/#\d+",
+    "tmpfs": r"/dev/shm/#\d+ \(deleted\)",
     "directory": "/",
     "procfs": "/proc/version",
     "sysfs": "/sys/devices/system/cpu/online",

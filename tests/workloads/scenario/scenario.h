@@ -18,9 +18,12 @@ extern const struct scenario call_scenarios[];
 extern const struct scenario entry_scenarios[];
 extern const struct scenario file_scenarios[];
 extern const struct scenario life_scenarios[];
+extern const struct scenario message_scenarios[];
 extern const struct scenario network_scenarios[];
 extern const struct scenario pace_scenarios[];
+extern const struct scenario path_scenarios[];
 extern const struct scenario process_scenarios[];
+extern const struct scenario thread_scenarios[];
 extern const struct scenario time_scenarios[];
 
 /*
