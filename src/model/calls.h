@@ -8,7 +8,7 @@
 enum call_flag {
 	TAKES_FD = 1 << 0,	  /* its first argument is a descriptor */
 	CLOSES_FD = 1 << 1,	  /* that descriptor is gone before it returns */
-	MOVES_BYTES = 1 << 2,	  /* it moves data, and `bytes_from` says where to find how much */
+	MOVES_BYTES = 1 << 2,	  /* it moves data, and returns how much unless BYTES_FROM() says */
 	CAN_BUFFER = 1 << 3,	  /* a buffer in the program would make its calls fewer */
 	COUNTS_AS_READ = 1 << 4,  /* the kernel counts it in /proc/PID/io, as `syscr` */
 	COUNTS_AS_WRITE = 1 << 5, /* or as `syscw` */
@@ -17,13 +17,16 @@ enum call_flag {
 	NO_RESULT = 1 << 8,	  /* it returns a restored register */
 };
 
+/* The bits above the flags hold an enum byte_source. */
+#define BYTE_SOURCE_SHIFT 16
+#define BYTES_FROM(source) (MOVES_BYTES | (source) << BYTE_SOURCE_SHIFT)
+
 /* A family is the calls that pass one function of the file layer, and so have a `vfs` column. */
 struct call_facts {
 	const char *const *names; /* ends with NULL */
 	unsigned int flags;
 	const char *vfs_function; /* NULL unless it is a family; it takes the struct file first */
 	const char *methods[2];	  /* the members of file_operations that it tries, in order */
-	enum byte_source bytes_from;
 };
 
 /* The families come first, and the very first is that of read(). The last row has no names. */

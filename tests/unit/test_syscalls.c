@@ -55,7 +55,7 @@ static void only_calls_that_return_bytes_move_them(void **state UNUSED)
 	assert_true(call_has("recvmsg", MOVES_BYTES));
 	assert_true(call_has("getdents64", MOVES_BYTES));
 	assert_true(call_has("recvmmsg", MOVES_BYTES));
-	assert_int_equal(call_facts("recvmmsg")->bytes_from, BYTES_IN_MESSAGES);
+	assert_int_equal(call_facts("recvmmsg")->flags >> BYTE_SOURCE_SHIFT, BYTES_IN_MESSAGES);
 	assert_false(call_has("lseek", MOVES_BYTES));
 }
 

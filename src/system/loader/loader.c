@@ -136,11 +136,10 @@ void loader_describe_calls(struct loader *loader, const text_list *only_calls,
 
 			loader_name_call(first_calls[table] + nr, name);
 
-			const struct call_facts *facts = call_facts(name);
-			unsigned int flags = facts->flags;
+			unsigned int flags = call_facts(name)->flags;
 
 			loader->skeleton->rodata->traits[table][nr] =
-				facts->bytes_from << TRAIT_BYTES_SHIFT |
+				(flags >> BYTE_SOURCE_SHIFT) << TRAIT_BYTES_SHIFT |
 				(flags & EXECUTES ? TRAIT_EXEC : 0) |
 				(flags & NO_RESULT ? TRAIT_NO_RESULT : 0) |
 				(flags & TAKES_FD && !(flags & fileless) ? TRAIT_DESCRIPTOR : 0) |

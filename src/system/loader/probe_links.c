@@ -150,16 +150,17 @@ static int attach_fentry(struct probe_links *links, const struct probe_point *po
 	LIBBPF_OPTS(bpf_prog_load_opts, load, .expected_attach_type = type,
 		    .attach_btf_id = (uint32_t)id, .attach_btf_obj_fd = btf_fd < 0 ? 0 : btf_fd);
 	LIBBPF_OPTS(bpf_link_create_opts, link, .tracing.cookie = cookie_for(links, point));
-	AUTO_CLOSE int copy =
+	int copy =
 		bpf_prog_load(BPF_PROG_TYPE_TRACING, bpf_program__name(program), "Dual MIT/GPL",
 			      bpf_program__insns(program), bpf_program__insn_cnt(program), &load);
 	int fd = copy < 0 ? copy : bpf_link_create(copy, 0, type, &link);
 
-	if (fd < 0)
+	if (fd < 0) {
+		release_fd(&copy);
 		return fd;
+	}
 	keep(links, NULL, fd, on_return);
 	*vec_push(&links->copies) = copy;
-	copy = -1;
 	return 0;
 }
 
