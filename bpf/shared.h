@@ -307,6 +307,7 @@ struct control {
 /* Written by the programs, seldom. */
 struct status {
 	__u64 lost;
+	__u64 stalled_targets; /* switches to or from a target during a stall */
 	__u32 shared_records;
 	__u32 marked_threads;
 	__u32 marked_processes;

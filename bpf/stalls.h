@@ -51,6 +51,7 @@ static __noinline void correct_call(struct call *call, struct task_struct *task,
 	struct record *record = record_at(call->record);
 	__u64 id = pending_call(task);
 
+	atomic_add(status.stalled_targets, 1);
 	if (call->state != STATE_OUTSIDE && !in_call(call))
 		return;
 	if (in_call(call) && record && traits_of(record->key.call) & TRAIT_NO_RESULT)

@@ -166,6 +166,8 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
 		forgive_wait(thread);
 	if (next->tgid != status.loader_tgid)
 		cpu->displaced = 0;
+	if (thread && unlikely(cpu->stalls))
+		atomic_add(status.stalled_targets, 1);
 	if (thread)
 		reach_cpu(cpu, next, thread);
 	return 0;

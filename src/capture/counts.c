@@ -11,6 +11,7 @@ static int counts_tick(struct tracer *tracer, void *state UNUSED, struct error *
 struct counts {
 	uint64_t lost;
 	uint64_t skipped_calls;
+	uint64_t stalled_targets;
 };
 
 static uint64_t take_lost(const struct loader *loader, struct counts *taken)
@@ -23,13 +24,14 @@ static uint64_t take_lost(const struct loader *loader, struct counts *taken)
 	return take_unseen(&lost, &taken->lost);
 }
 
-/* bpf/stalls.h says when the kernel skips these two. */
-static uint64_t take_skipped_calls(const struct loader *loader, struct counts *taken)
+/* Whether any may have been the target's. Skips alone may be of a bystander's calls, or ours. */
+static bool take_skipped_calls(const struct loader *loader, struct counts *taken)
 {
 	__u64 skips = loader_program_skips(bpf_program__fd(loader->skeleton->progs.on_enter)) +
 		      loader_program_skips(bpf_program__fd(loader->skeleton->progs.on_exit));
+	uint64_t exposed = take_unseen(&loader->status->stalled_targets, &taken->stalled_targets);
 
-	return take_unseen(&skips, &taken->skipped_calls);
+	return take_unseen(&skips, &taken->skipped_calls) && exposed;
 }
 
 /* What was lost during the calibration was none of the target's. */
