@@ -60,7 +60,14 @@ def notes_on_cuts(run: Run) -> list[str]:
 
 
 def attach(
-    tracer: Tracer, command: str, programs: int, *, before: str, ready: str = "", options: str = FP
+    tracer: Tracer,
+    command: str,
+    programs: int,
+    *,
+    before: str,
+    ready: str = "",
+    after: str = "",
+    options: str = FP,
 ) -> Run:
     """Traces the programs that a command starts, from their gate until their work is done."""
     return tracer.run(
@@ -73,6 +80,7 @@ def attach(
             await gate_has {programs}
             {ready}""",
         meanwhile=f"chmod +x gate; await gate_has {2 * programs}; stop",
+        after=after,
     )
 
 
@@ -132,6 +140,23 @@ def test_containers_with_one_path_and_inode_have_their_own_names(
     assert len(set(run.files["inodes"].split())) == 1
     assert innermost(run, "stacks") == {("main", "work")}
     assert innermost(run, "other") == {("main", "play")}
+
+
+def test_a_program_that_is_overwritten_in_an_overlay_is_named(
+    boot_guest: Callable[[Config], GuestMachine], built: Path
+) -> None:
+    config = Config("6.1", programs=(f"{built}/stacks", f"{built}/other"), module=False)
+    run = attach(
+        Tracer(boot_guest(config), engine="sample"),
+        "merged/program",
+        1,
+        before="""insmod /lib/modules/overlay.ko; mkdir lower upper work merged
+            cp "$(command -v stacks)" lower/program
+            mount -t overlay -o lowerdir=lower,upperdir=upper,workdir=work none merged
+            cat "$(command -v other)" >merged/program""",
+        after="kill $target; wait $target || umount merged",
+    )
+    assert innermost(run, "program") == {("main", "play")}
 
 
 # ---- Debug files ----
@@ -320,7 +345,8 @@ def test_a_stack_within_the_limit_is_whole(
 
 def test_pages_that_were_never_touched_do_not_end_a_stack(host_tracer: Tracer, built: Path) -> None:
     run = host_tracer.run(f"{DWARF} -- {built}/stacks recurse 1 24000")
-    assert innermost(run, "stacks", 3) == {("main", "recurse", "work")}
+    (frames,) = sleeps(run, "stacks")
+    assert (frames[0], *frames[-3:]) == ("_start", "main", "recurse", "work")
 
 
 def test_a_lowered_sysctl_is_the_limit_that_is_named(

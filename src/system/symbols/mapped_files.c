@@ -60,12 +60,21 @@ static int open_under(int root, const struct mapping *mapping, bool own_root)
 	return if_mapped(fd, mapping, own_root);
 }
 
+static bool is_still_mapped(struct mapped_files *self, pid_t pid, const struct mapping *mapping)
+{
+	const struct mapping *now = mapping_at(self->mappings, pid, mapping->start, monotonic_ns());
+
+	return now && now->inode == mapping->inode && now->device == mapping->device;
+}
+
 /* A process that has ended has no root, so its ancestors' are tried, which are usually the same. */
 static int open_mapped(struct mapped_files *self, pid_t pid, const struct mapping *mapping)
 {
-	int fd = if_mapped(root_open_mapped(pid, mapping->start, mapping->end, MAX_ELF_FILE_BYTES),
-			   mapping, true);
+	int fd = root_open_mapped(pid, mapping->start, mapping->end, MAX_ELF_FILE_BYTES);
 
+	/* On Linux 6.1, a file that an overlay has copied up has another inode in stat(). */
+	if (!renumbers_devices(fd) || !is_still_mapped(self, pid, mapping))
+		fd = if_mapped(fd, mapping, true);
 	for (int i = 0; fd < 0 && pid && i < MAX_ANCESTORS;
 	     i++, pid = mappings_parent(self->mappings, pid))
 		fd = open_under(root_of(pid), mapping, !i);

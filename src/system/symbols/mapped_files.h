@@ -24,6 +24,7 @@ struct mapped_files {
 /*
  * What the mapping's file held when the process ran it at `time_ns`, or NULL if that cannot be
  * known. It is valid until the next call. Calls should come in the order of their times.
+ * `mapping` must be a copy, since this takes in new mappings.
  */
 struct binary *mapped_binary(struct mapped_files *files, pid_t pid, const struct mapping *mapping,
 			     uint64_t time_ns);
