@@ -129,7 +129,7 @@ struct stack *stack_set_find(struct stack_set *set, const struct loose_stack *lo
 		return *known;
 	key = *loose;
 	key.stack.frames = key.frames;
-	if (set->count >= set->limit)
+	if (set->count >= set->limit || set->program_bytes >= MAX_PROGRAM_BYTES)
 		abridge(set, &key.stack);
 	known = tsearch(&key.stack, &set->tree, compare_stacks);
 	if (*known == &key.stack) {
@@ -137,6 +137,7 @@ struct stack *stack_set_find(struct stack_set *set, const struct loose_stack *lo
 		key.stack.program = xstrdup_or_null(key.stack.program);
 		*known = xmemdup(&key.stack, sizeof(key.stack));
 		set->count++;
+		set->program_bytes += strlen(key.stack.program ?: "");
 	}
 	return *known;
 }
@@ -161,7 +162,7 @@ void stack_set_take(struct stack_set *set, struct stack_list *list)
 	twalk_r(set->tree, move_stack, list);
 	tdestroy(set->tree, free);
 	set->tree = NULL;
-	set->count = 0;
+	set->count = set->program_bytes = 0;
 	if (!list->stacks.len)
 		return;
 

@@ -5,11 +5,15 @@
 #include "bpf/shared.h"
 #include "system/symbols/kernel.h"
 
+/* A set is also full with so much of programs' frames, since the target chooses their names. */
+#define MAX_PROGRAM_BYTES (256 << 20)
+
 /* Its owner sets the first two, and zeroes the rest. */
 struct stack_set {
 	const struct kernel_symbols *symbols;
 	size_t limit; /* past so many, a new stack keeps only the frames that decide its column */
 	size_t count;
+	size_t program_bytes;
 	void *tree;	/* for tsearch() */
 	uint8_t *roles; /* for each symbol, its role plus 1, or 0 until that is needed */
 };

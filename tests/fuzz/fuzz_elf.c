@@ -13,7 +13,7 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	struct allowance allowance = { TABLE_BYTES, 0, NS_PER_S };
+	struct allowance allowance = { TABLE_BYTES, TABLE_BYTES, NS_PER_S };
 	const struct user_stack stack = { .bytes = data, .base = 0x1000, .size = size };
 	int fd = memfd_create("input", MFD_CLOEXEC);
 

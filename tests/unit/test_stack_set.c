@@ -117,10 +117,24 @@ static void a_caller_that_frame_pointers_skip_is_put_back(void **state UNUSED)
 	assert_int_equal(column_of_leaf(0, INSIDE(VFS_READ)), COL_DISPATCH);
 }
 
+static void long_names_fill_a_set_too(void **state UNUSED)
+{
+	struct kernel_symbols *symbols = made_up_symbols();
+	struct stack_set set = { symbols, 100, .program_bytes = MAX_PROGRAM_BYTES - 1 };
+	struct loose_stack loose = { .stack = { .program = "first", .frames = loose.frames } };
+
+	assert_string_equal(stack_set_find(&set, &loose)->program, "first");
+	loose.stack.program = "second";
+	assert_null(stack_set_find(&set, &loose)->program);
+	stack_set_free(&set);
+	kernel_symbols_free(symbols);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_caller_that_frame_pointers_skip_is_put_back),
+		cmocka_unit_test(long_names_fill_a_set_too),
 		cmocka_unit_test(a_full_set_keeps_fewer_stacks_in_the_same_places),
 	};
 

@@ -40,7 +40,7 @@ static void a_symbol_cannot_take_endless_room_or_time(void **state UNUSED)
 	static const char digits[] =
 		"0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
 	char doubling[1024] = "_RIC1aThhE", name[MAX_NAME_BYTES];
-	struct allowance allowance = { .demangling_ns = NS_PER_MS };
+	struct allowance allowance = { .demangling_ns = 300 * NS_PER_MS };
 
 	for (size_t i = 0, last = 3; i < 60; i++) {
 		size_t end = strlen(doubling);
@@ -179,11 +179,24 @@ static void perf_maps_are_read_however_many_processes_came_before(void **state U
 {
 	CLEANUP(jit_maps_free) struct jit_maps maps = { 0 };
 
-	for (pid_t pid = 1; pid < 1000; pid++, maps.generation++) {
+	for (pid_t pid = 1; pid < 1000; pid++, jit_maps_tick(&maps)) {
 		assert_true(jit_maps_select(&maps, pid, 0));
 		jit_maps_read(&maps, pid, NULL);
 		assert_false(jit_maps_select(&maps, pid, 0));
 	}
+}
+
+static void perf_maps_wait_when_much_has_been_read(void **state UNUSED)
+{
+	CLEANUP(jit_maps_free) struct jit_maps maps = { .recent_bytes = JIT_MAX_RECENT_BYTES - 1 };
+	char text[] = "10 10 a\n20 10 b\n";
+	AUTO_FCLOSE FILE *file = fmemopen(text, strlen(text), "r");
+
+	jit_maps_read(&maps, 1, file);
+	assert_null(jit_function(&maps, 1, 0x20));
+	jit_maps_tick(&maps);
+	jit_maps_read(&maps, 1, file);
+	assert_string_equal(jit_function(&maps, 1, 0x20), "b");
 }
 
 static bool opens(int root, const char *path, enum links links)
@@ -251,6 +264,22 @@ static void a_file_that_is_truncated_later_keeps_its_names(void **state UNUSED)
 	assert_int_equal(allowance.table_bytes, FULL_ALLOWANCE.table_bytes);
 }
 
+static void reading_a_file_over_and_over_has_to_wait(void **state UNUSED)
+{
+	struct allowance allowance = { FULL_ALLOWANCE.table_bytes, 1 << 20 };
+	const struct origin origin = { "library", -1 };
+	struct binary *binary;
+
+	for (int i = 0; (binary = binary_open(copy_of(SMALL_LIBRARY), &origin, &allowance)); i++) {
+		assert_in_range(i, 0, 1000);
+		binary_close(binary);
+	}
+	allowance_renew(&allowance);
+	binary = binary_open(copy_of(SMALL_LIBRARY), &origin, &allowance);
+	assert_true(bytes_named(binary, "_Z1fv") > 0);
+	binary_close(binary);
+}
+
 static void a_huge_table_is_not_read(void **state UNUSED)
 {
 	struct allowance allowance = FULL_ALLOWANCE;
@@ -282,8 +311,10 @@ int main(void)
 		cmocka_unit_test(the_rule_for_the_plt_is_worked_out),
 		cmocka_unit_test(a_later_line_of_a_perf_map_takes_only_its_own_range),
 		cmocka_unit_test(perf_maps_are_read_however_many_processes_came_before),
+		cmocka_unit_test(perf_maps_wait_when_much_has_been_read),
 		cmocka_unit_test(only_a_small_stored_file_within_the_root_is_opened),
 		cmocka_unit_test(a_file_that_is_truncated_later_keeps_its_names),
+		cmocka_unit_test(reading_a_file_over_and_over_has_to_wait),
 		cmocka_unit_test(a_huge_table_is_not_read),
 	};
 

@@ -29,7 +29,7 @@ static bool has_checksum(const struct elf_file *file, GElf_Word wanted)
 	uLong sum = 0;
 
 	if (fstat(file->fd, &facts) || facts.st_size > MAX_CHECKSUM_BYTES ||
-	    !allowance_take(&file->allowance->checksum_bytes, facts.st_size))
+	    !allowance_take(&file->allowance->read_bytes, facts.st_size))
 		return false;
 	for (off_t at = 0, length; at < facts.st_size; at += length) {
 		length = pread(file->fd, piece, sizeof(piece), at);

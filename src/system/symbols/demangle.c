@@ -93,7 +93,8 @@ bool demangle(const char *symbol, char name[MAX_NAME_BYTES], struct allowance *a
 	sigset_t ours, usual_mask;
 	timer_t timer;
 
-	if ((strncmp(symbol, "_Z", 2) && strncmp(symbol, "_R", 2)) || !allowance->demangling_ns)
+	if ((strncmp(symbol, "_Z", 2) && strncmp(symbol, "_R", 2)) ||
+	    allowance->demangling_ns < PATIENCE_NS)
 		return false;
 	event._sigev_un._tid = gettid();
 	if (timer_create(CLOCK_THREAD_CPUTIME_ID, &event, &timer))

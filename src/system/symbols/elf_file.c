@@ -15,8 +15,10 @@
 
 bool elf_file_afford(struct elf_file *file, uint64_t bytes)
 {
-	if (bytes > MAX_TABLE_BYTES || !allowance_take(&file->allowance->table_bytes, bytes))
+	if (bytes > MAX_TABLE_BYTES || bytes > file->allowance->table_bytes ||
+	    !allowance_take(&file->allowance->read_bytes, bytes))
 		return false;
+	file->allowance->table_bytes -= bytes;
 	file->held_bytes += bytes;
 	return true;
 }
@@ -153,7 +155,8 @@ struct elf_file *elf_file_open_embedded(struct elf_file *file)
 
 	stream.next_in = packed.bytes;
 	stream.avail_in = packed.size;
-	while (state == LZMA_OK && stream.total_out < MAX_EMBEDDED_BYTES) {
+	while (state == LZMA_OK && stream.total_out < MAX_EMBEDDED_BYTES &&
+	       allowance_take(&file->allowance->read_bytes, sizeof(piece))) {
 		stream.next_out = piece;
 		stream.avail_out = sizeof(piece);
 		state = lzma_code(&stream, LZMA_FINISH);
@@ -166,7 +169,10 @@ struct elf_file *elf_file_open_embedded(struct elf_file *file)
 	return elf_file_open(fd, file->allowance);
 }
 
-/* Where no section has the name, libdw reads from the segment's start to the end of the file. */
+/*
+ * Where no section has the name, libdw goes by a segment and reads the whole file. libelf then
+ * loses the sections that it has read before, so that is only for a file without any.
+ */
 static bool afford_eh_frame(struct elf_file *file)
 {
 	GElf_Shdr header;
@@ -179,8 +185,8 @@ static bool afford_eh_frame(struct elf_file *file)
 		     is_named(file, &header, ".eh_frame_hdr")) &&
 		    !elf_file_afford(file, header.sh_size))
 			return false;
-	if (elf_file_find(file, ".eh_frame"))
-		return true;
+	if (elf_nextscn(file->elf, NULL))
+		return elf_file_find(file, ".eh_frame");
 	for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++)
 		if (segment.p_type == PT_GNU_EH_FRAME)
 			return !fstat(file->fd, &facts) && elf_file_afford(file, facts.st_size);
@@ -198,6 +204,9 @@ static void read_debug_frame(struct elf_file *file)
 	GElf_Shdr header;
 	GElf_Chdr packing;
 
+	/* The names have to stay, and must not start like a section that libdw would expand. */
+	if (*(elf_strptr(file->elf, file->names_index, 0) ?: "none"))
+		return;
 	if (!gelf_getshdr(frames, &header) || !elf_file_afford(file, header.sh_size))
 		return;
 	if (header.sh_flags & SHF_COMPRESSED &&

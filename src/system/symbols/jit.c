@@ -10,6 +10,7 @@
 /* The target writes these files, so it must not be able to choose how much memory we take. */
 #define MAX_MAPS 128
 #define MAX_MAP_BYTES (256 << 20)
+#define BYTES_PER_TICK (1 << 20)
 #define LINE_OVERHEAD_BYTES 160 /* a line can add two ranges, each with its node in the tree */
 
 struct range {
@@ -135,14 +136,22 @@ void jit_maps_read(struct jit_maps *maps, pid_t pid, FILE *file)
 	if (!file || fseeko(file, map->read_bytes, SEEK_SET))
 		return;
 	while (map->read_bytes < MAX_MAP_BYTES && maps->held_bytes < JIT_MAX_HELD_BYTES &&
-	       (length = read_piece(file, piece))) {
+	       maps->recent_bytes < JIT_MAX_RECENT_BYTES && (length = read_piece(file, piece))) {
 		bool starts_line = !map->in_long_line;
 
 		map->read_bytes += (off_t)length;
+		maps->recent_bytes += length;
 		map->in_long_line = piece[length - 1] != '\n';
 		if (starts_line)
 			add_symbol(maps, map, piece);
 	}
+}
+
+void jit_maps_tick(struct jit_maps *maps)
+{
+	maps->generation++;
+	maps->recent_bytes -=
+		maps->recent_bytes < BYTES_PER_TICK ? maps->recent_bytes : BYTES_PER_TICK;
 }
 
 bool jit_maps_select(struct jit_maps *maps, pid_t pid, uint64_t start_ns)

@@ -7,17 +7,22 @@
 
 #include "base/memory.h"
 
-#define JIT_MAX_LINE_BYTES 1024	       /* a longer line's name is cut short */
-#define JIT_MAX_HELD_BYTES (256 << 20) /* of all maps; later lines are not read */
+#define JIT_MAX_LINE_BYTES 1024		 /* a longer line's name is cut short */
+#define JIT_MAX_HELD_BYTES (256 << 20)	 /* of all maps; later lines are not read */
+#define JIT_MAX_RECENT_BYTES (512 << 20) /* that were read; later lines wait for a tick */
 
 struct jit_map;
 
 /* All zeros is an empty one. */
 struct jit_maps {
 	VEC(struct jit_map *) maps;
-	unsigned int generation; /* raising it makes each file due to be read */
+	unsigned int generation;
 	size_t held_bytes;
+	size_t recent_bytes;
 };
+
+/* Starts a generation, in which each file is due to be read again. */
+void jit_maps_tick(struct jit_maps *maps);
 
 /*
  * Makes the map of the program that `pid` began at `start_ns` current. Returns whether its file

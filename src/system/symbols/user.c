@@ -65,7 +65,8 @@ void user_symbols_update(struct user_symbols *symbols)
 {
 	mappings_update(symbols->mappings);
 	symbols->files.missing.len = 0;
-	symbols->jit.generation++;
+	allowance_renew(&symbols->files.allowance);
+	jit_maps_tick(&symbols->jit);
 }
 
 /* Returns NULL for an address that holds no code. Nothing after that can be believed. */
