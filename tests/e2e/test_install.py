@@ -180,7 +180,8 @@ def test_the_tools_package_needs_only_libraries(built: Path) -> None:
     fields = shell(f"dpkg-deb -W --showformat '${{Depends}}, ${{Recommends}}' {TOOL}", built)
     names = re.findall(r"(?:^|, )([^ ,]+)", fields)
     assert "libbpf1" in names
-    assert [name for name in names if not re.fullmatch(r"lib(?!clang|llvm).*\d", name)] == []
+    library = r"lib(?!clang|llvm).*\d|zlib1g"
+    assert [name for name in names if not re.fullmatch(library, name)] == []
 
 
 def test_it_works_installed_from_the_package(built: Path, tmp_path: Path) -> None:
