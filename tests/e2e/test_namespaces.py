@@ -45,11 +45,15 @@ def test_a_flame_graph_holds_a_wait_in_progress(exact_guest: Machine, offset_s: 
     assert drawn == pytest.approx(result.row("read")["sum_ns"]["wait"], rel=0.05)
 
 
-@pytest.mark.parametrize("exact_guest", ["6.12"], indirect=True)
-def test_light_counts_are_scaled_by_the_right_time(exact_guest: Machine) -> None:
-    run = shifted(exact_guest, AHEAD_S).launched("steady 500 flat-out", "--light")
-    _, rounds = run.stdout.split()
-    assert run.result.calls("getppid") == pytest.approx(9 * int(rounds), rel=0.15)
+def test_light_scales_by_no_more_cpu_time_than_there_was(tracing_host: Machine) -> None:
+    """The tool's clock tells how long a target has been running on another CPU."""
+    run = shifted(tracing_host, AHEAD_S).run(
+        f"{SAVE_JSON} --light -d 1 -p $target",
+        before="hold steady 100000 flat-out; release",
+    )
+    data = succeeded(run).result.data
+    # No stall of the machine comes near the offset.
+    assert 0 < sum(ns or 0 for ns in data["cpu_ns"].values()) < 100 * data["duration_ns"]
 
 
 def test_a_command_is_traced_beside_a_foreign_proc(tracing_host: Machine) -> None:

@@ -57,11 +57,20 @@ def test_stat_watches_a_descendant_without_its_leader(tracing_host: Machine) -> 
 @pytest.mark.parametrize("exact_guest", ["6.12"], indirect=True)
 def test_skipped_fentry_programs_are_lost_and_counts_stay_exact(exact_guest: Machine) -> None:
     """A reader that is preempted inside a probe's program makes the kernel skip it for the next."""
+    script = """
+        scenario preempted-reads 2 10000
+        grep -h recursion_misses /proc/$PPID/fdinfo/* >out/misses || true
+    """
     run = Tracer(exact_guest, engine="probe", probe_type="fentry").run(
-        f"{SAVE_JSON} -- scenario preempted-reads 2 10000",
+        f"{SAVE_JSON} --by process -- sh -c '{script}'",
         before=PREEMPT_FULLY,
         after=RESTORE_PREEMPTION,
     )
     result = Result.parse(succeeded(run).files["result.json"], may_lose=True)
-    assert (result.calls("read"), result.calls("pread64")) == (20000, int(run.stdout))
-    assert result.data["lost"] > 0
+    calls = {
+        row["syscall"]: row["calls"] for row in result.data["rows"] if row["comm"] == "scenario"
+    }
+    assert (calls["read"], calls["pread64"]) == (20000, int(run.stdout))
+    skips = sum(int(line.split()[1]) for line in run.files["misses"].splitlines())
+    # The kernel's counters also hold any skips from before the trace.
+    assert result.data["lost"] > 0.9 * skips > 0
