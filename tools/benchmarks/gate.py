@@ -102,6 +102,11 @@ def asks_for_unit(verdict: Json) -> bool:
     return bool(verdict["unit_needed"])
 
 
+def costs_ns(runs: list[Run]) -> list[float]:
+    """The CPU time in calls, for each unit of work."""
+    return [json.loads(run.path.read_text())["cpu_ns"]["syscalls"] / run.requests for run in runs]
+
+
 def spread_percent(runs: list[Run], *, by_entry: bool) -> list[float]:
     """The standard deviation of the CPU time in calls, for each unit of work."""
     costs = []
@@ -119,6 +124,7 @@ def identical(group: str, runs: list[Run], unit: Unit) -> list[Figure]:
     return [
         Figure(group, "identical: fails", "%", alarms, RARELY),
         Figure(group, "identical, back to back: fails", "%", successive),
+        Figure(group, "in calls, for each unit", "ns", costs_ns(runs)),
         Figure(group, "spread of runs", "%", spread_percent(runs, by_entry=False)),
         Figure(group, "spread, corrected by entry", "%", spread_percent(runs, by_entry=True)),
     ]
