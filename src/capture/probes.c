@@ -8,6 +8,7 @@
 #include "capture/calibrate.h"
 #include "capture/probe_budget.h"
 #include "model/frames.h"
+#include "system/host/facts.h"
 #include "system/host/privileges.h"
 
 #define EMPTY_METHOD "read_null" /* of /dev/null: what the calibration reads */
@@ -153,7 +154,7 @@ static int attach_and_time(struct probes *self, struct probe_timings *timings, s
 	int code = time_probe_stage(&self->tracer->sums, &timings->first, err);
 
 	timings->last = timings->first;
-	/* With kernel.ftrace_enabled=0, say, a kprobe attaches and then does nothing. */
+	/* With debug/kprobes/enabled at 0, say, a kprobe attaches and then does nothing. */
 	return code || timings->first.fired ? code : fail(err, -EIO, "they attach, but never fire");
 }
 
@@ -197,6 +198,12 @@ static int try_type(struct probes *self, enum probe_type type, struct probe_cost
 
 	if (code)
 		return refused(code, err);
+	/*
+	 * A kprobe would attach, and leave a stale flag in ftrace's records. ftrace_shutdown()
+	 * finds that later, warns, and turns ftrace off until the next boot.
+	 */
+	if (host_read_number("/proc/sys/kernel/ftrace_enabled", 1) == 0)
+		return fail(err, -EPERM, "kernel.ftrace_enabled is 0");
 	self->type = type;
 	code = attach_and_time(self, &timings, err);
 	if (!code) {

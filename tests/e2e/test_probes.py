@@ -66,7 +66,6 @@ def test_auto_takes_the_first_kind_of_probe_that_works(guest: Machine) -> None:
     tracer = Tracer(guest)
     assert succeeded(tracer.run(f"{SAVE_JSON} -- true")).result.data["probe_type"] == "fentry"
 
-    # Without ftrace, fentry loads but does not attach, and a kprobe attaches but never fires.
     off = {
         "before": "sysctl -qw kernel.ftrace_enabled=0",
         "after": "sysctl -qw kernel.ftrace_enabled=1",
@@ -77,8 +76,23 @@ def test_auto_takes_the_first_kind_of_probe_that_works(guest: Machine) -> None:
     run = tracer.run("--engine probe -- true", **off)
     [line] = run.stderr.splitlines()
     assert run.status == 125
-    assert "fentry probes (" in line
-    assert "kprobe probes (they attach, but never fire)" in line
+    assert "fentry probes (kernel.ftrace_enabled is 0)" in line
+    assert "kprobe probes (kernel.ftrace_enabled is 0)" in line
+
+    # Had those runs left a flag on the dispatcher, the kernel would warn at the end of this one.
+    succeeded(tracer.run(f"{SAVE_JSON} --engine probe --no-probe x64_sys_call -e getuid -- true"))
+
+
+@pytest.mark.parametrize("guest", ["6.1"], indirect=True)
+def test_probes_that_never_fire_are_refused(guest: Machine) -> None:
+    switch = "/sys/kernel/debug/kprobes/enabled"
+    run = Tracer(guest, engine="probe", probe_type="kprobe").run(
+        "-- true",
+        before=f"mount -t debugfs none /sys/kernel/debug; echo 0 >{switch}",
+        after=f"echo 1 >{switch}; umount /sys/kernel/debug",
+    )
+    assert run.status == 125
+    assert "kprobe probes (they attach, but never fire)" in run.stderr
 
 
 def test_where_probes_are_refused_auto_is_as_small_as_sample(host_tracer: Tracer) -> None:
