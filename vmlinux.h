@@ -70,6 +70,7 @@ enum {
 #define CGROUP2_SUPER_MAGIC 0x63677270
 #define CIFS_SUPER_MAGIC 0xff534d42
 #define DEBUGFS_MAGIC 0x64626720
+#define DMA_BUF_MAGIC 0x444d4142
 #define FUSE_SUPER_MAGIC 0x65735546
 #define HUGETLBFS_MAGIC 0x958458f6
 #define NFS_SUPER_MAGIC 0x6969
@@ -88,6 +89,7 @@ enum {
 #define NAME_MAX 255
 #define TASK_COMM_LEN 16
 #define TASK_DEAD 0x80
+#define PF_IO_WORKER 0x00000010
 #define PF_KTHREAD 0x00200000
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
@@ -156,11 +158,37 @@ struct sched_entity {
 	struct cfs_rq *cfs_rq;
 };
 
+struct timespec64 {
+	__s64 tv_sec;
+	long tv_nsec;
+};
+
+struct timens_offsets {
+	struct timespec64 monotonic;
+};
+
+struct time_namespace {
+	struct timens_offsets offsets;
+};
+
+struct nsproxy {
+	struct time_namespace *time_ns;
+};
+
+typedef struct {
+	int counter;
+} atomic_t;
+
+struct signal_struct {
+	atomic_t live;
+};
+
 struct task_struct {
 	struct sched_entity se;
 	unsigned int __state;
 	unsigned int flags;
 	unsigned int on_cpu; /* newer kernels make it a byte, which CO-RE allows only if unsigned */
+	unsigned short migration_disabled;
 	int exit_state;
 	struct sched_info sched_info;
 	int pid;
@@ -172,6 +200,8 @@ struct task_struct {
 	__u64 start_time;
 	char comm[TASK_COMM_LEN];
 	struct files_struct *files;
+	struct nsproxy *nsproxy;
+	struct signal_struct *signal;
 	struct css_set *cgroups;
 	struct task_io_accounting ioac;
 	struct bpf_local_storage *bpf_storage;
@@ -203,7 +233,12 @@ struct qstr {
 	const unsigned char *name;
 };
 
+struct hlist_bl_node {
+	struct hlist_bl_node **pprev;
+};
+
 struct dentry {
+	struct hlist_bl_node d_hash;
 	struct dentry *d_parent;
 	struct qstr d_name;
 };

@@ -14,10 +14,11 @@ static __always_inline __u32 kernel_sample_home(struct call *call, struct task_s
 	return existing_record(id, call_group(task, call, id, LOOK_ONLY));
 }
 
-/* Between the windows of --light, only the saved registers tell which call a thread is in. */
+/* Between windows, and in a stall, only the saved registers tell which call a thread is in. */
 static __noinline __u32 unseen_call_home(struct call *call, struct task_struct *task)
 {
-	if (call->state == STATE_HELD || !came_by_call(task))
+	/* A thread of io_uring makes no calls, but has a copy of its creator's registers. */
+	if (call->state == STATE_HELD || task->flags & PF_IO_WORKER || !came_by_call(task))
 		return 0;
 
 	__u64 id = saved_call(task);
@@ -62,6 +63,7 @@ int on_sample(struct interrupted_regs *regs)
 	bool seen = calls_are_seen();
 
 	windows_sample_taken(cpu, task, event, seen);
+	seen = seen && !cpu->stalls;
 	add_steal(cpu, task);
 	event->haste = control.haste;
 	if (in_user_mode(regs)) {

@@ -16,12 +16,22 @@
 #define CALL_VALID (1ULL << 33)
 #define CALL_OTHER (1ULL << 34) /* any call for which the table had no room */
 
-/* Traits are what the programs know of each native and compat call numbered below TRAIT_CALLS. */
+/* Traits are what the programs know of the first TRAIT_CALLS calls of each table. */
 #define TRAIT_CALLS 1024
 #define TRAIT_EXEC 0x01
 #define TRAIT_NO_RESULT 0x02  /* it returns a restored register */
 #define TRAIT_DESCRIPTOR 0x04 /* its first argument is a file descriptor */
 #define TRAIT_HIDDEN 0x08     /* it will not be shown, so it gets no row for each group */
+#define TRAIT_BYTES_SHIFT 4   /* the bits from here up are an enum byte_source */
+
+enum trait_table {
+	TABLE_NATIVE,
+	TABLE_COMPAT,
+	TABLE_HIGH, /* the calls from FIRST_HIGH_CALL on, which have 32-bit structures: x32's */
+	TABLE_COUNT
+};
+
+#define FIRST_HIGH_CALL 0x40000000
 
 /* A row is one call of one group. Under BY_KIND, a group is an enum file_class. */
 #define GROUP_NONE 0ULL
@@ -149,6 +159,7 @@ enum call_state {
 	STATE_WAITED,
 	STATE_TIMED,
 	STATE_UNDERWAY,
+	STATE_MISSED,
 };
 
 union probe_cookie {
@@ -178,8 +189,8 @@ enum method_state {
 struct layers {
 	__s64 vfs_ns; /* including op_ns */
 	__s64 op_ns;
-	__s64 removed_ns;
-	__s16 depth; /* how many probed functions it is in */
+	__s64 removed_ns; /* the probes' cost, kept apart so that only they write it */
+	__s16 depth;	  /* how many probed functions it is in */
 	__u8 method;
 	__u8 dispatched;
 	__u8 probing; /* the probes were on when it began */
@@ -193,7 +204,7 @@ struct call {
 	__u64 group;  /* the thread's group, which a file's may replace in the row */
 	__u64 weight; /* how many calls it stands for, if it is timed */
 	__u64 start_ns;
-	__u64 skipped_ns; /* waits and our own work since the start */
+	__u64 skipped_ns; /* waits and samples since the start */
 	__u64 wait_ns;
 	__u64 left_cpu_ns;  /* 0 unless it is waiting */
 	__u64 run_delay_ns; /* the task's run_delay when it was last read for a row */
@@ -224,6 +235,7 @@ struct row_lanes {
 };
 
 #define CACHED_ROWS 512
+#define MAX_STALLS 8
 
 struct cached_row {
 	__u64 call;
@@ -252,8 +264,10 @@ struct cpu_state {
 	__u64 file_calls[2];  /* the running target's, when they were last added to its lane */
 	__u32 private_records;
 	__u32 refreshing;
+	__u32 stalls; /* how many of `stalled` are not 0; see bpf/stalls.h */
 	struct cached_row rows[CACHED_ROWS];
 	struct lane lanes[LANE_COUNT];
+	__u64 stalled[MAX_STALLS];
 };
 
 enum scope {
@@ -293,16 +307,19 @@ struct control {
 /* Written by the programs, seldom. */
 struct status {
 	__u64 lost;
+	__u64 stalled_targets; /* switches to or from a target during a stall */
 	__u32 shared_records;
 	__u32 marked_threads;
 	__u32 marked_processes;
 	__u32 dealt_lanes;
 	__u32 thread_gone;
 	__u32 saw_seccomp;
+	__u32 saw_stall;
 	__u32 has_run_delay;
 	__u32 loader_tgid;
 	__u32 pid_level; /* the loader's pid namespace: its depth and its address */
 	__u64 pid_namespace;
+	__s64 clock_offset_ns;		      /* of the loader's time namespace */
 	__u64 wanted_methods[WANTED_METHODS]; /* methods seen in use without a probe */
 } __attribute__((aligned(64)));
 

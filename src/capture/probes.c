@@ -8,6 +8,7 @@
 #include "capture/calibrate.h"
 #include "capture/probe_budget.h"
 #include "model/frames.h"
+#include "system/host/facts.h"
 #include "system/host/privileges.h"
 
 #define EMPTY_METHOD "read_null" /* of /dev/null: what the calibration reads */
@@ -55,6 +56,7 @@ struct probes {
 	bool probes_methods;
 	VEC(struct late_method) late;
 	struct probe_budget budget;
+	uint64_t skips_taken;
 	bool were_off; /* at the last tick */
 	bool too_busy; /* for the probes to go on at all */
 };
@@ -152,7 +154,7 @@ static int attach_and_time(struct probes *self, struct probe_timings *timings, s
 	int code = time_probe_stage(&self->tracer->sums, &timings->first, err);
 
 	timings->last = timings->first;
-	/* With kernel.ftrace_enabled=0, say, a kprobe attaches and then does nothing. */
+	/* With debug/kprobes/enabled at 0, say, a kprobe attaches and then does nothing. */
 	return code || timings->first.fired ? code : fail(err, -EIO, "they attach, but never fire");
 }
 
@@ -196,6 +198,12 @@ static int try_type(struct probes *self, enum probe_type type, struct probe_cost
 
 	if (code)
 		return refused(code, err);
+	/*
+	 * A kprobe would attach, and leave a stale flag in ftrace's records. ftrace_shutdown()
+	 * finds that later, warns, and turns ftrace off until the next boot.
+	 */
+	if (host_read_number("/proc/sys/kernel/ftrace_enabled", 1) == 0)
+		return fail(err, -EPERM, "kernel.ftrace_enabled is 0");
 	self->type = type;
 	code = attach_and_time(self, &timings, err);
 	if (!code) {
@@ -210,6 +218,7 @@ static int try_type(struct probes *self, enum probe_type type, struct probe_cost
 	}
 	if (code) {
 		probe_links_drop_all(&self->links);
+		probe_links_close(&self->links);
 		text_list_free(&self->families);
 		*costs = (struct probe_costs){ 0 };
 	}
@@ -276,6 +285,7 @@ static int probes_open(struct tracer *tracer, void *state, struct error *err)
 		note_add(&tracer->notes, NOTE_TOO_BUSY, NULL, PROBE_BUDGET_SHARE);
 	if (code)
 		return optional ? SOURCE_DECLINES : code;
+	self->skips_taken = probe_links_skips(&self->links);
 	tracer->probe_type = self->type;
 	tracer->stack_flags |= STACK_PROBED;
 	/*
@@ -333,7 +343,9 @@ static int probes_tick(struct tracer *tracer, void *state, struct error *err UNU
 static void probes_drain(struct tracer *tracer, void *state, struct evidence *evidence)
 {
 	struct probes *self = state;
+	__u64 skips = probe_links_skips(&self->links);
 
+	evidence->lost += take_unseen(&skips, &self->skips_taken);
 	evidence->probes = (struct probe_evidence){ self->type, self->budget.state != PROBES_ON,
 						    text_list_copy(&self->families) };
 	if (evidence->probes.taken_off)
@@ -349,6 +361,7 @@ static void probes_close(struct tracer *tracer UNUSED, void *state)
 	struct probes *self = state;
 
 	probe_budget_close(&self->budget);
+	probe_links_close(&self->links);
 	vec_free(&self->late);
 	text_list_free(&self->families);
 }

@@ -92,6 +92,14 @@ struct switch_sums loader_switch_sums(const struct loader *loader)
 	return sums;
 }
 
+uint64_t loader_program_skips(int program_fd)
+{
+	struct bpf_prog_info info = { 0 };
+
+	bpf_obj_get_info_by_fd(program_fd, &info, &(uint32_t){ sizeof(info) });
+	return info.recursion_misses;
+}
+
 int loader_attach(struct bpf_program *program, struct bpf_link **link, struct error *err)
 {
 	if (!bpf_program__autoload(program))
@@ -118,15 +126,20 @@ int loader_name_call(uint64_t call, char name[SYSCALL_NAME_SIZE])
 void loader_describe_calls(struct loader *loader, const text_list *only_calls,
 			   unsigned int fileless)
 {
-	for (int compat = 0; compat < 2; compat++) {
+	static const uint64_t first_calls[TABLE_COUNT] = {
+		[TABLE_COMPAT] = CALL_COMPAT, [TABLE_HIGH] = FIRST_HIGH_CALL
+	};
+
+	for (int table = 0; table < TABLE_COUNT; table++) {
 		for (int nr = 0; nr < TRAIT_CALLS; nr++) {
 			char name[SYSCALL_NAME_SIZE];
 
-			loader_name_call(nr | (compat ? CALL_COMPAT : 0), name);
+			loader_name_call(first_calls[table] + nr, name);
 
 			unsigned int flags = call_facts(name)->flags;
 
-			loader->skeleton->rodata->traits[compat][nr] =
+			loader->skeleton->rodata->traits[table][nr] =
+				(flags >> BYTE_SOURCE_SHIFT) << TRAIT_BYTES_SHIFT |
 				(flags & EXECUTES ? TRAIT_EXEC : 0) |
 				(flags & NO_RESULT ? TRAIT_NO_RESULT : 0) |
 				(flags & TAKES_FD && !(flags & fileless) ? TRAIT_DESCRIPTOR : 0) |
@@ -168,6 +181,18 @@ int loader_open(struct loader *loader, const struct trace_request *request, stru
 	return 0;
 }
 
+static int adopt_kernel_clock(struct loader *loader, struct error *err)
+{
+	LIBBPF_OPTS(bpf_test_run_opts, run);
+	int code = bpf_prog_test_run_opts(
+		bpf_program__fd(loader->skeleton->progs.read_clock_offset), &run);
+
+	if (code)
+		return fail_errno(err, code, "cannot compare our clock with the kernel's");
+	monotonic_set_offset(loader->status->clock_offset_ns);
+	return 0;
+}
+
 int loader_load(struct loader *loader, struct error *err)
 {
 	int code = trace_bpf__load(loader->skeleton);
@@ -177,7 +202,7 @@ int loader_load(struct loader *loader, struct error *err)
 	loader->control = &loader->skeleton->bss->control;
 	loader->status = &loader->skeleton->bss->status;
 	loader->control->window = WINDOW_OPEN;
-	code = ATTACH(loader, mark_existing, err);
+	code = adopt_kernel_clock(loader, err) ?: ATTACH(loader, mark_existing, err);
 	code = code ?: ATTACH(loader, on_fork, err);
 	code = code ?: ATTACH(loader, on_exec, err);
 	code = code ?: ATTACH(loader, on_rename, err);

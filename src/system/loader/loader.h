@@ -26,7 +26,10 @@ struct loader {
  */
 int loader_open(struct loader *loader, const struct trace_request *request, struct error *err);
 
-/* Attaches the programs that follow threads, but not those that the calibration times. */
+/*
+ * Attaches the programs that follow threads, but not those that the calibration times. From then on
+ * monotonic_ns() agrees with their clock.
+ */
 int loader_load(struct loader *loader, struct error *err);
 void loader_close(struct loader *loader);
 
@@ -67,6 +70,9 @@ struct switch_sums {
 };
 
 struct switch_sums loader_switch_sums(const struct loader *loader);
+
+/* How often the kernel has skipped a program, because a run of it was unfinished on that CPU. */
+uint64_t loader_program_skips(int program_fd);
 
 /* Writes the name of a call as the programs know it, and returns its ABI. */
 int loader_name_call(uint64_t call, char name[SYSCALL_NAME_SIZE]);

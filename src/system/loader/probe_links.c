@@ -150,14 +150,17 @@ static int attach_fentry(struct probe_links *links, const struct probe_point *po
 	LIBBPF_OPTS(bpf_prog_load_opts, load, .expected_attach_type = type,
 		    .attach_btf_id = (uint32_t)id, .attach_btf_obj_fd = btf_fd < 0 ? 0 : btf_fd);
 	LIBBPF_OPTS(bpf_link_create_opts, link, .tracing.cookie = cookie_for(links, point));
-	AUTO_CLOSE int copy =
+	int copy =
 		bpf_prog_load(BPF_PROG_TYPE_TRACING, bpf_program__name(program), "Dual MIT/GPL",
 			      bpf_program__insns(program), bpf_program__insn_cnt(program), &load);
 	int fd = copy < 0 ? copy : bpf_link_create(copy, 0, type, &link);
 
-	if (fd < 0)
+	if (fd < 0) {
+		release_fd(&copy);
 		return fd;
+	}
 	keep(links, NULL, fd, on_return);
+	*vec_push(&links->copies) = copy;
 	return 0;
 }
 
@@ -220,6 +223,15 @@ uint64_t probe_links_hits(const struct probe_links *links)
 	return hits;
 }
 
+uint64_t probe_links_skips(const struct probe_links *links)
+{
+	uint64_t skips = 0;
+
+	vec_each(copy, &links->copies)
+		skips += loader_program_skips(*copy);
+	return skips;
+}
+
 static uint64_t urgency(const struct attached_probe *probe, const struct passes *passes)
 {
 	return passes->of_slot[probe->slot] * (probe->on_return ? RETURN_URGENCY : 1);
@@ -261,4 +273,11 @@ void probe_links_drop_all(struct probe_links *links)
 	links->functions = 0;
 	btf__free(links->kernel_btf);
 	links->kernel_btf = NULL;
+}
+
+void probe_links_close(struct probe_links *links)
+{
+	vec_each(copy, &links->copies)
+		release_fd(copy);
+	vec_free(&links->copies);
 }
