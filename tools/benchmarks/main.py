@@ -17,6 +17,7 @@ from benchmarks import (
     gates,
     light,
     page,
+    parts,
     peers,
     real,
     scale,
@@ -30,6 +31,7 @@ from benchmarks.programs import ROOT, BenchError
 SECTIONS: dict[str, Callable[[Settings], list[Figure]]] = {
     "real": real.measure,
     "accuracy": accuracy.measure,
+    "parts": parts.measure,
     "verify": verify.measure,
     "cost": cost.measure,
     "startup": startup.measure,
