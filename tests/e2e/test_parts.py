@@ -23,9 +23,17 @@ WORKLOADS = """
 
 LOAD_NFTABLES = "for name in libcrc32c nfnetlink nf_tables; do insmod /lib/modules/$name.ko; done"
 
-# The limit of 20% must be several standard errors away. A tenth of the cost of the deep path and of
-# ext4 truly lies in other parts, so those need more samples.
-WITHOUT_MS, WITH_MS, WITH_LONGER_MS = 40, 60, 280
+# Each trace's causes, with the ms to run without and with the cost. The limit of 20% must be
+# several standard errors away. ext4's cost stands out least, so it has a fast start to itself.
+Plan = dict[causes.Cause, tuple[int, int]]
+TRACES: tuple[Plan, ...] = (
+    {causes.FIREWALL: (40, 60), causes.DEEP_PATH: (40, 280), causes.LARGER_COPY: (40, 60)},
+    {causes.EXT4: (80, 400)},
+)
+UNTRACED_MS = 10
+
+# Zeroing each allocation would be a second cost of ext4's journal, in `memory`.
+KERNEL_ARGUMENTS = "norandmaps init_on_alloc=0"
 
 
 def check_workloads(tracer: Tracer, ms: int = 400) -> None:
@@ -50,13 +58,12 @@ def test_little_is_other_under_light_in_a_guest(exact_guest: Machine) -> None:
     check_workloads(Tracer(exact_guest, "--light", copies_symbols=True), ms=80)
 
 
-def loops(scale: float) -> str:
+def loops(plan: Plan) -> str:
     """A script that runs both sides of each cause, and prints each one's pid and answer."""
     script = ""
-    for cause in causes.ON_ONE_CPU:
-        with_ms = WITH_LONGER_MS if cause in (causes.DEEP_PATH, causes.EXT4) else WITH_MS
-        for side, ms in zip(cause.sides, (WITHOUT_MS, with_ms), strict=True):
-            command = shlex.join([*side.wrapper, "loop", side.call.request(round(scale * ms))])
+    for cause, durations_ms in plan.items():
+        for side, ms in zip(cause.sides, durations_ms, strict=True):
+            command = shlex.join([*side.wrapper, "loop", side.call.request(ms)])
             script += f"{command} >answer & wait $!; echo $! $(cat answer)\n"
     return f"sh -ec {shlex.quote(script)}"
 
@@ -66,23 +73,13 @@ def answers(text: str) -> list[tuple[int, Turn]]:
     return [(int(pid), Turn.parse(answer)) for pid, answer in pairs]
 
 
-@pytest.mark.parametrize("kernel", KERNELS)
-def test_a_known_cost_arrives_in_its_part_and_in_no_other(
-    boot_guest: Callable[[Config], GuestMachine], kernel: str
-) -> None:
-    config = Config(
-        kernel, icount=True, append="norandmaps", programs=("nft",), module=False, disk=True
-    )
-    before = f"""
-        {LOAD_NFTABLES}
-        cd /var/tmp; mkdir out; set -- /dev/shm; {causes.PREPARE}
-        {loops(0.1)} >out/untraced
-    """
-    tracer = Tracer(boot_guest(config), "--by process", engine="sample")
-    run = succeeded(tracer.run(f"{SAVE_JSON} -- {loops(1)}", before=before))
+def check_causes(tracer: Tracer, plan: Plan) -> None:
+    briefly = dict.fromkeys(plan, (UNTRACED_MS, UNTRACED_MS))
+    before = f"cd /var/tmp; rm -rf out; mkdir out; {loops(briefly)} >out/untraced"
+    run = succeeded(tracer.run(f"{SAVE_JSON} -- {loops(plan)}", before=before))
     untraced, traced = answers(run.files["untraced"]), answers(run.stdout)
 
-    for index, cause in enumerate(causes.ON_ONE_CPU):
+    for index, cause in enumerate(plan):
         both = slice(2 * index, 2 * index + 2)
         without_ns, with_ns = (turn.cpu_pace_ns for _, turn in untraced[both])
         without, with_it = (
@@ -91,3 +88,18 @@ def test_a_known_cost_arrives_in_its_part_and_in_no_other(
         gains = causes.arrivals(without, with_it, with_ns - without_ns)
         assert gains.pop(cause.part) == pytest.approx(1, abs=0.2), cause.title
         assert gains == pytest.approx(dict.fromkeys(gains, 0), abs=0.2), cause.title
+
+
+@pytest.mark.parametrize("kernel", KERNELS)
+def test_a_known_cost_arrives_in_its_part_and_in_no_other(
+    boot_guest: Callable[[Config], GuestMachine], kernel: str
+) -> None:
+    guest = boot_guest(
+        Config(
+            kernel, icount=True, append=KERNEL_ARGUMENTS, programs=("nft",), module=False, disk=True
+        )
+    )
+    prepared = guest.run(f"set -e /dev/shm; {LOAD_NFTABLES}; cd /var/tmp; {causes.PREPARE}")
+    assert prepared.status == 0, prepared.stderr
+    for plan in TRACES:
+        check_causes(Tracer(guest, "--by process", engine="sample"), plan)

@@ -94,8 +94,7 @@ CONTENDED_LOCK = Cause(
     Side(Call("two-writers", "tmpfs/shared", 65536)),
 )
 
-ON_ONE_CPU = (FIREWALL, DEEP_PATH, LARGER_COPY, EXT4)
-ALL = (*ON_ONE_CPU, CONTENDED_LOCK)
+ALL = (FIREWALL, DEEP_PATH, LARGER_COPY, EXT4, CONTENDED_LOCK)
 
 
 def sums_ns(rows: Iterable[Json]) -> dict[str, float]:

@@ -18,8 +18,10 @@ def write(image: IO[bytes]) -> None:
     image.truncate(SIZE_BYTES)
     # Otherwise a kernel thread would finish the formatting, during whatever is timed.
     whole = ("-E", "lazy_itable_init=0,lazy_journal_init=0")
+    # Large inodes take longer to checksum, which makes ext4's own cost stand out in a test.
+    sizes = ("-b", "4096", "-I", "1024", "-N", "16384")
     path = f"/proc/{os.getpid()}/fd/{image.fileno()}"
-    output_of("mke2fs", "-q", "-F", "-t", "ext4", "-b", "4096", *whole, path)
+    output_of("mke2fs", "-q", "-F", "-t", "ext4", *sizes, *whole, path)
 
 
 def qemu_options(path: str) -> tuple[str, ...]:
