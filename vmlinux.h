@@ -224,6 +224,7 @@ struct inode {
 	unsigned short i_mode;
 	struct super_block *i_sb;
 	unsigned long i_ino;
+	long long i_size;
 	__u32 i_generation;
 };
 
@@ -261,6 +262,8 @@ struct path {
 struct file {
 	struct path f_path;
 	struct inode *f_inode;
+	unsigned int f_flags;
+	long long f_pos;
 	const struct file_operations *f_op;
 	void *private_data;
 };

@@ -94,7 +94,7 @@ static __noinline int exit_slowly(struct call *call, long result)
 	if (state == STATE_MISSED)
 		count_missed(call);
 	if (clock_runs(state))
-		finish_timing(call, state, end_ns);
+		finish_timing(call, state, end_ns, result);
 
 	bool counted = state >= STATE_COUNTED && state != STATE_UNDERWAY;
 	__u32 index = counted ? call->record : windows_uncounted_call_returned(call, state);

@@ -98,6 +98,12 @@ struct row_key {
 #define ERRNO_SHIFT 48	 /* a slot holds an errno above this bit, and a count below it */
 #define SPREAD_UNIT_NS 8 /* keeps a sum of squares within 64 bits */
 
+struct pattern_record {
+	__u64 calls;
+	__u64 cpu_ns; /* signed */
+	__u64 bytes;
+};
+
 /*
  * Every row has one shared record. A row that proves hot also gets a private record on each CPU
  * that makes the call, so that counting needs neither a lock nor a contended cache line.
@@ -136,7 +142,8 @@ struct record {
 	__u64 vfs_ns;
 	__u64 op_ns;
 	__u64 opaque_ns;
-	__u64 removed_ns; /* the probes' cost */
+	__u64 removed_ns;			       /* the probes' cost */
+	struct pattern_record patterns[PATTERN_COUNT]; /* of `timed` */
 	__u64 errnos[ERRNO_SLOTS];
 	__u64 latencies[LATENCY_BUCKETS];
 

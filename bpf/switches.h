@@ -48,7 +48,7 @@ static __noinline void leave_cpu(struct cpu_state *cpu, struct task_struct *task
 	windows_thread_unloading(cpu, task, true);
 	if (task->__state & TASK_DEAD) {
 		if (clock_runs(call->state))
-			finish_timing(call, call->state, stamp_at_ns(call, now));
+			finish_timing(call, call->state, stamp_at_ns(call, now), -EINTR);
 		call_ended(call);
 		if (control.scope == SCOPE_THREAD)
 			status.thread_gone = true;

@@ -21,6 +21,35 @@ enum byte_source {
 	BYTES_BY_IPC_CALL,	 /* likewise for ipc() */
 };
 
+/* What a timed call was seen to do. It fits one pattern at most. */
+enum pattern {
+	PATTERN_FAILED,
+	PATTERN_REOPENED, /* it opened a file that its process keeps opening */
+	PATTERN_REMAPPED, /* it mapped memory where its process keeps mapping some */
+	/* These move bytes. */
+	PATTERN_BULK_READ, /* it read much of a large file */
+	PATTERN_FORWARDED, /* it sent much to a socket, from the buffer of such a read */
+	PATTERN_RECEIVED,  /* it got data from a socket */
+	PATTERN_LOGGED,	   /* it added a line's worth to the end of a file */
+	PATTERN_SYNCED,	   /* it wrote to a file that gets synced */
+	PATTERN_COUNT,
+	PATTERN_NONE = PATTERN_COUNT
+};
+
+/* What a call does, as far as the patterns care. Those from USE_READ on return a size. */
+enum call_use {
+	USE_NONE,
+	USE_OPEN,
+	USE_MAP,
+	USE_SYNC,
+	USE_READ,
+	USE_READ_VECTOR,
+	USE_WRITE,
+	USE_WRITE_VECTOR,
+	USE_WRITE_MESSAGE,
+	USE_COUNT
+};
+
 /* Under --light, threads are spread over this many sets of counters, which are called lanes. */
 #define LANE_COUNT 64
 

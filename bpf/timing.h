@@ -3,6 +3,7 @@
 #pragma once
 
 #include "bpf/call_state.h"
+#include "bpf/patterns.h"
 #include "bpf/records.h"
 
 /* A row's stride adapts until each CPU times one of its calls about this often. */
@@ -110,8 +111,8 @@ static __always_inline void add_layers(struct record *record, const struct call 
 	}
 }
 
-/* Ends a call whose clock runs. `end_ns` is by stamp_ns(). */
-static __noinline void finish_timing(struct call *call, __u32 state, __u64 end_ns)
+/* Ends a call whose clock runs. `end_ns` is by stamp_ns(). A thread that dies gives -EINTR. */
+static __noinline void finish_timing(struct call *call, __u32 state, __u64 end_ns, long result)
 {
 	__s64 cpu_ns = end_ns - call->start_ns;
 	struct record *record = record_at(call->record);
@@ -133,8 +134,10 @@ static __noinline void finish_timing(struct call *call, __u32 state, __u64 end_n
 	 * While probes are being taken off, a call may pass only one probe of a pair, whose cost
 	 * alone is unknown. Such a call is left out if its row is hot enough to have others.
 	 */
-	if (state == STATE_TIMED && (control.probing || !call->layers.depth || call->weight == 1))
+	if (state == STATE_TIMED && (control.probing || !call->layers.depth || call->weight == 1)) {
 		add_timing(record, cpu_ns, call->weight);
+		add_pattern(record, result, cpu_ns, call->weight);
+	}
 	if (state == STATE_TIMED && call->layers.probing && control.probing)
 		add_layers(record, call, cpu_ns, stopwatch_cost_ns);
 	/* Every call that waits is recorded here, so such a call stands only for itself. */

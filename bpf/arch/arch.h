@@ -41,6 +41,9 @@ static __u64 first_call_argument(struct pt_regs *regs, __u64 call);
 static __u64 second_call_argument(struct pt_regs *regs, __u64 call);
 static __u64 third_call_argument(struct pt_regs *regs, __u64 call);
 
+/* Likewise, of a call in the native ABI. */
+static __u64 fourth_native_argument(struct pt_regs *regs);
+
 /* Whether `result` is no result, but what syscall_rollback() left when seccomp trapped the call. */
 static bool was_rolled_back(struct task_struct *task, long result);
 

@@ -18,6 +18,7 @@ struct pt_regs {
 	unsigned long bx;
 	unsigned long bp;
 	unsigned long sp;
+	unsigned long r10;
 	unsigned long cx;
 	unsigned long dx;
 	unsigned long si;
@@ -115,6 +116,11 @@ static __always_inline __u64 third_call_argument(struct pt_regs *regs, __u64 cal
 	__u64 both = regs->dx;
 
 	return call & CALL_COMPAT ? (__u32)both : both;
+}
+
+static __always_inline __u64 fourth_native_argument(struct pt_regs *regs)
+{
+	return regs->r10;
 }
 
 /* syscall_rollback() puts the call's number back into ax. */

@@ -1,4 +1,4 @@
-/* What the target could change, and the time that it would save, from the measured columns. */
+/* What the target could change, and the time that it would save. The rules are in advice/. */
 #pragma once
 
 #include "model/result.h"

@@ -100,12 +100,25 @@ static void merge_parts(struct row *whole, const struct row *part)
 	whole->op_parts = parts;
 }
 
+static void merge_patterns(struct row *whole, const struct row *part)
+{
+	whole->has_patterns |= part->has_patterns;
+	for (int pattern = 0; pattern < PATTERN_COUNT; pattern++) {
+		whole->patterns[pattern].calls += part->patterns[pattern].calls;
+		whole->patterns[pattern].cpu_ns += part->patterns[pattern].cpu_ns;
+		whole->patterns[pattern].bytes += part->patterns[pattern].bytes;
+	}
+	for (int guard = 0; guard < GUARD_COUNT; guard++)
+		whole->guard_ns[guard] = sum_known(whole->guard_ns[guard], part->guard_ns[guard]);
+}
+
 static void merge_row(struct row *whole, const struct row *part)
 {
 	vec_each(error, &part->errnos)
 		errnos_add(&whole->errnos, error->name, error->count);
 	merge_functions(whole, part);
 	merge_parts(whole, part);
+	merge_patterns(whole, part);
 	merge_columns(whole, part);
 	merge_latency(&whole->latency, &part->latency, whole->sum_ns[COL_TOTAL]);
 	whole->runq_ns = sum_known(whole->runq_ns, part->runq_ns);

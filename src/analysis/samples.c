@@ -23,11 +23,34 @@ static void count_function(struct row_samples *samples, const char *function, do
 	*vec_push(&samples->op_functions) = (struct function_samples){ function, count };
 }
 
+/* The caller frees them. */
+static enum guard *frame_guards(const struct stack_list *list)
+{
+	enum guard *guards = xcalloc(list->functions.len, sizeof(*guards));
+
+	for (size_t i = 0; i < list->functions.len; i++)
+		guards[i] = guard_of_function(list->functions.at[i]);
+	return guards;
+}
+
+/* The outermost guard has the sample: audit, say, asks a security module for labels. */
+static void count_guard(struct row_samples *samples, const struct stack *stack,
+			const enum guard *guards, double count)
+{
+	for (size_t i = stack->depth; i-- > 0;) {
+		if (guards[stack->frames[i]] != GUARD_NONE) {
+			samples->in_guard[guards[stack->frames[i]]] += count;
+			return;
+		}
+	}
+}
+
 void count_samples(const struct evidence *evidence, struct sample_counts *counts)
 {
 	const struct stack_list *list = &evidence->samples.list;
 	AUTO_FREE enum frame_role *roles = frame_roles(list);
 	AUTO_FREE enum part *parts = frame_parts(list);
+	AUTO_FREE enum guard *guards = frame_guards(list);
 
 	counts->target.on_cpu_ns = evidence->on_cpu_ns;
 	counts->target.run_ns = evidence->samples.run_ns;
@@ -59,6 +82,7 @@ void count_samples(const struct evidence *evidence, struct sample_counts *counts
 
 		struct row_samples *row = &counts->rows.at[tally - evidence->tallies.at];
 
+		count_guard(row, stack, guards, count);
 		if (place.column == COL_OP)
 			row->in_part[stack_part(stack, roles, parts)] += count;
 		if (place.late) {

@@ -13,8 +13,9 @@ struct function_samples {
 
 struct row_samples {
 	double in[COL_UNSPLIT + 1];
-	double late;		    /* in `op` after sys_exit; these are not in `in` */
-	double in_part[PART_COUNT]; /* those in `op`, and the late ones */
+	double late;		      /* in `op` after sys_exit; these are not in `in` */
+	double in_part[PART_COUNT];   /* those in `op`, and the late ones */
+	double in_guard[GUARD_COUNT]; /* in any column */
 	VEC(struct function_samples) op_functions;
 };
 

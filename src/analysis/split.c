@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "analysis/latency.h"
+#include "analysis/patterns.h"
 #include "analysis/probed.h"
 #include "analysis/stats.h"
 
@@ -362,6 +363,8 @@ void split_row(const struct context *context, const struct tally *measured,
 
 	store_columns(columns, calls, context->budget.scale.error, row);
 	store_parts(samples, waking, calls, row);
+	estimate_patterns(measured, row);
+	estimate_guards(counted, sampled_ns(context, 1).value, row);
 	if (!isnan(tally->runq_ns))
 		row->runq_ns = fmin(tally->runq_ns, tally->wait_ns);
 	estimate_latency(

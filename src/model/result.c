@@ -21,6 +21,8 @@ struct row *result_add_row(struct result *result)
 
 	for (int column = 0; column < COL_COUNT; column++)
 		row->mean_ns[column] = row->ci95_ns[column] = row->sum_ns[column] = NAN;
+	for (int guard = 0; guard < GUARD_COUNT; guard++)
+		row->guard_ns[guard] = NAN;
 	row->runq_ns = NAN;
 	row->latency.p50_ns = row->latency.p99_ns = row->latency.max_ns = NAN;
 	return row;

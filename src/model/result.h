@@ -30,6 +30,8 @@ enum probe_type {
 
 extern const char *const probe_type_names[PROBE_TYPE_COUNT];
 
+#define WORTHWHILE_SHARE 0.02 /* of the target's CPU time, for a saving */
+
 struct advice {
 	char *kind;
 	char *syscall;

@@ -12,6 +12,7 @@
 #include "bpf/terms.h"
 #include "model/columns.h"
 #include "model/parts.h"
+#include "model/patterns.h"
 #include "model/syscalls.h"
 
 struct errno_count {
@@ -85,6 +86,9 @@ struct row {
 	struct latency latency;
 	VEC(struct function_share) op_top; /* the heaviest first */
 	part_list op_parts; /* the largest first; empty if there were too few samples */
+	bool has_patterns;  /* without, they are all 0 */
+	struct pattern_sum patterns[PATTERN_COUNT];
+	double guard_ns[GUARD_COUNT]; /* sums */
 };
 
 /* For sums, to which a figure that was not measured adds nothing. */

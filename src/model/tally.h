@@ -30,6 +30,7 @@ struct tally {
 	double opaque;			  /* of `probed`, those whose file's method had none */
 	double layer_ns[COL_UNSPLIT + 1]; /* of the probed calls, from `dispatch` on */
 	double removed_ns;		  /* the cost of tracing that was taken out of those */
+	struct pattern_sum patterns[PATTERN_COUNT]; /* of `timed` and `timed_ns` */
 	double max_ns;
 	bucket_list latencies; /* between the two tracepoints, wait included */
 };

@@ -165,18 +165,21 @@ void report_html(FILE *out, const struct result *result, const struct report_sty
 {
 	CLEANUP(text_list_free) text_list notes = report_notes(result);
 	AUTO_FREE char *runs = report_runs(result);
+	AUTO_FREE char *no_cure = report_no_cure(result);
 
 	begin_page(out, "Where the time of system calls went", &result->machine);
 	print_cpu(out, result);
 	if (runs)
 		markup_text(out, "<p>", runs, "</p>\n");
-	if (result->advice.len)
+	if (result->advice.len || no_cure)
 		fputs("<h2>Advice</h2>\n", out);
 	vec_each(advice, &result->advice) {
 		fprintf(out, "<p class=\"advice\"><b>Save %s.</b> ",
 			number_duration(advice->saves_ns).text);
 		markup_text(out, "", advice->text, "</p>\n");
 	}
+	if (no_cure)
+		markup_text(out, "<p>", no_cure, "</p>\n");
 	print_whole_op(out, result);
 	print_rows(out, result, style->top ?: USUAL_ROWS);
 	if (result->has_stacks) {

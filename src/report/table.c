@@ -176,18 +176,23 @@ static void print_waits(FILE *out, const struct result *result)
 
 static void print_advice(FILE *out, const struct result *result)
 {
-	if (result->advice.len)
+	AUTO_FREE char *no_cure = report_no_cure(result);
+
+	if (result->advice.len || no_cure)
 		fputc('\n', out);
 	vec_each(advice, &result->advice) {
 		struct paragraph line = paragraph_begin(out, "Advice:", INDENT);
+		double share = advice->saves_ns / result_untraced_cpu_ns(result);
 
 		paragraph_text(
 			&line, "%s That would save %s, or %s of the target's CPU time.",
 			advice->text, number_duration(advice->saves_ns).text,
-			number_whole_percent(advice->saves_ns / result_untraced_cpu_ns(result))
+			(share < WORTHWHILE_SHARE ? number_percent : number_whole_percent)(share)
 				.text);
 		paragraph_end(&line);
 	}
+	if (no_cure)
+		print_paragraph(out, "", no_cure);
 }
 
 static void print_legend(FILE *out, struct grid_marks marks)

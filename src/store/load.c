@@ -61,6 +61,26 @@ static void read_parts(struct reader *reader, json_object *array, part_list *par
 	}
 }
 
+static void read_patterns(struct reader *reader, json_object *object, struct row *row)
+{
+	json_object *patterns = member_typed(reader, object, "patterns", json_type_object);
+
+	row->has_patterns = patterns;
+	for (int pattern = 0; pattern < PATTERN_COUNT; pattern++) {
+		json_object *item =
+			member_typed(reader, patterns, pattern_names[pattern], json_type_object);
+
+		row->patterns[pattern] = (struct pattern_sum){
+			or_zero(member_figure(reader, item, "calls")),
+			or_zero(member_figure(reader, item, "cpu_ns")),
+			or_zero(member_figure(reader, item, "bytes")),
+		};
+	}
+	if (json_object_object_get(object, "guards_ns"))
+		member_figures(reader, object, "guards_ns", guard_names, row->guard_ns,
+			       GUARD_COUNT);
+}
+
 static void read_row(struct reader *reader, json_object *object, struct row *row)
 {
 	AUTO_FREE char *name = member_required_text(reader, object, "syscall");
@@ -112,6 +132,7 @@ static void read_row(struct reader *reader, json_object *object, struct row *row
 	}
 	read_parts(reader, member_typed(reader, object, "op_parts", json_type_array),
 		   &row->op_parts);
+	read_patterns(reader, object, row);
 	row_rank(row); /* a tool such as jq -S sorts an object's keys */
 }
 
@@ -273,6 +294,11 @@ static void limit_sums(struct reader *reader, const struct result *result)
 			limit_figures(reader,
 				      (double[]){ entry->sum_ns, entry->mean_ns, entry->ci95_ns },
 				      3, "op_parts");
+		for (const struct pattern_sum *sum = row->patterns;
+		     sum < row->patterns + PATTERN_COUNT; sum++)
+			limit_figures(reader, (double[]){ sum->calls, sum->cpu_ns, sum->bytes }, 3,
+				      "patterns");
+		limit_figures(reader, row->guard_ns, GUARD_COUNT, "guards_ns");
 		vec_each(top, &row->op_top)
 			limit_figures(reader, &top->share, 1, "share");
 	}

@@ -117,6 +117,35 @@ static void put_op_parts(json_object *object, const struct row *row)
 	}
 }
 
+static void put_patterns(json_object *object, const struct row *row)
+{
+	json_object *patterns =
+		put_member(object, "patterns", row->has_patterns ? json_object_new_object() : NULL);
+
+	for (int pattern = 0; patterns && pattern < PATTERN_COUNT; pattern++) {
+		const struct pattern_sum *sum = &row->patterns[pattern];
+
+		if (sum->calls < 1)
+			continue;
+
+		json_object *item =
+			put_member(patterns, pattern_names[pattern], json_object_new_object());
+
+		put_member(item, "calls", figure_json(sum->calls, 0));
+		put_member(item, "cpu_ns", figure_json(sum->cpu_ns, SUM_DECIMALS));
+		put_member(item, "bytes", figure_json(sum->bytes, 0));
+	}
+}
+
+static void put_guards(json_object *object, const struct row *row)
+{
+	if (isnan(row->guard_ns[GUARD_SECCOMP]))
+		put_member(object, "guards_ns", NULL);
+	else
+		put_figures(object, "guards_ns", guard_names, row->guard_ns, GUARD_COUNT,
+			    SUM_DECIMALS);
+}
+
 static json_object *id_json(int value)
 {
 	return value ? count_json((uint64_t)value) : NULL;
@@ -157,6 +186,8 @@ static json_object *row_json(const struct row *row, enum grouping by)
 	put_latency(object, &row->latency);
 	put_op_top(object, row);
 	put_op_parts(object, row);
+	put_patterns(object, row);
+	put_guards(object, row);
 	return object;
 }
 

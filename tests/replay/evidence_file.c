@@ -131,6 +131,7 @@ DESCRIBE(mitigation) { TEXT(name); TEXT(status); }
 DESCRIBE(note) { NUMBER(kind); TEXT(subject); NUMBER(share); }
 DESCRIBE(errno_count) { NAME(name); NUMBER(count); }
 DESCRIBE(latency_bucket) { NUMBER(from_ns); NUMBER(to_ns); NUMBER(calls); }
+DESCRIBE(pattern_sum) { NUMBER(calls); NUMBER(cpu_ns); NUMBER(bytes); }
 DESCRIBE(measure) { NUMBER(sum); NUMBER(squares); NUMBER(products); }
 
 DESCRIBE(machine)
@@ -169,6 +170,7 @@ DESCRIBE(tally)
 	NUMBER(clocked); NUMBER(timed); NUMBER(timed_ns); NUMBER(timed_variance);
 	NUMBER(probed); NUMBER(stamped); NUMBER(opaque); ARRAY(number_item, layer_ns);
 	NUMBER(removed_ns); NUMBER(max_ns); LIST(latency_bucket_io, latencies);
+	ARRAY(pattern_sum_io, patterns);
 }
 
 DESCRIBE(stack)

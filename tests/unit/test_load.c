@@ -166,9 +166,8 @@ static void intervals_that_add_up_to_too_much_are_refused(void **state UNUSED)
 		{ "\"stacks\":[{\"frames\":[\"a\"],\"ns\":9e20}]", NULL, "\"stacks\"" },
 		{ NULL, "\"calls\":5e18", "\"calls\"" },
 		{ NULL, "\"calls_ci95\":9e20", "\"calls_ci95\"" },
-		{ "\"cpu_ns\":{\"syscalls\":1}",
-		  "\"calls\":1e9,\"bytes\":1,\"mean_ns\":{\"entry\":1e19,\"total\":1e19}",
-		  "\"saves_ns\"" },
+		{ NULL, "\"patterns\":{\"logged\":{\"cpu_ns\":9e20}}", "\"patterns\"" },
+		{ NULL, "\"guards_ns\":{\"audit\":9e20}", "\"guards_ns\"" },
 		{ NULL, "\"sum_ns\":{\"wait\":9e20}", "\"sum_ns\"" },
 	};
 

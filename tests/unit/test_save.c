@@ -29,7 +29,8 @@ static void every_key_is_written(void **state UNUSED)
 		"\"op\":148800000,\"unsplit\":0,\"wait\":0,\"total\":768800000},\"runq_ns\":0,"
 		"\"latency_ns\":{\"p50\":60.0,\"p99\":95.0,\"max\":41000.0,"
 		"\"histogram\":[[56.0,64.0,150211]]},"
-		"\"op_top\":[{\"function\":\"read_zero\",\"share\":0.97}],\"op_parts\":null}],\"advice\":[]}\n");
+		"\"op_top\":[{\"function\":\"read_zero\",\"share\":0.97}],\"op_parts\":null,"
+		"\"patterns\":null,\"guards_ns\":null}],\"advice\":[]}\n");
 }
 
 static void what_was_not_measured_is_null(void **state UNUSED)

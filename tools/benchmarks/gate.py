@@ -22,7 +22,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from benchmarks.advice import trace
+from benchmarks.advice_cases import trace
 from benchmarks.figures import Figure, Settings, Target, at_most, rotated
 from benchmarks.nginx import start_nginx
 from benchmarks.programs import SYSCALL_SPLIT, BenchError

@@ -36,11 +36,13 @@ http {{
 
 
 @contextmanager
-def start_nginx(folder: Path, directives: str = "") -> Iterator[tuple[int, str]]:
+def start_nginx(
+    folder: Path, directives: str = "", page_bytes: int = PAGE_BYTES
+) -> Iterator[tuple[int, str]]:
     """Gives the server's pid and the address of its page. `directives` go in its server block."""
     with socket.create_server(("127.0.0.1", 0)) as spare:
         port = spare.getsockname()[1]
-    (folder / "page.html").write_bytes(b"x" * PAGE_BYTES)
+    (folder / "page.html").write_bytes(b"x" * page_bytes)
     (folder / "nginx.conf").write_text(CONFIGURATION.format(port=port, directives=directives))
     command = [str(find_program("nginx")), "-p", str(folder), "-e", "error.log", "-c", "nginx.conf"]
     with subprocess.Popen(command, cwd=folder) as server, socket.socket() as client:

@@ -138,6 +138,8 @@ void loader_describe_calls(struct loader *loader, const text_list *only_calls,
 
 			unsigned int flags = call_facts(name)->flags;
 
+			if (table == TABLE_NATIVE)
+				loader->skeleton->rodata->call_uses[nr] = call_use(name);
 			loader->skeleton->rodata->traits[table][nr] =
 				(flags >> BYTE_SOURCE_SHIFT) << TRAIT_BYTES_SHIFT |
 				(flags & EXECUTES ? TRAIT_EXEC : 0) |

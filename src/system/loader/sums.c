@@ -96,6 +96,11 @@ static void take_record(struct sums *sums, uint32_t index, struct tally *tally,
 	tally->layer_ns[COL_OP] += take_signed(&record->op_ns);
 	tally->layer_ns[COL_UNSPLIT] += take_signed(&record->opaque_ns);
 	tally->removed_ns += take_signed(&record->removed_ns);
+	for (int pattern = 0; pattern < PATTERN_COUNT; pattern++) {
+		tally->patterns[pattern].calls += (double)take(&record->patterns[pattern].calls);
+		tally->patterns[pattern].cpu_ns += take_signed(&record->patterns[pattern].cpu_ns);
+		tally->patterns[pattern].bytes += (double)take(&record->patterns[pattern].bytes);
+	}
 	tally->max_ns = fmax(tally->max_ns, (double)take(&record->max_ns));
 	for (int bucket = 0; bucket < LATENCY_BUCKETS; bucket++)
 		latencies[bucket] += take(&record->latencies[bucket]);
