@@ -22,6 +22,10 @@ READS_A_RUN = 620_000  # enough for those reports and two more
 # five times the binomial chance of 214 or fewer in 240.
 MUST_HOLD = 215
 
+# The kernel's wait before the last hot probe can go is 0.3 s as a rule, but on 6.12 has been over
+# 1 s. A hot loop runs long enough to outlast that; how soon the tool itself acts is judged apart.
+HOT_ROUNDS = 60
+
 
 @dataclass(frozen=True)
 class Round:
@@ -62,7 +66,7 @@ def sampled(exact_guest: GuestMachine) -> Run:
 
 @pytest.fixture(scope="module")
 def hot_target(exact_guest: GuestMachine) -> Run:
-    return succeeded(Tracer(exact_guest).run(f"{SAVE_JSON} -- scenario timed-reads 24 50000"))
+    return Tracer(exact_guest).launched(f"timed-reads {HOT_ROUNDS} 50000")
 
 
 def trials(guest: GuestMachine) -> list[Json]:
@@ -120,6 +124,8 @@ def test_a_hot_target_costs_as_under_sample(hot_target: Run, sampled: Run) -> No
     (reference,) = rounds(sampled.stdout)
     loop = rounds(hot_target.stdout)
     assert mean(one.cpu_ns for one in loop) <= 1.1 * reference.cpu_ns
+    # With all four probes on, a read costs 1.9 times as much.
+    assert loop[2].cpu_ns <= 1.5 * reference.cpu_ns
     # With one CPU, the wall clock also shows the work of taking the idle probes off.
     later = loop[len(loop) // 2 :]
     assert mean(one.wall_ns for one in later) <= 1.1 * reference.wall_ns
@@ -127,14 +133,14 @@ def test_a_hot_target_costs_as_under_sample(hot_target: Run, sampled: Run) -> No
 
 def test_a_hot_targets_columns_agree_with_the_module(hot_target: Run, truth: Json) -> None:
     read = hot_target.result.row("read")
-    assert read["calls"] == 24 * 50_000
+    assert read["calls"] == HOT_ROUNDS * 50_000
     for layer in LAYERS:
         assert read["mean_ns"][layer] == pytest.approx(truth[layer], rel=0.1, abs=30), layer
     assert cpu_time(read["mean_ns"]) == pytest.approx(truth["total"], rel=0.05)
 
 
 def test_a_bystander_that_turns_hot_is_relieved(exact_guest: GuestMachine, sampled: Run) -> None:
-    command = "sh -c 'scenario timed-reads 12 50000; true'"
+    command = f"sh -c 'scenario timed-reads {HOT_ROUNDS // 2} 50000; true'"
     run = succeeded(Tracer(exact_guest).run(f"{SAVE_JSON} --no-children -- {command}"))
     assert run.result.calls("read") < 10
     assert run.result.data["engine"] == "mixed"
