@@ -288,8 +288,7 @@ static void add_part_lines(const struct comparison *self, const struct match *ma
 	struct figures op = figures_of(self, match, COL_OP, self->first_scale);
 	double least_ns = LEAST_SHARE_OF_OP * fmax(op.values[SIDE_OLD], op.values[SIDE_NEW]);
 
-	for_each_part(part)
-	{
+	for_each_part(part) {
 		struct figures figures =
 			figures_of(self, match, LINE_PARTS + part, self->first_scale);
 		double before = figures.values[SIDE_OLD], after = figures.values[SIDE_NEW];

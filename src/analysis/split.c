@@ -250,12 +250,12 @@ static void store_parts(const struct row_samples *samples, struct estimate wakin
 	double op_ns = row->sum_ns[COL_OP] / calls, count = 0;
 	struct estimate sampled = { fmax(0, op_ns - waking.value), row->ci95_ns[COL_OP] / Z95 };
 
-	for_each_part(part) count += samples->in_part[part];
+	for_each_part(part)
+		count += samples->in_part[part];
 	if (count < SAMPLES_TO_SPLIT || isnan(op_ns))
 		return;
 	waking.value = op_ns - sampled.value;
-	for_each_part(part)
-	{
+	for_each_part(part) {
 		struct estimate mean =
 			estimate_product(sampled_share(samples->in_part[part], count), sampled);
 

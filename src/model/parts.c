@@ -269,7 +269,9 @@ static const struct {
 
 enum part part_named(const char *name)
 {
-	for_each_part(part) if (!strcmp(name, part_names[part])) return part;
+	for_each_part(part)
+		if (!strcmp(name, part_names[part]))
+			return part;
 	return PART_OTHER;
 }
 

@@ -53,8 +53,9 @@ static void put_headings(FILE *out)
 		for (int column = 0; column < COL_COUNT; column++)
 			fprintf(out, "%s_%s_ns,", sets[set], column_names[column]);
 	fputs("runq_ns,p50_ns,p99_ns,max_ns,duration_ns,engine,estimated,lost,notes", out);
-	for_each_part(part) for (size_t set = 0; set < ARRAY_SIZE(sets); set++)
-		fprintf(out, ",%s_op_%s_ns", sets[set], part_names[part]);
+	for_each_part(part)
+		for (size_t set = 0; set < ARRAY_SIZE(sets); set++)
+			fprintf(out, ",%s_op_%s_ns", sets[set], part_names[part]);
 	fputc('\n', out);
 }
 
@@ -86,8 +87,7 @@ static void put_row(FILE *out, const struct result *result, const struct row *ro
 	fprintf(out, "%" PRIu64 ",%s,%d,%" PRIu64 ",", result->duration_ns,
 		engine_names[result->engine], result->estimated, result->lost);
 	put_notes(out, &notes, ',');
-	for_each_part(part)
-	{
+	for_each_part(part) {
 		struct part_time time = parts_find(&row->op_parts, part);
 
 		put_number(out, time.mean_ns, 2);

@@ -50,7 +50,9 @@ static char *describe_call(const struct call_cost *call)
 {
 	enum part largest = FIRST_PART;
 
-	for_each_part(part) if (call->part_ns[part] > call->part_ns[largest]) largest = part;
+	for_each_part(part)
+		if (call->part_ns[part] > call->part_ns[largest])
+			largest = part;
 	if (largest == PART_OTHER || call->part_ns[largest] == 0)
 		return xstrdup(call->syscall);
 	return xasprintf("%s (%s of it %s)", call->syscall,
