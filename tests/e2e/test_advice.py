@@ -9,11 +9,12 @@ from rig.kernels import KERNELS
 
 HABITS = {"reopen", "sendfile", "log", "keep-alive", "empty-reads", "search-path", "remap"}
 
-# The jobs of one trace make different calls, and a result holds three findings.
+# The jobs of one trace make different calls, and a result holds three findings. Closed files are
+# freed later, in interrupts that count towards the calls they hit, so cheap calls go first.
 TRACES = (
-    {"reopen": "reopen 8000", "log": "log 20000", "remap": "remap 1200"},
-    {"sendfile": "download 1500", "search-path": "search 40000", "empty-reads": "drain 20000"},
-    {"keep-alive": "connect 1000", "seccomp": "seccomp 30000"},
+    {"log": "log 20000", "reopen": "reopen 8000", "remap": "remap 1200"},
+    {"empty-reads": "drain 20000", "sendfile": "download 1500", "search-path": "search 40000"},
+    {"seccomp": "seccomp 30000", "keep-alive": "connect 1000"},
 )
 
 # These savings rest on a few hundred samples, so chance alone can move them by a fifth.

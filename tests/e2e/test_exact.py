@@ -101,9 +101,12 @@ def test_the_interval_of_total_is_narrow(sampled: Run, truth: Json) -> None:
 def test_the_means_under_probes_agree_with_the_module(
     exact_guest: GuestMachine, truth: Json, probe_type: str, floor_ns: int
 ) -> None:
-    """`verify` takes medians, which leave out the few timed calls that an interrupt has hit."""
+    """`verify` takes medians, which leave out the few timed calls that an interrupt has hit.
+
+    With this many calls, each of those adds about 2 ns to a mean.
+    """
     tracer = Tracer(exact_guest, engine="probe", probe_type=probe_type, copies_symbols=True)
-    means = tracer.launch("timed-reads 1 200000").row("read")["mean_ns"]
+    means = tracer.launch("timed-reads 1 600000").row("read")["mean_ns"]
     for layer in LAYERS:
         assert means[layer] == pytest.approx(truth[layer], abs=floor_ns), layer
 
