@@ -88,6 +88,7 @@ enum {
 
 #define NAME_MAX 255
 #define TASK_COMM_LEN 16
+#define TASK_UNINTERRUPTIBLE 0x02
 #define TASK_DEAD 0x80
 #define PF_IO_WORKER 0x00000010
 #define PF_KTHREAD 0x00200000
@@ -96,6 +97,7 @@ enum {
 
 struct sched_info {
 	unsigned long long run_delay;
+	unsigned long long last_queued;
 };
 
 struct pid_namespace;
@@ -147,11 +149,23 @@ struct task_io_accounting {
 };
 
 struct rq {
+	__u64 clock;
 	__u64 prev_steal_time_rq;
 };
 
 struct cfs_rq {
 	struct rq *rq;
+	int throttle_count;
+};
+
+struct cfs_bandwidth {
+	__s64 hierarchical_quota;
+	__u64 throttled_time;
+};
+
+struct task_group {
+	struct task_group *parent;
+	struct cfs_bandwidth cfs_bandwidth;
 };
 
 struct sched_entity {
@@ -185,6 +199,7 @@ struct signal_struct {
 
 struct task_struct {
 	struct sched_entity se;
+	struct task_group *sched_task_group;
 	unsigned int __state;
 	unsigned int flags;
 	unsigned int on_cpu; /* newer kernels make it a byte, which CO-RE allows only if unsigned */
@@ -286,7 +301,12 @@ struct socket {
 	struct sock *sk;
 };
 
+struct bpf_iter_meta {
+	struct seq_file *seq;
+};
+
 struct bpf_iter__task {
+	struct bpf_iter_meta *meta;
 	struct task_struct *task;
 };
 

@@ -55,7 +55,7 @@ MAP(probed_methods, HASH, __u64, __u8, 128, 0);
 
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
-} samples SEC(".maps"), stacks SEC(".maps");
+} samples SEC(".maps"), sleeps SEC(".maps"), stacks SEC(".maps");
 
 /* Turns a pointer into a number. The verifier allows arithmetic on it once it is negated. */
 static __always_inline __u64 identity_of(const void *pointer)

@@ -22,7 +22,8 @@
 #define TRAIT_NO_RESULT 0x02  /* it returns a restored register */
 #define TRAIT_DESCRIPTOR 0x04 /* its first argument is a file descriptor */
 #define TRAIT_HIDDEN 0x08     /* it will not be shown, so it gets no row for each group */
-#define TRAIT_BYTES_SHIFT 4   /* the bits from here up are an enum byte_source */
+#define TRAIT_FUTEX 0x10
+#define TRAIT_BYTES_SHIFT 5 /* the bits from here up are an enum byte_source */
 
 enum trait_table {
 	TABLE_NATIVE,
@@ -129,8 +130,11 @@ struct record {
 	__u64 wait_ns;
 	__u64 waits; /* those that have ended */
 	__u64 runq_ns;
-	__u64 tail_ns; /* CPU time of calls that began before tracing did */
-	__u64 clocked; /* the timed calls, each counted once */
+	__u64 throttled_ns; /* of runq_ns */
+	__u64 extra_waits;  /* signed: `waits`, less the calls that waited */
+	__u64 waking_ns;    /* what on_waking() added to these calls */
+	__u64 tail_ns;	    /* CPU time of calls that began before tracing did */
+	__u64 clocked;	    /* the timed calls, each counted once */
 	__u64 timed;
 	__u64 timed_ns; /* signed: the tracer's mean cost is taken out of each call */
 	__u64 timed_spread;
@@ -213,11 +217,12 @@ struct call {
 	__u64 start_ns;
 	__u64 skipped_ns; /* waits and samples since the start */
 	__u64 wait_ns;
-	__u64 left_cpu_ns;  /* 0 unless it is waiting */
-	__u64 run_delay_ns; /* the task's run_delay when it was last read for a row */
-	__u32 window;	    /* control.window when `state` was last known to hold */
-	__u32 lane;	    /* from 1 to LANE_COUNT; 0 until it has one */
-	__u64 queued_ns;    /* the task's run_delay when it was last added to the lane */
+	__u64 left_cpu_ns; /* 0 unless it is waiting */
+	__u32 wait_home;   /* the shared record of the row that it waits in */
+	__u32 wait_flags;  /* of enum stack_flag */
+	__u32 window;	   /* control.window when `state` was last known to hold */
+	__u32 lane;	   /* from 1 to LANE_COUNT; 0 until it has one */
+	__u64 queued_ns;   /* the task's run_delay when it was last added to the lane */
 	struct layers layers;
 };
 
@@ -226,6 +231,8 @@ struct thread {
 	struct call call;
 	/* 0 unless it waits in a call. reach_cpu() and collect_waits() race to claim it. */
 	__u64 off_since_ns;
+	__u64 runnable_ns; /* since when in that wait it lacks only a CPU; 0 while it sleeps */
+	__u64 quota_mark;  /* what quota_clock() gave then */
 };
 
 struct lane {
@@ -243,6 +250,7 @@ struct row_lanes {
 
 #define CACHED_ROWS 512
 #define MAX_STALLS 8
+#define SLEEP_BUDGETS 64
 
 struct cached_row {
 	__u64 call;
@@ -275,6 +283,8 @@ struct cpu_state {
 	struct cached_row rows[CACHED_ROWS];
 	struct lane lanes[LANE_COUNT];
 	__u64 stalled[MAX_STALLS];
+	__u64 all_sleeps_paid_ns; /* this and the next are explained in bpf/sleeps.h */
+	__u64 sleeps_paid_ns[SLEEP_BUDGETS];
 };
 
 enum scope {
@@ -300,6 +310,7 @@ struct control {
 	__u32 held;  /* the target is a command that has yet to call execve */
 	__u32 haste; /* samples come 2 to this power times as often as usual */
 	__u32 time_every_call;
+	__u32 sends_sleeps;
 	__s64 stopwatch_cost_ns; /* the time that the clock shows for a call that does nothing */
 	__u64 interrupt_cost_ns; /* of a sample, the part that on_sample() cannot time */
 	__u32 probing;
@@ -322,7 +333,6 @@ struct status {
 	__u32 thread_gone;
 	__u32 saw_seccomp;
 	__u32 saw_stall;
-	__u32 has_run_delay;
 	__u32 loader_tgid;
 	__u32 pid_level; /* the loader's pid namespace: its depth and its address */
 	__u64 pid_namespace;
@@ -342,17 +352,49 @@ struct sample_event {
 	__u64 frames[MAX_FRAMES]; /* the innermost first; only `depth` of them are sent */
 };
 
+#define SLEEPER_FRAMES 32
+#define WAKER_FRAMES 64
+
+/* A sleep, or the part of one that an interval holds. */
+struct sleep_event {
+	__u64 ns;
+	__u64 period_ns; /* a shorter sleep was drawn by chance, and stands for this much */
+	__u64 callee;	 /* see called_before() */
+	__u32 home;
+	__u16 flags; /* of enum stack_flag */
+	__u8 depth;
+	__u8 waker_depth; /* 0 if no waking was seen, and then the next five mean nothing */
+
+	/* The task that was running, which is the waker unless its frames show an interrupt. */
+	__u64 waker_call;
+	char waker_comm[16];
+	__u32 waker_pid;
+	__u8 waker_is_idle;
+	__u8 waker_is_target;
+
+	__u64 frames[SLEEPER_FRAMES + WAKER_FRAMES]; /* the sleeper's, and then the waker's */
+};
+
+/* What the iterator writes for a thread that is still asleep. */
+#define UNENDED_SLEEP_BYTES __builtin_offsetof(struct sleep_event, frames[SLEEPER_FRAMES])
+
 enum stack_kind {
 	STACK_SAMPLE,
 	STACK_WAIT_BEGIN,
 	STACK_WAIT_END
 };
 
-/* Every stack event starts with this. The end of a wait sends nothing more. */
+/* Every stack event starts with this. */
 struct stack_head {
 	__u32 kind;
 	__u32 task; /* tells threads apart; it may not be the id that the user sees */
 	__u64 time_ns;
+};
+
+struct wait_end_event {
+	struct stack_head head;
+	__u64 runq_ns;
+	__u64 throttled_ns; /* of runq_ns */
 };
 
 #define STACK_COPY_BYTES 32768

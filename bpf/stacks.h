@@ -57,23 +57,27 @@ static __always_inline void send_stack(void *context, struct task_struct *task,
 	bpf_ringbuf_submit(event, BPF_RB_NO_WAKEUP);
 }
 
-static __always_inline void send_wait_stack(void *context, struct task_struct *task, __u32 record)
+static __always_inline void send_wait_stack(void *context, struct task_struct *task,
+					    const struct call *call)
 {
 	struct sample_event *where = only_value(&sample_scratch);
 
 	/* Interrupts are off here, so no sample can be using the scratch space. */
 	if (!where)
 		return;
-	where->home = home_of(record);
-	where->flags = STACK_IN_CALL | STACK_WAITING;
+	where->home = call->wait_home;
+	where->flags = STACK_IN_CALL | STACK_WAITING | call->wait_flags;
 	send_stack(context, task, STACK_WAIT_BEGIN, where);
 }
 
-static __always_inline void send_wait_end(struct task_struct *task)
+static __always_inline void send_wait_end(struct task_struct *task, __u64 runnable_ns,
+					  __u64 throttled_ns)
 {
-	struct stack_head head;
+	__u64 now = bpf_ktime_get_ns();
+	struct wait_end_event event = { .runq_ns = runnable_ns ? now - runnable_ns : 0,
+					.throttled_ns = throttled_ns };
 
-	fill_head(&head, task, STACK_WAIT_END, bpf_ktime_get_ns());
-	if (bpf_ringbuf_output(&stacks, &head, sizeof(head), BPF_RB_NO_WAKEUP))
+	fill_head(&event.head, task, STACK_WAIT_END, now);
+	if (bpf_ringbuf_output(&stacks, &event, sizeof(event), BPF_RB_NO_WAKEUP))
 		atomic_add(status.lost, 1);
 }

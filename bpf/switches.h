@@ -30,17 +30,18 @@ static __always_inline void release_cpu(struct cpu_state *cpu, __u64 now)
 	windows_thread_ran(cpu, now - cpu->running_since_ns);
 }
 
-static __always_inline void store_thread(struct cpu_state *cpu, struct task_struct *task)
+static __always_inline void store_thread(struct cpu_state *cpu, struct task_struct *task,
+					 bool runnable)
 {
 	struct thread *thread = thread_of(task);
 
 	if (!thread)
 		return;
 	thread->call = cpu->call;
-	thread->off_since_ns = cpu->call.left_cpu_ns;
+	publish_wait(thread, task, runnable);
 }
 
-static __noinline void leave_cpu(struct cpu_state *cpu, struct task_struct *task)
+static __noinline void leave_cpu(struct cpu_state *cpu, struct task_struct *task, bool preempted)
 {
 	__u64 now = bpf_ktime_get_ns();
 	struct call *call = &cpu->call;
@@ -56,13 +57,14 @@ static __noinline void leave_cpu(struct cpu_state *cpu, struct task_struct *task
 	begin_wait(call, task, now, SCRATCH_SWITCH);
 	add_steal(cpu, task);
 	release_cpu(cpu, now);
-	store_thread(cpu, task);
+	store_thread(cpu, task, preempted || !task->__state);
 }
 
 static __noinline void reach_cpu(struct cpu_state *cpu, struct task_struct *task,
 				 struct thread *thread)
 {
-	__u64 since_ns = __sync_lock_test_and_set(&thread->off_since_ns, 0);
+	struct stretch rest = { __sync_lock_test_and_set(&thread->off_since_ns, 0),
+				thread->runnable_ns, throttled_since_ns(task, thread->quota_mark) };
 	struct call *call = &cpu->call;
 
 	*call = thread->call;
@@ -78,7 +80,7 @@ static __noinline void reach_cpu(struct cpu_state *cpu, struct task_struct *task
 	}
 
 	if (sends_wait_stacks && call->left_cpu_ns)
-		send_wait_end(task);
+		send_wait_end(task, rest.runnable_ns, rest.throttled_ns);
 	windows_thread_loaded(cpu, task);
 	cpu->steal_mark_ns = steal_ns(task);
 	cpu->switches++;
@@ -86,7 +88,7 @@ static __noinline void reach_cpu(struct cpu_state *cpu, struct task_struct *task
 	/* The clock is read last, so that this program's time counts as wait and not as work. */
 	__u64 now = bpf_ktime_get_ns();
 
-	end_wait(call, since_ns, now);
+	end_wait(call, &rest, now);
 	cpu->running_since_ns = now;
 	barrier();
 	cpu->traced = true;
@@ -113,7 +115,7 @@ static __noinline void refresh(struct cpu_state *cpu, bool certain)
 		release_cpu(cpu, bpf_ktime_get_ns());
 		if (cpu->task == identity_of(task)) {
 			windows_thread_unloading(cpu, task, false);
-			store_thread(cpu, task);
+			store_thread(cpu, task, false);
 		} else {
 			atomic_add(status.lost, 1);
 		}
@@ -153,9 +155,9 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
 
 	if (cpu->traced) {
 		cpu->displaced = prev->__state ? 0 : identity_of(prev);
-		leave_cpu(cpu, prev);
+		leave_cpu(cpu, prev, preempt);
 		if (sends_wait_stacks && cpu->call.left_cpu_ns)
-			send_wait_stack(ctx, prev, cpu->call.record);
+			send_wait_stack(ctx, prev, &cpu->call);
 	}
 	cpu->token = 0;
 	cpu->task = identity_of(next);
@@ -168,6 +170,8 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
 		cpu->displaced = 0;
 	if (thread && unlikely(cpu->stalls))
 		atomic_add(status.stalled_targets, 1);
+	if (thread && unlikely(thread->off_since_ns && !thread->runnable_ns))
+		end_sleep_unseen(cpu, next, thread);
 	if (thread)
 		reach_cpu(cpu, next, thread);
 	return 0;

@@ -70,6 +70,9 @@ enum stack_flag {
 	STACK_CUT_WALK = 1 << 10,      /* on frames, by frame pointers */
 	STACK_CUT_UNWINDING = 1 << 11, /* on frames, by DWARF */
 	STACK_CUT_COPY = 1 << 12,      /* on the memory that is copied for DWARF */
+
+	STACK_UNINTERRUPTIBLE = 1 << 13, /* it sleeps, and an ordinary signal would not wake it */
+	STACK_FUTEX_LOCK = 1 << 14,	 /* its call waits for a futex that is a lock */
 };
 
 #define MAX_FRAMES 127 /* the default of kernel.perf_event_max_stack */

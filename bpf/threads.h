@@ -46,7 +46,6 @@ static __always_inline void meet_loader(struct task_struct *loader)
 
 	status.pid_level = level;
 	status.pid_namespace = (__u64)BPF_CORE_READ(upid, ns);
-	status.has_run_delay = bpf_core_field_exists(loader->sched_info.run_delay);
 	status.loader_tgid = loader->tgid;
 }
 
@@ -68,7 +67,7 @@ int mark_existing(struct bpf_iter__task *context)
 		return 0;
 	if (!task->on_cpu) {
 		begin_wait(&thread->call, task, control.start_ns, SCRATCH_ITERATOR);
-		thread->off_since_ns = thread->call.left_cpu_ns;
+		publish_wait(thread, task, !task->__state);
 	}
 	status.marked_threads++;
 	if (task->pid == task->tgid)

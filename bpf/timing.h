@@ -70,22 +70,6 @@ static __always_inline void add_timing(struct record *record, __s64 cpu_ns, __u6
 	record->last_cpu_ns = cpu_ns;
 }
 
-/* The scheduler sums each task's time in run queues, so we need no program on wake-ups. */
-static __always_inline __u64 run_delay_ns(struct task_struct *task)
-{
-	return bpf_core_field_exists(task->sched_info.run_delay) ? task->sched_info.run_delay : 0;
-}
-
-static __always_inline void add_run_delay(struct record *record, struct call *call,
-					  struct task_struct *task)
-{
-	__u64 delay_ns = run_delay_ns(task);
-
-	if (call->wait_ns)
-		atomic_add(record->runq_ns, delay_ns - call->run_delay_ns);
-	call->run_delay_ns = delay_ns;
-}
-
 static __always_inline void add_layers(struct record *record, const struct call *call, __s64 cpu_ns,
 				       __s64 stopwatch_cost_ns)
 {
@@ -119,8 +103,6 @@ static __noinline void finish_timing(struct call *call, __u32 state, __u64 end_n
 
 	if (!record)
 		return;
-	if (call->wait_ns)
-		add_run_delay(record, call, bpf_get_current_task_btf());
 	if (state == STATE_UNDERWAY) {
 		atomic_add(record->tail_ns, cpu_ns > 0 ? cpu_ns : 0);
 		return;

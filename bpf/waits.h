@@ -1,18 +1,48 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
-/* Timing the waits of a call, from when its thread leaves a CPU until it has one again. */
+/*
+ * Timing the waits of a call, from when its thread leaves a CPU until it has one again. A wait is a
+ * sleep, which a waking ends, and then a time as runnable. A preempted thread has only the second.
+ */
 #pragma once
 
-#include "bpf/members.h"
+#include "bpf/quota.h"
+#include "bpf/sleeps.h"
 #include "bpf/timing.h"
 
-static __always_inline void add_wait(__u32 index, __u64 since_ns, __u64 now, bool ends)
-{
-	struct record *record = record_at(index);
+/* A stretch of a wait, which lasts until now. */
+struct stretch {
+	__u64 since_ns;
+	__u64 runnable_ns;  /* as in struct thread, so it may be before `since_ns` */
+	__u64 throttled_ns; /* at most so much of the time as runnable was the quota's doing */
+};
 
-	if (record && now > since_ns)
-		atomic_add(record->wait_ns, now - since_ns);
-	if (record && ends)
+static __always_inline __u64 runq_ns_of(const struct stretch *stretch, __u64 now)
+{
+	__u64 from_ns =
+		stretch->runnable_ns > stretch->since_ns ? stretch->runnable_ns : stretch->since_ns;
+
+	return stretch->runnable_ns && now > from_ns ? now - from_ns : 0;
+}
+
+static __always_inline void add_wait(const struct call *call, const struct stretch *stretch,
+				     __u64 now, bool ends)
+{
+	struct record *record = record_at(call->record);
+	bool is_calls_first = !call->wait_ns && stretch->since_ns == call->left_cpu_ns;
+	__u64 runq_ns = runq_ns_of(stretch, now);
+
+	if (!record)
+		return;
+	if (now > stretch->since_ns)
+		atomic_add(record->wait_ns, now - stretch->since_ns);
+	atomic_add(record->runq_ns, runq_ns);
+	if (unlikely(stretch->throttled_ns))
+		atomic_add(record->throttled_ns,
+			   stretch->throttled_ns < runq_ns ? stretch->throttled_ns : runq_ns);
+	if (ends)
 		atomic_add(record->waits, 1);
+	if (unlikely(ends != is_calls_first))
+		atomic_add(record->extra_waits, ends ? 1 : -1);
 }
 
 /* Under --light most waits come here. Trying the thread's last row spares a hash look-up. */
@@ -49,15 +79,106 @@ static __always_inline void begin_wait(struct call *call, struct task_struct *ta
 
 		record->lead_ns = lead_ns > 0 ? lead_ns : 0;
 	}
-	add_run_delay(record, call, task);
+	call->wait_home = record->home;
+	call->wait_flags = sleep_flags(task, record->key.call);
 	call->left_cpu_ns = now;
 }
 
-/* `since_ns` is the start of the part that collect_waits() has not added to the row yet, or 0. */
-static __always_inline void end_wait(struct call *call, __u64 since_ns, __u64 now)
+static __always_inline void become_runnable(struct thread *thread, struct task_struct *task,
+					    __u64 now)
 {
-	if (since_ns)
-		add_wait(call->record, since_ns, now, true);
+	thread->runnable_ns = now;
+	thread->quota_mark = quota_clock(task);
+}
+
+/* Lets the other programs see the wait that the stored call has begun, if it has begun one. */
+static __always_inline void publish_wait(struct thread *thread, struct task_struct *task,
+					 bool runnable)
+{
+	thread->runnable_ns = thread->quota_mark = 0;
+	if (runnable && thread->call.left_cpu_ns)
+		become_runnable(thread, task, thread->call.left_cpu_ns);
+	barrier();
+	thread->off_since_ns = thread->call.left_cpu_ns;
+}
+
+/* Takes our time out of the waker's call. The stopwatch too is a tracepoint and a clock reading. */
+static __always_inline void refund_waker(struct cpu_state *cpu, __u64 sampling_ns)
+{
+	__u64 ns = control.stopwatch_cost_ns + sampling_ns;
+
+	if (!cpu->traced || !in_call(&cpu->call))
+		return;
+
+	struct record *record = record_at(cpu->call.record);
+
+	cpu->call.skipped_ns += ns;
+	if (record)
+		atomic_add(record->waking_ns, ns);
+}
+
+/* This runs where the waker is. sched_wakeup may run on the sleeper's CPU instead. */
+SEC("tp_btf/sched_waking")
+int BPF_PROG(on_waking, struct task_struct *task)
+{
+	struct thread *thread = task->bpf_storage ? thread_of(task) : NULL;
+	__u64 since_ns = thread ? thread->off_since_ns : 0;
+
+	if (!since_ns || thread->runnable_ns)
+		return 0;
+
+	struct cpu_state *cpu = only_value(&cpus);
+	__u64 now = bpf_ktime_get_ns();
+
+	if (!cpu || now < since_ns)
+		return 0;
+	become_runnable(thread, task, now);
+
+	__u64 period_ns = draw_sleep(cpu, &thread->call, now - since_ns, now);
+	struct sleep_event *event =
+		period_ns ? describe_sleep(task, &thread->call, now - since_ns, false) : NULL;
+
+	if (event) {
+		describe_waker(ctx, cpu, event);
+		send_sleep(event, period_ns);
+	}
+	refund_waker(cpu, event ? bpf_ktime_get_ns() - now : 0);
+	return 0;
+}
+
+/* How long the task that is about to run has been on its run queue, if the kernel notes that. */
+static __always_inline __u64 queued_ns(struct task_struct *task)
+{
+	if (!bpf_core_field_exists(task->sched_info.last_queued) ||
+	    !bpf_core_field_exists(task->se.cfs_rq) || !task->sched_info.last_queued)
+		return 0;
+	return task->se.cfs_rq->rq->clock - task->sched_info.last_queued;
+}
+
+/*
+ * A sleeper is about to run, and no waking was seen. Mostly that came while it was still leaving
+ * its CPU.
+ */
+static __noinline void end_sleep_unseen(struct cpu_state *cpu, struct task_struct *task,
+					struct thread *thread)
+{
+	__u64 now = bpf_ktime_get_ns(), since_ns = thread->off_since_ns;
+	__u64 queue_ns = queued_ns(task);
+	__u64 ns = now - since_ns > queue_ns ? now - since_ns - queue_ns : 0;
+	__u64 period_ns = draw_sleep(cpu, &thread->call, ns, now);
+	struct sleep_event *event =
+		period_ns ? describe_sleep(task, &thread->call, ns, false) : NULL;
+
+	thread->runnable_ns = since_ns + ns;
+	if (event)
+		send_sleep(event, period_ns);
+}
+
+/* `rest` is what collect_waits() has not added to the row yet, if its `since_ns` is not 0. */
+static __always_inline void end_wait(struct call *call, const struct stretch *rest, __u64 now)
+{
+	if (rest->since_ns)
+		add_wait(call, rest, now, true);
 	if (call->left_cpu_ns) {
 		call->wait_ns += now - call->left_cpu_ns;
 		call->skipped_ns += now - call->left_cpu_ns;
@@ -88,12 +209,23 @@ int collect_waits(struct bpf_iter__task *context)
 	if (!thread || outside_cgroup(task))
 		return 0;
 
-	__u64 since_ns = thread->off_since_ns;
-	__u32 index = thread->call.record;
+	struct call call = thread->call;
+	struct stretch so_far = { thread->off_since_ns, thread->runnable_ns };
 	__u64 now = bpf_ktime_get_ns();
 
-	if (since_ns && !task->on_cpu &&
-	    __sync_val_compare_and_swap(&thread->off_since_ns, since_ns, now) == since_ns)
-		add_wait(index, since_ns, now, false);
+	if (!so_far.since_ns || task->on_cpu ||
+	    __sync_val_compare_and_swap(&thread->off_since_ns, so_far.since_ns, now) !=
+		    so_far.since_ns)
+		return 0;
+	so_far.throttled_ns = is_throttled(task) ? now - so_far.since_ns : 0;
+	add_wait(&call, &so_far, now, false);
+	if (so_far.runnable_ns || !control.sends_sleeps)
+		return 0;
+
+	struct sleep_event *event = describe_sleep(task, &call, now - so_far.since_ns, true);
+
+	/* A ring could not hold one for every thread. This way they are made as they are read. */
+	if (event)
+		bpf_seq_write(context->meta->seq, event, UNENDED_SLEEP_BYTES);
 	return 0;
 }

@@ -24,6 +24,11 @@ static __always_inline struct lane *running_lane(struct cpu_state *cpu)
 	return &cpu->lanes[cpu->call.lane % LANE_COUNT];
 }
 
+static __always_inline __u64 run_delay_ns(struct task_struct *task)
+{
+	return bpf_core_field_exists(task->sched_info.run_delay) ? task->sched_info.run_delay : 0;
+}
+
 /* The kernel counts each task's reads and writes anyway, for /proc/PID/io. */
 static __always_inline __u64 file_calls_of(struct task_struct *task, bool writes)
 {
@@ -121,21 +126,8 @@ static __always_inline void windows_thread_loaded(struct cpu_state *cpu, struct 
 static __always_inline void windows_thread_unloading(struct cpu_state *cpu,
 						     struct task_struct *task, bool switched)
 {
-	struct call *call = &cpu->call;
-
 	if (!has_windows)
 		return;
-	/*
-	 * The scheduler books a wait's time in the run queue only after sched_switch. sys_exit
-	 * would add it to the row, but none has been seen since the thread's last wait.
-	 */
-	if (call->state == STATE_FRESH && call->wait_ns) {
-		struct record *record = record_at(call->record);
-
-		if (record)
-			add_run_delay(record, call, task);
-		call->wait_ns = 0;
-	}
 	if (switched && task->__state)
 		running_lane(cpu)->sleeps++;
 	add_file_calls(cpu, task, false);

@@ -37,7 +37,7 @@ static __u64 pending_call(struct task_struct *task);
 /* A call's first argument. It is also asked for at sys_exit, when the result has been stored. */
 static __u64 first_call_argument(struct pt_regs *regs, __u64 call);
 
-/* The next two, which are asked for only at sys_exit. */
+/* The next two, which are asked for only while the call waits, and at sys_exit. */
 static __u64 second_call_argument(struct pt_regs *regs, __u64 call);
 static __u64 third_call_argument(struct pt_regs *regs, __u64 call);
 
@@ -67,6 +67,9 @@ static bool unwinds_by_frame_pointers(void);
 /* The return address that the unwinder misses there, or in a thunk. Elsewhere it can be any word.
  */
 static __u64 hidden_caller(const struct interrupted_regs *regs);
+
+/* The kernel function that was called just before this return address, or 0 if none shows. */
+static __u64 called_before(__u64 return_address);
 
 #if defined(__TARGET_ARCH_x86)
 #include "bpf/arch/x86.h"

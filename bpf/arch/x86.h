@@ -175,3 +175,17 @@ static __always_inline __u64 hidden_caller(const struct interrupted_regs *regs)
 	bpf_probe_read_kernel(top, sizeof(top), (void *)regs->sp);
 	return unwinds_by_frame_pointers() && top[0] != bp ? top[0] : top[1];
 }
+
+#define CALL_OPCODE 0xe8
+
+static __always_inline __u64 called_before(__u64 return_address)
+{
+	struct __attribute__((packed)) {
+		__u8 opcode;
+		__s32 distance;
+	} instruction;
+
+	bpf_probe_read_kernel(&instruction, sizeof(instruction),
+			      (void *)return_address - sizeof(instruction));
+	return instruction.opcode == CALL_OPCODE ? return_address + instruction.distance : 0;
+}

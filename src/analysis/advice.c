@@ -4,7 +4,7 @@
 
 #include "analysis/advice/rules.h"
 
-#define MAX_FINDINGS 3
+#define MAX_FINDINGS 3 /* that save CPU time */
 
 /* An earlier rule has the first claim on a row's time, so the more specific ones come first. */
 static void (*const rules[])(struct ledger *ledger) = {
@@ -16,8 +16,9 @@ static void (*const rules[])(struct ledger *ledger) = {
 static int compare_savings(const void *left, const void *right)
 {
 	const struct advice *a = left, *b = right;
+	int order = COMPARE(b->saves_ns, a->saves_ns) ?: COMPARE(b->stall_ns, a->stall_ns);
 
-	return COMPARE(b->saves_ns, a->saves_ns) ?: strcmp(a->text, b->text);
+	return order ?: strcmp(a->text, b->text);
 }
 
 void advise(struct result *result)
@@ -29,4 +30,6 @@ void advise(struct result *result)
 		rules[i](&ledger);
 	vec_sort(&result->advice, compare_savings);
 	result_keep_advice(result, MAX_FINDINGS);
+	advise_on_stalls(&ledger);
+	vec_sort(&result->advice, compare_savings);
 }

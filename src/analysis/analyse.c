@@ -4,6 +4,7 @@
 #include "analysis/cpu.h"
 #include "analysis/extrapolate.h"
 #include "analysis/flame.h"
+#include "analysis/waits.h"
 #include "model/request.h"
 
 /* With less CPU time than this between switches, our program on them can be 1% of it. */
@@ -16,6 +17,7 @@ struct analysis {
 	struct sample_counts samples;
 	tally_list estimates; /* the tallies scaled up, if calls were counted in windows */
 	struct context context;
+	struct sleep_index sleeps;
 	double in_calls_ns;
 	double entry_samples;
 };
@@ -98,6 +100,7 @@ static void add_row(struct analysis *self, const struct tally *tally,
 	struct row *row = result_add_row(result);
 
 	split_row(&self->context, tally, samples, row);
+	split_wait(&self->sleeps, tally, row);
 	self->entry_samples += samples->in[COL_ENTRY];
 	self->in_calls_ns += cpu_time_ns(row->sum_ns);
 	if (tally->group.other)
@@ -118,6 +121,7 @@ static struct call_totals total_calls(const tally_list *tallies)
 		totals.file_calls +=
 			call_facts(tally->syscall)->vfs_function ? (double)tally->calls : 0;
 		totals.timed_calls += (double)tally->clocked;
+		totals.waking_ns += tally->waking_ns;
 	}
 	return totals;
 }
@@ -142,7 +146,7 @@ static void describe_run(const struct evidence *evidence, struct result *result)
 
 void analyse(const struct evidence *evidence, struct result *result)
 {
-	struct analysis self = { evidence, result };
+	struct analysis self = { evidence, result, .sleeps = sleep_index_make(evidence) };
 
 	describe_run(evidence, result);
 	self.context = (struct context){ &evidence->calibration, &self.samples.target,
@@ -193,4 +197,5 @@ void analyse(const struct evidence *evidence, struct result *result)
 		tally_free(estimate);
 	vec_free(&self.estimates);
 	sample_counts_free(&self.samples);
+	sleep_index_free(&self.sleeps);
 }

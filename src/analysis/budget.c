@@ -73,7 +73,8 @@ struct budget draw_budget(const struct evidence *evidence, const struct target_s
 	    (evidence->probes.type && !evidence->probes.taken_off))
 		frames.value = warm_ns;
 
-	double direct_ns = frames.value + residue_ns + evidence->switches * switches->added_ns;
+	double direct_ns = frames.value + residue_ns + evidence->switches * switches->added_ns +
+			   totals->waking_ns;
 	double rest_ns = fmax(1, pool_ns - direct_ns);
 	/* A sample's interrupt was timed in the calibration's loop too, and may cost more here. */
 	double each_ns = hypot(calibration->sample_error_ns,

@@ -11,6 +11,7 @@ struct call_totals {
 	double calls;
 	double file_calls;  /* of the read and write families */
 	double timed_calls; /* those that read the clock */
+	double waking_ns;   /* what we added where they woke the target's threads */
 };
 
 struct budget {

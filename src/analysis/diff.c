@@ -6,7 +6,7 @@
 /* Per unit, a program's start-up moves every count a little. Below this, a table shows 0%. */
 #define LEAST_PERCENT_PER_UNIT 0.5
 
-#define LEAST_SHARE_OF_OP 0.02 /* for a part to get a line */
+#define LEAST_SHARE 0.02 /* of its column, for a part or a reason to get a line */
 
 /* The rows of one key. */
 struct match {
@@ -33,10 +33,11 @@ struct comparison {
 	struct sheet *sheet;
 };
 
-/* What a line is of. The columns come first, under their own numbers, and then the parts. */
+/* What a line is of. The columns come first, under their own numbers, and then their parts. */
 enum {
 	LINE_PARTS = COL_COUNT,
-	LINE_CALLS = LINE_PARTS + PART_COUNT,
+	LINE_REASONS = LINE_PARTS + PART_COUNT,
+	LINE_CALLS = LINE_REASONS + REASON_COUNT,
 	LINE_CPU
 };
 
@@ -157,14 +158,31 @@ static struct amount total_of(const struct result *result, int line)
 	return sum;
 }
 
+/* A wait may be exact, and yet no two runs wait alike: a quarter is within chance. */
+static double chance_in_wait_ns(const struct row *row, double mean_ns)
+{
+	return fmax(mean_ns, cpu_time_ns(row->mean_ns)) / 4;
+}
+
 static struct amount column_of(const struct row *row, enum column column)
 {
 	double calls = (double)row->calls, mean_ns = row->mean_ns[column];
-	/* A wait is exact, and yet no two runs wait alike: a quarter is within chance. */
-	double margin_ns = column == COL_WAIT ? fmax(mean_ns, cpu_time_ns(row->mean_ns)) / 4
-					      : row->ci95_ns[column];
+	double margin_ns =
+		column == COL_WAIT ? chance_in_wait_ns(row, mean_ns) : row->ci95_ns[column];
 
 	return (struct amount){ mean_ns * calls, margin_ns * calls };
+}
+
+static struct amount reason_of(const struct row *row, enum reason reason)
+{
+	struct wait_part part = waits_find(&row->waits, reason);
+	double calls = (double)row->calls;
+
+	if (!row->calls)
+		return (struct amount){ NAN, NAN };
+	return (struct amount){ part.sum_ns,
+				hypot(part.ci95_ns,
+				      chance_in_wait_ns(row, part.sum_ns / calls) * calls) };
 }
 
 static struct amount part_of(const struct row *row, enum part part)
@@ -194,8 +212,9 @@ static void gather(const struct comparison *self, const struct match *match, int
 				   self->divisors[scale][i]);
 		else if (row)
 			series_add(series, result,
-				   line < LINE_PARTS ? column_of(row, line)
-						     : part_of(row, line - LINE_PARTS),
+				   line < LINE_PARTS	 ? column_of(row, line)
+				   : line < LINE_REASONS ? part_of(row, line - LINE_PARTS)
+							 : reason_of(row, line - LINE_REASONS),
 				   RUN_CPU, (struct divisor){ (double)row->calls, RUN_CALLS });
 	}
 }
@@ -261,6 +280,8 @@ static char *line_name(int line)
 {
 	if (line >= LINE_CALLS)
 		return xstrdup(line == LINE_CALLS ? "calls" : "cpu time");
+	if (line >= LINE_REASONS)
+		return xasprintf("wait: %s", reason_names[line - LINE_REASONS]);
 	return line < LINE_PARTS ? xstrdup(column_names[line])
 				 : xasprintf("op: %s", part_names[line - LINE_PARTS]);
 }
@@ -283,18 +304,21 @@ static void add_line(const struct comparison *self, const struct match *match, i
 		add_cells(self, row, figures_of(self, match, line, SCALE_UNIT), line != LINE_CALLS);
 }
 
-static void add_part_lines(const struct comparison *self, const struct match *match)
+/* The lines from `first` to before `end` are the column's parts. An idle wait hides no stall. */
+static void add_part_lines(const struct comparison *self, const struct match *match,
+			   enum column column, int first, int end)
 {
-	struct figures op = figures_of(self, match, COL_OP, self->first_scale);
-	double least_ns = LEAST_SHARE_OF_OP * fmax(op.values[SIDE_OLD], op.values[SIDE_NEW]);
-
-	for_each_part(part) {
-		struct figures figures =
-			figures_of(self, match, LINE_PARTS + part, self->first_scale);
+	for (int line = first; line < end; line++) {
+		bool is_stall = column == COL_WAIT && reason_is_stall(line - first);
+		struct figures whole =
+			figures_of(self, match, is_stall ? COL_OP : column, self->first_scale);
+		struct figures figures = figures_of(self, match, line, self->first_scale);
 		double before = figures.values[SIDE_OLD], after = figures.values[SIDE_NEW];
+		double least_ns =
+			LEAST_SHARE * fmax(whole.values[SIDE_OLD], whole.values[SIDE_NEW]);
 
-		if (!isnan(before + after) && fmax(before, after) >= least_ns)
-			add_line(self, match, LINE_PARTS + part);
+		if (!isnan(before + after) && !(fmax(before, after) < least_ns))
+			add_line(self, match, line);
 	}
 }
 
@@ -311,7 +335,9 @@ static void add_lines_of(const struct comparison *self, const struct match *matc
 	for (int column = COL_ENTRY; column < COL_TOTAL; column++) {
 		add_line(self, match, column);
 		if (column == COL_OP)
-			add_part_lines(self, match);
+			add_part_lines(self, match, column, LINE_PARTS + FIRST_PART, LINE_REASONS);
+		if (column == COL_WAIT)
+			add_part_lines(self, match, column, LINE_REASONS, LINE_CALLS);
 	}
 }
 

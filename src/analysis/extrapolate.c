@@ -234,7 +234,7 @@ struct tally extrapolate(const struct extrapolation *self, const struct window_c
 	tally.calls = tally.bytes = tally.errors = tally.interrupted = 0;
 	/* A window cuts long calls off, so the latencies that it saw are not the row's. */
 	tally.latencies = (bucket_list){ 0 };
-	tally.tail_ns = 0;
+	tally.tail_ns = tally.waking_ns = 0;
 	if (!seen->calls || self->windows->open_ns == 0)
 		return tally;
 

@@ -9,18 +9,20 @@
 /* Stacks and sums read the clock a moment apart, so this share of a wait may be left over. */
 #define CLOCK_SLACK 0.05
 
-#define CALL_FRAMES "%s" FRAME_END "[%s]" FRAME_END
-
+/* `reason` is NULL outside `wait`. The kernel's frames follow unless `roles` is NULL. */
 static char *frames_of(const struct stack_list *list, const enum frame_role *roles,
-		       const struct stack *stack, const char *syscall, enum column column)
+		       const struct stack *stack, const char *syscall, enum column column,
+		       const char *reason)
 {
 	char *frames;
 	size_t size;
 	FILE *out = xmemstream(&frames, &size);
 
-	fprintf(out, "%s" CALL_FRAMES, stack->program ?: "[too many stacks]" FRAME_END, syscall,
-		column_names[column]);
-	for (size_t i = stack->program ? stack->depth : 0; i-- > 0;) {
+	fprintf(out, "%s%s" FRAME_END "[%s]" FRAME_END,
+		stack->program ?: "[too many stacks]" FRAME_END, syscall, column_names[column]);
+	if (reason)
+		fprintf(out, "[%s]" FRAME_END, reason);
+	for (size_t i = stack->program && roles ? stack->depth : 0; i-- > 0;) {
 		enum frame_role role = roles[stack->frames[i]];
 
 		/* A stack that waits ends in our own program on sched_switch. */
@@ -33,33 +35,78 @@ static char *frames_of(const struct stack_list *list, const enum frame_role *rol
 
 struct call_wait {
 	const char *syscall;
-	double all_ns;
-	double seen_ns;
+	double all_ns[REASON_COUNT];
+	double seen_ns[REASON_COUNT];
 };
 
-typedef VEC(struct call_wait) call_waits;
+struct wait_drawing {
+	const struct flame_evidence *flame;
+	struct result *result;
+	enum reason *reasons; /* of each function */
+	VEC(struct call_wait) calls;
+};
 
-static struct call_wait *wait_of(call_waits *waits, const char *syscall)
+static struct call_wait *wait_of(struct wait_drawing *self, const char *syscall)
 {
-	vec_each(wait, waits)
+	vec_each(wait, &self->calls)
 		if (!strcmp(wait->syscall, syscall))
 			return wait;
-	*vec_push(waits) = (struct call_wait){ syscall };
-	return &waits->at[waits->len - 1];
+	*vec_push(&self->calls) = (struct call_wait){ syscall };
+	return &self->calls.at[self->calls.len - 1];
+}
+
+static void draw_wait(struct wait_drawing *self, const enum frame_role *roles,
+		      const struct stack *stack, const char *syscall, enum reason reason, double ns)
+{
+	if (ns < 1 || (self->flame->only_stalls && !reason_is_stall(reason)))
+		return;
+	*vec_push(&self->result->stacks) =
+		(struct flame_stack){ frames_of(&self->flame->list, roles, stack, syscall, COL_WAIT,
+						reason_names[reason]),
+				      ns };
+	wait_of(self, syscall)->seen_ns[reason] += ns;
+}
+
+/* The kernel's frames say why it slept, and nothing of the time as runnable that followed. */
+static void draw_waits(struct wait_drawing *self, const enum frame_role *roles,
+		       const enum part *parts, const struct stack *stack, const char *syscall)
+{
+	struct sleep_signs signs = NO_SLEEP_SIGNS;
+
+	for (const uint32_t *frame = stack->frames; frame < stack->frames + stack->depth; frame++)
+		sleep_signs_add(&signs, self->reasons[*frame], parts[*frame]);
+	draw_wait(self, roles, stack, syscall, sleep_reason(signs, stack->flags),
+		  stack->wait_ns - stack->runq_ns);
+	draw_wait(self, NULL, stack, syscall, REASON_CPU, stack->runq_ns - stack->throttled_ns);
+	draw_wait(self, NULL, stack, syscall, REASON_THROTTLED, stack->throttled_ns);
 }
 
 /* A call that was blocked before tracing began never showed its stack. */
-static void add_unseen_waits(call_waits *waits, struct result *result)
+static void draw_unseen_waits(struct wait_drawing *self)
 {
-	vec_each(row, &result->rows)
-		wait_of(waits, row->syscall)->all_ns += row->sum_ns[COL_WAIT];
-	vec_each(wait, waits)
-		if (wait->all_ns - wait->seen_ns > CLOCK_SLACK * wait->all_ns)
-			*vec_push(&result->stacks) = (struct flame_stack){
-				xasprintf("[stack not seen]" FRAME_END CALL_FRAMES, wait->syscall,
-					  column_names[COL_WAIT]),
-				wait->all_ns - wait->seen_ns
-			};
+	static const struct stack unseen = { .program = "[stack not seen]" FRAME_END };
+
+	vec_each(row, &self->result->rows)
+		for_each_reason(reason)
+			wait_of(self, row->syscall)->all_ns[reason] +=
+				or_zero(waits_find(&row->waits, reason).sum_ns);
+	vec_each(wait, &self->calls) {
+		double all_ns = 0, seen_ns = 0, lacking_ns = 0;
+
+		for_each_reason(reason) {
+			if (self->flame->only_stalls && !reason_is_stall(reason))
+				continue;
+			all_ns += wait->all_ns[reason];
+			seen_ns += wait->seen_ns[reason];
+			lacking_ns += fmax(0, wait->all_ns[reason] - wait->seen_ns[reason]);
+		}
+		if (all_ns - seen_ns <= CLOCK_SLACK * all_ns)
+			continue;
+		for_each_reason(reason)
+			draw_wait(self, NULL, &unseen, wait->syscall, reason,
+				  (wait->all_ns[reason] - wait->seen_ns[reason]) *
+					  (all_ns - seen_ns) / lacking_ns);
+	}
 }
 
 static void note_limit(struct result *result, enum note_kind kind, uint32_t limit)
@@ -90,9 +137,12 @@ void add_flame_stacks(const struct evidence *evidence, const struct context *con
 	double sample_ns =
 		context->budget.sample_ns * context->budget.scale.value * context->target->unit;
 	uint64_t stacks = 0, short_stacks = 0;
-	call_waits waits = { 0 };
+	AUTO_FREE enum reason *reasons = xcalloc(list->functions.len, sizeof(*reasons));
+	struct wait_drawing waits = { &evidence->flame, result, reasons };
 	uint32_t shown_flags = 0;
 
+	for (size_t i = 0; evidence->flame.has_waits && i < list->functions.len; i++)
+		reasons[i] = reason_of_function(list->functions.at[i]);
 	vec_each(stack, &list->stacks) {
 		const struct tally *tally = evidence_tally(evidence, stack->row);
 		struct place place = place_stack(stack, roles, call_shape(evidence, tally));
@@ -107,16 +157,20 @@ void add_flame_stacks(const struct evidence *evidence, const struct context *con
 		short_stacks += stack->flags & STACK_SHORT ? stack->count : 0;
 		if (ns < 1 || !call_is_shown(&evidence->only_calls, tally->syscall))
 			continue;
-		*vec_push(&result->stacks) = (struct flame_stack){
-			frames_of(list, roles, stack, tally->syscall, place.column), ns,
-			place.column == COL_OP ? stack_part(stack, roles, parts) : PART_UNKNOWN
-		};
-		wait_of(&waits, tally->syscall)->seen_ns += stack->wait_ns;
+		if (place.column == COL_WAIT)
+			draw_waits(&waits, roles, parts, stack, tally->syscall);
+		else
+			*vec_push(&result->stacks) = (struct flame_stack){
+				frames_of(list, roles, stack, tally->syscall, place.column, NULL),
+				ns,
+				place.column == COL_OP ? stack_part(stack, roles, parts)
+						       : PART_UNKNOWN
+			};
 		shown_flags |= stack->flags;
 	}
 	if (evidence->flame.has_waits)
-		add_unseen_waits(&waits, result);
-	vec_free(&waits);
+		draw_unseen_waits(&waits);
+	vec_free(&waits.calls);
 	result_fold_stacks(result);
 	result->has_stacks = true;
 	if (evidence->flame.by_frame_pointers && 2 * short_stacks > stacks)

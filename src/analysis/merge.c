@@ -100,6 +100,18 @@ static void merge_parts(struct row *whole, const struct row *part)
 	whole->op_parts = parts;
 }
 
+/* Before the sums change. A wait whose reasons were not measured goes to `other`. */
+static void merge_waits(struct row *whole, const struct row *part)
+{
+	const struct row *unknown = whole->waits.has_parts ? part : whole;
+
+	if (whole->waits.has_parts != part->waits.has_parts)
+		waits_entry(&whole->waits, REASON_OTHER)->sum_ns +=
+			or_zero(unknown->sum_ns[COL_WAIT]);
+	waits_add(&whole->waits, &part->waits);
+	whole->waits.calls = sum_known(whole->waits.calls, part->waits.calls);
+}
+
 static void merge_patterns(struct row *whole, const struct row *part)
 {
 	whole->has_patterns |= part->has_patterns;
@@ -118,6 +130,7 @@ static void merge_row(struct row *whole, const struct row *part)
 		errnos_add(&whole->errnos, error->name, error->count);
 	merge_functions(whole, part);
 	merge_parts(whole, part);
+	merge_waits(whole, part);
 	merge_patterns(whole, part);
 	merge_columns(whole, part);
 	merge_latency(&whole->latency, &part->latency, whole->sum_ns[COL_TOTAL]);

@@ -279,7 +279,7 @@ static void name_functions(const struct row_samples *samples, struct row *row)
 
 /*
  * Takes out of copies of a row's sums what the programs could not: stolen time, our disturbance,
- * and our program on sched_switch. Interrupts are off while that runs, so its samples are in `op`.
+ * and our programs on the scheduler. Interrupts are off while they run, so their samples are `op`.
  */
 static void correct_sums(const struct context *context, struct tally *tally,
 			 struct row_samples *samples)
@@ -298,7 +298,8 @@ static void correct_sums(const struct context *context, struct tally *tally,
 	for (int column = COL_DISPATCH; column <= COL_UNSPLIT; column++)
 		tally->layer_ns[column] *= factor;
 	if (samples->in[COL_OP]) {
-		double ours = tally->waits * switches->added_ns / context->budget.sample_ns;
+		double ours = (tally->waits * switches->added_ns + tally->waking_ns) /
+			      context->budget.sample_ns;
 
 		samples->in[COL_OP] -= fmin(samples->in[COL_OP], ours);
 		samples->in_part[PART_SCHEDULER] -= fmin(samples->in_part[PART_SCHEDULER], ours);
@@ -365,8 +366,6 @@ void split_row(const struct context *context, const struct tally *measured,
 	store_parts(samples, waking, calls, row);
 	estimate_patterns(measured, row);
 	estimate_guards(counted, sampled_ns(context, 1).value, row);
-	if (!isnan(tally->runq_ns))
-		row->runq_ns = fmin(tally->runq_ns, tally->wait_ns);
 	estimate_latency(
 		measured,
 		(struct latency_correction){ fmax(columns[COL_ENTRY].value, 0), tally->timed_ns },

@@ -9,7 +9,6 @@
 #include "system/host/privileges.h"
 
 #define RING_BYTES_PER_CPU (512U << 10)
-#define MAX_RING_BYTES (8U << 20)
 #define MAX_PERIOD_NS (10 * NS_PER_MS)
 #define MAX_SAMPLES_PER_S 32000 /* over all CPUs, because we must name the frames of each */
 #define WHOLE_STACKS 32768
@@ -31,11 +30,8 @@ struct samples {
 
 static void samples_prepare(struct tracer *tracer)
 {
-	uint32_t bytes = RING_BYTES_PER_CPU;
-
-	while (bytes < MAX_RING_BYTES && bytes / RING_BYTES_PER_CPU < tracer->loader.cpu_count)
-		bytes *= 2;
-	bpf_map__set_max_entries(tracer->loader.skeleton->maps.samples, bytes);
+	loader_size_ring(&tracer->loader, tracer->loader.skeleton->maps.samples,
+			 RING_BYTES_PER_CPU);
 }
 
 static int count_sample(void *state, void *data, size_t size UNUSED)

@@ -30,6 +30,11 @@ struct stacks {
 	uint64_t until_ns; /* when the emptying of the ring began */
 };
 
+static bool wants_waits(const struct trace_request *request)
+{
+	return request->wait_stacks || request->stall_stacks;
+}
+
 static bool stacks_wanted(const struct trace_request *request)
 {
 	return request->stacks;
@@ -40,7 +45,7 @@ static void stacks_prepare(struct tracer *tracer)
 	struct trace_bpf *skeleton = tracer->loader.skeleton;
 
 	skeleton->rodata->sends_stacks = true;
-	skeleton->rodata->sends_wait_stacks = tracer->request->wait_stacks;
+	skeleton->rodata->sends_wait_stacks = wants_waits(tracer->request);
 	skeleton->rodata->copies_stacks = tracer->request->dwarf;
 	bpf_map__set_max_entries(skeleton->maps.stacks,
 				 tracer->request->dwarf ? COPIED_STACK_RING_BYTES : RING_BYTES);
@@ -80,13 +85,19 @@ static void waiter_free(void *waiter)
 	free(waiter);
 }
 
-static void add_wait(struct stacks *self, struct waiter *waiter, uint64_t until_ns)
+static void add_wait(struct stacks *self, struct waiter *waiter, const struct wait_end_event *end)
 {
-	if (until_ns <= waiter->since_ns)
+	if (end->head.time_ns <= waiter->since_ns)
 		return;
-	stack_set_find(&self->set, &waiter->where)->wait_ns +=
-		(double)(until_ns - waiter->since_ns);
-	waiter->since_ns = until_ns;
+
+	struct stack *stack = stack_set_find(&self->set, &waiter->where);
+	double ns = (double)(end->head.time_ns - waiter->since_ns);
+	double runq_ns = fmin(ns, (double)end->runq_ns);
+
+	stack->wait_ns += ns;
+	stack->runq_ns += runq_ns;
+	stack->throttled_ns += fmin(runq_ns, (double)end->throttled_ns);
+	waiter->since_ns = end->head.time_ns;
 }
 
 static void end_wait(struct stacks *self, const struct stack_head *head)
@@ -98,7 +109,7 @@ static void end_wait(struct stacks *self, const struct stack_head *head)
 		return;
 	/* If a new wait begins instead, this one's end was lost, and its length is not known. */
 	if (head->kind == STACK_WAIT_END)
-		add_wait(self, waiter, head->time_ns);
+		add_wait(self, waiter, (const struct wait_end_event *)head);
 	tdelete(waiter, &self->waiters, compare_waiters);
 	waiter_free(waiter);
 }
@@ -169,7 +180,8 @@ static void add_wait_so_far(const void *node, VISIT order UNUSED, void *state)
 {
 	struct stacks *self = state;
 
-	add_wait(self, *(struct waiter *const *)node, self->tracer->taken_ns);
+	add_wait(self, *(struct waiter *const *)node,
+		 &(struct wait_end_event){ .head.time_ns = self->tracer->taken_ns });
 }
 
 static void stacks_drain(struct tracer *tracer, void *state, struct evidence *evidence)
@@ -180,7 +192,8 @@ static void stacks_drain(struct tracer *tracer, void *state, struct evidence *ev
 	twalk_r(self->waiters, add_wait_so_far, self);
 	evidence->flame = (struct flame_evidence){
 		.present = true,
-		.has_waits = tracer->request->wait_stacks,
+		.has_waits = wants_waits(tracer->request),
+		.only_stalls = !tracer->request->wait_stacks,
 		.by_frame_pointers = !tracer->request->dwarf,
 		.walk_limit = user_symbols_walk_limit(self->symbols),
 		.copy_bytes = STACK_COPY_BYTES,

@@ -58,7 +58,8 @@ static int set_unwind(struct options *options, const char *value, struct error *
 /* It needs the format, so its group comes after the output's. */
 static int imply_stacks(struct options *options, struct error *err)
 {
-	options->request.stacks |= options->request.wait_stacks || options->format->needs_stacks;
+	options->request.stacks |= options->request.wait_stacks || options->request.stall_stacks ||
+				   options->format->needs_stacks;
 	/* They would pile up unseen for as long as it runs. */
 	if (options->request.stacks && options->format->scraped)
 		return fail(err, -EINVAL,
@@ -79,7 +80,9 @@ const struct option_group stack_options = {
 		{ 0, "unwind", "fp|dwarf", "dwarf is for programs without frame pointers",
 		  .set = set_unwind },
 		{ 0, "wait", NULL, "add the stacks of time off the CPU",
-		  FLAG(request.wait_stacks) }),
+		  FLAG(request.wait_stacks) },
+		{ 0, "stalls", NULL, "like --wait, but leave out the waits of idle threads",
+		  FLAG(request.stall_stacks) }),
 	.finish = imply_stacks,
 };
 

@@ -10,17 +10,15 @@
 #define SHORTEST_INTERVAL_NS 10000000
 
 static const char *const sort_keys[] = {
-	[SORT_CPU] = "cpu",
-	[SORT_WAIT] = "wait",
-	[SORT_CALLS] = "calls",
-	[SORT_ERRORS] = "errors",
+	[SORT_CPU] = "cpu",	[SORT_WAIT] = "wait",	  [SORT_STALL] = "stall",
+	[SORT_CALLS] = "calls", [SORT_ERRORS] = "errors",
 };
 
 const struct option_group table_options = {
 	.title = "Rows",
 	OPTIONS({ 'T', NULL, "N", "only the top N rows of a table; JSON is never trimmed",
 		  TOP_ROWS },
-		{ 0, "sort", "KEY", "order by cpu (the default), wait, calls or errors",
+		{ 0, "sort", "KEY", "order by cpu (the default), wait, stall, calls or errors",
 		  CHOICE(sort, sort_keys) }),
 };
 

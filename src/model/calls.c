@@ -30,6 +30,7 @@ const struct call_facts call_table[] = {
 	{ NAMES("ipc"), BYTES_FROM(BYTES_BY_IPC_CALL) },
 	{ NAMES("close"), TAKES_FD | CLOSES_FD },
 	{ NAMES("execve"), EXECUTES },
+	{ NAMES("futex", "futex_time64"), IS_FUTEX },
 	{ NAMES("rt_sigreturn", "sigreturn"), NO_RESULT },
 	{ NAMES("clock_gettime", "clock_gettime64", "gettimeofday", "clock_getres", "time", "getcpu"),
 	  IN_VDSO },

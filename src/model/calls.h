@@ -15,6 +15,7 @@ enum call_flag {
 	IN_VDSO = 1 << 6,	  /* the vDSO can serve it without entering the kernel */
 	EXECUTES = 1 << 7,	  /* a launched command begins with it */
 	NO_RESULT = 1 << 8,	  /* it returns a restored register */
+	IS_FUTEX = 1 << 9,	  /* it has the arguments of futex() */
 };
 
 /* The bits above the flags hold an enum byte_source. */

@@ -21,6 +21,7 @@ void evidence_free(struct evidence *evidence)
 	vec_free(&evidence->tallies);
 	stack_list_free(&evidence->samples.list);
 	text_list_free(&evidence->samples.unnamed_families);
+	vec_free(&evidence->sleeps.sums);
 	text_list_free(&evidence->probes.families);
 	vec_free(&evidence->windows.rows);
 	stack_list_free(&evidence->flame.list);

@@ -19,6 +19,8 @@ struct stack {
 	uint64_t count; /* how often it was seen */
 	double weight;	/* likewise, but a sample that came N times as often as usual counts 1/N */
 	double wait_ns;
+	double runq_ns;	     /* of wait_ns */
+	double throttled_ns; /* of runq_ns */
 };
 
 struct stack_list {
@@ -36,6 +38,22 @@ struct sample_evidence {
 	text_list unnamed_families; /* the `vfs` functions that this kernel has no symbol for */
 };
 
+/* The sampled sleeps of one row that had one reason and one waker. */
+struct sleep_sum {
+	uint32_t row;
+	enum reason reason;
+	bool has_waker; /* false if they have not ended, or their wakings were not seen */
+	struct waker waker;
+	double certain_ns; /* of those that were sure to be sampled */
+	double drawn_ns;   /* what the others stand for */
+	double drawn_variance;
+};
+
+struct sleep_evidence {
+	bool present;
+	VEC(struct sleep_sum) sums; /* ascending by row number */
+};
+
 struct probe_evidence {
 	enum probe_type type; /* PROBE_AUTO without probes */
 	bool taken_off;
@@ -51,6 +69,7 @@ struct window_evidence {
 struct flame_evidence {
 	bool present;
 	bool has_waits;
+	bool only_stalls; /* of the waits, show only those */
 	bool by_frame_pointers;
 	uint32_t walk_limit; /* the most frames of a program that frame pointers can give */
 	uint32_t copy_bytes; /* the most of its stack that DWARF gets */
@@ -74,6 +93,7 @@ struct evidence {
 
 	tally_list tallies; /* ascending by row number */
 	struct sample_evidence samples;
+	struct sleep_evidence sleeps;
 	struct probe_evidence probes;
 	struct window_evidence windows;
 	struct flame_evidence flame;

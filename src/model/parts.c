@@ -281,14 +281,19 @@ static bool matches(const char *pattern, const char *name)
 	return (*pattern == '*' || *pattern == *name) && !fnmatch(pattern, name, 0);
 }
 
-enum part part_of_function(const char *function)
+const char *function_stem(const char *function, char whole[FUNCTION_STEM_SIZE])
 {
-	char whole[128];
-
-	snprintf(whole, sizeof(whole), "%.*s", (int)strcspn(function, "."), function);
+	snprintf(whole, FUNCTION_STEM_SIZE, "%.*s", (int)strcspn(function, "."), function);
 
 	const char *stub = strstr(whole, "_sys_");
-	const char *bare = stub ? stub + 1 : whole + strspn(whole, "_");
+
+	return stub ? stub + 1 : whole + strspn(whole, "_");
+}
+
+enum part part_of_function(const char *function)
+{
+	char whole[FUNCTION_STEM_SIZE];
+	const char *bare = function_stem(function, whole);
 
 	for (size_t i = 0; i < ARRAY_SIZE(rules); i++)
 		for (const char *const *pattern = rules[i].patterns; *pattern; pattern++)

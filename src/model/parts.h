@@ -42,6 +42,14 @@ extern const char *const part_names[PART_COUNT];
 /* PART_OTHER for a name that this release does not have. */
 enum part part_named(const char *name);
 
+#define FUNCTION_STEM_SIZE 128
+
+/*
+ * Writes a function's name without a compiler's suffix. Returns where in that the rules begin to
+ * look: past any leading underscores, or at the `sys_` of a call's stub.
+ */
+const char *function_stem(const char *function, char whole[FUNCTION_STEM_SIZE]);
+
 /* By the rules alone. `function` may carry a compiler's suffix, such as `.isra.0`. */
 enum part part_of_function(const char *function);
 

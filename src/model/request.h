@@ -37,7 +37,8 @@ struct trace_request {
 	bool light; /* attach the syscall tracepoints only for short windows */
 	bool stacks;
 	bool wait_stacks;
-	bool dwarf; /* unwind user stacks by DWARF, not by frame pointers */
+	bool stall_stacks; /* likewise, but only those of stalls */
+	bool dwarf;	   /* unwind user stacks by DWARF, not by frame pointers */
 	enum engine_choice engine;
 	enum probe_type probe_type;
 	text_list unprobed; /* kernel functions to leave alone, as if they could not be probed */

@@ -23,7 +23,7 @@ struct row *result_add_row(struct result *result)
 		row->mean_ns[column] = row->ci95_ns[column] = row->sum_ns[column] = NAN;
 	for (int guard = 0; guard < GUARD_COUNT; guard++)
 		row->guard_ns[guard] = NAN;
-	row->runq_ns = NAN;
+	row->runq_ns = row->waits.calls = NAN;
 	row->latency.p50_ns = row->latency.p99_ns = row->latency.max_ns = NAN;
 	return row;
 }
@@ -58,6 +58,16 @@ part_list result_op_parts(const struct result *result)
 	return parts;
 }
 
+struct waits result_waits(const struct result *result)
+{
+	struct waits waits = { .calls = NAN };
+
+	vec_each(row, &result->rows)
+		waits_add(&waits, &row->waits);
+	waits_rank(&waits);
+	return waits;
+}
+
 struct run result_as_run(const struct result *result)
 {
 	struct run run = { result->duration_ns, .cpu_ns = result->rows.len ? NAN : 0 };
@@ -85,6 +95,8 @@ static double sort_value(const struct row *row, enum sort_key key)
 	switch (key) {
 	case SORT_WAIT:
 		return or_zero(row->sum_ns[COL_WAIT]);
+	case SORT_STALL:
+		return or_zero(row->waits.has_parts ? waits_stall_ns(&row->waits) : row->runq_ns);
 	case SORT_CALLS:
 		return (double)row->calls;
 	case SORT_ERRORS:

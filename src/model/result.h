@@ -35,8 +35,9 @@ extern const char *const probe_type_names[PROBE_TYPE_COUNT];
 struct advice {
 	char *kind;
 	char *syscall;
-	double saves_ns;
+	double saves_ns; /* of CPU time */
 	char *text;
+	double stall_ns; /* the time at stake, for a finding about a stall; else 0 */
 };
 
 /* Safe text holds no newline, so one can end each frame. */
@@ -99,6 +100,9 @@ double result_op_ns(const struct result *result);
 /* The parts of `op`, summed over the rows that have them, and ranked. The caller frees the list. */
 part_list result_op_parts(const struct result *result);
 
+/* The reasons and wakers, summed over the rows that have them. The caller frees it. */
+struct waits result_waits(const struct result *result);
+
 /* The result's totals, as if it were one run. `cpu_ns` is NAN if it has rows and none was timed. */
 struct run result_as_run(const struct result *result);
 
@@ -108,6 +112,7 @@ uint64_t result_calls_of(const struct result *result, const char *syscall);
 enum sort_key {
 	SORT_CPU,
 	SORT_WAIT,
+	SORT_STALL,
 	SORT_CALLS,
 	SORT_ERRORS
 };

@@ -153,6 +153,7 @@ void row_rank(struct row *row)
 {
 	vec_sort(&row->errnos, compare_errnos);
 	parts_rank(&row->op_parts);
+	waits_rank(&row->waits);
 	vec_sort(&row->op_top, compare_functions);
 	while (row->op_top.len > TOP_FUNCTIONS)
 		free(row->op_top.at[--row->op_top.len].function);
@@ -167,4 +168,5 @@ void row_free(struct row *row)
 		free(top->function);
 	vec_free(&row->op_top);
 	vec_free(&row->op_parts);
+	waits_free(&row->waits);
 }

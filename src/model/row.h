@@ -14,6 +14,7 @@
 #include "model/parts.h"
 #include "model/patterns.h"
 #include "model/syscalls.h"
+#include "model/waits.h"
 
 struct errno_count {
 	char name[ERRNO_NAME_SIZE];
@@ -83,6 +84,7 @@ struct row {
 	double ci95_ns[COL_COUNT]; /* half the width of each mean's interval */
 	double sum_ns[COL_COUNT];
 	double runq_ns; /* the part of the summed wait spent runnable */
+	struct waits waits;
 	struct latency latency;
 	VEC(struct function_share) op_top; /* the heaviest first */
 	part_list op_parts; /* the largest first; empty if there were too few samples */
@@ -128,8 +130,7 @@ void parts_rank(part_list *parts);
 void group_copy(struct group *to, const struct group *from);
 void group_free(struct group *group);
 
-/* Orders a row's errnos, parts and functions, the largest first. It keeps only the top functions.
- */
+/* Orders a row's lists, the largest first. It keeps only the top functions and wakers. */
 void row_rank(struct row *row);
 
 /* For qsort(): by call, ABI and group, which together tell a row from all others. */

@@ -18,16 +18,19 @@ struct tally {
 	uint64_t stopped; /* of `calls`, by seccomp */
 	errno_list errnos;
 	double wait_ns;
-	double waits;			  /* how many ended */
-	double runq_ns;			  /* NAN on a kernel that does not keep it */
-	double tail_ns;			  /* CPU time of calls that began before tracing did */
-	uint64_t clocked;		  /* how many calls were timed */
-	double timed;			  /* how many calls the timed ones stand for */
-	double timed_ns;		  /* their CPU time between the tracepoints, without ours */
-	double timed_variance;		  /* of timed_ns, from timing only some */
-	double probed;			  /* of `timed`, those with function probes on */
-	double stamped;			  /* of `probed`, those in which one fired */
-	double opaque;			  /* of `probed`, those whose file's method had none */
+	double waits;	       /* how many ended */
+	double extra_waits;    /* `waits`, less the calls that waited */
+	double runq_ns;	       /* of wait_ns, the time as runnable */
+	double throttled_ns;   /* of that, what a quota caused */
+	double waking_ns;      /* our cost, where these calls woke the target's threads */
+	double tail_ns;	       /* CPU time of calls that began before tracing did */
+	uint64_t clocked;      /* how many calls were timed */
+	double timed;	       /* how many calls the timed ones stand for */
+	double timed_ns;       /* their CPU time between the tracepoints, without ours */
+	double timed_variance; /* of timed_ns, from timing only some */
+	double probed;	       /* of `timed`, those with function probes on */
+	double stamped;	       /* of `probed`, those in which one fired */
+	double opaque;	       /* of `probed`, those whose file's method had none */
 	double layer_ns[COL_UNSPLIT + 1]; /* of the probed calls, from `dispatch` on */
 	double removed_ns;		  /* the cost of tracing that was taken out of those */
 	struct pattern_sum patterns[PATTERN_COUNT]; /* of `timed` and `timed_ns` */

@@ -56,6 +56,10 @@ static void put_headings(FILE *out)
 	for_each_part(part)
 		for (size_t set = 0; set < ARRAY_SIZE(sets); set++)
 			fprintf(out, ",%s_op_%s_ns", sets[set], part_names[part]);
+	fputs(",waited_calls", out);
+	for_each_reason(reason)
+		fprintf(out, ",ci95_wait_%s_ns,sum_wait_%s_ns", reason_names[reason],
+			reason_names[reason]);
 	fputc('\n', out);
 }
 
@@ -92,7 +96,14 @@ static void put_row(FILE *out, const struct result *result, const struct row *ro
 
 		put_number(out, time.mean_ns, 2);
 		put_number(out, time.ci95_ns, 2);
-		put_cell(out, time.sum_ns, 0, part + 1 < PART_COUNT ? ',' : '\n');
+		put_number(out, time.sum_ns, 0);
+	}
+	put_number(out, row->waits.calls, 0);
+	for_each_reason(reason) {
+		struct wait_part part = waits_find(&row->waits, reason);
+
+		put_number(out, part.ci95_ns, 0);
+		put_cell(out, part.sum_ns, 0, reason + 1 < REASON_COUNT ? ',' : '\n');
 	}
 }
 

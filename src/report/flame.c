@@ -68,6 +68,17 @@ static const char *column_opened(const char *frame)
 	return NULL;
 }
 
+/* A frame such as `[disk]` follows `[wait]`. */
+static bool opens_stall(const struct branch *parent, const char *name)
+{
+	if (parent->column != column_names[COL_WAIT] || *name != '[')
+		return false;
+
+	AUTO_FREE char *reason = xasprintf("%.*s", (int)strcspn(name + 1, "]"), name + 1);
+
+	return reason_is_stall(reason_named(reason));
+}
+
 static void draw_frame(const struct canvas *canvas, const struct branch *branch, const char *name,
 		       double ns)
 {
@@ -129,6 +140,8 @@ static int draw_children(const struct canvas *canvas, const struct branch *paren
 			child.column = column_opened(frame)
 					       ?: (column_opened(frame + length) ? "call"
 										 : parent->column);
+			if (opens_stall(parent, name))
+				child.column = "stall";
 			if (canvas->out) {
 				child.part = frame_part(parent, &child, name);
 				draw_frame(canvas, &child, name, ns);
@@ -163,6 +176,7 @@ static void draw_legend(FILE *out, const struct result *result)
 	vec_free(&parts);
 	for (int column = 0; column < COL_TOTAL; column++)
 		draw_key(out, "", column_names[column], 4 + KEY_WIDTH * (4 + column), 6);
+	draw_key(out, "", "stall", 4 + KEY_WIDTH * (4 + COL_TOTAL), 6);
 	fputs("<text class=\"ink reset\" x=\"1000\" y=\"16\">Reset zoom</text><text class=\"ink search\" x=\"1100\" y=\"16\">Search</text>\n",
 	      out);
 }

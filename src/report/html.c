@@ -7,9 +7,11 @@
 #include "report/format.h"
 #include "report/markup.h"
 #include "report/numbers.h"
+#include "report/wait_summary.h"
 
 #define BAR_CHARACTERS 44 /* that fit across the narrowest bar */
-#define USUAL_ROWS 200	  /* a page of every row under --by would be slow to open */
+#define WAITING_ROWS 8
+#define USUAL_ROWS 200 /* a page of every row under --by would be slow to open */
 
 static void begin_page(FILE *out, const char *title, const struct machine *machine)
 {
@@ -90,6 +92,31 @@ static void print_whole_op(FILE *out, const struct result *result)
 	vec_free(&parts);
 }
 
+static void print_waits(FILE *out, const struct result *result, enum wait_class class)
+{
+	CLEANUP(wait_summary_free) struct wait_summary summary = wait_summary_of(result, class);
+	AUTO_FREE char *heading = wait_class_heading(class, summary.ns);
+
+	if (!summary.rows.len)
+		return;
+	fprintf(out, "<h2>%s</h2>\n<table class=\"waits\">", heading);
+	for (size_t i = 0; i < summary.rows.len && i < WAITING_ROWS; i++) {
+		const struct waiting_row *waiting = &summary.rows.at[i];
+		CLEANUP(text_list_free) text_list phrases = wait_phrases(waiting->row, class);
+		AUTO_FREE char *label = row_label(waiting->row, false);
+
+		markup_text(out, "<tr><td class=\"text\"><b>", label,
+			    "</b><td><div class=\"bar\">");
+		print_segment(out, class == WAITS_STALLED ? "stall" : "wait", "", waiting->ns,
+			      waiting->ns / summary.ns);
+		fputs("</div><td class=\"text\">", out);
+		vec_each(phrase, &phrases)
+			markup_text(out, phrase == phrases.at ? "" : ", ", *phrase, "");
+		fputc('\n', out);
+	}
+	fputs("</table>\n", out);
+}
+
 /* One bar for each quarter of a power of two, on a scale of its own from the least to the most. */
 static void print_histogram(FILE *out, const struct latency *latency, bool estimated)
 {
@@ -135,7 +162,10 @@ static void print_row(FILE *out, const struct result *result, const struct row *
 			print_segment(out, column_names[column], column_names[column],
 				      row->mean_ns[column], row->mean_ns[column] / cpu_ns);
 	}
-	fprintf(out, "</div></td><td>%s</td>", number_duration(row->sum_ns[COL_WAIT]).text);
+	fprintf(out, "</div></td><td>%s", number_duration(row->sum_ns[COL_WAIT]).text);
+	if (row->waits.calls >= 1)
+		fprintf(out, "<br><small>in %.0f</small>", row->waits.calls);
+	fputs("</td>", out);
 	print_histogram(out, &row->latency, result->estimated);
 	fputs("</tr>\n", out);
 }
@@ -148,7 +178,7 @@ static void print_rows(FILE *out, const struct result *result, size_t most)
 	      "<span class=\"key op\">op</span> the work asked for, by subsystem where it is known "
 	      "<span class=\"key unsplit\">unsplit</span> not placed. The first three are overhead.</p>\n"
 	      "<table><tr><th class=\"text\">call<th>calls<th>errors<th>share of CPU<th>CPU a call"
-	      "<th class=\"text\">its split<th>all wait<th class=\"text\">latency (log scale)<th>p50<th>p99</tr>\n",
+	      "<th class=\"text\">its split<th>all wait<br>in calls<th class=\"text\">latency (log scale)<th>p50<th>p99</tr>\n",
 	      out);
 	for (size_t i = 0; i < result->rows.len && i < most; i++)
 		print_row(out, result, &result->rows.at[i]);
@@ -174,13 +204,16 @@ void report_html(FILE *out, const struct result *result, const struct report_sty
 	if (result->advice.len || no_cure)
 		fputs("<h2>Advice</h2>\n", out);
 	vec_each(advice, &result->advice) {
-		fprintf(out, "<p class=\"advice\"><b>Save %s.</b> ",
-			number_duration(advice->saves_ns).text);
+		fprintf(out, "<p class=\"advice\"><b>%s %s.</b> ",
+			advice->stall_ns ? "Stalled for" : "Save",
+			number_duration(advice->stall_ns ?: advice->saves_ns).text);
 		markup_text(out, "", advice->text, "</p>\n");
 	}
 	if (no_cure)
 		markup_text(out, "<p>", no_cure, "</p>\n");
 	print_whole_op(out, result);
+	for (enum wait_class class = 0; class < WAIT_CLASS_COUNT; class ++)
+		print_waits(out, result, class);
 	print_rows(out, result, style->top ?: USUAL_ROWS);
 	if (result->has_stacks) {
 		fputs("<h2>Flame graph</h2>\n", out);

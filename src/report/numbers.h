@@ -7,6 +7,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* A figure is rough when half the width of its interval exceeds this much of it. */
+#define ROUGH_PERCENT 25
+
 struct number {
 	char text[24];
 };

@@ -61,8 +61,15 @@ void paragraph_item(struct paragraph *paragraph, const char *format, ...)
 	va_end(args);
 
 	if (paragraph->column)
-		paragraph->column += fprintf(paragraph->out, ",");
+		paragraph->column += fprintf(paragraph->out, paragraph->after_lead ? ":" : ",");
+	paragraph->after_lead = false;
 	add_unbroken(paragraph, item);
+}
+
+void paragraph_lead(struct paragraph *paragraph, const char *text)
+{
+	paragraph_item(paragraph, "%s", text);
+	paragraph->after_lead = true;
 }
 
 void paragraph_text(struct paragraph *paragraph, const char *format, ...)

@@ -12,6 +12,7 @@ struct paragraph {
 	const char *label;
 	int indent;
 	int column; /* 0 until something is printed */
+	bool after_lead;
 };
 
 /*
@@ -23,6 +24,9 @@ struct paragraph paragraph_begin(FILE *out, const char *label, int indent);
 /* Adds an item to a list with commas. It is broken only if it is longer than a line. */
 void paragraph_item(struct paragraph *paragraph, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
+
+/* Starts a list with words that a colon follows, if any item does. */
+void paragraph_lead(struct paragraph *paragraph, const char *text);
 
 /* Adds running text, which is broken at any space. */
 void paragraph_text(struct paragraph *paragraph, const char *format, ...)

@@ -107,6 +107,16 @@ static void add(struct page *page, const struct row *row, double value)
 	add_labelled(page, row, NULL, NULL, value);
 }
 
+static void add_reason(struct page *page, const struct row *row, const struct wait_part *part)
+{
+	AUTO_FREE char *own = row_labels(row, &row->group);
+	AUTO_FREE char *all =
+		xasprintf("%s,reason=\"%s\",stall=\"%s\"", own, reason_names[part->reason],
+			  reason_is_stall(part->reason) ? "true" : "false");
+
+	add_step(page, all, 0, part->sum_ns);
+}
+
 static double bound_ns(int step)
 {
 	return step < FINITE_BOUNDS ? ldexp(LEAST_BOUND_NS, 2 * step) : INFINITY;
@@ -235,6 +245,15 @@ static void put_rows(struct page *page, const struct result *result)
 	vec_each(row, &result->rows)
 		vec_each(entry, &row->op_parts)
 			add_labelled(page, row, "part", part_names[entry->part], entry->sum_ns);
+
+	metric(page, "wait_seconds_total", "counter", "The layer wait by reason.");
+	vec_each(row, &result->rows)
+		vec_each(part, &row->waits.parts)
+			add_reason(page, row, part);
+
+	metric(page, "waited_calls_total", "counter", "System calls that left their CPU.");
+	vec_each(row, &result->rows)
+		add(page, row, row->waits.calls);
 
 	metric(page, "runqueue_seconds_total", "counter",
 	       "The part of the layer wait spent runnable.");

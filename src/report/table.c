@@ -7,11 +7,11 @@
 #include "report/paragraph.h"
 #include "report/table_grid.h"
 #include "report/table_parts.h"
+#include "report/table_waits.h"
 
 #define DETAILED_ROWS 3
 #define LISTED_ERRNOS 3
 #define LISTED_FUNCTIONS 4
-#define LISTED_WAITS 3
 #define NOTABLE_RUNQ_SHARE 0.05
 #define INDENT 10
 
@@ -87,6 +87,9 @@ static void print_times(FILE *out, const struct row *row)
 	if (row->runq_ns > NOTABLE_RUNQ_SHARE * row->sum_ns[COL_TOTAL])
 		paragraph_item(&line, "%s of it waiting for a CPU",
 			       number_whole_percent(row->runq_ns / row->sum_ns[COL_TOTAL]).text);
+	if (row->waits.calls >= 1)
+		paragraph_item(&line, "%.0f waited for %s each", row->waits.calls,
+			       number_duration(row->sum_ns[COL_WAIT] / row->waits.calls).text);
 	paragraph_end(&line);
 }
 
@@ -125,55 +128,6 @@ static void print_details(FILE *out, const struct result *result, size_t shown)
 	}
 }
 
-static int compare_waits(const void *left, const void *right)
-{
-	const struct row *a = *(const struct row *const *)left;
-	const struct row *b = *(const struct row *const *)right;
-	int order = COMPARE(b->sum_ns[COL_WAIT], a->sum_ns[COL_WAIT]);
-
-	return order ? order : COMPARE(a, b);
-}
-
-/* Without this, a server that is starved of CPU would look like an idle one. */
-static void print_starvation(FILE *out, const struct result *result)
-{
-	double wait_ns = 0, runq_ns = 0;
-
-	vec_each(row, &result->rows) {
-		if (isnan(row->runq_ns))
-			continue;
-		wait_ns += row->sum_ns[COL_WAIT];
-		runq_ns += row->runq_ns;
-	}
-	if (runq_ns > 0)
-		fprintf(out, "Waiting for a CPU: %s, or %s of all wait\n",
-			number_duration(runq_ns).text, number_percent(runq_ns / wait_ns).text);
-}
-
-/* A mean leaves out the wait of a call that began before the trace, which may be nearly all. */
-static void print_waits(FILE *out, const struct result *result)
-{
-	struct paragraph line = paragraph_begin(out, "Most wait, summed:", 19);
-	VEC(const struct row *) waiting = { 0 };
-
-	vec_each(row, &result->rows) {
-		if (row->sum_ns[COL_WAIT] > 0)
-			*vec_push(&waiting) = row;
-	}
-	vec_sort(&waiting, compare_waits);
-	if (waiting.len)
-		fputc('\n', out);
-	for (size_t i = 0; i < waiting.len && i < LISTED_WAITS; i++) {
-		AUTO_FREE char *label = grid_row_label(waiting.at[i]);
-
-		paragraph_item(&line, "%s %s", label,
-			       number_duration(waiting.at[i]->sum_ns[COL_WAIT]).text);
-	}
-	paragraph_end(&line);
-	vec_free(&waiting);
-	print_starvation(out, result);
-}
-
 static void print_advice(FILE *out, const struct result *result)
 {
 	AUTO_FREE char *no_cure = report_no_cure(result);
@@ -184,11 +138,16 @@ static void print_advice(FILE *out, const struct result *result)
 		struct paragraph line = paragraph_begin(out, "Advice:", INDENT);
 		double share = advice->saves_ns / result_untraced_cpu_ns(result);
 
-		paragraph_text(
-			&line, "%s That would save %s, or %s of the target's CPU time.",
-			advice->text, number_duration(advice->saves_ns).text,
-			(share < WORTHWHILE_SHARE ? number_percent : number_whole_percent)(share)
-				.text);
+		if (advice->stall_ns)
+			paragraph_text(&line, "%s At stake: %s of stalls.", advice->text,
+				       number_duration(advice->stall_ns).text);
+		else
+			paragraph_text(&line,
+				       "%s That would save %s, or %s of the target's CPU time.",
+				       advice->text, number_duration(advice->saves_ns).text,
+				       (share < WORTHWHILE_SHARE ? number_percent
+								 : number_whole_percent)(share)
+					       .text);
 		paragraph_end(&line);
 	}
 	if (no_cure)
@@ -273,7 +232,7 @@ void report_table(FILE *out, const struct result *result, const struct report_st
 			fprintf(out, "(%zu more row%s%s)\n", left_out, plural(left_out),
 				style->interval ? "" : " left out by -T");
 		print_op_parts(out, result, style->interval ? 0 : shown);
-		print_waits(out, result);
+		print_waits(out, result, style->interval);
 		if (!style->interval) {
 			print_details(out, result, shown);
 			print_advice(out, result);

@@ -62,6 +62,17 @@ bool grid_label_fits(const char *label, int width)
 	return (int)strlen(label) <= width;
 }
 
+struct paragraph grid_begin_items(FILE *out, const struct row *row, char **label)
+{
+	AUTO_FREE char *name = grid_row_label(row);
+
+	*label = xasprintf("  %s", name);
+	if (grid_label_fits(*label, ITEMS_INDENT - 1))
+		return paragraph_begin(out, *label, ITEMS_INDENT);
+	fprintf(out, "%s\n", *label);
+	return paragraph_begin(out, "", ITEMS_INDENT);
+}
+
 static void add_cell(struct cells *cells, const char *mark, struct number number,
 		     const char *colour)
 {

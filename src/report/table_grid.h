@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "model/result.h"
+#include "report/paragraph.h"
 
 /* The marks that a grid used, so that the legend explains those and no others. */
 struct grid_marks {
@@ -15,9 +16,6 @@ struct grid_marks {
 	bool missing;	/* - */
 };
 
-/* A mean is rough when half the width of its interval exceeds this much of it. */
-#define ROUGH_PERCENT 25
-
 /* Prints the headings and the first `shown` rows, of which there must be at least one. */
 struct grid_marks grid_print(FILE *out, const struct result *result, size_t shown, bool colour);
 
@@ -26,3 +24,11 @@ char *grid_row_label(const struct row *row);
 
 /* Whether such a label is sure to fit in so many columns. */
 bool grid_label_fits(const char *label, int width);
+
+#define ITEMS_INDENT 14
+
+/*
+ * Begins a paragraph about a row, under its name. As in the grid, a long name gets a line to
+ * itself. The caller frees `*label` once the paragraph has ended.
+ */
+struct paragraph grid_begin_items(FILE *out, const struct row *row, char **label);

@@ -4,7 +4,6 @@
 #include "report/paragraph.h"
 #include "report/table_grid.h"
 
-#define INDENT 14
 #define LARGE_SHARE 0.03 /* of all `op` */
 #define LISTED_ROWS 6
 #define PARTS_OF_ALL 8
@@ -22,18 +21,13 @@ static void list_parts(struct paragraph *line, const part_list *parts, double op
 				       number_whole_percent(entry->sum_ns / op_ns).text);
 }
 
-/* As in the grid, a long name gets a line to itself. */
 static void print_row(FILE *out, const struct row *row)
 {
-	AUTO_FREE char *name = grid_row_label(row);
-	AUTO_FREE char *label = xasprintf("  %s", name);
-	bool fits = grid_label_fits(label, INDENT - 1);
-	struct paragraph line = paragraph_begin(out, fits ? label : "", INDENT);
+	AUTO_FREE char *label = NULL;
+	struct paragraph line = grid_begin_items(out, row, &label);
 	double op_ns = row->sum_ns[COL_OP];
 	double other_ns = parts_find(&row->op_parts, PART_OTHER).sum_ns;
 
-	if (!fits)
-		fprintf(out, "%s\n", label);
 	list_parts(&line, &row->op_parts, op_ns, PARTS_OF_A_ROW);
 	if (other_ns >= LEAST_SHARE * op_ns)
 		paragraph_item(&line, "other %s", number_whole_percent(other_ns / op_ns).text);
@@ -43,7 +37,7 @@ static void print_row(FILE *out, const struct row *row)
 static void print_whole(FILE *out, const struct result *result, const part_list *parts,
 			double op_ns)
 {
-	struct paragraph line = paragraph_begin(out, "  all calls", INDENT);
+	struct paragraph line = paragraph_begin(out, "  all calls", ITEMS_INDENT);
 	double share = op_ns / result_untraced_cpu_ns(result), unplaced_ns = op_ns;
 
 	fprintf(out, "\nop is %s", number_duration(op_ns).text);

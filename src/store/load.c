@@ -9,6 +9,7 @@
 #include "analysis/merge.h"
 #include "base/text.h"
 #include "store/document.h"
+#include "store/load_waits.h"
 #include "store/reader.h"
 #include "store/save.h"
 
@@ -132,6 +133,7 @@ static void read_row(struct reader *reader, json_object *object, struct row *row
 	}
 	read_parts(reader, member_typed(reader, object, "op_parts", json_type_array),
 		   &row->op_parts);
+	read_waits(reader, object, &row->waits);
 	read_patterns(reader, object, row);
 	row_rank(row); /* a tool such as jq -S sorts an object's keys */
 }
@@ -178,6 +180,7 @@ static void read_advice(struct reader *reader, json_object *object, struct resul
 		.syscall = member_required_text(reader, object, "syscall"),
 		.saves_ns = member_figure(reader, object, "saves_ns"),
 		.text = member_required_text(reader, object, "text"),
+		.stall_ns = or_zero(member_figure(reader, object, "stall_ns")),
 	};
 }
 
@@ -289,6 +292,7 @@ static void limit_sums(struct reader *reader, const struct result *result)
 		limit_figures(reader, row->sum_ns, COL_COUNT, "sum_ns");
 		limit_figures(reader, row->ci95_ns, COL_COUNT, "ci95_ns");
 		limit_figures(reader, &row->runq_ns, 1, "runq_ns");
+		limit_waits(reader, &row->waits);
 		limit_figures(reader, &row->calls_ci95, 1, "calls_ci95");
 		vec_each(entry, &row->op_parts)
 			limit_figures(reader,
@@ -304,8 +308,10 @@ static void limit_sums(struct reader *reader, const struct result *result)
 	}
 	vec_each(stack, &result->stacks)
 		limit_figures(reader, &stack->ns, 1, "stacks");
-	vec_each(advice, &result->advice)
+	vec_each(advice, &result->advice) {
 		limit_figures(reader, &advice->saves_ns, 1, "saves_ns");
+		limit_figures(reader, &advice->stall_ns, 1, "stall_ns");
+	}
 }
 
 static int fail_if_rejected(const struct reader *reader, struct error *err)

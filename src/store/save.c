@@ -117,6 +117,51 @@ static void put_op_parts(json_object *object, const struct row *row)
 	}
 }
 
+static json_object *id_json(int value)
+{
+	return value ? count_json((uint64_t)value) : NULL;
+}
+
+static json_object *wakers_json(const waker_list *wakers, bool with_pids)
+{
+	json_object *array = json_object_new_array();
+
+	vec_each(waker, wakers) {
+		json_object *item = append(array, json_object_new_object());
+		bool is_task = waker->by == WOKEN_BY_TASK;
+
+		put_member(item, "by", string_json(woken_by_names[waker->by]));
+		put_member(item, "comm", is_task ? string_json(waker->comm) : NULL);
+		if (with_pids)
+			put_member(item, "pid", id_json(waker->pid));
+		put_member(item, "syscall", *waker->syscall ? string_json(waker->syscall) : NULL);
+		put_member(item, "in_target",
+			   waker->by == WOKEN_BY_OTHER ? NULL
+						       : json_object_new_boolean(waker->in_target));
+		put_member(item, "sum_ns", figure_json(waker->sum_ns, SUM_DECIMALS));
+	}
+	return array;
+}
+
+static void put_waits(json_object *object, const struct waits *waits)
+{
+	put_member(object, "waited_calls", figure_json(waits->calls, 0));
+
+	json_object *array =
+		put_member(object, "wait_parts", waits->has_parts ? json_object_new_array() : NULL);
+
+	vec_each(part, &waits->parts) {
+		json_object *item = append(array, json_object_new_object());
+
+		put_member(item, "reason", string_json(reason_names[part->reason]));
+		put_member(item, "stall", json_object_new_boolean(reason_is_stall(part->reason)));
+		put_member(item, "sum_ns", figure_json(part->sum_ns, SUM_DECIMALS));
+		put_member(item, "ci95_ns", figure_json(part->ci95_ns, SUM_DECIMALS));
+		put_member(item, "wakers", wakers_json(&part->wakers, false));
+	}
+	put_member(object, "wakers", waits->has_parts ? wakers_json(&waits->wakers, true) : NULL);
+}
+
 static void put_patterns(json_object *object, const struct row *row)
 {
 	json_object *patterns =
@@ -144,11 +189,6 @@ static void put_guards(json_object *object, const struct row *row)
 	else
 		put_figures(object, "guards_ns", guard_names, row->guard_ns, GUARD_COUNT,
 			    SUM_DECIMALS);
-}
-
-static json_object *id_json(int value)
-{
-	return value ? count_json((uint64_t)value) : NULL;
 }
 
 static void put_group(json_object *object, const struct group *group, enum grouping by)
@@ -183,6 +223,7 @@ static json_object *row_json(const struct row *row, enum grouping by)
 	put_figures(object, "ci95_ns", column_names, row->ci95_ns, COL_COUNT, MEAN_DECIMALS);
 	put_figures(object, "sum_ns", column_names, row->sum_ns, COL_COUNT, SUM_DECIMALS);
 	put_member(object, "runq_ns", figure_json(row->runq_ns, SUM_DECIMALS));
+	put_waits(object, &row->waits);
 	put_latency(object, &row->latency);
 	put_op_top(object, row);
 	put_op_parts(object, row);
@@ -253,6 +294,8 @@ static void put_advice(json_object *object, const struct result *result)
 		put_member(item, "kind", string_json(advice->kind));
 		put_member(item, "syscall", string_json(advice->syscall));
 		put_member(item, "saves_ns", figure_json(advice->saves_ns, SUM_DECIMALS));
+		if (advice->stall_ns)
+			put_member(item, "stall_ns", figure_json(advice->stall_ns, SUM_DECIMALS));
 		put_member(item, "text", string_json(advice->text));
 	}
 }

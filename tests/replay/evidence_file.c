@@ -51,7 +51,7 @@ static void name(struct io io, const char *key, char *value, size_t size)
 	AUTO_FREE char *copy = io.reads ? NULL : xstrdup(value);
 
 	text(io, key, &copy);
-	snprintf(value, size, "%s", copy);
+	snprintf(value, size, "%s", copy ?: "");
 }
 
 #define NAME(field) name(io, #field, self->field, sizeof(self->field))
@@ -166,7 +166,7 @@ DESCRIBE(tally)
 	NAME(syscall); NUMBER(row); NUMBER(abi); PART(group_io, group);
 	NUMBER(calls); NUMBER(bytes); NUMBER(errors); NUMBER(interrupted); NUMBER(stopped);
 	LIST(errno_count_io, errnos); NUMBER(wait_ns); NUMBER(waits); NUMBER(runq_ns);
-	 NUMBER(tail_ns);
+	NUMBER(extra_waits); NUMBER(throttled_ns); NUMBER(waking_ns); NUMBER(tail_ns);
 	NUMBER(clocked); NUMBER(timed); NUMBER(timed_ns); NUMBER(timed_variance);
 	NUMBER(probed); NUMBER(stamped); NUMBER(opaque); ARRAY(number_item, layer_ns);
 	NUMBER(removed_ns); NUMBER(max_ns); LIST(latency_bucket_io, latencies);
@@ -191,11 +191,20 @@ DESCRIBE(stack)
 			json_object_array_add(frames, json_object_new_int64(self->frames[i]));
 	}
 	NUMBER(row); NUMBER(flags); TEXT(program); NUMBER(count); NUMBER(weight); NUMBER(wait_ns);
+	NUMBER(runq_ns); NUMBER(throttled_ns);
 }
 
 DESCRIBE(stack_list)
 {
 	LIST(text_item, functions); LIST(part_item, homes); LIST(stack_io, stacks);
+}
+
+DESCRIBE(waker) { NUMBER(by); NAME(comm); NUMBER(pid); NAME(syscall); NUMBER(in_target); }
+
+DESCRIBE(sleep_sum)
+{
+	NUMBER(row); NUMBER(reason); NUMBER(has_waker); PART(waker_io, waker);
+	NUMBER(certain_ns); NUMBER(drawn_ns); NUMBER(drawn_variance);
 }
 
 DESCRIBE(lane_tally)
@@ -226,11 +235,12 @@ DESCRIBE(evidence)
 	NUMBER(samples.period_ns); NUMBER(samples.run_ns); NUMBER(samples.weight_squares);
 	PART(stack_list_io, samples.list);
 	LIST(text_item, samples.unnamed_families);
+	NUMBER(sleeps.present); LIST(sleep_sum_io, sleeps.sums);
 	NUMBER(probes.type); NUMBER(probes.taken_off); LIST(text_item, probes.families);
 	NUMBER(windows.present); PART(window_sums_io, windows.sums);
 	LIST(window_calls_io, windows.rows);
 	NUMBER(flame.present); NUMBER(flame.has_waits); NUMBER(flame.by_frame_pointers);
-	NUMBER(flame.walk_limit); NUMBER(flame.copy_bytes);
+	NUMBER(flame.only_stalls); NUMBER(flame.walk_limit); NUMBER(flame.copy_bytes);
 	PART(stack_list_io, flame.list);
 }
 // clang-format on

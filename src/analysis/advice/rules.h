@@ -22,3 +22,6 @@ void advise_on_logs(struct ledger *ledger);
 
 /* overhead.c */
 void advise_on_overhead(struct ledger *ledger);
+
+/* stalls.c */
+void advise_on_stalls(struct ledger *ledger);

@@ -9,6 +9,8 @@
 #include "model/calls.h"
 #include "system/host/facts.h"
 
+#define MAX_RING_BYTES (8U << 20)
+
 /* The verifier's log holds kernel addresses, which no output of ours may. */
 static int print_log(enum libbpf_print_level level, const char *format, va_list args)
 {
@@ -61,6 +63,15 @@ void loader_unmap_array(const struct bpf_map *array, void *values)
 {
 	if (values)
 		munmap(values, array_bytes(array));
+}
+
+void loader_size_ring(const struct loader *loader, struct bpf_map *ring, uint32_t bytes_per_cpu)
+{
+	uint32_t bytes = bytes_per_cpu;
+
+	while (bytes < MAX_RING_BYTES && bytes / bytes_per_cpu < loader->cpu_count)
+		bytes *= 2;
+	bpf_map__set_max_entries(ring, bytes);
 }
 
 int loader_open_ring(struct ring_buffer **ring, const struct bpf_map *map,
@@ -143,6 +154,7 @@ void loader_describe_calls(struct loader *loader, const text_list *only_calls,
 			loader->skeleton->rodata->traits[table][nr] =
 				(flags >> BYTE_SOURCE_SHIFT) << TRAIT_BYTES_SHIFT |
 				(flags & EXECUTES ? TRAIT_EXEC : 0) |
+				(flags & IS_FUTEX ? TRAIT_FUTEX : 0) |
 				(flags & NO_RESULT ? TRAIT_NO_RESULT : 0) |
 				(flags & TAKES_FD && !(flags & fileless) ? TRAIT_DESCRIPTOR : 0) |
 				(call_is_shown(only_calls, name) ? 0 : TRAIT_HIDDEN);

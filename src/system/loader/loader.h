@@ -49,6 +49,9 @@ void loader_set_costs(struct loader *loader, const struct calibration *calibrati
 void *loader_map_array(const struct bpf_map *array);
 void loader_unmap_array(const struct bpf_map *array, void *values);
 
+/* Before loading. `bytes_per_cpu` is a power of two, and a large machine gets less than that. */
+void loader_size_ring(const struct loader *loader, struct bpf_map *ring, uint32_t bytes_per_cpu);
+
 /* The caller releases `*ring` with ring_buffer__free(). */
 int loader_open_ring(struct ring_buffer **ring, const struct bpf_map *map,
 		     ring_buffer_sample_fn deliver, void *context, struct error *err);
@@ -93,5 +96,9 @@ int loader_start(struct loader *loader, const struct target_spec *spec, const st
 /* Also makes each CPU look at its running thread, and at `control`, again. */
 void loader_set_counting(struct loader *loader, bool counting);
 
-/* Runs an iterator program over every task. Returns 0 or a negative errno. */
-int loader_iterate_tasks(struct bpf_link *link);
+/*
+ * Runs an iterator program over every task, and delivers each record of `size` bytes that it
+ * writes. `deliver` may be NULL if it writes none. Returns 0 or a negative errno.
+ */
+int loader_read_tasks(struct bpf_link *link, size_t size, ring_buffer_sample_fn deliver,
+		      void *context);

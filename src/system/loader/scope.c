@@ -10,17 +10,24 @@
 /* A child born while its parent was being marked is found by the next pass. */
 #define MAX_MARKING_PASSES 8
 
-int loader_iterate_tasks(struct bpf_link *link)
+int loader_read_tasks(struct bpf_link *link, size_t size, ring_buffer_sample_fn deliver,
+		      void *context)
 {
 	AUTO_CLOSE int fd = bpf_iter_create(bpf_link__fd(link));
-	char output;
+	AUTO_FREE void *record = xcalloc(1, size);
 
 	if (fd < 0)
 		return fd;
-	/* The programs write nothing, so one read visits up to a million tasks. */
-	while (read(fd, &output, 1) < 0)
-		if (errno != EAGAIN)
+	/*
+	 * A larger read could overflow the kernel's buffer, and bpf_seq_read() would then visit a
+	 * task twice. It gives EAGAIN after a million tasks without a record.
+	 */
+	for (ssize_t got; (got = read(fd, record, size));) {
+		if (got < 0 && errno != EAGAIN)
 			return -errno;
+		if (got > 0 && deliver)
+			deliver(context, record, size);
+	}
 	return 0;
 }
 
@@ -48,7 +55,7 @@ static int mark_existing(struct loader *loader)
 {
 	for (int pass = 0; pass < MAX_MARKING_PASSES; pass++) {
 		uint32_t before = loader->status->marked_threads;
-		int code = loader_iterate_tasks(loader->skeleton->links.mark_existing);
+		int code = loader_read_tasks(loader->skeleton->links.mark_existing, 1, NULL, NULL);
 
 		if (code || loader->status->marked_threads == before)
 			return code;

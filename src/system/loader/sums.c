@@ -83,6 +83,9 @@ static void take_record(struct sums *sums, uint32_t index, struct tally *tally,
 	tally->wait_ns += (double)take(&record->wait_ns);
 	tally->waits += (double)take(&record->waits);
 	tally->runq_ns += (double)take(&record->runq_ns);
+	tally->throttled_ns += (double)take(&record->throttled_ns);
+	tally->extra_waits += take_signed(&record->extra_waits);
+	tally->waking_ns += take_signed(&record->waking_ns);
 	tally->tail_ns += (double)take(&record->tail_ns);
 	tally->clocked += take(&record->clocked);
 	tally->timed += (double)take(&record->timed);
@@ -166,8 +169,6 @@ static void take_rows(struct sums *sums, long own_nr, tally_list *tallies)
 			take_record(sums, index, &tally, latencies);
 		list_latencies(latencies, &tally);
 		describe_group(sums->loader, &home->key, &tally.group);
-		if (!sums->loader->status->has_run_delay)
-			tally.runq_ns = NAN;
 		*vec_push(tallies) = tally;
 	}
 }

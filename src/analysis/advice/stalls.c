@@ -1,0 +1,121 @@
+/* Work that is held up. These findings name the time at stake, and promise no CPU time. */
+#include "analysis/advice/rules.h"
+
+#define LEAST_SHARE 0.01   /* of the trace's duration */
+#define LEAST_STALL_NS 2e7 /* less is no habit */
+#define CROWDED_SHARE 0.1  /* of the duration: a tenth of a thread is waiting, on average */
+#define SLOW_TURN_NS 50000 /* on average; waking an idle CPU takes less */
+#define MIN_SYNCS 20
+#define SMALL_SYNC_BYTES 32768
+
+/* The time of one reason, over the rows that a rule chose. */
+struct stake {
+	enum reason reason;
+	double ns;
+	double calls; /* of those rows, the ones that waited */
+	const struct row *largest;
+	double largest_ns;
+};
+
+static void add_row(struct stake *stake, const struct row *row, double share)
+{
+	double ns = share * waits_find(&row->waits, stake->reason).sum_ns;
+
+	if (!(ns > 0))
+		return;
+	stake->ns += ns;
+	stake->calls += or_zero(row->waits.calls);
+	if (ns > stake->largest_ns) {
+		stake->largest = row;
+		stake->largest_ns = ns;
+	}
+}
+
+static struct stake stake_of(const struct ledger *ledger, enum reason reason)
+{
+	struct stake stake = { reason };
+
+	vec_each(row, &ledger->result->rows)
+		add_row(&stake, row, 1);
+	return stake;
+}
+
+/* It takes over `text`. */
+static void propose_stall(struct ledger *ledger, const char *kind, struct stake stake, char *text)
+{
+	if (stake.ns >= fmax(LEAST_STALL_NS, LEAST_SHARE * (double)ledger->result->duration_ns))
+		*vec_push(&ledger->result->advice) =
+			(struct advice){ xstrdup(kind), xstrdup(stake.largest->syscall), 0, text,
+					 stake.ns };
+	else
+		free(text);
+}
+
+static void advise_on_run_queue(struct ledger *ledger)
+{
+	struct stake stake = stake_of(ledger, REASON_CPU);
+	double threads = stake.ns / (double)ledger->result->duration_ns;
+
+	if (threads < CROWDED_SHARE || stake.ns < SLOW_TURN_NS * stake.calls)
+		return;
+	propose_stall(
+		ledger, "run-queue", stake,
+		xasprintf(
+			"More threads are runnable than there are CPUs for them: on average %.1f of the target's wait for one. Run fewer at once, or give it more CPUs (PostgreSQL: a pool of connections).",
+			threads));
+}
+
+static void advise_on_syncs(struct ledger *ledger)
+{
+	const char *const *sync_calls = NAMES("fsync", "fdatasync");
+	struct pattern_sum written = sum_pattern(ledger, PATTERN_SYNCED);
+	/* Under O_SYNC or O_DSYNC, each write is a sync. */
+	double syncs = count_calls(ledger, sync_calls) ?: written.calls;
+	struct stake stake = { REASON_DISK };
+
+	if (syncs < MIN_SYNCS || written.calls < syncs / 2 ||
+	    written.bytes > SMALL_SYNC_BYTES * syncs)
+		return;
+	vec_each(row, &ledger->result->rows)
+		add_row(&stake, row,
+			row_is(row, sync_calls) ? 1
+						: fmin(1, row->patterns[PATTERN_SYNCED].calls /
+								  fmax(1, (double)row->calls)));
+	propose_stall(
+		ledger, "sync", stake,
+		xasprintf(
+			"%.0f syncs each wait for the disk to store about %.0f bytes. Let one sync serve many writes, or sync later if a crash may lose the last ones (PostgreSQL: commit_delay, or synchronous_commit off).",
+			syncs, written.bytes / syncs));
+}
+
+static void advise_on_readers(struct ledger *ledger)
+{
+	struct stake stake = stake_of(ledger, REASON_FULL);
+
+	if (!stake.largest)
+		return;
+
+	struct wait_part part = waits_find(&stake.largest->waits, REASON_FULL);
+	bool named = part.wakers.len && part.wakers.at->by == WOKEN_BY_TASK &&
+		     part.wakers.at->syscall[0];
+
+	propose_stall(
+		ledger, "slow-reader", stake,
+		xasprintf(
+			"%s finds no room, because the reader at the other end%s%s%s takes the data more slowly than it comes. Speed that up, or do other work meanwhile. A larger buffer only evens out bursts.",
+			stake.largest->syscall, named ? " (" : "",
+			named ? part.wakers.at->comm : "", named ? ")" : ""));
+}
+
+void advise_on_stalls(struct ledger *ledger)
+{
+	advise_on_run_queue(ledger);
+	propose_stall(
+		ledger, "quota", stake_of(ledger, REASON_THROTTLED),
+		xstrdup("The cgroup uses up its CPU quota, and its threads then stand still until the next period. Raise cpu.max (Kubernetes: the CPU limit), or run fewer threads."));
+	advise_on_syncs(ledger);
+	propose_stall(
+		ledger, "mutex", stake_of(ledger, REASON_MUTEX),
+		xstrdup("Threads sleep on a mutex that another holds. Hold it for less time, or split it; flame --stalls shows where they wait."));
+	advise_on_readers(ledger);
+}

@@ -1,0 +1,24 @@
+/* Naming the reasons and wakers of sampled sleeps, and adding up those that are alike. */
+#pragma once
+
+#include "bpf/shared.h"
+#include "capture/homes.h"
+#include "model/evidence.h"
+
+/* Its owner sets `homes.symbols`, and zeroes the rest. */
+struct sleep_set {
+	struct homes homes;
+	size_t count;
+	void *tree;		  /* for tsearch() */
+	struct meaning *meanings; /* one for each symbol, filled when it is needed */
+};
+
+/* Past so many sums a new waker loses its pid, and past twice as many its name. */
+#define NAMED_SLEEP_SUMS 16384
+
+void sleep_set_add(struct sleep_set *set, const struct sleep_event *event);
+
+/* Moves all sums into an empty list. */
+void sleep_set_take(struct sleep_set *set, struct sleep_evidence *sleeps);
+
+void sleep_set_free(struct sleep_set *set);

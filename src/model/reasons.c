@@ -1,0 +1,120 @@
+#include "model/reasons.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "bpf/terms.h"
+
+const char *const reason_names[REASON_COUNT] = {
+	[REASON_CPU] = "cpu",	    [REASON_THROTTLED] = "throttled", [REASON_STOPPED] = "stopped",
+	[REASON_MEMORY] = "memory", [REASON_LOCK] = "lock",	      [REASON_DISK] = "disk",
+	[REASON_MUTEX] = "mutex",   [REASON_FULL] = "full",	      [REASON_INPUT] = "input",
+	[REASON_POLL] = "poll",	    [REASON_FUTEX] = "futex",	      [REASON_TIMER] = "timer",
+	[REASON_CHILD] = "child",   [REASON_SIGNAL] = "signal",	      [REASON_OTHER] = "other",
+};
+
+/*
+ * The patterns see what function_stem() returns. Kernels inline different functions, so most waits
+ * have several names.
+ */
+// clang-format off
+static const char *const *const patterns[REASON_COUNT] = {
+	[REASON_CPU] = NAMES("preempt_schedule*", "cond_resched*", "do_sched_yield"),
+	[REASON_STOPPED] = NAMES("ptrace_stop", "ptrace_notify", "ptrace_do_notify", "do_signal_stop",
+		"do_freezer_trap", "refrigerator"),
+	[REASON_MEMORY] = NAMES("balance_dirty_pages*", "reclaim_throttle", "congestion_wait",
+		"try_to_free_*pages", "shrink_node*", "throttle_direct_reclaim",
+		"try_to_compact_pages", "alloc_pages_slowpath", "mem_cgroup_handle_over_high",
+		"mem_cgroup_oom*", "migration_entry_wait*", "handle_userfault"),
+	[REASON_LOCK] = NAMES("mutex_lock*", "ww_mutex_lock*", "rt_mutex_lock*", "rt_mutex_slowlock*",
+		"rt_spin_lock*", "rt_read_lock", "rt_write_lock", "rtlock_*", "down", "down_*",
+		"rwsem_down_*", "rwbase_*_lock", "percpu_rwsem_wait", "percpu_down_*", "ldsem_down_*",
+		"lock_sock*", "vma_start_write", "locks_lock_inode_wait", "flock_lock_inode*",
+		"posix_lock_inode*", "do_lock_file_wait", "fcntl_setlk*", "break_lease", "sys_flock",
+		"do_semtimedop"),
+	[REASON_DISK] = NAMES("io_schedule*", "wait_for_completion_io*", "bit_wait_io*",
+		"folio_wait_*", "folio_lock*", "wait_on_page_*", "lock_page*", "wait_on_buffer",
+		"lock_buffer", "submit_bio_wait", "blk_wait_io", "blk_io_schedule", "blk_mq_get_tag",
+		"rq_qos_wait", "blkcg_maybe_throttle_current", "iomap_dio_rw", "inode_dio_wait*",
+		"wb_wait_for_completion", "inode_wait_for_writeback", "jbd2_log_wait_*",
+		"jbd2_journal_stop", "wait_transaction_*", "xlog_*", "vfs_fsync*", "do_fsync",
+		"sys_fsync", "sys_fdatasync", "read_events", "do_io_getevents",
+		"rpc_wait_bit_killable", "request_wait_answer", "p9_client_rpc"),
+	[REASON_FULL] = NAMES("*pipe_write", "pipe_wait_writable", "opipe_prep", "wait_for_space",
+		"sk_stream_wait_memory", "sock_alloc_send_pskb", "sock_wait_for_wmem",
+		"unix_wait_for_peer", "netlink_attachskb", "n_tty_write", "tty_wait_until_sent",
+		"eventfd_write", "do_msgsnd", "do_mq_timedsend", "sk_stream_wait_close"),
+	[REASON_INPUT] = NAMES("*pipe_read", "pipe_wait_readable", "ipipe_prep", "splice_from_pipe_next",
+		"wait_for_partner", "fifo_open", "sk_wait_data", "skb_wait_for_more_packets",
+		"unix_stream_data_wait", "unix_stream_read_generic", "inet_csk_accept",
+		"inet_stream_connect", "sk_stream_wait_connect", "do_accept", "sock_recvmsg",
+		"n_tty_read", "n_tty_wait_for_input", "eventfd_read", "inotify_read", "fanotify_read",
+		"devkmsg_read", "do_syslog", "evdev_read", "tun_do_read", "fuse_dev_do_read",
+		"do_msgrcv", "do_mq_timedreceive"),
+	[REASON_POLL] = NAMES("ep_poll", "do_epoll_*wait*", "do_select", "sys_*select*", "do_poll",
+		"sys_*poll", "poll_schedule_timeout", "io_cqring_wait*", "sys_io_uring_enter"),
+	[REASON_FUTEX] = NAMES("futex_wait*", "futex_do_wait", "futex_lock_pi", "do_futex",
+		"sys_futex*"),
+	[REASON_TIMER] = NAMES("*nanosleep*", "common_nsleep*", "*_nsleep*", "timerfd_read*"),
+	[REASON_CHILD] = NAMES("do_wait", "kernel_wait*", "wait_for_vfork_done", "kernel_clone"),
+	[REASON_SIGNAL] = NAMES("sys_pause", "*sigsuspend", "*sigtimedwait*", "signalfd_read*",
+		"signalfd_dequeue"),
+};
+// clang-format on
+
+enum reason reason_named(const char *name)
+{
+	enum reason reason = 0;
+
+	while (reason < REASON_OTHER && strcmp(reason_names[reason], name))
+		reason++;
+	return reason;
+}
+
+bool reason_is_stall(enum reason reason)
+{
+	return reason <= REASON_FULL && reason != REASON_STOPPED;
+}
+
+static bool matches(const char *const *choices, const char *function)
+{
+	char whole[FUNCTION_STEM_SIZE];
+	const char *stem = function_stem(function, whole);
+
+	while (*choices && fnmatch(*choices, stem, 0))
+		choices++;
+	return *choices;
+}
+
+enum reason reason_of_function(const char *function)
+{
+	for_each_reason(reason)
+		if (function && patterns[reason] && matches(patterns[reason], function))
+			return reason;
+	return REASON_OTHER;
+}
+
+void sleep_signs_add(struct sleep_signs *signs, enum reason reason, enum part part)
+{
+	if (reason < signs->named)
+		signs->named = reason;
+	signs->in_storage |= part == PART_FILESYSTEM || part == PART_BLOCK;
+}
+
+enum reason sleep_reason(struct sleep_signs signs, uint32_t flags)
+{
+	if (signs.named == REASON_FUTEX && flags & STACK_FUTEX_LOCK)
+		return REASON_MUTEX;
+	/* Each file system has waits of its own, for its journal and its transactions. */
+	if (signs.named == REASON_OTHER && signs.in_storage && flags & STACK_UNINTERRUPTIBLE)
+		return REASON_DISK;
+	return signs.named;
+}
+
+bool runs_timers(const char *function)
+{
+	return function && matches(NAMES("hrtimer_wakeup", "hrtimer_run_queues", "process_timeout",
+					 "call_timer_fn", "run_timer_softirq", "run_timers"),
+				   function);
+}

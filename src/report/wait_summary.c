@@ -1,0 +1,116 @@
+#include "report/wait_summary.h"
+
+#include "report/numbers.h"
+
+#define LEAST_SHARE 0.02
+
+static double ns_in_class(const struct wait_part *part, enum wait_class class)
+{
+	if (reason_is_stall(part->reason) || class == WAITS_STALLED)
+		return reason_is_stall(part->reason) && class == WAITS_STALLED ? part->sum_ns : 0;
+
+	double within_ns = wait_part_ended_within_ns(part);
+
+	return class == WAITS_WITHIN ? within_ns : part->sum_ns - within_ns;
+}
+
+static double row_ns_in_class(const struct row *row, enum wait_class class)
+{
+	double ns = 0;
+
+	vec_each(part, &row->waits.parts)
+		ns += ns_in_class(part, class);
+	return ns;
+}
+
+static int compare_rows(const void *left, const void *right)
+{
+	const struct waiting_row *a = left, *b = right;
+
+	return COMPARE(b->ns, a->ns) ?: row_compare_keys(a->row, b->row);
+}
+
+struct wait_summary wait_summary_of(const struct result *result, enum wait_class class)
+{
+	struct wait_summary summary = { 0 };
+
+	vec_each(row, &result->rows) {
+		double ns = row_ns_in_class(row, class);
+
+		summary.ns += ns;
+		if (ns >= 1)
+			*vec_push(&summary.rows) = (struct waiting_row){ row, ns };
+	}
+	vec_sort(&summary.rows, compare_rows);
+	while (summary.rows.len > 1 &&
+	       summary.rows.at[summary.rows.len - 1].ns < LEAST_SHARE * summary.rows.at->ns)
+		summary.rows.len--;
+	return summary;
+}
+
+void wait_summary_free(struct wait_summary *summary)
+{
+	vec_free(&summary->rows);
+}
+
+char *wait_class_heading(enum wait_class class, double ns)
+{
+	static const char *const openings[WAIT_CLASS_COUNT] = {
+		[WAITS_STALLED] = "Stalls held work up for",
+		[WAITS_WITHIN] = "Threads waited for each other for",
+		[WAITS_IDLE] = "Idle for",
+	};
+
+	return xasprintf("%s %s", openings[class], number_duration(ns).text);
+}
+
+static char *waker_phrase(const struct waker *waker)
+{
+	if (waker->by != WOKEN_BY_TASK)
+		return xstrdup(waker->by == WOKEN_BY_TIMER ? "a timer" : "an interrupt");
+	return xasprintf("%s%s%s", waker->comm, *waker->syscall ? " in " : "", waker->syscall);
+}
+
+static const struct waker *leading_waker(const struct wait_part *part, enum wait_class class)
+{
+	vec_each(waker, &part->wakers)
+		if (waker->by != WOKEN_BY_OTHER &&
+		    (class == WAITS_STALLED || waker->in_target == (class == WAITS_WITHIN)))
+			return waker;
+	return NULL;
+}
+
+static char *part_phrase(const struct wait_part *part, enum wait_class class)
+{
+	const struct waker *waker = leading_waker(part, class);
+	double ns = ns_in_class(part, class);
+	bool rough = part->ci95_ns > part->sum_ns * ROUGH_PERCENT / 100;
+	AUTO_FREE char *amount = xasprintf("%s %s%s", reason_names[part->reason], rough ? "~" : "",
+					   number_duration(ns).text);
+
+	if (!waker)
+		return xstrdup(amount);
+
+	AUTO_FREE char *who = waker_phrase(waker);
+
+	if (waker->sum_ns >= (1 - 5 * LEAST_SHARE) * ns)
+		return xasprintf("%s (ended by %s)", amount, who);
+	return xasprintf("%s (%s ended by %s)", amount,
+			 number_whole_percent(waker->sum_ns / ns).text, who);
+}
+
+text_list wait_phrases(const struct row *row, enum wait_class class)
+{
+	double least_ns = fmax(1, LEAST_SHARE * row_ns_in_class(row, class));
+	text_list phrases = { 0 };
+
+	vec_each(part, &row->waits.parts)
+		if (ns_in_class(part, class) >= least_ns)
+			*vec_push(&phrases) = part_phrase(part, class);
+	if (class == WAITS_STALLED && row->waits.calls >= 1)
+		*vec_push(&phrases) =
+			xasprintf("%s call%s waited",
+				  number_count((uint64_t)fmin(row->waits.calls, 0x1p63)).text,
+				  row->waits.calls < 2 ? "" : "s");
+	return phrases;
+}

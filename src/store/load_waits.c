@@ -1,0 +1,80 @@
+#include "store/load_waits.h"
+
+#include <math.h>
+
+static void read_name(struct reader *reader, json_object *object, const char *key, char *to,
+		      size_t size)
+{
+	AUTO_FREE char *name = member_text(reader, object, key);
+
+	if (name && *name)
+		reader_copy_name(reader, to, size, name, key);
+}
+
+static double read_sum(struct reader *reader, json_object *object, const char *list)
+{
+	double ns = member_figure(reader, object, "sum_ns");
+
+	if (isnan(ns))
+		reader_reject(reader, list);
+	return isnan(ns) ? 0 : ns;
+}
+
+static void read_wakers(struct reader *reader, json_object *object, bool with_pids,
+			waker_list *wakers)
+{
+	json_object *array = member_typed(reader, object, "wakers", json_type_array);
+
+	for (size_t i = 0; i < array_length(array); i++) {
+		json_object *item = json_object_array_get_idx(array, i);
+		struct waker *waker = vec_push(wakers);
+
+		waker->by = member_choice(reader, item, "by", woken_by_names, WOKEN_BY_COUNT);
+		waker->sum_ns = read_sum(reader, item, "wakers");
+		if (waker->by != WOKEN_BY_TASK)
+			continue;
+		read_name(reader, item, "comm", waker->comm, sizeof(waker->comm));
+		read_name(reader, item, "syscall", waker->syscall, sizeof(waker->syscall));
+		waker->pid = with_pids ? member_int(reader, item, "pid") : 0;
+		waker->in_target = member_flag(reader, item, "in_target");
+	}
+}
+
+/* A reason that a later release has added goes to `other`. */
+void read_waits(struct reader *reader, json_object *object, struct waits *waits)
+{
+	json_object *array = member_typed(reader, object, "wait_parts", json_type_array);
+
+	waits->calls = member_figure(reader, object, "waited_calls");
+	waits->has_parts = array;
+	for (size_t i = 0; i < array_length(array); i++) {
+		json_object *item = json_object_array_get_idx(array, i);
+		AUTO_FREE char *name = member_required_text(reader, item, "reason");
+		struct wait_part *part = waits_entry(waits, reason_named(name));
+
+		part->sum_ns += read_sum(reader, item, "wait_parts");
+		part->ci95_ns += member_figure(reader, item, "ci95_ns");
+		read_wakers(reader, item, false, &part->wakers);
+	}
+	if (array)
+		read_wakers(reader, object, true, &waits->wakers);
+}
+
+static void limit_wakers(struct reader *reader, const waker_list *wakers)
+{
+	vec_each(waker, wakers)
+		if (waker->sum_ns > MAX_FIGURE)
+			reader_reject(reader, "wakers");
+}
+
+void limit_waits(struct reader *reader, const struct waits *waits)
+{
+	if (waits->calls > MAX_FIGURE)
+		reader_reject(reader, "waited_calls");
+	limit_wakers(reader, &waits->wakers);
+	vec_each(part, &waits->parts) {
+		if (part->sum_ns > MAX_FIGURE || part->ci95_ns > MAX_FIGURE)
+			reader_reject(reader, "wait_parts");
+		limit_wakers(reader, &part->wakers);
+	}
+}

@@ -1,0 +1,11 @@
+/* Reading a row's reasons and wakers. */
+#pragma once
+
+#include "model/waits.h"
+#include "store/reader.h"
+
+/* `object` is the row's. A result from before these keys leaves them as not measured. */
+void read_waits(struct reader *reader, json_object *object, struct waits *waits);
+
+/* Rejects the sums that adding up has taken past MAX_FIGURE. */
+void limit_waits(struct reader *reader, const struct waits *waits);
