@@ -61,7 +61,7 @@ static void advise_on_run_queue(struct ledger *ledger)
 	propose_stall(
 		ledger, "run-queue", stake,
 		xasprintf(
-			"More threads are runnable than there are CPUs for them: on average %.1f of the target's wait for one. Run fewer at once, or give it more CPUs (PostgreSQL: a pool of connections).",
+			"More threads are runnable than there are CPUs for them: at any time, about %.1f of the target's threads are waiting for one. Run fewer at once, or give it more CPUs (PostgreSQL: a pool of connections).",
 			threads));
 }
 

@@ -13,6 +13,8 @@ MS = 1_000_000  # in nanoseconds
 
 COLUMNS = ("entry", "dispatch", "vfs", "op", "unsplit", "wait")
 CPU_PARTS = ("user", "syscalls", "faults", "irq", "other", "tracer")
+STALLS = {"cpu", "throttled", "disk", "memory", "lock", "mutex", "full"}
+EVENTS = {"input", "poll", "futex", "timer", "child", "signal", "stopped", "other"}
 
 # What tells one call's rows apart, for each --by.
 GROUP_KEYS = {
@@ -105,6 +107,7 @@ def check_result(data: Json) -> None:
         check_latency(row)
         check_functions(row)
         check_parts(row)
+        check_waits(row)
 
 
 def check_not_negative(value: object, where: str) -> None:
@@ -172,3 +175,19 @@ def check_parts(row: Json) -> None:
     # Each figure has been rounded.
     assert sum(sums) == pytest.approx(row["sum_ns"]["op"], rel=1e-6, abs=len(sums) + 13), row
     assert all((one["mean_ns"] is None) == (row["calls"] == 0) for one in parts), row
+
+
+def check_waits(row: Json) -> None:
+    if (parts := row["wait_parts"]) is None:
+        return
+    reasons, sums = [one["reason"] for one in parts], [one["sum_ns"] for one in parts]
+    assert len(set(reasons) & (STALLS | EVENTS)) == len(reasons), row
+    assert all(one["stall"] is (one["reason"] in STALLS) for one in parts), row
+    assert sums == sorted(sums, reverse=True), row
+    wait_ns = row["sum_ns"]["wait"]
+    assert sum(sums) == pytest.approx(wait_ns, rel=1e-6, abs=len(sums) + 2), row
+
+    woken = [one["sum_ns"] for one in row["wakers"]]
+    assert woken == sorted(woken, reverse=True), row
+    assert len([one for one in row["wakers"] if one["by"] != "other"]) <= 10, row
+    assert sum(woken) <= wait_ns * (1 + 1e-6) + len(woken), row

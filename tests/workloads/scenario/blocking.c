@@ -1,10 +1,7 @@
 /* What can befall a blocked call: a signal, a move to another CPU, a wait for one, company. */
-#include <fcntl.h>
 #include <poll.h>
 #include <sched.h>
 #include <signal.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -21,23 +18,6 @@ enum {
 };
 
 static int ends[2];
-
-/* Returns once the process is blocked in that call. */
-static void await_call(pid_t pid, long call)
-{
-	char path[64];
-
-	snprintf(path, sizeof(path), "/proc/%d/syscall", pid);
-	for (;; poll(NULL, 0, 1)) {
-		int fd = must_open(path, O_RDONLY);
-		char text[16] = "";
-		char *end;
-
-		CHECK(pread(fd, text, sizeof(text) - 1, 0) > 0 && close(fd) == 0);
-		if (strtol(text, &end, 10) == call && end != text)
-			return;
-	}
-}
 
 static void feed_self(int signal)
 {

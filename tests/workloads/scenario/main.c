@@ -6,6 +6,7 @@
  */
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -26,6 +27,7 @@ static const struct scenario *const topics[] = {
 	blocking_scenarios, call_scenarios,    entry_scenarios, file_scenarios,
 	life_scenarios,	    network_scenarios, pace_scenarios,	process_scenarios,
 	time_scenarios,	    message_scenarios, path_scenarios,	thread_scenarios,
+	stall_scenarios, wait_scenarios,
 };
 
 static bool hold;
@@ -91,6 +93,22 @@ void must_reap(pid_t child)
 	int status;
 
 	CHECK(waitpid(child, &status, 0) == child && status == 0);
+}
+
+void await_call(pid_t pid, long call)
+{
+	char path[64];
+
+	snprintf(path, sizeof(path), "/proc/%d/syscall", pid);
+	for (;; poll(NULL, 0, 1)) {
+		int fd = must_open(path, O_RDONLY);
+		char text[16] = "";
+		char *end;
+
+		CHECK(pread(fd, text, sizeof(text) - 1, 0) > 0 && close(fd) == 0);
+		if (strtol(text, &end, 10) == call && end != text)
+			return;
+	}
 }
 
 long now_ns(void)

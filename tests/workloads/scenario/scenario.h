@@ -23,8 +23,10 @@ extern const struct scenario network_scenarios[];
 extern const struct scenario pace_scenarios[];
 extern const struct scenario path_scenarios[];
 extern const struct scenario process_scenarios[];
+extern const struct scenario stall_scenarios[];
 extern const struct scenario thread_scenarios[];
 extern const struct scenario time_scenarios[];
+extern const struct scenario wait_scenarios[];
 
 /*
  * Under --hold: writes `target`, the id for a test to attach to, to the file `ready`, and waits for
@@ -46,6 +48,9 @@ pid_t must_fork(void);
 
 /* Waits for the child, and exits unless it succeeded. */
 void must_reap(pid_t child);
+
+/* Returns once the process is blocked in that call. */
+void await_call(pid_t pid, long call);
 
 /* The monotonic clock. */
 long now_ns(void);
