@@ -159,7 +159,7 @@ struct cfs_rq {
 };
 
 struct cfs_bandwidth {
-	__s64 hierarchical_quota;
+	__u64 quota;
 	__u64 throttled_time;
 };
 

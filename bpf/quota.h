@@ -4,41 +4,28 @@
 
 #include "bpf/maps.h"
 
-#define NO_QUOTA (-1)
-#define MAX_QUOTA_DEPTH 16
-
-/* It is global, so that its loop is verified once. */
-__noinline __u64 sum_throttled_ns(__u64 address)
-{
-	struct task_group *group = (void *)address;
-	__u64 ns = 0;
-
-	if (!bpf_core_field_exists(group->cfs_bandwidth.throttled_time))
-		return 0;
-	for (int depth = 0; depth < MAX_QUOTA_DEPTH && group; depth++) {
-		if (BPF_CORE_READ(group, cfs_bandwidth.hierarchical_quota) == NO_QUOTA)
-			break;
-		ns += BPF_CORE_READ(group, cfs_bandwidth.throttled_time);
-		group = BPF_CORE_READ(group, parent);
-	}
-	return ns;
-}
+#define NO_QUOTA (~0ULL)
+#define MAX_QUOTA_DEPTH 12
 
 /*
  * A clock that unthrottle_cfs_rq() moves on by the length of each spell that it ends, on whichever
- * CPU. It is 0 for a task without a quota, and at least 1 for any other.
+ * CPU. It is 0 for a task without a quota, and at least 1 for any other. `hierarchical_quota` would
+ * spare the walk, but Linux 6.1 leaves it unset under cgroup v2.
  */
-static __always_inline __u64 quota_clock(struct task_struct *task)
+static __noinline __u64 quota_clock(struct task_struct *task)
 {
 	if (!bpf_core_field_exists(((struct task_group *)0)->cfs_bandwidth.throttled_time))
 		return 0;
 
 	struct task_group *group = task->sched_task_group;
+	__u64 clock = 0;
 
-	/* The root's field says nothing until some cgroup has been given a quota. */
-	if (likely(group->cfs_bandwidth.hierarchical_quota == NO_QUOTA || !group->parent))
-		return 0;
-	return 1 + sum_throttled_ns((__u64)BPF_CORE_READ(task, sched_task_group));
+	for (int depth = 0; depth < MAX_QUOTA_DEPTH && group->parent; depth++) {
+		if (group->cfs_bandwidth.quota != NO_QUOTA)
+			clock += 1 + group->cfs_bandwidth.throttled_time;
+		group = group->parent;
+	}
+	return clock;
 }
 
 /* The spells that have ended since quota_clock() gave `mark`. */

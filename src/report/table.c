@@ -88,8 +88,9 @@ static void print_times(FILE *out, const struct row *row)
 		paragraph_item(&line, "%s of it waiting for a CPU",
 			       number_whole_percent(row->runq_ns / row->sum_ns[COL_TOTAL]).text);
 	if (row->waits.calls >= 1)
-		paragraph_item(&line, "%.0f waited for %s each", row->waits.calls,
-			       number_duration(row->sum_ns[COL_WAIT] / row->waits.calls).text);
+		paragraph_item(&line, "%.0f waited for %s%s", row->waits.calls,
+			       number_duration(row->sum_ns[COL_WAIT] / row->waits.calls).text,
+			       row->waits.calls < 2 ? "" : " each");
 	paragraph_end(&line);
 }
 

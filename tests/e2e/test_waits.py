@@ -116,20 +116,17 @@ def test_a_waker_outside_the_target_is_named_and_no_more(machine: Machine) -> No
 
 @pytest.mark.parametrize("options", ["", "--by thread"])
 def test_ten_thousand_threads_that_wake_each_other(host_tracer: Tracer, options: str) -> None:
-    run = host_tracer.run(
-        f"{SAVE_JSON} {options} -e futex -p $target",
-        before="ulimit -d 200000 -S; (ulimit -d unlimited -S; exec scenario --hold ring 10000 20) &"
-        "workload=$!; await test -e ready; target=$(cat ready)",
-        meanwhile="release",
-    )
-    rows = Result.parse(succeeded(run).files["result.json"], may_lose=True).rows("futex")
+    script = "scenario ring 10000 20 && grep VmHWM /proc/$PPID/status"
+    run = succeeded(host_tracer.run(f"{SAVE_JSON} {options} -e futex -- sh -c '{script}'"))
+    assert int(run.stdout.split()[1]) < 48 * 1024, "KiB"
+    rows = Result.parse(run.files["result.json"], may_lose=True).rows("futex")
     reasons = [(one["reason"], one["sum_ns"]) for row in rows for one in row["wait_parts"]]
     wait_ns = sum(ns for _, ns in reasons)
     assert sum(ns for reason, ns in reasons if reason == "futex") > 0.9 * wait_ns
 
 
 def test_the_table_leads_with_stalls_and_gives_idle_time_one_line(host_tracer: Tracer) -> None:
-    lines = succeeded(host_tracer.run(f"-- scenario waits {SLEEP_MS}")).stdout.splitlines()
+    lines = succeeded(host_tracer.run(f"-- scenario waits {SLEEP_MS}")).stderr.splitlines()
     (stalls,) = [at for at, line in enumerate(lines) if line.startswith("Stalls held work up")]
     (idle,) = [at for at, line in enumerate(lines) if line.startswith("Idle for")]
     (mutex,) = [line for line in lines[stalls + 1 : idle] if " mutex " in line]
@@ -139,11 +136,8 @@ def test_the_table_leads_with_stalls_and_gives_idle_time_one_line(host_tracer: T
 
 def test_a_flame_graph_has_the_reason_and_can_leave_idle_waits_out(host_tracer: Tracer) -> None:
     def reasons(option: str) -> set[str]:
-        run = host_tracer.run(
-            f"{SAVE_JSON} --stacks --wait -- scenario waits {SLEEP_MS}",
-            after=f"syscall-split flame {option} --format folded --input out/result.json >out/folded",
-        )
-        stacks = [line.split(";") for line in succeeded(run).files["folded"].splitlines()]
+        run = host_tracer.run(f"flame {option} -o out/w.folded -- scenario waits {SLEEP_MS}")
+        stacks = [line.split(";") for line in succeeded(run).files["w.folded"].splitlines()]
         return {one[one.index("[wait]") + 1].split()[0] for one in stacks if "[wait]" in one}
 
     stalls = {"[full]", "[lock]", "[mutex]"}
@@ -151,27 +145,37 @@ def test_a_flame_graph_has_the_reason_and_can_leave_idle_waits_out(host_tracer: 
     assert reasons("--stalls") - {"[cpu]"} == stalls
 
 
-CGROUP = "/sys/fs/cgroup"
-UNDER_QUOTA = f"""
-    echo +cpu >{CGROUP}/cgroup.subtree_control
-    mkdir -p {CGROUP}/outer/inner
-    echo +cpu >{CGROUP}/outer/cgroup.subtree_control
-    echo 10000 50000 >{CGROUP}/outer/cpu.max
-    sh -ec 'echo $$ >{CGROUP}/outer/inner/cgroup.procs; exec scenario long-calls 12'
+# A job runs one level below the cgroup that has the limit.
+LIMITED = """
+    cd /sys/fs/cgroup
+    echo +cpu +io +memory >cgroup.subtree_control
+    mkdir -p $$/inner
+    echo +cpu +io +memory >$$/cgroup.subtree_control
+    echo {value} >$$/{limit}
+    echo $$ >$$/inner/cgroup.procs
+    {job}
 """
+
+
+def limited(limit: str, value: str, job: str) -> str:
+    return LIMITED.format(limit=limit, value=value, job=job)
+
+
+def on_slow_disk(rate: str, job: str) -> str:
+    """The guest's disk answers so soon that waking up would be a fifth of each wait."""
+    return limited("io.max", f"$(cat /sys/block/nvme0n1/dev) {rate}", job)
+
+
+DIRTYING = "echo 262144 >/proc/sys/vm/dirty_bytes; scenario dirtying /var/tmp/dirty 500"
+CROWD = "scenario long-calls 2 >/dev/null & scenario long-calls 2; wait"
 
 # Each job prints how long it was off the CPU. Its call, the reason, and the advice that it earns.
 JOBS = (
-    ("scenario direct-reads /dev/nvme0n1 100", "pread64", "disk", None),
-    ("scenario synced-writes /var/tmp/journal 40", "fdatasync", "disk", "sync"),
-    (
-        "echo 262144 >/proc/sys/vm/dirty_bytes; scenario dirtying /var/tmp/dirty 1000",
-        "pwrite64",
-        "memory",
-        None,
-    ),
-    (UNDER_QUOTA, "getrandom", "throttled", "quota"),
-    ("scenario long-calls 4 >/dev/null & scenario long-calls 4; wait", "getrandom", "cpu", "run-queue"),
+    (on_slow_disk("riops=200", "scenario direct-reads /dev/nvme0n1 100"), "pread64", "disk", None),
+    (on_slow_disk("wiops=100", "scenario synced-writes /var/tmp/log 40"), "fdatasync", "disk", "sync"),
+    (on_slow_disk("wbps=4000000", DIRTYING), "pwrite64", "memory", None),
+    (limited("cpu.max", "20000 50000", "scenario long-calls 2"), "getrandom", "throttled", "quota"),
+    (CROWD, "getrandom", "cpu", "run-queue"),
 )
 
 
@@ -183,14 +187,10 @@ def test_the_disk_dirty_pages_a_quota_and_a_crowd_get_their_lengths(
     tracer = Tracer(guest, "--by process", engine="sample", copies_symbols=True)
     for script, call, reason, advice in JOBS:
         run = succeeded(tracer.run(f"{SAVE_JSON} -- sh -ec {shlex.quote(script)}"))
-        found = [
-            (one["sum_ns"], one["wakers"])
-            for row in run.result.rows(call)
-            for one in row["wait_parts"]
-            if one["reason"] == reason
-        ]
-        off_cpu_ns = pytest.approx(int(run.stdout), rel=0.1)
-        assert [ns for ns, _ in found if ns == off_cpu_ns], (reason, run.stdout, run.result.rows(call))
+        waits = [one for row in run.result.rows(call) for one in row["wait_parts"]]
+        found = min(waits, key=lambda one: abs(one["sum_ns"] - int(run.stdout)))
+        assert found["reason"] == reason, waits
+        assert found["sum_ns"] == pytest.approx(int(run.stdout), rel=0.1), waits
         if call == "pread64":
-            assert found[0][1][0]["by"] == "interrupt"
+            assert found["wakers"][0]["by"] == "interrupt"
         assert set(stakes(run.result)) == {advice} - {None}, reason

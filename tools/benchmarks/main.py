@@ -24,6 +24,7 @@ from benchmarks import (
     soak,
     startup,
     verify,
+    waits,
 )
 from benchmarks.figures import Figure, Settings, render
 from benchmarks.programs import ROOT, BenchError
@@ -32,6 +33,7 @@ SECTIONS: dict[str, Callable[[Settings], list[Figure]]] = {
     "real": real.measure,
     "accuracy": accuracy.measure,
     "parts": parts.measure,
+    "waits": waits.measure,
     "verify": verify.measure,
     "cost": cost.measure,
     "startup": startup.measure,

@@ -45,7 +45,7 @@ class Ready:
     """How a tracer shows that it is counting."""
 
     line: str | None = "Tracing"  # the start of a line that it prints
-    polls: bool = False  # it then sleeps in poll or epoll_wait, for the first time
+    sleeps_in: str = ""  # part of the name of the kernel function in which it then first sleeps
 
 
 @dataclass
@@ -64,7 +64,7 @@ def wait_until(ready: Ready, process: "subprocess.Popen[str]") -> None:
         if not line:
             raise BenchError(f"a tracer did not start: {said.strip() or process.args!r}")
         said += line
-    while ready.polls and "poll" not in Path(f"/proc/{process.pid}/wchan").read_text():
+    while ready.sleeps_in not in Path(f"/proc/{process.pid}/wchan").read_text():
         if process.poll() is not None:
             raise BenchError(f"a tracer did not start: {process.stdout.read().strip()}")
         time.sleep(0.002)
@@ -136,14 +136,16 @@ BPFTRACE = Tracer(
     "bpftrace",
     (*WITH_TRACEFS, "bpftrace", "-B", "line", "-e", BPFTRACE_SCRIPT),
     reports.bpftrace,
-    Ready("Attaching", polls=True),
+    Ready("Attaching", sleeps_in="poll"),
 )
 PERF_TRACE = Tracer(
     "perf trace -s",
     (*WITH_TRACEFS, "perf", "trace", "-s", "-p"),
     reports.perf_trace,
-    Ready(None, polls=True),
+    Ready(None, sleeps_in="poll"),
 )
 STRACE = Tracer("strace -c", ("strace", "-c", "-f", "-p"), reports.strace, Ready("strace: Process"))
+# It follows switches only, so it is no contender for the time of calls.
+OFFCPUTIME = Tracer("offcputime", ("offcputime", "-p"), None, Ready(None, sleeps_in="nanosleep"))
 
 ALL = (FLOOR, SAMPLE, LIGHT, SYSCOUNT, BPFTRACE, PERF_TRACE, STRACE)

@@ -98,8 +98,7 @@ static void *pass_on(void *own)
 	snprintf(name, sizeof(name), "t%d", (int)index);
 	CHECK(!pthread_setname_np(pthread_self(), name));
 	for (long round = 0; round < ring.rounds; round++)
-		CHECK(sem_wait(own) == 0 &&
-		      sem_post(&ring.turns[(index + 1) % ring.threads]) == 0);
+		CHECK(sem_wait(own) == 0 && sem_post(&ring.turns[(index + 1) % ring.threads]) == 0);
 	return NULL;
 }
 
@@ -127,10 +126,7 @@ static void wake_in_a_ring(char **args)
 }
 
 const struct scenario stall_scenarios[] = {
-	{ "direct-reads", direct_reads },
-	{ "synced-writes", synced_writes },
-	{ "dirtying", dirtying },
-	{ "long-calls", long_calls },
-	{ "ring", wake_in_a_ring },
-	{ 0 },
+	{ "direct-reads", direct_reads }, { "synced-writes", synced_writes },
+	{ "dirtying", dirtying },	  { "long-calls", long_calls },
+	{ "ring", wake_in_a_ring },	  { 0 },
 };

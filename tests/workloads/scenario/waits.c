@@ -114,7 +114,8 @@ static void lock_with(struct meeting *m, int protocol)
 {
 	pthread_mutexattr_t shared;
 
-	CHECK(!pthread_mutexattr_init(&shared) && !pthread_mutexattr_setprotocol(&shared, protocol));
+	CHECK(!pthread_mutexattr_init(&shared) &&
+	      !pthread_mutexattr_setprotocol(&shared, protocol));
 	CHECK(!pthread_mutexattr_setpshared(&shared, PTHREAD_PROCESS_SHARED));
 	CHECK(!pthread_mutex_init(&m->mutex, &shared) && !pthread_mutex_lock(&m->mutex));
 }
