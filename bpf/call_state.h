@@ -83,10 +83,10 @@ static __always_inline void call_timed(struct call *call, __u64 weight)
 	call->state = STATE_TIMED;
 }
 
-static __always_inline void call_waited(struct call *call, __u64 estimated_start_ns)
+static __always_inline void call_waited(struct call *call, __u64 now)
 {
 	reset_clock(call, 0);
-	call->start_ns = estimated_start_ns;
+	call->start_ns = now;
 	call->state = STATE_WAITED;
 }
 

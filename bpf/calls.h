@@ -217,6 +217,19 @@ int BPF_PROG(on_enter, struct pt_regs *regs, long nr)
 	return enter_private(&cpu->call, row->record);
 }
 
+/* Does what exit_slowly() would, without a function call, which is dear under some mitigations. */
+static __always_inline bool exit_after_brief_wait(struct call *call, long result)
+{
+	struct record *record = record_at(call->record);
+
+	if (!record || !waited_briefly(call) || result < 0)
+		return false;
+	call_ended(call);
+	add_latency(record, record->waiter_cpu_ns + call->wait_ns, 1);
+	atomic_add(record->bytes, result);
+	return true;
+}
+
 SEC("tp_btf/sys_exit")
 int BPF_PROG(on_exit, struct pt_regs *regs, long result)
 {
@@ -226,7 +239,8 @@ int BPF_PROG(on_exit, struct pt_regs *regs, long result)
 		return 0;
 	windows_call_returned(cpu);
 	if (unlikely(cpu->call.state != STATE_COUNTED || result < 0))
-		return exit_slowly(&cpu->call, result);
+		return exit_after_brief_wait(&cpu->call, result) ? 0
+								 : exit_slowly(&cpu->call, result);
 
 	/* A COUNTED call has not left this CPU, so its record is this CPU's private one. */
 	struct record *record = record_at(cpu->call.record);

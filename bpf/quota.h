@@ -12,7 +12,7 @@
  * CPU. It is 0 for a task without a quota, and at least 1 for any other. `hierarchical_quota` would
  * spare the walk, but Linux 6.1 leaves it unset under cgroup v2.
  */
-static __noinline __u64 quota_clock(struct task_struct *task)
+static __always_inline __u64 quota_clock(struct task_struct *task)
 {
 	if (!bpf_core_field_exists(((struct task_group *)0)->cfs_bandwidth.throttled_time))
 		return 0;
@@ -20,6 +20,7 @@ static __noinline __u64 quota_clock(struct task_struct *task)
 	struct task_group *group = task->sched_task_group;
 	__u64 clock = 0;
 
+#pragma nounroll
 	for (int depth = 0; depth < MAX_QUOTA_DEPTH && group->parent; depth++) {
 		if (group->cfs_bandwidth.quota != NO_QUOTA)
 			clock += 1 + group->cfs_bandwidth.throttled_time;

@@ -121,7 +121,7 @@ struct record {
 	__u32 home;   /* the index of the row's shared record; 0 until this one is in use */
 	__u64 last_timed_ns;
 	__s64 last_cpu_ns;
-	__u64 lead_ns; /* how long the last timed call ran before its first wait */
+	__s64 waiter_cpu_ns; /* of the last timed call that waited */
 
 	/* These are atomic, and the loader swaps them for 0. A timed call counts `gap` times. */
 	__u64 errors;
@@ -228,6 +228,7 @@ struct call {
 
 /* This is a thread's task storage. A task that has it is a target. */
 struct thread {
+	__u64 token; /* its CPU's, when it left that; it holds until the generation changes */
 	struct call call;
 	/* 0 unless it waits in a call. reach_cpu() and collect_waits() race to claim it. */
 	__u64 off_since_ns;
@@ -270,6 +271,7 @@ struct cpu_state {
 	__u64 task;	 /* the running thread, as far as we know */
 	__u64 displaced; /* the target from which the loader has just taken this CPU, or 0 */
 	__u64 running_since_ns;
+	__u64 switch_ns; /* what on_switch() takes between two of the target's threads */
 	__u64 on_cpu_ns;
 	__u64 switches;	      /* to a target */
 	__u64 stolen_ns;      /* of on_cpu_ns, by a hypervisor */

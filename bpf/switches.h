@@ -38,12 +38,13 @@ static __always_inline void store_thread(struct cpu_state *cpu, struct task_stru
 	if (!thread)
 		return;
 	thread->call = cpu->call;
+	thread->token = cpu->token;
 	publish_wait(thread, task, runnable);
 }
 
-static __noinline void leave_cpu(struct cpu_state *cpu, struct task_struct *task, bool preempted)
+static __always_inline void leave_cpu(struct cpu_state *cpu, struct task_struct *task,
+				      bool preempted, __u64 now)
 {
-	__u64 now = bpf_ktime_get_ns();
 	struct call *call = &cpu->call;
 
 	windows_thread_unloading(cpu, task, true);
@@ -60,8 +61,26 @@ static __noinline void leave_cpu(struct cpu_state *cpu, struct task_struct *task
 	store_thread(cpu, task, preempted || !task->__state);
 }
 
-static __noinline void reach_cpu(struct cpu_state *cpu, struct task_struct *task,
-				 struct thread *thread)
+/*
+ * The time at the end of on_switch(), so that the program counts as wait and not as work. `left_ns`
+ * is what it read at its start, or 0. Unless a call is being timed, that and about the least that
+ * the program has lately taken will do, which spares a reading.
+ */
+static __always_inline __u64 arrival_ns(struct cpu_state *cpu, __u64 left_ns)
+{
+	if (left_ns && cpu->call.state == STATE_WAITED)
+		return left_ns + cpu->switch_ns;
+
+	__u64 now = bpf_ktime_get_ns();
+
+	if (left_ns)
+		cpu->switch_ns =
+			now - left_ns > cpu->switch_ns ? cpu->switch_ns + 1 : now - left_ns;
+	return now;
+}
+
+static __always_inline void reach_cpu(struct cpu_state *cpu, struct task_struct *task,
+				      struct thread *thread, __u64 left_ns)
 {
 	struct stretch rest = { __sync_lock_test_and_set(&thread->off_since_ns, 0),
 				thread->runnable_ns, throttled_since_ns(task, thread->quota_mark) };
@@ -85,8 +104,7 @@ static __noinline void reach_cpu(struct cpu_state *cpu, struct task_struct *task
 	cpu->steal_mark_ns = steal_ns(task);
 	cpu->switches++;
 
-	/* The clock is read last, so that this program's time counts as wait and not as work. */
-	__u64 now = bpf_ktime_get_ns();
+	__u64 now = arrival_ns(cpu, left_ns);
 
 	end_wait(call, &rest, now);
 	cpu->running_since_ns = now;
@@ -124,7 +142,7 @@ static __noinline void refresh(struct cpu_state *cpu, bool certain)
 	struct thread *thread = member(task);
 
 	if (thread)
-		reach_cpu(cpu, task, thread);
+		reach_cpu(cpu, task, thread, 0);
 	cpu->token = 0;
 	cpu->task = thread || certain ? identity_of(task) : 0;
 	cpu->generation = generation;
@@ -153,9 +171,11 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
 		track_stalls(identity_of(prev), identity_of(next), may_stall(prev));
 	}
 
-	if (cpu->traced) {
+	__u64 left_ns = cpu->traced ? bpf_ktime_get_ns() : 0;
+
+	if (left_ns) {
 		cpu->displaced = prev->__state ? 0 : identity_of(prev);
-		leave_cpu(cpu, prev, preempt);
+		leave_cpu(cpu, prev, preempt, left_ns);
 		if (sends_wait_stacks && cpu->call.left_cpu_ns)
 			send_wait_stack(ctx, prev, &cpu->call);
 	}
@@ -170,9 +190,13 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
 		cpu->displaced = 0;
 	if (thread && unlikely(cpu->stalls))
 		atomic_add(status.stalled_targets, 1);
-	if (thread && unlikely(thread->off_since_ns && !thread->runnable_ns))
+	if (thread && unlikely(thread->off_since_ns && !thread->runnable_ns)) {
 		end_sleep_unseen(cpu, next, thread);
-	if (thread)
-		reach_cpu(cpu, next, thread);
+		left_ns = 0;
+	}
+	if (thread) {
+		reach_cpu(cpu, next, thread, left_ns);
+		cpu->token = thread->token;
+	}
 	return 0;
 }

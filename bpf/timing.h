@@ -9,6 +9,7 @@
 /* A row's stride adapts until each CPU times one of its calls about this often. */
 #define TIMING_INTERVAL_NS 250000
 #define MAX_STRIDE 512
+#define BRIEF_WAIT_NS 50000
 #define MAX_SPREAD_STEP (1 << 17)
 
 /* Returns how many calls this one stands for. Gaps are random, so that no loop can keep step. */
@@ -95,6 +96,12 @@ static __always_inline void add_layers(struct record *record, const struct call 
 	}
 }
 
+/* Such calls can be many, and their own CPU time is not worth a clock reading. */
+static __always_inline bool waited_briefly(const struct call *call)
+{
+	return call->state == STATE_WAITED && call->wait_ns < BRIEF_WAIT_NS;
+}
+
 /* Ends a call whose clock runs. `end_ns` is by stamp_ns(). A thread that dies gives -EINTR. */
 static __noinline void finish_timing(struct call *call, __u32 state, __u64 end_ns, long result)
 {
@@ -112,6 +119,12 @@ static __noinline void finish_timing(struct call *call, __u32 state, __u64 end_n
 		call->layers.dispatched ? control.dispatched_cost_ns : control.stopwatch_cost_ns;
 
 	cpu_ns -= stopwatch_cost_ns;
+	/* A WAITED call's start was not timed, so it is taken to have run as the last timed one
+	 * did. */
+	if (state == STATE_TIMED && call->wait_ns)
+		record->waiter_cpu_ns = cpu_ns;
+	else if (state == STATE_WAITED && cpu_ns < record->waiter_cpu_ns)
+		cpu_ns = record->waiter_cpu_ns;
 	/*
 	 * While probes are being taken off, a call may pass only one probe of a pair, whose cost
 	 * alone is unknown. Such a call is left out if its row is hot enough to have others.

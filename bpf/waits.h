@@ -71,14 +71,8 @@ static __always_inline void begin_wait(struct call *call, struct task_struct *ta
 
 	if (!record || !in_call(call))
 		return;
-	if (call->state == STATE_COUNTED) {
-		/* Its start was not timed, so assume that it ran as long as the last timed call. */
-		call_waited(call, now - record->lead_ns);
-	} else if (call->state == STATE_TIMED && !call->wait_ns && is_private(call->record)) {
-		__s64 lead_ns = stamp_at_ns(call, now) - call->start_ns;
-
-		record->lead_ns = lead_ns > 0 ? lead_ns : 0;
-	}
+	if (call->state == STATE_COUNTED)
+		call_waited(call, now);
 	call->wait_home = record->home;
 	call->wait_flags = sleep_flags(task, record->key.call);
 	call->left_cpu_ns = now;

@@ -121,7 +121,7 @@ static void wrong_usage_names_the_cause(void **state UNUSED)
 		{ "-d 99999999999", "not '99999999999'" },
 		{ "-e read,raed", "unknown system call 'raed'" },
 		{ "-T 0", "-T needs a number of rows" },
-		{ "--sort name", "--sort needs cpu, wait, calls or errors, not 'name'" },
+		{ "--sort name", "--sort needs cpu, wait, stall, calls or errors, not 'name'" },
 		{ "--format xml", "--format needs table, json, csv, " },
 		{ "-o ", "-o needs a file's name" },
 		{ "--verbose=1", "--verbose takes no value" },
