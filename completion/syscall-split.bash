@@ -14,7 +14,7 @@ _syscall_split_value() {
 	--kind) _syscall_split_offer 'null zero tmpfs pipe' ;;
 	--per) _syscall_split_offer 'run call second' ;;
 	--probe-type) _syscall_split_offer 'auto fentry kprobe' ;;
-	--sort) _syscall_split_offer 'cpu wait calls errors' ;;
+	--sort) _syscall_split_offer 'cpu wait stall calls errors' ;;
 	--unwind) _syscall_split_offer 'fp dwarf' ;;
 	-o | --file | --dump-vdso) _filedir ;;
 	-G)
@@ -47,7 +47,7 @@ _syscall_split() {
 
 	local engine='--engine --probe-type --no-probe'
 	local tracing="-p -t -G -a -d -e --by --no-children -r $engine"
-	local stacks='--stacks --unwind --wait'
+	local stacks='--stacks --unwind --wait --stalls'
 	local options='' formats='table json csv html' trace_formats='prometheus svg folded'
 	local subcommand=${words[1]}
 

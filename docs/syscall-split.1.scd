@@ -7,7 +7,7 @@ syscall-split - show where the time of a program's system calls goes
 # SYNOPSIS
 
 *syscall-split* _TARGET_ [_COUNTING_] [_ENGINE_] [_STACKS_] [*--light*]
-\[*-r* _N_] [*-i* _SECONDS_] [*-T* _N_] [*--sort* cpu|wait|calls|errors]
+\[*-r* _N_] [*-i* _SECONDS_] [*-T* _N_] [*--sort* cpu|wait|stall|calls|errors]
 \[*--format* table|json|csv|html|prometheus|svg|folded] [_GENERAL_]
 
 *syscall-split flame* _TARGET_ [_COUNTING_] [_ENGINE_] [_STACKS_] [*-r* _N_]
@@ -16,7 +16,7 @@ syscall-split - show where the time of a program's system calls goes
 *syscall-split stat* {*-p* _PID_[,_PID_] | *-t* _TID_ | *--* _COMMAND_...}
 \[_COUNTING_] [_ENGINE_] [*-r* _N_] [*--format* table|json|csv|html] [_GENERAL_]
 
-*syscall-split report* _FILE.json_ [*-T* _N_] [*--sort* cpu|wait|calls|errors]
+*syscall-split report* _FILE.json_ [*-T* _N_] [*--sort* cpu|wait|stall|calls|errors]
 \[*--format* table|json|csv|html|prometheus|svg|folded] [_GENERAL_]
 
 *syscall-split diff* _OLD.json_... [*--vs*] _NEW.json_...
@@ -41,7 +41,7 @@ _COUNTING_ := [*-d* _SECONDS_] [*-e* _LIST_]
 _ENGINE_ := [*--engine* auto|probe|sample] [*--probe-type* auto|fentry|kprobe]
 \[*--no-probe* _LIST_]
 
-_STACKS_ := [*--stacks*] [*--unwind* fp|dwarf] [*--wait*]
+_STACKS_ := [*--stacks*] [*--unwind* fp|dwarf] [*--wait*] [*--stalls*]
 
 _GENERAL_ := [*-o* _FILE_] [*--verbose*] [*-h* | *--help*] [*--version*]
 
@@ -67,7 +67,9 @@ _unsplit_
 	CPU time that was measured, with too little evidence to place it.
 
 _wait_
-	Time off the CPU, asleep or waiting for one.
+	Time off the CPU, asleep or waiting for one. The report gives its reasons,
+	and who ended it. A stall, such as the disk or a lock, holds work up. An
+	event is what an idle thread waits for too.
 
 The first three are the overhead: what fewer, larger calls would save. In a
 table, *~* marks a figure whose 95% interval is wider than 25% either way, and
@@ -183,7 +185,10 @@ io_uring serves are not system calls, and do not show.
 	stack that reaches a limit starts with the frame [stack cut].
 
 *--wait*
-	Add the stacks of time off the CPU.
+	Add the stacks of time off the CPU, each with its reason.
+
+*--stalls*
+	Like *--wait*, but leave out the waits for events, which idle threads make.
 
 ## Output
 
@@ -201,7 +206,7 @@ io_uring serves are not system calls, and do not show.
 	Only the top _N_ rows of a table. JSON is never trimmed.
 
 *--sort* _KEY_
-	The order of the rows. The default is cpu.
+	The order of the rows. The default is cpu; stall is the time held up.
 
 ## For diff
 
