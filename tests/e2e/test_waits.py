@@ -188,7 +188,7 @@ def test_the_disk_dirty_pages_a_quota_and_a_crowd_get_their_lengths(
     for script, call, reason, advice in JOBS:
         run = succeeded(tracer.run(f"{SAVE_JSON} -- sh -ec {shlex.quote(script)}"))
         waits = [one for row in run.result.rows(call) for one in row["wait_parts"]]
-        found = min(waits, key=lambda one: abs(one["sum_ns"] - int(run.stdout)))
+        found = min(waits, key=lambda one: abs(int(one["sum_ns"]) - int(run.stdout)))
         assert found["reason"] == reason, waits
         assert found["sum_ns"] == pytest.approx(int(run.stdout), rel=0.1), waits
         if call == "pread64":
