@@ -42,6 +42,8 @@ enum {
 	BPF_F_MMAPABLE = 1024,
 	BPF_LOCAL_STORAGE_GET_F_CREATE = 1,
 	BPF_RB_NO_WAKEUP = 1,
+	BPF_RB_AVAIL_DATA = 0,
+	BPF_RB_RING_SIZE = 1,
 };
 
 #define EINTR 4
@@ -53,12 +55,15 @@ enum {
 #define S_IFIFO 0010000
 #define S_IFCHR 0020000
 #define S_IFDIR 0040000
+#define S_IFREG 0100000
 #define S_IFBLK 0060000
 
 #define AF_UNIX 1
 #define AF_INET 2
 #define AF_INET6 10
+#define SOCK_DGRAM 2
 #define SOCK_RAW 3
+#define TCP_LISTEN 10
 #define IPPROTO_TCP 6
 #define IPPROTO_UDP 17
 #define IPPROTO_MPTCP 262
@@ -117,6 +122,7 @@ struct seccomp {
 };
 
 struct kernfs_node {
+	const char *name;
 	__u64 id;
 };
 
@@ -197,7 +203,12 @@ struct signal_struct {
 	atomic_t live;
 };
 
+struct mm_struct {
+	unsigned long env_end;
+};
+
 struct task_struct {
+	struct mm_struct *mm;
 	struct sched_entity se;
 	struct task_group *sched_task_group;
 	unsigned int __state;
@@ -287,14 +298,46 @@ struct tty_file_private {
 	struct file *file;
 };
 
+struct in6_addr {
+	__u8 bytes[16];
+};
+
 struct sock_common {
 	unsigned short skc_family;
+	unsigned char skc_state;
+	__be32 skc_daddr;
+	__be16 skc_dport;
+	struct in6_addr skc_v6_daddr;
 };
 
 struct sock {
 	struct sock_common __sk_common;
 	__u16 sk_type;
 	__u16 sk_protocol;
+	__u32 sk_max_ack_backlog;
+};
+
+struct inet_sock {
+	__be16 inet_sport;
+};
+
+typedef struct {
+	atomic_t refs;
+} refcount_t;
+
+struct sockaddr_un {
+	unsigned short sun_family;
+};
+
+struct unix_address {
+	refcount_t refcnt;
+	int len;
+	struct sockaddr_un name[0];
+};
+
+struct unix_sock {
+	struct unix_address *addr;
+	struct sock *peer;
 };
 
 struct socket {

@@ -29,7 +29,7 @@ static __noinline void add_outcome(__u32 index, long result)
 	if (!record)
 		return;
 
-	__u8 known = traits_of(record->key.call);
+	__u16 known = traits_of(record->key.call);
 
 	if (known & TRAIT_NO_RESULT)
 		return;
@@ -89,6 +89,9 @@ static __noinline int exit_slowly(struct call *call, long result)
 	if (state == STATE_HELD)
 		return 0;
 	call_ended(call);
+	if (may_count_late() && call->uncounted && state == STATE_TIMED)
+		count_late(call, bpf_get_current_task_btf(),
+			   exit_user(call_of(call->record), result));
 	if (state == STATE_OUTSIDE)
 		count_unannounced(call, result);
 	if (state == STATE_MISSED)
@@ -130,6 +133,15 @@ static __always_inline int enter_private(struct call *call, __u32 index)
 	return 0;
 }
 
+static __always_inline __u64 entered_group(struct call *call, __u64 id)
+{
+	if (!groups_by(CALL_KEYS))
+		return call->group;
+	call->uncounted = false;
+	return call_group(bpf_get_current_task_btf(), call, id,
+			  SCRATCH_ENTER | (calls_are_followed() ? MAY_DEFER : 0));
+}
+
 static __noinline int enter_uncached(struct cpu_state *cpu, __u64 id, __u64 group)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
@@ -138,10 +150,17 @@ static __noinline int enter_uncached(struct cpu_state *cpu, __u64 id, __u64 grou
 	if (call->state == STATE_HELD) {
 		if (!(traits_of(id) & TRAIT_EXEC))
 			return 0;
-		group = call->group = task_group(task);
+		call->group = task_group(task);
+		group = entered_group(call, id);
 	}
 	if (!status.saw_seccomp && has_seccomp(task))
 		status.saw_seccomp = true;
+	if (may_count_late() && group == GROUP_UNREAD) {
+		call->record = row_record(task, id, call->group, SCRATCH_ENTER);
+		call->uncounted = true;
+		call_timed(call, 1);
+		return 0;
+	}
 
 	__u32 index = local_record(cpu, row_record(task, id, group, SCRATCH_ENTER), true);
 
@@ -204,14 +223,11 @@ int BPF_PROG(on_enter, struct pt_regs *regs, long nr)
 		return 0;
 
 	__u64 id = entered_call(regs, nr);
-	__u64 group = cpu->call.group;
-
-	if (groups_by_file())
-		group = call_group(bpf_get_current_task_btf(), &cpu->call, id, SCRATCH_ENTER);
-
+	__u64 group = entered_group(&cpu->call, id);
 	struct cached_row *row = cached_row(cpu, id, group);
 
 	cpu->call.return_ip = PT_REGS_IP(regs);
+	watch_entered(cpu, id);
 	if (unlikely(row->call != id || row->group != group))
 		return enter_uncached(cpu, id, group);
 	return enter_private(&cpu->call, row->record);
@@ -230,6 +246,22 @@ static __always_inline bool exit_after_brief_wait(struct call *call, long result
 	return true;
 }
 
+static __always_inline void end_call(struct call *call, long result)
+{
+	if (unlikely(call->state != STATE_COUNTED || result < 0)) {
+		if (!exit_after_brief_wait(call, result))
+			exit_slowly(call, result);
+		return;
+	}
+
+	/* A COUNTED call has not left this CPU, so its record is this CPU's private one. */
+	struct record *record = record_at(call->record);
+
+	if (record)
+		record->bytes += result;
+	call_ended(call);
+}
+
 SEC("tp_btf/sys_exit")
 int BPF_PROG(on_exit, struct pt_regs *regs, long result)
 {
@@ -238,15 +270,9 @@ int BPF_PROG(on_exit, struct pt_regs *regs, long result)
 	if (!cpu || !cpu->traced)
 		return 0;
 	windows_call_returned(cpu);
-	if (unlikely(cpu->call.state != STATE_COUNTED || result < 0))
-		return exit_after_brief_wait(&cpu->call, result) ? 0
-								 : exit_slowly(&cpu->call, result);
-
-	/* A COUNTED call has not left this CPU, so its record is this CPU's private one. */
-	struct record *record = record_at(cpu->call.record);
-
-	if (record)
-		record->bytes += result;
-	call_ended(&cpu->call);
+	if (watches_calls && cpu->call.state == STATE_TIMED)
+		watch_delayed(&cpu->watch, cpu->call.layers.removed_ns);
+	end_call(&cpu->call, result);
+	watch_returned(ctx, cpu, result);
 	return 0;
 }

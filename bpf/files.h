@@ -116,20 +116,21 @@ __noinline int class_at(__u64 file)
 }
 
 /* Adds a name to a path, or returns false if it does not fit. It is global, as class_at() is. */
-__noinline int add_name(struct roomy_label *roomy, __u64 dentry)
+__noinline int add_name(struct roomy_label *roomy, __u64 name)
 {
 	if (!roomy)
 		return false;
 
-	const void *name = BPF_CORE_READ((struct dentry *)dentry, d_name.name);
-	__u64 size = BPF_CORE_READ((struct dentry *)dentry, d_name.len) + 1;
 	__u64 used = roomy->label.length;
 
-	barrier_var(size);
 	barrier_var(used);
-	if (size > NAME_MAX + 1 || used > LABEL_TEXT_BYTES || used + size > LABEL_TEXT_BYTES)
+	if (used > LABEL_TEXT_BYTES)
 		return false;
-	bpf_probe_read_kernel(roomy->label.text + used, size, name);
+
+	long size = bpf_probe_read_kernel_str(roomy->label.text + used, NAME_MAX + 1, (void *)name);
+
+	if (size <= 0 || used + size > LABEL_TEXT_BYTES)
+		return false;
 	roomy->label.length = used + size;
 	return true;
 }
@@ -192,7 +193,7 @@ static __always_inline void describe_path(struct file *file, struct roomy_label 
 			mount = BPF_CORE_READ(mount, mnt_parent);
 			continue;
 		}
-		if (!add_name(roomy, (__u64)dentry))
+		if (!add_name(roomy, (__u64)BPF_CORE_READ(dentry, d_name.name)))
 			break;
 		if (deleted)
 			add_deleted(roomy);
@@ -212,7 +213,7 @@ static __always_inline void describe_namespace(struct inode *inode, struct label
 	bpf_probe_read_kernel_str(label->text, NAME_MAX, BPF_CORE_READ(namespace, ops, name));
 }
 
-/* Fills a label that is all zeros. */
+/* Fills a label that has no text yet. */
 __noinline int describe_file(__u64 address, struct roomy_label *roomy)
 {
 	struct file *file = (void *)address;
@@ -221,7 +222,7 @@ __noinline int describe_file(__u64 address, struct roomy_label *roomy)
 
 	if (!roomy)
 		return 0;
-	roomy->label.class = class_at(address);
+	roomy->label.form = FORM_PATH;
 	if (magic == SOCKFS_MAGIC || magic == PIPEFS_MAGIC)
 		roomy->label.inode = BPF_CORE_READ(inode, i_ino);
 	else if (magic == NSFS_MAGIC)

@@ -1,139 +1,123 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
-/* The groups of --by: which one a call belongs to, and the label that names it. */
+/* The groups of --by: which one a call belongs to. */
 #pragma once
 
-#include "bpf/arch/arch.h"
-#include "bpf/files.h"
+#include "bpf/labels.h"
 #include "bpf/records.h"
 
 #define PID_BITS 22
 
-static __always_inline bool groups_by_file(void)
+static __always_inline bool groups_by(__u32 keys)
 {
-	return grouping == BY_KIND || grouping == BY_FILE;
-}
-
-static __always_inline bool groups_by_task(void)
-{
-	return grouping == BY_THREAD || grouping == BY_PROCESS;
-}
-
-/* The struct upid of a pid for the namespace at this depth. */
-static __always_inline struct upid *upid_at(struct pid *pid, __u32 level)
-{
-	return (void *)pid + bpf_core_field_offset(pid->numbers) +
-	       level * bpf_core_type_size(struct upid);
-}
-
-/*
- * Returns a task's id in the loader's pid namespace, or 0 if it has none there.
- * bpf_get_ns_current_pid_tgid() would fail for a task in a namespace nested below that one.
- */
-static __always_inline __u32 visible_id(struct pid *pid)
-{
-	struct upid *upid = upid_at(pid, status.pid_level);
-
-	if (BPF_CORE_READ(pid, level) < status.pid_level ||
-	    (__u64)BPF_CORE_READ(upid, ns) != status.pid_namespace)
-		return 0;
-	return BPF_CORE_READ(upid, nr);
+	return group_keys & keys;
 }
 
 /* The task that gives a thread's group its id and its name. */
 static __always_inline struct task_struct *namesake(struct task_struct *task)
 {
-	return grouping == BY_PROCESS ? task->group_leader : task;
+	return groups_by(KEY(BY_THREAD)) ? task : task->group_leader;
 }
 
 /* The group includes the start time, so that a task that reuses a pid gets rows of its own. */
 static __always_inline __u64 task_group(struct task_struct *task)
 {
-	if (!groups_by_task())
+	if (!groups_by(TASK_KEYS))
 		return GROUP_NONE;
 	task = namesake(task);
 	return (task->start_time << PID_BITS | task->pid) & GROUP_MASK;
 }
 
-/* Programs on one CPU can preempt one another, so each has a scratch label of its own. */
-enum scratch_user {
-	SCRATCH_ENTER,
-	SCRATCH_EXIT,
-	SCRATCH_SWITCH,
-	SCRATCH_ITERATOR,
-	SCRATCH_SAMPLE,
-	SCRATCH_COUNT
-};
-
-MAP(label_scratch, PERCPU_ARRAY, __u32, struct roomy_label, SCRATCH_COUNT, 0);
-
-static __always_inline struct roomy_label *blank_label(__u32 user)
+/* Makes the label of a call that `thread` makes. `owner` is the group of that thread or process. */
+__noinline __u64 learn_group(const struct subject *subject, __u64 thread, __u64 owner, __u32 user)
 {
-	struct roomy_label *roomy = bpf_map_lookup_elem(&label_scratch, &user);
-
-	for (int word = 0; roomy && word < sizeof(struct label) / sizeof(__u64); word++)
-		((volatile __u64 *)roomy)[word] = 0;
-	return roomy;
-}
-
-/* The last records are kept for calls without a group, and for each call's `(other)`. */
-static __always_inline bool has_room_for_groups(void)
-{
-	return status.shared_records + UNGROUPED_RECORDS < shared_capacity;
-}
-
-static __always_inline bool keep_label(__u64 group, const struct label *label)
-{
-	return bpf_map_lookup_elem(&labels, &group) ||
-	       (has_room_for_groups() &&
-		(!bpf_map_update_elem(&labels, &group, label, BPF_NOEXIST) ||
-		 bpf_map_lookup_elem(&labels, &group)));
-}
-
-/* A file's group is a hash of its label, so a file that is deleted and made again keeps its row. */
-__noinline __u64 learn_file(__u64 file, __u64 identity, __u32 user)
-{
+	struct task_struct *task = (void *)thread;
+	__u64 cgroup = groups_by(KEY(BY_CGROUP))
+			       ? label_cgroup((__u64)BPF_CORE_READ(task, cgroups, dfl_cgrp), user)
+			       : 0;
 	struct roomy_label *roomy = blank_label(user);
-	__u64 group = 1;
 
-	if (!roomy)
+	if (!roomy || cgroup == GROUP_OTHER)
 		return GROUP_OTHER;
-	describe_file(file, roomy);
-	for (int word = 0; word < sizeof(struct label) / sizeof(__u64); word++)
-		group = mix(group, ((__u64 *)roomy)[word]);
-	group = keep_label((group & GROUP_MASK) | 1, &roomy->label) ? (group & GROUP_MASK) | 1
-								    : GROUP_OTHER;
-	bpf_map_update_elem(&file_groups, &identity, &group, BPF_ANY);
+
+	struct label *label = &roomy->label;
+
+	describe_subject(subject, group_keys, user, roomy);
+	if (label->form == FORM_LONG_NAME && !keep_long_name(label->inode, user))
+		return GROUP_OTHER;
+	if (groups_by(KEY(BY_COMM)))
+		bpf_core_read_str(label->comm, sizeof(label->comm), &task->comm);
+	else if (!label->form && !label->class && !cgroup)
+		return owner;
+	label->task = owner;
+	label->cgroup = cgroup;
+	return group_of_label(label);
+}
+
+/* A hash that differs wherever the label would, and costs less to make. */
+static __always_inline __u64 group_identity(const struct subject *subject, struct task_struct *task)
+{
+	struct file *file = (void *)subject->file;
+	struct sock *sock = groups_by(KEY(BY_PEER)) && file ? sock_of(file) : NULL;
+	__u64 hash = subject->name_hash, comm[2];
+
+	if (groups_by(KEY(BY_COMM))) {
+		bpf_core_read(comm, sizeof(comm), &task->comm);
+		hash = mix(mix(hash, comm[0]), comm[1]);
+	}
+	if (groups_by(KEY(BY_CGROUP)))
+		hash = mix(hash, BPF_CORE_READ(task, cgroups, dfl_cgrp, kn, id));
+	if (sock)
+		hash = mix(hash, peer_identity(sock));
+	if (sock || (file && groups_by(PATH_KEYS)))
+		return mix(hash, file_identity(file));
+	return file && groups_by(KEY(BY_KIND)) ? mix(hash, class_at(subject->file)) : hash;
+}
+
+/* It is global, so that it is verified once and not for each program. */
+__noinline __u64 subject_group(struct subject *subject, __u64 task, __u64 owner, __u32 user)
+{
+	if (!subject)
+		return owner;
+	if (group_keys == KEY(BY_KIND))
+		return subject->file ? class_at(subject->file) : GROUP_NONE;
+	if (subject->name || subject->address)
+		read_subject(subject, user);
+	if (subject->unread && user & MAY_DEFER)
+		return GROUP_UNREAD;
+
+	__u64 identity = group_identity(subject, (struct task_struct *)task);
+
+	if (!identity)
+		return owner;
+	identity = mix(identity, owner);
+
+	/* The identity leaves out the address, since a socket is seldom connected twice. */
+	__u64 *known = subject->address ? NULL : bpf_map_lookup_elem(&known_groups, &identity);
+
+	if (known || user & LOOK_ONLY)
+		return known ? *known : GROUP_OTHER;
+
+	__u64 group = learn_group(subject, task, owner, user);
+
+	if (!subject->address)
+		bpf_map_update_elem(&known_groups, &identity, &group, BPF_ANY);
 	return group;
 }
 
-#define LOOK_ONLY (-1) /* Given as the scratch user, it keeps a new file from being learnt. */
-
-static __noinline __u64 file_group(struct task_struct *task, __u64 call, int user)
+static __noinline __u64 asked_group(struct task_struct *task, __u64 owner, __u64 id, __u32 user)
 {
-	if (!(traits_of(call) & TRAIT_DESCRIPTOR))
-		return GROUP_NONE;
+	struct subject subject = { 0 };
 
-	struct file *file = file_at(task, first_call_argument(saved_regs(task), call));
-
-	if (!file)
-		return GROUP_NONE;
-	if (grouping == BY_KIND)
-		return class_at((__u64)file);
-
-	__u64 identity = file_identity(file);
-	__u64 *group = bpf_map_lookup_elem(&file_groups, &identity);
-
-	if (group || user == LOOK_ONLY)
-		return group ? *group : GROUP_OTHER;
-	return learn_file((__u64)file, identity, user);
+	find_subject(task, id, group_keys, user, &subject);
+	return subject_group(&subject, address_of(task), owner, user);
 }
 
 static __always_inline __u64 call_group(struct task_struct *task, const struct call *call, __u64 id,
-					int user)
+					__u32 user)
 {
-	if (!groups_by_file() || call->group >= GROUP_HELD)
+	if (!groups_by(CALL_KEYS) || call->group >= GROUP_HELD)
 		return call->group;
-	return file_group(task, id, user);
+	return asked_group(task, call->group, id, user);
 }
 
 static __noinline bool label_task(struct task_struct *task, __u64 group, __u32 user)
@@ -142,18 +126,15 @@ static __noinline bool label_task(struct task_struct *task, __u64 group, __u32 u
 
 	if (!roomy)
 		return false;
-	task = namesake(task);
-	roomy->label.pid = visible_id(BPF_CORE_READ(task, group_leader, thread_pid));
-	roomy->label.tid = visible_id(BPF_CORE_READ(task, thread_pid));
-	bpf_core_read_str(roomy->label.text, TASK_COMM_LEN, &task->comm);
-	return keep_label(group, &roomy->label);
+	describe_task(namesake(task), &roomy->label);
+	return keep_label(groups_by(CALL_KEYS) ? task_group(task) : group, &roomy->label);
 }
 
 /* Returns a row's shared record. A group that finds no room goes to the call's `(other)` row. */
 static __always_inline __u32 row_record(struct task_struct *task, __u64 call, __u64 group,
 					__u32 user)
 {
-	if (grouping == BY_CALL || group == GROUP_NONE || group >= GROUP_OTHER)
+	if (!group_keys || group == GROUP_NONE || group >= GROUP_OTHER)
 		return shared_record(call, group);
 	if (traits_of(call) & TRAIT_HIDDEN)
 		return shared_record(call, GROUP_NONE);
@@ -162,9 +143,31 @@ static __always_inline __u32 row_record(struct task_struct *task, __u64 call, __
 
 	if (index)
 		return index;
-	if (!has_room_for_groups() || (groups_by_task() && !label_task(task, group, user)))
+	if (!has_room_for_groups() || (groups_by(TASK_KEYS) && !label_task(task, group, user)))
 		group = GROUP_OTHER;
 	return shared_record(call, group);
+}
+
+/* Counts a call whose group was GROUP_UNREAD at sys_enter, if that has changed or must. */
+static __noinline void count_late(struct call *call, struct task_struct *task, __u32 user)
+{
+	__u64 id = call_of(call->record);
+	__u64 group = call_group(task, call, id, user);
+
+	if (group == GROUP_UNREAD)
+		return;
+	call->uncounted = false;
+	call->record = row_record(task, id, group, user);
+
+	struct record *record = record_at(call->record);
+
+	if (record)
+		atomic_add(record->calls, 1);
+}
+
+static __always_inline bool may_count_late(void)
+{
+	return groups_by(KEY(BY_PATH) | KEY(BY_PEER));
 }
 
 /* Like row_record(), but makes nothing, and returns 0 if the row does not exist yet. */
@@ -186,7 +189,7 @@ int BPF_PROG(on_rename, struct task_struct *task, const char *name)
 	__u64 group = task_group(task);
 	struct label *label = bpf_map_lookup_elem(&labels, &group);
 
-	if (label && (grouping == BY_THREAD || task->pid == task->tgid))
-		bpf_probe_read_kernel_str(label->text, TASK_COMM_LEN, name);
+	if (label && (groups_by(KEY(BY_THREAD)) || task->pid == task->tgid))
+		bpf_probe_read_kernel_str(label->comm, sizeof(label->comm), name);
 	return 0;
 }

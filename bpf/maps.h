@@ -15,9 +15,9 @@
 #define atomic_add(sum, amount) ((void)__sync_fetch_and_add(&(sum), amount))
 
 const volatile __u32 shared_capacity;
-const volatile __u32 grouping; /* The verifier drops the code for the other groupings. */
+const volatile __u32 group_keys; /* The verifier drops the code for the other keys. */
 const volatile bool sends_stacks, sends_wait_stacks, copies_stacks;
-const volatile __u8 traits[TABLE_COUNT][TRAIT_CALLS];
+const volatile __u16 traits[TABLE_COUNT][TRAIT_CALLS];
 
 struct control control;
 struct status status;
@@ -44,8 +44,8 @@ MAP(row_lanes, ARRAY, __u32, struct row_lanes, 0, BPF_F_MMAPABLE);
 /* From a group to its label. */
 MAP(labels, HASH, __u64, struct label, 0, 0);
 
-/* From a file's identity to its group, so that its path is walked once. */
-MAP(file_groups, LRU_HASH, __u64, __u64, 0, 0);
+/* From a hash of what a call is about to its group, so that each label is made once. */
+MAP(known_groups, LRU_HASH, __u64, __u64, 0, 0);
 
 /* The ids that the user named, as the loader's pid namespace has them. */
 MAP(roots, HASH, __u32, __u8, MAX_ROOTS, 0);
@@ -66,6 +66,12 @@ static __always_inline __u64 identity_of(const void *pointer)
 	return address;
 }
 
+/* The pointer's own value, for a global function, which takes none to the kernel's types. */
+static __always_inline __u64 address_of(const void *pointer)
+{
+	return -identity_of(pointer);
+}
+
 static __always_inline void *only_value(void *map)
 {
 	__u32 zero = 0;
@@ -78,7 +84,7 @@ static __always_inline struct record *record_at(__u32 index)
 	return bpf_map_lookup_elem(&records, &index);
 }
 
-static __always_inline __u8 traits_of(__u64 call)
+static __always_inline __u16 traits_of(__u64 call)
 {
 	__u64 nr = (__u32)call;
 

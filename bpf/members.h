@@ -5,8 +5,6 @@
 #include "bpf/call_state.h"
 #include "bpf/groups.h"
 
-#define MAX_CGROUP_DEPTH 64
-
 /* In an open scope a task can be a target without descending from a marked thread. */
 static __always_inline bool scope_is_open(void)
 {
@@ -65,7 +63,7 @@ static __always_inline struct thread *member(struct task_struct *task)
 	if (!thread || !outside_cgroup(task))
 		return thread;
 	/* It has left the cgroup. Freeing its storage is unsafe under the scheduler's lock. */
-	thread->off_since_ns = thread->call.left_cpu_ns = 0;
+	thread->off_since_ns = thread->call.left_cpu_ns = thread->watch.began_ns = 0;
 	call_abandoned(&thread->call);
 	return NULL;
 }

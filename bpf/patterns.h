@@ -16,7 +16,6 @@
 #define O_APPEND 02000
 #define O_DSYNC 010000
 #define MAP_ANONYMOUS 0x20
-#define S_IFREG 0100000
 #define S_IFSOCK 0140000
 
 #define SIGHTINGS 16384

@@ -47,6 +47,13 @@ static __always_inline __u32 home_of(__u32 index)
 	return record ? record->home : 0;
 }
 
+static __always_inline __u64 call_of(__u32 index)
+{
+	struct record *record = record_at(index);
+
+	return record ? record->key.call : CALL_OTHER;
+}
+
 static __always_inline bool is_private(__u32 index)
 {
 	return index >= shared_capacity;

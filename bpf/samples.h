@@ -11,7 +11,7 @@ static __always_inline __u32 kernel_sample_home(struct call *call, struct task_s
 
 	if (!id)
 		return home_of(call->record);
-	return existing_record(id, call_group(task, call, id, LOOK_ONLY));
+	return existing_record(id, call_group(task, call, id, SCRATCH_SAMPLE | LOOK_ONLY));
 }
 
 /* Between windows, and in a stall, only the saved registers tell which call a thread is in. */
@@ -100,7 +100,9 @@ int on_sample(struct interrupted_regs *regs)
 
 	/* The unwinder's time grows with the stack's depth, so no calibration can know it. */
 	event->previous_run_ns = bpf_ktime_get_ns() - began_ns;
-	if (!in_user_mode(regs))
+	if (!in_user_mode(regs)) {
 		call->skipped_ns += event->previous_run_ns + control.interrupt_cost_ns;
+		watch_delayed(&cpu->watch, event->previous_run_ns + control.interrupt_cost_ns);
+	}
 	return 0;
 }

@@ -23,7 +23,11 @@
 #define TRAIT_DESCRIPTOR 0x04 /* its first argument is a file descriptor */
 #define TRAIT_HIDDEN 0x08     /* it will not be shown, so it gets no row for each group */
 #define TRAIT_FUTEX 0x10
-#define TRAIT_BYTES_SHIFT 5 /* the bits from here up are an enum byte_source */
+#define TRAIT_CONNECTS 0x20  /* its second and third arguments are a peer's address */
+#define TRAIT_VANISHES 0x40  /* its descriptor or its thread is gone when it ends */
+#define TRAIT_IDLES 0x80     /* unless on a regular file, it sleeps interruptibly only for events */
+#define TRAIT_NAME_SHIFT 8   /* two bits say which argument is a file's name, from 1 */
+#define TRAIT_BYTES_SHIFT 10 /* the bits from here up are an enum byte_source */
 
 enum trait_table {
 	TABLE_NATIVE,
@@ -34,9 +38,10 @@ enum trait_table {
 
 #define FIRST_HIGH_CALL 0x40000000
 
-/* A row is one call of one group. Under BY_KIND, a group is an enum file_class. */
+/* A row is one call of one group. Under BY_KIND alone, a group is an enum file_class. */
 #define GROUP_NONE 0ULL
 #define GROUP_MASK (~0ULL >> 1) /* keeps a real group apart from the special ones below */
+#define GROUP_UNREAD (~3ULL)	/* not known until the kernel has paged the call's argument in */
 #define GROUP_OTHER (~2ULL)	/* all the groups for which the table had no room */
 #define GROUP_HELD (~1ULL)	/* a launched command before its execve; it never gets a row */
 #define GROUP_CALIBRATION (~0ULL)
@@ -68,16 +73,55 @@ enum file_class {
 
 #define LABEL_TEXT_BYTES 488
 
-/* What a group is called. */
+/* What a label's `text` holds. */
+enum label_form {
+	FORM_NONE,
+	FORM_PATH,	/* the names in a path from last to first, each with its NUL */
+	FORM_NAME,	/* a name as the program gave it */
+	FORM_LONG_NAME, /* nothing, and `inode` is the name's key in `long_names` */
+	FORM_PEER,	/* a struct peer */
+};
+
+/* What a group is called. What does not apply is 0. */
 struct label {
-	__u64 inode; /* of a socket, a pipe or a namespace, which has no path */
+	__u64 task;   /* the group of its thread or process, which has a label of its own */
+	__u64 cgroup; /* likewise */
+	__u64 inode;  /* of a socket, a pipe or a namespace, which has no path */
 	__u32 pid;
 	__u32 tid;
 	__u32 length; /* of `text` */
 	__u16 class;
-	__u16 cut; /* the start of the path did not fit */
-	/* A task's name, or the names in a path from last to first. Each ends with a NUL. */
+	__u8 form;
+	__u8 cut; /* the start of the path did not fit */
+	char comm[16];
 	char text[LABEL_TEXT_BYTES];
+};
+
+#define UNIX_NAME_BYTES 108
+
+struct peer {
+	__u16 family;
+	__u16 port;   /* in network order */
+	__u16 length; /* of `address`; 0 for anyone, and for a Unix socket without a name */
+	__u16 serves; /* the port or the Unix name is our own end's */
+	__u8 address[UNIX_NAME_BYTES + 4];
+};
+
+#define LONGEST_NAME 4096 /* one more than the kernel accepts */
+#define LONG_NAMES 256
+
+struct name {
+	char text[LONGEST_NAME + 16];
+};
+
+/* Programs on one CPU can preempt one another, so each has scratch space of its own. */
+enum scratch_user {
+	SCRATCH_ENTER,
+	SCRATCH_EXIT,
+	SCRATCH_SWITCH,
+	SCRATCH_ITERATOR,
+	SCRATCH_SAMPLE,
+	SCRATCH_COUNT
 };
 
 /* The spare room is for the verifier, which cannot see that a name is added only where it fits. */
@@ -223,7 +267,28 @@ struct call {
 	__u32 window;	   /* control.window when `state` was last known to hold */
 	__u32 lane;	   /* from 1 to LANE_COUNT; 0 until it has one */
 	__u64 queued_ns;   /* the task's run_delay when it was last added to the lane */
+	__u64 uncounted;   /* its group was GROUP_UNREAD, so `record` is only a stand-in */
 	struct layers layers;
+};
+
+/* One wait: a sleep until `runnable_ns`, and then a time as runnable. */
+struct span {
+	__u64 left_ns;
+	__u64 runnable_ns;
+	__u64 end_ns;
+};
+
+/* What is kept of every call while slow ones are looked for. */
+struct watch {
+	__u64 began_ns; /* 0 outside a call */
+	__u64 call;
+	__u64 ours_ns; /* of the time since then, what tracing took */
+	__u64 wait_ns;
+	__u64 runq_ns;	    /* this and the next are parts of wait_ns */
+	__u64 stalled_ns;   /* of its sleeps, those with a flag that shows a stall */
+	__u64 throttled_ns; /* of runq_ns */
+	__u64 described_ns; /* the length of its sleep that `long_sleeps` holds, or 0 */
+	struct span longest;
 };
 
 /* This is a thread's task storage. A task that has it is a target. */
@@ -234,6 +299,7 @@ struct thread {
 	__u64 off_since_ns;
 	__u64 runnable_ns; /* since when in that wait it lacks only a CPU; 0 while it sleeps */
 	__u64 quota_mark;  /* what quota_clock() gave then */
+	struct watch watch;
 };
 
 struct lane {
@@ -282,6 +348,7 @@ struct cpu_state {
 	__u32 private_records;
 	__u32 refreshing;
 	__u32 stalls; /* how many of `stalled` are not 0; see bpf/stalls.h */
+	struct watch watch;
 	struct cached_row rows[CACHED_ROWS];
 	struct lane lanes[LANE_COUNT];
 	__u64 stalled[MAX_STALLS];
@@ -365,12 +432,14 @@ struct sleep_event {
 	__u32 home;
 	__u16 flags; /* of enum stack_flag */
 	__u8 depth;
-	__u8 waker_depth; /* 0 if no waking was seen, and then the next five mean nothing */
+	__u8 waker_depth; /* 0 if no waking was seen, and then the next seven mean nothing */
 
 	/* The task that was running, which is the waker unless its frames show an interrupt. */
+	__u64 woken_ns;
 	__u64 waker_call;
 	char waker_comm[16];
 	__u32 waker_pid;
+	__u32 waker_tid;
 	__u8 waker_is_idle;
 	__u8 waker_is_target;
 
@@ -408,12 +477,63 @@ struct stack_copy {
 	unsigned char bytes[STACK_COPY_BYTES];
 };
 
+/* The program's side of a thread's stack, by frame pointers. */
+struct program_stack {
+	__u32 pid;
+	__u32 depth;
+	char comm[16];
+	__u64 frames[MAX_FRAMES];
+};
+
 struct stack_event {
 	struct stack_head head;
-	__u32 pid;
-	__u32 user_depth;
-	char comm[16];
 	struct sample_event kernel;
-	__u64 user_frames[MAX_FRAMES];
+	struct program_stack program;
 	struct stack_copy copy; /* sent only for DWARF */
+};
+
+/* The contest of one interval's slow calls. */
+struct board {
+	__u64 floor_ns;	   /* enough calls have beaten this */
+	__u64 passed_over; /* calls that were long enough to list, but did not beat it */
+	__u64 lost;	   /* calls that may have beaten it, and found the ring full */
+	__u64 counts[LATENCY_BUCKETS]; /* of the calls that were sent */
+};
+
+struct slow_rules {
+	__u64 least_ns;
+	__u32 most;	/* how many calls are wanted */
+	__u32 by_total; /* they compete by their whole time, and not by CPU time plus stall */
+	__u32 board;	/* the one in use; the loader clears the other */
+	struct board boards[2];
+};
+
+enum slow_outcome {
+	SLOW_RETURNED,
+	SLOW_EXITED,
+	SLOW_UNFINISHED
+};
+
+struct slow_event {
+	struct watch watch;
+	__u64 end_ns;
+	__u64 idle_ns; /* of its wait, what was surely for an event */
+	__s64 result;
+	__u32 board;
+	__u32 outcome;
+	/* The iterator cannot read a thread's memory, so it says where the name and the stack are.
+	 */
+	__u64 name_address;
+	__u64 registers[UNWIND_REGISTERS];
+	__u64 stack_address;
+	struct roomy_label subject;
+	struct sleep_event sleep; /* if `watch.described_ns` is not 0 */
+	struct program_stack program;
+};
+
+/* It ends after any member, if the rest is not needed. */
+struct slow_record {
+	struct slow_event event;
+	struct name long_name;
+	struct stack_copy copy;
 };

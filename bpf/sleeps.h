@@ -136,6 +136,7 @@ static __always_inline void describe_waker(void *context, const struct cpu_state
 	event->waker_call = task->flags & (PF_KTHREAD | PF_IO_WORKER) ? 0 : pending_call(task);
 	bpf_core_read_str(event->waker_comm, sizeof(event->waker_comm), &task->comm);
 	event->waker_pid = visible_id(BPF_CORE_READ(task, group_leader, thread_pid));
+	event->waker_tid = visible_id(BPF_CORE_READ(task, thread_pid));
 	event->waker_is_idle = !task->pid;
 	event->waker_is_target = cpu->traced && cpu->task == identity_of(task);
 }

@@ -10,7 +10,7 @@
  */
 static __always_inline void copy_user_stack(struct stack_copy *copy, struct task_struct *task)
 {
-	user_registers(saved_regs(task), copy);
+	user_registers(saved_regs(task), copy->registers);
 	copy->base = PT_REGS_SP(saved_regs(task)) & ~(PAGE_BYTES - 1ULL);
 	copy->size = 0;
 	for (int at = 0; at < STACK_COPY_BYTES; at += PAGE_BYTES)
@@ -23,6 +23,14 @@ static __always_inline __u16 take_frames(void *context, __u64 *frames, __u64 fla
 	long size = bpf_get_stack(context, frames, MAX_FRAMES * sizeof(*frames), flags);
 
 	return size > 0 ? size / sizeof(*frames) : 0;
+}
+
+static __always_inline void take_program_stack(void *context, struct task_struct *task,
+					       struct program_stack *program)
+{
+	program->pid = visible_id(BPF_CORE_READ(task, group_leader, thread_pid));
+	bpf_core_read_str(program->comm, sizeof(program->comm), &task->comm);
+	program->depth = take_frames(context, program->frames, BPF_F_USER_STACK);
 }
 
 static __always_inline void fill_head(struct stack_head *head, struct task_struct *task,
@@ -47,11 +55,9 @@ static __always_inline void send_stack(void *context, struct task_struct *task,
 		return;
 	}
 	fill_head(&event->head, task, kind, bpf_ktime_get_ns());
-	event->pid = visible_id(BPF_CORE_READ(task, group_leader, thread_pid));
-	bpf_core_read_str(event->comm, sizeof(event->comm), &task->comm);
 	__builtin_memcpy(&event->kernel, sample, __builtin_offsetof(struct sample_event, frames));
 	event->kernel.depth = take_frames(context, event->kernel.frames, 0);
-	event->user_depth = take_frames(context, event->user_frames, BPF_F_USER_STACK);
+	take_program_stack(context, task, &event->program);
 	if (copies_stacks)
 		copy_user_stack(&event->copy, task);
 	bpf_ringbuf_submit(event, BPF_RB_NO_WAKEUP);

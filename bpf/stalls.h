@@ -46,8 +46,9 @@ __noinline int track_stalls(__u64 leaving, __u64 coming, int begins)
 }
 
 /* A target that ran during a stall leaves its CPU. `preempted` says that it was in the kernel. */
-static __noinline void correct_call(struct call *call, struct task_struct *task, bool preempted)
+static __noinline void correct_call(struct cpu_state *cpu, struct task_struct *task, bool preempted)
 {
+	struct call *call = &cpu->call;
 	struct record *record = record_at(call->record);
 	__u64 id = pending_call(task);
 
@@ -56,11 +57,14 @@ static __noinline void correct_call(struct call *call, struct task_struct *task,
 		return;
 	if (in_call(call) && record && traits_of(record->key.call) & TRAIT_NO_RESULT)
 		return; /* It replaces the saved registers, so they tell nothing. */
+	if (id)
+		watch_found(&cpu->watch, id, bpf_ktime_get_ns());
 	if (id && !(in_call(call) && record && record->key.call == id)) {
 		find_underway_row(call, task, id, SCRATCH_SWITCH);
 		call_found_missed(call, bpf_ktime_get_ns());
 	} else if (!id && !(came_by_call(task) && (preempted || task->__state))) {
 		call_ended(call); /* It is in user code, or about to return there. */
+		watch_found(&cpu->watch, 0, 0);
 	} else if (call->state == STATE_TIMED || call->state == STATE_WAITED) {
 		call_counted(call); /* Its clock may have run since an earlier call. */
 	}

@@ -39,6 +39,8 @@ static __always_inline void store_thread(struct cpu_state *cpu, struct task_stru
 		return;
 	thread->call = cpu->call;
 	thread->token = cpu->token;
+	if (watches_calls)
+		thread->watch = cpu->watch;
 	publish_wait(thread, task, runnable);
 }
 
@@ -52,6 +54,7 @@ static __always_inline void leave_cpu(struct cpu_state *cpu, struct task_struct 
 		if (clock_runs(call->state))
 			finish_timing(call, call->state, stamp_at_ns(call, now), -EINTR);
 		call_ended(call);
+		watch_died(cpu, task, now);
 		if (control.scope == SCOPE_THREAD)
 			status.thread_gone = true;
 	}
@@ -87,6 +90,10 @@ static __always_inline void reach_cpu(struct cpu_state *cpu, struct task_struct 
 	struct call *call = &cpu->call;
 
 	*call = thread->call;
+	if (watches_calls) {
+		cpu->watch = thread->watch;
+		thread->watch.began_ns = 0;
+	}
 	if (call->state != STATE_HELD)
 		call_abandoned(&thread->call); /* sched_switch may fail to show it leaving. */
 
@@ -106,6 +113,7 @@ static __always_inline void reach_cpu(struct cpu_state *cpu, struct task_struct 
 
 	__u64 now = arrival_ns(cpu, left_ns);
 
+	watch_waited(&cpu->watch, call, rest.runnable_ns, rest.throttled_ns, now);
 	end_wait(call, &rest, now);
 	cpu->running_since_ns = now;
 	barrier();
@@ -167,7 +175,7 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
 		refresh(cpu, true);
 	if (unlikely(cpu->stalls || may_stall(prev))) {
 		if (cpu->traced && !may_stall(prev) && calls_are_seen())
-			correct_call(&cpu->call, prev, preempt);
+			correct_call(cpu, prev, preempt);
 		track_stalls(identity_of(prev), identity_of(next), may_stall(prev));
 	}
 

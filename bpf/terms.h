@@ -2,15 +2,27 @@
 /* The definitions that the BPF programs share with src/model. This header includes nothing. */
 #pragma once
 
-/* What tells the rows of one call apart. */
-enum grouping {
+/* What can tell the rows of one call apart. */
+enum group_key {
 	BY_CALL,
 	BY_KIND,
 	BY_FILE,
 	BY_THREAD,
 	BY_PROCESS,
-	GROUPING_COUNT
+	BY_PATH,
+	BY_PEER,
+	BY_COMM,
+	BY_CGROUP,
+	GROUP_KEY_COUNT
 };
+
+/* Sets of keys. */
+#define KEY(key) (1U << (key))
+#define TASK_KEYS (KEY(BY_THREAD) | KEY(BY_PROCESS))
+#define PATH_KEYS (KEY(BY_FILE) | KEY(BY_PATH))
+#define KIND_KEYS (KEY(BY_KIND) | PATH_KEYS)
+#define CALL_KEYS                                                                                  \
+	(KIND_KEYS | KEY(BY_PEER) | KEY(BY_COMM) | KEY(BY_CGROUP)) /* asked of each call */
 
 /* Where a call that has succeeded tells how many bytes it moved. */
 enum byte_source {
@@ -97,7 +109,8 @@ latency_bucket(unsigned long long ns)
 }
 
 /* The least time that falls into a bucket. */
-static inline unsigned long long latency_bucket_start_ns(unsigned long long bucket)
+static inline __attribute__((always_inline)) unsigned long long
+latency_bucket_start_ns(unsigned long long bucket)
 {
 	return bucket < 4 ? 4 * bucket : (4 + bucket % 4) << (bucket / 4 + 1);
 }

@@ -65,6 +65,8 @@ int mark_existing(struct bpf_iter__task *context)
 
 	if (!thread)
 		return 0;
+	if (thread->call.state == STATE_FRESH && !(task->flags & PF_IO_WORKER))
+		watch_found(&thread->watch, pending_call(task), control.start_ns);
 	if (!task->on_cpu) {
 		begin_wait(&thread->call, task, control.start_ns, SCRATCH_ITERATOR);
 		publish_wait(thread, task, !task->__state);

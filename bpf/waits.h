@@ -6,7 +6,7 @@
 #pragma once
 
 #include "bpf/quota.h"
-#include "bpf/sleeps.h"
+#include "bpf/slow.h"
 #include "bpf/timing.h"
 
 /* A stretch of a wait, which lasts until now. */
@@ -67,6 +67,9 @@ static __always_inline void begin_wait(struct call *call, struct task_struct *ta
 		call_found_underway(call, now);
 	}
 
+	if (may_count_late() && call->uncounted && in_call(call))
+		count_late(call, task, user | MAY_DEFER);
+
 	struct record *record = record_at(call->record);
 
 	if (!record || !in_call(call))
@@ -107,6 +110,7 @@ static __always_inline void refund_waker(struct cpu_state *cpu, __u64 sampling_n
 	struct record *record = record_at(cpu->call.record);
 
 	cpu->call.skipped_ns += ns;
+	watch_delayed(&cpu->watch, ns);
 	if (record)
 		atomic_add(record->waking_ns, ns);
 }
@@ -129,13 +133,19 @@ int BPF_PROG(on_waking, struct task_struct *task)
 	become_runnable(thread, task, now);
 
 	__u64 period_ns = draw_sleep(cpu, &thread->call, now - since_ns, now);
+	bool kept = watch_wants_sleep(thread, task, now - since_ns, now);
 	struct sleep_event *event =
-		period_ns ? describe_sleep(task, &thread->call, now - since_ns, false) : NULL;
+		period_ns || kept ? describe_sleep(task, &thread->call, now - since_ns, false)
+				  : NULL;
 
 	if (event) {
+		event->woken_ns = now;
 		describe_waker(ctx, cpu, event);
-		send_sleep(event, period_ns);
 	}
+	if (event && period_ns)
+		send_sleep(event, period_ns);
+	if (event && kept)
+		watch_keep_sleep(thread, task, event);
 	refund_waker(cpu, event ? bpf_ktime_get_ns() - now : 0);
 	return 0;
 }
@@ -189,7 +199,11 @@ static __always_inline void forgive_wait(struct thread *thread)
 		return;
 	if (sends_wait_stacks)
 		return; /* Its stack has been sent, and the flame graph must add up. */
-	call->skipped_ns += bpf_ktime_get_ns() - call->left_cpu_ns;
+
+	__u64 ns = bpf_ktime_get_ns() - call->left_cpu_ns;
+
+	call->skipped_ns += ns;
+	watch_delayed(&thread->watch, ns);
 	thread->off_since_ns = call->left_cpu_ns = 0;
 }
 

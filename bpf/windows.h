@@ -19,6 +19,12 @@ static __always_inline bool calls_are_seen(void)
 	return !has_windows || control.window & WINDOW_OPEN;
 }
 
+/* Whether every call that is seen to begin is also seen to end. */
+static __always_inline bool calls_are_followed(void)
+{
+	return !has_windows;
+}
+
 static __always_inline struct lane *running_lane(struct cpu_state *cpu)
 {
 	return &cpu->lanes[cpu->call.lane % LANE_COUNT];
@@ -93,7 +99,7 @@ static __always_inline __u32 windows_uncounted_call_returned(struct call *call, 
 	struct task_struct *task = bpf_get_current_task_btf();
 	__u64 id = saved_call(task);
 
-	return existing_record(id, call_group(task, call, id, LOOK_ONLY));
+	return existing_record(id, call_group(task, call, id, SCRATCH_EXIT | LOOK_ONLY));
 }
 
 /* A target's call has been loaded into this CPU's state. */

@@ -8,13 +8,16 @@ _syscall_split_offer() {
 # Completes the value of the option in $prev. Fails if that takes none.
 _syscall_split_value() {
 	case $prev in
-	--by) _syscall_split_offer 'call kind file thread process' ;;
+	--by)
+		mapfile -t COMPREPLY < <(compgen -P "${cur%"${cur##*,}"}" \
+			-W 'call kind file path peer thread process comm cgroup' -- "${cur##*,}")
+		;;
 	--engine) _syscall_split_offer 'auto probe sample' ;;
 	--format) _syscall_split_offer "$formats" ;;
 	--kind) _syscall_split_offer 'null zero tmpfs pipe' ;;
 	--per) _syscall_split_offer 'run call second' ;;
 	--probe-type) _syscall_split_offer 'auto fentry kprobe' ;;
-	--sort) _syscall_split_offer 'cpu wait stall calls errors' ;;
+	--sort) _syscall_split_offer 'cpu wait stall calls errors p99 max' ;;
 	--unwind) _syscall_split_offer 'fp dwarf' ;;
 	-o | --file | --dump-vdso) _filedir ;;
 	-G)
@@ -28,6 +31,7 @@ _syscall_split_value() {
 		mapfile -t COMPREPLY < <(compgen -P "$earlier" -W "${ids[*]##*/}" -- "${cur##*,}")
 		;;
 	-d | -e | -i | -r | -T | --calls | --fail-above | --no-probe | --runs | --units) ;;
+	--slowest | --slower-than) ;;
 	*) return 1 ;;
 	esac
 	return 0
@@ -48,19 +52,19 @@ _syscall_split() {
 	local engine='--engine --probe-type --no-probe'
 	local tracing="-p -t -G -a -d -e --by --no-children -r $engine"
 	local stacks='--stacks --unwind --wait --stalls'
-	local options='' formats='table json csv html' trace_formats='prometheus svg folded'
+	local options='' formats='table json csv html' trace_formats='prometheus svg folded timeline'
 	local subcommand=${words[1]}
 
 	((cword > 1)) || subcommand=
 	case $subcommand in
-	flame) options="$tracing $stacks" formats+=" $trace_formats" ;;
+	flame) options="$tracing $stacks --slowest --slower-than" formats+=" $trace_formats" ;;
 	stat) options=${tracing/ -G -a/} ;;
 	report) options='-T --sort' formats+=" $trace_formats" ;;
 	diff) options='--vs --fail-above --per --units -T' ;;
 	bench) options='--file --dump-vdso --runs --fifo' ;;
 	verify) options="--kind --calls --uncorrected $engine" ;;
 	doctor) ;;
-	*) options="$tracing $stacks -T --sort -i --light" formats+=" $trace_formats" ;;
+	*) options="$tracing $stacks -T --sort -i --light --slowest --slower-than" formats+=" $trace_formats" ;;
 	esac
 	options+=' --format -o --verbose -h --help --version'
 

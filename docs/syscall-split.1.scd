@@ -6,18 +6,18 @@ syscall-split - show where the time of a program's system calls goes
 
 # SYNOPSIS
 
-*syscall-split* _TARGET_ [_COUNTING_] [_ENGINE_] [_STACKS_] [*--light*]
-\[*-r* _N_] [*-i* _SECONDS_] [*-T* _N_] [*--sort* cpu|wait|stall|calls|errors]
-\[*--format* table|json|csv|html|prometheus|svg|folded] [_GENERAL_]
+*syscall-split* _TARGET_ [_COUNTING_] [_ENGINE_] [_SINGLE_] [_STACKS_] [*--light*]
+\[*-r* _N_] [*-i* _SECONDS_] [*-T* _N_] [*--sort* cpu|wait|stall|calls|errors|p99|max]
+\[*--format* table|json|csv|html|prometheus|svg|folded|timeline] [_GENERAL_]
 
-*syscall-split flame* _TARGET_ [_COUNTING_] [_ENGINE_] [_STACKS_] [*-r* _N_]
-\[*--format* table|json|csv|html|prometheus|svg|folded] [_GENERAL_]
+*syscall-split flame* _TARGET_ [_COUNTING_] [_ENGINE_] [_SINGLE_] [_STACKS_] [*-r* _N_]
+\[*--format* table|json|csv|html|prometheus|svg|folded|timeline] [_GENERAL_]
 
 *syscall-split stat* {*-p* _PID_[,_PID_] | *-t* _TID_ | *--* _COMMAND_...}
 \[_COUNTING_] [_ENGINE_] [*-r* _N_] [*--format* table|json|csv|html] [_GENERAL_]
 
-*syscall-split report* _FILE.json_ [*-T* _N_] [*--sort* cpu|wait|stall|calls|errors]
-\[*--format* table|json|csv|html|prometheus|svg|folded] [_GENERAL_]
+*syscall-split report* _FILE.json_ [*-T* _N_] [*--sort* cpu|wait|stall|calls|errors|p99|max]
+\[*--format* table|json|csv|html|prometheus|svg|folded|timeline] [_GENERAL_]
 
 *syscall-split diff* _OLD.json_... [*--vs*] _NEW.json_...
 \[*--fail-above* _PERCENT_] [*--per* run|call|second|call:_NAME_]
@@ -36,10 +36,13 @@ _TARGET_ := *-p* _PID_[,_PID_] | *-t* _TID_ | *-G* _CGROUP_ | *-a* |
 *--* _COMMAND_...
 
 _COUNTING_ := [*-d* _SECONDS_] [*-e* _LIST_]
-\[*--by* call|kind|file|thread|process] [*--no-children*]
+\[*--by* call|kind|file|path|peer|thread|process|comm|cgroup[,_KEY_]]
+\[*--no-children*]
 
 _ENGINE_ := [*--engine* auto|probe|sample] [*--probe-type* auto|fentry|kprobe]
 \[*--no-probe* _LIST_]
+
+_SINGLE_ := [*--slowest* _N_] [*--slower-than* _TIME_]
 
 _STACKS_ := [*--stacks*] [*--unwind* fp|dwarf] [*--wait*] [*--stalls*]
 
@@ -144,9 +147,11 @@ io_uring serves are not system calls, and do not show.
 *-e* _LIST_
 	Only these calls, such as read,write.
 
-*--by* _KEY_
-	Give each call a row for each kind of file, file, thread or process. The
-	default, call, is one row.
+*--by* _KEY_[,_KEY_]
+	Give each call a row for each value of one key or two: kind (of file), file,
+	path (as given to a call such as openat), peer (of a socket), thread,
+	process, comm (a thread's name) or cgroup. The default, call, is one row. A
+	table has a total for each value of the first key.
 
 *--no-children*
 	Leave out the target's child processes.
@@ -159,7 +164,7 @@ io_uring serves are not system calls, and do not show.
 *--light*
 	Attach only for short windows, and estimate the counts. This is for
 	production: while attached, the tracepoints slow every process on the
-	machine. It takes no probes and no stacks.
+	machine. It takes no probes, stacks or single calls.
 
 ## Engine
 
@@ -174,6 +179,18 @@ io_uring serves are not system calls, and do not show.
 *--no-probe* _LIST_
 	Leave these kernel functions without probes.
 
+## Single calls
+
+*--slowest* _N_
+	List the _N_ calls, at most 10,000, with the most CPU time plus stall. Each
+	has its file, result, reason for waiting, waker and stack.
+
+*--slower-than* _TIME_
+	List every call that takes this long, idle ones too, as in 500us or 2ms.
+	Past 1,000 calls, or the _N_ of *--slowest*, the slowest are kept and the
+	rest counted. *--format timeline* writes them for Perfetto, and takes 1ms if
+	neither option is given.
+
 ## Stacks
 
 *--stacks*
@@ -182,7 +199,8 @@ io_uring serves are not system calls, and do not show.
 *--unwind* _WAY_
 	The default, fp, needs frame pointers. dwarf is for programs without them.
 	fp follows up to 127 frames, and dwarf up to 256 within 32 KiB of stack. A
-	stack that reaches a limit starts with the frame [stack cut].
+	stack that reaches a limit starts with the frame [stack cut]. Single calls
+	get dwarf unless this says fp.
 
 *--wait*
 	Add the stacks of time off the CPU, each with its reason.
@@ -206,7 +224,8 @@ io_uring serves are not system calls, and do not show.
 	Only the top _N_ rows of a table. JSON is never trimmed.
 
 *--sort* _KEY_
-	The order of the rows. The default is cpu; stall is the time held up.
+	The order of the rows. The default is cpu; stall is the time held up. With
+	p99 or max, a table also lists the first rows' percentiles.
 
 ## For diff
 

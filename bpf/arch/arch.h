@@ -37,7 +37,7 @@ static __u64 pending_call(struct task_struct *task);
 /* A call's first argument. It is also asked for at sys_exit, when the result has been stored. */
 static __u64 first_call_argument(struct pt_regs *regs, __u64 call);
 
-/* The next two, which are asked for only while the call waits, and at sys_exit. */
+/* The next two. */
 static __u64 second_call_argument(struct pt_regs *regs, __u64 call);
 static __u64 third_call_argument(struct pt_regs *regs, __u64 call);
 
@@ -51,7 +51,7 @@ static bool was_rolled_back(struct task_struct *task, long result);
 static bool is_audited(struct task_struct *task);
 
 /* Fills the UNWIND_REGISTERS registers, in the order that the unwinder in user space expects. */
-static void user_registers(struct pt_regs *regs, struct stack_copy *copy);
+static void user_registers(struct pt_regs *regs, __u64 *registers);
 
 /* The registers at the start of struct bpf_perf_event_data, which is a sample's context. */
 struct interrupted_regs;

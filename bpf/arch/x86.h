@@ -137,12 +137,12 @@ static __always_inline bool is_audited(struct task_struct *task)
 	       1;
 }
 
-static __always_inline void user_registers(struct pt_regs *regs, struct stack_copy *copy)
+static __always_inline void user_registers(struct pt_regs *regs, __u64 *registers)
 {
-	copy->registers[0] = regs->ip;
-	copy->registers[1] = regs->sp;
-	copy->registers[2] = regs->bp;
-	copy->registers[3] = regs->bx;
+	registers[0] = regs->ip;
+	registers[1] = regs->sp;
+	registers[2] = regs->bp;
+	registers[3] = regs->bx;
 }
 
 static __always_inline bool in_user_mode(const struct interrupted_regs *regs)

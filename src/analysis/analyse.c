@@ -136,12 +136,14 @@ static void describe_run(const struct evidence *evidence, struct result *result)
 					    : ENGINE_SAMPLE,
 		.probe_type = probes->type,
 		.by = evidence->by,
+		.started_unix_ns = evidence->started_unix_ns,
 		.duration_ns = evidence->duration_ns,
 		.estimated = evidence->windows.present,
 		.lost = evidence->lost,
 		.seccomp = evidence->seccomp,
 	};
 	machine_copy(&result->machine, &evidence->machine);
+	slow_calls_add(&result->slow, &evidence->slow, 0);
 }
 
 void analyse(const struct evidence *evidence, struct result *result)

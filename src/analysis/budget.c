@@ -60,8 +60,8 @@ struct budget draw_budget(const struct evidence *evidence, const struct target_s
 		estimate_scaled(sampled_share(target->in[CPU_TRACER], samples), pool_ns);
 	/* Probes, and looking up each call's file, are work that the calibration's loop did not do.
 	 */
-	bool comparable = !evidence->probes.type && evidence->by != BY_KIND &&
-			  evidence->by != BY_FILE && !evidence->uncorrected;
+	bool comparable = !evidence->probes.type && !(grouping_keys(evidence->by) & CALL_KEYS) &&
+			  !evidence->uncorrected;
 	struct estimate disturbance = { 0, 0 };
 
 	if (comparable && totals->calls && samples)

@@ -133,7 +133,8 @@ static void warn_of_conditions(struct sheet *sheet, const struct result *first,
 	warn_if_differs(sheet, "clock source", before->clocksource, after->clocksource);
 	warn_of_mitigations(sheet, before, before, after);
 	warn_of_mitigations(sheet, after, before, after);
-	warn_if_differs(sheet, "--by", grouping_names[first->by], grouping_names[later->by]);
+	warn_if_differs(sheet, "--by", grouping_name(first->by).text,
+			grouping_name(later->by).text);
 }
 
 static struct amount amount_of(const struct row *row, int line)

@@ -48,7 +48,7 @@ static struct slack slack_of(const struct known *known, double calls)
  * far as the sum allows: if this call is short then so are those before it, and if it is long then
  * so are those after it.
  */
-static double percentile_ns(const struct known *known, double percent)
+static double percentile_ns(const struct known *known, double per_thousand)
 {
 	double all = 0;
 
@@ -56,7 +56,7 @@ static double percentile_ns(const struct known *known, double percent)
 		all += (double)bucket->calls;
 
 	struct slack slack = slack_of(known, all);
-	double rank = ceil(all * percent / 100), longer = all - rank;
+	double rank = ceil(all * per_thousand / 1000), longer = all - rank;
 
 	vec_each(bucket, known->buckets) {
 		double calls = (double)bucket->calls;
@@ -134,12 +134,14 @@ void estimate_latency(const struct tally *tally, struct latency_correction corre
 		return;
 	/* The row's total also has what samples found of this call. */
 	if (is_one_call(tally)) {
-		latency->p50_ns = latency->p99_ns = latency->max_ns = row->mean_ns[COL_TOTAL];
+		latency->p50_ns = latency->p99_ns = latency->p999_ns = latency->max_ns =
+			row->mean_ns[COL_TOTAL];
 		add_calls(&latency->histogram, latency->max_ns, 1);
 		return;
 	}
-	latency->p50_ns = corrected_ns(tally, correction, percentile_ns(&known, 50));
-	latency->p99_ns = corrected_ns(tally, correction, percentile_ns(&known, 99));
+	latency->p50_ns = corrected_ns(tally, correction, percentile_ns(&known, 500));
+	latency->p99_ns = corrected_ns(tally, correction, percentile_ns(&known, 990));
+	latency->p999_ns = corrected_ns(tally, correction, percentile_ns(&known, 999));
 	latency->max_ns = corrected_ns(tally, correction, tally->max_ns);
 
 	vec_each(inner, &tally->latencies) {
@@ -184,6 +186,8 @@ void merge_latency(struct latency *whole, const struct latency *part, double sum
 
 	struct known known = { &whole->histogram, whole->max_ns, sum_ns };
 
-	whole->p50_ns = between(percentile_ns(&known, 50), whole->p50_ns, part->p50_ns);
-	whole->p99_ns = between(percentile_ns(&known, 99), whole->p99_ns, part->p99_ns);
+	whole->p50_ns = between(percentile_ns(&known, 500), whole->p50_ns, part->p50_ns);
+	whole->p99_ns = between(percentile_ns(&known, 990), whole->p99_ns, part->p99_ns);
+	whole->p999_ns = fmax(whole->p99_ns,
+			      between(percentile_ns(&known, 999), whole->p999_ns, part->p999_ns));
 }

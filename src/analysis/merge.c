@@ -124,7 +124,7 @@ static void merge_patterns(struct row *whole, const struct row *part)
 		whole->guard_ns[guard] = sum_known(whole->guard_ns[guard], part->guard_ns[guard]);
 }
 
-static void merge_row(struct row *whole, const struct row *part)
+void row_merge(struct row *whole, const struct row *part)
 {
 	vec_each(error, &part->errnos)
 		errnos_add(&whole->errnos, error->name, error->count);
@@ -140,11 +140,15 @@ static void merge_row(struct row *whole, const struct row *part)
 	whole->bytes += part->bytes;
 	whole->errors += part->errors;
 	whole->interrupted += part->interrupted;
-	if (part->group.comm) {
-		free(whole->group.comm);
-		whole->group.comm = xstrdup(part->group.comm);
-	}
 	row_rank(whole);
+}
+
+static void rename_task(struct group *group, const struct group *later)
+{
+	if (!later->comm)
+		return;
+	free(group->comm);
+	group->comm = xstrdup(later->comm);
 }
 
 static void merge_rows(struct result *whole, struct result *part)
@@ -158,7 +162,8 @@ static void merge_rows(struct result *whole, struct result *part)
 					   : NULL;
 
 		if (known) {
-			merge_row(known, row);
+			row_merge(known, row);
+			rename_task(&known->group, &row->group);
 		} else {
 			*vec_push(&whole->rows) = *row;
 			*row = (struct row){ 0 };
@@ -205,6 +210,7 @@ void result_merge(struct result *whole, struct result *part)
 		*vec_push(&whole->stacks) = *stack;
 	part->stacks.len = 0;
 	result_fold_stacks(whole);
+	slow_calls_add(&whole->slow, &part->slow, part->started_unix_ns - whole->started_unix_ns);
 	merge_rows(whole, part);
 	result_free(part);
 }

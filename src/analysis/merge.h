@@ -9,3 +9,6 @@
  * A column that only some parts split stays partly in `unsplit`, and its interval covers that.
  */
 void result_merge(struct result *whole, struct result *part);
+
+/* Adds the figures of `part` to those of `whole`, which keeps its call and its group. */
+void row_merge(struct row *whole, const struct row *part);

@@ -13,16 +13,17 @@
 /* For what is opened for a moment: the report's file, a file in /proc, a probe's program. */
 #define SPARE_DESCRIPTORS 6
 
-extern const struct source probes_source, waits_source, samples_source, counts_source,
+extern const struct source probes_source, slow_source, waits_source, samples_source, counts_source,
 	windows_source, stacks_source;
 
 /*
  * They are opened, ticked and drained in this order, and closed in the reverse. Probes set the rate
- * of samples, which the last two need. Draining the waits ends the counting of a last interval.
- * Counts are drained after samples, so that each sample's row has a tally.
+ * of samples, which the last two need. Draining the waits ends the counting of a last interval,
+ * and calls in progress must be listed before that. Counts are drained after samples, so that each
+ * sample's row has a tally.
  */
 static const struct source *const sources[] = {
-	&probes_source, &waits_source,	 &samples_source,
+	&probes_source, &slow_source,	 &waits_source,	 &samples_source,
 	&counts_source, &windows_source, &stacks_source,
 };
 
@@ -36,7 +37,8 @@ struct capture {
 	VEC(struct open_source) sources;
 	struct machine machine;
 	uint64_t start_ns;
-	uint64_t tick_ns; /* when the sources without a schedule of their own are next due */
+	int64_t unix_offset_ns; /* read once, so that setting the date cannot move an interval */
+	uint64_t tick_ns;	/* when the sources without a schedule of their own are next due */
 };
 
 static bool is_wanted(const struct source *source, const struct trace_request *request)
@@ -145,6 +147,7 @@ int capture_start(struct capture *capture, struct capture_scope *scope, struct e
 	const struct status *status = tracer->loader.status;
 
 	tracer->taken_ns = monotonic_ns();
+	capture->unix_offset_ns = (int64_t)(clock_ns(CLOCK_REALTIME) - tracer->taken_ns);
 
 	int code = loader_start(&tracer->loader, &tracer->request->target, &tracer->target, err);
 
@@ -222,6 +225,8 @@ void capture_result(struct capture *capture, bool last, struct result *result)
 	struct evidence evidence = { .by = tracer->request->by,
 				     .uncorrected = tracer->request->uncorrected,
 				     .calibration = tracer->calibration,
+				     .started_unix_ns =
+					     (int64_t)tracer->taken_ns + capture->unix_offset_ns,
 				     .duration_ns = now_ns - tracer->taken_ns };
 
 	tracer->taken_ns = now_ns;

@@ -37,7 +37,7 @@ static size_t symbol_of_frame(const struct sleep_set *set, const struct sleep_ev
 	return kernel_symbol_at(set->homes.symbols, event->frames[i] - 1);
 }
 
-static enum reason reason_of(struct sleep_set *set, const struct sleep_event *event)
+enum reason sleep_set_reason(struct sleep_set *set, const struct sleep_event *event)
 {
 	struct sleep_signs signs = NO_SLEEP_SIGNS;
 
@@ -54,7 +54,7 @@ static enum reason reason_of(struct sleep_set *set, const struct sleep_event *ev
 }
 
 /* A softirq that a task runs itself, as a loopback send does, is under no interrupt's frame. */
-static struct waker waker_of(struct sleep_set *set, const struct sleep_event *event)
+struct waker sleep_set_waker(struct sleep_set *set, const struct sleep_event *event)
 {
 	struct waker waker = { WOKEN_BY_TASK };
 
@@ -105,11 +105,11 @@ static struct sleep_sum *find_sum(struct sleep_set *set, struct sleep_sum key)
 
 void sleep_set_add(struct sleep_set *set, const struct sleep_event *event)
 {
-	struct sleep_sum key = { event->home, reason_of(set, event), event->waker_depth };
+	struct sleep_sum key = { event->home, sleep_set_reason(set, event), event->waker_depth };
 	double ns = (double)event->ns, period_ns = (double)event->period_ns;
 
 	if (key.has_waker)
-		key.waker = waker_of(set, event);
+		key.waker = sleep_set_waker(set, event);
 
 	struct sleep_sum *sum = find_sum(set, key);
 

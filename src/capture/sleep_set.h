@@ -16,6 +16,10 @@ struct sleep_set {
 /* Past so many sums a new waker loses its pid, and past twice as many its name. */
 #define NAMED_SLEEP_SUMS 16384
 
+/* These two only name a sleep. The second needs one whose waking was seen. */
+enum reason sleep_set_reason(struct sleep_set *set, const struct sleep_event *event);
+struct waker sleep_set_waker(struct sleep_set *set, const struct sleep_event *event);
+
 void sleep_set_add(struct sleep_set *set, const struct sleep_event *event);
 
 /* Moves all sums into an empty list. */

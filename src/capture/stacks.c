@@ -55,9 +55,9 @@ static void stacks_prepare(struct tracer *tracer)
 static void name_frames(struct stacks *self, const struct stack_event *event,
 			struct loose_stack *loose)
 {
-	struct user_stack user = { (int)event->pid, event->head.time_ns,
-				   (const uint64_t *)event->user_frames, event->user_depth };
-	AUTO_FREE char *comm = text_safe(event->comm);
+	struct user_stack user = { (int)event->program.pid, event->head.time_ns,
+				   (const uint64_t *)event->program.frames, event->program.depth };
+	AUTO_FREE char *comm = text_safe(event->program.comm);
 	size_t size;
 
 	if (self->tracer->request->dwarf) {

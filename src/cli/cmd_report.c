@@ -16,6 +16,10 @@ static int run_report(const struct options *options)
 	if (!code && options->format->needs_stacks && !result.has_stacks)
 		code = fail(&err, -EINVAL, "%s has no stacks: trace with --stacks",
 			    file_name(path));
+	if (!code && options->format->needs_slow && !result.slow.limits.most)
+		code = fail(&err, -EINVAL,
+			    "%s has no single calls: trace with --slowest or --slower-than",
+			    file_name(path));
 	code = code ?: publish_open(&output, options, &err);
 	publish_ignore_signals();
 	code = code ?: publish(output, &result, options, &err);

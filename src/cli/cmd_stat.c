@@ -53,7 +53,7 @@ static int check_request(struct options *options, struct error *err)
 	if (kind != TARGET_COMMAND && !timed)
 		return fail(err, -EINVAL,
 			    "stat needs -d SECONDS, the length of each of its periods");
-	if (options->request.by != BY_CALL)
+	if (grouping_keys(options->request.by))
 		*vec_push(&options->warnings) = "--by does nothing: stat adds all rows up";
 	return 0;
 }

@@ -96,7 +96,8 @@ static int begin(struct trace *trace)
 			.perf_events = scope.samples && host_has_offline_cpus(),
 			.probes = scope.engine != ENGINE_SAMPLE,
 			.files = output_replaces_file(trace->output),
-			.stacks = trace->options->request.stacks,
+			.stacks =
+				trace->options->request.stacks || trace->options->request.slow.most,
 			.signals = has_command(trace),
 		});
 	trace->start_ns = monotonic_ns();
@@ -316,7 +317,7 @@ const struct command trace_command = {
 		"\n"
 		"The report goes to standard output, or with a command to standard error.\n" TRACING_STATUS_HELP,
 	.groups = GROUPS(&target_options, &tracing_options, &repeat_options, &engine_options,
-			 &table_options, &output_options, &live_options, &stack_options,
-			 &light_options, &general_options),
+			 &table_options, &output_options, &live_options, &slow_options,
+			 &stack_options, &light_options, &general_options),
 	.run = run_trace,
 };

@@ -260,7 +260,12 @@ static void print_spec(FILE *out, const struct option_spec *spec)
 		column += fprintf(out, "--%s", spec->name);
 	if (spec->argument)
 		column += fprintf(out, " %s", spec->argument);
-	fprintf(out, "%*s%s\n", column < HELP_COLUMN ? HELP_COLUMN - column : 2, "", spec->help);
+
+	AUTO_FREE char *help = xstrdup(spec->help);
+
+	for (char *rest = help; rest; column = 0)
+		fprintf(out, "%*s%s\n", column < HELP_COLUMN ? HELP_COLUMN - column : 2, "",
+			strsep(&rest, "\n"));
 }
 
 void options_print_help(FILE *out, const struct option_group *const *groups)

@@ -36,7 +36,7 @@ struct option_spec {
 	char letter;	      /* 0 if it has only a long name */
 	const char *name;     /* NULL if it has only a letter */
 	const char *argument; /* as --help shows it; NULL if it takes none */
-	const char *help;
+	const char *help;     /* a newline continues it */
 	/* Returns 0, or -EINVAL with `err` filled. */
 	int (*set)(struct options *options, const char *value, struct error *err);
 	/* In place of `set`, for a list with commas: it is called for each item. */
@@ -87,6 +87,9 @@ extern const struct option_group repeat_options;
 extern const struct option_group engine_options;
 extern const struct option_group stack_options;
 extern const struct option_group light_options;
+
+/* options_slow.c */
+extern const struct option_group slow_options;
 
 /* options_output.c */
 extern const struct option_group table_options;

@@ -50,14 +50,17 @@ static int set_unwind(struct options *options, const char *value, struct error *
 	static const char *const ways[] = { "fp", "dwarf" };
 	int way = choose("--unwind", ways, ARRAY_SIZE(ways), value, err);
 
-	options->request.stacks = true;
 	options->request.dwarf = way == 1;
+	options->request.walks_slow_stacks = way == 0;
 	return way < 0 ? way : 0;
 }
 
-/* It needs the format, so its group comes after the output's. */
+/* It needs the format and the slow calls, so its group comes after theirs. */
 static int imply_stacks(struct options *options, struct error *err)
 {
+	bool unwinds = options->request.dwarf || options->request.walks_slow_stacks;
+
+	options->request.stacks |= unwinds && !options->request.slow.most;
 	options->request.stacks |= options->request.wait_stacks || options->request.stall_stacks ||
 				   options->format->needs_stacks;
 	/* They would pile up unseen for as long as it runs. */
@@ -68,7 +71,7 @@ static int imply_stacks(struct options *options, struct error *err)
 	if (options->request.stacks && !options->format->shows_stacks)
 		*vec_push(&options->warnings) =
 			"the stacks will not show in this format; use json, html, svg or folded";
-	if (options->request.by != BY_CALL && options->format->needs_stacks)
+	if (grouping_keys(options->request.by) && options->format->needs_stacks)
 		*vec_push(&options->warnings) = "--by does nothing: a flame graph has no rows";
 	return 0;
 }
@@ -99,6 +102,9 @@ static int check_light(struct options *options, struct error *err)
 	if (request->stacks)
 		return fail(err, -EINVAL,
 			    "--light takes no stacks; leave it out for a flame graph");
+	if (request->slow.most)
+		return fail(err, -EINVAL,
+			    "--light does not see every call; leave it out to find slow ones");
 	if (options->interval_ns && options->interval_ns < NS_PER_S)
 		return fail(err, -EINVAL, "with --light, -i needs at least 1 second");
 	if (request->engine != CHOOSE_SAMPLE)

@@ -11,14 +11,16 @@
 
 static const char *const sort_keys[] = {
 	[SORT_CPU] = "cpu",	[SORT_WAIT] = "wait",	  [SORT_STALL] = "stall",
-	[SORT_CALLS] = "calls", [SORT_ERRORS] = "errors",
+	[SORT_CALLS] = "calls", [SORT_ERRORS] = "errors", [SORT_P99] = "p99",
+	[SORT_MAX] = "max",
 };
 
 const struct option_group table_options = {
 	.title = "Rows",
 	OPTIONS({ 'T', NULL, "N", "only the top N rows of a table; JSON is never trimmed",
 		  TOP_ROWS },
-		{ 0, "sort", "KEY", "order by cpu (the default), wait, stall, calls or errors",
+		{ 0, "sort", "KEY",
+		  "order by cpu (the default), wait, stall, calls, errors,\np99 or max",
 		  CHOICE(sort, sort_keys) }),
 };
 
@@ -86,7 +88,8 @@ static int default_format(struct options *options, struct error *err UNUSED)
 
 const struct option_group output_options = {
 	.title = "Output",
-	OPTIONS({ 0, "format", "FORMAT", "table, json, csv, html, prometheus, svg or folded",
+	OPTIONS({ 0, "format", "FORMAT",
+		  "table, json, csv, html, prometheus, svg, folded or\ntimeline",
 		  .set = set_format },
 		{ 'o', NULL, "FILE", OUTPUT_HELP, .set = set_output }),
 	.finish = default_format,

@@ -134,13 +134,26 @@ static int add_call(struct options *options, const char *name, struct error *err
 	return 0;
 }
 
+static int set_grouping(struct options *options, const char *value, struct error *err)
+{
+	AUTO_FREE char *keys = list_choices(group_key_names, GROUP_KEY_COUNT);
+
+	if (grouping_parse(value, &options->request.by))
+		return 0;
+	return fail(err, -EINVAL,
+		    "--by needs %s, not '%s'; two different keys may have a comma between them",
+		    keys, value);
+}
+
 const struct option_group tracing_options = {
 	.title = "What to count",
 	OPTIONS({ 'd', NULL, "SECONDS", "stop after this long (else at Ctrl-C or the target's end)",
 		  .set = set_duration },
 		{ 'e', NULL, "LIST", "only these calls, such as read,write", .add = add_call },
-		{ 0, "by", "KEY", "a row per call, kind (of file), file, thread or process",
-		  CHOICE(request.by, grouping_names) },
+		{ 0, "by", "KEY[,KEY]",
+		  "a row per call, kind (of file), file, path, peer, thread,\n"
+		  "process, comm (a thread's name) or cgroup",
+		  .set = set_grouping },
 		{ 0, "no-children", NULL, "leave out the target's child processes",
 		  FLAG(request.target.no_children) }),
 };

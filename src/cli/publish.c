@@ -71,6 +71,7 @@ static void draft_begin(struct draft *draft, const struct output *output,
 	draft->out = xmemstream(&draft->text, &draft->size);
 	draft->append = options->interval_ns && !options->format->scraped;
 	draft->style = (struct report_style){ .top = options->top,
+					      .sort = options->sort,
 					      .colour = wants_colour(output),
 					      .path = options->output_path };
 }

@@ -16,7 +16,14 @@ enum call_flag {
 	EXECUTES = 1 << 7,	  /* a launched command begins with it */
 	NO_RESULT = 1 << 8,	  /* it returns a restored register */
 	IS_FUTEX = 1 << 9,	  /* it has the arguments of futex() */
+	CONNECTS = 1 << 10,	  /* it has the arguments of connect() */
+	ENDS_THREAD = 1 << 11,
+	IDLES = 1 << 12, /* unless on a regular file, it sleeps interruptibly only for events */
 };
+
+/* Two more bits say which of its first three arguments is a file's name, from 1. */
+#define NAME_SHIFT 14
+#define NAME_IN(argument) ((argument) << NAME_SHIFT)
 
 /* The bits above the flags hold an enum byte_source. */
 #define BYTE_SOURCE_SHIFT 16

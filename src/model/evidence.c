@@ -25,6 +25,7 @@ void evidence_free(struct evidence *evidence)
 	text_list_free(&evidence->probes.families);
 	vec_free(&evidence->windows.rows);
 	stack_list_free(&evidence->flame.list);
+	slow_calls_free(&evidence->slow);
 	*evidence = (struct evidence){ 0 };
 }
 

@@ -77,13 +77,14 @@ struct flame_evidence {
 };
 
 struct evidence {
-	enum grouping by;
+	struct grouping by;
 	text_list only_calls; /* those to show; empty for all */
 	bool uncorrected;
 
 	struct machine machine;
 	struct calibration calibration;
 	note_list notes; /* what capturing could not do */
+	int64_t started_unix_ns;
 	uint64_t duration_ns;
 	double on_cpu_ns; /* the target's time on CPUs, by the scheduler's clock */
 	double stolen_ns; /* of that, what a hypervisor took */
@@ -97,6 +98,7 @@ struct evidence {
 	struct probe_evidence probes;
 	struct window_evidence windows;
 	struct flame_evidence flame;
+	struct slow_calls slow;
 };
 
 /* The tally of a row, or NULL. */

@@ -33,6 +33,8 @@ enum note_kind {
 	NOTE_CUT_UNWINDING,
 	NOTE_CUT_COPY,
 	NOTE_SWITCHES_UNTIMED,
+	NOTE_SLOW_LOST,
+	NOTE_SLOW_WITHOUT_STACKS, /* the subject is what would cure it */
 	NOTE_KIND_COUNT
 };
 

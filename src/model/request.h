@@ -33,12 +33,14 @@ enum engine_choice {
 struct trace_request {
 	struct target_spec target;
 	text_list only_calls; /* empty for every call */
-	enum grouping by;
+	struct grouping by;
 	bool light; /* attach the syscall tracepoints only for short windows */
 	bool stacks;
 	bool wait_stacks;
-	bool stall_stacks; /* likewise, but only those of stalls */
-	bool dwarf;	   /* unwind user stacks by DWARF, not by frame pointers */
+	bool stall_stacks;	 /* likewise, but only those of stalls */
+	bool dwarf;		 /* unwind user stacks by DWARF, not by frame pointers */
+	struct slow_limits slow; /* `most` is 0 unless single calls are wanted */
+	bool walks_slow_stacks;	 /* by frame pointers, where DWARF is the default */
 	enum engine_choice engine;
 	enum probe_type probe_type;
 	text_list unprobed; /* kernel functions to leave alone, as if they could not be probed */

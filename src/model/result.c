@@ -19,12 +19,7 @@ struct row *result_add_row(struct result *result)
 {
 	struct row *row = vec_push(&result->rows);
 
-	for (int column = 0; column < COL_COUNT; column++)
-		row->mean_ns[column] = row->ci95_ns[column] = row->sum_ns[column] = NAN;
-	for (int guard = 0; guard < GUARD_COUNT; guard++)
-		row->guard_ns[guard] = NAN;
-	row->runq_ns = row->waits.calls = NAN;
-	row->latency.p50_ns = row->latency.p99_ns = row->latency.max_ns = NAN;
+	*row = row_blank();
 	return row;
 }
 
@@ -90,7 +85,7 @@ uint64_t result_calls_of(const struct result *result, const char *syscall)
 	return calls;
 }
 
-static double sort_value(const struct row *row, enum sort_key key)
+double row_sort_value(const struct row *row, enum sort_key key)
 {
 	switch (key) {
 	case SORT_WAIT:
@@ -101,6 +96,10 @@ static double sort_value(const struct row *row, enum sort_key key)
 		return (double)row->calls;
 	case SORT_ERRORS:
 		return (double)row->errors;
+	case SORT_P99:
+		return or_zero(row->latency.p99_ns);
+	case SORT_MAX:
+		return or_zero(row->latency.max_ns);
 	default:
 		return or_zero(cpu_time_ns(row->sum_ns));
 	}
@@ -111,7 +110,7 @@ static int compare_rows(const void *left, const void *right, void *context)
 	const struct row *a = left;
 	const struct row *b = right;
 	enum sort_key key = *(enum sort_key *)context;
-	int order = COMPARE(sort_value(b, key), sort_value(a, key));
+	int order = COMPARE(row_sort_value(b, key), row_sort_value(a, key));
 
 	return order ?: row_compare_keys(a, b);
 }
@@ -163,6 +162,7 @@ void result_free(struct result *result)
 		free(stack->frames);
 	vec_free(&result->stacks);
 	vec_free(&result->runs);
+	slow_calls_free(&result->slow);
 	notes_free(&result->notes);
 	vec_each(row, &result->rows)
 		row_free(row);

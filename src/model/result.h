@@ -11,6 +11,7 @@
 #include "model/machine.h"
 #include "model/notes.h"
 #include "model/row.h"
+#include "model/slow.h"
 
 enum engine {
 	ENGINE_SAMPLE,
@@ -68,8 +69,9 @@ enum ending {
 struct result {
 	enum engine engine;
 	enum probe_type probe_type; /* PROBE_AUTO if there were no probes */
-	enum grouping by;
+	struct grouping by;
 	enum ending ending;
+	int64_t started_unix_ns; /* 0 if it is not known */
 	uint64_t duration_ns;
 	VEC(struct run) runs; /* empty without -r; with it, all else is their sum */
 	bool estimated;
@@ -83,6 +85,7 @@ struct result {
 	VEC(struct row) rows;
 	VEC(struct advice) advice;
 	VEC(struct flame_stack) stacks;
+	struct slow_calls slow;
 };
 
 /* Appends a row with no calls and every figure NAN. The pointer holds until the next is added. */
@@ -114,8 +117,13 @@ enum sort_key {
 	SORT_WAIT,
 	SORT_STALL,
 	SORT_CALLS,
-	SORT_ERRORS
+	SORT_ERRORS,
+	SORT_P99,
+	SORT_MAX
 };
+
+/* The figure that this key orders by, or 0 if it was not measured. */
+double row_sort_value(const struct row *row, enum sort_key key);
 
 /* Orders the rows, the largest first. Ties go by name, so the order is always the same. */
 void result_sort(struct result *result, enum sort_key key);

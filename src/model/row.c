@@ -4,11 +4,6 @@
 
 #define TOP_FUNCTIONS 5
 
-const char *const grouping_names[GROUPING_COUNT] = {
-	[BY_CALL] = "call",	[BY_KIND] = "kind",	  [BY_FILE] = "file",
-	[BY_THREAD] = "thread", [BY_PROCESS] = "process",
-};
-
 double cpu_time_ns(const double ns[COL_COUNT])
 {
 	double cpu_ns = ns[COL_TOTAL] - or_zero(ns[COL_WAIT]);
@@ -22,15 +17,6 @@ double overhead_ns(const double ns[COL_COUNT])
 	if (isnan(ns[COL_ENTRY]) && isnan(ns[COL_DISPATCH]) && isnan(ns[COL_VFS]))
 		return NAN;
 	return or_zero(ns[COL_ENTRY]) + or_zero(ns[COL_DISPATCH]) + or_zero(ns[COL_VFS]);
-}
-
-static int group_compare(const struct group *a, const struct group *b)
-{
-	int order = COMPARE(a->other, b->other) ?: COMPARE(a->pid, b->pid);
-
-	order = order ?: COMPARE(a->tid, b->tid);
-	order = order ?: strcmp(a->file_kind ?: "", b->file_kind ?: "");
-	return order ?: strcmp(a->path ?: "", b->path ?: "");
 }
 
 int row_compare_keys(const void *left, const void *right)
@@ -49,14 +35,8 @@ char *row_call_label(const struct row *row)
 
 char *row_group_label(const struct row *row)
 {
-	const struct group *group = &row->group;
-
 	/* The row of the calls for which the table had no room is named so already. */
-	if (group->other)
-		return strcmp(row->syscall, OTHER_LABEL) ? xstrdup(OTHER_LABEL) : NULL;
-	if (group->comm)
-		return xasprintf("%s[%d]", group->comm, group->tid ?: group->pid);
-	return xstrdup_or_null(group->path ?: group->file_kind);
+	return strcmp(row->syscall, OTHER_LABEL) ? group_label(&row->group) : NULL;
 }
 
 char *row_label(const struct row *row, bool bracketed)
@@ -119,22 +99,6 @@ void parts_rank(part_list *parts)
 	parts->len = kept;
 }
 
-void group_copy(struct group *to, const struct group *from)
-{
-	*to = *from;
-	to->file_kind = xstrdup_or_null(from->file_kind);
-	to->path = xstrdup_or_null(from->path);
-	to->comm = xstrdup_or_null(from->comm);
-}
-
-void group_free(struct group *group)
-{
-	free(group->file_kind);
-	free(group->path);
-	free(group->comm);
-	*group = (struct group){ 0 };
-}
-
 static int compare_functions(const void *left, const void *right)
 {
 	const struct function_share *a = left, *b = right;
@@ -157,6 +121,17 @@ void row_rank(struct row *row)
 	vec_sort(&row->op_top, compare_functions);
 	while (row->op_top.len > TOP_FUNCTIONS)
 		free(row->op_top.at[--row->op_top.len].function);
+}
+
+struct row row_blank(void)
+{
+	struct row row = { .runq_ns = NAN, .waits.calls = NAN, .latency = { NAN, NAN, NAN, NAN } };
+
+	for (int column = 0; column < COL_COUNT; column++)
+		row.mean_ns[column] = row.ci95_ns[column] = row.sum_ns[column] = NAN;
+	for (int guard = 0; guard < GUARD_COUNT; guard++)
+		row.guard_ns[guard] = NAN;
+	return row;
 }
 
 void row_free(struct row *row)

@@ -11,6 +11,7 @@
 #include "base/memory.h"
 #include "bpf/terms.h"
 #include "model/columns.h"
+#include "model/group.h"
 #include "model/parts.h"
 #include "model/patterns.h"
 #include "model/syscalls.h"
@@ -35,6 +36,7 @@ typedef VEC(struct latency_bucket) bucket_list; /* ascending, without empty buck
 struct latency {
 	double p50_ns;
 	double p99_ns;
+	double p999_ns;
 	double max_ns;
 	bucket_list histogram;
 };
@@ -53,21 +55,6 @@ struct part_time {
 };
 
 typedef VEC(struct part_time) part_list;
-
-extern const char *const grouping_names[GROUPING_COUNT];
-
-/* The name of a call or a group that holds what a full table had no room for. */
-#define OTHER_LABEL "(other)"
-
-/* What a row is of, besides its call. Each is NULL or 0 where it does not apply. */
-struct group {
-	bool other;	 /* it holds what a full table had no room for */
-	char *file_kind; /* NULL for a call without a descriptor */
-	char *path;
-	int pid; /* 0 too for a process that our pid namespace cannot see */
-	int tid;
-	char *comm;
-};
 
 struct row {
 	char syscall[SYSCALL_NAME_SIZE];
@@ -108,7 +95,7 @@ double overhead_ns(const double ns[COL_COUNT]);
 /* `read`, or `read/ia32` outside the native ABI. The caller frees it. */
 char *row_call_label(const struct row *row);
 
-/* A path, a kind, `nginx[1234]` or `(other)`; NULL for no group. The caller frees it. */
+/* As group_label() gives it; NULL for no group. The caller frees it. */
 char *row_group_label(const struct row *row);
 
 /* Both, as `read pipe`, or for a sentence as `read (pipe)`. The caller frees it. */
@@ -126,15 +113,14 @@ struct part_time parts_find(const part_list *parts, enum part part);
 /* Orders the parts, the largest first, and drops those with no time, except for `other`. */
 void parts_rank(part_list *parts);
 
-/* Overwrites `to`, which the caller frees. */
-void group_copy(struct group *to, const struct group *from);
-void group_free(struct group *group);
-
 /* Orders a row's lists, the largest first. It keeps only the top functions and wakers. */
 void row_rank(struct row *row);
 
 /* For qsort(): by call, ABI and group, which together tell a row from all others. */
 int row_compare_keys(const void *left, const void *right);
+
+/* A row with no calls, and every figure NAN. */
+struct row row_blank(void);
 
 /* Releases what a row owns. */
 void row_free(struct row *row);

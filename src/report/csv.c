@@ -21,16 +21,11 @@ static void put_text(FILE *out, const char *text, char end)
 	fputc(end, out);
 }
 
-static void put_cell(FILE *out, double value, int decimals, char end)
+static void put_number(FILE *out, double value, int decimals)
 {
 	if (isfinite(value))
 		fprintf(out, "%.*f", decimals, value);
-	fputc(end, out);
-}
-
-static void put_number(FILE *out, double value, int decimals)
-{
-	put_cell(out, value, decimals, ',');
+	fputc(',', out);
 }
 
 static void put_notes(FILE *out, const text_list *notes, char end)
@@ -60,7 +55,7 @@ static void put_headings(FILE *out)
 	for_each_reason(reason)
 		fprintf(out, ",ci95_wait_%s_ns,sum_wait_%s_ns", reason_names[reason],
 			reason_names[reason]);
-	fputc('\n', out);
+	fputs(",p999_ns,peer,cgroup\n", out);
 }
 
 static void put_row(FILE *out, const struct result *result, const struct row *row)
@@ -103,8 +98,11 @@ static void put_row(FILE *out, const struct result *result, const struct row *ro
 		struct wait_part part = waits_find(&row->waits, reason);
 
 		put_number(out, part.ci95_ns, 0);
-		put_cell(out, part.sum_ns, 0, reason + 1 < REASON_COUNT ? ',' : '\n');
+		put_number(out, part.sum_ns, 0);
 	}
+	put_number(out, row->latency.p999_ns, 2);
+	put_text(out, row->group.peer, ',');
+	put_text(out, row->group.cgroup, '\n');
 }
 
 void report_csv(FILE *out, const struct result *result, const struct report_style *style)

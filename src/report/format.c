@@ -7,16 +7,18 @@
 
 const struct format formats[] = {
 	{ "table", ".txt", .for_people = true, .write = report_table,
-	  .write_sheet = report_sheet_table },
+	  .write_sheet = report_sheet_table, .shows_slow = true },
 	{ "json", ".json", .write = report_json, .write_sheet = report_sheet_json,
-	  .shows_stacks = true },
+	  .shows_stacks = true, .shows_slow = true },
 	{ "csv", ".csv", .write = report_csv, .write_sheet = report_sheet_csv },
 	{ "html", ".html", .write = report_html, .write_sheet = report_sheet_html,
-	  .shows_stacks = true, .whole_file = true },
+	  .shows_stacks = true, .shows_slow = true, .whole_file = true },
 	{ "prometheus", ".prom", .write = report_prometheus, .scraped = true },
 	{ "svg", ".svg", .write = report_svg, .shows_stacks = true, .needs_stacks = true,
 	  .whole_file = true },
 	{ "folded", ".folded", .write = report_folded, .shows_stacks = true, .needs_stacks = true },
+	{ "timeline", .write = report_timeline, .shows_slow = true, .needs_slow = true,
+	  .whole_file = true },
 	{ 0 },
 };
 
@@ -34,7 +36,7 @@ const struct format *format_for_path(const char *path)
 	const char *extension = path ? strrchr(path, '.') : NULL;
 
 	for (const struct format *format = formats; extension && format->name; format++) {
-		if (strcasecmp(format->extension, extension) == 0)
+		if (format->extension && strcasecmp(format->extension, extension) == 0)
 			return format;
 	}
 	return &formats[0];
@@ -44,8 +46,9 @@ const char *report_light_hint(const struct result *result)
 {
 	double share = result->cpu_ns[CPU_TRACER] / result_untraced_cpu_ns(result);
 
-	/* --light takes no stacks. */
-	return !result->estimated && !result->has_stacks && isfinite(share) && share > COSTLY_SHARE
+	/* --light takes no stacks and no single calls. */
+	return !result->estimated && !result->has_stacks && !result->slow.limits.most &&
+			       isfinite(share) && share > COSTLY_SHARE
 		       ? "In production, use --light: it costs less, and estimates the counts."
 		       : "";
 }

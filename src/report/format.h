@@ -9,7 +9,8 @@
 
 /* A format ignores what does not apply to it. */
 struct report_style {
-	size_t top; /* the most rows that a table shows; 0 for all */
+	size_t top;	    /* the most rows that a table shows; 0 for all */
+	enum sort_key sort; /* which the rows are in, and a table's groups will be */
 	bool colour;
 	bool continued;	  /* an earlier interval has been written */
 	bool interval;	  /* one of many reports: a table is brief, and JSON is one line */
@@ -18,7 +19,7 @@ struct report_style {
 
 struct format {
 	const char *name;
-	const char *extension; /* with its dot */
+	const char *extension; /* with its dot; NULL if it has none of its own */
 	/* Writes the rows in the order that they have. The caller checks `out` for errors. */
 	void (*write)(FILE *out, const struct result *result, const struct report_style *style);
 	/* NULL if it shows only traces. */
@@ -26,7 +27,9 @@ struct format {
 	bool for_people; /* under -i it ends with the whole run, and a terminal redraws it */
 	bool shows_stacks;
 	bool needs_stacks; /* it shows nothing else */
-	bool whole_file;   /* it cannot be added to, so it is not for -i */
+	bool shows_slow;
+	bool needs_slow; /* it shows nothing else */
+	bool whole_file; /* it cannot be added to, so it is not for -i */
 	bool scraped; /* a monitor reads it: under -i the totals so far replace the last report */
 };
 
@@ -44,6 +47,7 @@ void report_json(FILE *out, const struct result *result, const struct report_sty
 void report_csv(FILE *out, const struct result *result, const struct report_style *style);
 void report_html(FILE *out, const struct result *result, const struct report_style *style);
 void report_prometheus(FILE *out, const struct result *result, const struct report_style *style);
+void report_timeline(FILE *out, const struct result *result, const struct report_style *style);
 
 /* For these two, the result's stacks have been through result_fold_stacks(). */
 void report_svg(FILE *out, const struct result *result, const struct report_style *style);

@@ -7,10 +7,14 @@
 #include "report/format.h"
 #include "report/markup.h"
 #include "report/numbers.h"
+#include "report/outline.h"
+#include "report/slow_words.h"
 #include "report/wait_summary.h"
 
 #define BAR_CHARACTERS 44 /* that fit across the narrowest bar */
 #define WAITING_ROWS 8
+#define USUAL_SLOW_ROWS 50
+#define SLOW_FRAMES 12
 #define USUAL_ROWS 200 /* a page of every row under --by would be slow to open */
 
 static void begin_page(FILE *out, const char *title, const struct machine *machine)
@@ -135,19 +139,25 @@ static void print_histogram(FILE *out, const struct latency *latency, bool estim
 			number_marked_count(bucket->calls, estimated).text);
 		end_ns = bucket->to_ns;
 	}
-	fprintf(out, "</div></td><td>%s</td><td>%s</td>", number_duration(latency->p50_ns).text,
-		number_duration(latency->p99_ns).text);
+	fprintf(out, "</div></td><td>%s<br><small>%s</small></td><td>%s<br><small>%s</small></td>",
+		number_duration(latency->p50_ns).text, number_duration(latency->p99_ns).text,
+		number_duration(latency->p999_ns).text, number_duration(latency->max_ns).text);
 }
 
-static void print_row(FILE *out, const struct result *result, const struct row *row)
+static void print_line(FILE *out, const struct result *result, const struct outline_line *line)
 {
-	AUTO_FREE char *call = row_call_label(row);
-	AUTO_FREE char *group = row_group_label(row);
+	const struct row *row = line->row;
+
+	fputs(line->is_title ? "<tr class=\"title\">" : "<tr>", out);
+	markup_text(out, row ? "<td class=\"text\"><b>" : "<td class=\"text\" colspan=\"10\"><b>",
+		    line->call, "</b> ");
+	markup_text(out, "", line->group, "");
+	if (!row)
+		return;
+
 	double cpu_ns = cpu_time_ns(row->mean_ns);
 
-	markup_text(out, "<tr><td class=\"text\"><b>", call, "</b> ");
-	markup_text(out, "", group, "");
-	if (row->op_top.len)
+	if (row->op_top.len && !line->is_title)
 		markup_text(out, "<br><small>", row->op_top.at[0].function, "</small>");
 	fprintf(out,
 		"</td><td>%s</td><td>%s</td><td>%s</td><td>%s <small>&plusmn;%s</small></td><td><div class=\"bar\">",
@@ -170,18 +180,62 @@ static void print_row(FILE *out, const struct result *result, const struct row *
 	fputs("</tr>\n", out);
 }
 
-static void print_rows(FILE *out, const struct result *result, size_t most)
+static void print_slow_call(FILE *out, const struct result *result, const struct slow_call *call)
 {
+	AUTO_FREE char *time = slow_time_of_day(result, call);
+	AUTO_FREE char *duration = slow_duration(call);
+	AUTO_FREE char *outcome = slow_outcome(call);
+	AUTO_FREE char *cause = slow_cause(call);
+	AUTO_FREE char *stack = slow_stack(call, SLOW_FRAMES);
+
+	markup_text(out, "<tr><td>", time, "");
+	markup_text(out, "<td><b>", duration, "</b>");
+	markup_text(out, "<td class=\"text\"><b>", call->syscall, "</b> ");
+	markup_text(out, "", slow_subject(call), " ");
+	markup_text(out, "", outcome, "");
+	markup_text(out, "<div class=\"faint\">", stack, "</div>");
+	markup_text(out, "<td class=\"text\">", call->about.comm, "");
+	fprintf(out, "[%d]", call->about.tid);
+	markup_text(out, "<td class=\"text\">", cause, "\n");
+}
+
+static void print_slow_calls(FILE *out, const struct result *result, size_t most)
+{
+	const struct slow_calls *slow = &result->slow;
+	AUTO_FREE char *heading = slow_heading(slow);
+
+	if (slow->limits.most)
+		fprintf(out, "<h2>%s</h2>\n", heading);
+	if (!slow->calls.len)
+		return;
+	fputs("<table class=\"slow\"><tr><th>began (UTC)<th>took<th class=\"text\">call, and its callers"
+	      "<th class=\"text\">thread<th class=\"text\">wait\n",
+	      out);
+	for (size_t i = 0; i < slow->calls.len && i < most; i++)
+		print_slow_call(out, result, &slow->calls.at[i]);
+	fputs("</table>\n", out);
+	if (slow->calls.len > most)
+		fprintf(out,
+			"<p class=\"faint\">These are the slowest %zu; -T sets how many show.</p>\n",
+			most);
+}
+
+static void print_rows(FILE *out, const struct result *result, size_t most, enum sort_key sort)
+{
+	CLEANUP(outline_free)
+	struct outline outline =
+		outline_of(result, most < result->rows.len ? most : result->rows.len, sort);
+
 	fputs("<h2>Calls</h2>\n<p><span class=\"key entry\">entry</span> into the kernel and back "
 	      "<span class=\"key dispatch\">dispatch</span> finding the call and its file "
 	      "<span class=\"key vfs\">vfs</span> generic file-layer checks "
 	      "<span class=\"key op\">op</span> the work asked for, by subsystem where it is known "
 	      "<span class=\"key unsplit\">unsplit</span> not placed. The first three are overhead.</p>\n"
 	      "<table><tr><th class=\"text\">call<th>calls<th>errors<th>share of CPU<th>CPU a call"
-	      "<th class=\"text\">its split<th>all wait<br>in calls<th class=\"text\">latency (log scale)<th>p50<th>p99</tr>\n",
+	      "<th class=\"text\">its split<th>all wait<br>in calls<th class=\"text\">latency (log scale)<th>p50<br>p99<th>p99.9<br>max</tr>\n",
 	      out);
-	for (size_t i = 0; i < result->rows.len && i < most; i++)
-		print_row(out, result, &result->rows.at[i]);
+	vec_each(line, &outline.lines)
+		print_line(out, result, line);
 	fputs("</table>\n", out);
 	if (result->estimated)
 		fputs("<p class=\"faint\">~ marks an estimate.</p>\n", out);
@@ -214,7 +268,8 @@ void report_html(FILE *out, const struct result *result, const struct report_sty
 	print_whole_op(out, result);
 	for (enum wait_class class = 0; class < WAIT_CLASS_COUNT; class ++)
 		print_waits(out, result, class);
-	print_rows(out, result, style->top ?: USUAL_ROWS);
+	print_slow_calls(out, result, style->top ?: USUAL_SLOW_ROWS);
+	print_rows(out, result, style->top ?: USUAL_ROWS, style->sort);
 	if (result->has_stacks) {
 		fputs("<h2>Flame graph</h2>\n", out);
 		report_svg(out, result, style);

@@ -44,6 +44,8 @@ static const char *const sentences[NOTE_KIND_COUNT][2] = {
 			      " failed or was interrupted, and was the last. It is in the sums, and may have done less than a whole run." },
 	[NOTE_RUNS_STOPPED] = { "The repeats were stopped after run ", "." },
 	[NOTE_SWITCHES_UNTIMED] = { "The machine was too busy to measure what tracing adds to a context switch. This target switches often, so its CPU time reads high." },
+	[NOTE_SLOW_LOST] = { "Slow calls came faster than they could be read, so their list may lack some. Ask for fewer, or for longer ones." },
+	[NOTE_SLOW_WITHOUT_STACKS] = { "The slow calls have no stacks. Those need ", "." },
 	[NOTE_IMPLAUSIBLE_CALIBRATION] = { "The machine was too unsteady to measure what tracing costs, so times may be off by more than their intervals. Counts are not affected." },
 };
 

@@ -107,5 +107,5 @@ void print_heading(FILE *out, bool colour, const char *format, ...)
 	AUTO_FREE char *text = format_safely(format, args);
 	va_end(args);
 
-	fprintf(out, colour ? "\033[1m%s\033[0m\n" : "%s\n", text);
+	fprintf(out, colour ? BOLD "%s" PLAIN "\n" : "%s\n", text);
 }

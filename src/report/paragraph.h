@@ -5,6 +5,8 @@
 #include <stdio.h>
 
 #define REPORT_WIDTH 80
+#define BOLD "\033[1m"
+#define PLAIN "\033[0m"
 #define NOTE_LABEL "Note: "
 
 struct paragraph {

@@ -75,6 +75,8 @@ static char *row_labels(const struct row *row, const struct group *group)
 	put_label(out, "abi", abis[row->abi].name);
 	put_label(out, "file_kind", group->file_kind);
 	put_label(out, "path", group->path);
+	put_label(out, "peer", group->peer);
+	put_label(out, "cgroup", group->cgroup);
 	if (group->pid)
 		fprintf(out, ",pid=\"%d\"", group->pid);
 	if (group->tid)
@@ -270,7 +272,7 @@ static void put_whole(struct page *page, const struct result *result, bool runni
 {
 	CLEANUP(text_list_free) text_list notes = report_notes(result);
 	AUTO_FREE char *engine = with_label("", "engine", engine_names[result->engine]);
-	AUTO_FREE char *how = with_label(engine, "by", grouping_names[result->by]);
+	AUTO_FREE char *how = with_label(engine, "by", grouping_name(result->by).text);
 
 	metric(page, "cpu_seconds_total", "counter",
 	       "The target's CPU time by part, tracing aside.");

@@ -7,6 +7,7 @@
 #include "report/paragraph.h"
 #include "report/table_grid.h"
 #include "report/table_parts.h"
+#include "report/table_slow.h"
 #include "report/table_waits.h"
 
 #define DETAILED_ROWS 3
@@ -83,6 +84,8 @@ static void print_times(FILE *out, const struct row *row)
 			       number_duration(row->ci95_ns[COL_TOTAL]).text);
 	paragraph_item(&line, "p50 %s", number_duration(latency->p50_ns).text);
 	paragraph_item(&line, "p99 %s", number_duration(latency->p99_ns).text);
+	if (!isnan(latency->p999_ns))
+		paragraph_item(&line, "p99.9 %s", number_duration(latency->p999_ns).text);
 	paragraph_item(&line, "max %s", number_duration(latency->max_ns).text);
 	if (row->runq_ns > NOTABLE_RUNQ_SHARE * row->sum_ns[COL_TOTAL])
 		paragraph_item(&line, "%s of it waiting for a CPU",
@@ -227,13 +230,15 @@ void report_table(FILE *out, const struct result *result, const struct report_st
 		print_paragraph(out, "", runs);
 	fputc('\n', out);
 	if (shown) {
-		struct grid_marks marks = grid_print(out, result, shown, style->colour);
+		struct grid_marks marks = grid_print(out, result, shown, style);
 
 		if (left_out)
 			fprintf(out, "(%zu more row%s%s)\n", left_out, plural(left_out),
 				style->interval ? "" : " left out by -T");
 		print_op_parts(out, result, style->interval ? 0 : shown);
 		print_waits(out, result, style->interval);
+		print_tails(out, result, shown, style->sort);
+		print_slow_calls(out, result, style);
 		if (!style->interval) {
 			print_details(out, result, shown);
 			print_advice(out, result);

@@ -6,10 +6,11 @@
 
 #include "base/text.h"
 #include "report/numbers.h"
-#include "report/paragraph.h"
+#include "report/outline.h"
 
 #define LONGEST_GROUP 44 /* leaves room on its line for the longest name of a call */
 #define NAME_HEADING "call"
+#define TOTAL_LABEL "all" /* no wider than that heading */
 #define ERRORS_HEADING "errs"
 #define MEANS_HEADING " mean time per call "
 
@@ -23,8 +24,8 @@ struct cells {
 	struct grid_marks *marks;
 };
 
-/* Keeps the end, which for a path says the most. A character takes no more columns than bytes. */
-static char *shortened(const char *name, size_t room)
+/* A character takes no more columns than bytes. */
+char *grid_shortened(const char *name, size_t room)
 {
 	AUTO_FREE char *safe = text_safe(name);
 	size_t length = strlen(safe);
@@ -39,18 +40,27 @@ static char *shortened(const char *name, size_t room)
 	return xasprintf("...%s", tail);
 }
 
+static char *label_of(const char *indent, const char *call, const char *group)
+{
+	AUTO_FREE char *safe = text_safe(call ?: "");
+	AUTO_FREE char *name =
+		grid_shortened(group ?: "", call ? LONGEST_GROUP : REPORT_WIDTH - strlen(indent));
+
+	return xasprintf("%s%s%s%s", indent, safe, call && group ? " " : "", name);
+}
+
 char *grid_row_label(const struct row *row)
 {
 	AUTO_FREE char *call = row_call_label(row);
 	AUTO_FREE char *group = row_group_label(row);
-	AUTO_FREE char *safe = text_safe(call);
 
-	if (!group)
-		return xstrdup(safe);
+	return label_of("", call, group);
+}
 
-	AUTO_FREE char *name = shortened(group, LONGEST_GROUP);
-
-	return xasprintf("%s %s", safe, name);
+static char *line_label(const struct outline *outline, const struct outline_line *line)
+{
+	return label_of(outline->has_titles && !line->is_title ? "  " : "", line->call,
+			line->group);
 }
 
 /* Only ASCII is sure to take a column for each byte. */
@@ -136,8 +146,8 @@ static void add_column(struct libscols_table *table, const char *heading)
 }
 
 /* Everything but the names: a line of headings, then one for each row. The caller frees it. */
-static char *lay_out_figures(const struct result *result, size_t shown, bool colour,
-			     struct grid_marks *marks)
+static char *lay_out_figures(const struct result *result, const struct outline *outline,
+			     bool colour, struct grid_marks *marks)
 {
 	struct libscols_table *table = scols_new_table();
 	char *text = NULL;
@@ -151,11 +161,11 @@ static char *lay_out_figures(const struct result *result, size_t shown, bool col
 	add_column(table, "CPU");
 	add_column(table, "ovhd");
 
-	for (size_t i = 0; i < shown; i++) {
-		struct cells cells = { .line = scols_table_new_line(table, NULL), .marks = marks };
-
-		add_figures(&cells, &result->rows.at[i], result_untraced_cpu_ns(result));
-	}
+	vec_each(line, &outline->lines)
+		if (line->row)
+			add_figures(&(struct cells){ scols_table_new_line(table, NULL),
+						     .marks = marks },
+				    line->row, result_untraced_cpu_ns(result));
 	if (scols_print_table_to_string(table, &text))
 		abort(); /* out of memory */
 	scols_unref_table(table);
@@ -163,15 +173,15 @@ static char *lay_out_figures(const struct result *result, size_t shown, bool col
 }
 
 /* As wide as the longest name that fits in `room`. */
-static int name_width(const struct result *result, size_t shown, int room)
+static int name_width(const struct outline *outline, int room)
 {
 	int width = (int)strlen(NAME_HEADING);
 
-	for (size_t i = 0; i < shown; i++) {
-		AUTO_FREE char *label = grid_row_label(&result->rows.at[i]);
+	vec_each(line, &outline->lines) {
+		AUTO_FREE char *label = line_label(outline, line);
 		int length = (int)strlen(label);
 
-		if (length > width && grid_label_fits(label, room))
+		if (line->row && length > width && grid_label_fits(label, room))
 			width = length;
 	}
 	return width;
@@ -198,23 +208,30 @@ static void print_means_heading(FILE *out, const char *headings, int offset)
  * The names get what the figures leave, and a longer one gets a line to itself, as in df(1).
  * libsmartcols could only cut it short or break it mid-word, and then it could not be searched for.
  */
-struct grid_marks grid_print(FILE *out, const struct result *result, size_t shown, bool colour)
+struct grid_marks grid_print(FILE *out, const struct result *result, size_t shown,
+			     const struct report_style *style)
 {
+	CLEANUP(outline_free) struct outline outline = outline_of(result, shown, style->sort);
 	struct grid_marks marks = { .estimated = result->estimated };
-	AUTO_FREE char *figures = lay_out_figures(result, shown, colour, &marks);
+	AUTO_FREE char *figures = lay_out_figures(result, &outline, style->colour, &marks);
 	char *rest = figures;
 	const char *headings = strsep(&rest, "\n");
-	int width = name_width(result, shown, REPORT_WIDTH - 1 - (int)strlen(headings));
+	int width = name_width(&outline, REPORT_WIDTH - 1 - (int)strlen(headings));
 
 	print_means_heading(out, headings, width + 1);
-	print_heading(out, colour, "%-*s %s", width, NAME_HEADING, headings);
-	for (size_t i = 0; i < shown; i++) {
-		AUTO_FREE char *label = grid_row_label(&result->rows.at[i]);
-		bool fits = grid_label_fits(label, width);
+	print_heading(out, style->colour, "%-*s %s", width, NAME_HEADING, headings);
+	vec_each(line, &outline.lines) {
+		AUTO_FREE char *label = line_label(&outline, line);
+		bool fits = line->row && grid_label_fits(label, width);
+		bool bold = style->colour && line->is_title;
 
+		fprintf(out, "%s%-*s%s", bold ? BOLD : "", fits ? width : 0, label,
+			bold ? PLAIN : "");
 		if (!fits)
-			fprintf(out, "%s\n", label);
-		fprintf(out, "%-*s %s\n", width, fits ? label : "", strsep(&rest, "\n"));
+			fputc('\n', out);
+		if (line->row)
+			fprintf(out, "%-*s %s\n", fits ? 0 : width,
+				!fits && line->is_title ? TOTAL_LABEL : "", strsep(&rest, "\n"));
 	}
 	return marks;
 }

@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stdio.h>
 
-#include "model/result.h"
+#include "report/format.h"
 #include "report/paragraph.h"
 
 /* The marks that a grid used, so that the legend explains those and no others. */
@@ -17,7 +17,11 @@ struct grid_marks {
 };
 
 /* Prints the headings and the first `shown` rows, of which there must be at least one. */
-struct grid_marks grid_print(FILE *out, const struct result *result, size_t shown, bool colour);
+struct grid_marks grid_print(FILE *out, const struct result *result, size_t shown,
+			     const struct report_style *style);
+
+/* As safe text of at most `room` bytes. It keeps the end, which for a path says the most. */
+char *grid_shortened(const char *name, size_t room);
 
 /* The call and its group, as safe text that fits a line. The caller frees it. */
 char *grid_row_label(const struct row *row);

@@ -64,7 +64,7 @@ char *wait_class_heading(enum wait_class class, double ns)
 	return xasprintf("%s %s", openings[class], number_duration(ns).text);
 }
 
-static char *waker_phrase(const struct waker *waker)
+char *waker_phrase(const struct waker *waker)
 {
 	if (waker->by != WOKEN_BY_TASK)
 		return xstrdup(waker->by == WOKEN_BY_TIMER ? "a timer" : "an interrupt");

@@ -32,3 +32,6 @@ char *wait_class_heading(enum wait_class class, double ns);
  * many of its calls waited. The caller frees the list.
  */
 text_list wait_phrases(const struct row *row, enum wait_class class);
+
+/* `a timer`, or `postgres in kill`. The caller frees it. */
+char *waker_phrase(const struct waker *waker);

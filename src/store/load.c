@@ -9,6 +9,7 @@
 #include "analysis/merge.h"
 #include "base/text.h"
 #include "store/document.h"
+#include "store/load_slow.h"
 #include "store/load_waits.h"
 #include "store/reader.h"
 #include "store/save.h"
@@ -22,6 +23,7 @@ static void read_latency(struct reader *reader, json_object *object, struct late
 
 	latency->p50_ns = member_figure(reader, object, "p50");
 	latency->p99_ns = member_figure(reader, object, "p99");
+	latency->p999_ns = member_figure(reader, object, "p999");
 	latency->max_ns = member_figure(reader, object, "max");
 	for (size_t i = 0; i < array_length(histogram); i++) {
 		const char *key = "histogram";
@@ -84,23 +86,11 @@ static void read_patterns(struct reader *reader, json_object *object, struct row
 
 static void read_row(struct reader *reader, json_object *object, struct row *row)
 {
-	AUTO_FREE char *name = member_required_text(reader, object, "syscall");
-	AUTO_FREE char *abi = member_text(reader, object, "abi");
 	json_object *errnos = member_typed(reader, object, "errnos", json_type_object);
 	json_object *functions = member_typed(reader, object, "op_top", json_type_array);
 
-	reader_copy_name(reader, row->syscall, sizeof(row->syscall), name, "syscall");
-	row->abi = abi ? abi_named(abi) : 0;
-	if (row->abi < 0)
-		reader_reject(reader, "abi");
-	row->group = (struct group){
-		.other = member_flag(reader, object, "other"),
-		.file_kind = member_text(reader, object, "file_kind"),
-		.path = member_text(reader, object, "path"),
-		.pid = member_int(reader, object, "pid"),
-		.tid = member_int(reader, object, "tid"),
-		.comm = member_text(reader, object, "comm"),
-	};
+	row->abi = member_call(reader, object, row->syscall);
+	row->group = member_group(reader, object);
 	if (!json_object_object_get(object, "calls"))
 		reader_reject(reader, "calls");
 	row->calls = member_count(reader, object, "calls");
@@ -155,21 +145,13 @@ static void read_machine(struct reader *reader, json_object *object, struct mach
 
 static void read_stack(struct reader *reader, json_object *object, struct result *result)
 {
-	json_object *frames = member_typed(reader, object, "frames", json_type_array);
 	AUTO_FREE char *part = member_text(reader, object, "part");
 	struct flame_stack *stack = vec_push(&result->stacks);
-	FILE *out = xmemstream(&stack->frames, NULL);
 
-	for (size_t i = 0; i < array_length(frames); i++) {
-		AUTO_FREE char *frame =
-			value_required_text(reader, json_object_array_get_idx(frames, i), "frames");
-
-		fprintf(out, "%s" FRAME_END, frame);
-	}
-	fclose(out);
+	stack->frames = member_frames(reader, object);
 	stack->ns = member_figure(reader, object, "ns");
 	stack->part = part ? part_named(part) : PART_UNKNOWN;
-	if (!array_length(frames) || array_length(frames) > MAX_STACK_FRAMES || isnan(stack->ns))
+	if (!*stack->frames || isnan(stack->ns))
 		reader_reject(reader, "stacks");
 }
 
@@ -206,10 +188,13 @@ static void read_runs(struct reader *reader, json_object *root, struct result *r
 /* The lists that can be of any length. Their items are read one by one, before the other keys. */
 enum {
 	LIST_ROWS,
-	LIST_STACKS
+	LIST_STACKS,
+	LIST_SLOWEST
 };
 
-static const char *const long_lists[] = { [LIST_ROWS] = "rows", [LIST_STACKS] = "stacks", NULL };
+static const char *const long_lists[] = {
+	[LIST_ROWS] = "rows", [LIST_STACKS] = "stacks", [LIST_SLOWEST] = "slowest", NULL
+};
 
 struct loading {
 	struct reader reader;
@@ -225,9 +210,21 @@ static bool read_item(void *context, size_t list, json_object *item)
 	item = value_typed(&self->reader, item, json_type_object, long_lists[list]);
 	if (list == LIST_ROWS)
 		read_row(&self->reader, item, result_add_row(&self->part));
-	else
+	else if (list == LIST_STACKS)
 		read_stack(&self->reader, item, &self->part);
+	else
+		read_slow_call(&self->reader, item, &self->part.slow);
 	return !self->reader.bad_key;
+}
+
+static void read_grouping(struct reader *reader, json_object *root, struct result *result)
+{
+	AUTO_FREE char *name = member_text(reader, root, "by");
+
+	if (name && !grouping_parse(name, &result->by))
+		reader_reject(reader, "by");
+	vec_each(row, &result->rows)
+		row->group.by_comm = grouping_keys(result->by) & KEY(BY_COMM);
 }
 
 static void read_result(struct reader *reader, json_object *root, struct result *result)
@@ -240,7 +237,8 @@ static void read_result(struct reader *reader, json_object *root, struct result 
 	result->engine = member_choice(reader, root, "engine", engine_names, ENGINE_COUNT);
 	result->probe_type =
 		member_choice(reader, root, "probe_type", probe_type_names, PROBE_TYPE_COUNT);
-	result->by = member_choice(reader, root, "by", grouping_names, GROUPING_COUNT);
+	read_grouping(reader, root, result);
+	result->started_unix_ns = member_signed(reader, root, "started_unix_ns");
 	result->duration_ns = member_count(reader, root, "duration_ns");
 	result->estimated = member_flag(reader, root, "estimated");
 	result->lost = member_count(reader, root, "lost");
@@ -248,11 +246,14 @@ static void read_result(struct reader *reader, json_object *root, struct result 
 	result->seccomp = member_flag(reader, root, "seccomp");
 	result->has_stacks = stacks;
 	read_runs(reader, root, result);
+	read_slow_limits(reader, root, &result->slow);
 	read_machine(reader, member_typed(reader, root, "machine", json_type_object),
 		     &result->machine);
 	member_figures(reader, root, "cpu_ns", cpu_part_names, result->cpu_ns, CPU_PART_COUNT);
 	if (!stacks && result->stacks.len)
 		reader_reject(reader, "stacks"); /* a second key of that name was null */
+	if (result->started_unix_ns < 0)
+		reader_reject(reader, "started_unix_ns");
 	if (!rows || !result->duration_ns)
 		reader_reject(reader, rows ? "duration_ns" : "rows");
 	for (size_t i = 0; i < array_length(notes); i++)
@@ -375,10 +376,14 @@ static int add_object(struct reader *reader, json_object *root, struct result *p
 	limit_sums(reader, part);
 	if (reader->bad_key)
 		return fail_if_rejected(reader, err);
-	if (whole->duration_ns && whole->by != part->by)
+	if (whole->duration_ns && grouping_keys(whole->by) != grouping_keys(part->by))
 		return fail(err, -EINVAL, "%s mixes results with different --by", name);
 	if (whole->duration_ns && !whole->runs.len != !part->runs.len)
 		return fail(err, -EINVAL, "%s mixes results with and without -r", name);
+	if (whole->duration_ns && (whole->slow.limits.most != part->slow.limits.most ||
+				   whole->slow.limits.least_ns != part->slow.limits.least_ns))
+		return fail(err, -EINVAL,
+			    "%s mixes results with different --slowest or --slower-than", name);
 	match_earlier_notes(whole, part);
 	result_merge(whole, part);
 	limit_sums(reader, whole);

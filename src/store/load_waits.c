@@ -2,15 +2,6 @@
 
 #include <math.h>
 
-static void read_name(struct reader *reader, json_object *object, const char *key, char *to,
-		      size_t size)
-{
-	AUTO_FREE char *name = member_text(reader, object, key);
-
-	if (name && *name)
-		reader_copy_name(reader, to, size, name, key);
-}
-
 static double read_sum(struct reader *reader, json_object *object, const char *list)
 {
 	double ns = member_figure(reader, object, "sum_ns");
@@ -18,6 +9,17 @@ static double read_sum(struct reader *reader, json_object *object, const char *l
 	if (isnan(ns))
 		reader_reject(reader, list);
 	return isnan(ns) ? 0 : ns;
+}
+
+void read_waker(struct reader *reader, json_object *object, bool with_pid, struct waker *waker)
+{
+	waker->by = member_choice(reader, object, "by", woken_by_names, WOKEN_BY_COUNT);
+	if (waker->by != WOKEN_BY_TASK)
+		return;
+	member_name(reader, object, "comm", waker->comm, sizeof(waker->comm));
+	member_name(reader, object, "syscall", waker->syscall, sizeof(waker->syscall));
+	waker->pid = with_pid ? member_int(reader, object, "pid") : 0;
+	waker->in_target = member_flag(reader, object, "in_target");
 }
 
 static void read_wakers(struct reader *reader, json_object *object, bool with_pids,
@@ -29,14 +31,8 @@ static void read_wakers(struct reader *reader, json_object *object, bool with_pi
 		json_object *item = json_object_array_get_idx(array, i);
 		struct waker *waker = vec_push(wakers);
 
-		waker->by = member_choice(reader, item, "by", woken_by_names, WOKEN_BY_COUNT);
+		read_waker(reader, item, with_pids, waker);
 		waker->sum_ns = read_sum(reader, item, "wakers");
-		if (waker->by != WOKEN_BY_TASK)
-			continue;
-		read_name(reader, item, "comm", waker->comm, sizeof(waker->comm));
-		read_name(reader, item, "syscall", waker->syscall, sizeof(waker->syscall));
-		waker->pid = with_pids ? member_int(reader, item, "pid") : 0;
-		waker->in_target = member_flag(reader, item, "in_target");
 	}
 }
 

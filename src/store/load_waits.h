@@ -4,6 +4,9 @@
 #include "model/waits.h"
 #include "store/reader.h"
 
+/* All but its sum. */
+void read_waker(struct reader *reader, json_object *object, bool with_pid, struct waker *waker);
+
 /* `object` is the row's. A result from before these keys leaves them as not measured. */
 void read_waits(struct reader *reader, json_object *object, struct waits *waits);
 

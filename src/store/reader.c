@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "model/row.h"
+#include "model/result.h"
 
 void reader_reject(struct reader *reader, const char *key)
 {
@@ -151,4 +151,69 @@ void member_figures(struct reader *reader, json_object *object, const char *key,
 size_t array_length(json_object *array)
 {
 	return array ? json_object_array_length(array) : 0;
+}
+
+void member_name(struct reader *reader, json_object *object, const char *key, char *to, size_t size)
+{
+	AUTO_FREE char *name = member_text(reader, object, key);
+
+	if (name && *name)
+		reader_copy_name(reader, to, size, name, key);
+}
+
+int64_t member_signed(struct reader *reader, json_object *object, const char *key)
+{
+	json_object *value = json_object_object_get(object, key);
+
+	/* jq writes a large whole number with an exponent. json-c clamps one that does not fit. */
+	if (!json_object_is_type(value, json_type_int))
+		value = value_typed(reader, value, json_type_double, key);
+	if (isfinite(json_object_get_double(value)))
+		return json_object_get_int64(value);
+	reader_reject(reader, key);
+	return 0;
+}
+
+int member_call(struct reader *reader, json_object *object, char syscall[SYSCALL_NAME_SIZE])
+{
+	AUTO_FREE char *name = member_required_text(reader, object, "syscall");
+	AUTO_FREE char *abi_name = member_text(reader, object, "abi");
+	int abi = abi_name ? abi_named(abi_name) : 0;
+
+	reader_copy_name(reader, syscall, SYSCALL_NAME_SIZE, name, "syscall");
+	if (abi < 0)
+		reader_reject(reader, "abi");
+	return abi;
+}
+
+struct group member_group(struct reader *reader, json_object *object)
+{
+	return (struct group){
+		.other = member_flag(reader, object, "other"),
+		.file_kind = member_text(reader, object, "file_kind"),
+		.path = member_text(reader, object, "path"),
+		.peer = member_text(reader, object, "peer"),
+		.pid = member_int(reader, object, "pid"),
+		.tid = member_int(reader, object, "tid"),
+		.comm = member_text(reader, object, "comm"),
+		.cgroup = member_text(reader, object, "cgroup"),
+	};
+}
+
+char *member_frames(struct reader *reader, json_object *object)
+{
+	json_object *array = member_typed(reader, object, "frames", json_type_array);
+	char *frames;
+	FILE *out = xmemstream(&frames, NULL);
+
+	for (size_t i = 0; i < array_length(array); i++) {
+		AUTO_FREE char *frame =
+			value_required_text(reader, json_object_array_get_idx(array, i), "frames");
+
+		fprintf(out, "%s" FRAME_END, frame);
+	}
+	fclose(out);
+	if (array_length(array) > MAX_STACK_FRAMES)
+		reader_reject(reader, "frames");
+	return frames;
 }

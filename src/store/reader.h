@@ -5,6 +5,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "model/group.h"
+#include "model/syscalls.h"
+
 /* Many threads' waits can add up to more than 2^64 ns. This is 30,000 years of them. */
 #define MAX_FIGURE 1e21
 
@@ -30,6 +33,7 @@ double member_figure(struct reader *reader, json_object *object, const char *key
 
 /* Whole numbers. Null and a missing key give 0. */
 int member_int(struct reader *reader, json_object *object, const char *key);
+int64_t member_signed(struct reader *reader, json_object *object, const char *key);
 uint64_t value_count(struct reader *reader, json_object *value, const char *key);
 uint64_t member_count(struct reader *reader, json_object *object, const char *key);
 
@@ -41,6 +45,19 @@ char *member_required_text(struct reader *reader, json_object *object, const cha
 /* Copies a name as safe text, and rejects one that is empty or does not fit. */
 void reader_copy_name(struct reader *reader, char *to, size_t size, const char *name,
 		      const char *key);
+
+/* Likewise for the name at a key. Where that is missing or empty, `to` stays as it is. */
+void member_name(struct reader *reader, json_object *object, const char *key, char *to,
+		 size_t size);
+
+/* Copies `syscall`, and returns the index of `abi`. */
+int member_call(struct reader *reader, json_object *object, char syscall[SYSCALL_NAME_SIZE]);
+
+/* The keys of --by that the object has. The caller frees the group. */
+struct group member_group(struct reader *reader, json_object *object);
+
+/* The list at `frames`, each with its FRAME_END. The caller frees it. */
+char *member_frames(struct reader *reader, json_object *object);
 
 /* A missing key gives false. */
 bool member_flag(struct reader *reader, json_object *object, const char *key);

@@ -3,56 +3,10 @@
 #include <json-c/json.h>
 #include <string.h>
 
-#define SUM_DECIMALS 0
-#define MEAN_DECIMALS 2
+#include "store/json.h"
+#include "store/save_slow.h"
+
 #define SHARE_DECIMALS 4
-
-/* Left to itself, json-c would print 0.1 as 0.10000000000000001. */
-static json_object *figure_json(double value, int decimals)
-{
-	if (!isfinite(value))
-		return NULL;
-	/* With an exponent, since json-c cannot read an integer this large. */
-	if (value >= 0x1p64)
-		return json_object_new_double(value);
-
-	AUTO_FREE char *digits = xasprintf("%.*f", decimals, value == 0 ? 0 : value);
-	size_t length = strlen(digits);
-
-	while (decimals && digits[length - 1] == '0' && digits[length - 2] != '.')
-		digits[--length] = '\0';
-	return json_object_new_double_s(value, digits);
-}
-
-static json_object *count_json(uint64_t value)
-{
-	return json_object_new_uint64(value);
-}
-
-static json_object *string_json(const char *text)
-{
-	if (!text)
-		return NULL;
-
-	AUTO_FREE char *safe = text_safe(text);
-
-	return json_object_new_string(safe);
-}
-
-/* As always in json-c, null is NULL, and an object owns what is put into it. */
-static json_object *put_member(json_object *object, const char *key, json_object *value)
-{
-	AUTO_FREE char *safe = text_safe(key);
-
-	json_object_object_add(object, safe, value);
-	return value;
-}
-
-static json_object *append(json_object *array, json_object *item)
-{
-	json_object_array_add(array, item);
-	return item;
-}
 
 static void put_figures(json_object *object, const char *key, const char *const *names,
 			const double *values, int size, int decimals)
@@ -77,16 +31,17 @@ static void put_latency(json_object *object, const struct latency *latency)
 
 	put_member(inner, "p50", figure_json(latency->p50_ns, MEAN_DECIMALS));
 	put_member(inner, "p99", figure_json(latency->p99_ns, MEAN_DECIMALS));
+	put_member(inner, "p999", figure_json(latency->p999_ns, MEAN_DECIMALS));
 	put_member(inner, "max", figure_json(latency->max_ns, MEAN_DECIMALS));
 
 	json_object *histogram = put_member(inner, "histogram", json_object_new_array());
 
 	vec_each(bucket, &latency->histogram) {
-		json_object *triple = append(histogram, json_object_new_array());
+		json_object *triple = append_item(histogram, json_object_new_array());
 
-		append(triple, figure_json(bucket->from_ns, MEAN_DECIMALS));
-		append(triple, figure_json(bucket->to_ns, MEAN_DECIMALS));
-		append(triple, count_json(bucket->calls));
+		append_item(triple, figure_json(bucket->from_ns, MEAN_DECIMALS));
+		append_item(triple, figure_json(bucket->to_ns, MEAN_DECIMALS));
+		append_item(triple, count_json(bucket->calls));
 	}
 }
 
@@ -95,7 +50,7 @@ static void put_op_top(json_object *object, const struct row *row)
 	json_object *array = put_member(object, "op_top", json_object_new_array());
 
 	vec_each(top, &row->op_top) {
-		json_object *item = append(array, json_object_new_object());
+		json_object *item = append_item(array, json_object_new_object());
 
 		put_member(item, "function", string_json(top->function));
 		put_member(item, "share", figure_json(top->share, SHARE_DECIMALS));
@@ -108,7 +63,7 @@ static void put_op_parts(json_object *object, const struct row *row)
 		put_member(object, "op_parts", row->op_parts.len ? json_object_new_array() : NULL);
 
 	vec_each(entry, &row->op_parts) {
-		json_object *item = append(array, json_object_new_object());
+		json_object *item = append_item(array, json_object_new_object());
 
 		put_member(item, "part", string_json(part_names[entry->part]));
 		put_member(item, "sum_ns", figure_json(entry->sum_ns, SUM_DECIMALS));
@@ -117,27 +72,13 @@ static void put_op_parts(json_object *object, const struct row *row)
 	}
 }
 
-static json_object *id_json(int value)
-{
-	return value ? count_json((uint64_t)value) : NULL;
-}
-
 static json_object *wakers_json(const waker_list *wakers, bool with_pids)
 {
 	json_object *array = json_object_new_array();
 
 	vec_each(waker, wakers) {
-		json_object *item = append(array, json_object_new_object());
-		bool is_task = waker->by == WOKEN_BY_TASK;
+		json_object *item = append_item(array, waker_json(waker, with_pids));
 
-		put_member(item, "by", string_json(woken_by_names[waker->by]));
-		put_member(item, "comm", is_task ? string_json(waker->comm) : NULL);
-		if (with_pids)
-			put_member(item, "pid", id_json(waker->pid));
-		put_member(item, "syscall", *waker->syscall ? string_json(waker->syscall) : NULL);
-		put_member(item, "in_target",
-			   waker->by == WOKEN_BY_OTHER ? NULL
-						       : json_object_new_boolean(waker->in_target));
 		put_member(item, "sum_ns", figure_json(waker->sum_ns, SUM_DECIMALS));
 	}
 	return array;
@@ -151,7 +92,7 @@ static void put_waits(json_object *object, const struct waits *waits)
 		put_member(object, "wait_parts", waits->has_parts ? json_object_new_array() : NULL);
 
 	vec_each(part, &waits->parts) {
-		json_object *item = append(array, json_object_new_object());
+		json_object *item = append_item(array, json_object_new_object());
 
 		put_member(item, "reason", string_json(reason_names[part->reason]));
 		put_member(item, "stall", json_object_new_boolean(reason_is_stall(part->reason)));
@@ -191,28 +132,33 @@ static void put_guards(json_object *object, const struct row *row)
 			    SUM_DECIMALS);
 }
 
-static void put_group(json_object *object, const struct group *group, enum grouping by)
+static void put_group(json_object *object, const struct group *group, unsigned int keys)
 {
-	if (by == BY_KIND || by == BY_FILE)
+	if (keys & KIND_KEYS)
 		put_member(object, "file_kind", string_json(group->file_kind));
-	if (by == BY_FILE)
+	if (keys & PATH_KEYS)
 		put_member(object, "path", string_json(group->path));
-	if (by == BY_THREAD || by == BY_PROCESS) {
+	if (keys & KEY(BY_PEER))
+		put_member(object, "peer", string_json(group->peer));
+	if (keys & TASK_KEYS) {
 		put_member(object, "pid", id_json(group->pid));
 		put_member(object, "tid", id_json(group->tid));
-		put_member(object, "comm", string_json(group->comm));
 	}
+	if (keys & (TASK_KEYS | KEY(BY_COMM)))
+		put_member(object, "comm", string_json(group->comm));
+	if (keys & KEY(BY_CGROUP))
+		put_member(object, "cgroup", string_json(group->cgroup));
 	if (group->other)
 		put_member(object, "other", json_object_new_boolean(true));
 }
 
-static json_object *row_json(const struct row *row, enum grouping by)
+static json_object *row_json(const struct row *row, struct grouping by)
 {
 	json_object *object = json_object_new_object();
 
 	put_member(object, "syscall", string_json(row->syscall));
 	put_member(object, "abi", string_json(abis[row->abi].name));
-	put_group(object, &row->group, by);
+	put_group(object, &row->group, grouping_keys(by));
 	put_member(object, "calls", count_json(row->calls));
 	put_member(object, "calls_ci95", figure_json(row->calls_ci95, SUM_DECIMALS));
 	put_member(object, "bytes", row->has_bytes ? count_json(row->bytes) : NULL);
@@ -234,7 +180,7 @@ static json_object *row_json(const struct row *row, enum grouping by)
 
 struct deferred {
 	const struct row *row;
-	enum grouping by;
+	struct grouping by;
 	FILE *out;
 };
 
@@ -263,7 +209,7 @@ static void put_rows(json_object *object, FILE *out, const struct result *result
 
 	vec_each(row, &result->rows) {
 		struct deferred deferred = { row, result->by, out };
-		json_object *placeholder = append(array, json_object_new_boolean(false));
+		json_object *placeholder = append_item(array, json_object_new_boolean(false));
 
 		json_object_set_serializer(placeholder, write_row,
 					   xmemdup(&deferred, sizeof(deferred)),
@@ -276,7 +222,7 @@ static void put_runs(json_object *object, const struct result *result)
 	json_object *array = put_member(object, "runs", json_object_new_array());
 
 	vec_each(run, &result->runs) {
-		json_object *item = append(array, json_object_new_object());
+		json_object *item = append_item(array, json_object_new_object());
 
 		put_member(item, "duration_ns", count_json(run->duration_ns));
 		put_member(item, "calls", count_json(run->calls));
@@ -289,7 +235,7 @@ static void put_advice(json_object *object, const struct result *result)
 	json_object *array = put_member(object, "advice", json_object_new_array());
 
 	vec_each(advice, &result->advice) {
-		json_object *item = append(array, json_object_new_object());
+		json_object *item = append_item(array, json_object_new_object());
 
 		put_member(item, "kind", string_json(advice->kind));
 		put_member(item, "syscall", string_json(advice->syscall));
@@ -305,12 +251,9 @@ static void put_stacks(json_object *object, const struct result *result)
 	json_object *array = put_member(object, "stacks", json_object_new_array());
 
 	vec_each(stack, &result->stacks) {
-		json_object *item = append(array, json_object_new_object());
-		json_object *frames = put_member(item, "frames", json_object_new_array());
-		AUTO_FREE char *copy = xstrdup(stack->frames);
+		json_object *item = append_item(array, json_object_new_object());
 
-		for (char *rest = copy; *rest;)
-			append(frames, string_json(strsep(&rest, FRAME_END)));
+		put_member(item, "frames", frames_json(stack->frames));
 		put_member(item, "ns", figure_json(stack->ns, SUM_DECIMALS));
 		if (stack->part)
 			put_member(item, "part", string_json(part_names[stack->part]));
@@ -322,7 +265,7 @@ static void put_notes(json_object *object, const text_list *notes)
 	json_object *array = put_member(object, "notes", json_object_new_array());
 
 	vec_each(note, notes)
-		append(array, string_json(*note));
+		append_item(array, string_json(*note));
 }
 
 static void put_machine(json_object *object, const struct machine *machine)
@@ -362,7 +305,10 @@ void store_save(FILE *out, const struct result *result, const text_list *notes,
 		   result->probe_type == PROBE_AUTO
 			   ? NULL
 			   : string_json(probe_type_names[result->probe_type]));
-	put_member(object, "by", string_json(grouping_names[result->by]));
+	put_member(object, "by", string_json(grouping_name(result->by).text));
+	if (result->started_unix_ns)
+		put_member(object, "started_unix_ns",
+			   json_object_new_int64(result->started_unix_ns));
 	put_member(object, "duration_ns", count_json(result->duration_ns));
 	if (result->ending != ENDING_UNKNOWN)
 		put_member(object, "ran_to_end",
@@ -380,6 +326,8 @@ void store_save(FILE *out, const struct result *result, const text_list *notes,
 		put_member(object, "seccomp", json_object_new_boolean(true));
 	put_rows(object, out, result);
 	put_advice(object, result);
+	if (result->slow.limits.most)
+		put_slow_calls(object, &result->slow);
 	if (result->has_stacks)
 		put_stacks(object, result);
 	write_json(out, object, layout);
@@ -433,7 +381,7 @@ void store_save_sheet(FILE *out, const struct sheet *sheet, enum store_layout la
 	json_object *rows = json_object_new_array();
 
 	vec_each(row, &sheet->rows)
-		append(rows, sheet_row_json(sheet, row));
+		append_item(rows, sheet_row_json(sheet, row));
 
 	put_member(root, "schema", count_json(STORE_SCHEMA));
 	put_member(root, "kind", string_json(sheet->kind));

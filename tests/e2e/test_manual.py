@@ -44,7 +44,8 @@ def parser_choices(command: str, option: str) -> set[str]:
 @cache
 def help_options(command: str) -> Options:
     options: Options = {}
-    for names, rest in re.findall(rf"^  ({OPTION}(?:, {OPTION})?)(.*)", help_of(command), re.M):
+    unwrapped = re.sub(r"\n {20,}", " ", help_of(command))
+    for names, rest in re.findall(rf"^  ({OPTION}(?:, {OPTION})?)(.*)", unwrapped, re.M):
         for name in names.split(", "):
             known = parser_choices(command, name)
             options[name] = {word for one in lists_in(rest) if one & known for word in one}

@@ -159,6 +159,7 @@ DESCRIBE(calibration)
 DESCRIBE(group)
 {
 	NUMBER(other); TEXT(file_kind); TEXT(path); NUMBER(pid); NUMBER(tid); TEXT(comm);
+	TEXT(peer); NUMBER(by_comm); TEXT(cgroup);
 }
 
 DESCRIBE(tally)
@@ -207,6 +208,15 @@ DESCRIBE(sleep_sum)
 	NUMBER(certain_ns); NUMBER(drawn_ns); NUMBER(drawn_variance);
 }
 
+DESCRIBE(slow_call)
+{
+	NAME(syscall); NUMBER(abi); PART(group_io, about); NUMBER(start_ns); NUMBER(start_unseen);
+	NUMBER(total_ns); NUMBER(wait_ns); NUMBER(stall_ns); NUMBER(reason);
+	NUMBER(longest.after_ns); NUMBER(longest.sleep_ns); NUMBER(longest.runq_ns);
+	NUMBER(has_waker); PART(waker_io, waker); NUMBER(waker_tid); NUMBER(woken_after_ns);
+	NUMBER(end); NUMBER(result); NAME(error); TEXT(frames);
+}
+
 DESCRIBE(lane_tally)
 {
 	NUMBER(calls); NUMBER(on_cpu_ns); NUMBER(queued_ns); NUMBER(sleeps);
@@ -227,7 +237,7 @@ DESCRIBE(window_calls)
 
 DESCRIBE(evidence)
 {
-	NUMBER(by); LIST(text_item, only_calls); NUMBER(uncorrected);
+	NUMBER(by.first); NUMBER(by.second); LIST(text_item, only_calls); NUMBER(uncorrected);
 	PART(machine_io, machine); PART(calibration_io, calibration); LIST(note_io, notes);
 	NUMBER(duration_ns); NUMBER(on_cpu_ns); NUMBER(stolen_ns); NUMBER(switches);
 	NUMBER(lost); NUMBER(seccomp);
@@ -242,6 +252,8 @@ DESCRIBE(evidence)
 	NUMBER(flame.present); NUMBER(flame.has_waits); NUMBER(flame.by_frame_pointers);
 	NUMBER(flame.only_stalls); NUMBER(flame.walk_limit); NUMBER(flame.copy_bytes);
 	PART(stack_list_io, flame.list);
+	NUMBER(slow.limits.most); NUMBER(slow.limits.least_ns); NUMBER(slow.left_out);
+	LIST(slow_call_io, slow.calls); NUMBER(started_unix_ns);
 }
 // clang-format on
 

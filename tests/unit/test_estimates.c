@@ -50,7 +50,8 @@ static void every_format_marks_estimates_alone(void **state UNUSED)
 			assert_null(strstr(plain, marks[i].mark));
 			checked++;
 		}
-		assert_true(checked || format->needs_stacks); /* --light takes no stacks */
+		/* --light takes no stacks and no single calls. */
+		assert_true(checked || format->needs_stacks || format->needs_slow);
 	}
 }
 

@@ -92,7 +92,7 @@ static void both_layouts_hold_the_same(void **state UNUSED)
 static void a_row_has_the_keys_of_its_grouping(void **state UNUSED)
 {
 	const struct {
-		enum grouping by;
+		enum group_key by;
 		struct group group;
 		const char *keys;
 	} cases[] = {
@@ -112,7 +112,7 @@ static void a_row_has_the_keys_of_its_grouping(void **state UNUSED)
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
 		CLEANUP(result_free) struct result result = fixture_result();
 
-		result.by = cases[i].by;
+		result.by.first = cases[i].by;
 		group_copy(&result.rows.at[0].group, &cases[i].group);
 
 		AUTO_FREE char *text = fixture_saved(&result, STORE_ONE_LINE);

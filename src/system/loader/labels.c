@@ -1,6 +1,6 @@
-/* From the programs' labels to the names of groups. */
-#include "system/loader/sums.h"
+#include "system/loader/labels.h"
 
+#include <arpa/inet.h>
 #include <string.h>
 
 static const char *const kind_names[CLASS_COUNT] = {
@@ -55,26 +55,86 @@ static char *path_of(const struct label *label)
 	return path;
 }
 
+/* As ss(8) spells it: each NUL of an abstract name is an `@`. */
+static char *unix_peer_of(const struct peer *peer)
+{
+	char name[UNIX_NAME_BYTES + 1] = "";
+
+	for (size_t i = 0; i < peer->length && i < UNIX_NAME_BYTES; i++)
+		name[i] = (char)(peer->address[i] ?: '@');
+	return xasprintf("%sunix:%s", peer->serves ? "* to " : "", *name ? name : "(unnamed)");
+}
+
+static char *peer_of(const struct label *label)
+{
+	char host[INET6_ADDRSTRLEN] = "*";
+	struct peer peer;
+
+	memcpy(&peer, label->text, sizeof(peer));
+	if (peer.family == AF_UNIX)
+		return unix_peer_of(&peer);
+	if (peer.length)
+		inet_ntop(peer.family, peer.address, host, sizeof(host));
+	return xasprintf(peer.serves		   ? "%s to :%u"
+			 : peer.family == AF_INET6 ? "[%s]:%u"
+						   : "%s:%u",
+			 host, ntohs(peer.port));
+}
+
+void describe_subject(const struct label *label, const struct name *long_name, struct group *group)
+{
+	group->file_kind = xstrdup_or_null(kind_names[label->class]);
+	if (label->form == FORM_PATH)
+		group->path = path_of(label);
+	else if (label->form == FORM_NAME)
+		group->path = xstrdup(label->text);
+	else if (label->form == FORM_LONG_NAME && long_name)
+		group->path = xstrdup(long_name->text);
+	else if (label->form == FORM_PEER)
+		group->peer = peer_of(label);
+}
+
+static bool find_label(const struct loader *loader, __u64 group, struct label *label)
+{
+	return group &&
+	       !bpf_map_lookup_elem(bpf_map__fd(loader->skeleton->maps.labels), &group, label);
+}
+
+static void describe_task(const struct label *label, unsigned int keys, struct group *group)
+{
+	group->pid = (int)label->pid;
+	group->tid = keys & KEY(BY_THREAD) ? (int)label->tid : 0;
+	group->comm = group->comm ?: xstrdup(label->comm);
+}
+
 void describe_group(const struct loader *loader, const struct row_key *key, struct group *group)
 {
-	enum grouping by = loader->skeleton->rodata->grouping;
-	struct label label;
+	unsigned int keys = loader->skeleton->rodata->group_keys;
+	struct label label, linked;
+	struct name name;
 
-	*group = (struct group){ .other = key->group == GROUP_OTHER || key->call == CALL_OTHER };
+	*group = (struct group){ .other = key->group == GROUP_OTHER || key->call == CALL_OTHER,
+				 .by_comm = keys & KEY(BY_COMM) };
 	if (key->group == GROUP_NONE || key->group >= GROUP_OTHER)
 		return;
-	if (by == BY_KIND) {
+	if (keys == KEY(BY_KIND)) {
 		group->file_kind = xstrdup(kind_names[key->group]);
 		return;
 	}
-	if (bpf_map_lookup_elem(bpf_map__fd(loader->skeleton->maps.labels), &key->group, &label))
+	if (!find_label(loader, key->group, &label))
 		return;
-	if (by == BY_FILE) {
-		group->file_kind = xstrdup(kind_names[label.class]);
-		group->path = path_of(&label);
-		return;
-	}
-	group->pid = (int)label.pid;
-	group->tid = by == BY_THREAD ? (int)label.tid : 0;
-	group->comm = xstrdup(label.text);
+
+	bool is_long = label.form == FORM_LONG_NAME &&
+		       !bpf_map_lookup_elem(bpf_map__fd(loader->skeleton->maps.long_names),
+					    &label.inode, &name);
+
+	describe_subject(&label, is_long ? &name : NULL, group);
+	if (group->by_comm)
+		group->comm = xstrdup(label.comm);
+	if (find_label(loader, label.cgroup, &linked))
+		group->cgroup = path_of(&linked);
+	/* Where a call has nothing else to tell it apart, its group is that of its task. */
+	if (keys & TASK_KEYS)
+		describe_task(find_label(loader, label.task, &linked) ? &linked : &label, keys,
+			      group);
 }

@@ -154,6 +154,10 @@ void loader_describe_calls(struct loader *loader, const text_list *only_calls,
 			loader->skeleton->rodata->traits[table][nr] =
 				(flags >> BYTE_SOURCE_SHIFT) << TRAIT_BYTES_SHIFT |
 				(flags & EXECUTES ? TRAIT_EXEC : 0) |
+				(flags >> NAME_SHIFT & 3) << TRAIT_NAME_SHIFT |
+				(flags & CONNECTS ? TRAIT_CONNECTS : 0) |
+				(flags & (CLOSES_FD | ENDS_THREAD) ? TRAIT_VANISHES : 0) |
+				(flags & IDLES ? TRAIT_IDLES : 0) |
 				(flags & IS_FUTEX ? TRAIT_FUTEX : 0) |
 				(flags & NO_RESULT ? TRAIT_NO_RESULT : 0) |
 				(flags & TAKES_FD && !(flags & fileless) ? TRAIT_DESCRIPTOR : 0) |
@@ -164,7 +168,7 @@ void loader_describe_calls(struct loader *loader, const text_list *only_calls,
 
 int loader_open(struct loader *loader, const struct trace_request *request, struct error *err)
 {
-	bool by_task = request->by == BY_THREAD || request->by == BY_PROCESS;
+	bool by_task = grouping_keys(request->by) & TASK_KEYS;
 	struct bpf_program *program;
 	struct bpf_map *map;
 
@@ -179,7 +183,9 @@ int loader_open(struct loader *loader, const struct trace_request *request, stru
 	if (!skeleton)
 		return fail_errno(err, -errno, "cannot open the BPF programs");
 	loader->cpu_count = (uint32_t)libbpf_num_possible_cpus();
-	skeleton->rodata->grouping = request->by;
+	skeleton->rodata->group_keys = grouping_keys(request->by);
+	if (skeleton->rodata->group_keys & KEY(BY_PATH) || request->slow.most)
+		bpf_map__set_max_entries(skeleton->maps.name_scratch, SCRATCH_COUNT);
 	loader_describe_calls(loader, &request->only_calls, 0);
 	/* libbpf rounds the size of a ring buffer up to a page. */
 	bpf_object__for_each_map(map, skeleton->obj)
@@ -188,6 +194,7 @@ int loader_open(struct loader *loader, const struct trace_request *request, stru
 	bpf_object__for_each_program(program, skeleton->obj)
 		bpf_program__set_autoload(program,
 					  bpf_program__type(program) != BPF_PROG_TYPE_KPROBE);
+	bpf_program__set_autoload(skeleton->progs.collect_slow_calls, request->slow.most);
 	bpf_program__set_autoload(skeleton->progs.on_rename, by_task);
 	bpf_program__set_autoload(skeleton->progs.on_exec, by_task);
 	bpf_program__set_autoload(skeleton->progs.on_cgroup_move,

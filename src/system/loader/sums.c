@@ -3,7 +3,9 @@
 #include <errno.h>
 #include <math.h>
 
-#define GROUPED_RECORDS 12288 /* rows of --by file, thread or process */
+#include "system/loader/labels.h"
+
+#define GROUPED_RECORDS 12288 /* rows of --by with any key but `kind` */
 #define KIND_RECORDS 1024
 #define RARE_CALLS_PER_TICK 16
 
@@ -17,17 +19,19 @@ struct seen {
 void sums_prepare(struct sums *sums, struct loader *loader)
 {
 	struct trace_bpf *skeleton = loader->skeleton;
-	enum grouping by = skeleton->rodata->grouping;
-	uint32_t labels = by > BY_KIND ? GROUPED_RECORDS : 0;
+	uint32_t keys = skeleton->rodata->group_keys;
+	uint32_t labels = keys & ~KEY(BY_KIND) ? GROUPED_RECORDS : 0;
 
 	sums->loader = loader;
 	sums->shared_capacity = skeleton->rodata->shared_capacity =
-		UNGROUPED_RECORDS + (by == BY_KIND ? KIND_RECORDS : labels);
+		UNGROUPED_RECORDS + (keys == KEY(BY_KIND) ? KIND_RECORDS : labels);
 	sums->count = sums->shared_capacity + loader->cpu_count * PRIVATE_RECORDS;
 	bpf_map__set_max_entries(skeleton->maps.records, sums->count);
 	bpf_map__set_max_entries(skeleton->maps.record_index, sums->count);
 	bpf_map__set_max_entries(skeleton->maps.labels, labels ?: 1);
-	bpf_map__set_max_entries(skeleton->maps.file_groups, by == BY_FILE ? 2 * labels : 1);
+	bpf_map__set_max_entries(skeleton->maps.known_groups,
+				 labels && keys & CALL_KEYS ? 2 * labels : 1);
+	bpf_map__set_max_entries(skeleton->maps.long_names, keys & KEY(BY_PATH) ? LONG_NAMES : 1);
 }
 
 int sums_open(struct sums *sums, struct error *err)

@@ -34,9 +34,6 @@ void sums_time_rare_rows(struct sums *sums);
 /* For calibration: times every call, where one in N of a hot row would do. */
 void sums_time_every_call(struct sums *sums, bool every);
 
-/* In labels.c. Fills `group`, which the caller frees, for the row with this key. */
-void describe_group(const struct loader *loader, const struct row_key *key, struct group *group);
-
 /* Gives a sum that the programs add to atomically, and leaves 0. */
 // NOLINTNEXTLINE(readability-non-const-parameter): the check does not see the atomic write
 static inline uint64_t take(__u64 *sum)

@@ -23,6 +23,10 @@ GROUP_KEYS = {
     "file": ("file_kind", "path"),
     "thread": ("pid", "tid"),
     "process": ("pid",),
+    "path": ("file_kind", "path"),
+    "peer": ("peer",),
+    "comm": ("comm",),
+    "cgroup": ("cgroup",),
 }
 
 # The calls that get a `vfs` column, with their x86-64 numbers.
@@ -95,9 +99,10 @@ def check_result(data: Json) -> None:
     assert all(isinstance(note, str) and note for note in data["notes"])
     assert {"kernel", "cpu", "clocksource", "mitigations"} <= data["machine"].keys()
     assert set(CPU_PARTS) <= data["cpu_ns"].keys()
-    check_not_negative(data, "result")
+    check_not_negative(data | {"slowest": None}, "result")
+    check_slow_calls(data)
 
-    identity = ("syscall", "abi", *GROUP_KEYS[data["by"]])
+    identity = ("syscall", "abi", *(key for by in data["by"].split(",") for key in GROUP_KEYS[by]))
     keys = [(row.get("other"), *(row[key] for key in identity)) for row in data["rows"]]
     assert len(keys) == len(set(keys))
     for row in data["rows"]:
@@ -119,6 +124,18 @@ def check_not_negative(value: object, where: str) -> None:
             check_not_negative(item, f"{where}[{index}]")
     elif isinstance(value, int | float):
         assert value >= 0, where
+
+
+def check_slow_calls(data: Json) -> None:
+    calls = data.get("slowest", [])
+    totals = [call["total_ns"] for call in calls]
+    assert totals == sorted(totals, reverse=True)
+    assert len(calls) <= data.get("slowest_limit", 0)
+    for call in calls:
+        assert 0 <= call["stall_ns"] <= call["wait_ns"] <= call["total_ns"], call
+        assert call["total_ns"] >= (data["slower_than_ns"] or 1), call
+        assert (call["reason"] in STALLS | EVENTS) == (call["wait_ns"] > 0), call
+        assert (call["result"] is not None) == (call["state"] == "returned"), call
 
 
 def check_counts(row: Json) -> None:
@@ -150,7 +167,7 @@ def check_columns(row: Json) -> None:
 
 def check_latency(row: Json) -> None:
     latency = row["latency_ns"]
-    known = [latency[key] for key in ("p50", "p99", "max") if latency[key] is not None]
+    known = [ns for key in ("p50", "p99", "p999", "max") if (ns := latency.get(key)) is not None]
     assert known == sorted(known), row
     buckets = latency["histogram"]
     if sum(calls for _, _, calls in buckets) == 1:

@@ -24,9 +24,10 @@ enum {
 };
 
 static const struct scenario *const topics[] = {
-	blocking_scenarios, call_scenarios,   entry_scenarios,	 file_scenarios, life_scenarios,
-	network_scenarios,  pace_scenarios,   process_scenarios, time_scenarios, message_scenarios,
-	path_scenarios,	    thread_scenarios, stall_scenarios,	 wait_scenarios,
+	blocking_scenarios, call_scenarios,    entry_scenarios, file_scenarios,
+	life_scenarios,	    network_scenarios, pace_scenarios,	process_scenarios,
+	time_scenarios,	    message_scenarios, path_scenarios,	thread_scenarios,
+	stall_scenarios,    wait_scenarios,    slow_scenarios,	subject_scenarios,
 };
 
 static bool hold;

@@ -1,0 +1,205 @@
+/* The source of single slow calls. */
+#include "capture/source.h"
+
+#include <errno.h>
+
+#include "base/clock.h"
+#include "capture/slow_call.h"
+#include "system/host/privileges.h"
+
+#define TICK_NS (20 * NS_PER_MS)
+#define RING_BYTES (32U << 20)
+#define LARGE_RING_BYTES (128U << 20) /* for more calls than usual */
+#define WATCHED_THREADS 4096	      /* whose longest sleeps and closing files are remembered */
+
+/* The calls that one of the programs' boards has sent, with times by the monotonic clock. */
+struct contest {
+	struct slow_calls list;
+	double floor_ns; /* a full list has no call that is worth less */
+};
+
+struct slow_state {
+	struct tracer *tracer;
+	struct slow_rules *rules;
+	struct ring_buffer *ring;
+	struct user_symbols *symbols; /* NULL if stacks cannot be named */
+	struct sleep_set sleeps;
+	struct contest present;
+	struct contest *ending; /* of the interval that is being drained, or NULL */
+	uint64_t until_ns;	/* when the emptying of the ring began */
+};
+
+static bool slow_wanted(const struct trace_request *request)
+{
+	return request->slow.most;
+}
+
+static void slow_prepare(struct tracer *tracer)
+{
+	struct trace_bpf *skeleton = tracer->loader.skeleton;
+
+	skeleton->rodata->watches_calls = true;
+	skeleton->rodata->copies_slow_stacks = !tracer->request->walks_slow_stacks;
+	skeleton->bss->slow.least_ns = INT64_MAX; /* no call of the calibration is sent */
+	bpf_map__set_max_entries(skeleton->maps.slow_calls,
+				 tracer->request->slow.most > USUAL_SLOW_CALLS ? LARGE_RING_BYTES
+									       : RING_BYTES);
+	bpf_map__set_max_entries(skeleton->maps.slow_scratch, SCRATCH_COUNT);
+	bpf_map__set_max_entries(skeleton->maps.running_watches, tracer->loader.cpu_count);
+	bpf_map__set_max_entries(skeleton->maps.long_sleeps, WATCHED_THREADS);
+	bpf_map__set_max_entries(skeleton->maps.vanishing, WATCHED_THREADS);
+}
+
+static void settle(struct contest *contest)
+{
+	struct slow_calls *list = &contest->list;
+
+	slow_calls_settle(list);
+	contest->floor_ns = list->calls.len == list->limits.most ? INFINITY : 0;
+	vec_each(call, &list->calls)
+		contest->floor_ns = fmin(contest->floor_ns, slow_call_worth_ns(call, list->limits));
+}
+
+/* Naming a call takes far longer than measuring it, so only one that may stay is named. */
+static void enter(struct slow_state *self, struct contest *contest,
+		  const struct slow_record *record, size_t size)
+{
+	const struct slow_event *event = &record->event;
+	struct slow_calls *list = &contest->list;
+	struct slow_call call = slow_call_measure(event, &self->sleeps);
+
+	if (slow_call_worth_ns(&call, list->limits) <= contest->floor_ns) {
+		list->left_out += list->limits.least_ns && call.end != END_IN_PROGRESS;
+		return;
+	}
+
+	AUTO_FREE struct slow_record *whole =
+		call.end == END_IN_PROGRESS ? slow_record_complete(event) : NULL;
+
+	call.start_unseen = event->watch.began_ns == self->tracer->loader.control->start_ns;
+	slow_call_name(&call, whole ?: record, whole ? sizeof(*whole) : size, self->symbols);
+	*vec_push(&list->calls) = call;
+	if (list->calls.len > list->limits.most + list->limits.most / 4)
+		settle(contest);
+}
+
+static int take_record(void *state, void *data, size_t size)
+{
+	const struct slow_record *record = data;
+	struct slow_state *self = state;
+	bool is_earlier = self->ending && record->event.board != self->rules->board;
+
+	enter(self, is_earlier ? self->ending : &self->present, record, size);
+	/* libbpf goes on until the ring is empty, which a busy target may never let it be. */
+	return record->event.end_ns > self->until_ns ? -EAGAIN : 0;
+}
+
+static int slow_open(struct tracer *tracer, void *state, struct error *err)
+{
+	struct slow_limits limits = tracer->request->slow;
+	struct loader *loader = &tracer->loader;
+	struct slow_state *self = state;
+
+	*self = (struct slow_state){ tracer, &loader->skeleton->bss->slow,
+				     .sleeps.homes.symbols = tracer->symbols,
+				     .present.list.limits = limits };
+	*self->rules = (struct slow_rules){ limits.least_ns, limits.most, limits.least_ns > 0 };
+	if (user_symbols_open(&self->symbols))
+		note_add(&tracer->notes, NOTE_SLOW_WITHOUT_STACKS,
+			 privileges_cure_for_perf_events(), 0);
+	return ATTACH(loader, collect_slow_calls, err)
+		       ?: loader_open_ring(&self->ring, loader->skeleton->maps.slow_calls,
+					   take_record, self, err);
+}
+
+static uint64_t slow_due_ns(const void *state)
+{
+	return ((const struct slow_state *)state)->until_ns + TICK_NS;
+}
+
+static void empty_ring(struct slow_state *self)
+{
+	if (self->symbols)
+		user_symbols_update(self->symbols);
+	self->until_ns = monotonic_ns();
+	ring_buffer__consume(self->ring);
+}
+
+/* The programs know the floor only to a bucket, and only from the calls that they can judge. */
+static int slow_tick(struct tracer *tracer UNUSED, void *state, struct error *err UNUSED)
+{
+	struct slow_state *self = state;
+	struct board *board = &self->rules->boards[self->rules->board];
+	size_t before = self->present.list.calls.len;
+
+	empty_ring(self);
+	if (self->present.list.calls.len != before)
+		settle(&self->present);
+	if (self->present.floor_ns > (double)board->floor_ns)
+		board->floor_ns = (uint64_t)self->present.floor_ns;
+	return 0;
+}
+
+/* A running thread's watch is with its CPU, where the iterator cannot look. */
+static void take_calls_in_progress(struct slow_state *self)
+{
+	const struct loader *loader = &self->tracer->loader;
+	int running = bpf_map__fd(loader->skeleton->maps.running_watches);
+	AUTO_FREE struct cpu_state *cpus = loader_read_cpus(loader);
+
+	for (const struct cpu_state *cpu = cpus; cpu < cpus + loader->cpu_count; cpu++)
+		if (cpu->traced && cpu->watch.began_ns)
+			bpf_map_update_elem(running, &cpu->task, &cpu->watch, BPF_ANY);
+	loader_read_tasks(loader->skeleton->links.collect_slow_calls, sizeof(struct slow_event),
+			  take_record, self);
+	for (const struct cpu_state *cpu = cpus; cpu < cpus + loader->cpu_count; cpu++)
+		bpf_map_delete_elem(running, &cpu->task);
+}
+
+static void slow_drain(struct tracer *tracer, void *state, struct evidence *evidence)
+{
+	struct slow_state *self = state;
+	struct slow_rules *rules = self->rules;
+	const struct board *board = &rules->boards[rules->board];
+
+	slow_tick(tracer, self, NULL);
+	take_calls_in_progress(self);
+
+	struct contest ending = self->present;
+
+	self->present = (struct contest){ .list.limits = ending.list.limits };
+	self->ending = &ending;
+	rules->boards[!rules->board] = (struct board){ .floor_ns = tracer->ending ? INT64_MAX : 0 };
+	__atomic_store_n(&rules->board, !rules->board, __ATOMIC_SEQ_CST);
+	empty_ring(self);
+	self->ending = NULL;
+	if (rules->by_total)
+		ending.list.left_out += board->passed_over + board->lost;
+	if (board->lost)
+		note_add(&evidence->notes, NOTE_SLOW_LOST, NULL, 0);
+	evidence->lost += board->lost;
+	slow_calls_add(&evidence->slow, &ending.list,
+		       -(int64_t)(tracer->taken_ns - evidence->duration_ns));
+	slow_calls_free(&ending.list);
+}
+
+static void slow_close(struct tracer *tracer UNUSED, void *state)
+{
+	struct slow_state *self = state;
+
+	ring_buffer__free(self->ring);
+	user_symbols_close(self->symbols);
+	sleep_set_free(&self->sleeps);
+	slow_calls_free(&self->present.list);
+}
+
+const struct source slow_source = {
+	.state_size = sizeof(struct slow_state),
+	.wanted = slow_wanted,
+	.prepare = slow_prepare,
+	.open = slow_open,
+	.due_ns = slow_due_ns,
+	.tick = slow_tick,
+	.drain = slow_drain,
+	.close = slow_close,
+};

@@ -1,0 +1,124 @@
+#include "capture/slow_call.h"
+
+#include <string.h>
+#include <sys/uio.h>
+
+#include "model/calls.h"
+#include "system/loader/labels.h"
+
+#define MAX_ERRNO 4095
+
+static double ns_after(uint64_t ns, uint64_t since_ns)
+{
+	return ns > since_ns ? (double)(ns - since_ns) : 0;
+}
+
+static void measure_wait(const struct slow_event *event, struct sleep_set *sleeps,
+			 struct slow_call *call)
+{
+	const struct watch *watch = &event->watch;
+	const struct span *longest = &watch->longest;
+	bool described = watch->described_ns && sleeps->homes.symbols;
+	double runq_ns = (double)watch->runq_ns, sleep_ns = call->wait_ns - runq_ns;
+
+	call->reason = described ? sleep_set_reason(sleeps, &event->sleep) : REASON_OTHER;
+	/* The sleeps that were not described are taken to be like the one that was. */
+	call->stall_ns =
+		runq_ns + (reason_is_stall(call->reason) ? sleep_ns - (double)event->idle_ns
+							 : (double)watch->stalled_ns);
+	call->longest = (struct longest_wait){ ns_after(longest->left_ns, watch->began_ns),
+					       ns_after(longest->runnable_ns, longest->left_ns),
+					       ns_after(longest->end_ns, longest->runnable_ns) };
+	if (runq_ns > sleep_ns) {
+		call->reason =
+			2 * watch->throttled_ns > watch->runq_ns ? REASON_THROTTLED : REASON_CPU;
+	} else if (described && event->sleep.waker_depth) {
+		call->has_waker = true;
+		call->waker = sleep_set_waker(sleeps, &event->sleep);
+		call->waker_tid = call->waker.by == WOKEN_BY_TASK ? (int)event->sleep.waker_tid : 0;
+		call->woken_after_ns = ns_after(event->sleep.woken_ns, watch->began_ns);
+	}
+}
+
+struct slow_call slow_call_measure(const struct slow_event *event, struct sleep_set *sleeps)
+{
+	static const enum slow_end ends[] = { [SLOW_RETURNED] = END_RETURNED,
+					      [SLOW_EXITED] = END_EXITED,
+					      [SLOW_UNFINISHED] = END_IN_PROGRESS };
+	const struct watch *watch = &event->watch;
+	struct slow_call call = {
+		.start_ns = (int64_t)watch->began_ns,
+		.total_ns = ns_after(event->end_ns, watch->began_ns + watch->ours_ns),
+		.wait_ns = (double)watch->wait_ns,
+		.end = ends[event->outcome],
+	};
+
+	measure_wait(event, sleeps, &call);
+	return call;
+}
+
+static char *frames_of(const struct slow_record *record, bool has_copy,
+		       struct user_symbols *symbols)
+{
+	const struct slow_event *event = &record->event;
+	struct user_stack stack = { (int)event->subject.label.pid, event->end_ns,
+				    (const uint64_t *)event->program.frames, event->program.depth };
+	char *frames;
+	FILE *out = xmemstream(&frames, NULL);
+
+	if (has_copy) {
+		memcpy(stack.registers.at, record->copy.registers, sizeof(stack.registers.at));
+		stack.bytes = record->copy.bytes;
+		stack.base = record->copy.base;
+		stack.size = record->copy.size;
+	}
+	user_symbols_print(symbols, &stack, out);
+	fclose(out);
+	return frames;
+}
+
+void slow_call_name(struct slow_call *call, const struct slow_record *record, size_t size,
+		    struct user_symbols *symbols)
+{
+	const struct slow_event *event = &record->event;
+	const struct label *label = &event->subject.label;
+
+	call->abi = loader_name_call(event->watch.call, call->syscall);
+	call->about = (struct group){ .pid = (int)label->pid,
+				      .tid = (int)label->tid,
+				      .comm = xstrdup(label->comm) };
+	describe_subject(label, size > sizeof(*event) ? &record->long_name : NULL, &call->about);
+	if (call->end == END_RETURNED && !call_has(call->syscall, NO_RESULT))
+		call->result = event->result;
+	if (call->result < 0 && call->result >= -MAX_ERRNO)
+		errno_name((int)-call->result, call->error);
+	if (symbols && event->program.depth)
+		call->frames = frames_of(record, size == sizeof(*record), symbols);
+}
+
+/* Returns how many bytes it could read. */
+static size_t read_memory(int pid, uint64_t address, void *to, size_t size)
+{
+	// NOLINTNEXTLINE(performance-no-int-to-ptr): it is an address in another process
+	struct iovec remote = { (void *)address, size };
+	ssize_t got = process_vm_readv(pid, &(struct iovec){ to, size }, 1, &remote, 1, 0);
+
+	return got > 0 ? (size_t)got : 0;
+}
+
+struct slow_record *slow_record_complete(const struct slow_event *event)
+{
+	struct slow_record *record = xcalloc(1, sizeof(*record));
+	struct stack_copy *copy = &record->copy;
+	int tid = (int)event->subject.label.tid;
+
+	record->event = *event;
+	if (event->name_address &&
+	    read_memory(tid, event->name_address, record->long_name.text, LONGEST_NAME) &&
+	    *record->long_name.text)
+		record->event.subject.label.form = FORM_LONG_NAME;
+	memcpy(copy->registers, event->registers, sizeof(copy->registers));
+	copy->base = event->stack_address;
+	copy->size = read_memory(tid, copy->base, copy->bytes, sizeof(copy->bytes));
+	return record;
+}

@@ -1,0 +1,128 @@
+#include "model/group.h"
+
+#include <string.h>
+
+#include "base/memory.h"
+
+const char *const group_key_names[GROUP_KEY_COUNT] = {
+	[BY_CALL] = "call",	[BY_KIND] = "kind",	  [BY_FILE] = "file",
+	[BY_THREAD] = "thread", [BY_PROCESS] = "process", [BY_PATH] = "path",
+	[BY_PEER] = "peer",	[BY_COMM] = "comm",	  [BY_CGROUP] = "cgroup",
+};
+
+struct grouping_name grouping_name(struct grouping by)
+{
+	struct grouping_name name;
+
+	snprintf(name.text, sizeof(name.text), "%s%s%s", group_key_names[by.first],
+		 by.second ? "," : "", by.second ? group_key_names[by.second] : "");
+	return name;
+}
+
+static enum group_key key_named(const char *name)
+{
+	enum group_key key = 0;
+
+	while (key < GROUP_KEY_COUNT && strcmp(group_key_names[key], name))
+		key++;
+	return key;
+}
+
+bool grouping_parse(const char *name, struct grouping *by)
+{
+	AUTO_FREE char *copy = xstrdup(name);
+	char *rest = copy;
+	enum group_key first = key_named(strsep(&rest, ","));
+	enum group_key second = rest ? key_named(rest) : BY_CALL;
+
+	if (first == GROUP_KEY_COUNT || second == GROUP_KEY_COUNT || (rest && first == second))
+		return false;
+	*by = (struct grouping){ first, second };
+	return true;
+}
+
+struct group group_part(const struct group *group, unsigned int keys)
+{
+	bool is_process_name = !group->tid && !group->by_comm;
+	bool named = keys & (KEY(BY_THREAD) | KEY(BY_COMM)) ||
+		     (keys & KEY(BY_PROCESS) && is_process_name);
+
+	if (group->other)
+		return (struct group){ .other = keys != 0 };
+	/* A socket that has a peer has no path, and goes by the peer instead. */
+	return (struct group){
+		.file_kind = keys & KIND_KEYS ? group->file_kind : NULL,
+		.path = keys & PATH_KEYS ? group->path : NULL,
+		.peer = keys & (PATH_KEYS | KEY(BY_PEER)) ? group->peer : NULL,
+		.pid = keys & TASK_KEYS ? group->pid : 0,
+		.tid = keys & KEY(BY_THREAD) ? group->tid : 0,
+		.comm = named ? group->comm : NULL,
+		.by_comm = keys & KEY(BY_COMM) && group->by_comm,
+		.cgroup = keys & KEY(BY_CGROUP) ? group->cgroup : NULL,
+	};
+}
+
+static char *task_label(const struct group *group)
+{
+	if (group->by_comm && !group->pid)
+		return xstrdup_or_null(group->comm);
+	if (group->comm)
+		return xasprintf("%s[%d]", group->comm, group->tid ?: group->pid);
+	return group->pid ? xasprintf("process %d", group->pid) : NULL;
+}
+
+char *group_label(const struct group *group)
+{
+	AUTO_FREE char *task = task_label(group);
+	const char *words[] = { group->cgroup, task,
+				group->peer ?: group->path ?: group->file_kind };
+	char *label = NULL;
+
+	if (group->other)
+		return xstrdup(OTHER_LABEL);
+	for (size_t i = 0; i < ARRAY_SIZE(words); i++) {
+		if (!words[i])
+			continue;
+
+		AUTO_FREE char *before = label;
+
+		label = before ? xasprintf("%s %s", before, words[i]) : xstrdup(words[i]);
+	}
+	return label;
+}
+
+static int compare_texts(const char *a, const char *b)
+{
+	return strcmp(a ?: "", b ?: "");
+}
+
+int group_compare(const struct group *a, const struct group *b)
+{
+	int order = COMPARE(a->other, b->other) ?: COMPARE(a->pid, b->pid);
+
+	order = order ?: COMPARE(a->tid, b->tid);
+	order = order ?: compare_texts(a->by_comm ? a->comm : NULL, b->by_comm ? b->comm : NULL);
+	order = order ?: compare_texts(a->cgroup, b->cgroup);
+	order = order ?: compare_texts(a->file_kind, b->file_kind);
+	return order ?: compare_texts(a->path, b->path) ?: compare_texts(a->peer, b->peer);
+}
+
+void group_copy(struct group *to, const struct group *from)
+{
+	*to = *from;
+	to->file_kind = xstrdup_or_null(from->file_kind);
+	to->path = xstrdup_or_null(from->path);
+	to->peer = xstrdup_or_null(from->peer);
+	to->comm = xstrdup_or_null(from->comm);
+	to->cgroup = xstrdup_or_null(from->cgroup);
+}
+
+void group_free(struct group *group)
+{
+	free(group->file_kind);
+	free(group->path);
+	free(group->peer);
+	free(group->comm);
+	free(group->cgroup);
+	*group = (struct group){ 0 };
+}

@@ -1,0 +1,88 @@
+#include "report/slow_words.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "report/numbers.h"
+#include "report/wait_summary.h"
+
+#define SECONDS_PER_DAY 86400
+#define LARGEST_DECIMAL_RESULT UINT32_MAX /* above it a result is an address */
+
+char *slow_heading(const struct slow_calls *slow)
+{
+	uint64_t count = slow->calls.len + slow->left_out;
+
+	if (slow->limits.least_ns)
+		return xasprintf("%" PRIu64 " call%s took %s or longer", count,
+				 count == 1 ? "" : "s",
+				 number_duration((double)slow->limits.least_ns).text);
+	if (count <= 1)
+		return xstrdup(count ? "The call with the most CPU time plus stall"
+				     : "No call was busy or stalled for most of its time");
+	return xasprintf("The %" PRIu64 " calls with the most CPU time plus stall", count);
+}
+
+char *slow_time_of_day(const struct result *result, const struct slow_call *call)
+{
+	uint64_t ms = ((uint64_t)result->started_unix_ns + (uint64_t)call->start_ns) / NS_PER_MS;
+	unsigned int second = ms / 1000 % SECONDS_PER_DAY;
+
+	if (!result->started_unix_ns)
+		return xasprintf("%+.3fs", (double)call->start_ns / NS_PER_S);
+	return xasprintf("%02u:%02u:%02u.%03u", second / 3600, second / 60 % 60, second % 60,
+			 (unsigned int)(ms % 1000));
+}
+
+char *slow_duration(const struct slow_call *call)
+{
+	return xasprintf("%s%s", call->start_unseen || call->end == END_IN_PROGRESS ? ">" : "",
+			 number_duration(call->total_ns).text);
+}
+
+char *slow_outcome(const struct slow_call *call)
+{
+	if (call->end != END_RETURNED)
+		return xstrdup(call->end == END_EXITED ? "ended its thread" : "in progress");
+	if (*call->error)
+		return xasprintf("= -%s", call->error);
+	if (call->result > LARGEST_DECIMAL_RESULT)
+		return xasprintf("= %#" PRIx64, (uint64_t)call->result);
+	return xasprintf("= %" PRId64, call->result);
+}
+
+char *slow_cause(const struct slow_call *call)
+{
+	bool named = call->has_waker && call->waker.by != WOKEN_BY_OTHER;
+	AUTO_FREE char *who = named ? waker_phrase(&call->waker) : NULL;
+
+	if (!call->wait_ns)
+		return xstrdup("on a CPU throughout");
+	return xasprintf("waited %s (%s%s%s)", number_duration(call->wait_ns).text,
+			 reason_names[call->reason], who ? ", ended by " : "", who ?: "");
+}
+
+char *slow_stack(const struct slow_call *call, size_t most_frames)
+{
+	const char *frames = call->frames ?: "";
+	size_t end = strlen(frames), shown = 0;
+	char *text;
+	FILE *out = xmemstream(&text, NULL);
+
+	for (; end && shown < most_frames; shown++) {
+		const char *before = memrchr(frames, *FRAME_END, end - 1);
+		size_t start = before ? (size_t)(before + 1 - frames) : 0;
+
+		fprintf(out, "%s%.*s", shown ? " < " : "", (int)(end - 1 - start), frames + start);
+		end = start;
+	}
+	fputs(end ? " < ..." : "", out);
+	fclose(out);
+	return text;
+}
+
+const char *slow_subject(const struct slow_call *call)
+{
+	return call->about.peer ?: call->about.path;
+}
