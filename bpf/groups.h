@@ -36,7 +36,7 @@ __noinline __u64 learn_group(const struct subject *subject, __u64 thread, __u64 
 			       : 0;
 	struct roomy_label *roomy = blank_label(user);
 
-	if (!roomy || cgroup == GROUP_OTHER)
+	if (!subject || !roomy || cgroup == GROUP_OTHER)
 		return GROUP_OTHER;
 
 	struct label *label = &roomy->label;
@@ -54,8 +54,12 @@ __noinline __u64 learn_group(const struct subject *subject, __u64 thread, __u64 
 }
 
 /* A hash that differs wherever the label would, and costs less to make. */
-static __always_inline __u64 group_identity(const struct subject *subject, struct task_struct *task)
+__noinline __u64 group_identity(const struct subject *subject, __u64 thread)
 {
+	if (!subject)
+		return 0;
+
+	struct task_struct *task = (void *)thread;
 	struct file *file = (void *)subject->file;
 	struct sock *sock = groups_by(KEY(BY_PEER)) && file ? sock_of(file) : NULL;
 	__u64 hash = subject->name_hash, comm[2];
@@ -73,11 +77,13 @@ static __always_inline __u64 group_identity(const struct subject *subject, struc
 	return file && groups_by(KEY(BY_KIND)) ? mix(hash, class_at(subject->file)) : hash;
 }
 
-/* It is global, so that it is verified once and not for each program. */
-__noinline __u64 subject_group(struct subject *subject, __u64 task, __u64 owner, __u32 user)
+/*
+ * The work is in global functions, which are verified once. They are called side by side, because
+ * the kernel allows eight nested functions, with 512 bytes of stack between them.
+ */
+static __always_inline __u64 subject_group(struct subject *subject, __u64 task, __u64 owner,
+					   __u32 user)
 {
-	if (!subject)
-		return owner;
 	if (group_keys == KEY(BY_KIND))
 		return subject->file ? class_at(subject->file) : GROUP_NONE;
 	if (subject->name || subject->address)
@@ -85,7 +91,7 @@ __noinline __u64 subject_group(struct subject *subject, __u64 task, __u64 owner,
 	if (subject->unread && user & MAY_DEFER)
 		return GROUP_UNREAD;
 
-	__u64 identity = group_identity(subject, (struct task_struct *)task);
+	__u64 identity = group_identity(subject, task);
 
 	if (!identity)
 		return owner;

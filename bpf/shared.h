@@ -517,6 +517,7 @@ enum slow_outcome {
 struct slow_event {
 	struct watch watch;
 	__u64 end_ns;
+	__u64 total_ns;
 	__u64 idle_ns; /* of its wait, what was surely for an event */
 	__s64 result;
 	__u32 board;

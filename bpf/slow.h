@@ -47,6 +47,14 @@ static __always_inline __u64 ring_quarters_used(void)
 	       bpf_ringbuf_query(&slow_calls, BPF_RB_RING_SIZE);
 }
 
+/* Our share is an estimate, and must not take a brief call to nothing, or below its wait. */
+static __always_inline __u64 watched_ns(const struct watch *watch, __u64 now)
+{
+	__s64 ns = now - watch->began_ns - watch->ours_ns;
+
+	return ns > (__s64)watch->wait_ns ? (__u64)ns : watch->wait_ns + 1;
+}
+
 /* Whether to send a call. `idle_ns` is the part of its wait that was surely for an event. */
 __noinline int competes(const struct watch *watch, __u64 now, __u64 idle_ns, int has_ended)
 {
@@ -54,12 +62,11 @@ __noinline int competes(const struct watch *watch, __u64 now, __u64 idle_ns, int
 		return false;
 
 	struct board *board = present_board();
-	__s64 total_ns = now - watch->began_ns - watch->ours_ns;
+	__u64 total_ns = watched_ns(watch, now);
 	__u64 sleep_ns = slow.by_total ? 0 : watch->wait_ns - watch->runq_ns;
 	__u64 worth_ns = total_ns - (slow.by_total ? 0 : idle_ns);
 
-	if (total_ns < (__s64)slow.least_ns || total_ns < (__s64)watch->wait_ns ||
-	    2 * worth_ns < total_ns)
+	if (total_ns < slow.least_ns || 2 * worth_ns < total_ns)
 		return false;
 	if (!has_ended)
 		return worth_ns > board->floor_ns;
@@ -93,6 +100,7 @@ describe_slow_call(struct task_struct *task, const struct watch *watch, __u64 no
 		return NULL;
 	event->watch = *watch;
 	event->end_ns = now;
+	event->total_ns = watched_ns(watch, now);
 	event->idle_ns = idle_ns;
 	event->board = slow.board;
 	event->name_address = event->program.depth = 0;

@@ -101,14 +101,10 @@ __noinline int read_subject(struct subject *subject, __u32 user)
 }
 
 /* Fills a label that has no text yet, for a subject that has been read. */
-__noinline int describe_subject(const struct subject *subject, __u32 keys, __u32 user,
-				struct roomy_label *roomy)
+static __always_inline void describe_subject(const struct subject *subject, __u32 keys, __u32 user,
+					     struct roomy_label *roomy)
 {
 	struct name *name = scratch_name(user);
-
-	if (!subject || !roomy)
-		return 0;
-
 	struct label *label = &roomy->label;
 	struct peer *peer = (struct peer *)label->text;
 	__u64 sock = keys & KEY(BY_PEER) ? (__u64)sock_of((struct file *)subject->file) : 0;
@@ -121,17 +117,16 @@ __noinline int describe_subject(const struct subject *subject, __u32 keys, __u32
 		bpf_probe_read_kernel_str(label->text, LABEL_TEXT_BYTES, name->text);
 	}
 	if (!subject->file)
-		return 0;
+		return;
 	if (keys & KIND_KEYS)
 		label->class = class_at(subject->file);
 	if (sock &&
 	    (subject->address ? describe_address(subject->address, subject->address_size, peer)
 			      : describe_peer(sock, peer))) {
 		label->form = FORM_PEER;
-		return 0;
+		return;
 	}
 	__builtin_memset(peer, 0, sizeof(*peer));
 	if (keys & PATH_KEYS)
 		describe_file(subject->file, roomy);
-	return 0;
 }

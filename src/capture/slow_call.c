@@ -48,7 +48,7 @@ struct slow_call slow_call_measure(const struct slow_event *event, struct sleep_
 	const struct watch *watch = &event->watch;
 	struct slow_call call = {
 		.start_ns = (int64_t)watch->began_ns,
-		.total_ns = ns_after(event->end_ns, watch->began_ns + watch->ours_ns),
+		.total_ns = (double)event->total_ns,
 		.wait_ns = (double)watch->wait_ns,
 		.end = ends[event->outcome],
 	};

@@ -59,8 +59,12 @@ def test_a_call_that_stalled_has_its_reason_and_waker(tracer: Tracer, needles: R
 @pytest.mark.one_probe_type
 def test_an_idle_call_is_not_among_the_slowest(needles: Result) -> None:
     assert len(needles.data["slowest"]) == 50
-    assert not [one for one in needles.data["slowest"] if one["reason"] in ("poll", "child")
-                and one["wait_ns"] > one["total_ns"] / 2 + one["stall_ns"]]
+    assert not [
+        one
+        for one in needles.data["slowest"]
+        if one["reason"] in ("poll", "child")
+        and one["wait_ns"] > one["total_ns"] / 2 + one["stall_ns"]
+    ]
 
 
 @pytest.fixture(scope="module")
@@ -77,8 +81,10 @@ def every_long_call(host_tracer: Tracer) -> Run:
 
 def test_slower_than_lists_events_too(every_long_call: Run) -> None:
     result = succeeded(every_long_call).result
-    idle = max((one for one in result.data["slowest"] if one["syscall"] == "poll"),
-               key=lambda one: one["start_ns"])
+    idle = max(
+        (one for one in result.data["slowest"] if one["syscall"] == "poll"),
+        key=lambda one: one["start_ns"],
+    )
     assert idle["total_ns"] >= IDLE_NS
     assert (idle["reason"], idle["waker"]["by"]) == ("poll", "timer")
     assert only(result, syscall="execve")["path"].endswith("/scenario")
@@ -101,7 +107,8 @@ def test_perfetto_shows_each_call_its_wait_and_its_waker(every_long_call: Run) -
     lock = only(result, syscall="flock", reason="lock")
     calls, waits, arrows, errors = perfetto.query(
         every_long_call.files["timeline"],
-        "select tid, dur from thread_slice where category = 'call' and depth = 0",
+        "include perfetto module slices.with_context;"
+        " select tid, dur from thread_slice where category = 'call' and depth = 0",
         "select p.name, s.dur from slice s join slice p on s.parent_id = p.id"
         " where s.name = 'wait: lock'",
         "select a.tid as source, b.tid as sink, a.name from flow"

@@ -71,7 +71,7 @@ def test_names_and_addresses_stay_text(subjects: Run) -> None:
     assert not [name for name in FORMATS if "\x1b" in files[name]]
     assert ODD in files["table"].splitlines()
     assert max(map(len, files["table"].splitlines())) <= 80
-    assert "=&lt;i&gt;" in files["html"]
+    assert "=&#60;i&#62;" in files["html"]
     rows = list(csv.DictReader(files["csv"].splitlines()))
     assert f"'{ODD}" in {row["path"] for row in rows}
     assert "unix:@a@b" in {row["peer"] for row in rows}
@@ -79,7 +79,7 @@ def test_names_and_addresses_stay_text(subjects: Run) -> None:
 
 
 def test_threads_of_one_name_are_one_row(host_tracer: Tracer) -> None:
-    threads = "marks 7 + named-thread pool 300 + named-thread pool 20 + named-thread odd 1"
+    threads = "marks 7 + thread-called pool 300 + thread-called pool 20 + thread-called odd 1"
     result = host_tracer.launch(threads, "--by comm")
     assert result.calls_by("comm", "getuid") == {"scenario": 7, "pool": 320, "odd": 1}
     assert "pid" not in result.row("execve")
@@ -122,4 +122,8 @@ END
         after="await rmdir /sys/fs/cgroup/web/pool /sys/fs/cgroup/web",
     )
     calls = succeeded(run).result.calls_by("cgroup", "getuid")
-    assert (calls.keys(), calls["/web"], calls["/web/pool"]) == ({"/", "/web", "/web/pool"}, 20, 300)
+    assert (calls.keys(), calls["/web"], calls["/web/pool"]) == (
+        {"/", "/web", "/web/pool"},
+        20,
+        300,
+    )

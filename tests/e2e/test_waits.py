@@ -127,9 +127,9 @@ def test_ten_thousand_threads_that_wake_each_other(host_tracer: Tracer, options:
 
 def test_the_table_leads_with_stalls_and_gives_idle_time_one_line(host_tracer: Tracer) -> None:
     lines = succeeded(host_tracer.run(f"-- scenario waits {SLEEP_MS}")).stderr.splitlines()
-    (stalls,) = [at for at, line in enumerate(lines) if line.startswith("Stalls held work up")]
-    (idle,) = [at for at, line in enumerate(lines) if line.startswith("Idle for")]
-    (mutex,) = [line for line in lines[stalls + 1 : idle] if " mutex " in line]
+    (stalls,) = (at for at, line in enumerate(lines) if line.startswith("Stalls held work up"))
+    (idle,) = (at for at, line in enumerate(lines) if line.startswith("Idle for"))
+    (mutex,) = (line for line in lines[stalls + 1 : idle] if " mutex " in line)
     assert mutex.split()[:2] == ["futex", "mutex"]
     assert "ended by scenario in futex" in mutex
 
@@ -172,7 +172,12 @@ CROWD = "scenario long-calls 2 >/dev/null & scenario long-calls 2; wait"
 # Each job prints how long it was off the CPU. Its call, the reason, and the advice that it earns.
 JOBS = (
     (on_slow_disk("riops=200", "scenario direct-reads /dev/nvme0n1 100"), "pread64", "disk", None),
-    (on_slow_disk("wiops=100", "scenario synced-writes /var/tmp/log 40"), "fdatasync", "disk", "sync"),
+    (
+        on_slow_disk("wiops=100", "scenario synced-writes /var/tmp/log 40"),
+        "fdatasync",
+        "disk",
+        "sync",
+    ),
     (on_slow_disk("wbps=4000000", DIRTYING), "pwrite64", "memory", None),
     (limited("cpu.max", "20000 50000", "scenario long-calls 2"), "getrandom", "throttled", "quota"),
     (CROWD, "getrandom", "cpu", "run-queue"),

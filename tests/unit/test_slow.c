@@ -118,7 +118,7 @@ static void each_format_shows_the_call_as_text(void **state UNUSED)
 			"12:00:01.200    48ms  fsync /data/<wal>\\x0a = -EIO\n"
 			"                      db[8] waited 47ms (disk, ended by log in futex)\n"
 			"                      fsync < commit < main\n");
-	assert_contains(page, "/data/&lt;wal&gt;\\x0a = -EIO");
+	assert_contains(page, "/data/&#60;wal&#62;\\x0a = -EIO");
 	assert_contains(timeline, "\"name\":\"fsync /data/<wal>\\\\x0a\",\"pid\":7,\"tid\":8,"
 				  "\"cat\":\"call\",\"ts\":1200000.0,\"dur\":48000.0");
 }

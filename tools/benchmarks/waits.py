@@ -1,4 +1,4 @@
-"""`wait` by reason: how much of it is `other` in real programs, and what following switches costs."""
+"""`wait` by reason: how much is `other` in real programs, and what following switches costs."""
 
 import statistics
 from dataclasses import replace
@@ -6,7 +6,7 @@ from dataclasses import replace
 from benchmarks import parts
 from benchmarks.causes import Json
 from benchmarks.figures import Figure, Settings, at_most, rotated
-from benchmarks.tracers import FLOOR, OFFCPUTIME, SAMPLE
+from benchmarks.tracers import FLOOR, OFFCPUTIME, SAMPLE, Tracer
 from benchmarks.trial import Pair, start_pair, steadiest, try_each
 from benchmarks.workloads import PING_PONG, REDIS, Workload, scratch
 
@@ -27,19 +27,19 @@ def measure_server(title: str, runs: int) -> Figure:
     return Figure("wait whose reason is other", title, "%", shares, at_most(2))
 
 
-def slowdowns(pair: Pair) -> dict[str, float]:
+def slowdowns(pair: Pair, contenders: list[Tracer]) -> dict[str, float]:
     """In percent, by the tracer's name."""
-    rounds = [try_each(pair, rotated(CONTENDERS, index)) for index in range(ROUNDS)]
+    rounds = [try_each(pair, rotated(contenders, index)) for index in range(ROUNDS)]
     kept = {name: steadiest(one[name] for one in rounds) for name in rounds[0]}
     return {name: 100 * statistics.median(one.target - 1 for one in kept[name]) for name in kept}
 
 
-def measure_cost(workload: Workload, runs: int) -> list[Figure]:
+def measure_cost(workload: Workload, contenders: list[Tracer], runs: int) -> list[Figure]:
     with scratch() as folder, start_pair(workload, folder) as pair:
-        all_runs = [slowdowns(pair) for _ in range(runs)]
+        all_runs = [slowdowns(pair, contenders) for _ in range(runs)]
     return [
         Figure(workload.title, f"{name}: slower by", "%", [run[name] for run in all_runs])
-        for name in (tracer.name for tracer in CONTENDERS)
+        for name in (tracer.name for tracer in contenders)
     ]
 
 
@@ -47,6 +47,6 @@ def measure(settings: Settings) -> list[Figure]:
     """`wait` by reason: `other` in real programs, and the cost beside bcc's offcputime"""
     return [
         *(measure_server(title, settings.runs) for title in SERVERS),
-        *measure_cost(PING_PONG, settings.runs),
-        *measure_cost(REDIS, settings.runs),
+        *measure_cost(PING_PONG, CONTENDERS, settings.runs),
+        *measure_cost(REDIS, CONTENDERS, settings.runs),
     ]

@@ -80,6 +80,20 @@ static void named_thread(char **args)
 	run_thread(mark_and_rename, args);
 }
 
+static void *rename_and_mark(void *args)
+{
+	CHECK(prctl(PR_SET_NAME, ((char **)args)[0]) == 0);
+	mark(number(((char **)args)[1]));
+	return NULL;
+}
+
+/* Likewise, but the thread takes its name first. */
+static void thread_called(char **args)
+{
+	gate();
+	run_thread(rename_and_mark, args);
+}
+
 static void *mark_once(void *arg)
 {
 	mark(1);
@@ -112,6 +126,7 @@ const struct scenario life_scenarios[] = {
 	{ "thread-exec", thread_exec },
 	{ "leader-exits", leader_exits },
 	{ "named-thread", named_thread },
+	{ "thread-called", thread_called },
 	{ "serial-threads", serial_threads },
 	{ "zombie", zombie },
 	{ 0 },
