@@ -520,8 +520,9 @@ struct slow_event {
 	__u64 total_ns;
 	__u64 idle_ns; /* of its wait, what was surely for an event */
 	__s64 result;
-	__u32 board;
-	__u32 outcome;
+	__u32 home; /* of a call that returned, its row */
+	__u16 board;
+	__u16 outcome;
 	/* The iterator cannot read a thread's memory, so it says where the name and the stack are.
 	 */
 	__u64 name_address;

@@ -103,7 +103,7 @@ describe_slow_call(struct task_struct *task, const struct watch *watch, __u64 no
 	event->total_ns = watched_ns(watch, now);
 	event->idle_ns = idle_ns;
 	event->board = slow.board;
-	event->name_address = event->program.depth = 0;
+	event->name_address = event->home = event->program.depth = 0;
 
 	void *sleep = watch->described_ns ? bpf_map_lookup_elem(&long_sleeps, &key) : NULL;
 	void *kept = traits_of(watch->call) & TRAIT_VANISHES ? bpf_map_lookup_elem(&vanishing, &key)
@@ -151,17 +151,18 @@ static __always_inline __u32 exit_user(__u64 id, long result)
 	return SCRATCH_EXIT | (traits_of(id) & TRAIT_EXEC && !result ? AFTER_EXEC : 0);
 }
 
-static __noinline void report_return(void *context, const struct watch *watch, long result,
+static __noinline void report_return(void *context, const struct cpu_state *cpu, long result,
 				     __u64 now)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
-	__u32 user = exit_user(watch->call, result);
-	struct slow_event *event = describe_slow_call(task, watch, now, user);
+	__u32 user = exit_user(cpu->watch.call, result);
+	struct slow_event *event = describe_slow_call(task, &cpu->watch, now, user);
 
 	if (!event)
 		return;
 	event->outcome = SLOW_RETURNED;
 	event->result = result;
+	event->home = home_of(cpu->call.record);
 	if (!(user & AFTER_EXEC))
 		take_program_stack(context, task, &event->program);
 	send_slow_call(task, event, user);
@@ -178,7 +179,7 @@ static __always_inline void watch_returned(void *context, struct cpu_state *cpu,
 	__u64 now = bpf_ktime_get_ns(), ns = now - watch->began_ns;
 
 	if (unlikely(ns >= slow.least_ns && (slow.by_total || ns > present_board()->floor_ns)))
-		report_return(context, watch, result, now);
+		report_return(context, cpu, result, now);
 	watch->began_ns = 0;
 }
 

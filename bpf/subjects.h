@@ -85,6 +85,8 @@ __noinline int read_subject(struct subject *subject, __u32 user)
 		return 0;
 	if (name && !subject->unread)
 		size = bpf_probe_read_user_str(name->text, LONGEST_NAME + 1, (void *)subject->name);
+	if (!size)
+		size = 1; /* Older kernels leave out the NUL of an empty string. */
 	if (size != 1)
 		subject->file = 0;
 	subject->unread = size <= 0;

@@ -4,6 +4,7 @@
 #include "analysis/cpu.h"
 #include "analysis/extrapolate.h"
 #include "analysis/flame.h"
+#include "analysis/latency.h"
 #include "analysis/waits.h"
 #include "model/request.h"
 
@@ -101,6 +102,9 @@ static void add_row(struct analysis *self, const struct tally *tally,
 
 	split_row(&self->context, tally, samples, row);
 	split_wait(&self->sleeps, tally, row);
+	vec_each(call, &self->evidence->slow.calls)
+		if (call->row == tally->row && call->start_ns >= 0 && !call->start_unseen)
+			latency_include(&row->latency, call->total_ns);
 	self->entry_samples += samples->in[COL_ENTRY];
 	self->in_calls_ns += cpu_time_ns(row->sum_ns);
 	if (tally->group.other)

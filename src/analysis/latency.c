@@ -2,6 +2,9 @@
 
 #include <math.h>
 
+/* Two clocks time a slow call, and they do not agree to the nanosecond. */
+#define UNTIMED_RATIO 1.25
+
 /* What is known of some calls' latencies. */
 struct known {
 	const bucket_list *buckets;
@@ -152,6 +155,16 @@ void estimate_latency(const struct tally *tally, struct latency_correction corre
 			  inner->calls - has_longest);
 	}
 	add_calls(&latency->histogram, latency->max_ns, 1);
+}
+
+void latency_include(struct latency *latency, double ns)
+{
+	bucket_list *histogram = &latency->histogram;
+
+	if (!histogram->len || ns < UNTIMED_RATIO * latency->max_ns)
+		return;
+	latency->max_ns = ns;
+	add_calls(histogram, ns, 1);
 }
 
 static int compare_buckets(const void *a, const void *b)

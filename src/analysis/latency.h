@@ -15,3 +15,6 @@ void estimate_latency(const struct tally *tally, struct latency_correction corre
 
 /* Adds the calls of `part`. `sum_ns` is the total time of both. */
 void merge_latency(struct latency *whole, const struct latency *part, double sum_ns);
+
+/* Makes a call the longest, if it is clearly longer than all that were timed. */
+void latency_include(struct latency *latency, double ns);

@@ -47,6 +47,7 @@ struct slow_call slow_call_measure(const struct slow_event *event, struct sleep_
 					      [SLOW_UNFINISHED] = END_IN_PROGRESS };
 	const struct watch *watch = &event->watch;
 	struct slow_call call = {
+		.row = event->home,
 		.start_ns = (int64_t)watch->began_ns,
 		.total_ns = (double)event->total_ns,
 		.wait_ns = (double)watch->wait_ns,

@@ -35,6 +35,7 @@ struct longest_wait {
 struct slow_call {
 	char syscall[SYSCALL_NAME_SIZE];
 	int abi;
+	uint32_t row;	    /* in evidence, the number of its tally, or 0 */
 	struct group about; /* its thread, and its file or peer */
 	int64_t start_ns;  /* from the result's start; below 0 if it began in an earlier interval */
 	bool start_unseen; /* it began before tracing did, and counts from then */

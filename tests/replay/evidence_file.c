@@ -214,7 +214,7 @@ DESCRIBE(slow_call)
 	NUMBER(total_ns); NUMBER(wait_ns); NUMBER(stall_ns); NUMBER(reason);
 	NUMBER(longest.after_ns); NUMBER(longest.sleep_ns); NUMBER(longest.runq_ns);
 	NUMBER(has_waker); PART(waker_io, waker); NUMBER(waker_tid); NUMBER(woken_after_ns);
-	NUMBER(end); NUMBER(result); NAME(error); TEXT(frames);
+	NUMBER(row); NUMBER(end); NUMBER(result); NAME(error); TEXT(frames);
 }
 
 DESCRIBE(lane_tally)
