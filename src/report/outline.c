@@ -53,9 +53,20 @@ static const struct row *add_total(struct outline *outline, const struct section
 {
 	struct row blank = row_blank();
 	struct row *total = *vec_push(&outline->totals) = xmemdup(&blank, sizeof(blank));
+	double blocked_ns = 0;
 
-	for (size_t i = 0; i < section->count; i++)
+	for (size_t i = 0; i < section->count; i++) {
 		row_merge(total, section->rows[i]);
+		blocked_ns +=
+			section->rows[i]->calls ? 0 : or_zero(section->rows[i]->sum_ns[COL_WAIT]);
+	}
+	/* The wait of a row without calls is no part of the mean of the others' calls. */
+	if (total->calls) {
+		double share_ns = fmin(total->mean_ns[COL_WAIT], blocked_ns / (double)total->calls);
+
+		total->mean_ns[COL_WAIT] -= share_ns;
+		total->mean_ns[COL_TOTAL] -= share_ns;
+	}
 	return total;
 }
 

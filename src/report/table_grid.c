@@ -40,11 +40,10 @@ char *grid_shortened(const char *name, size_t room)
 	return xasprintf("...%s", tail);
 }
 
-static char *label_of(const char *indent, const char *call, const char *group)
+static char *label_of(const char *indent, const char *call, const char *group, size_t room)
 {
 	AUTO_FREE char *safe = text_safe(call ?: "");
-	AUTO_FREE char *name =
-		grid_shortened(group ?: "", call ? LONGEST_GROUP : REPORT_WIDTH - strlen(indent));
+	AUTO_FREE char *name = grid_shortened(group ?: "", room);
 
 	return xasprintf("%s%s%s%s", indent, safe, call && group ? " " : "", name);
 }
@@ -54,13 +53,23 @@ char *grid_row_label(const struct row *row)
 	AUTO_FREE char *call = row_call_label(row);
 	AUTO_FREE char *group = row_group_label(row);
 
-	return label_of("", call, group);
+	return label_of("", call, group, LONGEST_GROUP);
+}
+
+char *grid_narrow_label(const struct row *row, size_t width)
+{
+	AUTO_FREE char *call = row_call_label(row);
+	AUTO_FREE char *group = row_group_label(row);
+
+	return label_of("", call, group, width - 1 - strlen(call));
 }
 
 static char *line_label(const struct outline *outline, const struct outline_line *line)
 {
-	return label_of(outline->has_titles && !line->is_title ? "  " : "", line->call,
-			line->group);
+	const char *indent = outline->has_titles && !line->is_title ? "  " : "";
+
+	return label_of(indent, line->call, line->group,
+			line->call ? LONGEST_GROUP : REPORT_WIDTH - strlen(indent));
 }
 
 /* Only ASCII is sure to take a column for each byte. */

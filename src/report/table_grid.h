@@ -26,6 +26,9 @@ char *grid_shortened(const char *name, size_t room);
 /* The call and its group, as safe text that fits a line. The caller frees it. */
 char *grid_row_label(const struct row *row);
 
+/* Likewise, within `width` columns, which are at least 50. */
+char *grid_narrow_label(const struct row *row, size_t width);
+
 /* Whether such a label is sure to fit in so many columns. */
 bool grid_label_fits(const char *label, int width);
 

@@ -8,6 +8,7 @@
 #include "report/table_grid.h"
 
 #define LISTED_TAILS 10
+#define TAILS_WIDTH 30
 #define LISTED_CALLS 10 /* of --slower-than */
 #define LISTED_IN_INTERVAL 3
 #define LISTED_KINDS 5
@@ -22,13 +23,13 @@ void print_tails(FILE *out, const struct result *result, size_t shown, enum sort
 	fprintf(out, "\n%7s%7s%7s%7s  call\n", "p50", "p99", "p99.9", "max");
 	for (size_t i = 0; i < shown && i < LISTED_TAILS; i++) {
 		const struct latency *latency = &result->rows.at[i].latency;
-		AUTO_FREE char *label = grid_row_label(&result->rows.at[i]);
-		AUTO_FREE char *name = grid_shortened(label, REPORT_WIDTH - 30);
+		AUTO_FREE char *label =
+			grid_narrow_label(&result->rows.at[i], REPORT_WIDTH - TAILS_WIDTH);
 
 		fprintf(out, "%7s%7s%7s%7s  %s\n", number_duration(latency->p50_ns).text,
 			number_duration(latency->p99_ns).text,
 			number_duration(latency->p999_ns).text,
-			number_duration(latency->max_ns).text, name);
+			number_duration(latency->max_ns).text, label);
 	}
 }
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from benchmarks.figures import Figure, Settings
 from benchmarks.tracers import FLOOR, OURS, PERF_TRACE, SAMPLE, SYSCOUNT, WITH_TRACEFS, Tracer
 from benchmarks.waits import measure_cost
-from benchmarks.workloads import ONE_BYTE, REDIS
+from benchmarks.workloads import READ, REDIS
 
 PERF_DURATION = (*WITH_TRACEFS, "perf", "trace", "--duration", "1", "-o", "/dev/null", "-p")
 CONTENDERS = [
@@ -25,6 +25,6 @@ def measure(settings: Settings) -> list[Figure]:
     """single slow calls: the cost beside syscount -L and perf trace --duration"""
     return [
         figure
-        for workload in (ONE_BYTE, REDIS)
+        for workload in (READ, REDIS)
         for figure in measure_cost(workload, CONTENDERS, settings.runs)
     ]
