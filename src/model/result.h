@@ -71,12 +71,12 @@ struct result {
 	enum probe_type probe_type; /* PROBE_AUTO if there were no probes */
 	struct grouping by;
 	enum ending ending;
-	int64_t started_unix_ns; /* 0 if it is not known */
-	uint64_t duration_ns;
-	VEC(struct run) runs; /* empty without -r; with it, all else is their sum */
 	bool estimated;
 	bool seccomp; /* the target ran under a filter */
 	bool has_stacks;
+	int64_t started_unix_ns; /* 0 if it is not known */
+	uint64_t duration_ns;
+	VEC(struct run) runs; /* empty without -r; with it, all else is their sum */
 	uint64_t lost;
 	double tracer_ns_per_call; /* what tracing added to the target, per call that it made */
 	note_list notes;

@@ -83,7 +83,7 @@ def test_slower_than_lists_events_too(every_long_call: Run) -> None:
     result = succeeded(every_long_call).result
     idle = max(
         (one for one in result.data["slowest"] if one["syscall"] == "poll"),
-        key=lambda one: one["start_ns"],
+        key=lambda one: int(one["start_ns"]),
     )
     assert idle["total_ns"] >= IDLE_NS
     assert (idle["reason"], idle["waker"]["by"]) == ("poll", "timer")

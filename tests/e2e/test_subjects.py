@@ -122,8 +122,5 @@ END
         after="await rmdir /sys/fs/cgroup/web/pool /sys/fs/cgroup/web",
     )
     calls = succeeded(run).result.calls_by("cgroup", "getuid")
-    assert (calls.keys(), calls["/web"], calls["/web/pool"]) == (
-        {"/", "/web", "/web/pool"},
-        20,
-        300,
-    )
+    assert set(calls) == {"/", "/web", "/web/pool"}
+    assert (calls["/web"], calls["/web/pool"]) == (20, 300)

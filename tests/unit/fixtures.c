@@ -40,7 +40,8 @@ struct result fixture_result(void)
 	row->errors = 3;
 	*vec_push(&row->errnos) = (struct errno_count){ "EAGAIN", 3 };
 	row->runq_ns = 0;
-	row->latency = (struct latency){ .p50_ns = 60, .p99_ns = 95, .max_ns = 41000 };
+	row->latency =
+		(struct latency){ .p50_ns = 60, .p99_ns = 95, .p999_ns = 400, .max_ns = 41000 };
 	*vec_push(&row->latency.histogram) = (struct latency_bucket){ 56, 64, 150211 };
 	*vec_push(&row->op_top) = (struct function_share){ xstrdup("read_zero"), 0.97 };
 	return result;

@@ -28,7 +28,7 @@ static void every_key_is_written(void **state UNUSED)
 		"\"sum_ns\":{\"entry\":458800000,\"dispatch\":62000000,\"vfs\":99200000,"
 		"\"op\":148800000,\"unsplit\":0,\"wait\":0,\"total\":768800000},\"runq_ns\":0,"
 		"\"waited_calls\":null,\"wait_parts\":null,\"wakers\":null,"
-		"\"latency_ns\":{\"p50\":60.0,\"p99\":95.0,\"p999\":null,\"max\":41000.0,"
+		"\"latency_ns\":{\"p50\":60.0,\"p99\":95.0,\"p999\":400.0,\"max\":41000.0,"
 		"\"histogram\":[[56.0,64.0,150211]]},"
 		"\"op_top\":[{\"function\":\"read_zero\",\"share\":0.97}],\"op_parts\":null,"
 		"\"patterns\":null,\"guards_ns\":null}],\"advice\":[]}\n");

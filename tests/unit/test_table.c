@@ -30,7 +30,7 @@ static void a_report_reads_exactly_so(void **state UNUSED)
 		"read 12.4M    3  37ns    5.0ns 8.0ns 12ns       0    0 38%  81%\n"
 		"\n"
 		"read: 12400000 calls, 12.4M bytes, 769ms of CPU time\n"
-		"  time    mean 62ns +/- 3.1ns, p50 60ns, p99 95ns, max 41us\n"
+		"  time    mean 62ns +/- 3.1ns, p50 60ns, p99 95ns, p99.9 400ns, max 41us\n"
 		"  errors  EAGAIN 3\n"
 		"  in op   read_zero 97%\n"
 		"\n"
