@@ -74,7 +74,7 @@ BPF_OBJS := $(patsubst %.c,$(BUILD)/obj/%.o,$(BPF_SRCS) $(WORKLOAD_BPF_SRCS))
 SKELS := $(BPF_SRCS:bpf/%.bpf.c=$(BUILD)/skel/%.skel.h)
 EMBEDDED := $(call find,src,*.css) $(call find,src,*.js) $(if $(filter x86,$(ARCH)),$(BUILD)/gate32)
 EMBEDS := $(patsubst %,$(BUILD)/skel/%.embed.h,$(notdir $(EMBEDDED)))
-GENERATED := $(SKELS) $(BUILD)/skel/version.h $(EMBEDS)
+GENERATED := $(SKELS) $(BUILD)/skel/lean.checked $(BUILD)/skel/version.h $(EMBEDS)
 SAN_OBJS := $(patsubst %.c,$(BUILD)/san/%.o,$(filter-out src/cli/main.c,$(SRCS)))
 UNIT_SUPPORT_OBJS := $(UNIT_SUPPORT_SRCS:%.c=$(BUILD)/san/%.o)
 UNITS := $(UNIT_SRCS:tests/unit/%.c=$(BUILD)/unit/%)
@@ -136,6 +136,11 @@ $(foreach o,$(BPF_OBJS),$(eval $(BUILD)/skel/$(notdir $(o:.bpf.o=.skel.h)): $(o)
 $(BUILD)/skel/%.skel.h:
 	$(call making,SKEL,$@)
 	$(Q)$(BPFTOOL) gen skeleton $< > $@
+
+# The loader opens the lean object through the other's skeleton, so their variables must lie alike.
+variables = $$(sed -n '/__bss {/,/} \*rodata;/{s/\(lean\|trace\)_bpf//;p}' $(1))
+$(BUILD)/skel/lean.checked: $(BUILD)/skel/lean.skel.h $(BUILD)/skel/trace.skel.h
+	$(Q)test "$(call variables,$<)" = "$(call variables,$(lastword $^))" && touch $@
 
 # Embeds a file: flame.js.embed.h defines flame_js[], which holds its bytes and then a zero.
 $(foreach f,$(EMBEDDED),$(eval $(BUILD)/skel/$(notdir $(f)).embed.h: $(f)))

@@ -270,7 +270,7 @@ int BPF_PROG(on_exit, struct pt_regs *regs, long result)
 	if (!cpu || !cpu->traced)
 		return 0;
 	windows_call_returned(cpu);
-	if (watches_calls && cpu->call.state == STATE_TIMED)
+	if (watches_calls() && cpu->call.state == STATE_TIMED)
 		watch_delayed(&cpu->watch, cpu->call.layers.removed_ns);
 	end_call(&cpu->call, result);
 	watch_returned(ctx, cpu, result);

@@ -9,7 +9,7 @@
 
 static __always_inline bool groups_by(__u32 keys)
 {
-	return group_keys & keys;
+	return group_keys & keys && !LEAN;
 }
 
 /* The task that gives a thread's group its id and its name. */
@@ -140,7 +140,7 @@ static __noinline bool label_task(struct task_struct *task, __u64 group, __u32 u
 static __always_inline __u32 row_record(struct task_struct *task, __u64 call, __u64 group,
 					__u32 user)
 {
-	if (!group_keys || group == GROUP_NONE || group >= GROUP_OTHER)
+	if (!groups_by(~0U) || group == GROUP_NONE || group >= GROUP_OTHER)
 		return shared_record(call, group);
 	if (traits_of(call) & TRAIT_HIDDEN)
 		return shared_record(call, GROUP_NONE);

@@ -10,6 +10,10 @@
 
 #include "bpf/shared.h"
 
+#ifndef LEAN
+#define LEAN 0 /* see bpf/lean.bpf.c */
+#endif
+
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 #define atomic_add(sum, amount) ((void)__sync_fetch_and_add(&(sum), amount))

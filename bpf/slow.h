@@ -173,7 +173,7 @@ static __always_inline void watch_returned(void *context, struct cpu_state *cpu,
 {
 	struct watch *watch = &cpu->watch;
 
-	if (!watches_calls || !watch->began_ns)
+	if (!watches_calls() || !watch->began_ns)
 		return;
 
 	__u64 now = bpf_ktime_get_ns(), ns = now - watch->began_ns;
@@ -186,7 +186,7 @@ static __always_inline void watch_returned(void *context, struct cpu_state *cpu,
 static __always_inline void watch_died(struct cpu_state *cpu, struct task_struct *task, __u64 now)
 {
 	struct slow_event *event =
-		watches_calls && cpu->watch.began_ns
+		watches_calls() && cpu->watch.began_ns
 			? describe_slow_call(task, &cpu->watch, now, SCRATCH_SWITCH)
 			: NULL;
 

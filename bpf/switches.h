@@ -39,7 +39,7 @@ static __always_inline void store_thread(struct cpu_state *cpu, struct task_stru
 		return;
 	thread->call = cpu->call;
 	thread->token = cpu->token;
-	if (watches_calls)
+	if (watches_calls())
 		thread->watch = cpu->watch;
 	publish_wait(thread, task, runnable);
 }
@@ -90,7 +90,7 @@ static __always_inline void reach_cpu(struct cpu_state *cpu, struct task_struct 
 	struct call *call = &cpu->call;
 
 	*call = thread->call;
-	if (watches_calls) {
+	if (watches_calls()) {
 		cpu->watch = thread->watch;
 		thread->watch.began_ns = 0;
 	}

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
-/* The tracer's one BPF object. Its parts share static functions, so they are headers. */
+/* The tracer's BPF object. Its parts share static functions, so they are headers. */
 #include "bpf/calls.h"
 #include "bpf/clock.h"
 #include "bpf/probes.h"

@@ -7,7 +7,7 @@
 
 #include "bpf/groups.h"
 
-const volatile bool watches_calls;
+const volatile bool lists_slow_calls;
 
 struct slow_rules slow;
 
@@ -19,6 +19,11 @@ MAP(long_sleeps, LRU_HASH, __u32, struct sleep_event, 0, 0);
 
 #define SLOW_KEYS (KEY(BY_PATH) | KEY(BY_PEER))
 
+static __always_inline bool watches_calls(void)
+{
+	return lists_slow_calls && !LEAN;
+}
+
 static __always_inline struct board *present_board(void)
 {
 	return slow.board ? &slow.boards[1] : &slow.boards[0];
@@ -26,7 +31,7 @@ static __always_inline struct board *present_board(void)
 
 static __always_inline void watch_begin(struct watch *watch, __u64 id, __u64 now)
 {
-	if (watches_calls)
+	if (watches_calls())
 		*watch = (struct watch){ .began_ns = now, .call = id };
 }
 
@@ -56,7 +61,7 @@ static __noinline void keep_vanishing(__u64 id)
 
 static __always_inline void watch_entered(struct cpu_state *cpu, __u64 id)
 {
-	if (!watches_calls)
+	if (!watches_calls())
 		return;
 
 	__u16 known = traits_of(id);
@@ -73,13 +78,13 @@ static __always_inline void watch_entered(struct cpu_state *cpu, __u64 id)
 /* A thread is met in the call `id`, or in none if that is 0, and its start may have gone unseen. */
 static __always_inline void watch_found(struct watch *watch, __u64 id, __u64 now)
 {
-	if (watches_calls && (!watch->began_ns || watch->call != id))
+	if (watches_calls() && (!watch->began_ns || watch->call != id))
 		watch_begin(watch, id, id && !(traits_of(id) & TRAIT_HIDDEN) ? now : 0);
 }
 
 static __always_inline void watch_delayed(struct watch *watch, __u64 ours_ns)
 {
-	if (watches_calls)
+	if (watches_calls())
 		watch->ours_ns += ours_ns;
 }
 
@@ -89,7 +94,7 @@ static __always_inline void watch_waited(struct watch *watch, const struct call 
 {
 	struct span wait = { call->left_cpu_ns, runnable_ns ?: now, now };
 
-	if (!watches_calls || !wait.left_ns || wait.runnable_ns < wait.left_ns ||
+	if (!watches_calls() || !wait.left_ns || wait.runnable_ns < wait.left_ns ||
 	    wait.runnable_ns > now)
 		return;
 
@@ -124,7 +129,7 @@ static __always_inline bool watch_wants_sleep(const struct thread *thread, struc
 	const struct watch *watch = &thread->watch;
 	__u64 far_ns = 4 * (now - watch->began_ns);
 
-	return watches_calls && watch->began_ns && ns > watch->described_ns &&
+	return watches_calls() && watch->began_ns && ns > watch->described_ns &&
 	       far_ns >= slow.least_ns && far_ns >= present_board()->floor_ns &&
 	       (slow.by_total || thread->call.wait_flags || !idles(task, watch->call));
 }

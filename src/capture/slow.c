@@ -38,7 +38,7 @@ static void slow_prepare(struct tracer *tracer)
 {
 	struct trace_bpf *skeleton = tracer->loader.skeleton;
 
-	skeleton->rodata->watches_calls = true;
+	skeleton->rodata->lists_slow_calls = true;
 	skeleton->rodata->copies_slow_stacks = !tracer->request->walks_slow_stacks;
 	skeleton->bss->slow.least_ns = INT64_MAX; /* no call of the calibration is sent */
 	bpf_map__set_max_entries(skeleton->maps.slow_calls,

@@ -2,6 +2,7 @@
 
 import json
 import unicodedata
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -52,7 +53,9 @@ def columns(line: str) -> int:
 def check_table(lines: list[str]) -> None:
     assert [line for line in lines if columns(line) > 80 or not line.isprintable()] == []
     for shown in NAMES.values():
-        assert any(line.startswith("write ") and shown in line for line in lines), shown
+        assert any(
+            shown in title and line.startswith("  write ") for title, line in pairwise(lines)
+        ), shown
 
 
 @pytest.mark.parametrize("by", WORKLOADS)

@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 
 #include "base/clock.h"
+#include "lean.skel.h"
 #include "model/calls.h"
 #include "system/host/facts.h"
 
@@ -166,6 +167,24 @@ void loader_describe_calls(struct loader *loader, const text_list *only_calls,
 	}
 }
 
+/* As trace_bpf__open(), but with the object of bpf/lean.bpf.c. */
+static struct trace_bpf *open_lean(void)
+{
+	struct trace_bpf *programs = xcalloc(1, sizeof(*programs));
+	int code = trace_bpf__create_skeleton(programs);
+
+	if (!code) {
+		programs->skeleton->data =
+			(void *)lean_bpf__elf_bytes(&programs->skeleton->data_sz);
+		code = bpf_object__open_skeleton(programs->skeleton, NULL);
+	}
+	if (!code)
+		return programs;
+	trace_bpf__destroy(programs);
+	errno = -code;
+	return NULL;
+}
+
 int loader_open(struct loader *loader, const struct trace_request *request, struct error *err)
 {
 	bool by_task = grouping_keys(request->by) & TASK_KEYS;
@@ -178,7 +197,8 @@ int loader_open(struct loader *loader, const struct trace_request *request, stru
 			    "this kernel has no BTF (" HOST_BTF_PATH
 			    "): boot one that was built with CONFIG_DEBUG_INFO_BTF");
 
-	struct trace_bpf *skeleton = loader->skeleton = trace_bpf__open();
+	struct trace_bpf *skeleton = loader->skeleton =
+		grouping_keys(request->by) || request->slow.most ? trace_bpf__open() : open_lean();
 
 	if (!skeleton)
 		return fail_errno(err, -errno, "cannot open the BPF programs");
