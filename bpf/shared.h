@@ -338,6 +338,8 @@ struct cpu_state {
 	__u64 displaced; /* the target from which the loader has just taken this CPU, or 0 */
 	__u64 running_since_ns;
 	__u64 switch_ns; /* what on_switch() takes between two of the target's threads */
+	__u64 wakings;
+	__u64 waking_ns[2]; /* what on_waking() took when it was last timed, and before */
 	__u64 on_cpu_ns;
 	__u64 switches;	      /* to a target */
 	__u64 stolen_ns;      /* of on_cpu_ns, by a hypervisor */

@@ -9,6 +9,8 @@
 #include "bpf/slow.h"
 #include "bpf/timing.h"
 
+#define TIMED_WAKINGS 64 /* one in so many */
+
 /* A stretch of a wait, which lasts until now. */
 struct stretch {
 	__u64 since_ns;
@@ -99,15 +101,31 @@ static __always_inline void publish_wait(struct thread *thread, struct task_stru
 	thread->off_since_ns = thread->call.left_cpu_ns;
 }
 
-/* Takes our time out of the waker's call. The stopwatch too is a tracepoint and a clock reading. */
-static __always_inline void refund_waker(struct cpu_state *cpu, __u64 sampling_ns)
+/*
+ * What on_waking() has taken since it read `began_ns`. A run that takes no stack is timed only now
+ * and then, and the others get the least of the last two that were.
+ */
+static __always_inline __u64 waking_time_ns(struct cpu_state *cpu, __u64 began_ns, bool took_stack)
 {
-	__u64 ns = control.stopwatch_cost_ns + sampling_ns;
+	if (took_stack)
+		return bpf_ktime_get_ns() - began_ns;
+	if (unlikely(cpu->wakings++ % TIMED_WAKINGS == 0)) {
+		__u64 now = bpf_ktime_get_ns(), reading_ns = bpf_ktime_get_ns() - now;
 
+		cpu->waking_ns[1] = cpu->waking_ns[0];
+		cpu->waking_ns[0] = now - began_ns > reading_ns ? now - began_ns - reading_ns : 0;
+	}
+	return cpu->waking_ns[0] < cpu->waking_ns[1] ? cpu->waking_ns[0] : cpu->waking_ns[1];
+}
+
+/* Takes our time out of the waker's call. The stopwatch too is a tracepoint and a clock reading. */
+static __always_inline void refund_waker(struct cpu_state *cpu, __u64 began_ns, bool took_stack)
+{
 	if (!cpu->traced || !in_call(&cpu->call))
 		return;
 
 	struct record *record = record_at(cpu->call.record);
+	__u64 ns = control.stopwatch_cost_ns + waking_time_ns(cpu, began_ns, took_stack);
 
 	cpu->call.skipped_ns += ns;
 	watch_delayed(&cpu->watch, ns);
@@ -119,16 +137,15 @@ static __always_inline void refund_waker(struct cpu_state *cpu, __u64 sampling_n
 SEC("tp_btf/sched_waking")
 int BPF_PROG(on_waking, struct task_struct *task)
 {
-	struct thread *thread = task->bpf_storage ? thread_of(task) : NULL;
-	__u64 since_ns = thread ? thread->off_since_ns : 0;
-
-	if (!since_ns || thread->runnable_ns)
+	if (!task->bpf_storage)
 		return 0;
 
-	struct cpu_state *cpu = only_value(&cpus);
 	__u64 now = bpf_ktime_get_ns();
+	struct thread *thread = thread_of(task);
+	struct cpu_state *cpu = only_value(&cpus);
+	__u64 since_ns = thread ? thread->off_since_ns : 0;
 
-	if (!cpu || now < since_ns)
+	if (!cpu || !since_ns || thread->runnable_ns || now < since_ns)
 		return 0;
 	become_runnable(thread, task, now);
 
@@ -146,7 +163,7 @@ int BPF_PROG(on_waking, struct task_struct *task)
 		send_sleep(event, period_ns);
 	if (event && kept)
 		watch_keep_sleep(thread, task, event);
-	refund_waker(cpu, event ? bpf_ktime_get_ns() - now : 0);
+	refund_waker(cpu, now, event);
 	return 0;
 }
 

@@ -189,8 +189,9 @@ def test_a_fast_start_does_not_overweigh_the_start(exact_guest: GuestMachine) ->
 def test_switches_cost_what_they_do_untraced(exact_guest: GuestMachine) -> None:
     tracer = Tracer(exact_guest, engine="sample", copies_symbols=True)
     run = tracer.run(
-        f"{SAVE_JSON} -- scenario steady 600 ping-pong",
-        before="scenario steady 100 ping-pong >out/untraced",
+        f"{SAVE_JSON} -- scenario steady 1500 ping-pong",
+        # For a while after an earlier trace, the kernel is still 2% slower.
+        before="sleep 3; scenario steady 100 ping-pong >out/untraced",
     )
     traced, untraced = (int(text.split()[1]) for text in (run.stdout, run.files["untraced"]))
     own_ns = sum(ns for part, ns in run.result.data["cpu_ns"].items() if part != "tracer")
