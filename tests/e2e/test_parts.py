@@ -30,7 +30,7 @@ TRACES: tuple[Plan, ...] = (
     {causes.FIREWALL: (40, 60), causes.DEEP_PATH: (40, 280), causes.LARGER_COPY: (40, 60)},
     {causes.EXT4: (80, 400)},
 )
-UNTRACED_MS = 10
+UNTRACED_MS = 40
 
 # Zeroing each allocation would be a second cost of ext4's journal, in `memory`.
 KERNEL_ARGUMENTS = "norandmaps init_on_alloc=0"
@@ -75,7 +75,8 @@ def answers(text: str) -> list[tuple[int, Turn]]:
 
 def check_causes(tracer: Tracer, plan: Plan) -> None:
     briefly = dict.fromkeys(plan, (UNTRACED_MS, UNTRACED_MS))
-    before = f"cd /var/tmp; rm -rf out; mkdir out; {loops(briefly)} >out/untraced"
+    # What the kernel has yet to free of an earlier trace would be billed to the untraced loops.
+    before = f"sleep 2; cd /var/tmp; rm -rf out; mkdir out; {loops(briefly)} >out/untraced"
     run = succeeded(tracer.run(f"{SAVE_JSON} -- {loops(plan)}", before=before))
     untraced, traced = answers(run.files["untraced"]), answers(run.stdout)
 
