@@ -1,0 +1,159 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* What the programs keep for each thread and each CPU. */
+#pragma once
+
+#include "bpf/shared/rows.h"
+
+/* bpf/call_state.h explains these, and relies on their order. */
+enum call_state {
+	STATE_FRESH,
+	STATE_IGNORED,
+	STATE_HELD,
+	STATE_OUTSIDE,
+	STATE_COUNTED,
+	STATE_WAITED,
+	STATE_TIMED,
+	STATE_UNDERWAY,
+	STATE_MISSED,
+};
+
+union probe_cookie {
+	struct {
+		__u32 slot; /* of the probed function, in struct passes */
+		/* For a `vfs` function: where the methods that it tries are in file_operations. */
+		__u16 method_offsets[2];
+	};
+	__u64 word;
+};
+
+#define NO_METHOD 0 /* the first member of file_operations is `owner` */
+#define PROBE_SLOTS 128
+
+/* About how often any thread has entered each probed function. */
+struct passes {
+	__u64 of_slot[PROBE_SLOTS];
+};
+
+enum method_state {
+	METHOD_UNREACHED,
+	METHOD_PROBED,
+	METHOD_UNPROBED
+};
+
+/* What the function probes have seen of a timed call. */
+struct layers {
+	__s64 vfs_ns; /* including op_ns */
+	__s64 op_ns;
+	__s64 removed_ns; /* the probes' cost, kept apart so that only they write it */
+	__s16 depth;	  /* how many probed functions it is in */
+	__u8 method;
+	__u8 dispatched;
+	__u8 probing; /* the probes were on when it began */
+};
+
+/* A thread's present call, or its last one. */
+struct call {
+	__u32 state;
+	__u32 record;
+	__u64 return_ip;
+	__u64 group;  /* the thread's group, which a file's may replace in the row */
+	__u64 weight; /* how many calls it stands for, if it is timed */
+	__u64 start_ns;
+	__u64 skipped_ns; /* waits and samples since the start */
+	__u64 wait_ns;
+	__u64 left_cpu_ns; /* 0 unless it is waiting */
+	__u32 wait_home;   /* the shared record of the row that it waits in */
+	__u32 wait_flags;  /* of enum stack_flag */
+	__u32 window;	   /* control.window when `state` was last known to hold */
+	__u32 lane;	   /* from 1 to LANE_COUNT; 0 until it has one */
+	__u64 queued_ns;   /* the task's run_delay when it was last added to the lane */
+	__u64 uncounted;   /* its group was GROUP_UNREAD, so `record` is only a stand-in */
+	struct layers layers;
+};
+
+/* One wait: a sleep until `runnable_ns`, and then a time as runnable. */
+struct span {
+	__u64 left_ns;
+	__u64 runnable_ns;
+	__u64 end_ns;
+};
+
+/* What is kept of every call while slow ones are looked for. */
+struct watch {
+	__u64 began_ns; /* 0 outside a call */
+	__u64 call;
+	__u64 ours_ns; /* of the time since then, what tracing took */
+	__u64 wait_ns;
+	__u64 runq_ns;	    /* this and the next are parts of wait_ns */
+	__u64 stalled_ns;   /* of its sleeps, those with a flag that shows a stall */
+	__u64 throttled_ns; /* of runq_ns */
+	__u64 described_ns; /* the length of its sleep that `long_sleeps` holds, or 0 */
+	struct span longest;
+};
+
+/* This is a thread's task storage. A task that has it is a target. */
+struct thread {
+	__u64 token; /* its CPU's, when it left that; it holds until the generation changes */
+	struct call call;
+	/* 0 unless it waits in a call. reach_cpu() and collect_waits() race to claim it. */
+	__u64 off_since_ns;
+	__u64 runnable_ns; /* since when in that wait it lacks only a CPU; 0 while it sleeps */
+	__u64 quota_mark;  /* what quota_clock() gave then */
+	struct watch watch;
+};
+
+struct lane {
+	__u64 calls;
+	__u64 on_cpu_ns;
+	__u64 queued_ns;
+	__u64 sleeps;
+	__u64 file_calls[2]; /* reads, then writes */
+	__u64 window_file_calls[2];
+};
+
+struct row_lanes {
+	__u64 calls[LANE_COUNT];
+};
+
+#define CACHED_ROWS 512
+#define MAX_STALLS 8
+#define SLEEP_BUDGETS 64
+
+struct cached_row {
+	__u64 call;
+	__u64 group;
+	__u64 record;
+};
+
+/*
+ * A thread's call lives here while the thread runs, and in task storage while it does not. That
+ * moves the look-up of the storage from every call to every context switch.
+ */
+struct cpu_state {
+	__u64 token; /* address of the thread's saved registers plus the generation, or 0 */
+	__u32 generation;
+	__u32 traced; /* the running thread is a target */
+	struct call call;
+	__u64 task;	 /* the running thread, as far as we know */
+	__u64 displaced; /* the target from which the loader has just taken this CPU, or 0 */
+	__u64 running_since_ns;
+	__u64 switch_ns; /* what on_switch() takes between two of the target's threads */
+	__u64 wakings;
+	__u64 waking_ns[2]; /* what on_waking() took when it was last timed, and before */
+	__u64 on_cpu_ns;
+	__u64 switches;	      /* to a target */
+	__u64 stolen_ns;      /* of on_cpu_ns, by a hypervisor */
+	__u64 steal_mark_ns;  /* the run queue's sum when we last added to that */
+	__s64 passes_to_skip; /* before a probe next counts */
+	__u64 calls;	      /* by any thread, in the windows of --light */
+	__u64 file_calls[2];  /* the running target's, when they were last added to its lane */
+	__u32 private_records;
+	__u32 refreshing;
+	__u32 stalls; /* how many of `stalled` are not 0; see bpf/stalls.h */
+	struct watch watch;
+	struct cached_row rows[CACHED_ROWS];
+	struct lane lanes[LANE_COUNT];
+	__u64 stalled[MAX_STALLS];
+	__u64 all_sleeps_paid_ns; /* this and the next are explained in bpf/sleeps.h */
+	__u64 sleeps_paid_ns[SLEEP_BUDGETS];
+};
