@@ -98,16 +98,16 @@ static __always_inline __u64 subject_group(struct subject *subject, __u64 task, 
 	identity = mix(identity, owner);
 
 	/* The identity leaves out the address, since a socket is seldom connected twice. */
-	__u64 *known = subject->address ? NULL : bpf_map_lookup_elem(&known_groups, &identity);
+	struct known_group *known =
+		subject->address ? NULL : bpf_map_lookup_elem(&known_groups, &identity);
+	struct known_group learnt = { .epoch = row_table.epoch };
 
-	if (known || user & LOOK_ONLY)
-		return known ? *known : GROUP_OTHER;
-
-	__u64 group = learn_group(subject, task, owner, user);
-
+	if (user & LOOK_ONLY || (known && known->epoch == learnt.epoch))
+		return known ? known->group : GROUP_OTHER;
+	learnt.group = learn_group(subject, task, owner, user);
 	if (!subject->address)
-		bpf_map_update_elem(&known_groups, &identity, &group, BPF_ANY);
-	return group;
+		bpf_map_update_elem(&known_groups, &identity, &learnt, BPF_ANY);
+	return learnt.group;
 }
 
 static __noinline __u64 asked_group(struct task_struct *task, __u64 owner, __u64 id, __u32 user)

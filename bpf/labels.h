@@ -2,6 +2,7 @@
 /* Making and keeping the labels that name groups. */
 #pragma once
 
+#include "bpf/records.h"
 #include "bpf/subjects.h"
 
 #define MAX_CGROUP_DEPTH 64
@@ -67,7 +68,7 @@ static __always_inline struct roomy_label *blank_label(__u32 user)
 /* The last records are kept for calls without a group, and for each call's `(other)`. */
 static __always_inline bool has_room_for_groups(void)
 {
-	return status.shared_records + UNGROUPED_RECORDS < shared_capacity;
+	return row_table.room > 0;
 }
 
 static __always_inline bool keep_label(__u64 group, const struct label *label)

@@ -49,7 +49,7 @@ MAP(row_lanes, ARRAY, __u32, struct row_lanes, 0, BPF_F_MMAPABLE);
 MAP(labels, HASH, __u64, struct label, 0, 0);
 
 /* From a hash of what a call is about to its group, so that each label is made once. */
-MAP(known_groups, LRU_HASH, __u64, __u64, 0, 0);
+MAP(known_groups, LRU_HASH, __u64, struct known_group, 0, 0);
 
 /* The ids that the user named, as the loader's pid namespace has them. */
 MAP(roots, HASH, __u32, __u8, MAX_ROOTS, 0);

@@ -7,6 +7,18 @@
 /* A row gets private records only after this many calls, or cold rows would use them all up. */
 #define HOT_CALLS 256
 
+enum {
+	BPF_MAP_TYPE_STACK = 23
+};
+
+struct row_table row_table;
+
+/* The shared records that the loader has taken back; see src/system/loader/reclaim.c. */
+struct {
+	__uint(type, BPF_MAP_TYPE_STACK);
+	__type(value, __u32);
+} free_records SEC(".maps");
+
 static __always_inline __u32 indexed(const struct row_key *key)
 {
 	__u32 *index = bpf_map_lookup_elem(&record_index, key);
@@ -14,18 +26,32 @@ static __always_inline __u32 indexed(const struct row_key *key)
 	return index ? *index : 0;
 }
 
+/* Returns `shared_capacity` or more when the table is full. */
+static __always_inline __u32 claim_shared_record(void)
+{
+	__u32 index = 0;
+
+	if (!LEAN && !bpf_map_pop_elem(&free_records, &index))
+		return index;
+	if (status.shared_records >= shared_capacity)
+		return shared_capacity;
+	return __sync_fetch_and_add(&status.shared_records, 1);
+}
+
 /* Returns 0 when the table is full. */
 static __noinline __u32 add_shared_record(const struct row_key *key)
 {
-	if (!key || status.shared_records >= shared_capacity)
+	if (!key)
 		return 0;
 
-	__u32 index = __sync_fetch_and_add(&status.shared_records, 1);
+	__u32 index = claim_shared_record();
 	struct record *record = record_at(index);
 
 	if (index >= shared_capacity || !record)
 		return 0;
+	atomic_add(row_table.room, -1);
 	record->key = *key;
+	barrier();
 	/* If another CPU adds the row first, the loader folds this record into that one. */
 	record->home = index;
 	if (bpf_map_update_elem(&record_index, key, &index, BPF_NOEXIST))
@@ -69,7 +95,7 @@ static __noinline __u32 local_record(struct cpu_state *cpu, __u32 home, bool may
 {
 	struct record *shared = record_at(home);
 
-	if (!shared || shared->calls < HOT_CALLS)
+	if (!shared || shared->calls - shared->inherited_calls < HOT_CALLS)
 		return home;
 
 	struct row_key key = shared->key;
@@ -78,17 +104,39 @@ static __noinline __u32 local_record(struct cpu_state *cpu, __u32 home, bool may
 
 	__u32 index = indexed(&key);
 
-	if (index || !may_add || cpu->private_records >= PRIVATE_RECORDS)
+	if (index || !may_add)
 		return index ?: home;
-	index = shared_capacity + key.cpu * PRIVATE_RECORDS + cpu->private_records;
+	/* Once all have been used, each attempt looks at one more for having been freed. */
+	index = shared_capacity + key.cpu * PRIVATE_RECORDS +
+		cpu->private_records % PRIVATE_RECORDS;
 
 	struct record *record = record_at(index);
 
+	if (record && record->home) {
+		cpu->private_records++;
+		return home;
+	}
 	if (!record || bpf_map_update_elem(&record_index, &key, &index, BPF_NOEXIST))
 		return home;
 	cpu->private_records++;
 	record->key = key;
 	record->gap = record->stride = 1;
+	barrier();
 	record->home = home;
 	return index;
+}
+
+/*
+ * The loader runs this on a CPU, and attaches it nowhere. It may interrupt on_enter() between its
+ * reading of an entry's call and of its record, so the record stays.
+ */
+SEC("raw_tp")
+int forget_rows(void *context)
+{
+	struct cpu_state *cpu = only_value(&cpus);
+
+#pragma nounroll
+	for (int i = 0; cpu && i < CACHED_ROWS; i++)
+		cpu->rows[i].call = 0;
+	return 0;
 }

@@ -41,9 +41,11 @@ enum trait_table {
 /* A row is one call of one group. Under BY_KIND alone, a group is an enum file_class. */
 #define GROUP_NONE 0ULL
 #define GROUP_MASK (~0ULL >> 1) /* keeps a real group apart from the special ones below */
-#define GROUP_UNREAD (~3ULL)	/* not known until the kernel has paged the call's argument in */
-#define GROUP_OTHER (~2ULL)	/* all the groups for which the table had no room */
-#define GROUP_HELD (~1ULL)	/* a launched command before its execve; it never gets a row */
+#define GROUP_RETIRED                                                                              \
+	(1ULL << 63)	     /* added to a real group in the key of a row that is being freed */
+#define GROUP_UNREAD (~3ULL) /* not known until the kernel has paged the call's argument in */
+#define GROUP_OTHER (~2ULL)  /* all the groups for which the table had no room */
+#define GROUP_HELD (~1ULL)   /* a launched command before its execve; it never gets a row */
 #define GROUP_CALIBRATION (~0ULL)
 
 enum file_class {
@@ -162,7 +164,7 @@ struct record {
 	__s32 countdown;
 	__u32 gap;    /* the calls from the last timed one to the next */
 	__u32 stride; /* the mean gap */
-	__u32 home;   /* the index of the row's shared record; 0 until this one is in use */
+	__u32 home;   /* the index of the row's shared record; 0 unless this one is in use */
 	__u64 last_timed_ns;
 	__s64 last_cpu_ns;
 	__s64 waiter_cpu_ns; /* of the last timed call that waited */
@@ -196,6 +198,7 @@ struct record {
 	__u64 latencies[LATENCY_BUCKETS];
 
 	struct row_key key;
+	__u64 inherited_calls; /* of `calls`, those of the rows that had this record before */
 } __attribute__((aligned(64)));
 
 /* Index 0 means no record. The calls that find the table full all share RECORD_OVERFLOW. */
@@ -203,3 +206,14 @@ struct record {
 #define RECORD_FIRST 2
 #define UNGROUPED_RECORDS 1024 /* the shared ones that groups leave free */
 #define PRIVATE_RECORDS 256    /* for each CPU, after the shared ones */
+
+/* Each has a cache line of its own, since every call under --by reads `epoch`. */
+struct row_table {
+	__s32 room __attribute__((aligned(64)));  /* how many more rows groups may get for now */
+	__u32 epoch __attribute__((aligned(64))); /* changes when labels go, or room comes back */
+};
+
+struct known_group {
+	__u64 group;
+	__u64 epoch; /* in any other, its label may be gone, or there may be room for one */
+};

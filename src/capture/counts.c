@@ -1,14 +1,30 @@
 /* The source of each row's tally: its calls, bytes, errors, waits and timed calls. */
 #include "capture/source.h"
 
+#include "system/loader/reclaim.h"
+
+/* Calls and kinds of file are few, so only other groups can fill the table. */
+static bool reclaims_rows(const struct trace_request *request)
+{
+	return request->has_intervals && grouping_keys(request->by) & ~KEY(BY_KIND);
+}
+
+static void counts_prepare(struct tracer *tracer)
+{
+	if (reclaims_rows(tracer->request))
+		reclaim_prepare(&tracer->sums);
+}
+
 static int counts_tick(struct tracer *tracer, void *state UNUSED, struct error *err UNUSED)
 {
 	sums_time_rare_rows(&tracer->sums);
 	return 0;
 }
 
-/* How much of each of the kernel's counters earlier intervals have had. */
 struct counts {
+	struct reclaimer reclaimer;
+
+	/* How much of each of the kernel's counters earlier intervals have had. */
 	uint64_t lost;
 	uint64_t skipped_calls;
 	uint64_t stalled_targets;
@@ -42,14 +58,42 @@ static int counts_open(struct tracer *tracer, void *state, struct error *err UNU
 	return 0;
 }
 
+/* A row that earlier sources name needs a tally, even if its sums are idle. */
+static void take_tallies(struct sums *sums, struct evidence *evidence)
+{
+	sums_take(sums, &evidence->tallies);
+	vec_each(stack, &evidence->samples.list.stacks)
+		sums_name_row(sums, stack->row);
+	vec_each(sum, &evidence->sleeps.sums)
+		sums_name_row(sums, sum->row);
+	vec_each(call, &evidence->slow.calls)
+		sums_name_row(sums, call->row);
+	sums_add_named(sums, &evidence->tallies);
+}
+
 static void counts_drain(struct tracer *tracer, void *state, struct evidence *evidence)
 {
-	sums_take(&tracer->sums, &evidence->tallies);
+	struct counts *self = state;
+
+	take_tallies(&tracer->sums, evidence);
+	if (reclaims_rows(tracer->request) && !tracer->ending)
+		reclaim_idle_rows(&self->reclaimer, &tracer->sums);
 	if (take_skipped_calls(&tracer->loader, state))
 		note_add(&evidence->notes, NOTE_CALLS_SKIPPED, NULL, 0);
 	evidence->lost += take_lost(&tracer->loader, state);
 	evidence->seccomp = tracer->loader.status->saw_seccomp;
 }
 
-const struct source counts_source = { sizeof(struct counts), .open = counts_open,
-				      .tick = counts_tick, .drain = counts_drain };
+static void counts_close(struct tracer *tracer UNUSED, void *state)
+{
+	reclaimer_free(&((struct counts *)state)->reclaimer);
+}
+
+const struct source counts_source = {
+	.state_size = sizeof(struct counts),
+	.prepare = counts_prepare,
+	.open = counts_open,
+	.tick = counts_tick,
+	.drain = counts_drain,
+	.close = counts_close,
+};

@@ -199,6 +199,9 @@ static void stacks_drain(struct tracer *tracer, void *state, struct evidence *ev
 		.copy_bytes = STACK_COPY_BYTES,
 	};
 	stack_set_take(&self->set, &evidence->flame.list);
+	vec_each(stack, &evidence->flame.list.stacks)
+		sums_name_row(&tracer->sums, stack->row);
+	sums_add_named(&tracer->sums, &evidence->tallies);
 }
 
 static void stacks_close(struct tracer *tracer UNUSED, void *state)

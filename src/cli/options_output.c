@@ -116,6 +116,7 @@ static int set_interval(struct options *options, const char *value, struct error
 {
 	int code = parse_seconds('i', value, &options->interval_ns, err);
 
+	options->request.has_intervals = true;
 	if (!code && options->interval_ns < SHORTEST_INTERVAL_NS)
 		return fail(err, -EINVAL, "-i needs at least 0.01 seconds, not '%s'", value);
 	return code;

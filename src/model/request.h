@@ -34,7 +34,8 @@ struct trace_request {
 	struct target_spec target;
 	text_list only_calls; /* empty for every call */
 	struct grouping by;
-	bool light; /* attach the syscall tracepoints only for short windows */
+	bool has_intervals; /* it is drained again and again, so idle rows can be reclaimed */
+	bool light;	    /* attach the syscall tracepoints only for short windows */
 	bool stacks;
 	bool wait_stacks;
 	bool stall_stacks;	 /* likewise, but only those of stalls */

@@ -94,10 +94,65 @@ void describe_subject(const struct label *label, const struct name *long_name, s
 		group->peer = peer_of(label);
 }
 
-static bool find_label(const struct loader *loader, __u64 group, struct label *label)
+struct labels labels_of(const struct loader *loader)
 {
-	return group &&
-	       !bpf_map_lookup_elem(bpf_map__fd(loader->skeleton->maps.labels), &group, label);
+	const struct trace_bpf *skeleton = loader->skeleton;
+
+	return (struct labels){ skeleton->rodata->group_keys,
+				{ skeleton->maps.labels },
+				{ skeleton->maps.long_names } };
+}
+
+void labels_free(struct labels *labels)
+{
+	shelf_free(&labels->of_groups);
+	shelf_free(&labels->long_names);
+}
+
+/* What the labels of some groups point to. Those labels point to nothing themselves. */
+struct links {
+	const key_list *groups;
+	key_list labels;
+	key_list long_names;
+};
+
+static void add_links(void *context, __u64 group, const void *value)
+{
+	const struct label *label = value;
+	struct links *links = context;
+
+	if (!keys_have(links->groups, group))
+		return;
+	if (label->task)
+		*vec_push(&links->labels) = label->task;
+	if (label->cgroup)
+		*vec_push(&links->labels) = label->cgroup;
+	if (label->form == FORM_LONG_NAME)
+		*vec_push(&links->long_names) = label->inode;
+}
+
+bool labels_sweep(struct labels *labels, key_list *groups)
+{
+	struct links links = { groups };
+
+	keys_sort(groups);
+	shelf_walk(&labels->of_groups, add_links, &links);
+	vec_each(link, &links.labels)
+		*vec_push(groups) = *link;
+	keys_sort(groups);
+	keys_sort(&links.long_names);
+
+	size_t removed = shelf_sweep(&labels->of_groups, groups) +
+			 shelf_sweep(&labels->long_names, &links.long_names);
+
+	vec_free(&links.labels);
+	vec_free(&links.long_names);
+	return removed;
+}
+
+static bool find_label(const struct labels *labels, __u64 group, struct label *label)
+{
+	return group && shelf_find(&labels->of_groups, group, label);
 }
 
 static void describe_task(const struct label *label, unsigned int keys, struct group *group)
@@ -107,9 +162,9 @@ static void describe_task(const struct label *label, unsigned int keys, struct g
 	group->comm = group->comm ?: xstrdup(label->comm);
 }
 
-void describe_group(const struct loader *loader, const struct row_key *key, struct group *group)
+void describe_group(const struct labels *labels, const struct row_key *key, struct group *group)
 {
-	unsigned int keys = loader->skeleton->rodata->group_keys;
+	unsigned int keys = labels->keys;
 	struct label label, linked;
 	struct name name;
 
@@ -121,20 +176,19 @@ void describe_group(const struct loader *loader, const struct row_key *key, stru
 		group->file_kind = xstrdup(kind_names[key->group]);
 		return;
 	}
-	if (!find_label(loader, key->group, &label))
+	if (!find_label(labels, key->group & GROUP_MASK, &label))
 		return;
 
-	bool is_long = label.form == FORM_LONG_NAME &&
-		       !bpf_map_lookup_elem(bpf_map__fd(loader->skeleton->maps.long_names),
-					    &label.inode, &name);
+	bool is_long =
+		label.form == FORM_LONG_NAME && shelf_find(&labels->long_names, label.inode, &name);
 
 	describe_subject(&label, is_long ? &name : NULL, group);
 	if (group->by_comm)
 		group->comm = xstrdup(label.comm);
-	if (find_label(loader, label.cgroup, &linked))
+	if (find_label(labels, label.cgroup, &linked))
 		group->cgroup = path_of(&linked);
 	/* Where a call has nothing else to tell it apart, its group is that of its task. */
 	if (keys & TASK_KEYS)
-		describe_task(find_label(loader, label.task, &linked) ? &linked : &label, keys,
+		describe_task(find_label(labels, label.task, &linked) ? &linked : &label, keys,
 			      group);
 }

@@ -2,10 +2,8 @@
 
 #include <errno.h>
 #include <math.h>
+#include <string.h>
 
-#include "system/loader/labels.h"
-
-#define GROUPED_RECORDS 12288 /* rows of --by with any key but `kind` */
 #define KIND_RECORDS 1024
 #define RARE_CALLS_PER_TICK 16
 
@@ -16,22 +14,35 @@ struct seen {
 	uint64_t calls_at_tick;
 };
 
-void sums_prepare(struct sums *sums, struct loader *loader)
+void sums_set_size(struct sums *sums, uint32_t grouped_rows)
 {
-	struct trace_bpf *skeleton = loader->skeleton;
+	struct trace_bpf *skeleton = sums->loader->skeleton;
 	uint32_t keys = skeleton->rodata->group_keys;
-	uint32_t labels = keys & ~KEY(BY_KIND) ? GROUPED_RECORDS : 0;
+	uint32_t labels = keys & ~KEY(BY_KIND) ? grouped_rows : 0;
 
-	sums->loader = loader;
 	sums->shared_capacity = skeleton->rodata->shared_capacity =
-		UNGROUPED_RECORDS + (keys == KEY(BY_KIND) ? KIND_RECORDS : labels);
-	sums->count = sums->shared_capacity + loader->cpu_count * PRIVATE_RECORDS;
+		UNGROUPED_RECORDS + grouped_rows;
+	sums->count = sums->shared_capacity + sums->loader->cpu_count * PRIVATE_RECORDS;
 	bpf_map__set_max_entries(skeleton->maps.records, sums->count);
 	bpf_map__set_max_entries(skeleton->maps.record_index, sums->count);
 	bpf_map__set_max_entries(skeleton->maps.labels, labels ?: 1);
 	bpf_map__set_max_entries(skeleton->maps.known_groups,
-				 labels && keys & CALL_KEYS ? 2 * labels : 1);
+				 labels && keys & CALL_KEYS ? 2 * GROUPED_RECORDS : 1);
 	bpf_map__set_max_entries(skeleton->maps.long_names, keys & KEY(BY_PATH) ? LONG_NAMES : 1);
+}
+
+/* How many rows groups may get in a trace, or in its first interval. */
+static uint32_t first_room(uint32_t keys)
+{
+	return keys == KEY(BY_KIND) ? KIND_RECORDS : keys ? GROUPED_RECORDS : 0;
+}
+
+void sums_prepare(struct sums *sums, struct loader *loader)
+{
+	sums->loader = loader;
+	sums->labels = labels_of(loader);
+	sums_set_size(sums, first_room(sums->labels.keys));
+	bpf_program__set_autoload(loader->skeleton->progs.forget_rows, false);
 }
 
 int sums_open(struct sums *sums, struct error *err)
@@ -40,6 +51,9 @@ int sums_open(struct sums *sums, struct error *err)
 	if (!sums->records)
 		return fail_errno(err, -errno, "cannot map the kernel's sums");
 	sums->seen = xcalloc(sums->count, sizeof(*sums->seen));
+	sums->uses = xcalloc(sums->shared_capacity, sizeof(*sums->uses));
+	sums->table = &sums->loader->skeleton->bss->row_table;
+	sums->table->room = (int32_t)first_room(sums->labels.keys) - RECORD_FIRST;
 	sums->loader->status->shared_records = RECORD_FIRST;
 	sums->records[RECORD_OVERFLOW].home = RECORD_OVERFLOW;
 	sums->records[RECORD_OVERFLOW].key = (struct row_key){ CALL_OTHER, GROUP_NONE, ANY_CPU };
@@ -51,6 +65,8 @@ void sums_close(struct sums *sums)
 	if (sums->records)
 		loader_unmap_array(sums->loader->skeleton->maps.records, sums->records);
 	free(sums->seen);
+	free(sums->uses);
+	labels_free(&sums->labels);
 }
 
 static double take_signed(__u64 *sum)
@@ -135,14 +151,40 @@ static uint32_t shared_in_use(const struct sums *sums)
 
 uint32_t sums_next(const struct sums *sums, uint32_t index)
 {
-	if (++index < shared_in_use(sums))
-		return index;
+	for (uint32_t shared = shared_in_use(sums); ++index < shared;)
+		if (sums->records[index].home)
+			return index;
 	if (index < sums->shared_capacity)
 		index = sums->shared_capacity;
-	/* Each CPU fills its private records from the first. */
+	/* Each CPU fills its private records from the first, and one that was freed keeps a key. */
 	while (index < sums->count && !sums->records[index].home)
-		index += PRIVATE_RECORDS - (index - sums->shared_capacity) % PRIVATE_RECORDS;
+		index += sums->records[index].key.call
+				 ? 1
+				 : PRIVATE_RECORDS -
+					   (index - sums->shared_capacity) % PRIVATE_RECORDS;
 	return index < sums->count ? index : 0;
+}
+
+/* The errnos, patterns and latencies of a record only go with these sums, and wait for them. */
+bool sums_have_grown(const struct sums *sums, uint32_t index)
+{
+	static const struct record blank;
+	const struct record *record = &sums->records[index];
+	size_t size = offsetof(struct record, patterns) - offsetof(struct record, errors);
+
+	return record->calls != sums->seen[index].calls ||
+	       record->bytes != sums->seen[index].bytes ||
+	       memcmp(&record->errors, &blank.errors, size);
+}
+
+static struct tally empty_tally(const struct sums *sums, uint32_t row)
+{
+	const struct row_key *key = &sums->records[row].key;
+	struct tally tally = { .row = row };
+
+	tally.abi = loader_name_call(key->call, tally.syscall);
+	describe_group(&sums->labels, key, &tally.group);
+	return tally;
 }
 
 /* `own_nr` is the call to take of our own, or negative to take all of the target's. */
@@ -152,7 +194,8 @@ static void take_rows(struct sums *sums, long own_nr, tally_list *tallies)
 	AUTO_FREE uint32_t *next = xcalloc(sums->count, sizeof(*next));
 	uint32_t rows = shared_in_use(sums);
 
-	for (uint32_t index = 0; (index = sums_next(sums, index));) {
+	for_each_record(index, sums)
+	{
 		uint32_t home = sums->records[index].home;
 
 		if (home && home != index) {
@@ -162,24 +205,59 @@ static void take_rows(struct sums *sums, long own_nr, tally_list *tallies)
 	}
 	for (uint32_t row = RECORD_OVERFLOW; row < rows; row++) {
 		const struct record *home = &sums->records[row];
-		uint64_t latencies[LATENCY_BUCKETS] = { 0 };
-		struct tally tally = { .row = row };
+		uint32_t grown = row;
 
 		if (home->home != row || (home->key.group == GROUP_CALIBRATION) != (own_nr >= 0) ||
 		    (own_nr >= 0 && (uint32_t)home->key.call != own_nr))
 			continue;
-		tally.abi = loader_name_call(home->key.call, tally.syscall);
+		while (grown && !sums_have_grown(sums, grown))
+			grown = next[grown];
+		if (!grown)
+			continue;
+
+		uint64_t latencies[LATENCY_BUCKETS] = { 0 };
+		struct tally tally = empty_tally(sums, row);
+
 		for (uint32_t index = row; index; index = next[index])
 			take_record(sums, index, &tally, latencies);
 		list_latencies(latencies, &tally);
-		describe_group(sums->loader, &home->key, &tally.group);
 		*vec_push(tallies) = tally;
+		sums->uses[row] = ROW_TALLIED;
 	}
 }
 
 void sums_take(struct sums *sums, tally_list *tallies)
 {
+	memset(sums->uses, ROW_IDLE, sums->shared_capacity);
 	take_rows(sums, -1, tallies);
+}
+
+void sums_name_row(struct sums *sums, uint32_t row)
+{
+	if (row != NO_ROW && row < sums->shared_capacity && sums->uses[row] == ROW_IDLE)
+		sums->uses[row] = ROW_NAMED;
+}
+
+static int compare_tallies(const void *left, const void *right)
+{
+	return COMPARE(((const struct tally *)left)->row, ((const struct tally *)right)->row);
+}
+
+void sums_add_named(struct sums *sums, tally_list *tallies)
+{
+	size_t taken = tallies->len;
+
+	for (uint32_t row = RECORD_OVERFLOW; row < sums->shared_capacity; row++) {
+		const struct record *home = &sums->records[row];
+
+		if (sums->uses[row] != ROW_NAMED || home->home != row ||
+		    home->key.group == GROUP_CALIBRATION)
+			continue;
+		*vec_push(tallies) = empty_tally(sums, row);
+		sums->uses[row] = ROW_TALLIED;
+	}
+	if (tallies->len > taken)
+		vec_sort(tallies, compare_tallies);
 }
 
 struct tally sums_take_own(struct sums *sums, long nr)

@@ -28,6 +28,7 @@ extern const struct scenario stall_scenarios[];
 extern const struct scenario subject_scenarios[];
 extern const struct scenario thread_scenarios[];
 extern const struct scenario time_scenarios[];
+extern const struct scenario turnover_scenarios[];
 extern const struct scenario wait_scenarios[];
 
 /*

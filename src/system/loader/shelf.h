@@ -1,0 +1,29 @@
+/*
+ * A hash map with 64-bit keys, from which we delete entries while the programs use it. A program
+ * may have found an entry just before that, so a copy stays with us until the next sweep.
+ */
+#pragma once
+
+#include "system/loader/loader.h"
+
+typedef VEC(__u64) key_list;
+
+struct shelf {
+	const struct bpf_map *map;
+	VEC(struct shelved) copies; /* ascending by key */
+};
+
+/* Fills `value`, which has the size of the map's, and returns whether there is such an entry. */
+bool shelf_find(const struct shelf *shelf, __u64 key, void *value);
+
+/* Visits each entry of the map, and each copy. */
+typedef void (*shelf_visitor)(void *context, __u64 key, const void *value);
+void shelf_walk(const struct shelf *shelf, shelf_visitor visit, void *context);
+
+/* Removes all but the `needed` entries, which are sorted. Returns how many left the map. */
+size_t shelf_sweep(struct shelf *shelf, const key_list *needed);
+
+void shelf_free(struct shelf *shelf);
+
+void keys_sort(key_list *keys);
+bool keys_have(const key_list *sorted, __u64 key);
