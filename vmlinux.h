@@ -102,6 +102,7 @@ enum {
 
 struct sched_info {
 	unsigned long long run_delay;
+	unsigned long long last_arrival;
 	unsigned long long last_queued;
 };
 
@@ -175,6 +176,7 @@ struct task_group {
 };
 
 struct sched_entity {
+	__u64 sum_exec_runtime;
 	struct cfs_rq *cfs_rq;
 };
 
@@ -223,6 +225,7 @@ struct task_struct {
 	struct task_struct *group_leader;
 	struct pid *thread_pid;
 	struct seccomp seccomp;
+	unsigned long nvcsw;
 	__u64 start_time;
 	char comm[TASK_COMM_LEN];
 	struct files_struct *files;

@@ -123,12 +123,12 @@ static __always_inline void call_ran_exec(struct call *call)
 		call->state = STATE_FRESH;
 }
 
-/* Calls may have begun or ended unseen. `still_inside` says that a sys_exit is known to follow. */
-static __always_inline void call_forgotten(struct call *call, bool still_inside)
+/* Calls may have begun or ended unseen. */
+static __always_inline void call_forgotten(struct call *call)
 {
-	if (!clock_runs(call->state))
-		call->wait_ns = 0;
-	call->state = still_inside ? STATE_UNDERWAY : STATE_FRESH;
+	call->wait_ns = 0;
+	if (call->state != STATE_HELD)
+		call->state = STATE_FRESH;
 }
 
 /* This copy of the call is no longer kept up to date, so nothing may be counted from it. */

@@ -26,6 +26,17 @@ static __noinline __u32 unseen_call_home(struct call *call, struct task_struct *
 	return row_record(task, id, call_group(task, call, id, SCRATCH_SAMPLE), SCRATCH_SAMPLE);
 }
 
+/* NULL for a bystander. */
+static __always_inline struct call *running_call(struct cpu_state *cpu, struct task_struct *task)
+{
+	/* A target is not refreshed, since we may have interrupted a program using its state. */
+	if (is_outdated(cpu) || (!cpu->traced && !knows(cpu, task)))
+		refresh(cpu, false);
+	if (!cpu->traced || !control.counting || cpu->task != identity_of(task))
+		return NULL;
+	return &cpu->call;
+}
+
 #define MAX_SHIFT_STEPS 256
 
 /*
@@ -51,20 +62,18 @@ int on_sample(struct interrupted_regs *regs)
 		return 0;
 
 	struct task_struct *task = bpf_get_current_task_btf();
+	bool seen = calls_are_seen();
+	struct call *call = seen ? running_call(cpu, task) : windows_stored_call(task);
 
-	/* A target is not refreshed, since we may have interrupted a program using its state. */
-	if (!cpu->traced && !knows(cpu, task))
-		refresh(cpu, false);
-	if (!cpu->traced || !control.counting || cpu->task != identity_of(task))
+	if (!call)
 		return 0;
 
 	__u64 began_ns = bpf_ktime_get_ns();
-	struct call *call = &cpu->call;
-	bool seen = calls_are_seen();
 
-	windows_sample_taken(cpu, task, event, seen);
+	event->flags = windows_sample_flags(seen);
+	if (seen)
+		add_steal(cpu, task);
 	seen = seen && !cpu->stalls;
-	add_steal(cpu, task);
 	event->haste = control.haste;
 	if (in_user_mode(regs)) {
 		/* Interrupts are off on the way out of a call, so those samples land just after. */

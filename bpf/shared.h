@@ -4,3 +4,4 @@
 
 #include "bpf/shared/control.h"
 #include "bpf/shared/events.h"
+#include "bpf/shared/light.h"

@@ -49,7 +49,7 @@ static __always_inline void leave_cpu(struct cpu_state *cpu, struct task_struct 
 {
 	struct call *call = &cpu->call;
 
-	windows_thread_unloading(cpu, task, true);
+	windows_thread_leaving(cpu, task);
 	if (task->__state & TASK_DEAD) {
 		if (clock_runs(call->state))
 			finish_timing(call, call->state, stamp_at_ns(call, now), -EINTR);
@@ -85,6 +85,8 @@ static __always_inline __u64 arrival_ns(struct cpu_state *cpu, __u64 left_ns)
 static __always_inline void reach_cpu(struct cpu_state *cpu, struct task_struct *task,
 				      struct thread *thread, __u64 left_ns)
 {
+	windows_thread_loading(cpu, task, thread);
+
 	struct stretch rest = { __sync_lock_test_and_set(&thread->off_since_ns, 0),
 				thread->runnable_ns, throttled_since_ns(task, thread->quota_mark) };
 	struct call *call = &cpu->call;
@@ -107,7 +109,6 @@ static __always_inline void reach_cpu(struct cpu_state *cpu, struct task_struct 
 
 	if (sends_wait_stacks && call->left_cpu_ns)
 		send_wait_end(task, rest.runnable_ns, rest.throttled_ns);
-	windows_thread_loaded(cpu, task);
 	cpu->steal_mark_ns = steal_ns(task);
 	cpu->switches++;
 
@@ -137,20 +138,23 @@ static __noinline void refresh(struct cpu_state *cpu, bool certain)
 
 	cpu->refreshing = true;
 	barrier();
+
+	__u64 since_ns = windows_cpu_refreshing(cpu);
+
 	if (cpu->traced) {
 		release_cpu(cpu, bpf_ktime_get_ns());
-		if (cpu->task == identity_of(task)) {
-			windows_thread_unloading(cpu, task, false);
+		if (cpu->task == identity_of(task))
 			store_thread(cpu, task, false);
-		} else {
+		else
 			atomic_add(status.lost, 1);
-		}
 	}
 
 	struct thread *thread = member(task);
 
 	if (thread)
 		reach_cpu(cpu, task, thread, 0);
+	if (since_ns)
+		cpu->running_since_ns = since_ns;
 	cpu->token = 0;
 	cpu->task = thread || certain ? identity_of(task) : 0;
 	cpu->generation = generation;
@@ -163,8 +167,9 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
 {
 	struct cpu_state *cpu = only_value(&cpus);
 
-	if (!cpu)
+	if (!cpu || !calls_are_seen())
 		return 0;
+	windows_cpu_switched(cpu);
 	/* A thread was preempted inside refresh(). The state is half made until it has finished. */
 	if (unlikely(cpu->refreshing)) {
 		cpu->token = 0;
@@ -198,7 +203,8 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
 		cpu->displaced = 0;
 	if (thread && unlikely(cpu->stalls))
 		atomic_add(status.stalled_targets, 1);
-	if (thread && unlikely(thread->off_since_ns && !thread->runnable_ns)) {
+	if (thread && calls_are_followed() &&
+	    unlikely(thread->off_since_ns && !thread->runnable_ns)) {
 		end_sleep_unseen(cpu, next, thread);
 		left_ns = 0;
 	}

@@ -65,6 +65,14 @@ enum call_use {
 /* Under --light, threads are spread over this many sets of counters, which are called lanes. */
 #define LANE_COUNT 64
 
+/* Why a thread is not on a CPU. */
+enum absence {
+	ABSENT_ASLEEP,
+	ABSENT_QUEUED,
+	ABSENT_THROTTLED,
+	ABSENCE_COUNT
+};
+
 /* What is known of a thread at the moment of a stack. The programs set those that they can see. */
 enum stack_flag {
 	STACK_IN_USER = 1 << 0,	  /* the thread ran its own code, so there are no frames */

@@ -67,7 +67,8 @@ int mark_existing(struct bpf_iter__task *context)
 		return 0;
 	if (thread->call.state == STATE_FRESH && !(task->flags & PF_IO_WORKER))
 		watch_found(&thread->watch, pending_call(task), control.start_ns);
-	if (!task->on_cpu) {
+	windows_thread_marked(task, thread);
+	if (!task->on_cpu && calls_are_followed()) {
 		begin_wait(&thread->call, task, control.start_ns, SCRATCH_ITERATOR);
 		publish_wait(thread, task, !task->__state);
 	}
@@ -86,7 +87,7 @@ int BPF_PROG(on_fork, struct task_struct *child)
 		      (control.scope == SCOPE_PROCESSES && child->tgid == parent->tgid);
 
 	if (follow && thread_of(parent))
-		mark(child, STATE_IGNORED);
+		windows_thread_marked(child, mark(child, STATE_IGNORED));
 	return 0;
 }
 
@@ -96,7 +97,8 @@ int BPF_PROG(on_exec, struct task_struct *task)
 {
 	struct cpu_state *cpu = only_value(&cpus);
 
-	if (!cpu || cpu->refreshing)
+	windows_thread_execed(task);
+	if (!cpu || cpu->refreshing || !calls_are_seen())
 		return 0;
 	if (!knows(cpu, task))
 		refresh(cpu, true);

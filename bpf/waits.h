@@ -47,7 +47,7 @@ static __always_inline void add_wait(const struct call *call, const struct stret
 		atomic_add(record->extra_waits, ends ? 1 : -1);
 }
 
-/* Under --light most waits come here. Trying the thread's last row spares a hash look-up. */
+/* Trying the thread's last row spares a hash look-up. */
 static __always_inline void find_underway_row(struct call *call, struct task_struct *task, __u64 id,
 					      __u32 user)
 {

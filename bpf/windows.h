@@ -3,15 +3,12 @@
  * Under --light, calls are counted only in windows. To scale the counts up by CPU time, threads are
  * dealt out to lanes, and each row notes the lanes that its calls came from.
  *
- * No other header knows whether there are windows. They report events to the windows_*() hooks,
- * which do nothing without --light.
+ * The programs on calls and switches report events to the windows_*() hooks, which do nothing
+ * without --light. Between windows they are detached, and each CPU's state stands still.
  */
 #pragma once
 
-#include "bpf/groups.h"
-#include "bpf/timing.h"
-
-const volatile bool has_windows;
+#include "bpf/ledger.h"
 
 /* Whether sys_enter and sys_exit are being watched, which they always are without --light. */
 static __always_inline bool calls_are_seen(void)
@@ -30,22 +27,8 @@ static __always_inline struct lane *running_lane(struct cpu_state *cpu)
 	return &cpu->lanes[cpu->call.lane % LANE_COUNT];
 }
 
-static __always_inline __u64 run_delay_ns(struct task_struct *task)
-{
-	return bpf_core_field_exists(task->sched_info.run_delay) ? task->sched_info.run_delay : 0;
-}
-
-/* The kernel counts each task's reads and writes anyway, for /proc/PID/io. */
-static __always_inline __u64 file_calls_of(struct task_struct *task, bool writes)
-{
-	if (!bpf_core_field_exists(task->ioac.syscr))
-		return 0;
-	return writes ? task->ioac.syscw : task->ioac.syscr;
-}
-
 /* Adds the reads and writes that the running target has made since they were last added. */
-static __always_inline void add_file_calls(struct cpu_state *cpu, struct task_struct *task,
-					   bool in_window)
+static __always_inline void add_file_calls(struct cpu_state *cpu, struct task_struct *task)
 {
 	struct lane *lane = running_lane(cpu);
 
@@ -54,9 +37,32 @@ static __always_inline void add_file_calls(struct cpu_state *cpu, struct task_st
 
 		cpu->file_calls[writes] += added;
 		lane->file_calls[writes] += added;
-		if (in_window)
-			lane->window_file_calls[writes] += added;
 	}
+}
+
+/* Whether a CPU's state dates from an earlier window. Nothing kept it up to date since then. */
+static __always_inline bool is_outdated(const struct cpu_state *cpu)
+{
+	return has_windows && cpu->window != control.window;
+}
+
+/* A CPU is about to look at its thread. Returns when that began to run, or 0 if that is now. */
+static __always_inline __u64 windows_cpu_refreshing(struct cpu_state *cpu)
+{
+	if (!is_outdated(cpu))
+		return 0;
+	cpu->window = control.window;
+	cpu->traced = false;
+	cpu->displaced = cpu->stalls = 0;
+	for (int i = 0; i < MAX_STALLS; i++)
+		cpu->stalled[i] = 0;
+	return control.window_opened_ns;
+}
+
+static __always_inline void windows_cpu_switched(struct cpu_state *cpu)
+{
+	if (has_windows)
+		cpu->turns++;
 }
 
 /* Any thread has entered a call, whether it is a target or not. */
@@ -81,7 +87,7 @@ static __always_inline void windows_call_timed(const struct call *call, __u32 ho
 static __always_inline void windows_call_returned(struct cpu_state *cpu)
 {
 	if (has_windows)
-		add_file_calls(cpu, bpf_get_current_task_btf(), true);
+		add_file_calls(cpu, bpf_get_current_task_btf());
 }
 
 /*
@@ -102,41 +108,51 @@ static __always_inline __u32 windows_uncounted_call_returned(struct call *call, 
 	return existing_record(id, call_group(task, call, id, SCRATCH_EXIT | LOOK_ONLY));
 }
 
-/* A target's call has been loaded into this CPU's state. */
-static __always_inline void windows_thread_loaded(struct cpu_state *cpu, struct task_struct *task)
+/* A thread has been marked as a target. */
+static __always_inline void windows_thread_marked(struct task_struct *task,
+						  const struct thread *thread)
 {
+	if (has_windows && thread)
+		open_ledger(task, thread->call.group);
+}
+
+/* A task has called execve. No CPU holds its call between windows, so this tells its storage. */
+static __always_inline void windows_thread_execed(struct task_struct *task)
+{
+	struct thread *thread = has_windows ? thread_of(task) : NULL;
+	struct ledger *ledger = thread ? ledger_of(task) : NULL;
+
+	if (!thread || !ledger)
+		return;
+	ledger->call.group = thread->call.group = task_group(task);
+	call_ran_exec(&thread->call);
+}
+
+/* A target's call is about to be loaded. What is known of it holds only within one window. */
+static __always_inline void windows_thread_loading(struct cpu_state *cpu, struct task_struct *task,
+						   struct thread *thread)
+{
+	struct call *call = &thread->call;
+
 	if (!has_windows)
 		return;
+	if (call->window != control.window) {
+		struct ledger *ledger = ledger_of(task);
 
-	struct call *call = &cpu->call;
-	__u64 queued_ns = run_delay_ns(task);
-	__u32 window = control.window;
-	bool open = window & WINDOW_OPEN;
-
-	/* What is known of a thread's call holds only within one window. */
-	if (call->state != STATE_HELD && !(open && call->window == window)) {
-		call_forgotten(call, open && call->left_cpu_ns);
-		call->window = window;
+		call->window = control.window;
+		call->lane = ledger ? lane_of(ledger) : 0;
+		thread->off_since_ns = call->left_cpu_ns = 0;
+		call_forgotten(call);
 	}
-	/* A thread gets its lane only now, so that none is spent on a thread that never runs. */
-	if (call->lane)
-		running_lane(cpu)->queued_ns += queued_ns - call->queued_ns;
-	else
-		call->lane = 1 + __sync_fetch_and_add(&status.dealt_lanes, 1) % LANE_COUNT;
-	call->queued_ns = queued_ns;
+	cpu->lanes[call->lane % LANE_COUNT].switches++;
 	cpu->file_calls[0] = file_calls_of(task, false);
 	cpu->file_calls[1] = file_calls_of(task, true);
 }
 
-/* A target's call is about to go back to its storage. `switched` says that it leaves the CPU. */
-static __always_inline void windows_thread_unloading(struct cpu_state *cpu,
-						     struct task_struct *task, bool switched)
+static __always_inline void windows_thread_leaving(struct cpu_state *cpu, struct task_struct *task)
 {
-	if (!has_windows)
-		return;
-	if (switched && task->__state)
+	if (has_windows && task->__state)
 		running_lane(cpu)->sleeps++;
-	add_file_calls(cpu, task, false);
 }
 
 static __always_inline void windows_thread_ran(struct cpu_state *cpu, __u64 on_cpu_ns)
@@ -145,11 +161,27 @@ static __always_inline void windows_thread_ran(struct cpu_state *cpu, __u64 on_c
 		running_lane(cpu)->on_cpu_ns += on_cpu_ns;
 }
 
-/* A sample has hit a target. `seen` is what calls_are_seen() said for this sample. */
-static __always_inline void windows_sample_taken(struct cpu_state *cpu, struct task_struct *task,
-						 struct sample_event *event, bool seen)
+/* Between windows a sample finds its thread's call in the storage. NULL for a bystander. */
+static __always_inline struct call *windows_stored_call(struct task_struct *task)
 {
-	event->flags = has_windows && seen ? STACK_IN_WINDOW : 0;
-	if (!seen)
-		add_file_calls(cpu, task, false);
+	struct thread *thread = member(task);
+
+	return thread ? &thread->call : NULL;
+}
+
+static __always_inline __u16 windows_sample_flags(bool seen)
+{
+	return has_windows && seen ? STACK_IN_WINDOW : 0;
+}
+
+/*
+ * After a window, the loader runs this on each CPU that no program ran on in it. Returns 1 more
+ * than the lane of the target that has been running there all along, or 0.
+ */
+SEC("raw_tp")
+int find_running_lane(void *context)
+{
+	struct ledger *ledger = ledger_of(bpf_get_current_task_btf());
+
+	return ledger && ledger->settled_ns ? 1 + lane_of(ledger) : 0;
 }

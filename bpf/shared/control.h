@@ -21,6 +21,7 @@ struct control {
 	__u32 generation; /* a change makes each CPU look at its running thread again */
 	__u32 counting;
 	__u32 window;
+	__u64 window_opened_ns;
 	__u64 start_ns;
 	__u64 cgroup_id;
 	__u32 scope;

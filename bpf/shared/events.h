@@ -36,6 +36,11 @@ struct sleep_event {
 	__u8 waker_is_idle;
 	__u8 waker_is_target;
 
+	/* These are set only under --light. */
+	__u8 sighting;
+	__u8 absence;
+	__u8 lane;
+
 	__u64 frames[SLEEPER_FRAMES + WAKER_FRAMES]; /* the sleeper's, and then the waker's */
 };
 

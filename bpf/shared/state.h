@@ -66,7 +66,6 @@ struct call {
 	__u32 wait_flags;  /* of enum stack_flag */
 	__u32 window;	   /* control.window when `state` was last known to hold */
 	__u32 lane;	   /* from 1 to LANE_COUNT; 0 until it has one */
-	__u64 queued_ns;   /* the task's run_delay when it was last added to the lane */
 	__u64 uncounted;   /* its group was GROUP_UNREAD, so `record` is only a stand-in */
 	struct layers layers;
 };
@@ -102,13 +101,13 @@ struct thread {
 	struct watch watch;
 };
 
+/* What the threads of a lane have done on one CPU, in windows. */
 struct lane {
 	__u64 calls;
 	__u64 on_cpu_ns;
-	__u64 queued_ns;
+	__u64 switches;
 	__u64 sleeps;
 	__u64 file_calls[2]; /* reads, then writes */
-	__u64 window_file_calls[2];
 };
 
 struct row_lanes {
@@ -146,9 +145,12 @@ struct cpu_state {
 	__u64 steal_mark_ns;  /* the run queue's sum when we last added to that */
 	__s64 passes_to_skip; /* before a probe next counts */
 	__u64 calls;	      /* by any thread, in the windows of --light */
+	__u64 turns; /* its switches in windows, and those between bystanders in glimpses */
+	__u64 glimpsed_turns; /* its switches to a target in glimpses */
 	__u64 file_calls[2];  /* the running target's, when they were last added to its lane */
 	__u32 private_records;
 	__u32 refreshing;
+	__u32 window; /* control.window when it last looked at its thread */
 	__u32 stalls; /* how many of `stalled` are not 0; see bpf/stalls.h */
 	struct watch watch;
 	struct cached_row rows[CACHED_ROWS];

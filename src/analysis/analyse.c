@@ -1,10 +1,12 @@
 #include "analysis/analyse.h"
 
 #include "analysis/advice.h"
+#include "analysis/census.h"
 #include "analysis/cpu.h"
 #include "analysis/extrapolate.h"
 #include "analysis/flame.h"
 #include "analysis/latency.h"
+#include "analysis/stats.h"
 #include "analysis/waits.h"
 #include "model/request.h"
 
@@ -36,8 +38,16 @@ static void restore_hidden_samples(struct target_samples *target)
 	}
 }
 
-/* Scales the counts up. Takes what the windows cost out of the target's CPU time, and returns it.
- */
+static struct estimate entry_share(const struct sample_counts *samples)
+{
+	double count = samples->target.rowless;
+
+	vec_each(row, &samples->rows)
+		count += row->in[COL_ENTRY];
+	return sampled_share(count, target_samples_total(&samples->target));
+}
+
+/* Estimates counts and waits. Takes what that cost out of the target's CPU time, and returns it. */
 static double extrapolate_windows(struct analysis *self)
 {
 	static const struct window_calls none;
@@ -55,6 +65,9 @@ static double extrapolate_windows(struct analysis *self)
 
 	vec_each(tally, &evidence->tallies)
 		scale.timed_calls += (double)tally->clocked;
+	if (!evidence->seccomp)
+		scale.entry_share = entry_share(&self->samples);
+	scale.call_cost_ns = window_call_cost_ns(&scale);
 	vec_each(tally, &evidence->tallies) {
 		struct tally *estimate = vec_push(&self->estimates);
 
@@ -64,13 +77,20 @@ static double extrapolate_windows(struct analysis *self)
 			tally);
 		self->context.estimated_calls += (double)estimate->calls;
 	}
+	estimate_waits(&evidence->census, &self->estimates);
 
 	double between_ns = target->on_cpu_ns - windows->sums.all.on_cpu_ns;
-	double cost_ns = windows_cost_ns(&scale);
+	/* We wait for the CPUs that patching interrupts, so each loses at most as long as we took.
+	 */
+	double patching_ns = (windows->patching_ns + evidence->census.patching_ns) *
+			     target->on_cpu_ns / scale.period_ns;
+	double cost_ns = whole_cost_ns(&scale, evidence->census.glimpsed_turns) + patching_ns;
 
 	target->on_cpu_ns = fmax(0, target->on_cpu_ns - cost_ns);
 	target->period_ns *= target->on_cpu_ns / fmax(1, between_ns);
 	note_add(&self->result->notes, NOTE_ESTIMATED, NULL, 0);
+	note_add(&self->result->notes, NOTE_TOOL_CPU, NULL,
+		 evidence->census.tool_ns / scale.period_ns);
 	if (windows->sums.count == 0)
 		note_add(&self->result->notes, NOTE_NO_WINDOW, NULL, 0);
 	return cost_ns;

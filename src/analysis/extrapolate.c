@@ -9,43 +9,6 @@
 #define COUNTER_ERROR 0.005
 
 #define SLEEPS_TO_TELL 30
-#define LEAST_OWN_SHARE 0.1 /* of a thread's CPU time, that tracing is believed to leave it */
-
-static double sampling_ns(const struct extrapolation *self)
-{
-	return fmin(self->windows->all.on_cpu_ns, self->samples * self->calibration->sample_ns);
-}
-
-static struct estimate call_cost_ns(const struct extrapolation *self)
-{
-	double calls = fmax(1, self->windows->all.calls);
-	double known_ns = self->calibration->added_ns +
-			  self->calibration->timing_ns * self->timed_calls / calls;
-	/* The stopwatch's error reaches to its cost with cold caches, and so does this. */
-	struct estimate calibrated = { known_ns, self->calibration->clock_error * known_ns };
-
-	if (self->samples == 0)
-		return calibrated;
-
-	struct estimate sampled =
-		estimate_scaled(sampled_share(self->tracer_samples, self->samples),
-				(self->windows->all.on_cpu_ns - sampling_ns(self)) / calls);
-
-	sampled = estimate_sum(sampled, self->calibration->residue_ns);
-
-	struct estimate cost = estimate_combined(calibrated, sampled);
-
-	/* As much as our frames differ from the calibration, so may our cost outside them. */
-	cost.error = hypot(cost.error, cost.value - known_ns);
-	return cost;
-}
-
-double windows_cost_ns(const struct extrapolation *self)
-{
-	double calls_ns = self->windows->all.calls * fmax(0, call_cost_ns(self).value);
-
-	return fmin(self->windows->all.on_cpu_ns, sampling_ns(self) + calls_ns);
-}
 
 /* The relative error of the ratio of calls to a measure, from how the windows differed in it. */
 static double proportion_error(const struct window_calls *row, double calls, struct measure measure)
@@ -78,8 +41,7 @@ static struct lane_means mean_over_lanes(const struct extrapolation *self,
 					 const struct window_calls *row)
 {
 	const struct window_sums *windows = self->windows;
-	struct estimate cost_ns = call_cost_ns(self);
-	double sampling = sampling_ns(self) / fmax(1, windows->all.on_cpu_ns);
+	struct estimate cost_ns = self->call_cost_ns;
 	struct lane_means means = { 0 };
 	double weights = 0;
 
@@ -95,15 +57,13 @@ static struct lane_means mean_over_lanes(const struct extrapolation *self,
 			continue;
 
 		double share = row->lanes[i] / weights;
-		double own_ns =
-			fmax(LEAST_OWN_SHARE * lane->on_cpu_ns,
-			     (1 - sampling) * lane->on_cpu_ns - lane->calls * cost_ns.value);
+		double untraced_ns = window_own_ns(self, lane, cost_ns.value);
 		double between = (1 - self->sampling_between) *
-				 fmax(0, whole->on_cpu_ns - lane->on_cpu_ns) / own_ns;
+				 fmax(0, whole->on_cpu_ns - lane->on_cpu_ns) / untraced_ns;
 
-		means.slowdown += share * lane->on_cpu_ns / own_ns;
+		means.slowdown += share * lane->on_cpu_ns / untraced_ns;
 		means.between.value += share * between;
-		means.between.error += share * between * lane->calls * cost_ns.error / own_ns;
+		means.between.error += share * between * lane->calls * cost_ns.error / untraced_ns;
 		means.busy += share * whole->on_cpu_ns / self->period_ns;
 		means.queued += share * whole->queued_ns / self->period_ns;
 		means.window_sleeps += share * lane->sleeps;
@@ -156,7 +116,7 @@ static struct estimate by_file_calls(const struct window_sums *windows,
 	double between = 0, weights = 0, all_weights = 0;
 
 	for (int i = 0; i < LANE_COUNT; i++) {
-		double seen = windows->whole[i].window_file_calls[writes];
+		double seen = windows->lanes[i].file_calls[writes];
 
 		all_weights += row->lanes[i];
 		if (seen == 0)
@@ -234,7 +194,7 @@ struct tally extrapolate(const struct extrapolation *self, const struct window_c
 	tally.calls = tally.bytes = tally.errors = tally.interrupted = 0;
 	/* A window cuts long calls off, so the latencies that it saw are not the row's. */
 	tally.latencies = (bucket_list){ 0 };
-	tally.tail_ns = tally.waking_ns = 0;
+	tally.tail_ns = tally.waking_ns = tally.waits = 0;
 	if (!seen->calls || self->windows->open_ns == 0)
 		return tally;
 
@@ -244,6 +204,7 @@ struct tally extrapolate(const struct extrapolation *self, const struct window_c
 	tally.calls_error = between.error / factor;
 	tally.calls = (uint64_t)ceil((double)seen->calls * factor);
 	tally.bytes = scaled(seen->bytes, factor);
+	tally.waits = seen->waits * factor;
 	tally.stopped = scaled(seen->stopped, factor);
 	scale_outcomes(seen, factor, &tally);
 	return tally;

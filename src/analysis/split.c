@@ -297,7 +297,7 @@ static void correct_sums(const struct context *context, struct tally *tally,
 	tally->layer_ns[waits_in] -= each_ns * tally->probed;
 	for (int column = COL_DISPATCH; column <= COL_UNSPLIT; column++)
 		tally->layer_ns[column] *= factor;
-	if (samples->in[COL_OP]) {
+	if (samples->in[COL_OP] && !context->estimated) {
 		double ours = (tally->waits * switches->added_ns + tally->waking_ns) /
 			      context->budget.sample_ns;
 
@@ -356,9 +356,10 @@ void split_row(const struct context *context, const struct tally *measured,
 		columns[COL_OP] = estimate_sum(columns[COL_OP], late);
 		inside = estimate_sum(inside, late);
 	}
-	columns[COL_WAIT] = (struct estimate){ tally->wait_ns / calls, 0 };
-	columns[COL_TOTAL].error =
-		hypot(columns[COL_ENTRY].error, isnan(inside.error) ? 0 : inside.error);
+	columns[COL_WAIT] =
+		(struct estimate){ tally->wait_ns / calls, tally->wait_error_ns / calls };
+	columns[COL_TOTAL].error = hypot(hypot(columns[COL_ENTRY].error, or_zero(inside.error)),
+					 columns[COL_WAIT].error);
 
 	struct estimate waking = move_cost_of_waking(context, tally, columns);
 

@@ -18,7 +18,7 @@ static const struct sleep_pool *find_pool(const struct sleep_index *index, const
 
 struct sleep_index sleep_index_make(const struct evidence *evidence)
 {
-	struct sleep_index index = { &evidence->sleeps };
+	struct sleep_index index = { &evidence->sleeps, evidence->windows.present };
 
 	vec_each(sum, &evidence->sleeps.sums) {
 		const struct tally *tally = evidence_tally(evidence, sum->row);
@@ -72,7 +72,19 @@ static struct row_sleeps sleeps_of(const struct sleep_evidence *sleeps, uint32_t
 	return found;
 }
 
-static void credit(struct waits *waits, const struct sleep_sum *sum, double ns)
+/* The sleeps of a reason that were drawn, for each whose waker was seen. */
+static double wakers_leverage(const struct row_sleeps *sleeps, enum reason reason)
+{
+	double all_ns = 0, seen_ns = 0;
+
+	vec_each(sum, sleeps) {
+		all_ns += sum->reason == reason ? sum->drawn_ns : 0;
+		seen_ns += sum->reason == reason && sum->has_waker ? sum->drawn_ns : 0;
+	}
+	return all_ns / fmax(1, seen_ns);
+}
+
+static void credit(struct waits *waits, const struct sleep_sum *sum, double ns, double leverage)
 {
 	struct wait_part *part = waits_entry(waits, sum->reason);
 	struct waker waker = sum->waker;
@@ -80,7 +92,7 @@ static void credit(struct waits *waits, const struct sleep_sum *sum, double ns)
 	part->sum_ns += ns;
 	if (!sum->has_waker)
 		return;
-	waker.sum_ns = ns;
+	waker.sum_ns = ns * leverage;
 	*vec_push(&waits->wakers) = waker;
 	waker.pid = 0;
 	*vec_push(&part->wakers) = waker;
@@ -145,7 +157,9 @@ static void split_sleep(const struct sleep_index *index, const struct tally *tal
 	vec_each(sum, &sleeps)
 		credit(waits, sum,
 		       (sleep_ns - rest_ns) * sum->certain_ns / fmax(1, sleeps.certain_ns) +
-			       rest_ns * sum->drawn_ns / fmax(1, sleeps.drawn_ns));
+			       rest_ns * sum->drawn_ns / fmax(1, sleeps.drawn_ns),
+		       index->estimated && sum->has_waker ? wakers_leverage(&sleeps, sum->reason)
+							  : 1);
 	if (sleeps.drawn_ns)
 		set_intervals(&sleeps, rest_ns, waits);
 	else if (rest_ns)
@@ -159,12 +173,16 @@ void split_wait(const struct sleep_index *index, const struct tally *tally, stru
 	double throttled_ns = fmin(tally->throttled_ns, runq_ns);
 
 	row->runq_ns = runq_ns;
-	waits->calls = fmax(0, tally->waits - tally->extra_waits);
+	waits->calls = index->estimated ? NAN : fmax(0, tally->waits - tally->extra_waits);
 	waits->has_parts = index->sleeps->present;
 	if (!waits->has_parts)
 		return;
 	split_sleep(index, tally, tally->wait_ns - runq_ns, waits);
 	waits_entry(waits, REASON_CPU)->sum_ns += runq_ns - throttled_ns;
 	waits_entry(waits, REASON_THROTTLED)->sum_ns += throttled_ns;
+	/* It is not known which parts an error of the sum is in, so each may have all of it. */
+	vec_each(part, &waits->parts)
+		part->ci95_ns =
+			hypot(part->ci95_ns, fmin(part->sum_ns, Z95 * tally->wait_error_ns));
 	waits_rank(waits);
 }

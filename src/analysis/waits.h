@@ -11,6 +11,7 @@ struct sleep_pool {
 
 struct sleep_index {
 	const struct sleep_evidence *sleeps;
+	bool estimated; /* so are the sums, and most wakings were not watched */
 	VEC(struct sleep_pool) pools;
 };
 

@@ -13,18 +13,18 @@
 /* For what is opened for a moment: the report's file, a file in /proc, a probe's program. */
 #define SPARE_DESCRIPTORS 6
 
-extern const struct source probes_source, slow_source, waits_source, samples_source, counts_source,
-	windows_source, stacks_source;
+extern const struct source probes_source, slow_source, waits_source, census_source, samples_source,
+	counts_source, windows_source, stacks_source;
 
 /*
  * They are opened, ticked and drained in this order, and closed in the reverse. Probes set the rate
- * of samples, which the last two need. Draining the waits ends the counting of a last interval,
- * and calls in progress must be listed before that. Counts are drained after samples, so that each
- * sample's row has a tally.
+ * of samples, which the last two need. Draining the waits or the census ends the counting of a last
+ * interval, and calls in progress must be listed before that. Counts are drained after samples, so
+ * that each sample's row has a tally.
  */
 static const struct source *const sources[] = {
-	&probes_source, &slow_source,	 &waits_source,	 &samples_source,
-	&counts_source, &windows_source, &stacks_source,
+	&probes_source,	 &slow_source,	 &waits_source,	  &census_source,
+	&samples_source, &counts_source, &windows_source, &stacks_source,
 };
 
 struct open_source {
@@ -120,6 +120,7 @@ int capture_open(struct capture **result, const struct trace_request *request, s
 
 	tracer->request = request;
 	tracer->sampling_share = SAMPLING_SHARE;
+	tracer->tick_ns = TICK_NS;
 	tracer->starts_fast = request->target.kind == TARGET_COMMAND;
 	code = code ?: privileges_check(err) ?: load_and_calibrate(tracer, err);
 	for (size_t i = 0; i < ARRAY_SIZE(sources) && !code; i++)
@@ -152,7 +153,7 @@ int capture_start(struct capture *capture, struct capture_scope *scope, struct e
 	int code = loader_start(&tracer->loader, &tracer->request->target, &tracer->target, err);
 
 	capture->start_ns = monotonic_ns();
-	capture->tick_ns = capture->start_ns + TICK_NS;
+	capture->tick_ns = capture->start_ns + tracer->tick_ns;
 	*scope = (struct capture_scope){
 		.engine = tracer->probe_type ? ENGINE_PROBE : ENGINE_SAMPLE,
 		.probe_type = tracer->probe_type,
@@ -183,7 +184,7 @@ static int tick(struct capture *capture, struct error *err)
 		if (!code && open->source->tick && now_ns >= due_ns(capture, open))
 			code = open->source->tick(&capture->tracer, open->state, err);
 	if (now_ns >= capture->tick_ns)
-		capture->tick_ns = monotonic_ns() + TICK_NS;
+		capture->tick_ns = monotonic_ns() + capture->tracer.tick_ns;
 	return code;
 }
 

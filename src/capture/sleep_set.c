@@ -103,15 +103,27 @@ static struct sleep_sum *find_sum(struct sleep_set *set, struct sleep_sum key)
 	return *found;
 }
 
-void sleep_set_add(struct sleep_set *set, const struct sleep_event *event)
+static struct sleep_sum *sum_for(struct sleep_set *set, const struct sleep_event *event)
 {
 	struct sleep_sum key = { event->home, sleep_set_reason(set, event), event->waker_depth };
-	double ns = (double)event->ns, period_ns = (double)event->period_ns;
 
 	if (key.has_waker)
 		key.waker = sleep_set_waker(set, event);
+	return find_sum(set, key);
+}
 
-	struct sleep_sum *sum = find_sum(set, key);
+void sleep_set_add_drawn(struct sleep_set *set, const struct sleep_event *event, double weight_ns)
+{
+	struct sleep_sum *sum = sum_for(set, event);
+
+	sum->drawn_ns += weight_ns;
+	sum->drawn_variance += weight_ns * weight_ns;
+}
+
+void sleep_set_add(struct sleep_set *set, const struct sleep_event *event)
+{
+	double ns = (double)event->ns, period_ns = (double)event->period_ns;
+	struct sleep_sum *sum = sum_for(set, event);
 
 	if (ns >= period_ns) {
 		sum->certain_ns += ns;

@@ -22,6 +22,9 @@ struct waker sleep_set_waker(struct sleep_set *set, const struct sleep_event *ev
 
 void sleep_set_add(struct sleep_set *set, const struct sleep_event *event);
 
+/* For a sleep that it took luck to see at all, however long it was. */
+void sleep_set_add_drawn(struct sleep_set *set, const struct sleep_event *event, double weight_ns);
+
 /* Moves all sums into an empty list. */
 void sleep_set_take(struct sleep_set *set, struct sleep_evidence *sleeps);
 

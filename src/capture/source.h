@@ -28,6 +28,7 @@ struct tracer {
 	enum probe_type probe_type;
 	uint32_t stack_flags; /* what holds for every stack that is taken now */
 
+	uint64_t tick_ns;     /* between the ticks of sources that have no schedule of their own */
 	uint64_t deadline_ns; /* this and the next end the capture_wait() that is under way */
 	int wake_fd;
 	uint64_t taken_ns; /* when the last interval ended */
@@ -53,7 +54,7 @@ struct source {
 	 */
 	int (*open)(struct tracer *tracer, void *state, struct error *err);
 
-	/* When tick() is next due, on the monotonic clock. NULL means 20 times a second. */
+	/* When tick() is next due, on the monotonic clock. NULL means every `tick_ns`. */
 	uint64_t (*due_ns)(const void *state);
 
 	/* Returns 0, or a negative errno with `err` filled. The other sources wait meanwhile. */

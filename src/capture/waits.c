@@ -11,6 +11,11 @@ struct waits_state {
 	struct sleep_set sleeps;
 };
 
+static bool waits_wanted(const struct trace_request *request)
+{
+	return !request->light;
+}
+
 static void waits_prepare(struct tracer *tracer)
 {
 	loader_size_ring(&tracer->loader, tracer->loader.skeleton->maps.sleeps, RING_BYTES_PER_CPU);
@@ -81,6 +86,7 @@ static void waits_close(struct tracer *tracer UNUSED, void *state)
 
 const struct source waits_source = {
 	.state_size = sizeof(struct waits_state),
+	.wanted = waits_wanted,
 	.prepare = waits_prepare,
 	.open = waits_open,
 	.tick = waits_tick,

@@ -1,26 +1,23 @@
-/* The source of --light: it attaches the syscall tracepoints only for short windows. */
+/* The source of the counts of --light: it attaches the syscall tracepoints only for short windows.
+ */
 #include "capture/source.h"
 
 #include <errno.h>
 #include <string.h>
 
 #include "base/clock.h"
+#include "capture/pace.h"
 #include "model/calls.h"
 
-/*
- * Attaching waits for an RCU grace period after the last detaching (tp_rcu_cond_sync), with every
- * call already on the slow path. The shortest gap, half of this, outlasts a usual one.
- */
-#define MEAN_CYCLE_NS (200 * NS_PER_MS)
+#define AFFORDABLE_SHARE 0.002
+#define MOST_DUTY 0.15
+#define MOST_LENGTH_NS (40 * NS_PER_MS) /* for which the census has to wait */
+#define FIRST_GAP_NS (40 * NS_PER_MS)
+#define TICK_NS (500 * NS_PER_MS)
 
-/* The share of the time that windows are open: more while that costs the busiest CPU little. */
-#define LEAST_DUTY 0.035
-#define MOST_DUTY 0.2
-#define AFFORDABLE_SHARE 0.003
-
-/* The shares of all the time that samples may take. */
-#define SAMPLING_SHARE_IN_WINDOWS 0.0015
-#define SAMPLING_SHARE_BETWEEN 0.003
+/* The shares of a busy CPU's time that samples may take. */
+#define SAMPLING_SHARE_IN_WINDOWS 0.01
+#define SAMPLING_SHARE_BETWEEN 0.0015
 
 /*
  * An idle virtual CPU that is woken within KVM's halt_poll_ns, 200 us, never stops polling. That
@@ -30,11 +27,9 @@
 
 struct windows {
 	uint64_t due_ns;
-	double tracing_share;	     /* of the busiest CPU's time, in recent windows */
+	struct pace pace;
 	struct row_lanes *row_lanes; /* the kernel's own, mapped */
 	uint64_t *seen_calls;	     /* one beside each record */
-	uint64_t *seen_cpu_calls;
-	struct lane_tally at_drain[LANE_COUNT];
 	struct window_evidence evidence;
 };
 
@@ -49,11 +44,13 @@ static void windows_prepare(struct tracer *tracer)
 
 	skeleton->rodata->has_windows = true;
 	bpf_program__set_autoload(skeleton->progs.on_exec, true);
+	bpf_program__set_autoload(skeleton->progs.find_running_lane, true);
 	bpf_map__set_max_entries(skeleton->maps.row_lanes, tracer->sums.shared_capacity);
 	/* A sample between windows would find the descriptor of a close() already gone. */
 	loader_describe_calls(&tracer->loader, &tracer->request->only_calls, CLOSES_FD);
 	tracer->sampling_share = SAMPLING_SHARE_BETWEEN;
 	tracer->starts_fast = false;
+	tracer->tick_ns = TICK_NS;
 }
 
 static void toggle_window(struct loader *loader)
@@ -62,46 +59,63 @@ static void toggle_window(struct loader *loader)
 	loader_set_counting(loader, loader->control->counting);
 }
 
-/* Gives how far the lanes' counters have grown since `mark`, and moves that to now. */
-static void take_lanes(const struct loader *loader, struct lane_tally mark[LANE_COUNT],
-		       struct lane_tally grown[LANE_COUNT])
+static void detach(struct loader *loader)
 {
-	AUTO_FREE struct cpu_state *cpus = loader_read_cpus(loader);
-	struct lane_tally totals[LANE_COUNT] = { 0 };
-	uint64_t now_ns = monotonic_ns();
-
-	for (struct cpu_state *cpu = cpus; cpu < cpus + loader->cpu_count; cpu++) {
-		for (const struct lane *lane = cpu->lanes; lane < cpu->lanes + LANE_COUNT; lane++) {
-			struct lane_tally part = {
-				lane->calls,
-				lane->on_cpu_ns,
-				lane->queued_ns,
-				lane->sleeps,
-				{ lane->file_calls[0], lane->file_calls[1] },
-				{ lane->window_file_calls[0], lane->window_file_calls[1] },
-			};
-
-			lane_add(&totals[lane - cpu->lanes], &part, 1);
-		}
-		totals[cpu->call.lane % LANE_COUNT].on_cpu_ns += running_ns(cpu, now_ns);
-	}
-	for (int lane = 0; grown && lane < LANE_COUNT; lane++) {
-		grown[lane] = totals[lane];
-		lane_add(&grown[lane], &mark[lane], -1);
-		grown[lane].on_cpu_ns = fmax(0, grown[lane].on_cpu_ns);
-	}
-	memcpy(mark, totals, sizeof(totals));
+	loader_detach_calls(loader);
+	DETACH(loader, on_switch);
 }
 
-/* The calls that anybody has made in windows since the last time, on the CPU that had most. */
-static double take_busiest_cpu_calls(struct windows *self, const struct loader *loader)
+static void add_lanes(const struct cpu_state *cpu, double factor, struct window *window)
 {
-	AUTO_FREE struct cpu_state *cpus = loader_read_cpus(loader);
-	double most = 0;
+	for (const struct lane *lane = cpu->lanes; lane < cpu->lanes + LANE_COUNT; lane++) {
+		struct lane_tally part = {
+			.calls = lane->calls,
+			.on_cpu_ns = lane->on_cpu_ns,
+			.sleeps = lane->sleeps,
+			.switches = lane->switches,
+			.file_calls = { lane->file_calls[0], lane->file_calls[1] },
+		};
 
-	for (uint32_t cpu = 0; cpu < loader->cpu_count; cpu++)
-		most = fmax(most, take_unseen(&cpus[cpu].calls, &self->seen_cpu_calls[cpu]));
-	return most;
+		lane_add(&window->lanes[lane - cpu->lanes], &part, factor);
+	}
+}
+
+/* A thread that only computes passes no tracepoint, and its CPU time must count all the same. */
+static void add_silent_cpu(const struct loader *loader, uint32_t cpu, struct window *window)
+{
+	LIBBPF_OPTS(bpf_test_run_opts, run, .flags = BPF_F_TEST_RUN_ON_CPU, .cpu = cpu);
+	int program = bpf_program__fd(loader->skeleton->progs.find_running_lane);
+
+	if (!bpf_prog_test_run_opts(program, &run) && run.retval)
+		window->lanes[(run.retval - 1) % LANE_COUNT].on_cpu_ns += window->open_ns;
+}
+
+/*
+ * Fills the lanes of the window that has just closed, and returns what it cost the busiest CPU. The
+ * CPUs' states have stood still since then, as they did before it.
+ */
+static double take_lanes(const struct tracer *tracer, const struct cpu_state *before,
+			 uint64_t closed_ns, struct window *window)
+{
+	const struct calibration *calibration = &tracer->calibration;
+	const struct loader *loader = &tracer->loader;
+	AUTO_FREE struct cpu_state *cpus = loader_read_cpus(loader);
+	double most_ns = 0;
+
+	for (const struct cpu_state *cpu = cpus; cpu < cpus + loader->cpu_count; cpu++, before++) {
+		if (cpu->window != loader->control->window - 1) {
+			add_silent_cpu(loader, (uint32_t)(cpu - cpus), window);
+			continue;
+		}
+		add_lanes(cpu, 1, window);
+		add_lanes(before, -1, window);
+		window->lanes[cpu->call.lane % LANE_COUNT].on_cpu_ns += running_ns(cpu, closed_ns);
+		most_ns =
+			fmax(most_ns, (double)(cpu->calls - before->calls) * calibration->added_ns +
+					      (double)(cpu->turns - before->turns) *
+						      calibration->switches.added_ns);
+	}
+	return most_ns;
 }
 
 static void add_rows(struct windows *self, const struct sums *sums, const struct window *window)
@@ -128,7 +142,6 @@ static void add_rows(struct windows *self, const struct sums *sums, const struct
 
 static int windows_open(struct tracer *tracer, void *state, struct error *err)
 {
-	const struct calibration *calibration = &tracer->calibration;
 	struct loader *loader = &tracer->loader;
 	struct windows *self = state;
 
@@ -136,16 +149,11 @@ static int windows_open(struct tracer *tracer, void *state, struct error *err)
 	if (!self->row_lanes)
 		return fail_errno(err, -errno, "cannot map the kernel's sums");
 	self->seen_calls = xcalloc(tracer->sums.count, sizeof(*self->seen_calls));
-	self->seen_cpu_calls = xcalloc(loader->cpu_count, sizeof(*self->seen_cpu_calls));
+	self->pace = (struct pace){ AFFORDABLE_SHARE, MOST_DUTY, 2 * NS_PER_MS, MOST_LENGTH_NS };
 	/* The calibration has left a window open. */
 	toggle_window(loader);
-	loader_detach_calls(loader);
-	take_busiest_cpu_calls(self, loader);
-	take_lanes(loader, self->at_drain, NULL);
-	/* Until a window shows otherwise, the machine is taken to be as busy as it can be. */
-	self->tracing_share = calibration->added_ns /
-			      fmax(1, calibration->added_ns + calibration->entry_ns.value);
-	self->due_ns = monotonic_ns() + MEAN_CYCLE_NS / 4 + arc4random_uniform(MEAN_CYCLE_NS / 2);
+	detach(loader);
+	self->due_ns = monotonic_ns() + FIRST_GAP_NS + arc4random_uniform(FIRST_GAP_NS);
 	return 0;
 }
 
@@ -159,50 +167,59 @@ static int windows_tick(struct tracer *tracer, void *state, struct error *err)
 {
 	struct loader *loader = &tracer->loader;
 	struct windows *self = state;
-	double duty = fmax(LEAST_DUTY, fmin(MOST_DUTY, AFFORDABLE_SHARE / self->tracing_share));
-	double period_ns = tracer->calibration.sample_ns * duty / SAMPLING_SHARE_IN_WINDOWS;
-	struct lane_tally at_opening[LANE_COUNT];
-	struct window window;
-	int code = loader_attach_calls(loader, err);
+	uint64_t length_ns = pace_length_ns(&self->pace);
+	double period_ns = tracer->calibration.sample_ns / SAMPLING_SHARE_IN_WINDOWS;
+	AUTO_FREE struct cpu_state *before = loader_read_cpus(loader);
+	struct window window = { 0 };
+	uint64_t used_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	int code = ATTACH(loader, on_switch, err);
 
-	if (code)
-		return code;
 	/* More samples tell better how far a window slows the target, but add a cost of their own.
 	 */
 	if (tracer->sampler)
 		sampler_hurry(tracer->sampler, fmax(LEAST_PERIOD_NS, period_ns));
-	take_lanes(loader, at_opening, NULL);
+
+	uint64_t began_ns = monotonic_ns();
+
+	code = code ?: loader_attach_calls(loader, err);
+	if (code)
+		return code;
+
+	uint64_t opened_ns = loader->control->window_opened_ns = monotonic_ns();
+
+	toggle_window(loader);
+	tracer_sleep(tracer, opened_ns + length_ns);
 	toggle_window(loader);
 
-	uint64_t opened_ns = monotonic_ns();
+	uint64_t closed_ns = monotonic_ns();
 
-	tracer_sleep(tracer, opened_ns + (uint64_t)(duty * MEAN_CYCLE_NS));
-	window.open_ns = (double)(monotonic_ns() - opened_ns);
-	toggle_window(loader);
-	take_lanes(loader, at_opening, window.lanes);
 	loader_detach_calls(loader);
+	window.open_ns = (double)(closed_ns - opened_ns);
+	window.edges_ns = (double)(monotonic_ns() - began_ns) - window.open_ns;
+
+	struct outing outing = { window.open_ns, take_lanes(tracer, before, closed_ns, &window) };
+
+	detach(loader);
 	if (tracer->sampler)
 		sampler_tick(tracer->sampler);
+	outing.patching_ns = (double)(clock_ns(CLOCK_THREAD_CPUTIME_ID) - used_ns);
+	self->evidence.patching_ns += outing.patching_ns;
 	window_sums_add(&self->evidence.sums, &window);
 	add_rows(self, &tracer->sums, &window);
-
-	double share = take_busiest_cpu_calls(self, loader) * tracer->calibration.added_ns /
-		       window.open_ns;
-
-	/* The estimate rises at once, and falls slowly. */
-	self->tracing_share = fmax(fmin(share, 1), 0.7 * self->tracing_share);
-	/* The gap is random, so that no periodic work can keep step. */
-	self->due_ns = monotonic_ns() + MEAN_CYCLE_NS / 2 + arc4random_uniform(MEAN_CYCLE_NS);
+	self->due_ns = monotonic_ns() + pace_gap_ns(&self->pace, outing);
 	return 0;
 }
 
-static void windows_drain(struct tracer *tracer, void *state, struct evidence *evidence)
+static void windows_drain(struct tracer *tracer UNUSED, void *state, struct evidence *evidence)
 {
 	struct windows *self = state;
 
+	/* The census has filled these. */
+	memcpy(self->evidence.sums.whole, evidence->windows.sums.whole,
+	       sizeof(self->evidence.sums.whole));
+	self->pace.interval_ns = (double)evidence->duration_ns;
 	evidence->windows = self->evidence;
 	evidence->windows.present = true;
-	take_lanes(&tracer->loader, self->at_drain, evidence->windows.sums.whole);
 	self->evidence = (struct window_evidence){ 0 };
 }
 
@@ -212,7 +229,6 @@ static void windows_close(struct tracer *tracer, void *state)
 
 	loader_unmap_array(tracer->loader.skeleton->maps.row_lanes, self->row_lanes);
 	free(self->seen_calls);
-	free(self->seen_cpu_calls);
 	vec_free(&self->evidence.rows);
 }
 

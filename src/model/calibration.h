@@ -53,3 +53,10 @@ struct calibration {
 	bool implausible; /* its rounds disagreed by more than a steady machine's do */
 	bool crowded;	  /* another tracer was on the syscall tracepoints */
 };
+
+/* What a glimpse of --light adds to a switch: it has two programs, each like that on sched_switch.
+ */
+static inline double glimpse_turn_ns(const struct calibration *calibration)
+{
+	return 2 * (calibration->switches.added_ns ?: calibration->added_ns);
+}

@@ -24,6 +24,7 @@ void evidence_free(struct evidence *evidence)
 	vec_free(&evidence->sleeps.sums);
 	text_list_free(&evidence->probes.families);
 	vec_free(&evidence->windows.rows);
+	vec_free(&evidence->census.sightings);
 	stack_list_free(&evidence->flame.list);
 	slow_calls_free(&evidence->slow);
 	*evidence = (struct evidence){ 0 };

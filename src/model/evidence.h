@@ -6,8 +6,8 @@
 #pragma once
 
 #include "model/calibration.h"
+#include "model/census.h"
 #include "model/tally.h"
-#include "model/windows.h"
 
 /* One distinct kernel stack of one row. */
 struct stack {
@@ -63,6 +63,7 @@ struct probe_evidence {
 struct window_evidence {
 	bool present; /* calls were counted only in windows, as under --light */
 	struct window_sums sums;
+	double patching_ns;	       /* our CPU time in attaching and detaching */
 	VEC(struct window_calls) rows; /* by row number; later rows had no calls */
 };
 
@@ -97,6 +98,7 @@ struct evidence {
 	struct sleep_evidence sleeps;
 	struct probe_evidence probes;
 	struct window_evidence windows;
+	struct census_evidence census; /* where there are windows */
 	struct flame_evidence flame;
 	struct slow_calls slow;
 };

@@ -35,6 +35,7 @@ enum note_kind {
 	NOTE_SWITCHES_UNTIMED,
 	NOTE_SLOW_LOST,
 	NOTE_SLOW_WITHOUT_STACKS, /* the subject is what would cure it */
+	NOTE_TOOL_CPU,		  /* the share is of one CPU */
 	NOTE_KIND_COUNT
 };
 

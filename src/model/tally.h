@@ -18,6 +18,7 @@ struct tally {
 	uint64_t stopped; /* of `calls`, by seccomp */
 	errno_list errnos;
 	double wait_ns;
+	double wait_error_ns;  /* 0 if every wait was timed */
 	double waits;	       /* how many ended */
 	double extra_waits;    /* `waits`, less the calls that waited */
 	double runq_ns;	       /* of wait_ns, the time as runnable */

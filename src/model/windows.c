@@ -8,16 +8,16 @@ void lane_add(struct lane_tally *sum, const struct lane_tally *lane, double fact
 	sum->on_cpu_ns += factor * lane->on_cpu_ns;
 	sum->queued_ns += factor * lane->queued_ns;
 	sum->sleeps += factor * lane->sleeps;
-	for (int writes = 0; writes < 2; writes++) {
+	sum->switches += factor * lane->switches;
+	for (int writes = 0; writes < 2; writes++)
 		sum->file_calls[writes] += factor * lane->file_calls[writes];
-		sum->window_file_calls[writes] += factor * lane->window_file_calls[writes];
-	}
 }
 
 void window_sums_add(struct window_sums *sums, const struct window *window)
 {
 	sums->count++;
 	sums->open_ns += window->open_ns;
+	sums->edges_ns += window->edges_ns;
 	sums->open_squares += window->open_ns * window->open_ns;
 	for (int lane = 0; lane < LANE_COUNT; lane++) {
 		lane_add(&sums->lanes[lane], &window->lanes[lane], 1);
@@ -25,11 +25,11 @@ void window_sums_add(struct window_sums *sums, const struct window *window)
 	}
 }
 
-static void measure_add(struct measure *measure, double amount, double calls)
+void measure_add(struct measure *measure, double amount, double other)
 {
 	measure->sum += amount;
 	measure->squares += amount * amount;
-	measure->products += amount * calls;
+	measure->products += amount * other;
 }
 
 void window_calls_add(struct window_calls *row, const struct window *window, double calls)
@@ -40,7 +40,7 @@ void window_calls_add(struct window_calls *row, const struct window *window, dou
 		cpu_ns += row->lanes[lane] * window->lanes[lane].on_cpu_ns;
 		for (int writes = 0; writes < 2; writes++)
 			file_calls[writes] +=
-				row->lanes[lane] * window->lanes[lane].window_file_calls[writes];
+				row->lanes[lane] * window->lanes[lane].file_calls[writes];
 		weights += row->lanes[lane];
 	}
 	row->squares += calls * calls;

@@ -8,12 +8,13 @@ struct lane_tally {
 	double on_cpu_ns;
 	double queued_ns; /* runnable, and waiting for a CPU */
 	double sleeps;
+	double switches;      /* in windows */
 	double file_calls[2]; /* reads and writes, by the kernel's own count */
-	double window_file_calls[2];
 };
 
 struct window {
 	double open_ns;
+	double edges_ns; /* attaching and detaching: calls are slower then, and are not counted */
 	struct lane_tally lanes[LANE_COUNT];
 };
 
@@ -22,16 +23,17 @@ struct window_sums {
 	double count;
 	double open_ns;
 	double open_squares; /* of each window's length */
+	double edges_ns;
 	struct lane_tally all;
 	struct lane_tally lanes[LANE_COUNT];
-	struct lane_tally whole[LANE_COUNT]; /* over the windows and the gaps between them */
+	struct lane_tally whole[LANE_COUNT]; /* by the census: in windows and between them */
 };
 
-/* A quantity that a row's calls may keep step with, summed over the windows. */
+/* A quantity that another, such as a row's calls, may keep step with, summed over the windows. */
 struct measure {
 	double sum;
 	double squares;
-	double products; /* with the calls */
+	double products; /* with the other */
 };
 
 /* How one row's calls spread over the lanes, and over the windows. */
@@ -42,6 +44,8 @@ struct window_calls {
 	struct measure cpu;	      /* this and the next are of the row's lanes */
 	struct measure file_calls[2]; /* reads, then writes */
 };
+
+void measure_add(struct measure *measure, double amount, double other);
 
 /* Adds `factor` times a lane's counters to `sum`. */
 void lane_add(struct lane_tally *sum, const struct lane_tally *lane, double factor);

@@ -26,7 +26,8 @@ static const char *const sentences[NOTE_KIND_COUNT][2] = {
 	[NOTE_CROWDED_ESTIMATE] = { "Another tracer is on the syscall tracepoints. Counts and `entry` are less certain." },
 	[NOTE_TABLE_FULL] = { "The table was full, so later rows are folded into `(other)`. Totals are exact." },
 	[NOTE_TABLE_FULL_ESTIMATE] = { "The table was full, so later rows are folded into `(other)`." },
-	[NOTE_ESTIMATED] = { "Under --light, counts are estimated from short windows, which can miss rare calls and bursts. Latencies are not measured." },
+	[NOTE_ESTIMATED] = { "Under --light, counts and waits are estimated from short windows, which can miss rare calls and bursts. Latencies are not measured." },
+	[NOTE_TOOL_CPU] = { "Beside what it cost the target, the tool itself used ", " of a CPU." },
 	[NOTE_NO_WINDOW] = { "A period was too short to hold a window, and its calls are not counted." },
 	[NOTE_OUT_OF_DESCRIPTORS] = { "The limit on open files was reached, so names, probes and unfinished waits may be missing. Raise it with ulimit -n." },
 	[NOTE_CALLS_SKIPPED] = { "The kernel hid some calls, because it had preempted another thread inside our tracing on their CPU. Counts, bytes and errors may be too low." },
@@ -55,7 +56,8 @@ text_list report_notes(const struct result *result)
 
 	vec_each(note, &result->notes) {
 		const char *const *parts = sentences[note->kind];
-		AUTO_FREE char *share = xasprintf("%.0f%%", 100 * note->share);
+		AUTO_FREE char *share =
+			xasprintf("%.*f%%", note->share < 0.02 ? 2 : 0, 100 * note->share);
 
 		*vec_push(&list) =
 			parts[1] ? xasprintf("%s%s%s", parts[0], note->subject ?: share, parts[1])

@@ -220,12 +220,12 @@ DESCRIBE(slow_call)
 DESCRIBE(lane_tally)
 {
 	NUMBER(calls); NUMBER(on_cpu_ns); NUMBER(queued_ns); NUMBER(sleeps);
-	ARRAY(number_item, file_calls); ARRAY(number_item, window_file_calls);
+	NUMBER(switches); ARRAY(number_item, file_calls);
 }
 
 DESCRIBE(window_sums)
 {
-	NUMBER(count); NUMBER(open_ns); NUMBER(open_squares);
+	NUMBER(count); NUMBER(open_ns); NUMBER(open_squares); NUMBER(edges_ns);
 	PART(lane_tally_io, all); ARRAY(lane_tally_io, lanes); ARRAY(lane_tally_io, whole);
 }
 
@@ -233,6 +233,24 @@ DESCRIBE(window_calls)
 {
 	ARRAY(number_item, lanes); NUMBER(squares); NUMBER(time_products);
 	PART(measure_io, cpu); ARRAY(measure_io, file_calls);
+}
+
+DESCRIBE(sighting)
+{
+	NUMBER(row); NUMBER(lane); NUMBER(absence); NUMBER(certain_ns); NUMBER(met_ns);
+	PART(measure_io, glimpsed);
+}
+
+DESCRIBE(pool) { NUMBER(ns); NUMBER(met_ns); NUMBER(met_squares); PART(measure_io, glimpsed); }
+
+static void pools_item(struct io io, void *item)
+{
+	items(io, pool_io, item, POOL_COUNT, sizeof(struct pool));
+}
+
+DESCRIBE(census_evidence)
+{
+	LIST(sighting_io, sightings); ARRAY(pools_item, pools); NUMBER(glimpsed_turns); NUMBER(patching_ns); NUMBER(tool_ns);
 }
 
 DESCRIBE(evidence)
@@ -247,8 +265,8 @@ DESCRIBE(evidence)
 	LIST(text_item, samples.unnamed_families);
 	NUMBER(sleeps.present); LIST(sleep_sum_io, sleeps.sums);
 	NUMBER(probes.type); NUMBER(probes.taken_off); LIST(text_item, probes.families);
-	NUMBER(windows.present); PART(window_sums_io, windows.sums);
-	LIST(window_calls_io, windows.rows);
+	NUMBER(windows.present); NUMBER(windows.patching_ns); PART(window_sums_io, windows.sums);
+	LIST(window_calls_io, windows.rows); PART(census_evidence_io, census);
 	NUMBER(flame.present); NUMBER(flame.has_waits); NUMBER(flame.by_frame_pointers);
 	NUMBER(flame.only_stalls); NUMBER(flame.walk_limit); NUMBER(flame.copy_bytes);
 	PART(stack_list_io, flame.list);

@@ -9,7 +9,9 @@
 #define CYCLE_NS 200e6
 
 /* Without samples, each call in a window costs what the calibration says. */
-static const struct calibration calibration = { .added_ns = 300, .clock_error = 0.2 };
+static const struct calibration calibration = { .entry_ns.value = 100,
+						.added_ns = 300,
+						.clock_error = 0.2 };
 
 /* What one thread, with a lane and a row of its own, does in one cycle. */
 struct cycle {
@@ -23,7 +25,8 @@ struct cycle {
 typedef struct cycle (*thread_model)(int cycle);
 
 /* Gives the first thread's row. `other` may be NULL. */
-static struct tally estimate(thread_model first, thread_model other)
+static struct tally estimate_with(thread_model first, thread_model other,
+				  struct estimate entry_share)
 {
 	struct window_sums sums = { 0 };
 	struct window_calls row = { 0 };
@@ -41,13 +44,11 @@ static struct tally estimate(thread_model first, thread_model other)
 			sums.whole[lane].on_cpu_ns += cycle->window_cpu_ns + cycle->between_cpu_ns;
 			sums.whole[lane].queued_ns += cycle->queued_ns;
 			/* A line of log in each window, and floods of them that none meets. */
-			window.lanes[lane].window_file_calls[1] = 1;
-			sums.whole[lane].window_file_calls[1] += 1;
+			window.lanes[lane].file_calls[1] = 1;
 			sums.whole[lane].file_calls[1] += 1e6;
 			if (cycle->between_reads == 0)
 				continue;
-			window.lanes[lane].window_file_calls[0] = cycle->window_calls;
-			sums.whole[lane].window_file_calls[0] += cycle->window_calls;
+			window.lanes[lane].file_calls[0] = cycle->window_calls;
 			sums.whole[lane].file_calls[0] +=
 				cycle->window_calls + cycle->between_reads;
 		}
@@ -56,8 +57,17 @@ static struct tally estimate(thread_model first, thread_model other)
 		window_sums_add(&sums, &window);
 		window_calls_add(&row, &window, cycles[0].window_calls);
 	}
-	return extrapolate(&(struct extrapolation){ &sums, &calibration, WINDOWS * CYCLE_NS }, &row,
-			   &tally);
+
+	struct extrapolation scale = { &sums, &calibration, WINDOWS * CYCLE_NS,
+				       .entry_share = entry_share };
+
+	scale.call_cost_ns = window_call_cost_ns(&scale);
+	return extrapolate(&scale, &row, &tally);
+}
+
+static struct tally estimate(thread_model first, thread_model other)
+{
+	return estimate_with(first, other, (struct estimate){ 0, 0 });
 }
 
 static void assert_calls(struct tally tally, double per_cycle, double share)
@@ -75,6 +85,27 @@ static struct cycle flat_out(int cycle)
 {
 	(void)cycle;
 	return (struct cycle){ OPEN_NS / 800, OPEN_NS, CYCLE_NS - OPEN_NS, 0, 0 };
+}
+
+/* Since the calibration all has slowed by 30%: a call takes 195 ns, and 585 in a window. */
+static struct cycle slowed(int cycle UNUSED)
+{
+	return (struct cycle){ OPEN_NS / 585, OPEN_NS, CYCLE_NS - OPEN_NS, 0, 0 };
+}
+
+static struct cycle computing(int cycle UNUSED)
+{
+	return (struct cycle){ 0, OPEN_NS, CYCLE_NS - OPEN_NS, 0, 0 };
+}
+
+static void the_share_of_entry_undoes_a_drift_in_speed(void **state UNUSED)
+{
+	double calls = OPEN_NS / 585 + (CYCLE_NS - OPEN_NS) / 195;
+
+	assert_true(estimate(slowed, NULL).calls < 0.75 * WINDOWS * calls);
+	assert_calls(estimate_with(slowed, NULL, (struct estimate){ 2. / 3, 0.02 }), calls, 0.04);
+	assert_calls(estimate_with(slowed, computing, (struct estimate){ 1. / 3, 0.01 }), calls,
+		     0.04);
 }
 
 /* A call of 500 ns every microsecond. */
@@ -180,6 +211,7 @@ static void outcomes_never_outnumber_calls(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(the_share_of_entry_undoes_a_drift_in_speed),
 		cmocka_unit_test(what_tracing_held_back_is_made_up),
 		cmocka_unit_test(a_paced_thread_is_not_scaled_up),
 		cmocka_unit_test(another_thread_changes_neither),

@@ -123,6 +123,12 @@ int loader_attach(struct bpf_program *program, struct bpf_link **link, struct er
 	return 0;
 }
 
+void loader_detach(struct bpf_link **link)
+{
+	bpf_link__destroy(*link);
+	*link = NULL;
+}
+
 int loader_name_call(uint64_t call, char name[SYSCALL_NAME_SIZE])
 {
 	int nr = (int)(uint32_t)call;
@@ -215,6 +221,12 @@ int loader_open(struct loader *loader, const struct trace_request *request, stru
 		bpf_program__set_autoload(program,
 					  bpf_program__type(program) != BPF_PROG_TYPE_KPROBE);
 	bpf_program__set_autoload(skeleton->progs.collect_slow_calls, request->slow.most);
+	bpf_program__set_autoload(skeleton->progs.find_running_lane, false);
+	bpf_program__set_autoload(skeleton->progs.take_census, false);
+	bpf_program__set_autoload(skeleton->progs.on_thread_exit, false);
+	bpf_program__set_autoload(skeleton->progs.on_thread_free, false);
+	bpf_program__set_autoload(skeleton->progs.glimpse_switch, false);
+	bpf_program__set_autoload(skeleton->progs.glimpse_waking, false);
 	bpf_program__set_autoload(skeleton->progs.on_rename, by_task);
 	bpf_program__set_autoload(skeleton->progs.on_exec, by_task);
 	bpf_program__set_autoload(skeleton->progs.on_cgroup_move,
@@ -262,11 +274,8 @@ int loader_attach_calls(struct loader *loader, struct error *err)
 
 void loader_detach_calls(struct loader *loader)
 {
-	struct trace_bpf *skeleton = loader->skeleton;
-
-	bpf_link__destroy(skeleton->links.on_enter);
-	bpf_link__destroy(skeleton->links.on_exit);
-	skeleton->links.on_enter = skeleton->links.on_exit = NULL;
+	DETACH(loader, on_enter);
+	DETACH(loader, on_exit);
 }
 
 void loader_set_costs(struct loader *loader, const struct calibration *calibration)

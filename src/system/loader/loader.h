@@ -38,6 +38,10 @@ void loader_close(struct loader *loader);
 	loader_attach((loader)->skeleton->progs.name, &(loader)->skeleton->links.name, err)
 int loader_attach(struct bpf_program *program, struct bpf_link **link, struct error *err);
 
+/* Detaches a program by its name, if it is attached. */
+#define DETACH(loader, name) loader_detach(&(loader)->skeleton->links.name)
+void loader_detach(struct bpf_link **link);
+
 /* While they are attached, every call on the machine is slower. */
 int loader_attach_calls(struct loader *loader, struct error *err);
 void loader_detach_calls(struct loader *loader);

@@ -4,8 +4,11 @@
  */
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <pthread.h>
+#include <stdbool.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -74,6 +77,31 @@ static void no_files(void)
 	syscall(SYS_getpgrp);
 }
 
+/* From 0 to twice the mean. The same run after run. */
+static struct timespec random_time(long mean_ns)
+{
+	static _Thread_local unsigned short seed[3] = { 1, 2, 3 };
+	long ns = (long)(2 * erand48(seed) * (double)mean_ns);
+
+	return (struct timespec){ ns / 1000000000, ns % 1000000000 };
+}
+
+/* 1,000 calls of getsid, in bursts of about 30 ms with pauses of about 70. */
+static void bursty(void)
+{
+	static long pause_at_ns;
+
+	for (int i = 0; i < 1000; i++)
+		syscall(SYS_getsid, 0);
+	if (now_ns() < pause_at_ns)
+		return;
+
+	struct timespec pause = random_time(70000000);
+
+	CHECK(nanosleep(&pause, NULL) == 0);
+	pause_at_ns = now_ns() + random_time(30000000).tv_nsec;
+}
+
 /* One socketpair, and two calls of close. */
 static void closing(void)
 {
@@ -105,6 +133,7 @@ static void ping_pong(void)
 static const struct pace paces[] = {
 	{ "flat-out", flat_out }, { "no-files", no_files }, { "closing", closing },
 	{ "by-clock", by_clock }, { "thinking", thinking }, { "ping-pong", ping_pong },
+	{ "bursty", bursty },
 };
 
 static void *work(void *argument)
@@ -145,7 +174,30 @@ static void steady(char **args)
 	CHECK(fflush(stdout) == 0);
 }
 
+/*
+ * Arguments: milliseconds, and the mean microseconds of a sleep. One sleep in 16, at random, is in
+ * ppoll, and the others are in clock_nanosleep. It prints the nanoseconds in each.
+ */
+static void two_waits(char **args)
+{
+	unsigned short seed[3] = { 4, 5, 6 };
+	long spent_ns[2] = { 0 };
+
+	gate();
+	for (long until_ns = now_ns() + number(args[0]) * 1000000; now_ns() < until_ns;) {
+		struct timespec time = random_time(number(args[1]) * 1000);
+		bool polls = nrand48(seed) % 16 == 0;
+		long began_ns = now_ns();
+
+		CHECK((polls ? ppoll(NULL, 0, &time, NULL) : nanosleep(&time, NULL)) == 0);
+		spent_ns[polls] += now_ns() - began_ns;
+	}
+	printf("clock_nanosleep %ld\nppoll %ld\n", spent_ns[0], spent_ns[1]);
+	CHECK(fflush(stdout) == 0);
+}
+
 const struct scenario pace_scenarios[] = {
 	{ "steady", steady },
+	{ "two-waits", two_waits },
 	{ 0 },
 };

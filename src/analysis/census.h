@@ -1,0 +1,7 @@
+/* From what the census and the glimpses of --light saw to each row's wait. */
+#pragma once
+
+#include "model/evidence.h"
+
+/* Sets `wait_ns`, its error, `runq_ns` and `throttled_ns` of tallies that ascend by row. */
+void estimate_waits(const struct census_evidence *census, tally_list *tallies);
