@@ -28,7 +28,7 @@ struct comparison {
 	const struct sides *sides;
 	struct divisor *divisors[SCALE_COUNT];
 	enum scale first_scale; /* a line has figures on each scale from this one on */
-	bool unit_is_run;
+	enum diff_unit per;
 	bool estimated[SIDE_COUNT];
 	struct sheet *sheet;
 };
@@ -137,24 +137,37 @@ static void warn_of_conditions(struct sheet *sheet, const struct result *first,
 			grouping_name(later->by).text);
 }
 
-static struct amount amount_of(const struct row *row, int line)
+/* Only samples tell of the CPU time of a row that was not counted, and it has no interval. */
+static struct amount amount_of(const struct result *result, const struct row *row, int line)
 {
 	if (!row)
 		return (struct amount){ 0, 0 };
+	if (!row_is_counted(row, result)) {
+		double ns = line == LINE_CPU && cpu_ns_of(row) > 0 ? cpu_ns_of(row) : NAN;
+
+		return (struct amount){ ns, ns };
+	}
 	if (line == LINE_CALLS)
 		return (struct amount){ (double)row->calls, row->calls_ci95 };
 	return (struct amount){ cpu_ns_of(row),
 				or_zero(row->ci95_ns[COL_TOTAL]) * (double)row->calls };
 }
 
-/* The rows share one calibration, so their margins add up in full. */
-static struct amount total_of(const struct result *result, int line)
+/*
+ * The rows share one calibration, so their margins add up in full. A total that will be divided by
+ * the calls is `per_call`, and must not hold the time of calls that were not counted.
+ */
+static struct amount total_of(const struct result *result, int line, bool per_call)
 {
-	struct amount sum = { 0, 0 };
+	struct amount sum = { result->rows.len ? NAN : 0, 0 };
 
 	vec_each(row, &result->rows) {
-		sum.value += amount_of(row, line).value;
-		sum.margin += amount_of(row, line).margin;
+		struct amount amount = amount_of(result, row, line);
+
+		if (isnan(amount.value) || (per_call && !row_is_counted(row, result)))
+			continue;
+		sum.value = or_zero(sum.value) + amount.value;
+		sum.margin += amount.margin;
 	}
 	return sum;
 }
@@ -201,6 +214,8 @@ static struct amount part_of(const struct row *row, enum part part)
 static void gather(const struct comparison *self, const struct match *match, int line,
 		   enum scale scale, struct series both[SIDE_COUNT])
 {
+	bool per_call = scale == SCALE_UNIT && self->per == PER_CALL;
+
 	for (size_t i = 0; i < self->sides->count; i++) {
 		const struct result *result = &self->sides->results[i];
 		const struct row *row = match ? match->rows[i] : NULL;
@@ -208,7 +223,8 @@ static void gather(const struct comparison *self, const struct match *match, int
 
 		if (line >= LINE_CALLS)
 			series_add(series, result,
-				   match ? amount_of(row, line) : total_of(result, line),
+				   match ? amount_of(result, row, line)
+					 : total_of(result, line, per_call),
 				   line == LINE_CALLS ? RUN_CALLS : RUN_CPU,
 				   self->divisors[scale][i]);
 		else if (row)
@@ -246,7 +262,7 @@ static struct figures figures_of(const struct comparison *self, const struct mat
 		figures.change = gate_change(both);
 	else
 		figures.change = series_compare_rows(&both[SIDE_OLD], &both[SIDE_NEW]);
-	if (line == LINE_CALLS && scale == SCALE_UNIT && !self->unit_is_run &&
+	if (line == LINE_CALLS && scale == SCALE_UNIT && self->per != PER_RUN &&
 	    fabs(figures.change.percent) < LEAST_PERCENT_PER_UNIT)
 		figures.change.direction = 0;
 	if (match && line == COL_UNSPLIT && !is_split_alike(self, match))
@@ -391,7 +407,7 @@ struct verdict diff_results(const struct sides *sides, const struct diff_request
 	struct comparison self = { sides,
 				   { runs, units },
 				   keeps_runs ? SCALE_RUN : SCALE_UNIT,
-				   .unit_is_run = request->per == PER_RUN,
+				   .per = request->per,
 				   .sheet = sheet };
 	matches matched = { 0 };
 

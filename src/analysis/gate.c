@@ -23,7 +23,7 @@ const char *gate_lack(const struct result *result)
 
 	/* A target that slept throughout has rows too: those of the calls that it was in. */
 	if (!all.calls)
-		return "calls";
+		return result->estimated ? "calls that a window of --light counted" : "calls";
 	return all.cpu_ns > 0 ? NULL : "CPU time in its calls";
 }
 
@@ -48,6 +48,8 @@ struct divisor gate_units(const struct sides *sides, size_t index,
 
 	switch (request->per) {
 	case PER_CALL:
+		if (result->estimated && !result_as_run(result).calls)
+			return (struct divisor){ NAN, RUN_CALLS };
 		return (struct divisor){ calls_of(result), RUN_CALLS };
 	case PER_SECOND:
 		return (struct divisor){ (double)result->duration_ns / 1e9, RUN_DURATION };
@@ -142,6 +144,11 @@ static void describe_change(struct sheet *sheet, const struct diff_request *requ
 					     runs[SIDE_OLD], runs[SIDE_NEW])
 				 : xstrdup("of the runs");
 
+	if (isnan(change.percent)) {
+		sheet_summarise(sheet, "CPU time in calls per %s was not measured on both sides.",
+				unit);
+		return;
+	}
 	sheet_summarise(
 		sheet, "CPU time in calls per %s changed by %+.1f%%, which is %s the error %s%s.",
 		unit, change.percent, change.direction ? "beyond" : "within", source, error);

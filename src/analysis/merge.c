@@ -137,6 +137,7 @@ void row_merge(struct row *whole, const struct row *part)
 	whole->runq_ns = sum_known(whole->runq_ns, part->runq_ns);
 	whole->calls += part->calls;
 	whole->calls_ci95 += part->calls_ci95; /* part of each error is the same in all */
+	whole->has_bytes |= part->has_bytes;
 	whole->bytes += part->bytes;
 	whole->errors += part->errors;
 	whole->interrupted += part->interrupted;
@@ -151,11 +152,32 @@ static void rename_task(struct group *group, const struct group *later)
 	group->comm = xstrdup(later->comm);
 }
 
+/* After a merge only the last rows are out of order, and a long run has many before them. */
+static void sort_rows(struct result *result)
+{
+	struct row *rows = result->rows.at;
+	size_t end = result->rows.len, head = 1;
+
+	while (head < end && row_compare_keys(&rows[head - 1], &rows[head]) <= 0)
+		head++;
+	if (head >= end)
+		return;
+
+	size_t tail = end - head;
+	AUTO_FREE struct row *added = xmemdup(rows + head, tail * sizeof(*rows));
+
+	qsort(added, tail, sizeof(*added), row_compare_keys);
+	while (tail)
+		rows[--end] = head && row_compare_keys(&rows[head - 1], &added[tail - 1]) > 0
+				      ? rows[--head]
+				      : added[--tail];
+}
+
 static void merge_rows(struct result *whole, struct result *part)
 {
 	size_t sorted = whole->rows.len;
 
-	vec_sort(&whole->rows, row_compare_keys);
+	sort_rows(whole);
 	vec_each(row, &part->rows) {
 		struct row *known = sorted ? bsearch(row, whole->rows.at, sorted, sizeof(*row),
 						     row_compare_keys)

@@ -3,6 +3,7 @@
 #include <signal.h>
 
 #include "analysis/advice.h"
+#include "analysis/fold.h"
 #include "analysis/merge.h"
 #include "base/clock.h"
 #include "capture/capture.h"
@@ -14,6 +15,8 @@
 
 #define EXIT_POLL_MS 10
 #define PATIENCE_MS 1000
+#define WHOLE_RUN_NAMES 12288 /* in the last table of -i: as many as a trace without it can have   \
+			       */
 
 struct trace {
 	const struct options *options;
@@ -126,7 +129,7 @@ static int report_interval(struct trace *trace, bool last)
 
 	take_result(trace, last, &result);
 	if (trace->options->format->scraped) {
-		result_merge(&trace->whole, &result);
+		result_merge_counters(&trace->whole, &result, trace->options->format->most_names);
 		return last ? 0
 			    : publish_interval(trace->output, &trace->whole, trace->options,
 					       &trace->err);
@@ -134,7 +137,7 @@ static int report_interval(struct trace *trace, bool last)
 	if (!(last && publish_redraws(trace->output, trace->options)))
 		code = publish_interval(trace->output, &result, trace->options, &trace->err);
 	if (trace->options->format->for_people)
-		result_merge(&trace->whole, &result);
+		result_merge_largest(&trace->whole, &result, WHOLE_RUN_NAMES, trace->options->sort);
 	return code;
 }
 

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "analysis/fold.h"
 #include "cli/status.h"
 
 #define TOP_LEFT "\033[H"
@@ -101,6 +102,8 @@ int publish(struct output *output, struct result *result, const struct options *
 		fputs(TOP_LEFT ERASE_BELOW, draft.out);
 	if (options->interval_ns && options->format->for_people)
 		fputs("The whole run:\n", draft.out);
+	if (options->format->most_names)
+		result_keep_largest(result, options->format->most_names, SORT_CPU);
 	result_sort(result, options->sort);
 	options->format->write(draft.out, result, &draft.style);
 	return unless_unread(draft_send(&draft, output, err));

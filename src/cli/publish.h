@@ -10,7 +10,10 @@ int publish_open(struct output **output, const struct options *options, struct e
 /* Makes a closed pipe or a file size limit an error of the write. A later child inherits that. */
 void publish_ignore_signals(void);
 
-/* Sorts the rows and writes the report. A reader that has gone away is not an error. */
+/*
+ * Folds the rows that the format has no room for, sorts them all, and writes the report. A reader
+ * that has gone away is not an error.
+ */
 int publish(struct output *output, struct result *result, const struct options *options,
 	    struct error *err);
 

@@ -91,6 +91,12 @@ struct result {
 /* Appends a row with no calls and every figure NAN. The pointer holds until the next is added. */
 struct row *result_add_row(struct result *result);
 
+/* False where no window of --light met the row: its calls, bytes and errors were not measured. */
+static inline bool row_is_counted(const struct row *row, const struct result *result)
+{
+	return row->calls || !result->estimated;
+}
+
 /*
  * The target's CPU time without what tracing added: the whole that shares are taken of. NAN unless
  * its two main parts, system calls and the time outside them, were measured.

@@ -28,6 +28,13 @@ static void put_number(FILE *out, double value, int decimals)
 	fputc(',', out);
 }
 
+static void put_count(FILE *out, uint64_t count, bool known)
+{
+	if (known)
+		fprintf(out, "%" PRIu64, count);
+	fputc(',', out);
+}
+
 static void put_notes(FILE *out, const text_list *notes, char end)
 {
 	AUTO_FREE char *all = NULL;
@@ -61,6 +68,7 @@ static void put_headings(FILE *out)
 static void put_row(FILE *out, const struct result *result, const struct row *row)
 {
 	CLEANUP(text_list_free) text_list notes = report_notes(result);
+	bool counted = row_is_counted(row, result);
 
 	put_text(out, row->syscall, ',');
 	put_text(out, abis[row->abi].name, ',');
@@ -69,10 +77,11 @@ static void put_row(FILE *out, const struct result *result, const struct row *ro
 	put_number(out, row->group.pid ?: NAN, 0);
 	put_number(out, row->group.tid ?: NAN, 0);
 	put_text(out, row->group.comm, ',');
-	fprintf(out, "%d,%" PRIu64 ",", row->group.other, row->calls);
-	if (row->has_bytes)
-		fprintf(out, "%" PRIu64, row->bytes);
-	fprintf(out, ",%" PRIu64 ",%" PRIu64 ",", row->errors, row->interrupted);
+	fprintf(out, "%d,", row->group.other);
+	put_count(out, row->calls, counted);
+	put_count(out, row->bytes, counted && row->has_bytes);
+	put_count(out, row->errors, counted);
+	put_count(out, row->interrupted, counted);
 	for (int column = 0; column < COL_COUNT; column++)
 		put_number(out, row->mean_ns[column], 2);
 	for (int column = 0; column < COL_COUNT; column++)

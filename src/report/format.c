@@ -13,7 +13,7 @@ const struct format formats[] = {
 	{ "csv", ".csv", .write = report_csv, .write_sheet = report_sheet_csv },
 	{ "html", ".html", .write = report_html, .write_sheet = report_sheet_html,
 	  .shows_stacks = true, .shows_slow = true, .whole_file = true },
-	{ "prometheus", ".prom", .write = report_prometheus, .scraped = true },
+	{ "prometheus", ".prom", .write = report_prometheus, .most_names = 1000, .scraped = true },
 	{ "svg", ".svg", .write = report_svg, .shows_stacks = true, .needs_stacks = true,
 	  .whole_file = true },
 	{ "folded", ".folded", .write = report_folded, .shows_stacks = true, .needs_stacks = true },

@@ -28,8 +28,9 @@ struct format {
 	bool shows_stacks;
 	bool needs_stacks; /* it shows nothing else */
 	bool shows_slow;
-	bool needs_slow; /* it shows nothing else */
-	bool whole_file; /* it cannot be added to, so it is not for -i */
+	bool needs_slow;   /* it shows nothing else */
+	bool whole_file;   /* it cannot be added to, so it is not for -i */
+	size_t most_names; /* the rows of --by that it has room for; 0 for all */
 	bool scraped; /* a monitor reads it: under -i the totals so far replace the last report */
 };
 

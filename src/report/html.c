@@ -159,12 +159,15 @@ static void print_line(FILE *out, const struct result *result, const struct outl
 
 	if (row->op_top.len && !line->is_title)
 		markup_text(out, "<br><small>", row->op_top.at[0].function, "</small>");
-	fprintf(out,
-		"</td><td>%s</td><td>%s</td><td>%s</td><td>%s <small>&plusmn;%s</small></td><td><div class=\"bar\">",
-		number_marked_count(row->calls, result->estimated).text,
-		number_marked_count(row->errors, result->estimated).text,
+	fprintf(out, "</td><td>%s</td><td>%s</td><td>%s</td><td>%s",
+		number_row_count(row->calls, row, result).text,
+		number_row_count(row->errors, row, result).text,
 		number_percent(cpu_time_ns(row->sum_ns) / result_untraced_cpu_ns(result)).text,
-		number_duration(cpu_ns).text, number_duration(row->ci95_ns[COL_TOTAL]).text);
+		number_duration(cpu_ns).text);
+	if (!isnan(cpu_ns + row->ci95_ns[COL_TOTAL]))
+		fprintf(out, " <small>&plusmn;%s</small>",
+			number_duration(row->ci95_ns[COL_TOTAL]).text);
+	fputs("</td><td><div class=\"bar\">", out);
 	for (int column = 0; column < COL_WAIT; column++) {
 		if (column == COL_OP && row->op_parts.len)
 			print_parts(out, &row->op_parts, true, cpu_ns);

@@ -69,6 +69,12 @@ struct number number_marked_count(uint64_t count, bool estimated)
 	return number;
 }
 
+struct number number_row_count(uint64_t count, const struct row *row, const struct result *result)
+{
+	return row_is_counted(row, result) ? number_marked_count(count, result->estimated)
+					   : (struct number){ "-" };
+}
+
 struct number number_percent(double share)
 {
 	double percent = share * 100;

@@ -7,6 +7,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "model/result.h"
+
 /* A figure is rough when half the width of its interval exceeds this much of it. */
 #define ROUGH_PERCENT 25
 
@@ -22,6 +24,9 @@ struct number number_count(uint64_t count);
 
 /* Likewise, but an estimate takes a sixth column for its mark: `~512`, `~1.23M`. */
 struct number number_marked_count(uint64_t count, bool estimated);
+
+/* One of a row's counts, with its mark, or `-` if they were not measured. */
+struct number number_row_count(uint64_t count, const struct row *row, const struct result *result);
 
 /* Of a fraction of 1: `0%`, `0.3%`, `46%`, `250%` */
 struct number number_percent(double share);

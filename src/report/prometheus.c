@@ -35,6 +35,8 @@ struct sample {
 struct page {
 	FILE *out;
 	const char *common_labels;
+	const struct result *result;
+	char **row_labels; /* for each of its rows */
 	const char *name;
 	const char *type;
 	const char *help; /* the collector wants the same text from all files, so it is constant */
@@ -49,8 +51,11 @@ static void put_label(FILE *out, const char *name, const char *value)
 	if (!*safe)
 		return;
 	fprintf(out, ",%s=\"", name);
-	for (const char *at = safe; *at; at++)
-		fprintf(out, *at == '"' || *at == '\\' ? "\\%c" : "%c", *at);
+	for (const char *at = safe; *at; at++) {
+		if (*at == '"' || *at == '\\')
+			fputc('\\', out);
+		fputc(*at, out);
+	}
 	fputc('"', out);
 }
 
@@ -95,26 +100,35 @@ static void add_step(struct page *page, const char *labels, int step, double val
 }
 
 /* `row` is NULL for a figure of the whole result. */
+static const char *labels_of(const struct page *page, const struct row *row)
+{
+	return row ? page->row_labels[row - page->result->rows.at] : "";
+}
+
 static void add_labelled(struct page *page, const struct row *row, const char *name,
 			 const char *text, double value)
 {
-	AUTO_FREE char *own = row ? row_labels(row, &row->group) : NULL;
-	AUTO_FREE char *all = with_label(own ?: "", name, text);
+	AUTO_FREE char *all = with_label(labels_of(page, row), name, text);
 
 	add_step(page, all, 0, value);
 }
 
 static void add(struct page *page, const struct row *row, double value)
 {
-	add_labelled(page, row, NULL, NULL, value);
+	add_step(page, labels_of(page, row), 0, value);
+}
+
+static void add_count(struct page *page, const struct row *row, uint64_t count)
+{
+	if (row_is_counted(row, page->result))
+		add(page, row, (double)count);
 }
 
 static void add_reason(struct page *page, const struct row *row, const struct wait_part *part)
 {
-	AUTO_FREE char *own = row_labels(row, &row->group);
-	AUTO_FREE char *all =
-		xasprintf("%s,reason=\"%s\",stall=\"%s\"", own, reason_names[part->reason],
-			  reason_is_stall(part->reason) ? "true" : "false");
+	AUTO_FREE char *all = xasprintf("%s,reason=\"%s\",stall=\"%s\"", labels_of(page, row),
+					reason_names[part->reason],
+					reason_is_stall(part->reason) ? "true" : "false");
 
 	add_step(page, all, 0, part->sum_ns);
 }
@@ -211,18 +225,20 @@ static void end_metric(struct page *page)
 static void metric(struct page *page, const char *name, const char *type, const char *help)
 {
 	end_metric(page);
-	*page = (struct page){ page->out, page->common_labels, name, type, help };
+	page->name = name;
+	page->type = type;
+	page->help = help;
 }
 
 static void put_rows(struct page *page, const struct result *result)
 {
 	metric(page, "calls_total", "counter", "System calls entered.");
 	vec_each(row, &result->rows)
-		add(page, row, (double)row->calls);
+		add_count(page, row, row->calls);
 
 	metric(page, "errors_total", "counter", "System calls that failed.");
 	vec_each(row, &result->rows)
-		add(page, row, (double)row->errors);
+		add_count(page, row, row->errors);
 
 	metric(page, "errnos_total", "counter", "System calls that failed, by errno.");
 	vec_each(row, &result->rows)
@@ -231,11 +247,12 @@ static void put_rows(struct page *page, const struct result *result)
 
 	metric(page, "interrupted_total", "counter", "System calls that a signal interrupted.");
 	vec_each(row, &result->rows)
-		add(page, row, (double)row->interrupted);
+		add_count(page, row, row->interrupted);
 
 	metric(page, "bytes_total", "counter", "Bytes that system calls moved.");
 	vec_each(row, &result->rows)
-		add(page, row, row->has_bytes ? (double)row->bytes : NAN);
+		if (row->has_bytes)
+			add_count(page, row, row->bytes);
 
 	metric(page, "layer_seconds_total", "counter",
 	       "Time in system calls by layer, tracing aside.");
@@ -319,7 +336,12 @@ static char *trace_label(const char *path)
 void report_prometheus(FILE *out, const struct result *result, const struct report_style *style)
 {
 	AUTO_FREE char *common_labels = trace_label(style->path);
-	struct page page = { out, common_labels };
+	CLEANUP(text_list_free) text_list labels = { 0 };
+
+	vec_each(row, &result->rows)
+		*vec_push(&labels) = row_labels(row, &row->group);
+
+	struct page page = { out, common_labels, result, labels.at };
 
 	put_rows(&page, result);
 	put_whole(&page, result, style->interval);

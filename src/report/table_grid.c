@@ -136,13 +136,12 @@ static void add_overhead(struct cells *cells, const struct row *row)
 	add_cell(cells, at_least ? ">" : "", number_whole_percent(share), NULL);
 }
 
-static void add_figures(struct cells *cells, const struct row *row, double target_cpu_ns)
+static void add_figures(struct cells *cells, const struct row *row, const struct result *result)
 {
-	double cpu_share = share_of(cpu_time_ns(row->sum_ns), target_cpu_ns);
+	double cpu_share = share_of(cpu_time_ns(row->sum_ns), result_untraced_cpu_ns(result));
 
-	add_cell(cells, "", number_marked_count(row->calls, cells->marks->estimated), NULL);
-	add_cell(cells, "", number_marked_count(row->errors, cells->marks->estimated),
-		 row->errors ? "red" : NULL);
+	add_cell(cells, "", number_row_count(row->calls, row, result), NULL);
+	add_cell(cells, "", number_row_count(row->errors, row, result), row->errors ? "red" : NULL);
 	for (enum column column = COL_ENTRY; column < COL_TOTAL; column++)
 		add_mean(cells, row, column);
 	add_cell(cells, "", number_percent(cpu_share), "cyan");
@@ -174,7 +173,7 @@ static char *lay_out_figures(const struct result *result, const struct outline *
 		if (line->row)
 			add_figures(&(struct cells){ scols_table_new_line(table, NULL),
 						     .marks = marks },
-				    line->row, result_untraced_cpu_ns(result));
+				    line->row, result);
 	if (scols_print_table_to_string(table, &text))
 		abort(); /* out of memory */
 	scols_unref_table(table);

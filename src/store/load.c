@@ -91,8 +91,9 @@ static void read_row(struct reader *reader, json_object *object, struct row *row
 
 	row->abi = member_call(reader, object, row->syscall);
 	row->group = member_group(reader, object);
-	if (!json_object_object_get(object, "calls"))
+	if (!json_object_object_get_ex(object, "calls", NULL))
 		reader_reject(reader, "calls");
+	reader->lacks_calls |= !json_object_object_get(object, "calls");
 	row->calls = member_count(reader, object, "calls");
 	row->calls_ci95 = or_zero(member_figure(reader, object, "calls_ci95"));
 	row->has_bytes = json_object_object_get(object, "bytes");
@@ -252,6 +253,9 @@ static void read_result(struct reader *reader, json_object *root, struct result 
 	member_figures(reader, root, "cpu_ns", cpu_part_names, result->cpu_ns, CPU_PART_COUNT);
 	if (!stacks && result->stacks.len)
 		reader_reject(reader, "stacks"); /* a second key of that name was null */
+	if (reader->lacks_calls && !result->estimated)
+		reader_reject(reader, "calls");
+	reader->lacks_calls = false;
 	if (result->started_unix_ns < 0)
 		reader_reject(reader, "started_unix_ns");
 	if (!rows || !result->duration_ns)

@@ -15,7 +15,8 @@
 struct reader {
 	const char *name; /* of the file */
 	const char *bad_key;
-	int64_t counted; /* every count in the file: while this fits, no sum of them overflows */
+	int64_t counted;  /* every count in the file: while this fits, no sum of them overflows */
+	bool lacks_calls; /* a row of this result has null for them, which only an estimate may */
 };
 
 /* Marks the value of this key as bad, unless an earlier one was. */

@@ -17,12 +17,13 @@ static void put_figures(json_object *object, const char *key, const char *const 
 		put_member(inner, names[i], figure_json(values[i], decimals));
 }
 
-static void put_errnos(json_object *object, const struct row *row)
+static json_object *errnos_json(const struct row *row)
 {
-	json_object *errnos = put_member(object, "errnos", json_object_new_object());
+	json_object *errnos = json_object_new_object();
 
 	vec_each(error, &row->errnos)
 		put_member(errnos, error->name, count_json(error->count));
+	return errnos;
 }
 
 static void put_latency(json_object *object, const struct latency *latency)
@@ -152,19 +153,25 @@ static void put_group(json_object *object, const struct group *group, unsigned i
 		put_member(object, "other", json_object_new_boolean(true));
 }
 
-static json_object *row_json(const struct row *row, struct grouping by)
+static void put_counts(json_object *object, const struct row *row, bool counted)
+{
+	put_member(object, "calls", counted ? count_json(row->calls) : NULL);
+	put_member(object, "calls_ci95",
+		   figure_json(counted ? row->calls_ci95 : NAN, SUM_DECIMALS));
+	put_member(object, "bytes", counted && row->has_bytes ? count_json(row->bytes) : NULL);
+	put_member(object, "errors", counted ? count_json(row->errors) : NULL);
+	put_member(object, "errnos", counted ? errnos_json(row) : NULL);
+	put_member(object, "interrupted", counted ? count_json(row->interrupted) : NULL);
+}
+
+static json_object *row_json(const struct row *row, const struct result *result)
 {
 	json_object *object = json_object_new_object();
 
 	put_member(object, "syscall", string_json(row->syscall));
 	put_member(object, "abi", string_json(abis[row->abi].name));
-	put_group(object, &row->group, grouping_keys(by));
-	put_member(object, "calls", count_json(row->calls));
-	put_member(object, "calls_ci95", figure_json(row->calls_ci95, SUM_DECIMALS));
-	put_member(object, "bytes", row->has_bytes ? count_json(row->bytes) : NULL);
-	put_member(object, "errors", count_json(row->errors));
-	put_errnos(object, row);
-	put_member(object, "interrupted", count_json(row->interrupted));
+	put_group(object, &row->group, grouping_keys(result->by));
+	put_counts(object, row, row_is_counted(row, result));
 	put_figures(object, "mean_ns", column_names, row->mean_ns, COL_COUNT, MEAN_DECIMALS);
 	put_figures(object, "ci95_ns", column_names, row->ci95_ns, COL_COUNT, MEAN_DECIMALS);
 	put_figures(object, "sum_ns", column_names, row->sum_ns, COL_COUNT, SUM_DECIMALS);
@@ -180,14 +187,14 @@ static json_object *row_json(const struct row *row, struct grouping by)
 
 struct deferred {
 	const struct row *row;
-	struct grouping by;
+	const struct result *result;
 	FILE *out;
 };
 
 static int write_row(json_object *placeholder, struct printbuf *buffer, int level, int flags)
 {
 	const struct deferred *deferred = json_object_get_userdata(placeholder);
-	json_object *object = row_json(deferred->row, deferred->by);
+	json_object *object = row_json(deferred->row, deferred->result);
 	AUTO_FREE char *text = xstrdup(json_object_to_json_string_ext(object, flags));
 
 	for (char *rest = text; rest;) {
@@ -208,7 +215,7 @@ static void put_rows(json_object *object, FILE *out, const struct result *result
 	json_object *array = put_member(object, "rows", json_object_new_array());
 
 	vec_each(row, &result->rows) {
-		struct deferred deferred = { row, result->by, out };
+		struct deferred deferred = { row, result, out };
 		json_object *placeholder = append_item(array, json_object_new_boolean(false));
 
 		json_object_set_serializer(placeholder, write_row,

@@ -13,6 +13,7 @@ MS = 1_000_000  # in nanoseconds
 
 COLUMNS = ("entry", "dispatch", "vfs", "op", "unsplit", "wait")
 CPU_PARTS = ("user", "syscalls", "faults", "irq", "other", "tracer")
+COUNTS = ("calls", "calls_ci95", "bytes", "errors", "errnos", "interrupted")
 STALLS = {"cpu", "throttled", "disk", "memory", "lock", "mutex", "full"}
 EVENTS = {"input", "poll", "futex", "timer", "child", "signal", "stopped", "other"}
 
@@ -77,8 +78,8 @@ class Result:
         return calls
 
     def calls(self, syscall: str) -> int:
-        """0 for a call that has no row."""
-        return sum(row["calls"] for row in self.rows(syscall))
+        """0 for a call that has no row, or that no window of --light met."""
+        return sum(row["calls"] or 0 for row in self.rows(syscall))
 
 
 def cpu_time(columns: Json) -> float:
@@ -106,8 +107,12 @@ def check_result(data: Json) -> None:
     keys = [(row.get("other"), *(row[key] for key in identity)) for row in data["rows"]]
     assert len(keys) == len(set(keys))
     for row in data["rows"]:
-        assert (row["calls_ci95"] > 0) <= data["estimated"], row
-        check_counts(row)
+        assert row["calls"] != (0 if data["estimated"] else None), row
+        if row["calls"] is None:
+            assert [row[key] for key in COUNTS] == [None] * len(COUNTS), row
+        else:
+            assert (row["calls_ci95"] > 0) <= data["estimated"], row
+            check_counts(row)
         check_columns(row)
         check_latency(row)
         check_functions(row)
@@ -159,7 +164,7 @@ def check_columns(row: Json) -> None:
             assert figures["total"] is None, row
     for column, mean in row["mean_ns"].items():
         assert (mean is None) == (row["ci95_ns"][column] is None), (column, row)
-        assert mean is None or row["calls"] > 0, row
+        assert mean is None or row["calls"], row
     # No call is free, so a 0 here stands for something that was not measured.
     assert row["mean_ns"]["total"] != 0, row
     assert (row["runq_ns"] or 0) <= (row["sum_ns"]["wait"] or 0) + 1, row
@@ -191,7 +196,7 @@ def check_parts(row: Json) -> None:
     assert sums == sorted(sums, reverse=True), row
     # Each figure has been rounded.
     assert sum(sums) == pytest.approx(row["sum_ns"]["op"], rel=1e-6, abs=len(sums) + 13), row
-    assert all((one["mean_ns"] is None) == (row["calls"] == 0) for one in parts), row
+    assert all((one["mean_ns"] is None) == (not row["calls"]) for one in parts), row
 
 
 def check_waits(row: Json) -> None:

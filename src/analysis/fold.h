@@ -1,0 +1,22 @@
+/*
+ * Keeping a result small, however many groups come and go. The rows that lose their names are
+ * folded into each call's `(other)` row, so totals stay exact. Rows without a group are never
+ * folded, nor are those of --by kind alone, and `most` does not count them.
+ */
+#pragma once
+
+#include "model/result.h"
+
+/* Keeps the names of the `most` largest rows by `key`. Rows end up in no useful order. */
+void result_keep_largest(struct result *result, size_t most, enum sort_key key);
+
+/* As result_merge(). Whenever more than `most` rows have names, the largest half keep them. */
+void result_merge_largest(struct result *whole, struct result *part, size_t most,
+			  enum sort_key key);
+
+/*
+ * As result_merge(), for counters: a row that has a name keeps it, so no figure falls or moves.
+ * Half of the `most` names go to the first rows that come, the costliest first. The others are kept
+ * for rows that take 1% of a CPU in a part.
+ */
+void result_merge_counters(struct result *whole, struct result *part, size_t most);
