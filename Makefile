@@ -138,7 +138,7 @@ $(BUILD)/skel/%.skel.h:
 	$(Q)$(BPFTOOL) gen skeleton $< > $@
 
 # The loader opens the lean object through the other's skeleton, so their variables must lie alike.
-variables = $$(sed -n '/__bss {/,/} \*rodata;/{s/\(lean\|trace\)_bpf//;p}' $(1))
+variables = $$(sed -n '/__\(bss\|rodata\) {/,/} \*/{s/\(lean\|trace\)_bpf//;p}' $(1))
 $(BUILD)/skel/lean.checked: $(BUILD)/skel/lean.skel.h $(BUILD)/skel/trace.skel.h
 	$(Q)test "$(call variables,$<)" = "$(call variables,$(lastword $^))" && touch $@
 
@@ -250,7 +250,8 @@ $(WORKLOADS):
 $(BUILD)/workloads/scenario: WORKLOAD_LIBS = -static
 $(BUILD)/workloads/ia32_calls: WORKLOAD_LIBS = -m32 -static -nostdlib
 $(BUILD)/obj/tests/workloads/ia32_calls.o: OUR_CFLAGS += -m32 -ffreestanding -fno-pie
-$(BUILD)/workloads/floor: WORKLOAD_LIBS = $(shell $(PKG_CONFIG) --libs libbpf)
+$(BUILD)/workloads/floor $(BUILD)/workloads/cache_lines: WORKLOAD_LIBS = \
+	$(shell $(PKG_CONFIG) --libs libbpf)
 $(BUILD)/obj/tests/workloads/floor/main.o: $(BUILD)/skel/floor.skel.h
 
 # ---- Linters, which tools/test runs ----

@@ -209,6 +209,10 @@ struct mm_struct {
 	unsigned long env_end;
 };
 
+struct cpumask {
+	unsigned long bits[1];
+};
+
 struct task_struct {
 	struct mm_struct *mm;
 	struct sched_entity se;
@@ -216,6 +220,8 @@ struct task_struct {
 	unsigned int __state;
 	unsigned int flags;
 	unsigned int on_cpu; /* newer kernels make it a byte, which CO-RE allows only if unsigned */
+	int wake_cpu;
+	struct cpumask cpus_mask;
 	unsigned short migration_disabled;
 	int exit_state;
 	struct sched_info sched_info;

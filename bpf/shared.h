@@ -2,6 +2,7 @@
 /* What the BPF programs and their loader have in common. */
 #pragma once
 
+#include "bpf/shared/affinity.h"
 #include "bpf/shared/control.h"
 #include "bpf/shared/events.h"
 #include "bpf/shared/light.h"

@@ -14,7 +14,7 @@
 #define SPARE_DESCRIPTORS 6
 
 extern const struct source probes_source, slow_source, waits_source, census_source, samples_source,
-	counts_source, windows_source, stacks_source;
+	counts_source, windows_source, stacks_source, affinity_source;
 
 /*
  * They are opened, ticked and drained in this order, and closed in the reverse. Probes set the rate
@@ -23,8 +23,8 @@ extern const struct source probes_source, slow_source, waits_source, census_sour
  * that each sample's row has a tally.
  */
 static const struct source *const sources[] = {
-	&probes_source,	 &slow_source,	 &waits_source,	  &census_source,
-	&samples_source, &counts_source, &windows_source, &stacks_source,
+	&probes_source,	  &slow_source,	  &waits_source,   &census_source, &samples_source,
+	&affinity_source, &counts_source, &windows_source, &stacks_source,
 };
 
 struct open_source {
@@ -152,6 +152,9 @@ int capture_start(struct capture *capture, struct capture_scope *scope, struct e
 
 	int code = loader_start(&tracer->loader, &tracer->request->target, &tracer->target, err);
 
+	vec_each(open, &capture->sources)
+		if (!code && open->source->start)
+			code = open->source->start(tracer, open->state, err);
 	capture->start_ns = monotonic_ns();
 	capture->tick_ns = capture->start_ns + tracer->tick_ns;
 	*scope = (struct capture_scope){
@@ -234,7 +237,8 @@ void capture_result(struct capture *capture, bool last, struct result *result)
 	tracer->ending = last;
 	notes_add_all(&evidence.notes, &tracer->notes);
 	vec_each(open, &capture->sources)
-		open->source->drain(tracer, open->state, &evidence);
+		if (open->source->drain)
+			open->source->drain(tracer, open->state, &evidence);
 	/* Each of the target's programs and each late probe has taken some since the start. */
 	if (descriptors_require(SPARE_DESCRIPTORS / 2, &(struct error){ 0 }))
 		note_add(&evidence.notes, NOTE_OUT_OF_DESCRIPTORS, NULL, 0);

@@ -37,8 +37,7 @@ struct tracer {
 
 #define SOURCE_DECLINES 1
 
-/* Each function but drain() may be NULL. `state` points at `state_size` bytes, which begin as
- * zeros. */
+/* Each function may be NULL. `state` points at `state_size` bytes, which begin as zeros. */
 struct source {
 	size_t state_size;
 
@@ -53,6 +52,9 @@ struct source {
 	 * without it. close() follows in every case.
 	 */
 	int (*open)(struct tracer *tracer, void *state, struct error *err);
+
+	/* The target's threads have just been marked. Returns as tick() does. */
+	int (*start)(struct tracer *tracer, void *state, struct error *err);
 
 	/* When tick() is next due, on the monotonic clock. NULL means every `tick_ns`. */
 	uint64_t (*due_ns)(const void *state);

@@ -4,6 +4,7 @@
 #include <linux/perf_event.h>
 
 #include "model/counters.h"
+#include "system/host/cpu_list.h"
 #include "system/host/facts.h"
 #include "system/perf/records.h"
 #include "system/symbols/jit.h"
@@ -136,11 +137,25 @@ static void an_impossible_counter_was_not_measured(void **state UNUSED)
 	assert_true(isnan(counters[COUNTER_SWITCHES]) && counters[COUNTER_INSTRUCTIONS] == 9e18);
 }
 
+static void a_list_of_cpus_sets_only_those_that_exist(void **state UNUSED)
+{
+	__u64 words[3] = { 0 };
+
+	cpus_add_list(words, 128, "");
+	cpus_add_list(words, 128, "(null)");
+	assert_int_equal(words[0], 0);
+	cpus_add_list(words, 128, "1,4-6,63-64,127-99999999999999999999,9-");
+	assert_int_equal(words[0], 1ULL << 63 | 0x272);
+	assert_int_equal(words[1], 1ULL << 63 | 1);
+	assert_int_equal(words[2], 0);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_setting_that_is_no_number_gives_the_default),
 		cmocka_unit_test(status_gives_the_innermost_id_or_none),
+		cmocka_unit_test(a_list_of_cpus_sets_only_those_that_exist),
 		cmocka_unit_test(a_mount_point_is_unescaped),
 		cmocka_unit_test(kallsyms_names_functions_and_their_modules),
 		cmocka_unit_test(only_whole_executable_mappings_are_taken),

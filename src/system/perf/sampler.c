@@ -16,6 +16,7 @@
 
 struct cpu_event {
 	int fd;
+	bool used;	   /* if not, the event is disabled, and nothing here interrupts its CPU */
 	uint64_t count_ns; /* the event's own clock at the last tick */
 };
 
@@ -32,13 +33,14 @@ struct sampler {
 	VEC(struct cpu_event) events;
 };
 
-static int open_event(const struct sampler *sampler, int cpu)
+static int open_event(const struct sampler *sampler, int cpu, bool used)
 {
 	struct perf_event_attr attr = {
 		.size = sizeof(attr),
 		.type = PERF_TYPE_SOFTWARE,
 		.config = PERF_COUNT_SW_CPU_CLOCK,
 		.sample_period = sampler->period_ns,
+		.disabled = !used,
 		.exclude_idle = 1,
 	};
 	int fd = (int)syscall(SYS_perf_event_open, &attr, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
@@ -64,17 +66,32 @@ int sampler_open(struct sampler **result, int program_fd, int cpu, uint64_t peri
 	sampler->mean_period_ns = sampler->period_ns = period_ns;
 	sampler->least_period_ns = sampler_min_period_ns();
 	for (int i = 0; i < count; i++) {
-		int fd = open_event(sampler, sampler->first_cpu + i);
+		int fd = open_event(sampler, sampler->first_cpu + i, cpu != ALL_CPUS);
 
 		if (fd < 0 && fd != -ENODEV) { /* ENODEV: the CPU is offline */
 			sampler_close(sampler);
 			return fd;
 		}
-		vec_push(&sampler->events)->fd = fd;
+		*vec_push(&sampler->events) = (struct cpu_event){ fd, cpu != ALL_CPUS };
 	}
 	sampler->tick_ns = monotonic_ns();
 	*result = sampler;
 	return 0;
+}
+
+void sampler_use_cpu(struct sampler *sampler, size_t cpu, bool used)
+{
+	if (cpu >= sampler->events.len || sampler->events.at[cpu].used == used)
+		return;
+
+	struct cpu_event *event = &sampler->events.at[cpu];
+
+	event->used = used;
+	if (event->fd < 0)
+		return;
+	if (used)
+		ioctl(event->fd, PERF_EVENT_IOC_PERIOD, &sampler->period_ns);
+	ioctl(event->fd, used ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 }
 
 /* Setting a period restarts the timer, so only whole periods count as due samples. */
@@ -107,14 +124,16 @@ static void draw_period(struct sampler *sampler, uint64_t mean_ns, bool hurried)
 	sampler->hurried = hurried;
 	sampler->period_ns = mean_ns - range_ns / 2 + arc4random_uniform(range_ns);
 	vec_each(event, &sampler->events) {
+		if (!event->used)
+			continue;
 		if (is_running(event)) {
 			ioctl(event->fd, PERF_EVENT_IOC_PERIOD, &sampler->period_ns);
 			continue;
 		}
 		release_fd(&event->fd);
 		event->count_ns = 0;
-		event->fd =
-			open_event(sampler, sampler->first_cpu + (int)(event - sampler->events.at));
+		event->fd = open_event(
+			sampler, sampler->first_cpu + (int)(event - sampler->events.at), true);
 	}
 }
 

@@ -1,14 +1,22 @@
 /* A cpu-clock event on each CPU, which runs a BPF program. */
 #pragma once
 
+#include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 struct sampler;
 
 #define ALL_CPUS (-1)
 
-/* Starts sampling on one CPU or on all that are online. Returns 0 or a negative errno. */
+/*
+ * Starts sampling on one CPU, or makes ready to on all that are online. Returns 0 or a negative
+ * errno.
+ */
 int sampler_open(struct sampler **result, int program_fd, int cpu, uint64_t period_ns);
+
+/* Starts or stops sampling on one of ALL_CPUS. That needs no privilege. */
+void sampler_use_cpu(struct sampler *sampler, size_t cpu, bool used);
 
 /*
  * Draws a new period near the one asked for, so that no loop can keep step with it, and takes in

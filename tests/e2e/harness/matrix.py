@@ -67,6 +67,8 @@ def parameters(item: pytest.Item) -> dict[str, Any]:
 def guest_of(item: pytest.Item) -> str | None:
     """Names the long-lived guest that a test uses."""
     given = parameters(item)
+    if "tracer_of_many" in getattr(item, "fixturenames", ()):
+        return "many-cpus"
     if "exact_guest" in given:
         return f"exact-{given['exact_guest']}"
     setup = given.get("tracer") or Setup(given.get("guest") or given.get("machine") or HOST)
