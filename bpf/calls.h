@@ -21,18 +21,19 @@ static __always_inline void add_errno(struct record *record, __u64 error)
 	}
 }
 
-static __noinline void add_outcome(__u32 index, long result)
+/* It is global, so that it is verified once. */
+__noinline int add_outcome(__u32 index, long result)
 {
 	struct record *record = record_at(index);
 	__u64 error = -result;
 
 	if (!record)
-		return;
+		return 0;
 
 	__u16 known = traits_of(record->key.call);
 
 	if (known & TRAIT_NO_RESULT)
-		return;
+		return 0;
 	if (result >= 0 && known >> TRAIT_BYTES_SHIFT != BYTES_IN_RESULT)
 		atomic_add(record->bytes, bytes_moved(record->key.call, result));
 	else if (result >= 0)
@@ -41,6 +42,7 @@ static __noinline void add_outcome(__u32 index, long result)
 		atomic_add(record->interrupted, 1);
 	else if (error <= MAX_ERRNO)
 		add_errno(record, error);
+	return 0;
 }
 
 static __always_inline bool has_seccomp(struct task_struct *task)
@@ -121,11 +123,12 @@ static __noinline int enter_timed(struct call *call, struct record *record)
 
 static __always_inline int enter_private(struct call *call, __u32 index)
 {
+	call->record = index;
+
 	struct record *record = record_at(index);
 
 	if (!record)
 		return 0;
-	call->record = index;
 	record->calls++;
 	if (unlikely(--record->countdown <= 0))
 		return enter_timed(call, record);
@@ -196,25 +199,35 @@ static __noinline bool renew_token(struct cpu_state *cpu, __u64 token)
 }
 
 /*
+ * A tracepoint's argument. It is read afresh each time, because a value that is kept across a call
+ * takes a register that every run of the program must save and restore.
+ */
+#define ARGUMENT(type, index) (*(type volatile *)&arguments[index])
+#define SAVED_REGS ARGUMENT(struct pt_regs *, 0)
+
+/*
  * Returns this CPU's state, up to date, or NULL between windows. Each thread saves its registers on
  * a stack of its own, so their address shows without a helper call whether the thread has changed.
  */
-static __always_inline struct cpu_state *current_cpu(struct pt_regs *regs)
+static __always_inline struct cpu_state *current_cpu(__u64 *arguments)
 {
 	struct cpu_state *cpu = only_value(&cpus);
-	__u64 token = identity_of(regs) + control.generation;
 
 	if (!cpu || !calls_are_seen())
 		return NULL;
+
+	__u64 token = identity_of(SAVED_REGS) + control.generation;
+
 	if (unlikely(cpu->token != token) && !renew_token(cpu, token))
 		return NULL;
 	return cpu;
 }
 
+/* The verifier drops the code for an option that is off, but not the reading of that option. */
 SEC("tp_btf/sys_enter")
-int BPF_PROG(on_enter, struct pt_regs *regs, long nr)
+int on_enter(__u64 *arguments)
 {
-	struct cpu_state *cpu = current_cpu(regs);
+	struct cpu_state *cpu = current_cpu(arguments);
 
 	if (!cpu)
 		return 0;
@@ -222,35 +235,38 @@ int BPF_PROG(on_enter, struct pt_regs *regs, long nr)
 	if (!cpu->traced)
 		return 0;
 
-	__u64 id = entered_call(regs, nr);
-	__u64 group = entered_group(&cpu->call, id);
+	__u64 id = entered_call(SAVED_REGS, &ARGUMENT(__u32, 1), &cpu->call.return_ip);
+	__u64 group = LEAN ? cpu->call.group : entered_group(&cpu->call, id);
 	struct cached_row *row = cached_row(cpu, id, group);
 
-	cpu->call.return_ip = PT_REGS_IP(regs);
-	watch_entered(cpu, id);
+	if (!LEAN)
+		watch_entered(cpu, id);
 	if (unlikely(row->call != id || row->group != group))
 		return enter_uncached(cpu, id, group);
 	return enter_private(&cpu->call, row->record);
 }
 
 /* Does what exit_slowly() would, without a function call, which is dear under some mitigations. */
-static __always_inline bool exit_after_brief_wait(struct call *call, long result)
+static __always_inline bool exit_after_brief_wait(struct call *call, __u64 *arguments)
 {
+	if (!waited_briefly(call) || ARGUMENT(long, 1) < 0)
+		return false;
+
 	struct record *record = record_at(call->record);
 
-	if (!record || !waited_briefly(call) || result < 0)
+	if (!record)
 		return false;
 	call_ended(call);
+	atomic_add(record->bytes, ARGUMENT(long, 1));
 	add_latency(record, record->waiter_cpu_ns + call->wait_ns, 1);
-	atomic_add(record->bytes, result);
 	return true;
 }
 
-static __always_inline void end_call(struct call *call, long result)
+static __always_inline void end_call(struct call *call, __u64 *arguments)
 {
-	if (unlikely(call->state != STATE_COUNTED || result < 0)) {
-		if (!exit_after_brief_wait(call, result))
-			exit_slowly(call, result);
+	if (unlikely(call->state != STATE_COUNTED || ARGUMENT(long, 1) < 0)) {
+		if (!exit_after_brief_wait(call, arguments))
+			exit_slowly(call, ARGUMENT(long, 1));
 		return;
 	}
 
@@ -258,21 +274,22 @@ static __always_inline void end_call(struct call *call, long result)
 	struct record *record = record_at(call->record);
 
 	if (record)
-		record->bytes += result;
+		record->bytes += ARGUMENT(long, 1);
 	call_ended(call);
 }
 
 SEC("tp_btf/sys_exit")
-int BPF_PROG(on_exit, struct pt_regs *regs, long result)
+int on_exit(__u64 *arguments)
 {
-	struct cpu_state *cpu = current_cpu(regs);
+	struct cpu_state *cpu = current_cpu(arguments);
 
 	if (!cpu || !cpu->traced)
 		return 0;
 	windows_call_returned(cpu);
-	if (watches_calls() && cpu->call.state == STATE_TIMED)
+	if (!LEAN && watches_calls() && cpu->call.state == STATE_TIMED)
 		watch_delayed(&cpu->watch, cpu->call.layers.removed_ns);
-	end_call(&cpu->call, result);
-	watch_returned(ctx, cpu, result);
+	end_call(&cpu->call, arguments);
+	if (!LEAN)
+		watch_returned(arguments, cpu, ARGUMENT(long, 1));
 	return 0;
 }

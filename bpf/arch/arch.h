@@ -18,8 +18,11 @@ static __always_inline struct pt_regs *saved_regs(struct task_struct *task)
 	return (struct pt_regs *)bpf_task_pt_regs(task);
 }
 
-/* The call that sys_enter announces. Every call of a target runs this, so it should be cheap. */
-static __u64 entered_call(struct pt_regs *regs, __u32 nr);
+/*
+ * The call that sys_enter announces. It also stores where that will return to. Every call of a
+ * target runs this, so it should be cheap.
+ */
+static __u64 entered_call(struct pt_regs *regs, const volatile __u32 *nr, __u64 *return_ip);
 
 /* Whether a task that is in the kernel came by a call, and not by an interrupt or a fault. */
 static bool came_by_call(struct task_struct *task);

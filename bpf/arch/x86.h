@@ -69,11 +69,18 @@ static __always_inline __u64 call_numbered(struct task_struct *task, __u32 nr)
  * The 64-bit `syscall` instruction leaves ip in cx and the flags in r11, which tells it from the
  * 32-bit gates without a helper call.
  */
-static __always_inline __u64 entered_call(struct pt_regs *regs, __u32 nr)
+static __always_inline __u64 entered_call(struct pt_regs *regs, const volatile __u32 *nr,
+					  __u64 *return_ip)
 {
-	if (likely(regs->cx == regs->ip && regs->r11 == regs->flags))
-		return CALL_VALID | nr;
-	return call_numbered(bpf_get_current_task_btf(), nr);
+	__u64 ip = regs->ip;
+
+	*return_ip = ip;
+	if (likely(regs->cx == ip && regs->r11 == regs->flags))
+		return CALL_VALID | *nr;
+
+	struct task_struct *task = bpf_get_current_task_btf();
+
+	return call_numbered(task, *nr);
 }
 
 /* Interrupts and faults set orig_ax to -1. */
