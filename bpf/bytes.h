@@ -21,9 +21,14 @@ enum {
 /* A struct mmsghdr is this many of its ABI's words, and the last of them starts with msg_len. */
 #define MESSAGE_WORDS 8
 
-/* The verifier walks every turn of a loop, so two short loops stand for one of their product. */
-#define MESSAGES_PER_BATCH 64
-#define MAX_BATCHES 256
+/*
+ * The verifier walks every turn of a loop, and a global function only once. So three short loops
+ * stand for one of their product.
+ */
+#define MESSAGES_PER_BATCH 32
+#define BATCHES_PER_BLOCK 32
+#define MESSAGES_PER_BLOCK (BATCHES_PER_BLOCK * MESSAGES_PER_BATCH)
+#define MAX_BLOCKS 16
 
 __noinline __u64 batch_bytes(__u64 address, __u64 count, __u64 word_bytes)
 {
@@ -42,17 +47,29 @@ __noinline __u64 batch_bytes(__u64 address, __u64 count, __u64 word_bytes)
 	return bytes;
 }
 
+__noinline __u64 block_bytes(__u64 address, __u64 count, __u64 word_bytes)
+{
+	__u64 bytes = 0;
+
+	for (__u64 done = 0; done < MESSAGES_PER_BLOCK && done < count;
+	     done += MESSAGES_PER_BATCH) {
+		bytes += batch_bytes(address, count - done, word_bytes);
+		address += MESSAGES_PER_BATCH * MESSAGE_WORDS * word_bytes;
+	}
+	return bytes;
+}
+
 __noinline __u64 message_bytes(__u64 address, __u64 count, __u64 word_bytes)
 {
 	__u64 bytes = 0;
 
-	for (__u64 done = 0; done < count; done += MESSAGES_PER_BATCH) {
-		if (done == MAX_BATCHES * MESSAGES_PER_BATCH) {
+	for (__u64 done = 0; done < count; done += MESSAGES_PER_BLOCK) {
+		if (done == MAX_BLOCKS * MESSAGES_PER_BLOCK) {
 			atomic_add(status.lost, 1);
 			break;
 		}
-		bytes += batch_bytes(address, count - done, word_bytes);
-		address += MESSAGES_PER_BATCH * MESSAGE_WORDS * word_bytes;
+		bytes += block_bytes(address, count - done, word_bytes);
+		address += MESSAGES_PER_BLOCK * MESSAGE_WORDS * word_bytes;
 	}
 	return bytes;
 }

@@ -10,12 +10,19 @@
 #define CLOCKED_PARTS 3
 #define ATTEMPTS 3
 #define BATCH 16
-#define TIMING_NS NS_PER_MS
-#define SAMPLING_NS (12 * NS_PER_MS)
+#define SAMPLED_BATCH 8
+#define TIMING_NS (500 * NS_PER_US)
 #define BALLAST_BYTES (4 << 20) /* more than the caches of one core */
 #define CACHE_LINE_BYTES 64
-#define FIRST_PERIOD_NS (500 * NS_PER_US)
-#define MIN_PERIOD_NS (40 * NS_PER_US)
+
+/* A round lasts for so many samples, within these bounds. */
+#define ROUND_SAMPLES 150
+#define LEAST_ROUND_NS (5 * NS_PER_MS)
+#define MOST_ROUND_NS (12 * NS_PER_MS)
+
+/* A few samples at a rate that any machine can bear show how fast the rounds may take theirs. */
+#define PILOT_PERIOD_NS (500 * NS_PER_US)
+#define PILOT_NS (3 * NS_PER_MS)
 
 struct calibrator {
 	struct tracer *tracer;
@@ -68,18 +75,18 @@ static int count_sample(void *context, void *data, size_t size UNUSED)
 	return 0;
 }
 
-static double sample_null_call(struct calibrator *self, double call_ns)
+static double sample_null_call(struct calibrator *self, double call_ns, double duration_ns)
 {
 	uint64_t period_ns = (uint64_t)fmax(self->period_ns, (double)sampler_min_period_ns());
 	struct sampler *sampler;
 
-	period_ns += arc4random_uniform((uint32_t)period_ns / 8);
+	period_ns += arc4random_uniform((uint32_t)period_ns / 16);
 	self->tracer->can_sample = !sampler_open(
 		&sampler, bpf_program__fd(self->tracer->loader.skeleton->progs.on_sample),
 		self->cpu, period_ns);
 	if (!self->tracer->can_sample)
 		return NAN;
-	time_batches(&self->call, BATCH, SAMPLING_NS, &self->batches_ns);
+	time_batches(&self->call, SAMPLED_BATCH, (uint64_t)duration_ns, &self->batches_ns);
 	sampler_close(sampler);
 	sort_values(self->batches_ns.at, self->batches_ns.len);
 	self->runs_ns.len = 0;
@@ -89,8 +96,16 @@ static double sample_null_call(struct calibrator *self, double call_ns)
 		sample_cost_ns(self->batches_ns.at, self->batches_ns.len, self->runs_ns.len);
 
 	/* The next round samples as fast as it can while most batches stay undisturbed. */
-	self->period_ns = fmax(3 * fmax(cost_ns, BATCH * call_ns), MIN_PERIOD_NS);
+	if (cost_ns > 0)
+		self->period_ns = cost_ns + fmax(cost_ns / 2, 2.5 * SAMPLED_BATCH * call_ns);
+	else
+		self->period_ns = PILOT_PERIOD_NS;
 	return cost_ns;
+}
+
+static double round_ns(const struct calibrator *self)
+{
+	return fmin(fmax(ROUND_SAMPLES * self->period_ns, LEAST_ROUND_NS), MOST_ROUND_NS);
 }
 
 static double samples_at(const struct calibrator *self, uint64_t site)
@@ -126,11 +141,12 @@ static void run_phase(struct calibrator *self, struct null_phase *phase)
 		phase->call_ns[round] = undisturbed_call_ns(&self->call, BATCH, TIMING_NS);
 		phase->success_ns[round] =
 			undisturbed_call_ns(&(struct raw_call){ .nr = SYS_getuid }, BATCH,
-					    TIMING_NS / 4) -
+					    TIMING_NS / 2) -
 			phase->call_ns[round];
-		phase->sample_ns[round] = self->tracer->can_sample
-						  ? sample_null_call(self, phase->call_ns[round])
-						  : NAN;
+		phase->sample_ns[round] =
+			self->tracer->can_sample
+				? sample_null_call(self, phase->call_ns[round], round_ns(self))
+				: NAN;
 		phase->sample_run_ns[round] =
 			self->runs_ns.len ? median(self->runs_ns.at, self->runs_ns.len) : NAN;
 	}
@@ -158,7 +174,7 @@ static void time_clocked_round(struct calibrator *self, struct null_timings *nul
 
 	for (int part = 0; part < CLOCKED_PARTS; part++) {
 		clocked_ns[part] =
-			undisturbed_call_ns(&self->call, BATCH, TIMING_NS / 2 / CLOCKED_PARTS);
+			undisturbed_call_ns(&self->call, BATCH, TIMING_NS / CLOCKED_PARTS);
 		stopwatch_ns[part] = take_stopwatch_ns(self);
 	}
 	null->clocked_ns[round] = median(clocked_ns, CLOCKED_PARTS);
@@ -184,10 +200,14 @@ static void time_the_clock(struct calibrator *self, struct null_timings *null)
 static int time_null(struct calibrator *self, struct null_timings *null, struct error *err)
 {
 	struct loader *loader = &self->tracer->loader;
+	struct null_phase pilot = { 0 };
 
 	null->untraced = null->traced = (struct null_phase){ 0 };
-	self->period_ns = FIRST_PERIOD_NS;
 	loader_detach_calls(loader);
+	self->phase = &pilot;
+	self->period_ns = PILOT_PERIOD_NS;
+	if (self->tracer->can_sample)
+		sample_null_call(self, undisturbed_call_ns(&self->call, BATCH, 0), PILOT_NS);
 	run_phase(self, &null->untraced);
 
 	int code = loader_attach_calls(loader, err);

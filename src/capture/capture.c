@@ -1,5 +1,7 @@
 #include "capture/source.h"
 
+#include <pthread.h>
+
 #include "analysis/analyse.h"
 #include "base/clock.h"
 #include "capture/calibrate.h"
@@ -74,7 +76,7 @@ static int require_spare_room(const struct tracer *tracer, int code, struct erro
 		       ?: code;
 }
 
-static int load_and_calibrate(struct tracer *tracer, struct error *err)
+static int load_programs(struct tracer *tracer, struct error *err)
 {
 	int code = loader_open(&tracer->loader, tracer->request, err);
 
@@ -84,11 +86,27 @@ static int load_and_calibrate(struct tracer *tracer, struct error *err)
 	for (size_t i = 0; i < ARRAY_SIZE(sources); i++)
 		if (sources[i]->prepare && is_wanted(sources[i], tracer->request))
 			sources[i]->prepare(tracer);
-	code = require_room_to_load(&tracer->loader, err) ?: loader_load(&tracer->loader, err) ?: sums_open(&tracer->sums, err);
-	if (code)
-		return code;
-	tracer->symbols = kernel_symbols_load();
-	return calibrate(tracer, err);
+	return require_room_to_load(&tracer->loader, err) ?: loader_load(&tracer->loader, err) ?: sums_open(&tracer->sums, err);
+}
+
+static void *load_symbols(void *tracer)
+{
+	((struct tracer *)tracer)->symbols = kernel_symbols_load();
+	return NULL;
+}
+
+/* The kernel takes as long to print its symbols as to verify us. Nothing runs beside the timing. */
+static int load_and_calibrate(struct tracer *tracer, struct error *err)
+{
+	pthread_t reader;
+	bool aside = !pthread_create(&reader, NULL, load_symbols, tracer);
+	int code = load_programs(tracer, err);
+
+	if (aside)
+		pthread_join(reader, NULL);
+	else
+		load_symbols(tracer);
+	return code ?: calibrate(tracer, err);
 }
 
 static void close_last_source(struct capture *capture)

@@ -173,8 +173,8 @@ void loader_describe_calls(struct loader *loader, const text_list *only_calls,
 	}
 }
 
-/* As trace_bpf__open(), but with the object of bpf/lean.bpf.c. */
-static struct trace_bpf *open_lean(void)
+/* As trace_bpf__open_opts(), but with the object of bpf/lean.bpf.c. */
+static struct trace_bpf *open_lean(const struct bpf_object_open_opts *options)
 {
 	struct trace_bpf *programs = xcalloc(1, sizeof(*programs));
 	int code = trace_bpf__create_skeleton(programs);
@@ -182,7 +182,7 @@ static struct trace_bpf *open_lean(void)
 	if (!code) {
 		programs->skeleton->data =
 			(void *)lean_bpf__elf_bytes(&programs->skeleton->data_sz);
-		code = bpf_object__open_skeleton(programs->skeleton, NULL);
+		code = bpf_object__open_skeleton(programs->skeleton, options);
 	}
 	if (!code)
 		return programs;
@@ -203,8 +203,13 @@ int loader_open(struct loader *loader, const struct trace_request *request, stru
 			    "this kernel has no BTF (" HOST_BTF_PATH
 			    "): boot one that was built with CONFIG_DEBUG_INFO_BTF");
 
+	kernel_types_open(&loader->types);
+
+	LIBBPF_OPTS(bpf_object_open_opts, options,
+		    .btf_custom_path = *loader->types.path ? loader->types.path : NULL);
 	struct trace_bpf *skeleton = loader->skeleton =
-		grouping_keys(request->by) || request->slow.most ? trace_bpf__open() : open_lean();
+		grouping_keys(request->by) || request->slow.most ? trace_bpf__open_opts(&options)
+								 : open_lean(&options);
 
 	if (!skeleton)
 		return fail_errno(err, -errno, "cannot open the BPF programs");
@@ -248,8 +253,12 @@ static int adopt_kernel_clock(struct loader *loader, struct error *err)
 
 int loader_load(struct loader *loader, struct error *err)
 {
-	int code = trace_bpf__load(loader->skeleton);
+	int code = kernel_types_write(&loader->types, bpf_object__btf(loader->skeleton->obj));
 
+	if (code)
+		return fail_errno(err, code, "cannot copy the kernel's types");
+	code = trace_bpf__load(loader->skeleton);
+	kernel_types_close(&loader->types);
 	if (code)
 		return explain_refusal(code, err);
 	loader->control = &loader->skeleton->bss->control;
@@ -264,6 +273,7 @@ int loader_load(struct loader *loader, struct error *err)
 
 void loader_close(struct loader *loader)
 {
+	kernel_types_close(&loader->types);
 	trace_bpf__destroy(loader->skeleton);
 }
 

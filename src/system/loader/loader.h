@@ -9,6 +9,7 @@
 
 #include "bpf/shared.h"
 #include "model/calibration.h"
+#include "system/loader/kernel_types.h"
 #include "system/target/target.h"
 #include "trace.skel.h"
 
@@ -17,6 +18,7 @@ struct loader {
 	struct control *control; /* this and the next are set once the programs are loaded */
 	struct status *status;
 	uint32_t cpu_count;
+	struct kernel_types types; /* until the programs are loaded */
 };
 
 /*

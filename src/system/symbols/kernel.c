@@ -1,6 +1,7 @@
 #include "system/symbols/kernel.h"
 
 #include <stdbool.h>
+#include <stdio_ext.h>
 #include <string.h>
 
 #include "base/memory.h"
@@ -59,8 +60,23 @@ static void read_symbols(FILE *kallsyms, struct kernel_symbols *symbols, FILE *n
 		if (!strcmp(module, "bpf") || !strncmp(module, "__builtin__", 11))
 			*name = '\0';
 		*vec_push(&symbols->table) = (struct symbol){ address, offset };
-		offset += (size_t)fprintf(names, "%s%c%s%c", name, 0, module, 0);
+		offset += fwrite_unlocked(name, 1, strlen(name) + 1, names);
+		offset += fwrite_unlocked(module, 1, strlen(module) + 1, names);
 	}
+}
+
+/* The kernel's own come first and in order. Those of modules follow, and lie above on x86. */
+static void sort_symbols(struct kernel_symbols *symbols)
+{
+	struct symbol *table = symbols->table.at;
+	size_t count = symbols->table.len, settled = 1;
+
+	while (settled < count && table[settled - 1].address <= table[settled].address)
+		settled++;
+	for (size_t rest = settled; rest < count; rest++)
+		while (settled && table[settled - 1].address > table[rest].address)
+			settled--;
+	qsort(table + settled, count - settled, sizeof(*table), compare_symbols);
 }
 
 struct kernel_symbols *kernel_symbols_read(FILE *kallsyms)
@@ -74,15 +90,20 @@ struct kernel_symbols *kernel_symbols_read(FILE *kallsyms)
 		kernel_symbols_free(symbols);
 		return NULL;
 	}
-	vec_sort(&symbols->table, compare_symbols);
+	sort_symbols(symbols);
 	return symbols;
 }
 
 struct kernel_symbols *kernel_symbols_load(void)
 {
+	char buffer[16 << 10]; /* stdio would read a file in /proc by the KiB */
 	AUTO_FCLOSE FILE *kallsyms = fopen("/proc/kallsyms", "re");
 
-	return kallsyms ? kernel_symbols_read(kallsyms) : NULL;
+	if (!kallsyms)
+		return NULL;
+	setvbuf(kallsyms, buffer, _IOFBF, sizeof(buffer));
+	__fsetlocking(kallsyms, FSETLOCKING_BYCALLER);
+	return kernel_symbols_read(kallsyms);
 }
 
 void kernel_symbols_free(struct kernel_symbols *symbols)

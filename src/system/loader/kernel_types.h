@@ -1,0 +1,26 @@
+/*
+ * An excerpt of the kernel's BTF, with only the types that our programs name. For each of those,
+ * libbpf searches all that it is given, and the whole takes it longer than verifying the programs.
+ */
+#pragma once
+
+#include <bpf/btf.h>
+
+struct kernel_types {
+	struct btf *whole;
+	int fd;
+	char path[32]; /* for libbpf's `btf_custom_path`; empty if it must use the whole */
+};
+
+/* Makes an empty file for the excerpt, if it can. kernel_types_close() follows in any case. */
+void kernel_types_open(struct kernel_types *types);
+
+/* Writes the excerpt for an object's own BTF, and frees the whole. Returns 0 or a negative errno.
+ */
+int kernel_types_write(struct kernel_types *types, const struct btf *object);
+
+/* Also accepts one that is all zeros, or closed. */
+void kernel_types_close(struct kernel_types *types);
+
+/* The types of `whole` that `object` names, and all that they hold. Pointers lose their targets. */
+struct btf *kernel_types_excerpt(const struct btf *whole, const struct btf *object);
