@@ -25,7 +25,7 @@ samples_only() { [ "$(sampled)" = "$1" ]; }
 
 @pytest.fixture(scope="module")
 def tracer_of_many() -> Iterator[Tracer]:
-    config = Config("6.12", cpus=CPUS, append=f"{QUICKER} isolcpus=6,7", module=False)
+    config = Config("6.1", cpus=CPUS, append=f"{QUICKER} isolcpus=6,7", module=False)
     with closing(GuestMachine(config)) as machine:
         yield Tracer(machine, engine="sample", copies_symbols=True)
 
