@@ -76,11 +76,15 @@ static __always_inline void visit(struct ledger *ledger, struct task_struct *tas
 	if (is_new)
 		ledger->rests = begin_rest(ledger, task);
 	if (still_rests(ledger, task)) {
+		__u64 end_ns = census_orders.interval_end_ns;
+
+		if (end_ns > ledger->settled_ns)
+			stretch_ns = end_ns - ledger->settled_ns;
 		rest->ns += stretch_ns;
-		ledger->settled_ns = now;
+		ledger->settled_ns += stretch_ns;
 		if (rest->absence != ABSENT_ASLEEP)
 			ledger->counted.queued_ns += stretch_ns;
-		if (census_orders.ends_interval)
+		if (end_ns)
 			send_rest(ledger, output);
 	} else {
 		send_rest(ledger, output);

@@ -33,13 +33,13 @@ struct glimpse_key {
 	__u16 absence;
 };
 
-#define GLIMPSE_KEYS 4096
+#define GLIMPSE_KEYS 1024
 
 /* Written by the loader. */
 struct census_orders {
-	__u64 stretch_ns;   /* the mean time from one census to the next */
-	__u64 opened_ns;    /* when the present glimpse began */
-	__u32 glimpsing;    /* a glimpse is open */
-	__u32 ends_glimpse; /* this census is the last of it */
-	__u32 ends_interval;
+	__u64 stretch_ns;      /* the mean time from one census to the next */
+	__u64 opened_ns;       /* when the present glimpse began */
+	__u64 interval_end_ns; /* 0 unless this census ends an interval */
+	__u32 glimpsing;       /* a glimpse is open */
+	__u32 ends_glimpse;    /* this census is the last of it */
 };

@@ -10,11 +10,11 @@
 #define RING_BYTES_PER_CPU (256U << 10)
 
 /* A census visits every task of the machine, so a large one gets fewer. */
-#define CENSUS_SHARE 0.002 /* of one CPU */
+#define CENSUS_SHARE 0.0015 /* of one CPU */
 #define LEAST_STRETCH_NS (20 * NS_PER_MS)
 #define MOST_STRETCH_NS (300 * NS_PER_MS) /* so that two fall into any second */
 #define FIRST_STRETCH_NS (4 * NS_PER_MS)  /* since the target may soon be gone */
-#define STRETCH_GROWTH 1.1
+#define STRETCH_GROWTH 1.25
 
 /* The shares of the busiest CPU that glimpses may take from the target, and from bystanders. */
 #define GLIMPSE_SHARE 0.006
@@ -120,8 +120,8 @@ static void take_census(struct tracer *tracer, struct census *self)
 /* A long glimpse is taken in slices, one at each census, so that their spread gives the error. */
 static void take_glimpsed(const struct loader *loader, struct census_evidence *evidence)
 {
-	AUTO_FREE struct glimpse_key *keys = xcalloc(GLIMPSE_KEYS, sizeof(*keys));
-	AUTO_FREE __u64 *sums_ns = xcalloc(GLIMPSE_KEYS, sizeof(*sums_ns));
+	struct glimpse_key keys[GLIMPSE_KEYS];
+	__u64 sums_ns[GLIMPSE_KEYS];
 	__u32 count = GLIMPSE_KEYS, bucket;
 	int code = bpf_map_lookup_and_delete_batch(bpf_map__fd(loader->skeleton->maps.glimpsed),
 						   NULL, &bucket, keys, sums_ns, &count, NULL);
@@ -236,12 +236,12 @@ static void census_drain(struct tracer *tracer, void *state, struct evidence *ev
 	uint64_t tool_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
 
 	self->pace.interval_ns = (double)evidence->duration_ns;
-	self->orders->ends_interval = true;
+	self->orders->interval_end_ns = tracer->taken_ns;
 	if (self->at_opening)
 		end_glimpse(tracer, self);
 	else
 		take_census(tracer, self);
-	self->orders->ends_interval = false;
+	self->orders->interval_end_ns = 0;
 	if (tracer->ending)
 		loader_set_counting(&tracer->loader, false);
 	for (int lane = 0; lane < LANE_COUNT; lane++) {

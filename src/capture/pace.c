@@ -11,11 +11,11 @@
  * The cycle starts short, since the target may soon be gone.
  */
 #define FIRST_CYCLE_NS (100 * NS_PER_MS)
-#define CYCLE_GROWTH 1.4
+#define CYCLE_GROWTH 1.5
 
 /* Attaching patches the kernel's code, which interrupts every CPU many times. That sets the cycle.
  */
-#define PATCHING_SHARE 0.0008
+#define PATCHING_SHARE 0.0006
 #define LEAST_CYCLE_NS (250 * NS_PER_MS)
 #define MOST_CYCLE_NS (2.0 * NS_PER_S)
 #define MOST_CYCLE_OF_INTERVAL 0.6 /* so that even the longest gap leaves each interval one */

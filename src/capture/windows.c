@@ -9,7 +9,7 @@
 #include "capture/pace.h"
 #include "model/calls.h"
 
-#define AFFORDABLE_SHARE 0.002
+#define AFFORDABLE_SHARE 0.0015
 #define MOST_DUTY 0.15
 #define MOST_LENGTH_NS (40 * NS_PER_MS) /* for which the census has to wait */
 #define FIRST_GAP_NS (40 * NS_PER_MS)
@@ -137,7 +137,7 @@ static void add_rows(struct windows *self, const struct sums *sums, const struct
 			rows->at[row].lanes[lane] += take(&self->row_lanes[row].calls[lane]);
 	}
 	for (size_t row = 0; row < rows->len; row++)
-		window_calls_add(&rows->at[row], window, calls[row]);
+		window_calls_add(&rows->at[row], &self->evidence.sums, window, calls[row]);
 }
 
 static int windows_open(struct tracer *tracer, void *state, struct error *err)

@@ -32,20 +32,22 @@ void measure_add(struct measure *measure, double amount, double other)
 	measure->products += amount * other;
 }
 
-void window_calls_add(struct window_calls *row, const struct window *window, double calls)
+void window_calls_add(struct window_calls *row, const struct window_sums *sums,
+		      const struct window *window, double calls)
 {
-	double cpu_ns = 0, file_calls[2] = { 0 }, weights = 0;
+	double cpu_ns = 0, file_calls[2] = { 0 };
 
+	/* Each lane counts as far as its calls are this row's. */
 	for (int lane = 0; lane < LANE_COUNT; lane++) {
-		cpu_ns += row->lanes[lane] * window->lanes[lane].on_cpu_ns;
+		double share = row->lanes[lane] / fmax(1, sums->lanes[lane].calls);
+
+		cpu_ns += share * window->lanes[lane].on_cpu_ns;
 		for (int writes = 0; writes < 2; writes++)
-			file_calls[writes] +=
-				row->lanes[lane] * window->lanes[lane].file_calls[writes];
-		weights += row->lanes[lane];
+			file_calls[writes] += share * window->lanes[lane].file_calls[writes];
 	}
 	row->squares += calls * calls;
 	row->time_products += calls * window->open_ns;
-	measure_add(&row->cpu, cpu_ns / fmax(1, weights), calls);
+	measure_add(&row->cpu, cpu_ns, calls);
 	for (int writes = 0; writes < 2; writes++)
-		measure_add(&row->file_calls[writes], file_calls[writes] / fmax(1, weights), calls);
+		measure_add(&row->file_calls[writes], file_calls[writes], calls);
 }

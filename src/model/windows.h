@@ -52,5 +52,6 @@ void lane_add(struct lane_tally *sum, const struct lane_tally *lane, double fact
 
 void window_sums_add(struct window_sums *sums, const struct window *window);
 
-/* `row->lanes` must already hold this window's part. */
-void window_calls_add(struct window_calls *row, const struct window *window, double calls);
+/* `row->lanes` and `sums` must already hold this window's part. */
+void window_calls_add(struct window_calls *row, const struct window_sums *sums,
+		      const struct window *window, double calls);

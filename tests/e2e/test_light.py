@@ -1,54 +1,88 @@
-"""--light: estimated counts, whole waits, and its cost where an instruction is a nanosecond."""
+"""--light: estimated counts and waits, and its cost where an instruction is a nanosecond."""
 
 import json
+import re
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import pytest
 
+from harness.guests import SERVERS, GuestMachine
 from harness.machine import Machine
 from harness.result import MS, Result
 from harness.tracer import SAVE_JSON, Tracer, succeeded
 from harness.users import as_nobody
+from rig.machine import Config
 
 # The calls in one round of each of the `steady` scenario's paces.
 ROUNDS = {
     "flat-out": {"read": 90, "getppid": 9, "fchdir": 1},
     "by-clock": {"getgid": 200},
+    "no-files": {"getegid": 99, "getpgrp": 1},
+    "bursty": {"getsid": 1000},
+    "ping-pong": {"readv": 2, "writev": 2},
 }
 UNTRACED_MS = 100
-TRACED_MS = 2500
+# The tool looks more often in its first second, in case the target is brief.
+SETTLING_MS = 1000
+TRACED_MS = 2000
 
 
-def rounds_made(output: str) -> dict[str, int]:
-    return {pace: int(rounds) for pace, rounds in map(str.split, output.splitlines())}
+def on(kernel: str) -> pytest.MarkDecorator:
+    """For a test that takes long to emulate."""
+    return pytest.mark.parametrize("exact_guest", [kernel], indirect=True)
+
+
+def printed(output: str) -> list[tuple[str, int]]:
+    return [(name, int(number)) for name, number in map(str.split, output.splitlines())]
 
 
 @dataclass(frozen=True)
 class Steady:
     result: Result
-    rounds: dict[str, int]
+    rounds: list[tuple[str, int]]
+
+    @property
+    def made(self) -> dict[str, int]:
+        pace, rounds = self.rounds[0][0], sum(count for _, count in self.rounds)
+        return {call: rounds * each for call, each in ROUNDS[pace].items()}
 
     def check_counts(self) -> None:
-        for pace, rounds in self.rounds.items():
-            for call, each in ROUNDS[pace].items():
-                assert self.result.calls(call) == pytest.approx(rounds * each, rel=0.10), call
+        for call, made in self.made.items():
+            assert self.result.calls(call) == pytest.approx(made, rel=0.10), call
+
+    def check_intervals(self) -> None:
+        """Half as wide again as a 95% interval, which chance exceeds 3 times in 1,000."""
+        for call, made in self.made.items():
+            row = self.result.row(call)
+            assert abs(row["calls"] - made) <= 1.5 * row["calls_ci95"], call
 
 
-def steady(machine: Machine, arguments: str) -> Steady:
-    run = Tracer(machine, "--light").launched(f"steady {arguments}")
-    return Steady(run.result, rounds_made(run.stdout))
+def steady(machine: Machine, pace: str, *stretches_ms: int) -> Steady:
+    scenarios = " + ".join(f"steady {ms} {pace}" for ms in stretches_ms)
+    run = Tracer(machine, "--light", copies_symbols=True).launched(scenarios)
+    return Steady(run.result, printed(run.stdout))
+
+
+def untraced_pace(machine: Machine, pace: str) -> float:
+    """Rounds a millisecond. For a while after a trace, the kernel is still busy cleaning up."""
+    [(_, rounds)] = printed(machine.run(f"sleep 3; scenario steady {UNTRACED_MS} {pace}").stdout)
+    return rounds / UNTRACED_MS
+
+
+def slowdown(traced: Steady, rounds_per_ms: float) -> float:
+    """With one CPU, it includes the tool's own CPU time."""
+    return rounds_per_ms * TRACED_MS / traced.rounds[-1][1] - 1
 
 
 @pytest.fixture(scope="module")
 def flat_out(exact_guest: Machine) -> Steady:
-    return steady(exact_guest, f"{TRACED_MS} flat-out")
+    return steady(exact_guest, "flat-out", SETTLING_MS, TRACED_MS)
 
 
 @pytest.fixture(scope="module")
-def untraced_rounds_per_ms(exact_guest: Machine, flat_out: Steady) -> float:
-    """After the traced run, when the guest has finished its own start."""
-    output = exact_guest.run(f"scenario steady {UNTRACED_MS} flat-out").stdout
-    return rounds_made(output)["flat-out"] / UNTRACED_MS
+def untraced_rounds_per_ms(exact_guest: Machine) -> float:
+    return untraced_pace(exact_guest, "flat-out")
 
 
 def test_counts_down_to_one_call_in_a_hundred_are_within_a_tenth(flat_out: Steady) -> None:
@@ -63,10 +97,62 @@ def test_bytes_and_errors_are_scaled_with_the_calls(flat_out: Steady) -> None:
     assert 0 < read["calls_ci95"] < 0.1 * read["calls"]
 
 
-def test_a_hot_loop_slows_by_at_most_five_percent(
+def test_a_hot_loop_slows_by_at_most_one_percent(
     flat_out: Steady, untraced_rounds_per_ms: float
 ) -> None:
-    assert untraced_rounds_per_ms * TRACED_MS / flat_out.rounds["flat-out"] <= 1.05
+    assert slowdown(flat_out, untraced_rounds_per_ms) <= 0.01
+
+
+def test_the_stated_cost_and_the_tools_own_time_are_all_that_was_lost(
+    flat_out: Steady, untraced_rounds_per_ms: float
+) -> None:
+    data = flat_out.result.data
+    whole_ms = SETTLING_MS + TRACED_MS
+    lost_ms = whole_ms - sum(count for _, count in flat_out.rounds) / untraced_rounds_per_ms
+    [percent] = re.findall(r"itself used ([0-9.]+)%", " ".join(data["notes"]))
+    stated_ms = data["cpu_ns"]["tracer"] / MS + whole_ms * float(percent) / 100
+    assert stated_ms == pytest.approx(lost_ms, rel=0.25)
+
+
+@on("6.12")
+def test_a_ping_pong_slows_by_at_most_two_percent(exact_guest: Machine) -> None:
+    traced = steady(exact_guest, "ping-pong", SETTLING_MS, TRACED_MS)
+    assert slowdown(traced, untraced_pace(exact_guest, "ping-pong")) <= 0.02
+    traced.check_counts()
+
+
+REDIS = """
+redis-server --port 0 --unixsocket redis.sock --save '' --logfile redis.log &
+server=$!
+await redis-cli -s redis.sock ping
+load() { redis-benchmark -s redis.sock -t get -c 10 -n $1 --csv | tail -n 1; }
+sleep 3; load 3000 >out/untraced
+"""
+
+
+def test_redis_beside_its_client_slows_by_at_most_two_percent(
+    boot_guest: Callable[[Config], GuestMachine],
+) -> None:
+    guest = boot_guest(Config("6.1", icount=True, module=False, programs=SERVERS))
+    run = Tracer(guest, "--light", copies_symbols=True).run(
+        f"{SAVE_JSON} -p $server",
+        before=REDIS,
+        meanwhile="load 8000 >/dev/null; load 16000 >out/traced; stop",
+    )
+    untraced, traced = (float(run.files[n].split('"')[3]) for n in ("untraced", "traced"))
+    assert untraced / traced <= 1.02
+    assert succeeded(run).result.calls("write") == pytest.approx(24_000, rel=0.05)
+
+
+@on("6.1")
+def test_a_bystander_pays_at_most_half_a_percent(exact_guest: Machine) -> None:
+    """In its own CPU time. The last figure of each line is that of a read."""
+    run = Tracer(exact_guest, "--light", copies_symbols=True).run(
+        f"{SAVE_JSON} --no-children -- sh -c 'scenario timed-reads 2 1500000; true'",
+        before="sleep 3; scenario timed-reads 1 100000 >out/untraced",
+    )
+    untraced_ns = float(run.files["untraced"].split()[-1])
+    assert float(succeeded(run).stdout.split()[-1]) <= 1.005 * untraced_ns
 
 
 def test_the_columns_add_up_to_the_untraced_time(
@@ -84,13 +170,68 @@ def test_the_columns_add_up_to_the_untraced_time(
 
 
 def test_a_thread_that_tracing_does_not_hold_back_is_not_scaled_up(exact_guest: Machine) -> None:
-    steady(exact_guest, "3000 by-clock").check_counts()
+    steady(exact_guest, "by-clock", 3000).check_counts()
 
 
-def test_waits_are_whole_though_no_window_holds_them(machine: Machine) -> None:
-    result = Tracer(machine, "--light").launch("sleeps + stall 10")
-    assert result.row("clock_nanosleep")["sum_ns"]["wait"] >= 190 * MS
-    assert result.row("read")["sum_ns"]["wait"] >= 40 * MS
+@on("6.1")
+def test_a_thread_without_reads_or_writes_is_counted_within_its_intervals(
+    exact_guest: Machine,
+) -> None:
+    steady(exact_guest, "no-files", 400).check_intervals()
+    longer = steady(exact_guest, "no-files", 1500)
+    longer.check_intervals()
+    longer.check_counts()
+
+
+@on("6.12")
+def test_bursts_are_counted_within_their_intervals(exact_guest: Machine) -> None:
+    steady(exact_guest, "bursty", 5000).check_intervals()
+
+
+@on("6.12")
+def test_a_sixteenth_of_a_threads_short_waits_is_within_a_tenth(exact_guest: Machine) -> None:
+    run = Tracer(exact_guest, "--light", copies_symbols=True).launched("two-waits 15000 200")
+    for (call, spent_ns), reason in zip(printed(run.stdout), ("timer", "poll"), strict=True):
+        row = run.result.row(call)
+        assert row["wait_parts"][0]["reason"] == reason
+        assert row["wait_parts"][0]["sum_ns"] == pytest.approx(spent_ns, rel=0.1), call
+        assert row["wakers"][0]["by"] == "timer"
+        assert row["waited_calls"] is None
+
+
+STALL = """
+scenario steady 1150 ping-pong >/dev/null &
+sleep 0.1; dd if=/dev/zero bs=100k count=1 | (sleep 1; cat >/dev/null); wait
+"""
+
+
+@on("6.1")
+def test_a_stall_of_a_second_is_found_on_a_busy_machine(exact_guest: Machine) -> None:
+    run = Tracer(exact_guest, "--light", copies_symbols=True).run(f"{SAVE_JSON} -- sh -c '{STALL}'")
+    row = succeeded(run).result.row("write")
+    assert row["wait_parts"][0]["reason"] == "full"
+    assert row["wait_parts"][0]["sum_ns"] == pytest.approx(1000 * MS, rel=0.1)
+
+
+def test_threads_that_come_and_go_between_censuses_keep_their_cpu_time(exact_guest: Machine) -> None:
+    script = "for i in $(seq 40); do scenario compute 5; done"
+    run = Tracer(exact_guest, "--light", copies_symbols=True).run(f"{SAVE_JSON} -- sh -c '{script}'")
+    data = succeeded(run).result.data
+    cpu_ns = sum(ns or 0 for ns in data["cpu_ns"].values())
+    assert cpu_ns == pytest.approx(data["duration_ns"], rel=0.1)
+
+
+def test_a_thread_that_joins_a_cgroup_is_found_while_it_is_there(exact_guest: Machine) -> None:
+    run = Tracer(exact_guest, "--light", copies_symbols=True).run(
+        f"{SAVE_JSON} -G $group",
+        before="group=/sys/fs/cgroup/light; mkdir $group; sleep 100 & sleeper=$!",
+        meanwhile="sleep 1; echo $sleeper >$group/cgroup.procs; sleep 2;"
+        "echo $sleeper >$group/../cgroup.procs; sleep 1; stop",
+        after="rmdir $group",
+    )
+    row = succeeded(run).result.row("clock_nanosleep")
+    assert row["sum_ns"]["wait"] == pytest.approx(2000 * MS, rel=0.1)
+    assert (row["calls"], row["calls_ci95"], row["errors"]) == (None, None, None)
 
 
 def test_a_period_without_a_window_says_so(host_tracer: Tracer) -> None:

@@ -55,7 +55,7 @@ static struct tally estimate_with(thread_model first, thread_model other,
 		row.lanes[0] += cycles[0].window_calls;
 		tally.calls += (uint64_t)cycles[0].window_calls;
 		window_sums_add(&sums, &window);
-		window_calls_add(&row, &window, cycles[0].window_calls);
+		window_calls_add(&row, &sums, &window, cycles[0].window_calls);
 	}
 
 	struct extrapolation scale = { &sums, &calibration, WINDOWS * CYCLE_NS,
@@ -93,7 +93,7 @@ static struct cycle slowed(int cycle UNUSED)
 	return (struct cycle){ OPEN_NS / 585, OPEN_NS, CYCLE_NS - OPEN_NS, 0, 0 };
 }
 
-static struct cycle computing(int cycle UNUSED)
+static struct cycle without_calls(int cycle UNUSED)
 {
 	return (struct cycle){ 0, OPEN_NS, CYCLE_NS - OPEN_NS, 0, 0 };
 }
@@ -104,7 +104,7 @@ static void the_share_of_entry_undoes_a_drift_in_speed(void **state UNUSED)
 
 	assert_true(estimate(slowed, NULL).calls < 0.75 * WINDOWS * calls);
 	assert_calls(estimate_with(slowed, NULL, (struct estimate){ 2. / 3, 0.02 }), calls, 0.04);
-	assert_calls(estimate_with(slowed, computing, (struct estimate){ 1. / 3, 0.01 }), calls,
+	assert_calls(estimate_with(slowed, without_calls, (struct estimate){ 1. / 3, 0.01 }), calls,
 		     0.04);
 }
 

@@ -1,0 +1,138 @@
+/* From the census and the glimpses of --light to waits, and the pace of windows and glimpses. */
+#include "fixtures.h"
+
+#include <math.h>
+
+#include "analysis/census.h"
+#include "analysis/stats.h"
+#include "base/clock.h"
+#include "capture/pace.h"
+
+#define EVIDENCE CLEANUP(evidence_free) struct evidence
+#define TRIALS 400
+
+enum {
+	IDLE = 1,
+	STALLED
+};
+
+static void estimate(struct evidence *evidence)
+{
+	for (uint32_t row = IDLE; row <= STALLED; row++)
+		*vec_push(&evidence->tallies) = (struct tally){ row, .wait_ns = 123 };
+	estimate_waits(&evidence->census, &evidence->tallies);
+}
+
+static void each_lane_shares_out_its_own_time(void **state UNUSED)
+{
+	EVIDENCE evidence = { .census.pools = { { { 900 }, { 40 } }, { { 50 } } } };
+	struct census_evidence *census = &evidence.census;
+
+	census_add_met(census, (struct sighting){ STALLED, 1, ABSENT_ASLEEP }, 500);
+	census_add_met(census, (struct sighting){ IDLE, 0, ABSENT_ASLEEP }, 10);
+	census_add_met(census, (struct sighting){ IDLE, 0, ABSENT_THROTTLED }, 10);
+	census_add_met(census, (struct sighting){ NO_ROW, 0, ABSENT_QUEUED }, 30);
+	census_add_certain(census, (struct sighting){ STALLED, 7, ABSENT_ASLEEP }, 1000);
+	estimate(&evidence);
+	assert_float_equal(evidence.tallies.at[0].wait_ns, 910, 0.01);
+	assert_float_equal(evidence.tallies.at[0].runq_ns, 10, 0.01);
+	assert_float_equal(evidence.tallies.at[0].throttled_ns, 10, 0.01);
+	assert_float_equal(evidence.tallies.at[1].wait_ns, 1050, 0.01);
+	assert_float_equal(evidence.tallies.at[1].runq_ns, 0, 0.01);
+}
+
+static void a_lane_that_nothing_met_borrows_with_a_wide_error(void **state UNUSED)
+{
+	EVIDENCE evidence = { .census.pools = { { { 100 } }, { { 300 } } } };
+
+	census_add_met(&evidence.census, (struct sighting){ IDLE, 0, ABSENT_ASLEEP }, 10);
+	estimate(&evidence);
+	assert_float_equal(evidence.tallies.at[0].wait_ns, 400, 0.01);
+	assert_true(Z95 * evidence.tallies.at[0].wait_error_ns >= 300);
+}
+
+/* A tenth of the time is stalled: a tenth of each glimpse, or all of one glimpse in ten. */
+static int intervals_that_hold(bool in_bursts, double *mean_error_ns)
+{
+	unsigned short seed[3] = { 1, 2, 3 };
+	int held = 0;
+
+	for (int trial = 0; trial < TRIALS; trial++) {
+		EVIDENCE evidence = { .census.pools = { { { 1e4 } } } };
+		struct sighting keys[] = { { IDLE }, { STALLED } };
+
+		for (int glimpse = 0; glimpse < 30; glimpse++) {
+			double share =
+				in_bursts ? erand48(seed) < 0.1 : 0.08 + 0.04 * erand48(seed);
+			struct glimpsed parts[] = { { keys[0], 1 - share }, { keys[1], share } };
+
+			census_add_glimpse(&evidence.census, parts, ARRAY_SIZE(parts));
+			for (int census = 0; census < 10; census++)
+				census_add_met(&evidence.census, keys[erand48(seed) < 0.1], 30);
+		}
+		estimate(&evidence);
+
+		const struct tally *stalled = &evidence.tallies.at[1];
+
+		held += fabs(stalled->wait_ns - 1e3) <= Z95 * stalled->wait_error_ns;
+		*mean_error_ns += stalled->wait_error_ns / TRIALS;
+	}
+	return held;
+}
+
+static void glimpses_narrow_an_interval_only_where_they_agree(void **state UNUSED)
+{
+	double even_ns = 0, bursty_ns = 0;
+
+	assert_in_range(intervals_that_hold(false, &even_ns), 0.93 * TRIALS, TRIALS);
+	assert_in_range(intervals_that_hold(true, &bursty_ns), 0.93 * TRIALS, TRIALS);
+	assert_true(Z95 * even_ns < 100 && bursty_ns > 3 * even_ns);
+}
+
+/* The share of the time that 1,000 windows cost, if tracing takes half of a CPU at that chance. */
+static double cost_of_windows(double busy_chance)
+{
+	struct pace pace = { 0.002, 0.15, NS_PER_MS, 40 * NS_PER_MS };
+	unsigned short seed[3] = { 4, 5, 6 };
+	double cost_ns = 0, elapsed_ns = 0;
+
+	for (int window = 0; window < 1000; window++) {
+		struct outing outing = { (double)pace_length_ns(&pace), 0, 300 * NS_PER_US };
+
+		outing.cost_ns = erand48(seed) < busy_chance ? outing.open_ns / 2 : 0;
+		cost_ns += outing.cost_ns;
+		elapsed_ns += outing.open_ns + (double)pace_gap_ns(&pace, outing);
+	}
+	return cost_ns / elapsed_ns;
+}
+
+static void windows_keep_to_their_budget_on_any_load(void **state UNUSED)
+{
+	assert_float_equal(cost_of_windows(1), 0.002, 0.0002);
+	for (int one_in = 2; one_in <= 128; one_in *= 2)
+		assert_true(cost_of_windows(1.0 / one_in) <= 0.002);
+}
+
+static void no_gap_outlasts_an_interval(void **state UNUSED)
+{
+	struct pace pace = { 0.002, 0.15, NS_PER_MS, 40 * NS_PER_MS, .interval_ns = NS_PER_S };
+
+	for (int window = 0; window < 1000; window++) {
+		struct outing outing = { (double)pace_length_ns(&pace), 0, 50 * NS_PER_MS };
+
+		assert_true(outing.open_ns + (double)pace_gap_ns(&pace, outing) < NS_PER_S);
+	}
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(each_lane_shares_out_its_own_time),
+		cmocka_unit_test(a_lane_that_nothing_met_borrows_with_a_wide_error),
+		cmocka_unit_test(glimpses_narrow_an_interval_only_where_they_agree),
+		cmocka_unit_test(windows_keep_to_their_budget_on_any_load),
+		cmocka_unit_test(no_gap_outlasts_an_interval),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
