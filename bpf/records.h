@@ -7,10 +7,6 @@
 /* A row gets private records only after this many calls, or cold rows would use them all up. */
 #define HOT_CALLS 256
 
-enum {
-	BPF_MAP_TYPE_STACK = 23
-};
-
 struct row_table row_table;
 
 /* The shared records that the loader has taken back; see src/system/loader/reclaim.c. */

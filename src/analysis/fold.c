@@ -1,5 +1,7 @@
 #include "analysis/fold.h"
 
+#include <string.h>
+
 #include "analysis/merge.h"
 
 #define COSTLY_SHARE 0.01 /* of a CPU */
@@ -29,13 +31,13 @@ static void drop_name(struct result *result, struct row *row)
 		 NULL, 0);
 }
 
-static void join_equal_rows(struct result *result)
+static void join_rows(struct result *result, int (*compare)(const void *, const void *))
 {
 	size_t kept = 0;
 
-	vec_sort(&result->rows, row_compare_keys);
+	vec_sort(&result->rows, compare);
 	vec_each(row, &result->rows) {
-		if (kept && !row_compare_keys(row, &result->rows.at[kept - 1])) {
+		if (kept && !compare(row, &result->rows.at[kept - 1])) {
 			row_merge(&result->rows.at[kept - 1], row);
 			row_free(row);
 		} else {
@@ -43,6 +45,19 @@ static void join_equal_rows(struct result *result)
 		}
 	}
 	result->rows.len = kept;
+}
+
+/* A task that reuses a pid mostly has another name. */
+static int compare_names(const void *left, const void *right)
+{
+	const struct row *a = left, *b = right;
+
+	return row_compare_keys(a, b) ?: strcmp(a->group.comm ?: "", b->group.comm ?: "");
+}
+
+void result_join_namesakes(struct result *result)
+{
+	join_rows(result, compare_names);
 }
 
 void result_keep_largest(struct result *result, size_t most, enum sort_key key)
@@ -55,7 +70,7 @@ void result_keep_largest(struct result *result, size_t most, enum sort_key key)
 	vec_each(row, &result->rows)
 		if (has_name(result, row) && ++names > most)
 			drop_name(result, row);
-	join_equal_rows(result);
+	join_rows(result, row_compare_keys);
 }
 
 void result_merge_largest(struct result *whole, struct result *part, size_t most, enum sort_key key)
@@ -87,6 +102,6 @@ void result_merge_counters(struct result *whole, struct result *part, size_t mos
 		else
 			drop_name(part, row);
 	}
-	join_equal_rows(part);
+	join_rows(part, row_compare_keys);
 	result_merge(whole, part);
 }

@@ -7,6 +7,12 @@
 
 #include "model/result.h"
 
+/*
+ * Adds up the rows that read alike. A group that wakes just as its row is being reclaimed has two
+ * in that interval. Rows end up in no useful order.
+ */
+void result_join_namesakes(struct result *result);
+
 /* Keeps the names of the `most` largest rows by `key`. Rows end up in no useful order. */
 void result_keep_largest(struct result *result, size_t most, enum sort_key key);
 

@@ -15,8 +15,9 @@
 
 #define EXIT_POLL_MS 10
 #define PATIENCE_MS 1000
-#define WHOLE_RUN_NAMES 12288 /* in the last table of -i: as many as a trace without it can have   \
-			       */
+#define WHOLE_RUN_NAMES                                                                            \
+	12288 /* in the last table of -i: as many as a trace without it can have                   \
+	       */
 
 struct trace {
 	const struct options *options;

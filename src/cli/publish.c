@@ -137,6 +137,7 @@ int publish_interval(struct output *output, struct result *result, const struct 
 	draft_begin(&draft, output, options);
 	draft.style.interval = true;
 	draft.style.continued = output_has_appended(output);
+	result_join_namesakes(result);
 	result_sort(result, options->sort);
 	if (!publish_redraws(output, options)) {
 		options->format->write(draft.out, result, &draft.style);

@@ -18,8 +18,8 @@ int publish(struct output *output, struct result *result, const struct options *
 	    struct error *err);
 
 /*
- * Likewise at an interval of -i, but a reader that has gone away gives -EPIPE. `result` is the
- * interval, or for a scraped format the run so far.
+ * Likewise at an interval of -i, but it joins the rows that read alike, and a reader that has gone
+ * away gives -EPIPE. `result` is the interval, or for a scraped format the run so far.
  */
 int publish_interval(struct output *output, struct result *result, const struct options *options,
 		     struct error *err);

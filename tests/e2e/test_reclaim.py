@@ -41,17 +41,18 @@ def sums_by_file(results: list[Result], key: str) -> Counter[str]:
     return sums
 
 
+@pytest.mark.parametrize("machine", ["host", "6.1"], indirect=True)
 def test_a_reused_record_holds_nothing_of_its_last_row(machine: Machine) -> None:
-    """The files of `a` get private records, which go to those of `b`, and then `a` comes back."""
+    """The private records of `a` go to `b`, and then `a` comes back to the CPU that cached them."""
     files, calls = (8 if machine.emulated else 200), 300
     results = intervals(
         Tracer(machine, engine="sample", copies_symbols=machine.emulated),
-        "-i 0.2 --by process,file -e pwrite64,read",
+        "-i 0.2 --by comm,file -e pwrite64,read",
         f"""
             mkfifo idle
             exec 3<>idle
             dd bs=99 count=1 <idle >/dev/null 2>&1 &
-            for names in a b 'b a'; do
+            for names in a 'b a' b; do
                 for name in $names; do taskset 1 scenario numbered-files $name {files} {calls}; done
                 reclaim
             done
@@ -67,15 +68,6 @@ def test_a_reused_record_holds_nothing_of_its_last_row(machine: Machine) -> None
     sleeper = [row for row in rows_of(results, "read") if (row["path"] or "").endswith("/idle")]
     assert len(sleeper) >= 9
     assert [sum(row[key] for row in sleeper) for key in ("calls", "bytes")] == [1, len("woken")]
-
-
-def test_a_hot_file_that_comes_back_is_not_counted_as_another(host_tracer: Tracer) -> None:
-    """Its group is the same each time, so a CPU could still have its old record in its cache."""
-    waves = "; reclaim; ".join(f"taskset 1 scenario numbered-files {n} 200 600" for n in "abab")
-    results = intervals(host_tracer, "-i 0.05 --by file -e pwrite64", waves)
-    names = {f"{name}-{number}": number for name in "ab" for number in range(1, 201)}
-
-    assert sums_by_file(results, "bytes") == {name: 1200 * n for name, n in names.items()}
 
 
 @pytest.mark.parametrize(

@@ -54,6 +54,21 @@ static void the_rest_go_to_their_calls_other_row(void **state UNUSED)
 	assert_int_equal(result.notes.at[0].kind, NOTE_TABLE_FULL);
 }
 
+static void rows_that_read_alike_are_joined(void **state UNUSED)
+{
+	static const char *const names[] = { "cc", "ld", "cc" };
+	CLEANUP(result_free) struct result result = { .by = { BY_PROCESS } };
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		add_file(&result, "read", 0, 1 << i)->group =
+			(struct group){ .pid = 7, .comm = xstrdup(names[i]) };
+	result_join_namesakes(&result);
+
+	assert_int_equal(result.rows.len, 2);
+	assert_int_equal(result.rows.at[0].calls, 1 + 4);
+	assert_int_equal(result.rows.at[1].calls, 2);
+}
+
 static void kinds_are_never_folded(void **state UNUSED)
 {
 	CLEANUP(result_free) struct result result = { .by = { BY_KIND } };
@@ -158,6 +173,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_rest_go_to_their_calls_other_row),
+		cmocka_unit_test(rows_that_read_alike_are_joined),
 		cmocka_unit_test(kinds_are_never_folded),
 		cmocka_unit_test(a_long_run_keeps_its_largest_rows_and_exact_totals),
 		cmocka_unit_test(half_of_the_counters_are_kept_for_costly_rows),
