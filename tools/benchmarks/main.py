@@ -24,6 +24,7 @@ from benchmarks import (
     slow,
     soak,
     startup,
+    turnover,
     verify,
     waits,
 )
@@ -46,8 +47,10 @@ SECTIONS: dict[str, Callable[[Settings], list[Figure]]] = {
     "gate": gate.measure,
     "gates": gates.measure,
     "soak": soak.measure,
+    "turnover": turnover.measure,
 }
-BY_DEFAULT = [name for name in SECTIONS if name != "soak"]
+ON_REQUEST = ("soak", "turnover")  # each is one long run
+BY_DEFAULT = [name for name in SECTIONS if name not in ON_REQUEST]
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -56,7 +59,7 @@ def parse_arguments() -> argparse.Namespace:
         epilog="sections:\n" + "\n".join(f"  {n:10}{f.__doc__}" for n, f in SECTIONS.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    parser.add_argument("sections", nargs="*", metavar="SECTION", help="default: all but soak")
+    parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"default: all but {' and '.join(ON_REQUEST)}")
     parser.add_argument("--runs", type=int, default=5, metavar="N", help="default: 5")
     parser.add_argument("--soak-seconds", type=int, default=600, metavar="S", help="default: 600")
     parser.add_argument("--json", action="store_true", help="print every run's figures as JSON")
@@ -100,7 +103,7 @@ def report(names: list[str], settings: Settings, as_json: bool) -> dict[str, lis
         print(json.dumps({"machine": describe_machine(), "sections": sections}, indent=1))
         return measured
     print(describe_machine())
-    if names != ["soak"]:
+    if not set(names) <= set(ON_REQUEST):
         print(f"Medians of {settings.runs} interleaved runs, with the least and the greatest.")
     measured = {}
     for name in names:
