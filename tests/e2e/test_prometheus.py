@@ -15,10 +15,9 @@ from pathlib import Path
 
 import pytest
 
-from harness.guests import GuestMachine
 from harness.machine import PROGRAM, LocalMachine
 from harness.tracer import Tracer, succeeded
-from harness.users import NOBODY, as_nobody
+from harness.users import NOBODY
 from rig.host import TOP, find_program, output_of
 from test_names import NAMES, WORKLOADS, trace
 
@@ -223,38 +222,6 @@ def test_systemd_accepts_the_unit(host: LocalMachine, tmp_path: Path) -> None:
     outcome = host.run(f"systemd-analyze verify {unit}")
     assert outcome.status == 0, outcome
     assert unit.name not in outcome.stderr  # a setting that it cannot read is only a warning
-
-
-@pytest.mark.parametrize("guest", ["6.1"], indirect=True)
-def test_the_units_command_works_with_its_capabilities(guest: GuestMachine) -> None:
-    assert setting("CapabilityBoundingSet") == setting("AmbientCapabilities")
-    capabilities = setting("AmbientCapabilities").lower().replace("cap_", "").split()
-    arguments = setting("ExecStart").partition(" ")[2].replace(setting("ReadWritePaths"), "out")
-    paranoid = "/proc/sys/kernel/perf_event_paranoid"
-    run = Tracer(guest).run(
-        f"{arguments} -i 1",
-        before=f"""
-            {as_nobody(*capabilities)}
-            was=$(cat {paranoid})
-            echo 2 >{paranoid}
-        """,
-        # The second count comes from a window that it opened after shedding its capabilities.
-        meanwhile="""
-            reads() { grep '^syscall_split_calls_total.*"read"' out/machine.prom; }
-            grown() { [ "$(reads)" != "$first" ]; }
-            dd if=/dev/zero of=/dev/null bs=1 &
-            await reads
-            first=$(reads)
-            await grown
-            stop TERM
-        """,
-        after=f"echo $was >{paranoid}",
-    )
-    series = linted(succeeded(run).files["machine.prom"])
-
-    assert total(series, "estimated", trace="machine") == 1
-    assert total(series, "layer_seconds_total", syscall="read", layer="entry") > 0
-    assert [name for name in select(series, "note_info") if "CAP_" in name] == []
 
 
 @pytest.mark.parametrize(

@@ -11,18 +11,22 @@
 set -eu
 export PATH=/usr/bin:/bin
 
-mount -t proc proc /proc
-mount -t sysfs sysfs /sys
-mount -t cgroup2 cgroup2 /sys/fs/cgroup
-mount -t devtmpfs devtmpfs /dev
-mkdir /dev/pts /dev/shm
-mount -t devpts devpts /dev/pts
-mount -t tmpfs tmpfs /dev/shm
-mount -t tmpfs tmpfs /tmp
-ln -s /proc/self/fd /dev/fd
-ln -s fd/0 /dev/stdin
-ln -s fd/1 /dev/stdout
-ln -s fd/2 /dev/stderr
+# Where a guest has systemd, that becomes process 1, and runs this script again as a service.
+if [ $$ = 1 ]; then
+	mount -t proc proc /proc
+	mount -t sysfs sysfs /sys
+	mount -t cgroup2 cgroup2 /sys/fs/cgroup
+	mount -t devtmpfs devtmpfs /dev
+	mkdir /dev/pts /dev/shm
+	mount -t devpts devpts /dev/pts
+	mount -t tmpfs tmpfs /dev/shm
+	mount -t tmpfs tmpfs /tmp
+	ln -s /proc/self/fd /dev/fd
+	ln -s fd/0 /dev/stdin
+	ln -s fd/1 /dev/stdout
+	ln -s fd/2 /dev/stderr
+	[ ! -e /lib/systemd/systemd ] || exec /lib/systemd/systemd
+fi
 ip link set lo up
 
 exec 3<>/dev/ttyS1
@@ -30,6 +34,11 @@ stty raw -echo clocal 115200 <&3
 
 # Signals all but this process, until the last one has been reaped.
 kill_the_rest() {
+	if [ $$ != 1 ]; then
+		kill -KILL $! # only give_up_when_told, since systemd's services must stay
+		wait
+		return
+	fi
 	kill -KILL -1 2>/dev/null || true
 	wait
 	while [ -n "$(children)" ]; do

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 from typing import IO
 
+from rig import systemd
 from rig.host import BUILD, RigError, find_program, output_of
 from rig.kernels import Kernel
 
@@ -61,19 +62,25 @@ class Archive:
             self.output.write(bytes(-len(part) % 4))
 
 
-def write(output: IO[bytes], kernel: Kernel, extra: Iterable[str], module: Path | None) -> None:
+def write(
+    output: IO[bytes], kernel: Kernel, extra: Iterable[str], module: Path | None, with_systemd: bool
+) -> None:
     """`extra` are programs of this machine, by name or path. A .ko goes to /lib/modules."""
+    extra = (*extra, *systemd.PROGRAMS) if with_systemd else extra
+    daemons = systemd.daemons() if with_systemd else []
     ours = our_programs()
     modules = [Path(name) for name in extra if name.endswith(".ko")]
     borrowed = [find_program(name) for name in (*BORROWED, *extra) if not name.endswith(".ko")]
 
     archive = Archive(output)
     add_base(archive)
+    if with_systemd:
+        add_systemd(archive, daemons)
     for program in ours:
         archive.file(f"/usr/bin/{program.name}", stripped(program), 0o755)
     for program in borrowed:
         archive.file(f"/usr/bin/{program.name}", program.read_bytes(), 0o755)
-    for library in libraries([*ours, *borrowed, find_program("busybox")]):
+    for library in libraries([*ours, *borrowed, *daemons, find_program("busybox")]):
         archive.file(library, Path(library).read_bytes(), 0o755)
     for name in STOCK_MODULES:
         archive.file(f"/lib/modules/{PurePosixPath(name).name}.ko", kernel.stock_module(name))
@@ -101,6 +108,15 @@ def add_base(archive: Archive) -> None:
     archive.file("/etc/group", GROUP.encode())
     for mount_point in ("/dev", "/proc", "/sys", "/tmp", "/run"):
         archive.folder(mount_point)
+
+
+def add_systemd(archive: Archive, daemons: list[Path]) -> None:
+    for daemon in daemons:
+        archive.file(str(daemon), daemon.read_bytes(), 0o755)
+    for path, data in systemd.files().items():
+        archive.file(path, data)
+    for path, target in systemd.LINKS.items():
+        archive.link(path, target)
 
 
 def stripped(path: Path) -> bytes:

@@ -47,6 +47,7 @@ class Config:
     programs: tuple[str, ...] = ()  # to borrow from this machine, by name or path
     module: bool = True  # build ours, and put it in /lib/modules
     disk: bool = False  # an empty ext4 at /var/tmp
+    systemd: bool = False  # it is process 1, and what a script leaves running stays
 
 
 @dataclass(frozen=True)
@@ -109,7 +110,7 @@ class Guest:
         config = self.config
         kernel = kernels.cached(config.kernel)
         module = kernel.build_our_module() if config.module and (TOP / "kmod").exists() else None
-        initramfs.write(root, kernel, config.programs, module)
+        initramfs.write(root, kernel, config.programs, module, config.systemd)
         if config.disk:
             disk.write(self.image)
         # A disk answers in this machine's time. An idle guest that skipped to its next timer would

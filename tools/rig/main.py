@@ -46,6 +46,7 @@ def parse(arguments: list[str]) -> tuple[argparse.Namespace, list[str]]:
         help="also bring this program with its libraries, or this .ko to /lib/modules",
     )
     add("--disk", action="store_true", help="mount an empty ext4 on an NVMe disk at /var/tmp")
+    add("--systemd", action="store_true", help="boot with this machine's systemd as process 1")
     add("--no-module", action="store_true", help="do not build and bring our kernel module")
     add("--kdir", action="store_true", help="print the headers' folder, for `make kmod KDIR=`")
     add("--fetch", action="store_true", help="update the cache to Debian's current release")
@@ -68,6 +69,7 @@ def run(options: argparse.Namespace, command: list[str]) -> int:
         programs=tuple(options.programs),
         module=not options.no_module,
         disk=options.disk,
+        systemd=options.systemd,
     )
     with contextlib.closing(Guest(config)) as guest:
         reply = guest.run(os.fsencode(f"exec {shlex.join(command)}"), options.timeout)
