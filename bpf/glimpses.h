@@ -7,6 +7,9 @@
 
 #include "bpf/ledger.h"
 
+/* The budget for samples of sleeps refills so many times more slowly than without --light. */
+#define THRIFT 8
+
 MAP(glimpsed, HASH, struct glimpse_key, __u64, 0, 0);
 
 /*
@@ -105,7 +108,7 @@ int BPF_PROG(glimpse_waking, struct task_struct *task)
 	if (ns <= 0 || !ledger->call.wait_home)
 		return 0;
 
-	__u64 period_ns = draw_sleep(cpu, &ledger->call, ns, now);
+	__u64 period_ns = draw_sleep(cpu, &ledger->call, ns, now / THRIFT);
 	struct sleep_event *event =
 		period_ns ? describe_sleep(task, &ledger->call, ns, false) : NULL;
 

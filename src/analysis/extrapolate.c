@@ -151,11 +151,15 @@ static struct estimate calls_between(const struct extrapolation *self,
 		estimate_unless_contradicted(estimate_widened(lanes.between, cpu_error),
 					     estimate_widened(by_clock(self, lanes), time_error));
 
-	/* The kernel's count holds these very calls. */
-	if (call_has(tally->syscall, COUNTS_AS_READ | COUNTS_AS_WRITE))
-		return estimate_unless_contradicted(
-			between, by_file_calls(windows, row, calls,
-					       call_has(tally->syscall, COUNTS_AS_WRITE)));
+	if (call_has(tally->syscall, COUNTS_AS_READ | COUNTS_AS_WRITE)) {
+		struct estimate counted = by_file_calls(windows, row, calls,
+							call_has(tally->syscall, COUNTS_AS_WRITE));
+
+		/* It holds these very calls, so it stands where windows are too few to judge by. */
+		return counted.error >= counted.value
+			       ? counted
+			       : estimate_unless_contradicted(between, counted);
+	}
 	between = estimate_unless_contradicted(by_file_calls(windows, row, calls, false), between);
 	return estimate_unless_contradicted(by_file_calls(windows, row, calls, true), between);
 }

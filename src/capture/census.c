@@ -17,7 +17,7 @@
 #define STRETCH_GROWTH 1.25
 
 /* The shares of the busiest CPU that glimpses may take from the target, and from bystanders. */
-#define GLIMPSE_SHARE 0.006
+#define GLIMPSE_SHARE 0.005
 #define BYSTANDERS_SHARE 0.0015
 #define MOST_GLIMPSE_DUTY 0.5
 #define MOST_GLIMPSE_NS (500 * NS_PER_MS)

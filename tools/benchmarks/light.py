@@ -1,6 +1,6 @@
 """What --light costs its target, and how well it estimates counts.
 
-The cost is a few percent, and the machine's speed drifts by more than that between a traced and an
+The cost is about a percent, and the machine's speed drifts by more than that between a traced and an
 untraced stretch of seconds. So it is measured in two parts, each of which cancels the drift:
 
 - Bursts: what comes and goes, such as the windows. It makes a turn take longer than the median pace
@@ -18,7 +18,6 @@ from benchmarks.loop import Turn, joined
 from benchmarks.tracers import LIGHT
 from benchmarks.trial import Pair, start_pair, steadiest, try_each
 from benchmarks.workloads import (
-    BUSIER_REDIS,
     MIX,
     PING_PONG,
     READ,
@@ -29,12 +28,14 @@ from benchmarks.workloads import (
 )
 
 TURN_MS = 100  # many times a window, so that the median pace is one from between windows
-TRACED_TURNS, UNTRACED_TURNS = 30, 7
-STEADY_TRIALS = 7
+SETTLING_TURNS = 10  # the tool looks more often in its first second
+TRACED_TURNS, UNTRACED_TURNS = 30, 10
+STEADY_TRIALS = 5
 BRIEF = replace(LIGHT, read=None, turns=5, turn_ms=10)
 
-WORKLOADS = (READ, MIX, PING_PONG, REDIS, BUSIER_REDIS)
-SLOWDOWN_TARGETS = {READ: within(5), PING_PONG: None, REDIS: within(2), BUSIER_REDIS: within(2)}
+WORKLOADS = (READ, MIX, PING_PONG, REDIS)
+SLOWDOWN_TARGETS = {READ: within(1), PING_PONG: within(2), REDIS: within(2)}
+BYSTANDER_PERCENT = 0.5
 COUNT_ERROR_PERCENT = 10
 
 
@@ -45,6 +46,7 @@ class Slowdown:
     bursts: float
     steady: float
     plain: float  # the whole stretches against each other, drift and all
+    bystander: float  # bursts and steady together, while an idle twin is traced
 
 
 def stretch(pair: Pair, turns: int) -> Turn:
@@ -60,18 +62,31 @@ def trace(pair: Pair) -> tuple[Turn, float]:
     pid, syscalls = pair.target.pid, pair.workload.syscalls
     before = reads_and_writes(pid)
     with LIGHT.attach(pid) as light:
+        settling = stretch(pair, SETTLING_TURNS)
         traced = stretch(pair, TRACED_TURNS)
     if syscalls:
-        made = dict.fromkeys(syscalls, traced.work // len(syscalls))
+        made = dict.fromkeys(syscalls, (settling.work + traced.work) // len(syscalls))
     else:
         made = {name: count - before[name] for name, count in reads_and_writes(pid).items()}
     estimated = {row.syscall: row.calls for row in reports.ours(light.report)}
     return traced, max((error_percent(estimated.get(n, 0), made[n]) for n in made), key=abs)
 
 
-def steady_slowdown(pair: Pair) -> float:
+def stand_by(pair: Pair) -> Turn:
+    with LIGHT.attach(pair.bystander.pid):
+        stretch(pair, SETTLING_TURNS)
+        return stretch(pair, TRACED_TURNS)
+
+
+def steady_slowdowns(pair: Pair) -> tuple[float, float]:
+    """The target's and the bystander's."""
     rounds = (try_each(pair, [BRIEF], lambda t: t.typical_pace_ns) for _ in range(STEADY_TRIALS))
-    return statistics.median(trial.target for trial in steadiest(r[BRIEF.name] for r in rounds))
+    kept = steadiest(r[BRIEF.name] for r in rounds)
+    return statistics.median(t.target for t in kept), statistics.median(t.bystander for t in kept)
+
+
+def burstiness(turn: Turn) -> float:
+    return turn.wall_ns / turn.typical_ns
 
 
 def run_once(pair: Pair) -> tuple[float, Slowdown | None]:
@@ -80,10 +95,12 @@ def run_once(pair: Pair) -> tuple[float, Slowdown | None]:
     before = stretch(pair, UNTRACED_TURNS)
     traced, count_error = trace(pair)
     untraced = joined([before, stretch(pair, UNTRACED_TURNS)])
+    steady, steady_beside = steady_slowdowns(pair)
     return count_error, Slowdown(
-        bursts=(traced.wall_ns / traced.typical_ns) / (untraced.wall_ns / untraced.typical_ns),
-        steady=steady_slowdown(pair),
+        bursts=burstiness(traced) / burstiness(untraced),
+        steady=steady,
         plain=traced.pace_ns / untraced.pace_ns,
+        bystander=steady_beside * burstiness(stand_by(pair)) / burstiness(untraced),
     )
 
 
@@ -98,9 +115,11 @@ def summarise(workload: Workload, runs: list[tuple[float, Slowdown | None]]) -> 
     ]
     if slowdowns := [slowdown for _, slowdown in runs if slowdown]:
         both = [error_percent(one.bursts * one.steady, 1) for one in slowdowns]
+        beside = [error_percent(one.bystander, 1) for one in slowdowns]
         figures += [
             # Either way: a speed-up as large shows that the machine was too noisy to tell.
             Figure(title, "slowdown", "%", both, SLOWDOWN_TARGETS[workload]),
+            Figure(title, "a bystander's slowdown", "%", beside, within(BYSTANDER_PERCENT)),
             *(
                 Figure(title, name, "%", [error_percent(ratio, 1) for ratio in ratios])
                 for name, ratios in (

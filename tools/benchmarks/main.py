@@ -59,7 +59,12 @@ def parse_arguments() -> argparse.Namespace:
         epilog="sections:\n" + "\n".join(f"  {n:10}{f.__doc__}" for n, f in SECTIONS.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"default: all but {' and '.join(ON_REQUEST)}")
+    parser.add_argument(
+        "sections",
+        nargs="*",
+        metavar="SECTION",
+        help=f"default: all but {' and '.join(ON_REQUEST)}",
+    )
     parser.add_argument("--runs", type=int, default=5, metavar="N", help="default: 5")
     parser.add_argument("--soak-seconds", type=int, default=600, metavar="S", help="default: 600")
     parser.add_argument("--json", action="store_true", help="print every run's figures as JSON")
