@@ -1,6 +1,6 @@
 """What --light costs its target, and how well it estimates counts.
 
-The cost is about a percent, and the machine's speed drifts by more than that between a traced and an
+The cost is about 1%, and the machine's speed drifts by more than that between a traced and an
 untraced stretch of seconds. So it is measured in two parts, each of which cancels the drift:
 
 - Bursts: what comes and goes, such as the windows. It makes a turn take longer than the median pace

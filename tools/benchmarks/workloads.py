@@ -13,7 +13,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -181,8 +181,6 @@ TWO_READERS = of_loop("read loop in two threads", Call("two-readers", "/dev/zero
 MIX = Workload("mix of ten calls", "call", mixing, MIXED_CALLS)
 PING_PONG = of_loop("pipe ping-pong", Call("ping-pong", "/dev/null", 1), "read", "write")
 REDIS = Workload("redis-server", "request", partial(serving, 10), elapsed_is_known=False)
-# redis-benchmark's default. The server takes larger batches, and sleeps less often.
-BUSIER_REDIS = replace(REDIS, title="redis-server, 50 clients", start=partial(serving, 50))
 NGINX = Workload("nginx", "request", serving_pages, elapsed_is_known=False)
 FIND = Workload("find", "file", finding)
 
