@@ -94,9 +94,10 @@ static void add_sighting(const struct census_evidence *census, const struct divi
 	double borrowed_ns =
 		restless.value * division->unseen_ns[pool] / fmax(1, division->seen_ns[pool]);
 	double ns = sighting->certain_ns + restless.value + borrowed_ns;
+	double *error_ns = pool ? &tally->runq_error_ns : &tally->sleep_error_ns;
 
 	tally->wait_ns += ns;
-	tally->wait_error_ns = hypot(tally->wait_error_ns, restless.error) + borrowed_ns / Z95;
+	*error_ns = hypot(*error_ns, restless.error) + borrowed_ns / Z95;
 	tally->runq_ns += sighting->absence == ABSENT_ASLEEP ? 0 : ns;
 	tally->throttled_ns += sighting->absence == ABSENT_THROTTLED ? ns : 0;
 }

@@ -3,5 +3,5 @@
 
 #include "model/evidence.h"
 
-/* Sets `wait_ns`, its error, `runq_ns` and `throttled_ns` of tallies that ascend by row. */
+/* Sets `wait_ns`, `runq_ns`, `throttled_ns` and the errors of tallies that ascend by row. */
 void estimate_waits(const struct census_evidence *census, tally_list *tallies);

@@ -357,7 +357,8 @@ void split_row(const struct context *context, const struct tally *measured,
 		inside = estimate_sum(inside, late);
 	}
 	columns[COL_WAIT] =
-		(struct estimate){ tally->wait_ns / calls, tally->wait_error_ns / calls };
+		(struct estimate){ tally->wait_ns / calls,
+				   hypot(tally->sleep_error_ns, tally->runq_error_ns) / calls };
 	columns[COL_TOTAL].error = hypot(hypot(columns[COL_ENTRY].error, or_zero(inside.error)),
 					 columns[COL_WAIT].error);
 

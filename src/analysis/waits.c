@@ -180,9 +180,12 @@ void split_wait(const struct sleep_index *index, const struct tally *tally, stru
 	split_sleep(index, tally, tally->wait_ns - runq_ns, waits);
 	waits_entry(waits, REASON_CPU)->sum_ns += runq_ns - throttled_ns;
 	waits_entry(waits, REASON_THROTTLED)->sum_ns += throttled_ns;
-	/* It is not known which parts an error of the sum is in, so each may have all of it. */
-	vec_each(part, &waits->parts)
-		part->ci95_ns =
-			hypot(part->ci95_ns, fmin(part->sum_ns, Z95 * tally->wait_error_ns));
+	/* It is not known which parts an error of a sum is in, so each may have all of it. */
+	vec_each(part, &waits->parts) {
+		bool runnable = part->reason == REASON_CPU || part->reason == REASON_THROTTLED;
+		double error_ns = runnable ? tally->runq_error_ns : tally->sleep_error_ns;
+
+		part->ci95_ns = hypot(part->ci95_ns, fmin(part->sum_ns, Z95 * error_ns));
+	}
 	waits_rank(waits);
 }

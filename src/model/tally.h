@@ -18,11 +18,12 @@ struct tally {
 	uint64_t stopped; /* of `calls`, by seccomp */
 	errno_list errnos;
 	double wait_ns;
-	double wait_error_ns;  /* 0 if every wait was timed */
 	double waits;	       /* how many ended */
 	double extra_waits;    /* `waits`, less the calls that waited */
 	double runq_ns;	       /* of wait_ns, the time as runnable */
 	double throttled_ns;   /* of that, what a quota caused */
+	double sleep_error_ns; /* this and the next are 0 if every wait was timed */
+	double runq_error_ns;
 	double waking_ns;      /* our cost, where these calls woke the target's threads */
 	double tail_ns;	       /* CPU time of calls that began before tracing did */
 	uint64_t clocked;      /* how many calls were timed */

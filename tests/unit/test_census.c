@@ -48,7 +48,7 @@ static void a_lane_that_nothing_met_borrows_with_a_wide_error(void **state UNUSE
 	census_add_met(&evidence.census, (struct sighting){ IDLE, 0, ABSENT_ASLEEP }, 10);
 	estimate(&evidence);
 	assert_float_equal(evidence.tallies.at[0].wait_ns, 400, 0.01);
-	assert_true(Z95 * evidence.tallies.at[0].wait_error_ns >= 300);
+	assert_true(Z95 * evidence.tallies.at[0].sleep_error_ns >= 300);
 }
 
 /* A tenth of the time is stalled: a tenth of each glimpse, or all of one glimpse in ten. */
@@ -74,8 +74,8 @@ static int intervals_that_hold(bool in_bursts, double *mean_error_ns)
 
 		const struct tally *stalled = &evidence.tallies.at[1];
 
-		held += fabs(stalled->wait_ns - 1e3) <= Z95 * stalled->wait_error_ns;
-		*mean_error_ns += stalled->wait_error_ns / TRIALS;
+		held += fabs(stalled->wait_ns - 1e3) <= Z95 * stalled->sleep_error_ns;
+		*mean_error_ns += stalled->sleep_error_ns / TRIALS;
 	}
 	return held;
 }
