@@ -16,6 +16,10 @@ const volatile bool counts_passes;
 
 MAP(passes, PERCPU_ARRAY, __u32, struct passes, 1, 0);
 
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+} laps SEC(".maps");
+
 /* One pass in this many is counted. It is prime, so that every probe in a loop gets its turn. */
 #define PASS_STRIDE 31
 
@@ -24,8 +28,18 @@ static __noinline int count_passes(void *context)
 	struct passes *counts = only_value(&passes);
 	union probe_cookie cookie = { .word = bpf_get_attach_cookie(context) };
 
-	if (counts)
-		counts->of_slot[cookie.slot % PROBE_SLOTS] += PASS_STRIDE;
+	if (!counts)
+		return 0;
+	counts->of_slot[cookie.slot % PROBE_SLOTS] += PASS_STRIDE;
+	counts->in_lap += PASS_STRIDE;
+	if (counts->in_lap < LAP_PASSES || !control.probing)
+		return 0;
+
+	__u64 lap_ns = bpf_ktime_get_ns() - counts->lap_start_ns;
+
+	counts->in_lap = 0;
+	counts->lap_start_ns += lap_ns;
+	bpf_ringbuf_output(&laps, &lap_ns, sizeof(lap_ns), 0);
 	return 0;
 }
 

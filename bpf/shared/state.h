@@ -32,7 +32,12 @@ union probe_cookie {
 /* About how often any thread has entered each probed function. */
 struct passes {
 	__u64 of_slot[PROBE_SLOTS];
+	__u64 in_lap;
+	__u64 lap_start_ns;
 };
+
+/* After so many passes on a CPU, the loader is woken with the time that they took. */
+#define LAP_PASSES 2048
 
 enum method_state {
 	METHOD_UNREACHED,

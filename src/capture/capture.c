@@ -137,6 +137,7 @@ int capture_open(struct capture **result, const struct trace_request *request, s
 	int code = target_open(&tracer->target, &request->target, err);
 
 	tracer->request = request;
+	tracer->alarm_fd = -1;
 	tracer->sampling_share = SAMPLING_SHARE;
 	tracer->tick_ns = TICK_NS;
 	tracer->starts_fast = request->target.kind == TARGET_COMMAND;

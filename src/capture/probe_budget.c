@@ -8,6 +8,10 @@
 #define GLANCE_NS (10 * NS_PER_MS)
 #define REMOVAL_SHARE 0.02 /* of one CPU, for taking off the probes that cost less than that */
 
+/* Probes that take this much of a CPU for so many laps are in a hot loop. */
+#define HOT_SHARE 0.15
+#define HOT_LAPS 2
+
 void probe_budget_begin_period(struct probe_budget *budget)
 {
 	budget->period_start_ns = monotonic_ns();
@@ -32,6 +36,15 @@ bool probe_budget_is_spent(struct probe_budget *budget)
 	if (elapsed_ns >= PERIOD_NS)
 		probe_budget_begin_period(budget);
 	return false;
+}
+
+/* Each pass meets a probe on the way in and one on the way out. */
+void probe_budget_add_lap(struct probe_budget *budget, uint64_t lap_ns)
+{
+	if (2 * LAP_PASSES * budget->hit_ns > HOT_SHARE * (double)lap_ns)
+		budget->hot_laps++;
+	else if (budget->hot_laps < HOT_LAPS)
+		budget->hot_laps = 0;
 }
 
 static void stand_aside(void)
@@ -88,7 +101,8 @@ static void *remove_probes(void *budget)
 
 bool probe_budget_enforce(struct probe_budget *budget)
 {
-	if (budget->state == PROBES_ON && probe_budget_is_spent(budget)) {
+	if (budget->state == PROBES_ON &&
+	    (budget->hot_laps >= HOT_LAPS || probe_budget_is_spent(budget))) {
 		budget->state = PROBES_LEAVING;
 		if (pthread_create(&budget->remover, NULL, remove_probes, budget))
 			budget->state = PROBES_ON;

@@ -5,6 +5,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "capture/calibrate.h"
 #include "capture/probe_budget.h"
 #include "model/frames.h"
@@ -56,6 +57,8 @@ struct probes {
 	bool probes_methods;
 	VEC(struct late_method) late;
 	struct probe_budget budget;
+	struct ring_buffer *laps; /* NULL if the probes stay whatever they cost */
+	uint64_t due_ns;
 	uint64_t skips_taken;
 	bool were_off; /* at the last tick */
 	bool too_busy; /* for the probes to go on at all */
@@ -300,6 +303,38 @@ static int probes_open(struct tracer *tracer, void *state, struct error *err)
 	return 0;
 }
 
+static int take_lap(void *budget, void *lap_ns, size_t size UNUSED)
+{
+	probe_budget_add_lap(budget, *(uint64_t *)lap_ns);
+	return 0;
+}
+
+static int probes_start(struct tracer *tracer, void *state, struct error *err)
+{
+	struct bpf_map *laps = tracer->loader.skeleton->maps.laps;
+	struct probes *self = state;
+
+	if (!self->budget.applies)
+		return 0;
+
+	int code = loader_open_ring(&self->laps, laps, take_lap, &self->budget, err);
+
+	if (code)
+		return code;
+	/* The laps so far were the calibration's. */
+	ring_buffer__consume(self->laps);
+	self->budget.hot_laps = 0;
+	tracer->alarm_fd = bpf_map__fd(laps);
+	return 0;
+}
+
+static uint64_t probes_due_ns(const void *state)
+{
+	const struct probes *self = state;
+
+	return self->tracer->alarmed ? 0 : self->due_ns;
+}
+
 static void probe_late(struct probes *self, uint64_t address)
 {
 	size_t symbol = kernel_symbol_at(self->tracer->symbols, address);
@@ -328,6 +363,10 @@ static int probes_tick(struct tracer *tracer, void *state, struct error *err UNU
 	__u64 *wanted = tracer->loader.status->wanted_methods;
 	struct probes *self = state;
 
+	self->due_ns = monotonic_ns() + tracer->tick_ns;
+	tracer->alarmed = false;
+	if (self->laps)
+		ring_buffer__consume(self->laps);
 	/* For one more tick, the ring may hold samples that were taken under probes. */
 	if (self->were_off)
 		tracer->stack_flags &= ~STACK_PROBED;
@@ -362,6 +401,7 @@ static void probes_close(struct tracer *tracer UNUSED, void *state)
 
 	probe_budget_close(&self->budget);
 	probe_links_close(&self->links);
+	ring_buffer__free(self->laps);
 	vec_free(&self->late);
 	text_list_free(&self->families);
 }
@@ -371,6 +411,8 @@ const struct source probes_source = {
 	.wanted = probes_wanted,
 	.prepare = probes_prepare,
 	.open = probes_open,
+	.start = probes_start,
+	.due_ns = probes_due_ns,
 	.tick = probes_tick,
 	.drain = probes_drain,
 	.close = probes_close,

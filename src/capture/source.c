@@ -7,7 +7,9 @@
 
 int tracer_sleep(struct tracer *tracer, uint64_t until_ns)
 {
-	struct pollfd fds[] = { { tracer->wake_fd, POLLIN }, { tracer->target.exits_fd, POLLIN } };
+	struct pollfd fds[] = { { tracer->wake_fd, POLLIN },
+				{ tracer->target.exits_fd, POLLIN },
+				{ tracer->alarm_fd, POLLIN } };
 	uint64_t end_ns = until_ns < tracer->deadline_ns ? until_ns : tracer->deadline_ns;
 
 	for (uint64_t now_ns = monotonic_ns();;) {
@@ -18,7 +20,8 @@ int tracer_sleep(struct tracer *tracer, uint64_t until_ns)
 			return CAPTURE_TARGET_GONE;
 		if (fds[0].revents)
 			return CAPTURE_WOKEN;
-		if (!left_ns)
+		tracer->alarmed |= fds[2].revents;
+		if (!left_ns || tracer->alarmed)
 			return now_ns < tracer->deadline_ns ? TRACER_SLEPT : CAPTURE_TIME_UP;
 		if (ppoll(fds, ARRAY_SIZE(fds), &timeout, NULL) < 0 && errno != EINTR)
 			return -errno;

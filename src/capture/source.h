@@ -31,6 +31,8 @@ struct tracer {
 	uint64_t tick_ns;     /* between the ticks of sources that have no schedule of their own */
 	uint64_t deadline_ns; /* this and the next end the capture_wait() that is under way */
 	int wake_fd;
+	int alarm_fd; /* -1, or a source's: when it can be read, sleep ends and `alarmed` is set */
+	bool alarmed;
 	uint64_t taken_ns; /* when the last interval ended */
 	bool ending;	   /* the interval that is being drained is the last */
 };

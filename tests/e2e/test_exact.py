@@ -134,6 +134,15 @@ def test_a_hot_target_costs_as_under_sample(hot_target: Run, sampled: Run) -> No
     assert mean(one.wall_ns for one in later) <= 1.1 * reference.wall_ns
 
 
+@pytest.mark.parametrize("exact_guest", ["6.1"], indirect=True)
+def test_probes_begin_to_leave_as_soon_as_a_loop_is_hot(hot_target: Run, sampled: Run) -> None:
+    """The first round is 50 ms of work. Waiting for the next tick would make it 1.7 times that."""
+    (reference,) = rounds(sampled.stdout)
+    loop = rounds(hot_target.stdout)
+    assert loop[0].cpu_ns <= 1.6 * reference.cpu_ns
+    assert mean(one.cpu_ns for one in loop) <= 1.05 * reference.cpu_ns
+
+
 def test_a_hot_targets_columns_agree_with_the_module(hot_target: Run, truth: Json) -> None:
     read = hot_target.result.row("read")
     assert read["calls"] == HOT_ROUNDS * 50_000
