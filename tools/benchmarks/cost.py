@@ -1,13 +1,13 @@
-"""The targets for what tracing costs: many short trials on the read loop, for a steady ratio."""
+"""The targets for what tracing costs: many short trials on a loop, for a steady ratio."""
 
 import math
 import statistics
 from dataclasses import dataclass, replace
 
-from benchmarks.figures import Figure, Settings, at_most, error_percent, rotated, within
+from benchmarks.figures import Figure, Settings, at_most, error_percent, rotated, under, within
 from benchmarks.tracers import FLOOR, SAMPLE, SYSCOUNT
 from benchmarks.trial import Pair, by_cpu, start_pair, steadiest, try_each
-from benchmarks.workloads import READ, scratch
+from benchmarks.workloads import PING_PONG, READ, Workload, scratch
 
 ROUNDS = 9
 CONTENDERS = [replace(tracer, turns=5, turn_ms=5) for tracer in (FLOOR, SAMPLE, SYSCOUNT)]
@@ -33,6 +33,10 @@ class Run:
         return (self.target[SAMPLE.name] - self.floor) / theirs if theirs > 0 else math.nan
 
     @property
+    def whole_share_of_syscount(self) -> float:
+        return (self.target[SAMPLE.name] - 1) / (self.target[SYSCOUNT.name] - 1)
+
+    @property
     def bystander_over_floor(self) -> float:
         return error_percent(self.bystander[SAMPLE.name], self.floor)
 
@@ -49,11 +53,12 @@ def run_once(pair: Pair) -> Run:
     )
 
 
-def measure(settings: Settings) -> list[Figure]:
-    """time added to a read, against syscount -L and the floor: tracepoints that do nothing"""
-    with scratch() as folder, start_pair(READ, folder) as pair:
-        runs = [run_once(pair) for _ in range(settings.runs)]
-    title = READ.title
+def run_all(workload: Workload, settings: Settings) -> list[Run]:
+    with scratch() as folder, start_pair(workload, folder) as pair:
+        return [run_once(pair) for _ in range(settings.runs)]
+
+
+def added_times(title: str, runs: list[Run]) -> list[Figure]:
     figures = [Figure(title, "untraced", "ns", [run.untraced_ns for run in runs])]
     for name in (tracer.name for tracer in CONTENDERS):
         target = [(run.target[name] - 1) * run.untraced_ns for run in runs]
@@ -62,13 +67,23 @@ def measure(settings: Settings) -> list[Figure]:
             Figure(title, f"{name}: added to the target", "ns", target),
             Figure(title, f"{name}: added to a bystander", "ns", bystander),
         ]
+    return figures
+
+
+def measure(settings: Settings) -> list[Figure]:
+    """time added to a call, against syscount -L and the floor: tracepoints that do nothing"""
+    runs, rallies = run_all(READ, settings), run_all(PING_PONG, settings)
+    title = READ.title
     shares = [run.share_of_syscount for run in runs]
     over_floor = [run.bystander_over_floor for run in runs]
     # A sum, since a median would hide one wrong run.
     miscount = sum(run.miscount for run in runs)
+    whole_shares = [run.whole_share_of_syscount for run in rallies]
     return [
-        *figures,
-        Figure(title, "sample/syscount, above the floor", "", shares, at_most(0.2)),
+        *added_times(title, runs),
+        Figure(title, "sample/syscount, above the floor", "", shares, at_most(0.05)),
         Figure(title, "a bystander's call, over the floor", "%", over_floor, at_most(10)),
         Figure(title, "calls miscounted, all runs", "", [miscount], within(0)),
+        *added_times(PING_PONG.title, rallies),
+        Figure(PING_PONG.title, "sample/syscount, in all", "", whole_shares, under(1)),
     ]

@@ -12,6 +12,6 @@ def measure(settings: Settings) -> list[Figure]:
         runs = [try_each(pair, [SAMPLE])[SAMPLE.name] for _ in range(settings.runs)]
     title = f"sample, on the {READ.title}"
     return [
-        Figure(title, "to the Tracing line", "ms", [run.startup_ms for run in runs], under(500)),
+        Figure(title, "to the Tracing line", "ms", [run.startup_ms for run in runs], under(200)),
         Figure(title, "peak resident set and maps", "MiB", [run.mib for run in runs], under(30)),
     ]
