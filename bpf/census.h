@@ -41,65 +41,95 @@ static __always_inline bool is_displaced(struct task_struct *task)
 	       task->sched_info.last_queued >= loader->sched_info.last_arrival;
 }
 
-/* Notes where an absent thread is. Returns false if it has not quite left its CPU. */
-static __always_inline bool begin_rest(struct ledger *ledger, struct task_struct *task)
+static __always_inline void begin_rest(struct ledger *ledger, struct task_struct *task)
 {
 	struct sleep_event *rest = rest_of(ledger);
-	enum absence absence = absence_of(task);
 
 	locate(ledger, task, SCRATCH_ITERATOR);
+	ledger->rests = true;
+	ledger->has_stack = false;
 	rest->depth = 0;
-	if (absence == ABSENT_ASLEEP && ledger->call.wait_home && control.sends_sleeps) {
-		struct sleep_event *event = describe_sleep(task, &ledger->call, 0, true);
-
-		if (!event)
-			return false;
-		bpf_probe_read_kernel(rest, UNENDED_SLEEP_BYTES, event);
-	}
 	rest->home = ledger->call.wait_home;
-	rest->absence = absence;
+	rest->absence = absence_of(task);
 	rest->lane = ledger->call.lane % LANE_COUNT;
-	if (absence != ABSENT_ASLEEP)
+	if (rest->absence != ABSENT_ASLEEP)
 		ledger->quota_mark = quota_clock(task);
-	return true;
+}
+
+/* Unwinding is most of what a thread costs a census, so it is put off until the frames are needed.
+ */
+static __always_inline void unwind_rest(struct ledger *ledger, struct task_struct *task)
+{
+	struct sleep_event *rest = rest_of(ledger), *event = NULL;
+
+	if (!ledger->has_stack && rest->absence == ABSENT_ASLEEP && rest->home &&
+	    control.sends_sleeps)
+		event = describe_sleep(task, &ledger->call, rest->ns, true);
+	if (!event)
+		return;
+	event->absence = rest->absence;
+	event->lane = rest->lane;
+	bpf_probe_read_kernel(rest, UNENDED_SLEEP_BYTES, event);
+	ledger->has_stack = true;
+}
+
+static __always_inline void rest_on(struct ledger *ledger, struct task_struct *task, __u64 now,
+				    struct seq_file *output)
+{
+	struct sleep_event *rest = rest_of(ledger);
+	__u64 end_ns = census_orders.interval_end_ns;
+	__u64 stretch_ns = (end_ns > ledger->settled_ns ? end_ns : now) - ledger->settled_ns;
+
+	unwind_rest(ledger, task);
+	rest->ns += stretch_ns;
+	ledger->settled_ns += stretch_ns;
+	if (rest->absence != ABSENT_ASLEEP)
+		ledger->counted.queued_ns += stretch_ns;
+	if (end_ns)
+		send_rest(ledger, output);
+}
+
+/* Sends where a restless thread is absent. Of very many such, only a random few are sent. */
+static __always_inline void meet(struct ledger *ledger, struct task_struct *task, __u64 stretch_ns,
+				 struct seq_file *output)
+{
+	struct sleep_event *rest = rest_of(ledger);
+	__u32 one_in = census_orders.one_in;
+
+	census_orders.met++;
+	if (one_in > 1 && bpf_get_prandom_u32() % one_in)
+		return;
+	unwind_rest(ledger, task);
+	rest->sighting = SEEN_AT_CENSUS;
+	rest->ns = stretch_ns * one_in;
+	touch_row(rest->home, stretch_ns);
+	bpf_seq_write(output, rest, UNENDED_SLEEP_BYTES);
+	rest->ns = 0;
 }
 
 static __always_inline void visit(struct ledger *ledger, struct task_struct *task,
 				  struct seq_file *output)
 {
-	struct sleep_event *rest = rest_of(ledger);
 	__u64 now = bpf_ktime_get_ns(), stretch_ns = now - ledger->settled_ns;
+
 	/* A thread that has not run since it was marked is where it was then. */
-	bool is_new = !ledger->call.lane && !ledger->rests && !task->on_cpu &&
-		      task->se.sum_exec_runtime == ledger->counted.on_cpu_ns;
-
-	if (is_new)
-		ledger->rests = begin_rest(ledger, task);
+	if (!ledger->call.lane && !ledger->rests && !task->on_cpu &&
+	    task->se.sum_exec_runtime == ledger->counted.on_cpu_ns)
+		begin_rest(ledger, task);
 	if (still_rests(ledger, task)) {
-		__u64 end_ns = census_orders.interval_end_ns;
-
-		if (end_ns > ledger->settled_ns)
-			stretch_ns = end_ns - ledger->settled_ns;
-		rest->ns += stretch_ns;
-		ledger->settled_ns += stretch_ns;
-		if (rest->absence != ABSENT_ASLEEP)
-			ledger->counted.queued_ns += stretch_ns;
-		if (end_ns)
-			send_rest(ledger, output);
+		rest_on(ledger, task, now, output);
 	} else {
 		send_rest(ledger, output);
 		settle_restless(ledger, task, now);
-		ledger->rests = !task->on_cpu && begin_rest(ledger, task);
-		if (!ledger->rests || is_displaced(task))
+		if (task->on_cpu)
 			return;
-		rest->sighting = SEEN_AT_CENSUS;
-		rest->ns = stretch_ns;
-		touch_row(rest->home, stretch_ns);
-		bpf_seq_write(output, rest, UNENDED_SLEEP_BYTES);
-		rest->ns = 0;
+		begin_rest(ledger, task);
+		if (is_displaced(task))
+			return;
+		meet(ledger, task, stretch_ns, output);
 	}
 	if (census_orders.ends_glimpse)
-		glimpse_unended(ledger, task, rest->absence, now);
+		glimpse_unended(ledger, task, rest_of(ledger)->absence, now);
 }
 
 /* A thread's CPU time is up to date only after its last switch, so this is called again then. */

@@ -11,6 +11,8 @@
 
 #include "bpf/waits.h"
 
+#define OWN_LANES 48
+
 struct ledger {
 	__u64 settled_ns; /* 0 while the thread is no target */
 	struct thread_counters counted;
@@ -23,7 +25,9 @@ struct ledger {
 	struct call call;  /* only its group, its lane, and the row of its wait are kept */
 	/* The start of a sleep_event: where it rests. Its `ns` has not been sent yet. */
 	__u64 rest[UNENDED_SLEEP_BYTES / sizeof(__u64)];
-	__u64 rests;
+	__u32 rests;
+	__u32 has_stack; /* `rest` has its frames, if it needs any */
+	__u64 kin;	 /* a hash of the name that it began with */
 };
 
 MAP(ledgers, TASK_STORAGE, int, struct ledger, 0, BPF_F_NO_PREALLOC);
@@ -43,12 +47,23 @@ static __always_inline struct sleep_event *rest_of(struct ledger *ledger)
 	return (struct sleep_event *)ledger->rest;
 }
 
-/* A thread gets its lane when it is first seen to run, so that none is spent on one that never
- * does. */
+/*
+ * A thread gets its lane when it is first seen to run, so that none is spent on one that never
+ * does. The first have one each. The others share by the name that they began with: windows meet
+ * few of those that come and go, and these must stand for the rest.
+ */
 static __always_inline __u32 lane_of(struct ledger *ledger)
 {
-	if (!ledger->call.lane)
-		ledger->call.lane = 1 + __sync_fetch_and_add(&status.dealt_lanes, 1) % LANE_COUNT;
+	if (!ledger->call.lane) {
+		__u32 dealt = status.dealt_lanes < OWN_LANES
+				      ? __sync_fetch_and_add(&status.dealt_lanes, 1)
+				      : OWN_LANES;
+
+		ledger->call.lane =
+			1 + (dealt < OWN_LANES
+				     ? dealt
+				     : OWN_LANES + ledger->kin % (LANE_COUNT - OWN_LANES));
+	}
 	return ledger->call.lane % LANE_COUNT;
 }
 
@@ -97,6 +112,8 @@ static __always_inline struct ledger *open_ledger(struct task_struct *task, __u6
 		atomic_add(status.lost, 1);
 		return NULL;
 	}
+	bpf_core_read(&ledger->kin, sizeof(ledger->kin), &task->comm);
+	ledger->kin = mix(0, ledger->kin) >> 32;
 	ledger->counted = counters_of(task);
 	ledger->call.group = group;
 	ledger->rests = false;

@@ -35,11 +35,13 @@ struct glimpse_key {
 
 #define GLIMPSE_KEYS 1024
 
-/* Written by the loader. */
+/* Written by the loader, but for `met`. */
 struct census_orders {
 	__u64 stretch_ns;      /* the mean time from one census to the next */
 	__u64 opened_ns;       /* when the present glimpse began */
 	__u64 interval_end_ns; /* 0 unless this census ends an interval */
+	__u32 met;	       /* the restless threads that the last census found absent */
+	__u32 one_in;	       /* it sends one in so many of those */
 	__u32 glimpsing;       /* a glimpse is open */
 	__u32 ends_glimpse;    /* this census is the last of it */
 };

@@ -72,7 +72,8 @@ static struct lane_means mean_over_lanes(const struct extrapolation *self,
 	return means;
 }
 
-/* The share of the CPU time in lanes that no window saw, as of threads that came and went. */
+/* The CPU time in lanes that no window saw, as of threads that came and went, over that in the
+ * others. */
 static double unseen_share(const struct window_sums *windows)
 {
 	double unseen_ns = 0, whole_ns = 1;
@@ -82,7 +83,7 @@ static double unseen_share(const struct window_sums *windows)
 		if (windows->lanes[lane].on_cpu_ns == 0)
 			unseen_ns += windows->whole[lane].on_cpu_ns;
 	}
-	return unseen_ns / whole_ns;
+	return unseen_ns / fmax(1, whole_ns - unseen_ns);
 }
 
 /*

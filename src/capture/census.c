@@ -14,6 +14,7 @@
 #define LEAST_STRETCH_NS (20 * NS_PER_MS)
 #define MOST_STRETCH_NS (300 * NS_PER_MS) /* so that two fall into any second */
 #define FIRST_STRETCH_NS (4 * NS_PER_MS)  /* since the target may soon be gone */
+#define MOST_SENT 128			  /* of the restless threads that a census finds absent */
 #define STRETCH_GROWTH 1.25
 
 /* The shares of the busiest CPU that glimpses may take from the target, and from bystanders. */
@@ -103,6 +104,8 @@ static void take_census(struct tracer *tracer, struct census *self)
 {
 	uint64_t began_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 
+	self->orders->one_in = 1 + self->orders->met / MOST_SENT;
+	self->orders->met = 0;
 	loader_read_tasks(tracer->loader.skeleton->links.take_census, UNENDED_SLEEP_BYTES,
 			  add_event, self);
 	ring_buffer__consume(self->ring);

@@ -213,16 +213,14 @@ def test_a_stall_of_a_second_is_found_on_a_busy_machine(exact_guest: Machine) ->
     assert row["wait_parts"][0]["sum_ns"] == pytest.approx(1000 * MS, rel=0.1)
 
 
-def test_threads_that_come_and_go_between_censuses_keep_their_cpu_time(
-    exact_guest: Machine,
-) -> None:
-    script = "for i in $(seq 40); do scenario compute 5; done"
-    run = Tracer(exact_guest, "--light", copies_symbols=True).run(
-        f"{SAVE_JSON} -- sh -c '{script}'"
-    )
-    data = succeeded(run).result.data
-    cpu_ns = sum(ns or 0 for ns in data["cpu_ns"].values())
-    assert cpu_ns == pytest.approx(data["duration_ns"], rel=0.1)
+@on("6.1")
+def test_processes_that_come_and_go_between_censuses_are_all_there(exact_guest: Machine) -> None:
+    script = "for i in $(seq 600); do scenario compute 1; done"
+    tracer = Tracer(exact_guest, "--light", copies_symbols=True)
+    result = succeeded(tracer.run(f"{SAVE_JSON} -- sh -c '{script}'")).result
+    cpu_ns = sum(ns or 0 for ns in result.data["cpu_ns"].values())
+    assert cpu_ns == pytest.approx(result.data["duration_ns"], rel=0.1)
+    assert result.calls("execve") == pytest.approx(600, rel=0.25)
 
 
 def test_a_thread_that_joins_a_cgroup_is_found_while_it_is_there(exact_guest: Machine) -> None:
