@@ -24,13 +24,13 @@ struct format {
 	void (*write)(FILE *out, const struct result *result, const struct report_style *style);
 	/* NULL if it shows only traces. */
 	void (*write_sheet)(FILE *out, const struct sheet *sheet, const struct report_style *style);
-	bool for_people; /* under -i it ends with the whole run, and a terminal redraws it */
+	size_t most_names; /* the rows of --by that it has room for; 0 for all */
+	bool for_people;   /* under -i it ends with the whole run, and a terminal redraws it */
 	bool shows_stacks;
 	bool needs_stacks; /* it shows nothing else */
 	bool shows_slow;
-	bool needs_slow;   /* it shows nothing else */
-	bool whole_file;   /* it cannot be added to, so it is not for -i */
-	size_t most_names; /* the rows of --by that it has room for; 0 for all */
+	bool needs_slow; /* it shows nothing else */
+	bool whole_file; /* it cannot be added to, so it is not for -i */
 	bool scraped; /* a monitor reads it: under -i the totals so far replace the last report */
 };
 

@@ -336,16 +336,16 @@ static char *trace_label(const char *path)
 void report_prometheus(FILE *out, const struct result *result, const struct report_style *style)
 {
 	AUTO_FREE char *common_labels = trace_label(style->path);
-	CLEANUP(text_list_free) text_list labels = { 0 };
+	AUTO_FREE char **labels = xcalloc(result->rows.len, sizeof(*labels));
+	struct page page = { out, common_labels, result, labels };
 
-	vec_each(row, &result->rows)
-		*vec_push(&labels) = row_labels(row, &row->group);
-
-	struct page page = { out, common_labels, result, labels.at };
-
+	for (size_t i = 0; i < result->rows.len; i++)
+		labels[i] = row_labels(&result->rows.at[i], &result->rows.at[i].group);
 	put_rows(&page, result);
 	put_whole(&page, result, style->interval);
 	end_metric(&page);
+	for (size_t i = 0; i < result->rows.len; i++)
+		free(labels[i]);
 	/* In a stream, this is where one report ends and the next begins. */
 	if (style->interval)
 		fputc('\n', out);

@@ -172,6 +172,19 @@ def test_a_stream_gets_whole_reports_that_end_with_exact_totals(host_tracer: Tra
     assert [name for name in named if f"| `{name}` |" not in DOC] == []
 
 
+@pytest.mark.parametrize(("options", "named"), [("", 1000), ("-i 100", 500)])
+def test_series_are_capped_and_totals_stay_exact(
+    host_tracer: Tracer, options: str, named: int
+) -> None:
+    """Under -i the other half is for costly rows, and no file here is one."""
+    arguments = f"{options} --by file -e fcntl -o out/files.prom -- scenario many-files 1500"
+    series = linted(succeeded(host_tracer.run(arguments)).files["files.prom"])
+
+    assert len(select(series, "calls_total")) == named + 1
+    assert total(series, "calls_total", other="true") == 1500 - named
+    assert total(series, "calls_total") == 1500
+
+
 def test_the_queries_add_up_two_machines(host_tracer: Tracer, tmp_path: Path) -> None:
     """Each machine repeats its run every minute. What is expected comes from the runs' JSON."""
     inputs = []
