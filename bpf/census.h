@@ -23,7 +23,6 @@ static __always_inline void send_rest(struct ledger *ledger, struct seq_file *ou
 
 	if (rest->ns && rest->home) {
 		rest->sighting = SEEN_THROUGHOUT;
-		touch_row(rest->home, rest->ns);
 		if (output)
 			bpf_seq_write(output, rest, UNENDED_SLEEP_BYTES);
 		else if (bpf_ringbuf_output(&sleeps, rest, UNENDED_SLEEP_BYTES, BPF_RB_NO_WAKEUP))
@@ -102,7 +101,6 @@ static __always_inline void meet(struct ledger *ledger, struct task_struct *task
 	unwind_rest(ledger, task);
 	rest->sighting = SEEN_AT_CENSUS;
 	rest->ns = stretch_ns * one_in;
-	touch_row(rest->home, stretch_ns);
 	bpf_seq_write(output, rest, UNENDED_SLEEP_BYTES);
 	rest->ns = 0;
 }

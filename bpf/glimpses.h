@@ -118,7 +118,6 @@ int BPF_PROG(glimpse_waking, struct task_struct *task)
 	event->waker_is_target = glimpsed_ledger(bpf_get_current_task_btf()) != NULL;
 	event->sighting = SEEN_IN_GLIMPSE;
 	event->absence = ABSENT_ASLEEP;
-	touch_row(event->home, ns);
 	send_sleep(event, period_ns);
 	return 0;
 }

@@ -166,12 +166,3 @@ static __always_inline __s64 settle_restless(struct ledger *ledger, struct task_
 	ledger->rests = false;
 	return asleep_ns;
 }
-
-/* The sum of a row's record is not used under --light, but shows that the row is in use. */
-static __always_inline void touch_row(__u32 home, __u64 ns)
-{
-	struct record *record = home ? record_at(home) : NULL;
-
-	if (record)
-		atomic_add(record->wait_ns, ns);
-}
