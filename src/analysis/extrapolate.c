@@ -8,6 +8,7 @@
 /* The kernel's counters are read a moment apart from a window's ends. This floor covers that. */
 #define COUNTER_ERROR 0.005
 
+#define ROUGH_ERROR 0.3
 #define SLEEPS_TO_TELL 30
 
 /* The relative error of the ratio of calls to a measure, from how the windows differed in it. */
@@ -134,6 +135,23 @@ static struct estimate by_file_calls(const struct window_sums *windows,
 	return estimate_widened((struct estimate){ between / weights, 0 }, hypot(error, uncovered));
 }
 
+static struct estimate logarithm(struct estimate between)
+{
+	return (struct estimate){ log1p(between.value), between.error / (1 + between.value) };
+}
+
+/* Rough estimates go by their relative errors, or one that is low by chance would look the better.
+ */
+static struct estimate weigh(struct estimate doubted, struct estimate trusted)
+{
+	if (fmin(logarithm(doubted).error, logarithm(trusted).error) < ROUGH_ERROR)
+		return estimate_unless_contradicted(doubted, trusted);
+
+	struct estimate both = estimate_unless_contradicted(logarithm(doubted), logarithm(trusted));
+
+	return (struct estimate){ expm1(both.value), both.error * exp(both.value) };
+}
+
 /*
  * That ratio from all measures, each weighted by how closely the row's calls followed it. CPU time
  * and file calls stay right when threads compete, but mislead if they have a burst between windows.
@@ -148,21 +166,21 @@ static struct estimate calls_between(const struct extrapolation *self,
 	/* Where threads compete for a CPU, our own waking up changes which runs in the window. */
 	double time_error = hypot(proportion_error(row, calls, time), lanes.queued);
 	double cpu_error = hypot(proportion_error(row, calls, row->cpu), unseen_share(windows));
-	struct estimate between =
-		estimate_unless_contradicted(estimate_widened(lanes.between, cpu_error),
-					     estimate_widened(by_clock(self, lanes), time_error));
+	struct estimate between = estimate_widened(lanes.between, cpu_error);
 
+	/* A burst that few windows met has its CPU time to go by. Its length is anybody's guess. */
+	if (cpu_error < 1 || proportion_error(row, calls, time) < ROUGH_ERROR ||
+	    isnan(between.value))
+		between = weigh(between, estimate_widened(by_clock(self, lanes), time_error));
 	if (call_has(tally->syscall, COUNTS_AS_READ | COUNTS_AS_WRITE)) {
 		struct estimate counted = by_file_calls(windows, row, calls,
 							call_has(tally->syscall, COUNTS_AS_WRITE));
 
 		/* It holds these very calls, so it stands where windows are too few to judge by. */
-		return counted.error >= counted.value
-			       ? counted
-			       : estimate_unless_contradicted(between, counted);
+		return counted.error >= counted.value ? counted : weigh(between, counted);
 	}
-	between = estimate_unless_contradicted(by_file_calls(windows, row, calls, false), between);
-	return estimate_unless_contradicted(by_file_calls(windows, row, calls, true), between);
+	between = weigh(by_file_calls(windows, row, calls, false), between);
+	return weigh(by_file_calls(windows, row, calls, true), between);
 }
 
 static uint64_t scaled(uint64_t count, double factor)

@@ -108,6 +108,19 @@ static void the_share_of_entry_undoes_a_drift_in_speed(void **state UNUSED)
 		     0.04);
 }
 
+/* It runs flat out for five cycles, of whose windows it meets only two. */
+static struct cycle seldom_met(int cycle)
+{
+	if (cycle < 2)
+		return flat_out(cycle);
+	return (struct cycle){ .between_cpu_ns = cycle < 5 ? CYCLE_NS : 0 };
+}
+
+static void a_burst_that_few_windows_met_goes_by_its_cpu_time(void **state UNUSED)
+{
+	assert_calls(estimate(seldom_met, NULL), 5 * FLAT_OUT_CALLS / WINDOWS, 0.02);
+}
+
 /* A call of 500 ns every microsecond. */
 static struct cycle by_clock(int cycle)
 {
@@ -211,6 +224,7 @@ static void outcomes_never_outnumber_calls(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_burst_that_few_windows_met_goes_by_its_cpu_time),
 		cmocka_unit_test(the_share_of_entry_undoes_a_drift_in_speed),
 		cmocka_unit_test(what_tracing_held_back_is_made_up),
 		cmocka_unit_test(a_paced_thread_is_not_scaled_up),
