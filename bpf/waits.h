@@ -224,7 +224,10 @@ static __always_inline void forgive_wait(struct thread *thread)
 	thread->off_since_ns = call->left_cpu_ns = 0;
 }
 
-/* Adds the waits in progress to their rows, so that a blocked server is not an empty report. */
+/*
+ * Adds the waits in progress to their rows, so that a blocked server is not an empty report. All
+ * are cut at the interval's end, however long it takes to visit every thread.
+ */
 SEC("iter/task")
 int collect_waits(struct bpf_iter__task *context)
 {
@@ -236,18 +239,18 @@ int collect_waits(struct bpf_iter__task *context)
 
 	struct call call = thread->call;
 	struct stretch so_far = { thread->off_since_ns, thread->runnable_ns };
-	__u64 now = bpf_ktime_get_ns();
+	__u64 end_ns = control.end_ns;
 
-	if (!so_far.since_ns || task->on_cpu ||
-	    __sync_val_compare_and_swap(&thread->off_since_ns, so_far.since_ns, now) !=
+	if (!so_far.since_ns || so_far.since_ns >= end_ns || task->on_cpu ||
+	    __sync_val_compare_and_swap(&thread->off_since_ns, so_far.since_ns, end_ns) !=
 		    so_far.since_ns)
 		return 0;
-	so_far.throttled_ns = is_throttled(task) ? now - so_far.since_ns : 0;
-	add_wait(&call, &so_far, now, false);
+	so_far.throttled_ns = is_throttled(task) ? end_ns - so_far.since_ns : 0;
+	add_wait(&call, &so_far, end_ns, false);
 	if (so_far.runnable_ns || !control.sends_sleeps)
 		return 0;
 
-	struct sleep_event *event = describe_sleep(task, &call, now - so_far.since_ns, true);
+	struct sleep_event *event = describe_sleep(task, &call, end_ns - so_far.since_ns, true);
 
 	/* A ring could not hold one for every thread. This way they are made as they are read. */
 	if (event)

@@ -36,6 +36,7 @@ struct control {
 	__s64 probe_inside_ns;	  /* of a pair of probes, the cost between their two stamps */
 	__s64 vfs_outside_ns;	  /* the rest of a pair's cost, for a `vfs` function */
 	__s64 method_outside_ns;  /* and for a method */
+	__u64 end_ns;		  /* of the interval that is being collected */
 } __attribute__((aligned(64)));
 
 #define WANTED_METHODS 16

@@ -56,6 +56,7 @@ static void waits_drain(struct tracer *tracer, void *state, struct evidence *evi
 	struct waits_state *self = state;
 	struct switch_sums *taken = &self->taken;
 
+	tracer->loader.control->end_ns = tracer->taken_ns;
 	/* A thread that woke after counting had stopped would never have its wait added. */
 	loader_read_tasks(tracer->loader.skeleton->links.collect_waits, UNENDED_SLEEP_BYTES,
 			  add_sleep, &self->sleeps);

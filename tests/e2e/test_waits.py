@@ -99,6 +99,8 @@ def test_a_sleep_from_before_the_trace_gets_its_reason(machine: Machine, options
         whole_ns = count * result.data["duration_ns"]
         assert waited_ns(result, call, reason) == pytest.approx(whole_ns, rel=0.1), call
         assert result.row(call)["wakers"] == []
+        if not options:
+            assert waited_ns(result, call, reason) <= whole_ns, call
 
 
 def test_a_waker_outside_the_target_is_named_and_no_more(machine: Machine) -> None:
