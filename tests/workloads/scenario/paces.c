@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
+#include <sched.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -111,11 +112,25 @@ static void closing(void)
 	CHECK(close(ends[0]) == 0 && close(ends[1]) == 0);
 }
 
+/*
+ * A woken thread then waits for its waker to sleep. Otherwise Linux 6.12 settles into one of
+ * several patterns of preemption, a fifth apart in speed, and any third task that wakes can change
+ * which.
+ */
+static void never_preempt(void)
+{
+	static _Thread_local bool done;
+
+	CHECK(done || sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){ 0 }) == 0);
+	done = true;
+}
+
 static void *echo(void *unused)
 {
 	char byte;
 	struct iovec one = { &byte, 1 };
 
+	never_preempt();
 	while (readv(there[0], &one, 1) == 1)
 		CHECK(writev(back[1], &one, 1) == 1);
 	return unused;
@@ -127,6 +142,7 @@ static void ping_pong(void)
 	char byte = 0;
 	struct iovec one = { &byte, 1 };
 
+	never_preempt();
 	CHECK(writev(there[1], &one, 1) == 1 && readv(back[0], &one, 1) == 1);
 }
 
