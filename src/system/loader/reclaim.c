@@ -63,8 +63,7 @@ static bool *find_busy_rows(const struct sums *sums)
 	for (const struct cpu_state *cpu = cpus; cpu < cpus + sums->loader->cpu_count; cpu++)
 		if (cpu->traced && cpu->call.state >= STATE_COUNTED)
 			busy[sums->records[cpu->call.record].home] = true;
-	for_each_record(index, sums)
-	{
+	for_each_record(index, sums) {
 		uint32_t row = sums->records[index].home;
 
 		busy[row] =
@@ -78,8 +77,7 @@ static void judge_rows(struct round *self)
 	const struct sums *sums = self->sums;
 	AUTO_FREE bool *busy = find_busy_rows(sums);
 
-	for_each_record(row, sums)
-	{
+	for_each_record(row, sums) {
 		const struct record *record = &sums->records[row];
 
 		if (record->home != row || !has_real_group(record))
@@ -125,8 +123,7 @@ static void carry_out_verdicts(struct round *self)
 	struct sums *sums = self->sums;
 	VEC(uint32_t) freed = { 0 };
 
-	for_each_record(index, sums)
-	{
+	for_each_record(index, sums) {
 		struct record *record = &sums->records[index];
 		enum verdict verdict = self->verdicts[record->home];
 		/* A CPU also caches that a group which found no room belongs to `(other)`. */
@@ -178,8 +175,7 @@ static void make_room(struct sums *sums)
 	int32_t free_rows = (int32_t)sums->shared_capacity - UNGROUPED_RECORDS - RECORD_FIRST;
 	key_list groups = { 0 };
 
-	for_each_record(index, sums)
-	{
+	for_each_record(index, sums) {
 		if (index >= sums->shared_capacity)
 			break;
 		free_rows--;

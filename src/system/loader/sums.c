@@ -194,8 +194,7 @@ static void take_rows(struct sums *sums, long own_nr, tally_list *tallies)
 	AUTO_FREE uint32_t *next = xcalloc(sums->count, sizeof(*next));
 	uint32_t rows = shared_in_use(sums);
 
-	for_each_record(index, sums)
-	{
+	for_each_record(index, sums) {
 		uint32_t home = sums->records[index].home;
 
 		if (home && home != index) {
