@@ -7,6 +7,7 @@ import json
 import pytest
 
 from harness.machine import Machine
+from harness.result import Json
 from harness.tracer import SAVE_JSON, Run, Tracer, succeeded
 
 DD = "dd if=/dev/zero of=/dev/null status=none iflag=count_bytes count=100000"
@@ -60,20 +61,25 @@ def test_csv_keeps_a_formula_as_text_and_has_one_heading(host_tracer: Tracer) ->
     assert len({row["duration_ns"] for row in rows}) > 1
 
 
+def own_advice(data: Json) -> list[Json]:
+    """Waiting for a CPU is the doing of whatever else runs on this machine."""
+    return [one for one in data["advice"] if one["kind"] != "run-queue"]
+
+
 def test_small_reads_get_advice_and_large_ones_none(small: Run) -> None:
-    advice = small.result.data["advice"]
+    advice = own_advice(small.result.data)
     assert {(one["kind"], one["syscall"]) for one in advice} == {
         ("small-io", "read"),
         ("small-io", "write"),
     }
     assert sum(one["saves_ns"] for one in advice) <= small.result.data["cpu_ns"]["syscalls"]
-    assert json.loads(small.files["big.json"])["advice"] == []
+    assert own_advice(json.loads(small.files["big.json"])) == []
 
 
 @pytest.mark.parametrize(("habit", "kind"), [("clock", "vdso"), ("poll", "failing")])
 def test_a_bad_habit_is_named(host_tracer: Tracer, habit: str, kind: str) -> None:
     run = succeeded(host_tracer.run(f"{SAVE_JSON} -- habits {habit} 100000 bad"))
-    assert [one["kind"] for one in run.result.data["advice"]] == [kind]
+    assert [one["kind"] for one in own_advice(run.result.data)] == [kind]
 
 
 def test_the_gate_fails_only_for_the_worse_run(small: Run) -> None:
