@@ -5,9 +5,9 @@
 #include "bpf/bytes.h"
 #include "bpf/switches.h"
 
+/* An error adds to one sum only, or an interval could end between two. */
 static __always_inline void add_errno(struct record *record, __u64 error)
 {
-	atomic_add(record->errors, 1);
 	for (int i = 0; i < ERRNO_SLOTS; i++) {
 		__u64 slot = record->errnos[i];
 
@@ -19,6 +19,7 @@ static __always_inline void add_errno(struct record *record, __u64 error)
 			return;
 		}
 	}
+	atomic_add(record->unnamed_errors, 1);
 }
 
 /* It is global, so that it is verified once. */

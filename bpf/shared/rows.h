@@ -170,7 +170,7 @@ struct record {
 	__s64 waiter_cpu_ns; /* of the last timed call that waited */
 
 	/* These are atomic, and the loader swaps them for 0. A timed call counts `gap` times. */
-	__u64 errors;
+	__u64 unnamed_errors; /* those for which `errnos` had no slot */
 	__u64 interrupted;
 	__u64 stopped; /* by seccomp */
 	__u64 wait_ns;

@@ -1,6 +1,7 @@
 """-i away from a terminal: JSON lines and appended tables."""
 
 import re
+from collections import Counter
 
 import pytest
 
@@ -35,7 +36,7 @@ def under_load(tracer: Tracer, options: str, report: str, mark: str) -> tuple[Ru
 
 
 def sum_of_lines(text: str) -> int:
-    results = [Result.parse(line) for line in text.splitlines()]
+    results = Result.parse_intervals(text)
     assert len(results) >= INTERVALS
     return sum(result.calls("getuid") for result in results)
 
@@ -50,6 +51,13 @@ def test_json_lines_in_a_file_add_up(host_tracer: Tracer, by: str) -> None:
 def test_json_lines_on_standard_output_add_up(host_tracer: Tracer) -> None:
     run, calls = under_load(host_tracer, "--format json", "out/stdout", "schema")
     assert sum_of_lines(run.stdout) == calls
+
+
+def test_errors_keep_their_names_while_intervals_are_cut(host_tracer: Tracer) -> None:
+    run = host_tracer.run("-i 0.01 -e read -o out/lines.json -- habits poll 5000000 bad")
+    results = Result.parse_intervals(succeeded(run).files["lines.json"])
+    errnos = [Counter(row["errnos"]) for result in results for row in result.rows("read")]
+    assert sum(errnos, Counter()) == {"EAGAIN": 5_000_000}
 
 
 def test_appended_tables_end_with_the_whole_run(host_tracer: Tracer) -> None:

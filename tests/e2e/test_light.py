@@ -267,7 +267,7 @@ def test_each_interval_has_windows_without_any_capability_kept(machine: Machine)
         "-i 1 -d 2 --format json -o - -- scenario steady 60000 by-clock",
         before=as_nobody("bpf", "perfmon"),
     )
-    results = [Result.parse(line) for line in succeeded(run).stdout.splitlines()]
+    results = Result.parse_intervals(succeeded(run).stdout)
     assert [result.calls("getgid") > 0 for result in results] == [True, True]
 
 

@@ -26,7 +26,7 @@ def intervals(tracer: Tracer, options: str, script: str) -> list[Result]:
         meanwhile="echo >go",
         after="wait $target",
     )
-    return [Result.parse(line) for line in succeeded(run).files["lines.json"].splitlines()]
+    return Result.parse_intervals(succeeded(run).files["lines.json"])
 
 
 def rows_of(results: list[Result], syscall: str) -> list[Json]:

@@ -162,7 +162,7 @@ def test_a_call_across_intervals_is_one_in_their_sum(host_tracer: Tracer) -> Non
         meanwhile="await sh -c '[ $(wc -l <out/lines.json) -ge 3 ]'; : >'a <b>'",
         after="syscall-split report out/lines.json -o out/result.json",
     )
-    lines = [Result.parse(line) for line in succeeded(run).files["lines.json"].splitlines()]
+    lines = Result.parse_intervals(succeeded(run).files["lines.json"])
     assert only(lines[2], syscall="openat", state="in_progress")["start_ns"] < 0
     call = only(run.result, syscall="openat", path="a <b>")
     assert call["state"] == "returned"

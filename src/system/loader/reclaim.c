@@ -109,7 +109,8 @@ static void retire_record(struct sums *sums, uint32_t index)
 /* A CPU takes a private record as soon as it has no home, so that is written last. */
 static void clear_record(struct record *record)
 {
-	memset(&record->errors, 0, offsetof(struct record, key) - offsetof(struct record, errors));
+	memset(&record->unnamed_errors, 0,
+	       offsetof(struct record, key) - offsetof(struct record, unnamed_errors));
 	record->countdown = 0;
 	record->last_timed_ns = 0;
 	record->last_cpu_ns = record->waiter_cpu_ns = 0;

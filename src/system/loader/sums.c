@@ -6,6 +6,7 @@
 
 #define KIND_RECORDS 1024
 #define RARE_CALLS_PER_TICK 16
+#define ERRNO_COUNT_MASK ((1ULL << ERRNO_SHIFT) - 1)
 
 /* What we have seen of the sums that we may not clear. */
 struct seen {
@@ -74,19 +75,21 @@ static double take_signed(__u64 *sum)
 	return (double)(int64_t)take(sum);
 }
 
-static void take_errnos(struct record *record, struct tally *tally)
+static void take_errors(struct record *record, struct tally *tally)
 {
 	for (int slot = 0; slot < ERRNO_SLOTS && record->errnos[slot]; slot++) {
 		/* The slot keeps its errno: a program may be about to add to it. */
-		uint64_t counts = (1ULL << ERRNO_SHIFT) - 1;
-		uint64_t value =
-			__atomic_fetch_and(&record->errnos[slot], ~counts, __ATOMIC_RELAXED);
+		uint64_t value = __atomic_fetch_and(&record->errnos[slot], ~ERRNO_COUNT_MASK,
+						    __ATOMIC_RELAXED);
+		uint64_t count = value & ERRNO_COUNT_MASK;
 		char name[ERRNO_NAME_SIZE];
 
 		errno_name((int)(value >> ERRNO_SHIFT), name);
-		if (value & counts)
-			errnos_add(&tally->errnos, name, value & counts);
+		if (count)
+			errnos_add(&tally->errnos, name, count);
+		tally->errors += count;
 	}
+	tally->errors += take(&record->unnamed_errors);
 }
 
 static void take_record(struct sums *sums, uint32_t index, struct tally *tally,
@@ -96,8 +99,7 @@ static void take_record(struct sums *sums, uint32_t index, struct tally *tally,
 
 	tally->calls += take_unseen(&record->calls, &sums->seen[index].calls);
 	tally->bytes += take_unseen(&record->bytes, &sums->seen[index].bytes);
-	take_errnos(record, tally);
-	tally->errors += take(&record->errors);
+	take_errors(record, tally);
 	tally->interrupted += take(&record->interrupted);
 	tally->stopped += take(&record->stopped);
 	tally->wait_ns += (double)take(&record->wait_ns);
@@ -165,16 +167,19 @@ uint32_t sums_next(const struct sums *sums, uint32_t index)
 	return index < sums->count ? index : 0;
 }
 
-/* The errnos, patterns and latencies of a record only go with these sums, and wait for them. */
+/* The patterns and latencies of a record only go with these sums, and wait for them. */
 bool sums_have_grown(const struct sums *sums, uint32_t index)
 {
 	static const struct record blank;
 	const struct record *record = &sums->records[index];
-	size_t size = offsetof(struct record, patterns) - offsetof(struct record, errors);
+	size_t size = offsetof(struct record, patterns) - offsetof(struct record, unnamed_errors);
 
+	for (int slot = 0; slot < ERRNO_SLOTS && record->errnos[slot]; slot++)
+		if (record->errnos[slot] & ERRNO_COUNT_MASK)
+			return true;
 	return record->calls != sums->seen[index].calls ||
 	       record->bytes != sums->seen[index].bytes ||
-	       memcmp(&record->errors, &blank.errors, size);
+	       memcmp(&record->unnamed_errors, &blank.unnamed_errors, size);
 }
 
 static struct tally empty_tally(const struct sums *sums, uint32_t row)

@@ -1,6 +1,7 @@
 """The JSON result. Parsing one checks all that must hold of every result, whatever was traced."""
 
 import json
+from collections import Counter
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, NoReturn
@@ -55,7 +56,22 @@ class Result:
         data = json.loads(text, parse_constant=reject_constant)
         check_result(data)
         assert may_lose or data["lost"] == 0
+        for row in data["rows"]:
+            assert failures(row) <= (row["calls"] or 0), row
         return Result(data)
+
+    @staticmethod
+    def parse_intervals(text: str) -> list["Result"]:
+        """A call can fail in a later interval than it began in, so only the sums must agree."""
+        lines = [json.loads(line, parse_constant=reject_constant) for line in text.splitlines()]
+        unfailed: Counter[str] = Counter()
+        for data in lines:
+            check_result(data)
+            assert data["lost"] == 0
+            for row in data["rows"]:
+                unfailed[row["syscall"]] += (row["calls"] or 0) - failures(row)
+        assert min(unfailed.values(), default=0) >= 0, unfailed
+        return [Result(data) for data in lines]
 
     @property
     def names(self) -> list[str]:
@@ -85,6 +101,10 @@ class Result:
 def cpu_time(columns: Json) -> float:
     """Of a row's `mean_ns` or `sum_ns`."""
     return float(columns["total"] - columns["wait"])
+
+
+def failures(row: Json) -> int:
+    return int((row["errors"] or 0) + (row["interrupted"] or 0))
 
 
 def reject_constant(name: str) -> NoReturn:
@@ -145,7 +165,6 @@ def check_slow_calls(data: Json) -> None:
 
 def check_counts(row: Json) -> None:
     assert row["abi"] in ("x64", "ia32", "x32")
-    assert row["errors"] + row["interrupted"] <= row["calls"], row
     assert sum(row["errnos"].values()) == row["errors"], row
     assert not [name for name in row["errnos"] if name.startswith(("EINTR", "ERESTART"))], row
 
