@@ -7,6 +7,7 @@
 #include "capture/calibrate.h"
 #include "system/host/descriptors.h"
 #include "system/host/facts.h"
+#include "system/host/huge_pages.h"
 #include "system/host/privileges.h"
 
 #define TICK_NS (50 * NS_PER_MS)
@@ -145,6 +146,8 @@ int capture_open(struct capture **result, const struct trace_request *request, s
 	for (size_t i = 0; i < ARRAY_SIZE(sources) && !code; i++)
 		if (is_wanted(sources[i], request))
 			code = open_source(capture, sources[i], err);
+	if (request->light)
+		huge_pages_decline();
 	code = require_spare_room(tracer, code, err);
 	if (code) {
 		capture_close(capture);

@@ -70,9 +70,9 @@ def untraced_pace(machine: Machine, pace: str) -> float:
     return rounds / UNTRACED_MS
 
 
-def slowdown(traced: Steady, rounds_per_ms: float, traced_ms: int = TRACED_MS) -> float:
+def slowdown(traced: Steady, rounds_per_ms: float) -> float:
     """With one CPU, it includes the tool's own CPU time."""
-    return rounds_per_ms * traced_ms / traced.rounds[-1][1] - 1
+    return rounds_per_ms * TRACED_MS / traced.rounds[-1][1] - 1
 
 
 @pytest.fixture(scope="module")
@@ -116,9 +116,8 @@ def test_the_stated_cost_and_the_tools_own_time_are_all_that_was_lost(
 
 @on("6.12")
 def test_a_ping_pong_slows_by_at_most_two_percent(exact_guest: Machine) -> None:
-    """The cost comes in a few lumps a second, so it is timed for longer than the others."""
-    traced = steady(exact_guest, "ping-pong", SETTLING_MS, 2 * TRACED_MS)
-    assert slowdown(traced, untraced_pace(exact_guest, "ping-pong"), 2 * TRACED_MS) <= 0.02
+    traced = steady(exact_guest, "ping-pong", SETTLING_MS, TRACED_MS)
+    assert slowdown(traced, untraced_pace(exact_guest, "ping-pong")) <= 0.02
     traced.check_counts()
 
 
@@ -269,6 +268,13 @@ def test_each_interval_has_windows_without_any_capability_kept(machine: Machine)
     )
     results = Result.parse_intervals(succeeded(run).stdout)
     assert [result.calls("getgid") > 0 for result in results] == [True, True]
+
+
+def test_the_tool_declines_huge_pages_but_not_for_the_command(host_tracer: Tracer) -> None:
+    show = "grep -h THP_enabled /proc/$PPID/status /proc/$$/status | cut -f 2"
+    run = host_tracer.run(f"--light -r 2 -- sh -c '{show}'", before=f"{show} >out/before")
+    inherited = run.files["before"].split()[-1]
+    assert succeeded(run).stdout.split() == ["0", inherited] * 2
 
 
 def test_a_saved_estimate_stays_one(host_tracer: Tracer) -> None:

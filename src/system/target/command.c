@@ -10,6 +10,7 @@
 
 #include "base/memory.h"
 #include "system/host/descriptors.h"
+#include "system/host/huge_pages.h"
 #include "system/host/privileges.h"
 
 #define STATUS_CANNOT_RUN 126
@@ -60,6 +61,7 @@ static _Noreturn void run_child(int socket, char *const *argv)
 	char go;
 
 	descriptors_restore_limit();
+	huge_pages_restore();
 	if (read(socket, &go, 1) != 1)
 		_exit(STATUS_CANNOT_RUN);
 	if (!withheld)
