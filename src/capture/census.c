@@ -10,7 +10,7 @@
 #define RING_BYTES_PER_CPU (256U << 10)
 
 /* A census visits every task of the machine, so a large one gets fewer. */
-#define CENSUS_SHARE 0.0015 /* of one CPU */
+#define CENSUS_SHARE 0.001 /* of one CPU */
 #define LEAST_STRETCH_NS (20 * NS_PER_MS)
 #define MOST_STRETCH_NS (300 * NS_PER_MS) /* so that two fall into any second */
 #define FIRST_STRETCH_NS (4 * NS_PER_MS)  /* since the target may soon be gone */

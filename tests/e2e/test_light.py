@@ -22,7 +22,7 @@ ROUNDS = {
     "bursty": {"getsid": 1000},
     "ping-pong": {"readv": 2, "writev": 2},
 }
-UNTRACED_MS = 100
+UNTRACED_MS = 500  # the scenario's start must be a small part of the cost that is measured
 # The tool looks more often in its first second, in case the target is brief.
 SETTLING_MS = 1000
 TRACED_MS = 2000
