@@ -56,8 +56,11 @@ def test_json_lines_on_standard_output_add_up(host_tracer: Tracer) -> None:
 def test_errors_keep_their_names_while_intervals_are_cut(host_tracer: Tracer) -> None:
     run = host_tracer.run("-i 0.01 -e read -o out/lines.json -- habits poll 5000000 bad")
     results = Result.parse_intervals(succeeded(run).files["lines.json"])
-    errnos = [Counter(row["errnos"]) for result in results for row in result.rows("read")]
-    assert sum(errnos, Counter()) == {"EAGAIN": 5_000_000}
+    errnos: Counter[str] = Counter()
+    for result in results:
+        for row in result.rows("read"):
+            errnos.update(row["errnos"])
+    assert errnos == {"EAGAIN": 5_000_000}
 
 
 def test_appended_tables_end_with_the_whole_run(host_tracer: Tracer) -> None:
