@@ -116,6 +116,9 @@ class Guest:
         # A disk answers in this machine's time. An idle guest that skipped to its next timer would
         # find that the request had timed out.
         icount = f"shift=0,sleep={'on' if config.disk else 'off'}"
+        # After cmpxchg16b, QEMU 7.2 can leave part of a pointer in the flags, and an interrupt just
+        # then is a double fault. Counted time makes that too rare to meet.
+        cpu = "max" if config.icount else "max,cx16=off"
         command = [
             # It must not outlive us, even if we are killed.
             *(str(find_program("setpriv")), "--pdeathsig", "KILL"),
@@ -123,7 +126,7 @@ class Guest:
             # With a thread for each CPU, QEMU 7.2 can keep a stale translation of code that is
             # patched while it runs. Attaching to a busy tracepoint then locks the kernel up.
             *("-accel", "tcg,thread=single"),
-            *("-cpu", "max", "-smp", str(config.cpus), "-m", "1024"),
+            *("-cpu", cpu, "-smp", str(config.cpus), "-m", "1024"),
             *(("-icount", icount, "-rtc", "clock=vm") if config.icount else ()),
             *(disk.qemu_options(path_of(self.image)) if config.disk else ()),
             *("-nodefaults", "-no-user-config", "-display", "none", "-nic", "none", "-no-reboot"),
