@@ -1,5 +1,6 @@
 """tools/bench reads the peers' reports. These are cut from what Debian 12's versions print."""
 
+import json
 import math
 
 import pytest
@@ -56,6 +57,15 @@ def test_elapsed_time_is_read_in_ns(rows: list[reports.Row], calls: int, elapsed
     read = reports.total(rows, ["read"])
     assert (read.calls, round(read.elapsed_ns)) == (calls, elapsed_ns)
     assert math.isnan(read.cpu_ns)
+
+
+def test_a_row_of_ours_that_no_window_met_adds_its_time_alone() -> None:
+    rows = [
+        {"syscall": "read", "calls": 10, "sum_ns": {"total": 900, "wait": 0}},
+        {"syscall": "poll", "calls": None, "sum_ns": {"total": 500, "wait": 400}},
+    ]
+    total = reports.total(reports.ours(json.dumps({"rows": rows})))
+    assert (total.calls, total.elapsed_ns, total.cpu_ns) == (10, 1400, 1000)
 
 
 def test_strace_gives_cpu_time_and_its_total_is_no_call() -> None:

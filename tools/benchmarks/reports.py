@@ -49,7 +49,7 @@ def ours(report: str) -> list[Row]:
     rows = []
     for row in json.loads(report)["rows"]:
         total_ns, wait_ns = (row["sum_ns"][column] or 0 for column in ("total", "wait"))
-        rows.append(Row(row["syscall"], row["calls"], total_ns, total_ns - wait_ns))
+        rows.append(Row(row["syscall"], row["calls"] or 0, total_ns, total_ns - wait_ns))
     return rows
 
 
