@@ -1,6 +1,7 @@
 /* What the unit tests share: cmocka, a made-up result, and a repeatable source of numbers. */
 #pragma once
 
+#include <math.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -15,6 +16,11 @@
 
 /* Asserts that `text` contains `part`, and shows both if it does not. */
 #define assert_contains(text, part) assert_string_equal(strstr(text, part) ? (part) : (text), part)
+
+/* Asserts that a time is within `margin` of `expected`, to two decimals, and is not negative. */
+#define assert_within(value, expected, margin)                                                     \
+	assert_in_range(llround(100 * (value)), llround(100 * fmax(0, (expected) - (margin))),     \
+			llround(100 * ((expected) + (margin))))
 
 /* Adds a row with these means from `entry` to `wait`, each to within 5%, and the sums to match. */
 struct row *fixture_row(struct result *result, const char *name, uint64_t calls,

@@ -3,13 +3,8 @@
 #include <math.h>
 
 #include "analysis/analyse.h"
-#include "analysis/calibration.h"
 #include "analysis/cpu.h"
 #include "analysis/stats.h"
-
-#define assert_near(value, expected, margin)                                                       \
-	assert_in_range(llround(100 * (value)), llround(100 * fmax(0, (expected) - (margin))),     \
-			llround(100 * ((expected) + (margin))))
 
 static const struct calibration calibration = {
 	.entry_ns = { 100, 5 },
@@ -94,13 +89,13 @@ static void samples_give_the_untraced_columns(void **state UNUSED)
 	const struct row *row = split(&c);
 
 	for (int column = 0; column < LAYER_COUNT; column++)
-		assert_near(row->mean_ns[column], true_ns[column], 0);
-	assert_near(row->mean_ns[COL_UNSPLIT], 0, 0);
-	assert_near(row->sum_ns[COL_TOTAL], 200.0 * CALLS, 1);
+		assert_within(row->mean_ns[column], true_ns[column], 0);
+	assert_within(row->mean_ns[COL_UNSPLIT], 0, 0);
+	assert_within(row->sum_ns[COL_TOTAL], 200.0 * CALLS, 1);
 
 	split_cpu_time(&c.context, 200.0 * CALLS, &c.result);
-	assert_near(c.result.cpu_ns[CPU_USER] / CALLS, 100, 0);
-	assert_near(c.result.cpu_ns[CPU_TRACER] / CALLS, 180 + 20 + 50, 0);
+	assert_within(c.result.cpu_ns[CPU_USER] / CALLS, 100, 0);
+	assert_within(c.result.cpu_ns[CPU_TRACER] / CALLS, 180 + 20 + 50, 0);
 	assert_int_equal(c.result.notes.len, 0);
 }
 
@@ -112,7 +107,7 @@ static void samples_of_deep_stacks_are_taken_out_at_their_own_cost(void **state 
 	c.target.on_cpu_ns += 3 * SAMPLES * RUN_NS;
 	for (size_t part = 0; part < ARRAY_SIZE(traced_ns); part++)
 		add_samples(&c, part, (uint64_t)(SAMPLES * traced_ns[part] / 500));
-	assert_near(split(&c)->mean_ns[COL_TOTAL], 200, 0);
+	assert_within(split(&c)->mean_ns[COL_TOTAL], 200, 0);
 }
 
 static void a_share_of_few_samples_holds_the_truth_19_times_in_20(void **state UNUSED)
@@ -173,7 +168,7 @@ static void throttled_samples_keep_the_figures_and_get_a_note(void **state UNUSE
 	c.target.on_cpu_ns = 500.0 * CALLS + 500 * (RUN_NS + calibration.interrupt_ns);
 	for (size_t part = 0; part < ARRAY_SIZE(traced_ns); part++)
 		add_samples(&c, part, (uint64_t)traced_ns[part]);
-	assert_near(split(&c)->mean_ns[COL_TOTAL], 200, 0);
+	assert_within(split(&c)->mean_ns[COL_TOTAL], 200, 0);
 	split_cpu_time(&c.context, 200.0 * CALLS, &c.result);
 
 	CLEANUP(text_list_free) text_list notes = report_notes(&c.result);
@@ -194,15 +189,15 @@ static void without_samples_a_call_is_entry_and_unsplit(void **state UNUSED)
 	};
 	const struct row *row = split(&c);
 
-	assert_near(row->mean_ns[COL_ENTRY], 100, 0);
+	assert_within(row->mean_ns[COL_ENTRY], 100, 0);
 	assert_true(isnan(row->mean_ns[COL_DISPATCH]) && isnan(row->mean_ns[COL_VFS]) &&
 		    isnan(row->mean_ns[COL_OP]));
-	assert_near(row->mean_ns[COL_UNSPLIT], 2000, 0);
-	assert_near(row->mean_ns[COL_TOTAL], 2200, 0);
+	assert_within(row->mean_ns[COL_UNSPLIT], 2000, 0);
+	assert_within(row->mean_ns[COL_TOTAL], 2200, 0);
 
 	split_cpu_time(&c.context, 8400, &c.result);
 	assert_true(isnan(c.result.cpu_ns[CPU_USER]));
-	assert_near(c.result.cpu_ns[CPU_UNSPLIT], 50000 - 8400 - 4 * 300, 0);
+	assert_within(c.result.cpu_ns[CPU_UNSPLIT], 50000 - 8400 - 4 * 300, 0);
 }
 
 static struct case_ rare_reads(double each_ns)
@@ -219,13 +214,13 @@ static void a_rare_call_gets_the_usual_layers_as_rough_figures(void **state UNUS
 	CLEANUP(case_free) struct case_ c = rare_reads(2000);
 	const struct row *row = split(&c);
 
-	assert_near(row->mean_ns[COL_DISPATCH], 30, 0);
-	assert_near(row->mean_ns[COL_VFS], 60, 0);
-	assert_near(row->mean_ns[COL_OP], 1910, 0);
-	assert_near(row->mean_ns[COL_UNSPLIT], 0, 0);
-	assert_near(row->mean_ns[COL_TOTAL], 2100, 0);
+	assert_within(row->mean_ns[COL_DISPATCH], 30, 0);
+	assert_within(row->mean_ns[COL_VFS], 60, 0);
+	assert_within(row->mean_ns[COL_OP], 1910, 0);
+	assert_within(row->mean_ns[COL_UNSPLIT], 0, 0);
+	assert_within(row->mean_ns[COL_TOTAL], 2100, 0);
 	/* From the warm cost to twice the cold one. */
-	assert_near(row->mean_ns[COL_VFS] + row->ci95_ns[COL_VFS], 2 * 9 * 20, 0);
+	assert_within(row->mean_ns[COL_VFS] + row->ci95_ns[COL_VFS], 2 * 9 * 20, 0);
 	assert_true(row->mean_ns[COL_VFS] - row->ci95_ns[COL_VFS] <= 20);
 }
 
@@ -234,8 +229,8 @@ static void usual_layers_never_exceed_the_call(void **state UNUSED)
 	CLEANUP(case_free) struct case_ c = rare_reads(15);
 	const struct row *row = split(&c);
 
-	assert_near(row->mean_ns[COL_OP], 0, 0);
-	assert_near(row->mean_ns[COL_TOTAL], 115, 0);
+	assert_within(row->mean_ns[COL_OP], 0, 0);
+	assert_within(row->mean_ns[COL_TOTAL], 115, 0);
 }
 
 /* Adds the samples of hot_reads(), with each part's time per call larger by `more_ns`. */
@@ -259,13 +254,13 @@ static void what_cold_caches_cost_us_they_cost_the_target_too(void **state UNUSE
 
 	cold.chill = 1000;
 	add_hot_samples(&cold, more_ns);
-	assert_near(split(&cold)->mean_ns[COL_OP], 70, 0.5);
-	assert_near(cold.context.budget.own_ns / CALLS, 300, 1);
+	assert_within(split(&cold)->mean_ns[COL_OP], 70, 0.5);
+	assert_within(cold.context.budget.own_ns / CALLS, 300, 1);
 	assert_true(cold.result.rows.at[0].ci95_ns[COL_OP] > 10);
 
 	cacheless.chill = 1;
 	add_hot_samples(&cacheless, more_ns);
-	assert_near(split(&cacheless)->mean_ns[COL_OP], 84, 0);
+	assert_within(split(&cacheless)->mean_ns[COL_OP], 84, 0);
 }
 
 static void stolen_time_is_no_call(void **state UNUSED)
@@ -274,8 +269,8 @@ static void stolen_time_is_no_call(void **state UNUSED)
 
 	add_hot_samples(&c, (double[ARRAY_SIZE(traced_ns)]){ 0 });
 	c.target.on_cpu_ns += c.evidence.stolen_ns = 100.0 * CALLS;
-	assert_near(split(&c)->mean_ns[COL_TOTAL], 200, 0);
-	assert_near(c.context.budget.own_ns / CALLS, 300, 0);
+	assert_within(split(&c)->mean_ns[COL_TOTAL], 200, 0);
+	assert_within(c.context.budget.own_ns / CALLS, 300, 0);
 }
 
 static void switches_are_taken_out_of_op(void **state UNUSED)
@@ -285,8 +280,8 @@ static void switches_are_taken_out_of_op(void **state UNUSED)
 	c.evidence.switches = c.tally.waits = CALLS;
 	add_hot_samples(&c, (double[]){ 0, 0, 0, 300, 0, 0 });
 	c.target.on_cpu_ns -= 100.0 * CALLS;
-	assert_near(split(&c)->mean_ns[COL_OP], 70, 0);
-	assert_near(c.context.budget.own_ns / CALLS, 300, 0);
+	assert_within(split(&c)->mean_ns[COL_OP], 70, 0);
+	assert_within(c.context.budget.own_ns / CALLS, 300, 0);
 }
 
 static void switches_outside_calls_are_taken_out_of_other(void **state UNUSED)
@@ -301,8 +296,8 @@ static void switches_outside_calls_are_taken_out_of_other(void **state UNUSED)
 	split(&c);
 	c.context.preemptions = CALLS;
 	split_cpu_time(&c.context, 200.0 * CALLS, &c.result);
-	assert_near(c.result.cpu_ns[CPU_USER] / CALLS, 100, 0);
-	assert_near(c.result.cpu_ns[CPU_OTHER] / CALLS, 100, 0);
+	assert_within(c.result.cpu_ns[CPU_USER] / CALLS, 100, 0);
+	assert_within(c.result.cpu_ns[CPU_OTHER] / CALLS, 100, 0);
 }
 
 static size_t notes_on_switches(double switches, double added_ns)
@@ -335,8 +330,8 @@ static void waking_is_not_entry(void **state UNUSED)
 
 		const struct row *row = split(&c);
 
-		assert_near(row->mean_ns[COL_ENTRY], seccomp ? 650 : 100, 0);
-		assert_near(row->mean_ns[COL_TOTAL], 750, 0);
+		assert_within(row->mean_ns[COL_ENTRY], seccomp ? 650 : 100, 0);
+		assert_within(row->mean_ns[COL_TOTAL], 750, 0);
 	}
 }
 
@@ -348,7 +343,7 @@ static void a_call_that_was_already_blocked_has_sums_alone(void **state UNUSED)
 	for (int column = 0; column < COL_COUNT; column++)
 		assert_true(isnan(row->mean_ns[column]));
 	assert_true(isnan(row->sum_ns[COL_ENTRY]));
-	assert_near(row->sum_ns[COL_TOTAL], 5e9, 0);
+	assert_within(row->sum_ns[COL_TOTAL], 5e9, 0);
 }
 
 static void a_correction_leaves_nothing_negative(void **state UNUSED)
@@ -360,8 +355,8 @@ static void a_correction_leaves_nothing_negative(void **state UNUSED)
 	};
 	const struct row *row = split(&c);
 
-	assert_near(row->mean_ns[COL_UNSPLIT], 0, 0);
-	assert_near(row->mean_ns[COL_TOTAL], 100, 0);
+	assert_within(row->mean_ns[COL_UNSPLIT], 0, 0);
+	assert_within(row->mean_ns[COL_TOTAL], 100, 0);
 }
 
 static void percentiles_include_entry(void **state UNUSED)
@@ -375,126 +370,12 @@ static void percentiles_include_entry(void **state UNUSED)
 
 	const struct latency *latency = &split(&c)->latency;
 
-	assert_near(latency->p50_ns, 174, 0);
-	assert_near(latency->p99_ns, 100 + (4096 + 4500) / 2.0, 0);
-	assert_near(latency->max_ns, 4600, 0);
+	assert_within(latency->p50_ns, 174, 0);
+	assert_within(latency->p99_ns, 100 + (4096 + 4500) / 2.0, 0);
+	assert_within(latency->max_ns, 4600, 0);
 	assert_int_equal(latency->histogram.len, 2);
-	assert_near(latency->histogram.at[0].from_ns, 160, 0);
+	assert_within(latency->histogram.at[0].from_ns, 160, 0);
 	assert_int_equal(latency->histogram.at[0].calls, 98);
-}
-
-/* The null call costs 100 ns, 90 of them crossing. Tracing adds 200 in its frames and 25 outside.
- */
-static struct null_timings null_call(void)
-{
-	struct null_timings null = {
-		.untraced = { .kept = 1000, .crossing = 900 },
-		.traced = { .tracer = 2000, .kept = 1250, .crossing = 900 },
-	};
-
-	for (int round = 0; round < NULL_ROUNDS; round++) {
-		null.untraced.call_ns[round] = 100;
-		null.traced.call_ns[round] = 325;
-		null.traced.sample_ns[round] = round ? 9000 : NAN;
-		null.traced.sample_run_ns[round] = round ? 6500 : NAN;
-		null.clocked_ns[round] = 425;
-		null.stopwatch_ns[round] = 80;
-	}
-	return null;
-}
-
-static void calibration_finds_the_cost_outside_our_frames(void **state UNUSED)
-{
-	struct null_timings null = null_call();
-	struct calibration found;
-
-	derive_calibration(&null, &found);
-	assert_near(found.entry_ns.value, 100, 0);
-	assert_near(found.residue_ns.value, 25, 0);
-	assert_near(found.stopwatch_ns, 80, 0);
-	assert_near(found.added_ns, 225, 0);
-	assert_near(found.timing_ns, 100, 0);
-	assert_near(found.sample_ns, 9000, 0);
-	assert_near(found.interrupt_ns, 2500, 0);
-	assert_false(found.crowded);
-}
-
-static void the_cost_of_counting_an_errno_is_not_every_calls(void **state UNUSED)
-{
-	struct null_timings null = null_call();
-	struct calibration found;
-
-	for (int round = 0; round < NULL_ROUNDS; round++) {
-		null.untraced.success_ns[round] = 10;
-		null.traced.success_ns[round] = -15;
-	}
-	derive_calibration(&null, &found);
-	assert_near(found.added_ns, 200, 0);
-}
-
-static void calibration_survives_a_change_of_speed(void **state UNUSED)
-{
-	struct null_timings null = null_call();
-	struct calibration found;
-
-	for (int round = 1; round < NULL_ROUNDS; round++)
-		null.traced.call_ns[round] *= 1.6;
-	derive_calibration(&null, &found);
-	assert_near(found.residue_ns.value, 25, 1);
-}
-
-static void calibration_sees_through_another_tracer(void **state UNUSED)
-{
-	struct null_timings null = null_call();
-	struct calibration found;
-
-	null.untraced = null.traced;
-	derive_calibration(&null, &found);
-	assert_true(found.crowded);
-	assert_near(found.entry_ns.value, 125, 0);
-}
-
-static void a_spoilt_calibration_is_implausible(void **state UNUSED)
-{
-	struct null_timings null = null_call();
-	struct calibration found;
-
-	for (int round = 0; round < NULL_ROUNDS; round++) {
-		null.untraced.sample_ns[round] = 2450;
-		null.traced.sample_ns[round] = 5450;
-	}
-	derive_calibration(&null, &found);
-	assert_false(found.implausible);
-	for (int round = 0; round < NULL_ROUNDS; round++)
-		null.traced.sample_ns[round] = 139000;
-	derive_calibration(&null, &found);
-	assert_true(found.implausible);
-}
-
-static void calibration_finds_the_cost_of_a_switch(void **state UNUSED)
-{
-	struct null_timings null = null_call();
-	struct calibration found;
-
-	for (int round = 0; round < NULL_ROUNDS; round++) {
-		null.untraced_switches.cpu_ns[round] = NAN;
-		null.traced_switches.cpu_ns[round] = 1300;
-		null.traced_switches.unclocked_ns[round] = 100;
-	}
-	derive_calibration(&null, &found);
-	assert_near(found.switches.added_ns, 0, 0);
-	null.untraced_switches.cpu_ns[0] = 1000;
-	derive_calibration(&null, &found);
-	assert_near(found.switches.added_ns, 300, 0);
-	assert_near(found.switches.unclocked_ns, 100, 0);
-}
-
-static void a_sample_costs_what_its_batch_stands_out_by(void **state UNUSED)
-{
-	const double batches_ns[] = { 98, 99, 100, 100, 101, 102, 5000, 5100, 9000 };
-
-	assert_near(sample_cost_ns(batches_ns, ARRAY_SIZE(batches_ns), 3), 5000, 0);
-	assert_true(isnan(sample_cost_ns(batches_ns, ARRAY_SIZE(batches_ns), 0)));
 }
 
 int main(void)
@@ -514,16 +395,9 @@ int main(void)
 		cmocka_unit_test(untimed_switches_get_a_note_if_they_matter),
 		cmocka_unit_test(switches_outside_calls_are_taken_out_of_other),
 		cmocka_unit_test(waking_is_not_entry),
-		cmocka_unit_test(a_spoilt_calibration_is_implausible),
-		cmocka_unit_test(calibration_finds_the_cost_of_a_switch),
 		cmocka_unit_test(a_call_that_was_already_blocked_has_sums_alone),
 		cmocka_unit_test(a_correction_leaves_nothing_negative),
 		cmocka_unit_test(percentiles_include_entry),
-		cmocka_unit_test(calibration_finds_the_cost_outside_our_frames),
-		cmocka_unit_test(the_cost_of_counting_an_errno_is_not_every_calls),
-		cmocka_unit_test(calibration_survives_a_change_of_speed),
-		cmocka_unit_test(calibration_sees_through_another_tracer),
-		cmocka_unit_test(a_sample_costs_what_its_batch_stands_out_by),
 	};
 
 	return cmocka_run_group_tests_name("split", tests, NULL, NULL);
