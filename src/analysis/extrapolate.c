@@ -8,6 +8,7 @@
 /* The kernel's counters are read a moment apart from a window's ends. This floor covers that. */
 #define COUNTER_ERROR 0.005
 
+#define EVEN_ERROR 0.15
 #define ROUGH_ERROR 0.3
 #define SLEEPS_TO_TELL 30
 
@@ -140,16 +141,38 @@ static struct estimate logarithm(struct estimate between)
 	return (struct estimate){ log1p(between.value), between.error / (1 + between.value) };
 }
 
+static struct estimate exponential(struct estimate logged)
+{
+	return (struct estimate){ expm1(logged.value), logged.error * exp(logged.value) };
+}
+
 /* Rough estimates go by their relative errors, or one that is low by chance would look the better.
  */
 static struct estimate weigh(struct estimate doubted, struct estimate trusted)
 {
 	if (fmin(logarithm(doubted).error, logarithm(trusted).error) < ROUGH_ERROR)
 		return estimate_unless_contradicted(doubted, trusted);
+	return exponential(estimate_unless_contradicted(logarithm(doubted), logarithm(trusted)));
+}
 
-	struct estimate both = estimate_unless_contradicted(logarithm(doubted), logarithm(trusted));
+/*
+ * Windows grow while they meet nothing, so for bursts the clock's figure can be far too low, with
+ * an error that does not show it. Unless the calls followed the clock closely, it cannot overrule
+ * CPU time, and where the two disagree the interval reaches both.
+ */
+static struct estimate weigh_cpu_and_clock(struct estimate cpu, struct estimate clock,
+					   double unevenness)
+{
+	if (unevenness < EVEN_ERROR || isnan(cpu.value))
+		return weigh(cpu, clock);
 
-	return (struct estimate){ expm1(both.value), both.error * exp(both.value) };
+	struct estimate both = exponential(estimate_combined(logarithm(cpu), logarithm(clock)));
+
+	if (fabs(cpu.value - clock.value) > 4 * hypot(cpu.error, clock.error))
+		both.error = fmax(
+			both.error,
+			fmax(fabs(cpu.value - both.value), fabs(clock.value - both.value)) / Z95);
+	return both;
 }
 
 /*
@@ -163,15 +186,16 @@ static struct estimate calls_between(const struct extrapolation *self,
 	struct measure time = { windows->open_ns, windows->open_squares, row->time_products };
 	struct lane_means lanes = mean_over_lanes(self, row);
 	double calls = (double)tally->calls;
+	double unevenness = proportion_error(row, calls, time);
 	/* Where threads compete for a CPU, our own waking up changes which runs in the window. */
-	double time_error = hypot(proportion_error(row, calls, time), lanes.queued);
+	double time_error = hypot(unevenness, lanes.queued);
 	double cpu_error = hypot(proportion_error(row, calls, row->cpu), unseen_share(windows));
 	struct estimate between = estimate_widened(lanes.between, cpu_error);
 
 	/* A burst that few windows met has its CPU time to go by. Its length is anybody's guess. */
-	if (cpu_error < 1 || proportion_error(row, calls, time) < ROUGH_ERROR ||
-	    isnan(between.value))
-		between = weigh(between, estimate_widened(by_clock(self, lanes), time_error));
+	if (cpu_error < 1 || unevenness < ROUGH_ERROR || isnan(between.value))
+		between = weigh_cpu_and_clock(
+			between, estimate_widened(by_clock(self, lanes), time_error), unevenness);
 	if (call_has(tally->syscall, COUNTS_AS_READ | COUNTS_AS_WRITE)) {
 		struct estimate counted = by_file_calls(windows, row, calls,
 							call_has(tally->syscall, COUNTS_AS_WRITE));

@@ -3,6 +3,8 @@
 #include <math.h>
 
 #include "analysis/extrapolate.h"
+#include "analysis/stats.h"
+#include "capture/pace.h"
 
 #define WINDOWS 20
 #define OPEN_NS 5e6
@@ -204,6 +206,76 @@ static void a_burst_in_one_window_has_a_wide_interval(void **state)
 	assert_true(estimate(one_burst, NULL).calls_error > 0.3);
 }
 
+/* A thread that calls flat out for about 30 ms, and then sleeps for about 70. */
+struct bursts {
+	unsigned short *seed;
+	bool busy;
+	double left_ns;
+};
+
+/* Lets this much time pass, and returns how much of it the thread was busy. */
+static double busy_during(struct bursts *bursts, double ns)
+{
+	double busy_ns = 0;
+
+	for (double step_ns; ns > 0; ns -= step_ns) {
+		if (bursts->left_ns == 0) {
+			bursts->busy = !bursts->busy;
+			bursts->left_ns = 2 * erand48(bursts->seed) * (bursts->busy ? 30e6 : 70e6);
+		}
+		step_ns = fmin(ns, bursts->left_ns);
+		bursts->left_ns -= step_ns;
+		busy_ns += bursts->busy * step_ns;
+	}
+	return busy_ns;
+}
+
+/* Windows grow while they meet nothing, so the few long ones tend to be the empty ones. */
+static double intervals_off_for_bursts(struct bursts *bursts, double duration_ns)
+{
+	struct pace pace = { 0.0015, 0.15, 2e6, 40e6 };
+	struct window_sums sums = { 0 };
+	struct window_calls row = { 0 };
+	struct tally seen = { .syscall = "getsid" };
+	double made = 0, now_ns = 0;
+
+	for (double gap_ns = 60e6; now_ns < duration_ns;) {
+		struct window window = { .open_ns = (double)pace_length_ns(&pace) };
+		double between_ns = busy_during(bursts, gap_ns);
+		double busy_ns = busy_during(bursts, window.open_ns), calls = floor(busy_ns / 800);
+
+		window.lanes[0] = (struct lane_tally){ calls, busy_ns };
+		sums.whole[0].on_cpu_ns += between_ns + busy_ns;
+		made += calls + between_ns / 500;
+		now_ns += gap_ns + window.open_ns;
+		row.lanes[0] += calls;
+		seen.calls += (uint64_t)calls;
+		window_sums_add(&sums, &window);
+		window_calls_add(&row, &sums, &window, calls);
+		pace_gap_ns(&pace, (struct outing){ window.open_ns, 300 * calls, 1 });
+		gap_ns = (0.5 + erand48(bursts->seed)) * pace.cycle_ns;
+	}
+
+	struct extrapolation scale = { &sums, &calibration, now_ns };
+
+	scale.call_cost_ns = window_call_cost_ns(&scale);
+
+	struct tally tally = extrapolate(&scale, &row, &seen);
+	double calls = (double)tally.calls;
+
+	return calls ? fabs(calls - made) / (Z95 * tally.calls_error * calls) : 0;
+}
+
+static void bursts_are_never_far_outside_their_interval(void **state UNUSED)
+{
+	struct bursts bursts = { (unsigned short[3]){ 1, 2, 3 } };
+	int far = 0;
+
+	for (int run = 0; run < 10000; run++)
+		far += intervals_off_for_bursts(&bursts, 1e9 * (2 + run % 8)) > 1.5;
+	assert_int_equal(far, 0);
+}
+
 static void outcomes_never_outnumber_calls(void **state)
 {
 	struct window_sums sums = { .count = 1, .open_ns = OPEN_NS };
@@ -233,6 +305,7 @@ int main(void)
 		cmocka_unit_test(cpu_time_between_calls_is_not_taken_for_calls),
 		cmocka_unit_test(the_kernels_count_of_reads_overrules_the_rest),
 		cmocka_unit_test(a_burst_in_one_window_has_a_wide_interval),
+		cmocka_unit_test(bursts_are_never_far_outside_their_interval),
 		cmocka_unit_test(outcomes_never_outnumber_calls),
 	};
 
