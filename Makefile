@@ -1,5 +1,6 @@
 # make            build/syscall-split, and its man page if scdoc is there
 # make install    both and the bash completion, under DESTDIR and PREFIX; or make uninstall
+# make static     build/syscall-split-x86_64 or -aarch64, which needs no library; also with ARCH=arm64
 # make deb        Debian packages of the tool and of the module, in build/
 # make unit       build and run the unit tests, under ASan and UBSan
 # make recorder   build/recorder, a syscall-split that also writes evidence for tests/replay/
@@ -56,15 +57,17 @@ VERSION := $(shell sed -n '1s/.*(\(.*\)).*/\1/p' debian/changelog)
 find = $(sort $(shell find $(1) -name '$(2)' 2>/dev/null))
 
 # The kernel's name for the compiler's target. Only that folder of src/arch/ is built.
-ARCH := $(shell $(CC) -dumpmachine | sed 's/-.*//; s/x86_64/x86/; s/aarch64/arm64/')
+CC_MACHINE := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
+PROCESSOR := $(patsubst aarch64,arm64,$(CC_MACHINE:x86_64=x86))
 
 PORTABLE_SRCS := $(filter-out src/arch/%,$(call find,src,*.c))
-SRCS := $(PORTABLE_SRCS) $(call find,src/arch/$(ARCH),*.c)
+SRCS := $(PORTABLE_SRCS) $(call find,src/arch/$(PROCESSOR),*.c)
 BPF_SRCS := $(wildcard bpf/*.bpf.c)
 UNIT_SRCS := $(wildcard tests/unit/test_*.c)
 UNIT_SUPPORT_SRCS := $(filter-out $(UNIT_SRCS),$(wildcard tests/unit/*.c)) tests/replay/evidence_file.c
 # A workload is either tests/workloads/NAME.c or all of tests/workloads/NAME/.
-WORKLOAD_SRCS := $(filter-out %.bpf.c,$(call find,tests/workloads,*.c))
+FOREIGN_WORKLOAD := tests/workloads/$(if $(filter x86,$(PROCESSOR)),arm32,ia32)_calls.c
+WORKLOAD_SRCS := $(filter-out %.bpf.c $(FOREIGN_WORKLOAD),$(call find,tests/workloads,*.c))
 WORKLOAD_BPF_SRCS := $(call find,tests/workloads,*.bpf.c)
 WORKLOAD_NAMES := $(sort $(foreach s,$(WORKLOAD_SRCS),$(basename $(word 3,$(subst /, ,$(s))))))
 FORMATTED := $(wildcard vmlinux.h) $(call find,bpf kmod src tests,*.[ch])
@@ -72,7 +75,7 @@ FORMATTED := $(wildcard vmlinux.h) $(call find,bpf kmod src tests,*.[ch])
 OBJS := $(SRCS:%.c=$(BUILD)/obj/%.o)
 BPF_OBJS := $(patsubst %.c,$(BUILD)/obj/%.o,$(BPF_SRCS) $(WORKLOAD_BPF_SRCS))
 SKELS := $(BPF_SRCS:bpf/%.bpf.c=$(BUILD)/skel/%.skel.h)
-EMBEDDED := $(call find,src,*.css) $(call find,src,*.js) $(if $(filter x86,$(ARCH)),$(BUILD)/gate32)
+EMBEDDED := $(call find,src,*.css) $(call find,src,*.js) $(if $(filter x86,$(PROCESSOR)),$(BUILD)/gate32)
 EMBEDS := $(patsubst %,$(BUILD)/skel/%.embed.h,$(notdir $(EMBEDDED)))
 GENERATED := $(SKELS) $(BUILD)/skel/lean.checked $(BUILD)/skel/version.h $(EMBEDS)
 SAN_OBJS := $(patsubst %.c,$(BUILD)/san/%.o,$(filter-out src/cli/main.c,$(SRCS)))
@@ -94,7 +97,7 @@ OUR_CFLAGS := -std=gnu11 -Wall -Wextra -Wno-missing-field-initializers $(WERROR)
 COMPILE = $(CC) $(OUR_CPPFLAGS) $(CPPFLAGS) $(OUR_CFLAGS) $(CFLAGS) -MMD -MP -c
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
-BPF_FLAGS := -target bpf -mcpu=v3 -O2 -g -Wall $(WERROR) -D__TARGET_ARCH_$(ARCH) -iquote . \
+BPF_FLAGS := -target bpf -mcpu=v3 -O2 -g -Wall $(WERROR) -D__TARGET_ARCH_$(PROCESSOR) -iquote . \
 	     $(PACKAGE_CFLAGS)
 
 # A change in any of these rebuilds everything.
@@ -160,6 +163,35 @@ $(BUILD)/skel/version.h: debian/changelog
 
 # -MMD learns of a generated header only after a first build.
 $(OBJS) $(SAN_OBJS): | $(GENERATED)
+
+# ---- One file that needs no library ----
+
+ARCH ?= $(PROCESSOR)
+STATIC_MACHINE := $(patsubst arm64,aarch64,$(ARCH:x86=x86_64))
+STATIC_BUILD := $(BUILD)/static-$(STATIC_MACHINE)
+ARM64_ROOT ?= /var/cache/syscall-split/arm64
+# It holds libsmartcols.a, which Debian does not ship.
+STATIC_LIBDIR ?= /var/cache/syscall-split/static/$(STATIC_MACHINE)
+
+ifneq ($(STATIC_MACHINE),$(CC_MACHINE))
+CROSS := $(STATIC_MACHINE)-linux-gnu-
+CROSS_SETTINGS := CC='$(CROSS)gcc --sysroot=$(ARM64_ROOT)' PKG_CONFIG='env \
+	PKG_CONFIG_SYSROOT_DIR=$(ARM64_ROOT) \
+	PKG_CONFIG_LIBDIR=$(ARM64_ROOT)/usr/lib/aarch64-linux-gnu/pkgconfig $(PKG_CONFIG)'
+endif
+
+# The guests also ask for `workloads`, in STATIC_ALSO.
+.PHONY: static
+static:
+	@test -z '$(CROSS)' || test $(STATIC_MACHINE) = aarch64 || \
+		{ echo 'Cannot build for ARCH=$(ARCH) here: give arm64, or no ARCH' >&2; exit 1; }
+	@test -e '$(STATIC_LIBDIR)/libsmartcols.a' || { echo 'Needs static libraries:' \
+		'run `sudo tools/setup $(if $(CROSS),arm64,static)`' >&2; exit 1; }
+	$(Q)$(MAKE) --no-print-directory $(CROSS_SETTINGS) BUILD='$(STATIC_BUILD)' \
+		LDFLAGS='-static -L$(STATIC_LIBDIR) $(LDFLAGS)' LDLIBS='-lelf -lz -lbz2 $(LDLIBS)' \
+		$(STATIC_BUILD)/syscall-split $(STATIC_ALSO)
+	$(call say,STRIP,$(BUILD)/syscall-split-$(STATIC_MACHINE))
+	$(Q)$(CROSS)strip -g -o $(BUILD)/syscall-split-$(STATIC_MACHINE) $(STATIC_BUILD)/syscall-split
 
 # ---- Installing ----
 
@@ -243,13 +275,18 @@ workloads: $(WORKLOADS)
 $(foreach w,$(WORKLOAD_NAMES),$(eval $(BUILD)/workloads/$(w): \
 	$(filter $(addprefix $(BUILD)/obj/tests/workloads/$(w),.o /%),$(WORKLOAD_OBJS))))
 
-$(WORKLOADS):
+$(filter-out %/arm32_calls,$(WORKLOADS)):
 	$(call making,LINK,$@)
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(WORKLOAD_LIBS) -pthread $(LDLIBS)
+
+$(BUILD)/workloads/arm32_calls:
+	$(call making,LINK,$@)
+	$(Q)$$($(CC) -print-prog-name=ld) -m armelf_linux_eabi -o $@ $^
 
 $(BUILD)/workloads/scenario: WORKLOAD_LIBS = -static
 $(BUILD)/workloads/ia32_calls: WORKLOAD_LIBS = -m32 -static -nostdlib
 $(BUILD)/obj/tests/workloads/ia32_calls.o: OUR_CFLAGS += -m32 -ffreestanding -fno-pie
+$(BUILD)/obj/tests/workloads/arm32_calls.o: COMPILE = $(CLANG) --target=armv7a-linux-gnueabi -O2 -c
 $(BUILD)/workloads/floor $(BUILD)/workloads/cache_lines: WORKLOAD_LIBS = \
 	$(shell $(PKG_CONFIG) --libs libbpf)
 $(BUILD)/obj/tests/workloads/floor/main.o: $(BUILD)/skel/floor.skel.h
@@ -265,10 +302,10 @@ format:
 check-format:
 	$(Q)$(CLANG_FORMAT) --dry-run --Werror $(FORMATTED)
 
-# What is outside src/arch/ must compile for arm64 too. The libraries' headers are this machine's.
+# The source must compile for arm64 too. The libraries' headers are this machine's.
 check-portable: $(GENERATED)
 	$(Q)$(CLANG) --target=aarch64-linux-gnu -fsyntax-only -isystem /usr/aarch64-linux-gnu/include \
-		$(OUR_CPPFLAGS) $(OUR_CFLAGS) $(PORTABLE_SRCS)
+		$(OUR_CPPFLAGS) $(OUR_CFLAGS) $(PORTABLE_SRCS) $(call find,src/arch/arm64,*.c)
 
 tidy: $(TIDIED:%.c=$(BUILD)/tidy/%.ok)
 

@@ -41,7 +41,7 @@ long rung_read(int rung, const struct read_call *call, u64 *ticks);
 long call_write(int fd, const char __user *buffer, size_t size);
 long call_lseek(int fd, loff_t offset, int whence);
 
-u64 ticks_per_ms(void);
+u64 ticks_per_s(void);
 
 /* Makes one of the system calls that a chain may; -EOPNOTSUPP if its function was not found. */
 long call_allowed(enum kmod_action action, const u64 arguments[KMOD_ARGUMENTS]);

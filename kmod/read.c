@@ -13,6 +13,8 @@
 #define fd_file(descriptor) ((descriptor).file)
 #endif
 
+#define SUBTICKS 256 /* the parts of a tick, in which the answer is given */
+
 struct job {
 	struct kmod_read *request;
 	struct read_call call;
@@ -107,6 +109,23 @@ static u64 less(u64 ticks, u64 harness_ticks)
 	return ticks > harness_ticks ? ticks - harness_ticks : 0;
 }
 
+/*
+ * An arm64 counter can tick as seldom as every 40 ns. A call then takes one count or the next, and
+ * how often it takes each tells the fraction. Returns SUBTICKS.
+ */
+static u64 fine_median(const u64 *sorted, u64 count)
+{
+	u64 middle = sorted[count / 2], sum = 0, near = 0;
+
+	for (u64 i = 0; i < count; i++) {
+		if (sorted[i] + 1 >= middle && sorted[i] <= middle + 1) {
+			sum += sorted[i];
+			near++;
+		}
+	}
+	return SUBTICKS * sum / near;
+}
+
 static void summarise(struct job *job)
 {
 	u64 count = job->request->count;
@@ -116,16 +135,17 @@ static void summarise(struct job *job)
 	for (int rung = 0; rung < KMOD_RUNG_COUNT; rung++) {
 		const u64 *ticks = ticks_of(job, rung);
 		const u64 *harness = ticks_of(job, rung_harness(rung));
-		u64 median_ticks = less(ticks[count / 2], harness[count / 2]);
+		u64 harness_ticks = fine_median(harness, count);
+		u64 median_ticks = less(fine_median(ticks, count), harness_ticks);
 
 		job->request->rungs[rung] = (struct kmod_timing){
-			.best_ticks = min(less(ticks[0], harness[0]), median_ticks),
+			.best_ticks = min(SUBTICKS * less(ticks[0], harness[0]), median_ticks),
 			.median_ticks = median_ticks,
-			.harness_ticks = harness[count / 2],
+			.harness_ticks = harness_ticks,
 			.missing = rung_is_missing(rung),
 		};
 	}
-	job->request->tsc_khz = ticks_per_ms();
+	job->request->tsc_khz = SUBTICKS * ticks_per_s() / MSEC_PER_SEC;
 }
 
 static long time_file(struct kmod_read *request, struct file *file)

@@ -25,7 +25,8 @@ enum kmod_rung {
 struct kmod_timing {
 	__u64 best_ticks;
 	__u64 median_ticks;
-	__u64 harness_ticks; /* rdtsc and an empty call; the two above have had it taken out */
+	__u64 harness_ticks; /* the counter and an empty call; the two above have had it taken out
+			      */
 	__u64 missing;	     /* 1 if this kernel does not give away the function's address */
 };
 
@@ -48,7 +49,7 @@ struct kmod_read {
 	__s32 refill_fd; /* the other end of a pipe or socket, or -1 */
 
 	/* The answer. */
-	__u64 tsc_khz;
+	__u64 tsc_khz;	    /* the rate of the rungs' ticks, which are finer than the counter's */
 	__u64 fewest_bytes; /* that any one read returned */
 	__u64 most_bytes;
 	struct kmod_timing rungs[KMOD_RUNG_COUNT];
@@ -98,6 +99,25 @@ enum kmod_action {
 #define KMOD_ALWAYS (KMOD_NEGATIVE | KMOD_ZERO | KMOD_POSITIVE)
 
 #define KMOD_ARGUMENTS 4
+
+/* The arguments of a system call. */
+struct kmod_call {
+	__u64 at[5];
+};
+
+#define KMOD_HERE ((__u64)-100) /* AT_FDCWD */
+
+/* Not every processor has open, link and unlink, so openat and the like stand in for them. */
+static inline struct kmod_call kmod_call_of(enum kmod_action action, const __u64 *given)
+{
+	if (action == KMOD_OPEN)
+		return (struct kmod_call){ { KMOD_HERE, given[0], given[1], given[2] } };
+	if (action == KMOD_LINK)
+		return (struct kmod_call){ { KMOD_HERE, given[0], KMOD_HERE, given[1] } };
+	if (action == KMOD_UNLINK)
+		return (struct kmod_call){ { KMOD_HERE, given[0] } };
+	return (struct kmod_call){ { given[0], given[1], given[2], given[3] } };
+}
 
 struct kmod_atom {
 	__u8 action;

@@ -28,7 +28,7 @@ void *symbol_find(const char *name)
 	struct kprobe probe = { .symbol_name = name, .flags = KPROBE_FLAG_DISABLED };
 	void *address;
 
-	if ((without && !strcmp(without, name)) || register_kprobe(&probe))
+	if (!name || (without && !strcmp(without, name)) || register_kprobe(&probe))
 		return NULL;
 	address = probe.addr;
 	unregister_kprobe(&probe);

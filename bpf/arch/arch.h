@@ -76,6 +76,8 @@ static __u64 called_before(__u64 return_address);
 
 #if defined(__TARGET_ARCH_x86)
 #include "bpf/arch/x86.h"
+#elif defined(__TARGET_ARCH_arm64)
+#include "bpf/arch/arm64.h"
 #else
 #error "bpf/arch/ has no header for this processor"
 #endif

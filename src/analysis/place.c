@@ -100,6 +100,8 @@ static enum column column_in_call(const struct frames *stack)
 		if (column == COL_VFS &&
 		    (stack->roles[i] == ROLE_VFS_CHORE || (!i && stack->flags & STACK_LANDING)))
 			break;
+		if (column == COL_ENTRY && stack->roles[i] == ROLE_GATE_CHORE)
+			break;
 		column = column_below(column, stack->roles[i], stack->shape);
 	}
 	return column;

@@ -21,7 +21,7 @@ const char *bench_vdso(size_t *size);
 
 /* Each fills the bench's sheet. Returns 0, or a negative errno with `err` filled. */
 int bench_read(const struct bench *bench, struct error *err);
-int bench_gates(const struct bench *bench, struct error *err); /* in src/arch */
+int bench_gates(const struct bench *bench, struct error *err);
 int bench_clock(const struct bench *bench, struct error *err);
 int bench_ring0(const struct bench *bench, struct error *err);
 int bench_chain(const struct bench *bench, struct error *err);

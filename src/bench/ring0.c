@@ -5,7 +5,6 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "base/processor.h"
 #include "bench/bench.h"
 #include "bench/scratch.h"
 #include "system/module/module.h"
@@ -21,7 +20,7 @@
 struct step {
 	long nr;
 	enum kmod_action action;
-	long args[KMOD_ARGUMENTS];
+	__u64 args[KMOD_ARGUMENTS];
 	bool takes_result; /* of the step before, as its first argument */
 };
 
@@ -53,12 +52,10 @@ static bool in_user_space(void *context)
 	for (long i = 0; i < operation->loop; i++) {
 		for (const struct step *step = operation->steps;
 		     step < operation->steps + operation->step_count; step++) {
-			const long *args = step->args;
+			struct kmod_call call = kmod_call_of(step->action, step->args);
 
-			result = raw_call_make(
-				&(struct raw_call){ step->nr,
-						    { step->takes_result ? result : args[0],
-						      args[1], args[2], args[3] } });
+			result = syscall(step->nr, step->takes_result ? (__u64)result : call.at[0],
+					 call.at[1], call.at[2], call.at[3], call.at[4]);
 			if (result < 0)
 				return false;
 		}
@@ -80,7 +77,7 @@ static void write_chain(struct operation *operation)
 		*atom = (struct kmod_atom){ step->action, .stop_if = KMOD_NEGATIVE,
 					    .from_results = step->takes_result };
 		for (int argument = 0; argument < KMOD_ARGUMENTS; argument++)
-			atom->arguments[argument] = (uint64_t)step->args[argument];
+			atom->arguments[argument] = step->args[argument];
 		if (step->takes_result)
 			atom->arguments[0] = operation->atom_count - 1;
 		operation->atom_count++;
@@ -157,13 +154,11 @@ int bench_ring0(const struct bench *bench, struct error *err)
 	const long default_action[4] = { 0 }; /* the kernel's struct sigaction, with SIG_DFL */
 	struct operation operations[] = {
 		{ "open+close", LOOP, 0, 2,
-		  .steps = { { processor.open_call, KMOD_OPEN,
-			       .args = { (long)FILE_NAME, O_RDONLY } },
+		  .steps = { { SYS_openat, KMOD_OPEN, .args = { (long)FILE_NAME, O_RDONLY } },
 			     { SYS_close, KMOD_CLOSE, .takes_result = true } } },
 		{ "link+unlink", LOOP, 0, 2,
-		  .steps = { { processor.link_call, KMOD_LINK,
-			       .args = { (long)FILE_NAME, (long)"twin" } },
-			     { processor.unlink_call, KMOD_UNLINK, .args = { (long)"twin" } } } },
+		  .steps = { { SYS_linkat, KMOD_LINK, .args = { (long)FILE_NAME, (long)"twin" } },
+			     { SYS_unlinkat, KMOD_UNLINK, .args = { (long)"twin" } } } },
 		{ "dup", LOOP, ANY_DESCRIPTOR, 1,
 		  .steps = { { SYS_dup, KMOD_DUP, .args = { file } } } },
 		{ "signal", LOOP, 0, 1,

@@ -97,10 +97,11 @@ static int probe(struct probes *self, enum probe_site site, const char *function
 	return probe_links_add(&self->links, self->type, &point);
 }
 
-/* Older kernels have no dispatcher, and the newest do not let it be probed. */
+/* arm64 and older kernels have no dispatcher, and the newest do not let it be probed. */
 static int probe_dispatch(struct probes *self)
 {
-	int code = probe(self, PROBE_DISPATCH, dispatcher_function, NULL);
+	int code = dispatcher_function ? probe(self, PROBE_DISPATCH, dispatcher_function, NULL)
+				       : -ENOENT;
 
 	if (!code)
 		return 0;

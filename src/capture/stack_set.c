@@ -64,10 +64,10 @@ static void restore_caller(struct stack_set *set, const struct sample_event *eve
 	uint32_t *frames = stack->frames;
 
 	if (event->flags & STACK_BY_FRAME_POINTERS) {
-		/* In a function that has a frame, the word is data, and seldom looks like code. */
+		/* In a function that has a frame, the word is data or an address of its own. */
 		uint32_t caller = frame_at(set, event->hidden_caller - 1);
 
-		if (!caller || stack->depth == MAX_FRAMES ||
+		if (!caller || caller == frames[0] || stack->depth == MAX_FRAMES ||
 		    (stack->depth > 1 && caller == frames[1]))
 			return;
 		memmove(frames + 2, frames + 1, (stack->depth++ - 1) * sizeof(*frames));

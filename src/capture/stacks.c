@@ -60,8 +60,8 @@ static void name_frames(struct stacks *self, const struct stack_event *event,
 	AUTO_FREE char *comm = text_safe(event->program.comm);
 	size_t size;
 
+	memcpy(user.registers.at, event->copy.registers, sizeof(user.registers.at));
 	if (self->tracer->request->dwarf) {
-		memcpy(user.registers.at, event->copy.registers, sizeof(user.registers.at));
 		user.bytes = event->copy.bytes;
 		user.base = event->copy.base;
 		user.size = event->copy.size;

@@ -111,7 +111,7 @@ static int set_unit(struct options *options, const char *value, struct error *er
 		return chosen < 0 ? chosen : 0;
 	}
 	options->diff.per = PER_NAMED_CALL;
-	options->diff.call = value + strlen(NAMED_CALL);
+	options->diff.call = syscall_present_name(0, value + strlen(NAMED_CALL));
 	if (!syscall_is_known(options->diff.call))
 		return fail(err, -EINVAL,
 			    "--per: unknown system call '%s'; syscalls(2) lists their names",

@@ -127,10 +127,13 @@ static int set_duration(struct options *options, const char *value, struct error
 
 static int add_call(struct options *options, const char *name, struct error *err)
 {
-	if (!syscall_is_known(name))
+	const char *present = syscall_present_name(0, name);
+
+	if (!syscall_is_known(present))
 		return fail(err, -EINVAL,
 			    "-e: unknown system call '%s'; syscalls(2) lists their names", name);
 	*vec_push(&options->request.only_calls) = xstrdup(name);
+	text_list_add_once(&options->request.only_calls, xstrdup(present));
 	return 0;
 }
 

@@ -8,11 +8,12 @@
 
 enum frame_role {
 	ROLE_NONE,
-	ROLE_UNNAMED, /* JIT code or a trampoline, which the symbol table does not cover */
-	ROLE_THUNK,   /* part of its caller */
-	ROLE_GATE,    /* the entry code of a system call */
-	ROLE_FILTER,  /* seccomp or ptrace: `entry`, even under a frame of the tracer */
-	ROLE_AUDIT,   /* `entry` where audit is on; elsewhere only tracing makes it run */
+	ROLE_UNNAMED,	 /* JIT code or a trampoline, which the symbol table does not cover */
+	ROLE_THUNK,	 /* part of its caller */
+	ROLE_GATE,	 /* the entry code of a system call */
+	ROLE_GATE_CHORE, /* `entry`, with all under it, where that code itself calls it */
+	ROLE_FILTER,	 /* seccomp or ptrace: `entry`, even under a frame of the tracer */
+	ROLE_AUDIT,	 /* `entry` where audit is on; elsewhere only tracing makes it run */
 	ROLE_DISPATCHER,
 	ROLE_STUB,
 	ROLE_VFS,	/* the generic file layer on its way to the file's method */
@@ -40,7 +41,7 @@ struct frame_rule {
 extern const struct frame_rule arch_frame_rules[];
 
 /* In the native ABI: the dispatcher's name, and what precedes a call's name in that of its stub. */
-extern const char dispatcher_function[];
+extern const char *const dispatcher_function; /* NULL if there is none */
 extern const char stub_prefix[];
 
 /* Whether a function that is interrupted this many bytes in has yet to do any work of its own. */

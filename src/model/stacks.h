@@ -21,8 +21,9 @@ struct user_stack {
 	const uint64_t *frames;
 	size_t depth;
 
-	/* For DWARF: the registers, and a copy of the memory at `base`, or NULL. */
 	struct frame_registers registers;
+
+	/* For DWARF: a copy of the memory at `base`, or NULL. */
 	const unsigned char *bytes;
 	uint64_t base;
 	size_t size;

@@ -6,12 +6,15 @@
 #include "base/memory.h"
 
 #define UNNAMED_PREFIX "syscall_"
-#define NUMBER_LIMIT 1024 /* no ABI has a call numbered this high */
+
+/* Every call's number is less than this above 0, or above the start of arm32's private range. */
+#define NUMBER_LIMIT 1024
+#define PRIVATE_NUMBERS 0xf0000
 
 const struct abi abis[ABI_COUNT] = {
-	{ "x64", true, "x86_64" },
-	{ "ia32", false, "x86" },
-	{ "x32", false, "x32", 0x40000000 },
+	{ "x64", true, "x86_64" },	     { "ia32", false, "x86" },
+	{ "x32", false, "x32", 0x40000000 }, { "arm64", true, "aarch64" },
+	{ "arm32", false, "arm" },
 };
 
 int abi_named(const char *name)
@@ -23,16 +26,40 @@ int abi_named(const char *name)
 	return abi;
 }
 
+static const char *newer_name(int abi, int nr)
+{
+	const struct newer_call *call = newer_calls;
+
+	while (call->name && (call->nr != nr || (call->abi && abi_named(call->abi) != abi)))
+		call++;
+	return call->name;
+}
+
+static int number_in(const char *name)
+{
+	return strncmp(name, UNNAMED_PREFIX, strlen(UNNAMED_PREFIX))
+		       ? 0
+		       : (int)strtol(name + strlen(UNNAMED_PREFIX), NULL, 10);
+}
+
+const char *syscall_present_name(int abi, const char *name)
+{
+	char plain[SYSCALL_NAME_SIZE];
+
+	snprintf(plain, sizeof(plain), UNNAMED_PREFIX "%d", number_in(name));
+	return (strcmp(name, plain) ? NULL : newer_name(abi, number_in(name))) ?: name;
+}
+
 void syscall_name(int abi, int nr, char name[SYSCALL_NAME_SIZE])
 {
 	uint32_t arch = seccomp_arch_resolve_name(abis[abi].seccomp_name);
 	AUTO_FREE char *known = NULL;
 
 	/* libseccomp also names numbers of its own, which the kernel rejects: -101 is `socket`. */
-	if (nr >= 0 && nr < NUMBER_LIMIT)
+	if (nr >= 0 && nr < PRIVATE_NUMBERS + NUMBER_LIMIT)
 		known = seccomp_syscall_resolve_num_arch(arch, abis[abi].first_number + nr);
-	if (known)
-		snprintf(name, SYSCALL_NAME_SIZE, "%s", known);
+	if (known || newer_name(abi, nr))
+		snprintf(name, SYSCALL_NAME_SIZE, "%s", known ?: newer_name(abi, nr));
 	else
 		snprintf(name, SYSCALL_NAME_SIZE, UNNAMED_PREFIX "%d", nr);
 }
@@ -52,10 +79,10 @@ static bool is_name_of(const char *name, int nr)
 /* It searches by number, because libseccomp also knows names that none of these ABIs has. */
 bool syscall_is_known(const char *name)
 {
-	if (!strncmp(name, UNNAMED_PREFIX, strlen(UNNAMED_PREFIX)))
-		return is_name_of(name, (int)strtol(name + strlen(UNNAMED_PREFIX), NULL, 10));
+	if (number_in(name))
+		return is_name_of(name, number_in(name));
 	for (int nr = 0; nr < NUMBER_LIMIT; nr++)
-		if (is_name_of(name, nr))
+		if (is_name_of(name, nr) || is_name_of(name, PRIVATE_NUMBERS + nr))
 			return true;
 	return false;
 }

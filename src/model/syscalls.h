@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 
 /* A way of numbering calls. A row names its ABI by an index into `abis`. */
 struct abi {
@@ -12,7 +13,7 @@ struct abi {
 };
 
 /* Those of every processor, because a result that was saved on one can be read on any. */
-#define ABI_COUNT 3
+#define ABI_COUNT 5
 extern const struct abi abis[ABI_COUNT];
 
 /* The index of the ABI with this name, or -1. */
@@ -21,6 +22,13 @@ int abi_named(const char *name);
 /* src/arch supplies this: the ABI of a call that a native or a compat task made. */
 const char *arch_abi_name(bool compat, int nr);
 
+/* The calls that libseccomp may be too old to know. The table ends with a name of NULL. */
+extern const struct newer_call {
+	const char *name;
+	int nr;
+	const char *abi; /* NULL for all */
+} newer_calls[];
+
 #define SYSCALL_NAME_SIZE 40
 
 /* Writes the call's name, or `syscall_N` if it has none. `nr` counts from the ABI's first. */
@@ -28,6 +36,9 @@ void syscall_name(int abi, int nr, char name[SYSCALL_NAME_SIZE]);
 
 /* Whether syscall_name() gives this name to any call of any ABI. */
 bool syscall_is_known(const char *name);
+
+/* Gives `mseal` for `syscall_462`, as an earlier release called it. Other names stay. */
+const char *syscall_present_name(int abi, const char *name);
 
 #define ERRNO_NAME_SIZE 24
 

@@ -180,7 +180,8 @@ int member_call(struct reader *reader, json_object *object, char syscall[SYSCALL
 	AUTO_FREE char *abi_name = member_text(reader, object, "abi");
 	int abi = abi_name ? abi_named(abi_name) : 0;
 
-	reader_copy_name(reader, syscall, SYSCALL_NAME_SIZE, name, "syscall");
+	reader_copy_name(reader, syscall, SYSCALL_NAME_SIZE,
+			 name ? syscall_present_name(abi, name) : NULL, "syscall");
 	if (abi < 0)
 		reader_reject(reader, "abi");
 	return abi;

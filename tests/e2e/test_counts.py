@@ -12,7 +12,7 @@ SIBLINGS = [name for name in FILE_CALLS if name not in ("read", "write")]
 SCENARIOS = " + ".join(
     [
         "mixed",
-        *(f"family {FILE_CALLS[name]} 50" for name in SIBLINGS),
+        *(f"family {name} 50" for name in SIBLINGS),
         "unknown-number",
         "interrupted",
     ]

@@ -17,7 +17,6 @@
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
-#include <x86intrin.h>
 
 #define PAGE "page.html"
 #define PAGE_BYTES 4096
@@ -27,6 +26,12 @@
 #define STEPS 24 /* of the program's own work before each call */
 
 #define CHECK(condition) ((condition) ? (void)0 : err(1, "line %d", __LINE__))
+
+#ifdef SYS_epoll_wait
+#define EPOLL_CALL "epoll_wait", SYS_epoll_wait
+#else
+#define EPOLL_CALL "epoll_pwait", SYS_epoll_pwait
+#endif
 
 enum call {
 	SENDTO,
@@ -45,7 +50,7 @@ static struct {
 	long nr;
 	uint64_t ticks, calls;
 } calls[CALL_COUNT] = {
-	[SENDTO] = { "sendto", SYS_sendto },	   [EPOLL_WAIT] = { "epoll_wait", SYS_epoll_wait },
+	[SENDTO] = { "sendto", SYS_sendto },	   [EPOLL_WAIT] = { EPOLL_CALL },
 	[RECVFROM] = { "recvfrom", SYS_recvfrom }, [OPENAT] = { "openat", SYS_openat },
 	[FSTAT] = { "fstat", SYS_fstat },	   [PREAD64] = { "pread64", SYS_pread64 },
 	[CLOSE] = { "close", SYS_close },	   [WRITE] = { "write", SYS_write },
@@ -54,15 +59,46 @@ static struct {
 static int client, server, poller, log_fd;
 static char buffer[PAGE_BYTES];
 
+#ifdef __x86_64__
 static inline uint64_t ticks(void)
 {
-	_mm_lfence();
+	uint32_t low, high;
 
-	uint64_t now = __rdtsc();
+	asm volatile("lfence; rdtsc; lfence" : "=a"(low), "=d"(high));
+	return (uint64_t)high << 32 | low;
+}
 
-	_mm_lfence();
+static inline long make_call(long nr, long first, const void *second, long third, long fourth)
+{
+	register long r10 asm("r10") = fourth, r8 asm("r8") = 0, r9 asm("r9") = 0;
+
+	asm volatile("syscall"
+		     : "+a"(nr)
+		     : "D"(first), "S"(second), "d"(third), "r"(r10), "r"(r8), "r"(r9)
+		     : "rcx", "r11", "memory");
+	return nr;
+}
+#else
+static inline uint64_t ticks(void)
+{
+	uint64_t now;
+
+	asm volatile("isb; mrs %0, cntvct_el0; isb" : "=r"(now));
 	return now;
 }
+
+static inline long make_call(long nr, long first, const void *second, long third, long fourth)
+{
+	register long x0 asm("x0") = first, x1 asm("x1") = (long)second, x2 asm("x2") = third;
+	register long x3 asm("x3") = fourth, x4 asm("x4") = 0, x5 asm("x5") = 0, x8 asm("x8") = nr;
+
+	asm volatile("svc #0"
+		     : "+r"(x0)
+		     : "r"(x1), "r"(x2), "r"(x3), "r"(x4), "r"(x5), "r"(x8)
+		     : "memory");
+	return x0;
+}
+#endif
 
 /* Wanders over a heap that is larger than the first cache, so that no call finds it untouched. */
 static uint32_t work(void)
@@ -82,14 +118,10 @@ static long timed(enum call call, long first, const void *second, long third, lo
 {
 	work();
 
-	long result = calls[call].nr;
-	register long r10 asm("r10") = fourth, r8 asm("r8") = 0, r9 asm("r9") = 0;
+	long nr = calls[call].nr;
 	uint64_t start = ticks();
+	long result = make_call(nr, first, second, third, fourth);
 
-	asm volatile("syscall"
-		     : "+a"(result)
-		     : "D"(first), "S"(second), "d"(third), "r"(r10), "r"(r8), "r"(r9)
-		     : "rcx", "r11", "memory");
 	calls[call].ticks += ticks() - start;
 	calls[call].calls++;
 	return result;

@@ -29,7 +29,7 @@ if [ $$ = 1 ]; then
 fi
 ip link set lo up
 
-exec 3<>/dev/ttyS1
+exec 3<>"${port:-/dev/ttyS1}"
 stty raw -echo clocal 115200 <&3
 
 # Signals all but this process, until the last one has been reaped.

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 from typing import IO
 
-from rig import systemd
+from rig import arm64, systemd
 from rig.host import BUILD, RigError, find_program, output_of
 from rig.kernels import Kernel
 
@@ -68,38 +68,42 @@ def write(
     """`extra` are programs of this machine, by name or path. A .ko goes to /lib/modules."""
     extra = (*extra, *systemd.PROGRAMS) if with_systemd else extra
     daemons = systemd.daemons() if with_systemd else []
-    ours = our_programs()
+    foreign = kernel.source.is_arm64
+    find = arm64.find if foreign else find_program
+    ours = our_programs(arm64.build() if foreign else BUILD)
     modules = [Path(name) for name in extra if name.endswith(".ko")]
-    borrowed = [find_program(name) for name in (*BORROWED, *extra) if not name.endswith(".ko")]
+    names = [name for name in (*BORROWED, *extra) if not name.endswith(".ko")]
+    borrowed = [Path(name) if "/" in name and foreign else find(name) for name in names]
+    needed = (arm64.libraries if foreign else libraries)([*ours, *borrowed, *daemons, find("busybox")])
 
     archive = Archive(output)
-    add_base(archive)
+    add_base(archive, find("busybox"))
     if with_systemd:
         add_systemd(archive, daemons)
     for program in ours:
-        archive.file(f"/usr/bin/{program.name}", stripped(program), 0o755)
+        archive.file(f"/usr/bin/{program.name}", stripped(program, kernel), 0o755)
     for program in borrowed:
         archive.file(f"/usr/bin/{program.name}", program.read_bytes(), 0o755)
-    for library in libraries([*ours, *borrowed, *daemons, find_program("busybox")]):
-        archive.file(library, Path(library).read_bytes(), 0o755)
-    for name in STOCK_MODULES:
+    for name, library in needed.items():
+        archive.file(name, library.read_bytes(), 0o755)
+    for name in STOCK_MODULES if kernel.source.has_modules else ():
         archive.file(f"/lib/modules/{PurePosixPath(name).name}.ko", kernel.stock_module(name))
     for path in [*modules, module] if module else modules:
-        archive.file(f"/lib/modules/{path.name}", stripped(path))
+        archive.file(f"/lib/modules/{path.name}", stripped(path, kernel))
     archive.finish()
 
 
-def our_programs() -> list[Path]:
-    program = BUILD / "syscall-split"
+def our_programs(build: Path) -> list[Path]:
+    program = build / "syscall-split"
     if not program.exists():
         raise RigError(f"{program} is not built: run `make all workloads`")
-    return [program, *sorted((BUILD / "workloads").glob("*"))]
+    return [program, *sorted((build / "workloads").glob("*"))]
 
 
-def add_base(archive: Archive) -> None:
-    busybox = find_program("busybox")
+def add_base(archive: Archive, busybox: Path) -> None:
     archive.file("/bin/busybox", busybox.read_bytes(), 0o755)
-    for applet in output_of(str(busybox), "--list").split():
+    # Debian builds it alike for every processor, and only this machine's can be asked.
+    for applet in output_of("busybox", "--list").split():
         if applet not in ("busybox", "sh"):
             archive.link(f"/bin/{applet}", "busybox")
     archive.link("/bin/sh", "/usr/bin/dash")
@@ -119,18 +123,19 @@ def add_systemd(archive: Archive, daemons: list[Path]) -> None:
         archive.link(path, target)
 
 
-def stripped(path: Path) -> bytes:
+def stripped(path: Path, kernel: Kernel) -> bytes:
     """Without debug information, and with its symbols."""
+    strip = "aarch64-linux-gnu-strip" if kernel.source.is_arm64 else "strip"
     with tempfile.TemporaryDirectory() as scratch:
         copy = Path(scratch, path.name)
-        output_of("strip", "--strip-debug", "-o", copy, path)
+        output_of(strip, "--strip-debug", "-o", copy, path)
         return copy.read_bytes()
 
 
-def libraries(programs: list[Path]) -> list[str]:
+def libraries(programs: Iterable[Path]) -> dict[str, Path]:
     """The shared libraries and the dynamic loader that these need, by the paths they use."""
     # ldd fails for a static program or a script, which needs none.
     listing = output_of("sh", "-c", 'ldd "$@" 2>/dev/null; :', "sh", *programs)
     if missing := re.findall(r"(\S+) => not found", listing):
         raise RigError(f"this machine lacks {', '.join(sorted(set(missing)))}")
-    return sorted(set(re.findall(r"(/\S+) \(0x", listing)))
+    return {name: Path(name) for name in sorted(re.findall(r"(/\S+) \(0x", listing))}

@@ -12,19 +12,17 @@ from pathlib import Path
 from typing import IO
 
 from rig import disk, initramfs, kernels
-from rig.host import TOP, RigError, find_program
+from rig.host import RigError, find_program
 
 # Only a hang should reach these.
 BOOT_TIMEOUT_S = 120
 GIVE_UP_TIMEOUT_S = 5
 
 KERNEL_ARGUMENTS = (
-    "console=ttyS0",
     "loglevel=5",  # warnings and worse
     "panic_on_warn=1",
     "oops=panic",
     "panic=-1",  # reboots at once, which ends QEMU
-    "tsc=reliable",  # the emulator's other clocks drift from it when the host is busy
 )
 
 # Some faults are only logged, such as a stall or a sleep in atomic context.
@@ -48,6 +46,35 @@ class Config:
     module: bool = True  # build ours, and put it in /lib/modules
     disk: bool = False  # an empty ext4 at /var/tmp
     systemd: bool = False  # it is process 1, and what a script leaves running stays
+
+
+@dataclass(frozen=True)
+class Board:
+    qemu: str
+    options: tuple[str, ...]
+    port: tuple[str, ...]  # the options that make the second serial port
+    arguments: str  # for the kernel, which hands `port` on to init.sh
+
+
+def x86_board(config: Config) -> Board:
+    # After cmpxchg16b, QEMU 7.2 can leave part of a pointer in the flags, and an interrupt just
+    # then is a double fault. Counted time makes that too rare to meet. The newest kernels cannot
+    # allocate task storage without that instruction.
+    cpu = "max" if config.icount or config.kernel.startswith("newest") else "max,cx16=off"
+    # The emulator's other clocks drift from the TSC when the host is busy.
+    arguments = "console=ttyS0 tsc=reliable"
+    return Board("qemu-system-x86_64", ("-cpu", cpu), ("-serial", "chardev:port"), arguments)
+
+
+def arm64_board() -> Board:
+    """It signs return addresses and counts at 1 GHz, as servers since Armv8.6 do."""
+    cpu = "max,pauth-impdef=on,sve=off,sme=off,cntfrq=1000000000"
+    return Board(
+        "qemu-system-aarch64",
+        ("-machine", "virt,gic-version=3", "-cpu", cpu),
+        ("-device", "pci-serial,chardev=port"),
+        "console=ttyAMA0 port=/dev/ttyS0",
+    )
 
 
 @dataclass(frozen=True)
@@ -109,31 +136,29 @@ class Guest:
     def start_qemu(self, port_fd: int, root: IO[bytes]) -> "subprocess.Popen[bytes]":
         config = self.config
         kernel = kernels.cached(config.kernel)
-        module = kernel.build_our_module() if config.module and (TOP / "kmod").exists() else None
+        module = kernel.build_our_module() if config.module and kernel.source.has_modules else None
+        board = arm64_board() if kernel.source.is_arm64 else x86_board(config)
         initramfs.write(root, kernel, config.programs, module, config.systemd)
         if config.disk:
             disk.write(self.image)
         # A disk answers in this machine's time. An idle guest that skipped to its next timer would
         # find that the request had timed out.
         icount = f"shift=0,sleep={'on' if config.disk else 'off'}"
-        # After cmpxchg16b, QEMU 7.2 can leave part of a pointer in the flags, and an interrupt just
-        # then is a double fault. Counted time makes that too rare to meet.
-        cpu = "max" if config.icount else "max,cx16=off"
         command = [
             # It must not outlive us, even if we are killed.
             *(str(find_program("setpriv")), "--pdeathsig", "KILL"),
-            str(find_program("qemu-system-x86_64")),
+            str(find_program(board.qemu)),
             # With a thread for each CPU, QEMU 7.2 can keep a stale translation of code that is
             # patched while it runs. Attaching to a busy tracepoint then locks the kernel up.
             *("-accel", "tcg,thread=single"),
-            *("-cpu", cpu, "-smp", str(config.cpus), "-m", "1024"),
+            *(*board.options, "-smp", str(config.cpus), "-m", "1024"),
             *(("-icount", icount, "-rtc", "clock=vm") if config.icount else ()),
             *(disk.qemu_options(path_of(self.image)) if config.disk else ()),
             *("-nodefaults", "-no-user-config", "-display", "none", "-nic", "none", "-no-reboot"),
             *("-serial", f"file:{path_of(self.console)}"),
-            *("-chardev", f"socket,id=port,fd={port_fd}", "-serial", "chardev:port"),
+            *("-chardev", f"socket,id=port,fd={port_fd}", *board.port),
             *("-kernel", str(kernel.image), "-initrd", path_of(root)),
-            *("-append", " ".join((*KERNEL_ARGUMENTS, config.append))),
+            *("-append", " ".join((*KERNEL_ARGUMENTS, board.arguments, config.append))),
         ]
         return subprocess.Popen(
             command,

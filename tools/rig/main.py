@@ -31,7 +31,7 @@ def positive(text: str) -> int:
 def parse(arguments: list[str]) -> tuple[argparse.Namespace, list[str]]:
     parser = argparse.ArgumentParser("tools/guest", USAGE, DESCRIPTION, allow_abbrev=False)
     add = parser.add_argument
-    add("kernel", nargs="?", choices=kernels.KERNELS, metavar="KERNEL", help="%(choices)s")
+    add("kernel", nargs="?", choices=kernels.SOURCES, metavar="KERNEL", help="%(choices)s")
     mode = parser.add_mutually_exclusive_group().add_argument
     mode("--icount", action="store_true", help="make every instruction take one nanosecond")
     mode("--cpus", type=positive, metavar="N", help="default 1")
@@ -49,14 +49,14 @@ def parse(arguments: list[str]) -> tuple[argparse.Namespace, list[str]]:
     add("--systemd", action="store_true", help="boot with this machine's systemd as process 1")
     add("--no-module", action="store_true", help="do not build and bring our kernel module")
     add("--kdir", action="store_true", help="print the headers' folder, for `make kmod KDIR=`")
-    add("--fetch", action="store_true", help="update the cache to Debian's current release")
+    add("--fetch", action="store_true", help="update KERNEL to Debian's current release, or get all that are missing")
 
     split = arguments.index("--") if "--" in arguments else len(arguments)
     options, command = parser.parse_args(arguments[:split]), arguments[split + 1 :]
     if [bool(command), options.kdir, options.fetch].count(True) != 1:
         parser.error("give one of -- COMMAND, --kdir and --fetch")
     if not options.kernel and not options.fetch:
-        parser.error(f"name a kernel: {', '.join(kernels.KERNELS)}")
+        parser.error(f"name a kernel: {', '.join(kernels.SOURCES)}")
     return options, command
 
 
@@ -82,11 +82,11 @@ def main() -> int:
     options, command = parse(sys.argv[1:])
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     try:
-        if options.fetch:
-            names = [options.kernel] if options.kernel else kernels.KERNELS
-            # Nothing is downloaded unless apt knows them all.
-            for kernel in [kernels.current(name) for name in names]:
-                kernels.fetch(kernel)
+        if options.fetch and options.kernel:
+            kernels.fetch(options.kernel)
+        elif options.fetch:
+            for name in kernels.SOURCES:
+                kernels.cached(name)
         elif options.kdir:
             print(kernels.cached(options.kernel).headers)
         else:

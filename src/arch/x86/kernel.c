@@ -5,7 +5,7 @@
 
 #include "model/syscalls.h"
 
-const char dispatcher_function[] = "x64_sys_call";
+const char *const dispatcher_function = "x64_sys_call";
 const char stub_prefix[] = "__x64_sys_";
 
 const struct frame_rule arch_frame_rules[] = {
@@ -15,7 +15,7 @@ const struct frame_rule arch_frame_rules[] = {
 	{ ROLE_THUNK, NAMES("asm_fred_e*", "fred_entry_from_*", "fred_other", "fred_intx") },
 	{ ROLE_GATE, NAMES("entry_SYS*", "entry_INT80*", "*int80_emulation", "do_int80_syscall_32",
 			   "do_syscall_64", "*do_fast_syscall_32", "do_SYSENTER_32") },
-	{ ROLE_DISPATCHER, NAMES(dispatcher_function, "x32_sys_call", "ia32_sys_call") },
+	{ ROLE_DISPATCHER, NAMES("x64_sys_call", "x32_sys_call", "ia32_sys_call") },
 	{ ROLE_STUB,
 	  NAMES("__x64_sys_*", "__ia32_sys_*", "__x64_compat_sys_*", "__ia32_compat_sys_*") },
 	{ ROLE_INTERRUPT,

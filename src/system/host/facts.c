@@ -82,16 +82,30 @@ static void list_mitigations(struct machine *machine)
 	globfree(&files);
 }
 
-void host_describe(struct machine *machine)
+/* Where the CPU has no name, but several numbers, each is given after its key. */
+static char *cpu_model(void)
 {
 	AUTO_FCLOSE FILE *cpuinfo = fopen("/proc/cpuinfo", "re");
-	char *model = cpuinfo ? host_find_field(cpuinfo, processor.model_key) : NULL;
+	char *model = NULL;
+
+	for (const char *const *key = processor.model_keys; cpuinfo && *key; key++) {
+		AUTO_FREE char *before = model, *value = host_find_field(cpuinfo, *key);
+
+		if (!value || !processor.model_keys[1])
+			return xstrdup_or_null(value);
+		model = xasprintf("%s%s%s %s", before ?: "", before ? ", " : "", *key, value);
+	}
+	return model;
+}
+
+void host_describe(struct machine *machine)
+{
 	struct utsname system;
 
 	uname(&system);
 	*machine = (struct machine){
 		.kernel = xstrdup(system.release),
-		.cpu = model ?: xstrdup("unknown"),
+		.cpu = cpu_model() ?: xstrdup("unknown"),
 		.clocksource = host_read_line("/sys/devices/system/clocksource/clocksource0/"
 					      "current_clocksource")
 				       ?: xstrdup("unknown"),
@@ -118,8 +132,11 @@ bool host_has_counters(void)
 {
 	for (const char *const *pmu = processor.pmus; *pmu; pmu++) {
 		AUTO_FREE char *path = xasprintf(EVENT_SOURCES "%s", *pmu);
+		glob_t found;
+		bool exists = !glob(path, GLOB_NOSORT, NULL, &found);
 
-		if (!access(path, F_OK))
+		globfree(&found);
+		if (exists)
 			return true;
 	}
 	return false;

@@ -9,6 +9,7 @@
 #include "lean.skel.h"
 #include "model/calls.h"
 #include "system/host/facts.h"
+#include "system/loader/refusal.h"
 
 #define MAX_RING_BYTES (8U << 20)
 
@@ -27,24 +28,6 @@ static int print_log(enum libbpf_print_level level, const char *format, va_list 
 			memset(at, 'x', digits);
 	}
 	return fputs(text, stderr);
-}
-
-static int explain_refusal(int code, struct error *err)
-{
-	if (code == -EPERM)
-		return fail(
-			err, code,
-			"the kernel does not let us load BPF programs: capabilities count only outside "
-			"user namespaces, and a container's policy must allow bpf(2)");
-	/* Lockdown takes this helper away. securityfs would say so, but may not be mounted. */
-	if (!libbpf_probe_bpf_helper(BPF_PROG_TYPE_RAW_TRACEPOINT, BPF_FUNC_probe_read_kernel,
-				     NULL))
-		return fail(
-			err, -EPERM,
-			"the kernel is in lockdown=confidentiality, which forbids tracing: boot with "
-			"lockdown=integrity");
-	return fail_errno(err, code,
-			  "the kernel refuses our BPF programs (--verbose shows its log)");
 }
 
 static size_t array_bytes(const struct bpf_map *array)

@@ -114,21 +114,37 @@ int unwind_evaluate(const Dwarf_Op *ops, size_t count, const struct user_stack *
 }
 
 /* Leaves `value` alone if it fails, as it does for a register that the frame has not saved. */
-static int restore(Dwarf_Frame *frame, int place, const struct user_stack *stack,
+static int restore(Dwarf_Frame *frame, unsigned int number, const struct user_stack *stack,
 		   const struct frame_registers *registers, uint64_t frame_base, uint64_t *value)
 {
 	Dwarf_Op room[3], *ops;
 	uint64_t address;
 	size_t count;
 
-	if (dwarf_frame_register(frame, (int)processor.dwarf_registers[place], room, &ops,
-				 &count) ||
-	    !count)
+	if (dwarf_frame_register(frame, (int)number, room, &ops, &count))
 		return -EINVAL;
+	if (!count)
+		return -ENODATA;
 	if (ops[count - 1].atom == DW_OP_stack_value)
 		return unwind_evaluate(ops, count - 1, stack, registers, frame_base, value);
 	return unwind_evaluate(ops, count, stack, registers, frame_base, &address)
 		       ?: read_word(stack, address, value);
+}
+
+/* A function that has not saved the link register still has its return address there. */
+static int restore_return_address(Dwarf_Frame *frame, const struct user_stack *stack,
+				  const struct frame_registers *callee, uint64_t frame_base,
+				  uint64_t *address)
+{
+	int code =
+		restore(frame, processor.dwarf_return_address, stack, callee, frame_base, address);
+
+	if (code == -ENODATA && processor.link_register) {
+		*address = callee->at[processor.link_register];
+		code = 0;
+	}
+	*address &= UINT64_MAX >> (64 - processor.code_address_bits);
+	return code;
 }
 
 enum unwind_step unwind_frame(Dwarf_CFI *table, uint64_t address, const struct user_stack *stack,
@@ -148,13 +164,17 @@ enum unwind_step unwind_frame(Dwarf_CFI *table, uint64_t address, const struct u
 		return UNWIND_END;
 
 	int code = unwind_evaluate(ops, count, stack, &callee, 0, &base)
-			   ?: restore(frame, INSTRUCTION_POINTER, stack, &callee, base,
-				      &registers->at[INSTRUCTION_POINTER]);
+			   ?: restore_return_address(frame, stack, &callee, base,
+						     &registers->at[INSTRUCTION_POINTER]);
 
 	if (code || !registers->at[INSTRUCTION_POINTER])
 		return code == -EFAULT ? UNWIND_OUT_OF_COPY : UNWIND_END;
 	registers->at[STACK_POINTER] = base;
 	for (int place = STACK_POINTER + 1; place < UNWIND_REGISTERS; place++)
-		restore(frame, place, stack, &callee, base, &registers->at[place]);
+		restore(frame, processor.dwarf_registers[place], stack, &callee, base,
+			&registers->at[place]);
+	/* The caller's own call has overwritten it. */
+	if (processor.link_register && !is_signal)
+		registers->at[processor.link_register] = 0;
 	return is_signal ? UNWIND_INTERRUPTED : UNWIND_CALLER;
 }

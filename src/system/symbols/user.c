@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/processor.h"
 #include "base/text.h"
 #include "model/result.h"
 #include "system/host/facts.h"
@@ -93,13 +94,31 @@ static uint64_t offset_in_file(const struct frame *frame)
 	return frame->address - frame->mapping.start + frame->mapping.offset;
 }
 
+/*
+ * Frame pointers skip the caller of a function that has set up no frame, as many that make a system
+ * call have not. Its rule for unwinding tells whether the link register still holds that caller.
+ */
+static void add_linked_caller(struct user_symbols *self, const struct user_stack *stack,
+			      struct frames *frames)
+{
+	struct binary *binary = processor.link_register ? binary_of(self, stack, frames->at) : NULL;
+	struct frame_registers registers = stack->registers;
+
+	if (binary && binary_unwind(binary, offset_in_file(frames->at), &(struct user_stack){ 0 },
+				    &registers) == UNWIND_CALLER)
+		add_frame(self, stack, registers.at[0] - 1, frames);
+}
+
 /* A return address points past its call, so the byte before it is the one to look up. */
 static void walk(struct user_symbols *self, const struct user_stack *stack, struct frames *frames)
 {
 	frames->depth = 0;
-	for (size_t i = 0; i < stack->depth; i++)
+	for (size_t i = 0; i < stack->depth; i++) {
 		if (!add_frame(self, stack, stack->frames[i] - 1, frames))
 			break;
+		if (!i)
+			add_linked_caller(self, stack, frames);
+	}
 	frames->cut = frames->depth >= self->walk_limit ? STACK_CUT_WALK : 0;
 }
 

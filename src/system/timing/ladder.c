@@ -12,18 +12,36 @@ static int compare_ticks(const void *a, const void *b)
 	return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
 }
 
+/*
+ * An arm64 counter can tick as seldom as every 40 ns. A call then takes one count or the next, and
+ * how often it takes each tells the fraction.
+ */
+static double fine_median(const uint64_t *sorted, size_t count)
+{
+	uint64_t middle = sorted[count / 2];
+	double sum = 0, near = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		if (sorted[i] + 1 >= middle && sorted[i] <= middle + 1) {
+			sum += (double)sorted[i];
+			near++;
+		}
+	}
+	return sum / near;
+}
+
 /* Takes the harness's time out of a rung's. Both are sorted. */
 static struct rung_time summarise(const uint64_t *ticks, const uint64_t *harness, size_t count,
 				  double ns_per_tick)
 {
-	size_t middle = count / 2;
+	double harness_ticks = fine_median(harness, count);
 	double best = fmax(0, (double)ticks[0] - (double)harness[0]);
-	double median = fmax(0, (double)ticks[middle] - (double)harness[middle]);
+	double median = fmax(0, fine_median(ticks, count) - harness_ticks);
 
 	return (struct rung_time){
 		.best_ns = fmin(best, median) * ns_per_tick,
 		.median_ns = median * ns_per_tick,
-		.harness_ns = (double)harness[middle] * ns_per_tick,
+		.harness_ns = harness_ticks * ns_per_tick,
 	};
 }
 

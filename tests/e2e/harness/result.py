@@ -31,19 +31,11 @@ GROUP_KEYS = {
     "cgroup": ("cgroup",),
 }
 
-# The calls that get a `vfs` column, with their x86-64 numbers.
-FILE_CALLS = {
-    "read": 0,
-    "write": 1,
-    "pread64": 17,
-    "pwrite64": 18,
-    "readv": 19,
-    "writev": 20,
-    "preadv": 295,
-    "pwritev": 296,
-    "preadv2": 327,
-    "pwritev2": 328,
-}
+# The calls that get a `vfs` column.
+FILE_CALLS = (
+    *("read", "pread64", "readv", "preadv", "preadv2"),
+    *("write", "pwrite64", "writev", "pwritev", "pwritev2"),
+)
 
 
 @dataclass(frozen=True)
@@ -164,7 +156,7 @@ def check_slow_calls(data: Json) -> None:
 
 
 def check_counts(row: Json) -> None:
-    assert row["abi"] in ("x64", "ia32", "x32")
+    assert row["abi"] in ("x64", "ia32", "x32", "arm64", "arm32")
     assert sum(row["errnos"].values()) == row["errors"], row
     assert not [name for name in row["errnos"] if name.startswith(("EINTR", "ERESTART"))], row
 

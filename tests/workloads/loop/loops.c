@@ -44,10 +44,16 @@ static void change_mode(const struct job *job)
 		must(job, syscall(SYS_fchmod, job->fd, 0600L));
 }
 
+#ifdef SYS_access
+#define ACCESS_CALL SYS_access
+#else
+#define ACCESS_CALL SYS_faccessat
+#endif
+
 static void look_up(const struct job *job)
 {
 	for (int i = 0; i < CALLS_PER_BATCH; i++)
-		must(job, syscall(SYS_access, job->path, F_OK));
+		must(job, access(job->path, F_OK));
 }
 
 /* A UDP socket on loopback that is connected to itself. */
@@ -80,7 +86,7 @@ static void mix(const struct job *job)
 
 		must(job, syscall(SYS_fstat, fd, job->buffer));
 		must(job, syscall(SYS_fcntl, fd, F_GETFL));
-		must(job, syscall(SYS_poll, &ready, 1L, 0L));
+		must(job, poll(&ready, 1, 0));
 		must(job, syscall(SYS_pread64, fd, job->buffer, job->size, 0L));
 		must(job, syscall(SYS_lseek, fd, 0L, SEEK_END));
 		must(job, syscall(SYS_close, fd));
@@ -114,7 +120,7 @@ static const struct loop loops[] = {
 	{ "two-readers", repeat, SYS_read, PARTNER_BESIDE },
 	{ "fchmod", change_mode, SYS_fchmod, PARTNER_NONE, open_to_overwrite },
 	{ "two-writers", repeat, SYS_pwrite64, PARTNER_BESIDE, open_to_overwrite },
-	{ "access", look_up, SYS_access, PARTNER_NONE },
+	{ "access", look_up, ACCESS_CALL, PARTNER_NONE },
 	{ "udp", send_to_self, SYS_sendto, PARTNER_NONE, open_own_peer },
 	{ "mix", mix, SEVERAL_CALLS, PARTNER_NONE },
 	{ "ping-pong", ping, SEVERAL_CALLS, PARTNER_ECHOES },

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -49,10 +50,29 @@ static void short_reads(char **args)
 	}
 }
 
-/* Arguments: the number of a call of the read or write family, and how often to move 8 bytes. */
+static long family_number(const char *name)
+{
+	static const struct {
+		const char *name;
+		long nr;
+	} calls[] = {
+		{ "read", SYS_read },	    { "write", SYS_write },
+		{ "pread64", SYS_pread64 }, { "pwrite64", SYS_pwrite64 },
+		{ "readv", SYS_readv },	    { "writev", SYS_writev },
+		{ "preadv", SYS_preadv },   { "pwritev", SYS_pwritev },
+		{ "preadv2", SYS_preadv2 }, { "pwritev2", SYS_pwritev2 },
+	};
+
+	for (size_t i = 0; i < sizeof(calls) / sizeof(calls[0]); i++)
+		if (!strcmp(calls[i].name, name))
+			return calls[i].nr;
+	return -1;
+}
+
+/* Arguments: the name of a call of the read or write family, and how often to move 8 bytes. */
 static void family(char **args)
 {
-	long call = number(args[0]);
+	long call = family_number(args[0]);
 	long times = number(args[1]);
 	int zero = must_open("/dev/zero", O_RDWR);
 	char buffer[8] = { 0 };

@@ -1,4 +1,5 @@
 /* Unusual ways into the kernel, ways past it, and calls that seccomp meets on the way. */
+#include <err.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/filter.h>
@@ -20,9 +21,26 @@
 enum {
 	IA32_GETPID = 20, /* writev in the 64-bit table */
 	X32_READ = 0x40000000,
-	MSEAL = 462, /* newer than Debian 12's libseccomp */
+	MSEAL = 462, /* Debian 12's libseccomp has no name for it */
 	LONG_FILTER = 4000
 };
+
+#ifdef __x86_64__
+int ia32_call(int nr, uint32_t a, uint32_t b, uint32_t c, uint32_t d, uint32_t e)
+{
+	/* The sixth argument goes in ebp, and is 0. */
+	__asm__ volatile("mov %%rbp, %%r12; xor %%ebp, %%ebp; int $0x80; mov %%r12, %%rbp"
+			 : "+a"(nr)
+			 : "b"(a), "c"(b), "d"(c), "S"(d), "D"(e)
+			 : "r8", "r9", "r10", "r11", "r12", "memory", "cc");
+	return nr;
+}
+#else
+int ia32_call(int nr, uint32_t a, uint32_t b, uint32_t c, uint32_t d, uint32_t e)
+{
+	errx(1, "only x86 has int 0x80, for call %d (%u, %u, %u, %u, %u)", nr, a, b, c, d, e);
+}
+#endif
 
 static void int80(char **args)
 {
@@ -30,12 +48,8 @@ static void int80(char **args)
 
 	(void)args;
 	gate();
-	for (int i = 0; i < 300; i++) {
-		long result = IA32_GETPID;
-
-		__asm__ volatile("int $0x80" : "+a"(result) : : "r8", "r9", "r10", "r11", "memory");
-		CHECK(result == self);
-	}
+	for (int i = 0; i < 300; i++)
+		CHECK(ia32_call(IA32_GETPID, 0, 0, 0, 0, 0) == self);
 }
 
 /* Prints the error of the x32 call, which depends on whether the kernel has that ABI. */

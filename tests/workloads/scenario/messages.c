@@ -37,16 +37,6 @@ static uint32_t low(const void *address)
 	return (uint32_t)(uintptr_t)address;
 }
 
-static int ia32_call(int nr, uint32_t a, uint32_t b, uint32_t c, uint32_t d, uint32_t e)
-{
-	/* The sixth argument goes in ebp, and is 0. */
-	__asm__ volatile("mov %%rbp, %%r12; xor %%ebp, %%ebp; int $0x80; mov %%r12, %%rbp"
-			 : "+a"(nr)
-			 : "b"(a), "c"(b), "d"(c), "S"(d), "D"(e)
-			 : "r8", "r9", "r10", "r11", "r12", "memory", "cc");
-	return nr;
-}
-
 static void open_pair(int ends[2])
 {
 	CHECK(socketpair(AF_UNIX, SOCK_DGRAM | SOCK_NONBLOCK, 0, ends) == 0);

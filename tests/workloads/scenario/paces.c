@@ -75,7 +75,7 @@ static void no_files(void)
 {
 	for (int i = 0; i < 99; i++)
 		syscall(SYS_getegid);
-	syscall(SYS_getpgrp);
+	CHECK(getpgrp() >= 0);
 }
 
 /* From 0 to twice the mean. The same run after run. */

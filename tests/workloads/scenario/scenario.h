@@ -5,6 +5,8 @@
  */
 #pragma once
 
+#include <stdint.h>
+
 #include <sys/types.h>
 
 struct scenario {
@@ -65,3 +67,6 @@ void mark(long times);
 _Noreturn void fail(const char *file, int line, const char *what);
 
 #define CHECK(condition) ((condition) ? (void)0 : fail(__FILE__, __LINE__, #condition))
+
+/* Makes a 32-bit call by int 0x80. On another processor it ends the program. */
+int ia32_call(int nr, uint32_t a, uint32_t b, uint32_t c, uint32_t d, uint32_t e);

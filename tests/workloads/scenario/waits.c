@@ -215,10 +215,17 @@ static void ignore(int signal)
 	(void)signal;
 }
 
+#ifdef SYS_pause
+#define PAUSE_CALL SYS_pause
+#else
+#define PAUSE_CALL SYS_rt_sigsuspend
+#endif
+
 static void wait_for_signal(struct meeting *m)
 {
 	(void)m;
-	CHECK(signal(SIGUSR2, ignore) != SIG_ERR && syscall(SYS_pause) < 0);
+	CHECK(signal(SIGUSR2, ignore) != SIG_ERR &&
+	      syscall(PAUSE_CALL, &(long){ 0 }, sizeof(long)) < 0);
 }
 
 static void exit_under_debugger(struct meeting *m)
@@ -297,7 +304,7 @@ static const struct sleep {
 	{ SYS_futex, lock_inheriting_mutex, take_mutex, unlock_mutex, NULL },
 	{ SYS_futex, make_semaphore, lower_semaphore, raise_semaphore, NULL },
 	{ SYS_waitid, make_pipe, wait_for_child, feed, NULL },
-	{ SYS_pause, NULL, wait_for_signal, send_signal, NULL },
+	{ PAUSE_CALL, NULL, wait_for_signal, send_signal, NULL },
 	{ SYS_exit, make_pipe, exit_under_debugger, detach, debug },
 };
 

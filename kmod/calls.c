@@ -1,14 +1,18 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
 #include "calls.h"
 
-#include <linux/ptrace.h>
 #include <linux/static_call.h>
 #include <linux/timekeeping.h>
 #include <linux/uio.h>
-#include <asm/tsc.h>
 #include <asm/unistd.h>
 
 #include "symbols.h"
+
+#ifdef CONFIG_ARM64
+#include "arm64.h"
+#else
+#include "x86.h"
+#endif
 
 static long no_dispatcher(const struct pt_regs *regs, unsigned int nr)
 {
@@ -26,7 +30,7 @@ static ssize_t no_read(struct file *file, char __user *buffer, size_t size, loff
 }
 
 /*
- * A static call is patched into a direct one, as the kernel's own calls of these functions are.
+ * On x86 a static call is patched into a direct one, as the kernel's own calls of these are.
  * With IBT, an indirect call to a function whose address the kernel never takes would fault.
  */
 DEFINE_STATIC_CALL(split_dispatcher, no_dispatcher);
@@ -36,14 +40,14 @@ DEFINE_STATIC_CALL(split_empty, no_stub);
 /* The only system calls that the module makes. */
 // clang-format off
 #define ALLOWED_CALLS(X) \
-	X(KMOD_OPEN, open) X(KMOD_CLOSE, close) X(KMOD_READ, read) X(KMOD_WRITE, write) \
-	X(KMOD_LSEEK, lseek) X(KMOD_DUP, dup) X(KMOD_LINK, link) X(KMOD_UNLINK, unlink) \
+	X(KMOD_OPEN, openat) X(KMOD_CLOSE, close) X(KMOD_READ, read) X(KMOD_WRITE, write) \
+	X(KMOD_LSEEK, lseek) X(KMOD_DUP, dup) X(KMOD_LINK, linkat) X(KMOD_UNLINK, unlinkat) \
 	X(KMOD_SIGACTION, rt_sigaction) X(KMOD_GETPID, getpid) X(KMOD_GETPPID, getppid) \
 	X(KMOD_GETUID, getuid)
 // clang-format on
 
 #define DEFINE_STUB(action, name) DEFINE_STATIC_CALL(split_##name, no_stub);
-#define FIND_STUB(action, name) found[action] = FIND(split_##name, "__x64_sys_" #name);
+#define FIND_STUB(action, name) found[action] = FIND(split_##name, STUB_PREFIX #name);
 #define CALL_STUB(action, name)                                                                    \
 	case action:                                                                               \
 		return static_call(split_##name)(&regs);
@@ -66,7 +70,7 @@ void __init calls_find(void)
 	bool found[KMOD_ACTION_COUNT];
 
 	ALLOWED_CALLS(FIND_STUB)
-	missing[KMOD_DISPATCHER] = !FIND(split_dispatcher, "x64_sys_call");
+	missing[KMOD_DISPATCHER] = !FIND(split_dispatcher, DISPATCHER);
 	missing[KMOD_STUB] = !found[KMOD_READ];
 	missing[KMOD_VFS] = !FIND(split_vfs_read, "vfs_read");
 }
@@ -81,15 +85,6 @@ int rung_harness(int rung)
 	return rung < KMOD_METHOD ? EMPTY_DIRECT : EMPTY_INDIRECT;
 }
 
-/* The fences stop the CPU from moving work past a reading. The clobber stops the compiler. */
-static __always_inline u64 read_ticks(void)
-{
-	u32 low, high;
-
-	asm volatile("lfence; rdtsc; lfence" : "=a"(low), "=d"(high) : : "memory");
-	return (u64)high << 32 | low;
-}
-
 #define TIMED(ticks, call)                                                                         \
 	({                                                                                         \
 		u64 start = read_ticks();                                                          \
@@ -101,13 +96,10 @@ static __always_inline u64 read_ticks(void)
 
 static long from_registers(int rung, const struct read_call *call, u64 *ticks)
 {
-	struct pt_regs regs = {
-		.orig_ax = __NR_read,
-		.di = call->fd,
-		.si = (unsigned long)call->buffer,
-		.dx = call->size,
-	};
+	struct pt_regs regs = { 0 };
 
+	set_arguments(&regs,
+		      (struct kmod_call){ { call->fd, (unsigned long)call->buffer, call->size } });
 	if (rung == KMOD_DISPATCHER)
 		return TIMED(ticks, static_call(split_dispatcher)(&regs, __NR_read));
 	if (rung == KMOD_STUB)
@@ -167,10 +159,9 @@ long rung_read(int rung, const struct read_call *call, u64 *ticks)
 
 long call_allowed(enum kmod_action action, const u64 arguments[KMOD_ARGUMENTS])
 {
-	struct pt_regs regs = {
-		.di = arguments[0], .si = arguments[1], .dx = arguments[2], .r10 = arguments[3]
-	};
+	struct pt_regs regs = { 0 };
 
+	set_arguments(&regs, kmod_call_of(action, arguments));
 	switch (action) {
 		ALLOWED_CALLS(CALL_STUB)
 	default:
@@ -199,7 +190,7 @@ long time_of_day(u64 count, u64 *ticks)
 	return now.tv_sec;
 }
 
-u64 ticks_per_ms(void)
+u64 ticks_per_s(void)
 {
-	return tsc_khz;
+	return counter_hz();
 }

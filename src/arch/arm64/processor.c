@@ -1,0 +1,14 @@
+#include "base/processor.h"
+
+const struct processor processor = {
+	.model_keys = { "CPU implementer", "CPU part" },
+	.pmus = { "armv[89]_*", "apple_*_pmu" },
+	.fast_clocks = { "arch_sys_counter" },
+	.best_clock = "arch_sys_counter",
+	.unknown_call = 0x3fff,
+	.unassigned_call = 400,		       /* 295 to 402 are kept free for good */
+	.dwarf_registers = { 32, 31, 29, 30 }, /* pc, sp, x29 and x30 */
+	.dwarf_return_address = 30,
+	.link_register = 3,
+	.code_address_bits = 48,
+};
