@@ -13,6 +13,9 @@ struct processor {
 	long unknown_call;    /* a number that the entry code rejects before the dispatcher */
 	long unassigned_call; /* a number that reaches the dispatcher, which finds no call */
 
+	/* The entry code may do extra work once in so many calls. Timings cover whole cycles. */
+	unsigned int entry_cycle;
+
 	/* DWARF's number for each of struct frame_registers, and for where a return address is. */
 	unsigned int dwarf_registers[UNWIND_REGISTERS];
 	unsigned int dwarf_return_address;

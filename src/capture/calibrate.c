@@ -9,7 +9,7 @@
 
 #define CLOCKED_PARTS 3
 #define ATTEMPTS 3
-#define BATCH 16
+#define BATCH whole_cycles(16)
 #define SAMPLED_BATCH 8
 #define TIMING_NS (500 * NS_PER_US)
 #define BALLAST_BYTES (4 << 20) /* more than the caches of one core */
@@ -37,19 +37,6 @@ struct calibrator {
 	VEC(uint64_t) entry_sites; /* where this phase's samples in the entry code were taken */
 	uint64_t crossing_site;	   /* the first instruction with interrupts on again */
 };
-
-double undisturbed_call_ns(const struct raw_call *call, unsigned int batch, uint64_t duration_ns)
-{
-	timings batches_ns = { 0 };
-
-	time_batches(call, batch, duration_ns, &batches_ns);
-	sort_values(batches_ns.at, batches_ns.len);
-
-	double ns = undisturbed(batches_ns.at, batches_ns.len) / batch;
-
-	vec_free(&batches_ns);
-	return ns;
-}
 
 static int count_sample(void *context, void *data, size_t size UNUSED)
 {

@@ -16,8 +16,5 @@ void time_switches(const struct loader *loader, struct switch_phase *phase);
 /* Times our own reads under whatever probes are attached. */
 int time_probe_stage(struct sums *sums, struct probe_stage *stage, struct error *err);
 
-/* Makes the call in batches for so long, and gives its time where nothing broke in. */
-double undisturbed_call_ns(const struct raw_call *call, unsigned int batch, uint64_t duration_ns);
-
 /* What a read of /dev/null costs a bystander. */
 double empty_read_ns(void);

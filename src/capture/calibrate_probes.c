@@ -13,12 +13,12 @@
 
 /* Short rounds taken in turn share any drift, and most of them see no interrupt. */
 #define ROUNDS 15
-#define CALLS_PER_ROUND 32
-#define BATCH 8
+#define CALLS_PER_ROUND whole_cycles(32)
+#define BATCH whole_cycles(8)
 
 static struct tally time_round(struct sums *sums, const struct raw_call *call)
 {
-	for (int i = 0; i < CALLS_PER_ROUND; i++)
+	for (unsigned int i = CALLS_PER_ROUND; i; i--)
 		raw_call_make(call);
 	return sums_take_own(sums, call->nr);
 }

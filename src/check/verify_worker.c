@@ -4,8 +4,11 @@
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+#include "base/processor.h"
 
 #define CALLS_PER_PAUSE 16
 #define MAX_SPINS 1024
@@ -30,6 +33,10 @@ static void lose_step(const struct job *job, unsigned int *seed)
 {
 	for (size_t spins = (size_t)rand_r(seed) % (MAX_SPINS + job->size); spins; spins--)
 		asm volatile("");
+	/* Or the extra work of the entry code's cycle would always fall on the same call of a turn.
+	 */
+	if (processor.entry_cycle > 1 && rand_r(seed) % 2)
+		raw_call_make(&(struct raw_call){ .nr = SYS_getuid });
 }
 
 static int read_in_a_loop(const struct job *job, struct error *err)

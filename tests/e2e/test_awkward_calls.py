@@ -58,9 +58,13 @@ def test_negative_numbers_have_rows(result: Result) -> None:
         assert (row["abi"], row["calls"], row["errnos"]) == ("x64", calls, {"ENOSYS": calls})
 
 
-def test_a_call_newer_than_the_table_is_counted(result: Result) -> None:
-    # A later libseccomp has its name.
-    assert result.calls("syscall_462") + result.calls("mseal") == 13
+def test_a_call_newer_than_libseccomp_has_its_name(result: Result) -> None:
+    assert result.calls("mseal") == 13
+
+
+def test_e_still_takes_such_a_call_by_its_number(host_tracer: Tracer) -> None:
+    result = host_tracer.launch("odd-numbers", "-e syscall_462")
+    assert (result.names, result.calls("mseal")) == (["mseal"], 13)
 
 
 def test_an_x32_number(run: Run) -> None:

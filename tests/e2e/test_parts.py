@@ -25,10 +25,11 @@ LOAD_NFTABLES = "for name in libcrc32c nfnetlink nf_tables; do insmod /lib/modul
 
 # Each trace's causes, with the ms to run without and with the cost. The limit of 20% must be
 # several standard errors away. ext4's cost stands out least, so it has a fast start to itself.
+# A loop can keep step with the samples until their period changes, which it does every 100 ms.
 Plan = dict[causes.Cause, tuple[int, int]]
 TRACES: tuple[Plan, ...] = (
-    {causes.FIREWALL: (40, 60), causes.DEEP_PATH: (40, 280), causes.LARGER_COPY: (40, 60)},
-    {causes.EXT4: (80, 400)},
+    {causes.FIREWALL: (40, 500), causes.DEEP_PATH: (40, 900), causes.LARGER_COPY: (40, 900)},
+    {causes.EXT4: (80, 1200)},
 )
 UNTRACED_MS = 40
 

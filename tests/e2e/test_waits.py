@@ -56,8 +56,10 @@ def sleeping(tracer: Tracer) -> Result:
 
 @pytest.mark.exact
 @pytest.mark.one_probe_type
+@pytest.mark.everywhere
 def test_each_sleep_gets_its_reason_and_waker(tracer: Tracer, sleeping: Result) -> None:
-    for (call, reason), (count, waking_call) in SLEEPS.items():
+    for (name, reason), (count, waking_call) in SLEEPS.items():
+        call = "rt_sigsuspend" if (name, sleeping.abi) == ("pause", "arm64") else name
         assert waited_ns(sleeping, call, reason) > 0.9 * count * SLEEP_MS * MS, call
         if tracer.machine.emulated:
             assert waited_ns(sleeping, call, reason) < 1.1 * count * SLEEP_MS * MS, call

@@ -21,6 +21,14 @@ static void numbers_and_names_map_both_ways(void **state UNUSED)
 		{ "x32", 0, "read" },
 		{ "x32", 515, "readv" },
 		{ "x32", 19, "syscall_19" },
+		{ "x64", 335, "uretprobe" },
+		{ "ia32", 335, "rt_tgsigqueueinfo" },
+		{ "x64", 462, "mseal" },
+		{ "arm64", 63, "read" },
+		{ "arm64", 335, "syscall_335" },
+		{ "arm64", 457, "statmount" },
+		{ "arm32", 64, "getppid" },
+		{ "arm32", 0xf0005, "set_tls" },
 		{ "x64", -1, "syscall_-1" },
 		{ "x64", -101, "syscall_-101" },
 		{ "ia32", -101, "syscall_-101" },
@@ -47,6 +55,15 @@ static void other_names_have_no_number(void **state UNUSED)
 
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
 		assert_false(syscall_is_known(names[i]));
+}
+
+static void a_call_that_has_gained_a_name_is_found_by_its_number(void **state UNUSED)
+{
+	assert_string_equal(syscall_present_name(abi_named("x64"), "syscall_336"), "uprobe");
+	assert_string_equal(syscall_present_name(abi_named("ia32"), "syscall_462"), "mseal");
+	assert_string_equal(syscall_present_name(abi_named("arm64"), "syscall_336"), "syscall_336");
+	assert_string_equal(syscall_present_name(abi_named("x64"), "syscall_462x"), "syscall_462x");
+	assert_string_equal(syscall_present_name(abi_named("x64"), "read"), "read");
 }
 
 static void only_calls_that_return_bytes_move_them(void **state UNUSED)
@@ -88,6 +105,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(numbers_and_names_map_both_ways),
 		cmocka_unit_test(other_names_have_no_number),
+		cmocka_unit_test(a_call_that_has_gained_a_name_is_found_by_its_number),
 		cmocka_unit_test(only_calls_that_return_bytes_move_them),
 		cmocka_unit_test(each_call_of_the_table_has_one_row),
 		cmocka_unit_test(errnos_are_named),

@@ -84,7 +84,15 @@ class Archive:
         """Its authors' own files, without Debian's patches, which would need autoconf."""
         self.download(("source", "--download-only", package), scratch)
         [original] = scratch.glob("*.orig.tar.?z")
-        output_of("tar", "-xf", original, "--no-same-owner", "--strip-components=1", "--one-top-level=tree", cwd=scratch)
+        output_of(
+            "tar",
+            "-xf",
+            original,
+            "--no-same-owner",
+            "--strip-components=1",
+            "--one-top-level=tree",
+            cwd=scratch,
+        )
         return scratch / "tree"
 
     def download(self, command: tuple[str, ...], scratch: Path) -> None:

@@ -74,7 +74,9 @@ def write(
     modules = [Path(name) for name in extra if name.endswith(".ko")]
     names = [name for name in (*BORROWED, *extra) if not name.endswith(".ko")]
     borrowed = [Path(name) if "/" in name and foreign else find(name) for name in names]
-    needed = (arm64.libraries if foreign else libraries)([*ours, *borrowed, *daemons, find("busybox")])
+    needed = (arm64.libraries if foreign else libraries)(
+        [*ours, *borrowed, *daemons, find("busybox")]
+    )
 
     archive = Archive(output)
     add_base(archive, find("busybox"))

@@ -57,7 +57,9 @@ class Kernel:
     @property
     def image(self) -> Path:
         in_boot = self.folder / f"boot/vmlinuz-{self.release}"
-        return in_boot if in_boot.exists() else self.folder / f"usr/lib/modules/{self.release}/vmlinuz"
+        return (
+            in_boot if in_boot.exists() else self.folder / f"usr/lib/modules/{self.release}/vmlinuz"
+        )
 
     @property
     def headers(self) -> Path:

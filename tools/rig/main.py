@@ -49,7 +49,11 @@ def parse(arguments: list[str]) -> tuple[argparse.Namespace, list[str]]:
     add("--systemd", action="store_true", help="boot with this machine's systemd as process 1")
     add("--no-module", action="store_true", help="do not build and bring our kernel module")
     add("--kdir", action="store_true", help="print the headers' folder, for `make kmod KDIR=`")
-    add("--fetch", action="store_true", help="update KERNEL to Debian's current release, or get all that are missing")
+    add(
+        "--fetch",
+        action="store_true",
+        help="update KERNEL to Debian's current release, or get all that are missing",
+    )
 
     split = arguments.index("--") if "--" in arguments else len(arguments)
     options, command = parser.parse_args(arguments[:split]), arguments[split + 1 :]

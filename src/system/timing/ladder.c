@@ -64,6 +64,7 @@ int ladder_time(const struct readable *readable, unsigned int count, struct rung
 	uint64_t start_ns = monotonic_ns();
 	uint64_t start_ticks = timing_ticks();
 	long result = 0;
+	double cycle_ns = cycle_share_ns();
 
 	/* The rungs take turns, so that a change in the machine's speed affects them all alike. */
 	for (unsigned int turn = 0; turn < count && !code; turn++) {
@@ -84,7 +85,9 @@ int ladder_time(const struct readable *readable, unsigned int count, struct rung
 
 	for (int step = 0; step < STEPS; step++)
 		qsort(ticks[step], count, sizeof(uint64_t), compare_ticks);
-	for (int rung = 0; rung <= RUNG_USER; rung++)
+	for (int rung = 0; rung <= RUNG_USER; rung++) {
 		rungs->at[rung] = summarise(ticks[rung], ticks[HARNESS], count, ns_per_tick);
+		rungs->at[rung].median_ns += cycle_ns;
+	}
 	return 0;
 }

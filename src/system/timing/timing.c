@@ -3,12 +3,14 @@
 #include <math.h>
 #include <sys/syscall.h>
 
+#include "analysis/stats.h"
 #include "base/clock.h"
 #include "base/processor.h"
 #include "system/host/facts.h"
 
 #define MAX_BATCHES (1 << 16)
 #define CLOCK_CHECKS_EVERY 32
+#define PARTS_OF_CYCLE 4
 
 long null_call_number(void)
 {
@@ -38,6 +40,35 @@ void time_batches(const struct raw_call *call, unsigned int batch, uint64_t dura
 
 	vec_each(time, batches_ns)
 		*time = fmax(0, *time - cost_ticks) * ns_per_tick;
+}
+
+double undisturbed_call_ns(const struct raw_call *call, unsigned int batch, uint64_t duration_ns)
+{
+	timings batches_ns = { 0 };
+
+	time_batches(call, batch, duration_ns, &batches_ns);
+	sort_values(batches_ns.at, batches_ns.len);
+
+	double ns = undisturbed(batches_ns.at, batches_ns.len) / batch;
+
+	vec_free(&batches_ns);
+	return ns;
+}
+
+unsigned int whole_cycles(unsigned int calls)
+{
+	return (calls + processor.entry_cycle - 1) / processor.entry_cycle * processor.entry_cycle;
+}
+
+double cycle_share_ns(void)
+{
+	const struct raw_call null = { null_call_number() };
+	unsigned int cycle = processor.entry_cycle;
+
+	if (cycle < PARTS_OF_CYCLE)
+		return 0;
+	return fmax(0, undisturbed_call_ns(&null, cycle, 0) -
+			       undisturbed_call_ns(&null, cycle / PARTS_OF_CYCLE, 0));
 }
 
 void timing_pin_to(int cpu)

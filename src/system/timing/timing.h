@@ -36,6 +36,15 @@ typedef VEC(double) timings;
 void time_batches(const struct raw_call *call, unsigned int batch, uint64_t duration_ns,
 		  timings *batches_ns);
 
+/* The least number of calls, from `calls` up, that holds whole cycles of the entry code. */
+unsigned int whole_cycles(unsigned int calls);
+
+/* What a call takes when nothing interrupts it, from batches of `batch`. */
+double undisturbed_call_ns(const struct raw_call *call, unsigned int batch, uint64_t duration_ns);
+
+/* What the extra work of a cycle adds to the mean call, and a median of single calls leaves out. */
+double cycle_share_ns(void);
+
 /* Keeps this thread on its present CPU, which it returns. `saved` is for timing_unpin(). */
 int timing_pin(cpu_set_t *saved);
 void timing_unpin(const cpu_set_t *saved);

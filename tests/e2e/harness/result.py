@@ -70,6 +70,11 @@ class Result:
         """The rows' calls, in order."""
         return [row["syscall"] for row in self.data["rows"]]
 
+    @property
+    def abi(self) -> str:
+        """The native one of the machine that it is from."""
+        return "arm64" if self.data["machine"]["kernel"].endswith("arm64") else "x64"
+
     def rows(self, syscall: str) -> list[Json]:
         """A call has several under --by, or when it is made through several ABIs."""
         return [row for row in self.data["rows"] if row["syscall"] == syscall]

@@ -1,0 +1,116 @@
+"""arm64, in instruction-counted guests. Tests marked `everywhere` run there too."""
+
+import json
+import subprocess
+from collections.abc import Callable
+from pathlib import Path
+
+import pytest
+
+from harness.guests import GuestMachine
+from harness.result import MS, cpu_time
+from harness.tracer import SAVE_JSON, Tracer, succeeded
+from rig.machine import Config
+from test_bench import parse, skipped
+from test_exact import LAYERS
+from test_flame import weight
+from test_light import steady
+from test_parts import check_workloads
+from test_verify import FENTRY, KPROBE, LOAD, Engine, check_agreement, verify
+
+on_both = pytest.mark.parametrize("exact_guest", ["6.1-arm64", "6.12-arm64"], indirect=True)
+on_oldest = pytest.mark.parametrize("exact_guest", ["6.1-arm64"], indirect=True)
+
+
+def sampler(guest: GuestMachine) -> Tracer:
+    return Tracer(guest, engine="sample", copies_symbols=True)
+
+
+def module_columns(guest: GuestMachine) -> dict[str, float]:
+    rows = verify(guest, "--engine sample --kind zero --calls 1 --uncorrected").rows
+    return {column: rows["zero", 1, column]["reference"]["ns"] for column in (*LAYERS, "total")}
+
+
+@on_both
+def test_the_means_of_samples_agree_with_the_module(exact_guest: GuestMachine) -> None:
+    """With this many calls, a tenth of the shortest columns is four standard errors."""
+    truth = module_columns(exact_guest)
+    means = sampler(exact_guest).launch("timed-reads 1 4000000").row("read")["mean_ns"]
+    for layer in LAYERS:
+        assert means[layer] == pytest.approx(truth[layer], rel=0.1, abs=10), layer
+    assert cpu_time(means) == pytest.approx(truth["total"], rel=0.05)
+
+
+@pytest.mark.parametrize(
+    ("kernel", "engine"), [("6.1-arm64", KPROBE), ("6.12-arm64", FENTRY)], ids=["kprobe", "fentry"]
+)
+def test_each_column_under_probes_agrees_with_the_module(
+    boot_guest: Callable[[Config], GuestMachine], kernel: str, engine: Engine
+) -> None:
+    """Random stack offsets make one call in 48 five times as long, which few timed calls blur."""
+    guest = boot_guest(Config(kernel, icount=True, append="randomize_kstack_offset=off"))
+    check_agreement(verify(guest, engine.flags), engine)
+
+
+@on_oldest
+def test_a_32_bit_program_has_its_own_names(exact_guest: GuestMachine) -> None:
+    result = sampler(exact_guest).launch("spawn arm32_calls")
+    rows = [row for row in result.data["rows"] if row["abi"] == "arm32"]
+    assert {row["syscall"]: (row["calls"], row["errnos"]) for row in rows} == {
+        "set_tls": (1, {}),
+        "getppid": (400, {}),
+        "write": (6, {"EBADF": 6}),
+        "exit": (1, {}),
+    }
+
+
+@on_oldest
+def test_awkward_calls(exact_guest: GuestMachine) -> None:
+    result = sampler(exact_guest).launch("odd-numbers + restarted + denied + batches")
+    assert [result.calls(name) for name in ("syscall_-1", "syscall_-101", "mseal")] == [11, 12, 13]
+    assert [result.row("recvmsg")[key] for key in ("calls", "interrupted", "bytes")] == [10, 5, 5]
+    assert result.row("getpgid")["errnos"] == {"EACCES": 100}
+    assert result.row("sendmmsg")["bytes"] == result.row("recvmmsg")["bytes"] == 6000 + 5050
+
+
+@on_both
+def test_little_of_op_is_other(exact_guest: GuestMachine) -> None:
+    check_workloads(sampler(exact_guest), ms=200)
+
+
+@on_both
+def test_light_counts_within_a_tenth(exact_guest: GuestMachine) -> None:
+    run = steady(exact_guest, "flat-out", 1500)
+    run.check_counts()
+    means = run.result.row("read")["mean_ns"]
+    assert cpu_time(means) == pytest.approx(module_columns(exact_guest)["total"], rel=0.1)
+
+
+@on_oldest
+def test_every_experiment_runs_or_says_that_it_is_for_x86(exact_guest: GuestMachine) -> None:
+    outcome = exact_guest.run(f"{LOAD} && syscall-split bench --runs 5 --format json")
+    assert outcome.status == 0, outcome.stderr
+    rows = parse(outcome.stdout)
+    of_x86 = {"int80", "vsyscall32", "legacy-vsyscall"}
+    no_disk = {"disk", "calls-uncached", "chain-uncached", "io_uring-uncached"}
+    assert skipped(rows) == of_x86 | no_disk
+    assert {rows["gates"][name]["skipped"] for name in of_x86} == {"only x86 has this gate"}
+    assert all(0 < rows["ring0"][name]["ring0_ns"] for name in ("open+close", "link+unlink"))
+    assert len({row["checksum"] for row in rows["chain"].values()} - {None}) == 1
+
+
+def test_stacks_by_frame_pointers_and_by_dwarf(
+    boot_guest: Callable[[Config], GuestMachine], tmp_path: Path
+) -> None:
+    program = tmp_path / "leaves"
+    source = Path(__file__).with_name("programs") / "leaves.c"
+    signed = "-mbranch-protection=standard"
+    subprocess.run(["aarch64-linux-gnu-gcc", "-O2", signed, "-o", program, source], check=True)
+    guest = boot_guest(Config("6.1-arm64", icount=True, module=False, programs=(str(program),)))
+    for method in ("fp", "dwarf"):
+        run = succeeded(sampler(guest).run(f"{SAVE_JSON} --unwind {method} --wait -- leaves"))
+        whole = weight(run, "main", "outer", "inner", "getppid", "getppid")
+        assert whole > 0.95 * weight(run, "getppid", "[entry]") > 0, json.dumps(
+            run.result.data["stacks"]
+        )
+        assert weight(run, "main", "outer", "inner", "usleep") >= 19 * MS, method

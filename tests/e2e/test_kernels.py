@@ -1,0 +1,89 @@
+"""The newest kernels, one that is too old, and the static file. See also the marker `everywhere`."""
+
+import json
+import subprocess
+from collections.abc import Callable
+
+import pytest
+
+from harness.guests import GuestMachine
+from harness.machine import Machine
+from harness.result import Result
+from harness.tracer import SAVE_JSON, Tracer, succeeded
+from rig.host import BUILD, TOP
+from rig.machine import Config
+from test_light import steady
+from test_parts import check_workloads
+from test_verify import verify
+
+on_newest = pytest.mark.parametrize("exact_guest", ["newest", "newest-rt"], indirect=True)
+
+TOO_OLD = (
+    "this kernel lacks task storage for tracing programs, which came in Linux 5.13:"
+    " use 5.15 or later"
+)
+
+
+def test_a_kernel_that_is_too_old_is_told_what_it_lacks(
+    boot_guest: Callable[[Config], GuestMachine],
+) -> None:
+    guest = boot_guest(Config("5.10"))
+    outcome = guest.run("syscall-split -- touch ran; status=$?; ls; exit $status")
+    assert (outcome.status, outcome.stdout) == (125, "")
+    assert outcome.stderr == f"syscall-split: {TOO_OLD}\n"
+    rows = json.loads(guest.run("syscall-split doctor --format json").stdout)["rows"]
+    [row] = [row for row in rows if row["check"] == "tracepoints"]
+    assert (row["status"], row["cure"]) == ("missing", TOO_OLD)
+
+
+@on_newest
+def test_each_engine_agrees_with_the_ladder(exact_guest: GuestMachine) -> None:
+    report = verify(exact_guest, "--kind zero --calls 100000", "")
+    assert (report.status, set(report.data["unavailable"].values())) == (0, {None})
+    for engine in report.data["unavailable"]:
+        total = report.rows["zero", 1, "total"]
+        assert total[engine]["ns"] == pytest.approx(total["reference"]["ns"], rel=0.1), engine
+
+
+@on_newest
+def test_little_of_op_is_other(exact_guest: GuestMachine) -> None:
+    check_workloads(Tracer(exact_guest, engine="sample", copies_symbols=True), ms=200)
+
+
+@on_newest
+def test_light_counts_within_a_tenth(exact_guest: GuestMachine) -> None:
+    steady(exact_guest, "flat-out", 1500).check_counts()
+
+
+@on_newest
+def test_a_count_is_exact_or_says_that_the_kernel_hid_calls(exact_guest: GuestMachine) -> None:
+    """These kernels can preempt our programs, and then skip them for other threads."""
+    run = Tracer(exact_guest, engine="sample", copies_symbols=True).run(
+        f"{SAVE_JSON} -p $target",
+        before="hold marks 200000",
+        meanwhile="scenario marks 1000000000 & release; await has_exited $target; kill $!",
+    )
+    result = Result.parse(succeeded(run).files["result.json"], may_lose=True)
+    says_so = any("hid some calls" in note for note in result.data["notes"])
+    assert 0 < result.calls("getuid") <= 200_000
+    assert result.calls("getuid") == 200_000 or says_so
+
+
+def test_the_static_file_traces_and_unwinds_with_no_library(tracing_host: Machine) -> None:
+    subprocess.run([TOP / "tools/build", "-s", "static"], check=True)
+    outcome = tracing_host.run(
+        f"""
+        set -e
+        mkdir -p root/proc root/sys root/dev
+        cp {BUILD}/syscall-split-x86_64 "$(command -v scenario)" root
+        unshare -m sh -ec '
+            for folder in proc sys dev; do mount --rbind /$folder root/$folder; done
+            chroot root /syscall-split-x86_64 --unwind dwarf --wait -o /r.json -- /scenario sleeps
+            chroot root /syscall-split-x86_64 doctor >doctor'
+        grep -q '^samples  *ok' doctor
+        cat root/r.json
+        """
+    )
+    assert outcome.status == 0, outcome.stderr
+    stacks = Result.parse(outcome.stdout).data["stacks"]
+    assert any({"main", "[wait]"} <= set(stack["frames"]) for stack in stacks)
