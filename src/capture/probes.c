@@ -11,6 +11,7 @@
 #include "model/frames.h"
 #include "system/host/facts.h"
 #include "system/host/privileges.h"
+#include "system/loader/refusal.h"
 
 #define EMPTY_METHOD "read_null" /* of /dev/null: what the calibration reads */
 #define MAX_LATE_METHODS 64
@@ -66,8 +67,10 @@ struct probes {
 
 static int refused(int code, struct error *err)
 {
+	bool unsupported = code == -EOPNOTSUPP || code == -KERNEL_ENOTSUPP;
+
 	return fail(err, code, "%s",
-		    code == -EOPNOTSUPP ? "this kernel was built without them" : strerror(-code));
+		    unsupported ? "this kernel was built without them" : strerror(-code));
 }
 
 static int too_busy(struct probes *self, struct error *err)

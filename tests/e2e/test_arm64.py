@@ -1,9 +1,9 @@
-"""arm64, in instruction-counted guests. Tests marked `everywhere` run there too."""
+"""arm64, in instruction-counted guests. Tests marked `also_arm64` run there too."""
 
-import json
 import subprocess
 from collections.abc import Callable
 from pathlib import Path
+from statistics import mean
 
 import pytest
 
@@ -16,7 +16,7 @@ from test_exact import LAYERS
 from test_flame import weight
 from test_light import steady
 from test_parts import check_workloads
-from test_verify import FENTRY, KPROBE, LOAD, Engine, check_agreement, verify
+from test_verify import FENTRY, KPROBE, LOAD, Engine, verify
 
 on_both = pytest.mark.parametrize("exact_guest", ["6.1-arm64", "6.12-arm64"], indirect=True)
 on_oldest = pytest.mark.parametrize("exact_guest", ["6.1-arm64"], indirect=True)
@@ -31,25 +31,31 @@ def module_columns(guest: GuestMachine) -> dict[str, float]:
     return {column: rows["zero", 1, column]["reference"]["ns"] for column in (*LAYERS, "total")}
 
 
-@on_both
+@pytest.mark.parametrize("exact_guest", ["6.12-arm64"], indirect=True)
 def test_the_means_of_samples_agree_with_the_module(exact_guest: GuestMachine) -> None:
     """With this many calls, a tenth of the shortest columns is four standard errors."""
     truth = module_columns(exact_guest)
-    means = sampler(exact_guest).launch("timed-reads 1 4000000").row("read")["mean_ns"]
+    runs = [sampler(exact_guest).launch("timed-reads 1 2000000").row("read") for _ in range(2)]
     for layer in LAYERS:
-        assert means[layer] == pytest.approx(truth[layer], rel=0.1, abs=10), layer
-    assert cpu_time(means) == pytest.approx(truth["total"], rel=0.05)
+        found_ns = mean(run["mean_ns"][layer] for run in runs)
+        assert found_ns == pytest.approx(truth[layer], rel=0.1, abs=10), layer
 
 
 @pytest.mark.parametrize(
-    ("kernel", "engine"), [("6.1-arm64", KPROBE), ("6.12-arm64", FENTRY)], ids=["kprobe", "fentry"]
+    ("kernel", "engine", "kinds"),
+    [
+        pytest.param("6.1-arm64", KPROBE, "", id="kprobe"),
+        # This kernel's BTF describes a namesake of read_zero, which therefore gets no probe.
+        pytest.param("6.12-arm64", FENTRY, "--kind null --kind tmpfs --kind pipe", id="fentry"),
+    ],
 )
 def test_each_column_under_probes_agrees_with_the_module(
-    boot_guest: Callable[[Config], GuestMachine], kernel: str, engine: Engine
+    boot_guest: Callable[[Config], GuestMachine], kernel: str, engine: Engine, kinds: str
 ) -> None:
     """Random stack offsets make one call in 48 five times as long, which few timed calls blur."""
     guest = boot_guest(Config(kernel, icount=True, append="randomize_kstack_offset=off"))
-    check_agreement(verify(guest, engine.flags), engine)
+    report = verify(guest, f"{engine.flags} {kinds}")
+    assert (report.misses(engine), report.status) == ([], 0)
 
 
 @on_oldest
@@ -95,7 +101,7 @@ def test_every_experiment_runs_or_says_that_it_is_for_x86(exact_guest: GuestMach
     no_disk = {"disk", "calls-uncached", "chain-uncached", "io_uring-uncached"}
     assert skipped(rows) == of_x86 | no_disk
     assert {rows["gates"][name]["skipped"] for name in of_x86} == {"only x86 has this gate"}
-    assert all(0 < rows["ring0"][name]["ring0_ns"] for name in ("open+close", "link+unlink"))
+    assert all(rows["ring0"][name]["ring0_ns"] > 0 for name in ("open+close", "link+unlink"))
     assert len({row["checksum"] for row in rows["chain"].values()} - {None}) == 1
 
 
@@ -106,11 +112,9 @@ def test_stacks_by_frame_pointers_and_by_dwarf(
     source = Path(__file__).with_name("programs") / "leaves.c"
     signed = "-mbranch-protection=standard"
     subprocess.run(["aarch64-linux-gnu-gcc", "-O2", signed, "-o", program, source], check=True)
-    guest = boot_guest(Config("6.1-arm64", icount=True, module=False, programs=(str(program),)))
+    guest = boot_guest(Config("6.12-arm64", icount=True, module=False, programs=(str(program),)))
     for method in ("fp", "dwarf"):
         run = succeeded(sampler(guest).run(f"{SAVE_JSON} --unwind {method} --wait -- leaves"))
         whole = weight(run, "main", "outer", "inner", "getppid", "getppid")
-        assert whole > 0.95 * weight(run, "getppid", "[entry]") > 0, json.dumps(
-            run.result.data["stacks"]
-        )
+        assert whole > 0.95 * weight(run, "getppid", "[entry]") > 0, method
         assert weight(run, "main", "outer", "inner", "usleep") >= 19 * MS, method

@@ -34,7 +34,7 @@ def result(request: pytest.FixtureRequest, launched: Result, attached: Result) -
     return launched if request.param == "launch" else attached
 
 
-@pytest.mark.everywhere
+@pytest.mark.also_arm64
 def test_counts_errors_and_bytes(result: Result) -> None:
     expected = {
         "read": (1015, {"EBADF": 10, "EAGAIN": 5}, 7000),
@@ -50,7 +50,7 @@ def test_counts_errors_and_bytes(result: Result) -> None:
         ), name
 
 
-@pytest.mark.everywhere
+@pytest.mark.also_arm64
 def test_each_read_and_write_call_has_bytes(result: Result) -> None:
     for name in SIBLINGS:
         row = result.row(name)
@@ -62,7 +62,7 @@ def test_each_read_and_write_call_has_bytes(result: Result) -> None:
         ), name
 
 
-@pytest.mark.everywhere
+@pytest.mark.also_arm64
 def test_a_rare_call_is_split(launched: Result) -> None:
     row = launched.row("pread64")
     mean = row["mean_ns"]
@@ -75,7 +75,7 @@ def test_a_rare_call_is_split(launched: Result) -> None:
         assert mean["unsplit"] == 0
 
 
-@pytest.mark.everywhere
+@pytest.mark.also_arm64
 def test_a_command_is_traced_from_its_execve_to_its_exit(launched: Result) -> None:
     assert (launched.calls("execve"), launched.row("execve")["errors"]) == (1, 0)
     assert launched.calls("exit_group") == 1
@@ -84,13 +84,13 @@ def test_a_command_is_traced_from_its_execve_to_its_exit(launched: Result) -> No
     assert ours == [1015, 2000, 0, 0]
 
 
-@pytest.mark.everywhere
+@pytest.mark.also_arm64
 def test_an_unknown_number_has_a_row(result: Result) -> None:
     row = result.row("syscall_999")
     assert (row["calls"], row["errnos"]) == (25, {"ENOSYS": 25})
 
 
-@pytest.mark.everywhere
+@pytest.mark.also_arm64
 def test_an_interrupted_call_is_not_an_error(result: Result) -> None:
     row = result.row("rt_sigsuspend")
     assert (row["calls"], row["interrupted"], row["errors"]) == (15, 15, 0)

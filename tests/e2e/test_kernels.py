@@ -1,4 +1,4 @@
-"""The newest kernels, one that is too old, and the static file. See also the marker `everywhere`."""
+"""The newest kernels, one that is too old, and the static file."""
 
 import json
 import subprocess
@@ -8,13 +8,14 @@ import pytest
 
 from harness.guests import GuestMachine
 from harness.machine import Machine
-from harness.result import Result
+from harness.result import MS, Result
 from harness.tracer import SAVE_JSON, Tracer, succeeded
 from rig.host import BUILD, TOP
 from rig.machine import Config
-from test_light import steady
+from test_light import Steady, printed
 from test_parts import check_workloads
 from test_verify import verify
+from test_waits import SLEEP_MS, SLEEPS, waited_ns
 
 on_newest = pytest.mark.parametrize("exact_guest", ["newest", "newest-rt"], indirect=True)
 
@@ -45,28 +46,45 @@ def test_each_engine_agrees_with_the_ladder(exact_guest: GuestMachine) -> None:
         assert total[engine]["ns"] == pytest.approx(total["reference"]["ns"], rel=0.1), engine
 
 
+def tracer_on(guest: GuestMachine, flags: str = "") -> Tracer:
+    return Tracer(guest, flags, copies_symbols=True, may_lose=True)
+
+
+def hid_calls(result: Result) -> bool:
+    """These kernels can preempt our programs, and then skip them for other threads."""
+    return any("hid some calls" in note for note in result.data["notes"])
+
+
+@on_newest
+def test_counts_and_the_reasons_of_waits(exact_guest: GuestMachine) -> None:
+    result = tracer_on(exact_guest).launch(f"mixed + waits {SLEEP_MS}")
+    assert (result.calls("chdir"), result.calls("getuid")) == (40, 300)
+    assert result.row("chdir")["errnos"] == {"ENOENT": 40} or hid_calls(result)
+    for (call, reason), (count, _) in SLEEPS.items():
+        expected_ns = count * SLEEP_MS * MS
+        assert waited_ns(result, call, reason) == pytest.approx(expected_ns, rel=0.1), call
+
+
 @on_newest
 def test_little_of_op_is_other(exact_guest: GuestMachine) -> None:
-    check_workloads(Tracer(exact_guest, engine="sample", copies_symbols=True), ms=200)
+    check_workloads(tracer_on(exact_guest, "--engine sample"), ms=200)
 
 
 @on_newest
 def test_light_counts_within_a_tenth(exact_guest: GuestMachine) -> None:
-    steady(exact_guest, "flat-out", 1500).check_counts()
+    run = tracer_on(exact_guest, "--light").launched("steady 1500 flat-out")
+    Steady(run.result, printed(run.stdout)).check_counts()
 
 
 @on_newest
-def test_a_count_is_exact_or_says_that_the_kernel_hid_calls(exact_guest: GuestMachine) -> None:
-    """These kernels can preempt our programs, and then skip them for other threads."""
-    run = Tracer(exact_guest, engine="sample", copies_symbols=True).run(
+def test_beside_a_rival_a_count_is_exact_or_says_that_it_is_not(exact_guest: GuestMachine) -> None:
+    run = tracer_on(exact_guest, "--engine sample").run(
         f"{SAVE_JSON} -p $target",
         before="hold marks 200000",
         meanwhile="scenario marks 1000000000 & release; await has_exited $target; kill $!",
     )
-    result = Result.parse(succeeded(run).files["result.json"], may_lose=True)
-    says_so = any("hid some calls" in note for note in result.data["notes"])
-    assert 0 < result.calls("getuid") <= 200_000
-    assert result.calls("getuid") == 200_000 or says_so
+    calls = succeeded(run).result.calls("getuid")
+    assert calls == 200_000 or (0 < calls < 200_000 and hid_calls(run.result))
 
 
 def test_the_static_file_traces_and_unwinds_with_no_library(tracing_host: Machine) -> None:

@@ -56,7 +56,7 @@ def sleeping(tracer: Tracer) -> Result:
 
 @pytest.mark.exact
 @pytest.mark.one_probe_type
-@pytest.mark.everywhere
+@pytest.mark.also_arm64
 def test_each_sleep_gets_its_reason_and_waker(tracer: Tracer, sleeping: Result) -> None:
     for (name, reason), (count, waking_call) in SLEEPS.items():
         call = "rt_sigsuspend" if (name, sleeping.abi) == ("pause", "arm64") else name

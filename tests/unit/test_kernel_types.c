@@ -1,6 +1,8 @@
 /* The excerpt of the kernel's BTF. */
 #include "fixtures.h"
 
+#include <errno.h>
+
 #include "system/loader/kernel_types.h"
 
 static const struct btf_type *find(const struct btf *btf, const char *name)
@@ -47,9 +49,36 @@ static void it_has_what_is_named_and_what_that_holds(void **state UNUSED)
 	btf__free(whole);
 }
 
+static int add_function(struct btf *btf, const char *name, const char *first, int arguments)
+{
+	int pointer = btf__add_ptr(btf, btf__add_const(btf, btf__add_struct(btf, first, 0)));
+	int prototype = btf__add_func_proto(btf, 0);
+
+	while (arguments--)
+		btf__add_func_param(btf, "argument", pointer);
+	return btf__add_func(btf, name, BTF_FUNC_STATIC, prototype);
+}
+
+static void a_namesake_of_another_shape_is_not_probed(void **state UNUSED)
+{
+	struct btf *btf = btf__new_empty();
+	int plain = add_function(btf, "read_null", "file", 4);
+	int iterated = add_function(btf, "pipe_read", "kiocb", 2);
+
+	add_function(btf, "read_zero", "kvm_vcpu", 2);
+	add_function(btf, "short_read", "file", 2);
+	assert_int_equal(kernel_types_find_probed(btf, "read_null"), plain);
+	assert_int_equal(kernel_types_find_probed(btf, "pipe_read"), iterated);
+	assert_int_equal(kernel_types_find_probed(btf, "read_zero"), -ENOTUNIQ);
+	assert_int_equal(kernel_types_find_probed(btf, "short_read"), -ENOTUNIQ);
+	assert_int_equal(kernel_types_find_probed(btf, "missing"), -ENOENT);
+	btf__free(btf);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_namesake_of_another_shape_is_not_probed),
 		cmocka_unit_test(it_has_what_is_named_and_what_that_holds),
 	};
 

@@ -63,17 +63,24 @@ def x86_board(config: Config) -> Board:
     cpu = "max" if config.icount or config.kernel.startswith("newest") else "max,cx16=off"
     # The emulator's other clocks drift from the TSC when the host is busy.
     arguments = "console=ttyS0 tsc=reliable"
+    if config.kernel.endswith("-rt"):
+        # The emulated port interrupts at each byte, long before the thread that handles it runs.
+        arguments += " noirqdebug"
     return Board("qemu-system-x86_64", ("-cpu", cpu), ("-serial", "chardev:port"), arguments)
 
 
-def arm64_board() -> Board:
-    """It signs return addresses and counts at 1 GHz, as servers since Armv8.6 do."""
-    cpu = "max,pauth-impdef=on,sve=off,sme=off,cntfrq=1000000000"
+def arm64_board(config: Config) -> Board:
+    """The later kernel gets a CPU that signs return addresses. Both count at 1 GHz.
+
+    Page-table isolation would have QEMU forget its translations at every call.
+    """
+    signing = "max,pauth-impdef=on,sve=off,sme=off"
+    cpu = f"{'neoverse-n1' if config.kernel == '6.1-arm64' else signing},cntfrq=1000000000"
     return Board(
         "qemu-system-aarch64",
         ("-machine", "virt,gic-version=3", "-cpu", cpu),
         ("-device", "pci-serial,chardev=port"),
-        "console=ttyAMA0 port=/dev/ttyS0",
+        "console=ttyAMA0 port=/dev/ttyS0 kpti=off",
     )
 
 
@@ -137,7 +144,7 @@ class Guest:
         config = self.config
         kernel = kernels.cached(config.kernel)
         module = kernel.build_our_module() if config.module and kernel.source.has_modules else None
-        board = arm64_board() if kernel.source.is_arm64 else x86_board(config)
+        board = arm64_board(config) if kernel.source.is_arm64 else x86_board(config)
         initramfs.write(root, kernel, config.programs, module, config.systemd)
         if config.disk:
             disk.write(self.image)

@@ -138,3 +138,36 @@ void kernel_types_close(struct kernel_types *types)
 	btf__free(types->whole);
 	*types = (struct kernel_types){ 0 };
 }
+
+static const struct btf_type *unqualified(const struct btf *btf, uint32_t id)
+{
+	return btf__type_by_id(btf, (uint32_t)btf__resolve_type(btf, id));
+}
+
+static bool points_to(const struct btf *btf, uint32_t id, const char *name)
+{
+	const struct btf_type *type = unqualified(btf, id);
+
+	type = type && btf_is_ptr(type) ? unqualified(btf, type->type) : NULL;
+	return type && !strcmp(btf__name_by_offset(btf, type->name_off), name);
+}
+
+int kernel_types_find_probed(const struct btf *btf, const char *function)
+{
+	static const struct {
+		const char *first;
+		int least_arguments;
+	} shapes[] = { { "pt_regs", 1 }, { "kiocb", 2 }, { "file", 4 } };
+	int id = btf__find_by_name_kind(btf, function, BTF_KIND_FUNC);
+
+	if (id < 0)
+		return id;
+
+	const struct btf_type *prototype = btf__type_by_id(btf, btf__type_by_id(btf, id)->type);
+
+	for (size_t i = 0; i < ARRAY_SIZE(shapes); i++)
+		if (btf_vlen(prototype) >= shapes[i].least_arguments &&
+		    points_to(btf, btf_params(prototype)->type, shapes[i].first))
+			return id;
+	return -ENOTUNIQ;
+}

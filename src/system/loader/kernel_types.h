@@ -24,3 +24,10 @@ void kernel_types_close(struct kernel_types *types);
 
 /* The types of `whole` that `object` names, and all that they hold. Pointers lose their targets. */
 struct btf *kernel_types_excerpt(const struct btf *whole, const struct btf *object);
+
+/*
+ * The type id of a function that we probe, or a negative errno. BTF describes one function of each
+ * name, and that may be a namesake with fewer arguments. fentry would then save only those, and
+ * the real function would run with the rest overwritten. So it must have a shape that we expect.
+ */
+int kernel_types_find_probed(const struct btf *btf, const char *function);

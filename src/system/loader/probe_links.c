@@ -123,14 +123,14 @@ static int open_module_btf(const char *module)
 static int find_function(struct probe_links *links, const struct probe_point *point, int *btf_fd)
 {
 	if (!point->module)
-		return btf__find_by_name_kind(links->kernel_btf, point->function, BTF_KIND_FUNC);
+		return kernel_types_find_probed(links->kernel_btf, point->function);
 
 	*btf_fd = open_module_btf(point->module);
 	if (*btf_fd < 0)
 		return *btf_fd;
 
 	struct btf *btf = btf__load_module_btf(point->module, links->kernel_btf);
-	int id = btf ? btf__find_by_name_kind(btf, point->function, BTF_KIND_FUNC) : -errno;
+	int id = btf ? kernel_types_find_probed(btf, point->function) : -errno;
 
 	btf__free(btf);
 	return id;

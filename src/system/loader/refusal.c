@@ -1,5 +1,6 @@
 #include "system/loader/refusal.h"
 
+#include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <errno.h>
 
@@ -24,6 +25,21 @@ static bool lacks(enum bpf_func_id helper)
 	return !libbpf_probe_bpf_helper(BPF_PROG_TYPE_RAW_TRACEPOINT, helper, NULL);
 }
 
+/* The verifier may know an instruction that this processor's compiler of BPF does not. */
+static bool lacks_atomics(void)
+{
+	const struct bpf_insn program[] = {
+		{ BPF_ALU64 | BPF_MOV | BPF_K, BPF_REG_0 },
+		{ BPF_STX | BPF_MEM | BPF_DW, BPF_REG_10, BPF_REG_0, -8 },
+		{ BPF_STX | BPF_ATOMIC | BPF_DW, BPF_REG_10, BPF_REG_0, -8, BPF_CMPXCHG },
+		{ BPF_JMP | BPF_EXIT },
+	};
+	AUTO_CLOSE int fd = bpf_prog_load(BPF_PROG_TYPE_RAW_TRACEPOINT, NULL, "Dual MIT/GPL",
+					  program, ARRAY_SIZE(program), NULL);
+
+	return fd == -KERNEL_ENOTSUPP;
+}
+
 int explain_refusal(int code, struct error *err)
 {
 	const struct feature *last = &features[ARRAY_SIZE(features) - 1];
@@ -38,6 +54,10 @@ int explain_refusal(int code, struct error *err)
 			return fail(err, -EOPNOTSUPP,
 				    "this kernel lacks %s, which came in Linux %s: use %s or later",
 				    feature->name, feature->first_kernel, last->first_kernel);
+	if (lacks_atomics())
+		return fail(
+			err, -EOPNOTSUPP,
+			"this kernel lacks BPF atomics for this processor, which came to arm64 in Linux 5.18: use that or later");
 	/* Lockdown takes this helper away. securityfs would say so, but may not be mounted. */
 	if (lacks(BPF_FUNC_probe_read_kernel))
 		return fail(

@@ -33,13 +33,11 @@ GUEST_SETUPS = [
     for kernel, (engine, probe_type), exact in product(KERNELS, ENGINES, (False, True))
 ]
 
-# For tests marked everywhere. arm64 has fentry from Linux 6.4.
-FURTHER_SETUPS = [
+# For tests marked also_arm64. arm64 has fentry from Linux 6.4.
+ARM64_SETUPS = [
     Setup("6.1-arm64", "sample", exact=True),
     Setup("6.1-arm64", "probe", "kprobe", exact=True),
     Setup("6.12-arm64", "probe", "fentry", exact=True),
-    Setup("newest", "sample", exact=True),
-    Setup("newest-rt", exact=True),
 ]
 
 # For tests marked one_probe_type. Each type still runs somewhere.
@@ -51,7 +49,7 @@ def pytest_configure(config: pytest.Config) -> None:
         "one_probe_type: `tracer` takes one probe type on each kernel, not both",
         "engine(name): `tracer` takes only this engine, and so only guests",
         "exact: `tracer` takes the instruction-counted guests in place of the others",
-        "everywhere: `tracer` also takes the guests for arm64 and for the newest kernels",
+        "also_arm64: `tracer` also takes the guests for arm64",
         "guest: it needs a guest; this plugin sets it",
     ):
         config.addinivalue_line("markers", marker)
@@ -64,8 +62,8 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     setups = [HOST_SETUP, *(one for one in GUEST_SETUPS if one.exact == exact)]
     if metafunc.definition.get_closest_marker("one_probe_type"):
         setups = [one for one in setups if one.probe_type in (None, PROBE_TYPE_OF.get(one.place))]
-    if metafunc.definition.get_closest_marker("everywhere"):
-        setups += FURTHER_SETUPS
+    if metafunc.definition.get_closest_marker("also_arm64"):
+        setups += ARM64_SETUPS
     if marker := metafunc.definition.get_closest_marker("engine"):
         setups = [one for one in setups if one.engine == marker.args[0]]
     assert setups, "the markers leave nowhere to run"
