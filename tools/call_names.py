@@ -50,7 +50,7 @@ def main(folder: Path) -> None:
     version = (folder / "../../../include/linux/version.h").read_text()
     print(HEAD.format(*re.findall(r"LINUX_VERSION_(?:MAJOR|PATCHLEVEL) (\d+)", version)))
     for number, abi, name in sorted(set(newer_calls(folder))):
-        print(f'\t{{ "{name}", {number}, {abi} }},')
+        print(f'\t{{ "{name}", {abi}, {number} }},')
     print("\t{ NULL },\n};\n// clang-format on")
 
 

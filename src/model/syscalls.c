@@ -12,9 +12,8 @@
 #define PRIVATE_NUMBERS 0xf0000
 
 const struct abi abis[ABI_COUNT] = {
-	{ "x64", true, "x86_64" },	     { "ia32", false, "x86" },
-	{ "x32", false, "x32", 0x40000000 }, { "arm64", true, "aarch64" },
-	{ "arm32", false, "arm" },
+	{ "x64", "x86_64", .native = true },	{ "ia32", "x86" },  { "x32", "x32", 0x40000000 },
+	{ "arm64", "aarch64", .native = true }, { "arm32", "arm" },
 };
 
 int abi_named(const char *name)

@@ -7,9 +7,9 @@
 /* A way of numbering calls. A row names its ABI by an index into `abis`. */
 struct abi {
 	const char *name;
-	bool native;		  /* to its processor, so a label need not mention it */
 	const char *seccomp_name; /* libseccomp has the names of its calls */
 	int first_number;
+	bool native; /* to its processor, so a label need not mention it */
 };
 
 /* Those of every processor, because a result that was saved on one can be read on any. */
@@ -25,8 +25,8 @@ const char *arch_abi_name(bool compat, int nr);
 /* The calls that libseccomp may be too old to know. The table ends with a name of NULL. */
 extern const struct newer_call {
 	const char *name;
-	int nr;
 	const char *abi; /* NULL for all */
+	int nr;
 } newer_calls[];
 
 #define SYSCALL_NAME_SIZE 40

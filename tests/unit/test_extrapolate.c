@@ -218,12 +218,15 @@ static double busy_during(struct bursts *bursts, double ns)
 {
 	double busy_ns = 0;
 
-	for (double step_ns; ns > 0; ns -= step_ns) {
+	while (ns > 0) {
 		if (bursts->left_ns == 0) {
 			bursts->busy = !bursts->busy;
 			bursts->left_ns = 2 * erand48(bursts->seed) * (bursts->busy ? 30e6 : 70e6);
 		}
-		step_ns = fmin(ns, bursts->left_ns);
+
+		double step_ns = fmin(ns, bursts->left_ns);
+
+		ns -= step_ns;
 		bursts->left_ns -= step_ns;
 		busy_ns += bursts->busy * step_ns;
 	}

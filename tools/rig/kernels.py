@@ -35,7 +35,7 @@ SOURCES = {
 }
 
 # Those that run the whole of the tests.
-KERNELS = ("6.1", "6.12")
+KERNELS: tuple[str, ...] = ("6.1", "6.12")
 
 # Holds a folder for each release, which never changes once it is there, and a link for each name.
 STORE = CACHE / "kernels"
