@@ -81,8 +81,9 @@ table, *~* marks a figure whose 95% interval is wider than 25% either way, and
 The report goes to standard output, or with a _COMMAND_ to standard error. Once
 counting has begun, a line that starts with "Tracing" goes to standard error.
 
-It needs x86-64, and Linux 6.1 or later with BTF. Calls that the vDSO or an
-io_uring serves are not system calls, and do not show.
+It needs x86-64 or arm64, and a kernel with BTF and the BPF features of Linux
+5.15, or of 5.18 on arm64. Calls that the vDSO or an io_uring
+serves are not system calls, and do not show.
 
 # SUBCOMMANDS
 

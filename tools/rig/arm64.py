@@ -43,7 +43,11 @@ def build() -> Path:
     return STATIC_BUILD
 
 
-def find(name: str, folders: Iterable[str] = PROGRAM_FOLDERS) -> Path:
+def find_program(name: str) -> Path:
+    return find(name, PROGRAM_FOLDERS)
+
+
+def find(name: str, folders: Iterable[str]) -> Path:
     for folder in folders:
         if (path := Path(f"{ROOT}{folder}/{name}")).exists():
             return path

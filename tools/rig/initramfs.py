@@ -3,7 +3,7 @@
 import re
 import stat
 import tempfile
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 from typing import IO
 
@@ -69,7 +69,7 @@ def write(
     extra = (*extra, *systemd.PROGRAMS) if with_systemd else extra
     daemons = systemd.daemons() if with_systemd else []
     foreign = kernel.source.is_arm64
-    find: Callable[[str], Path] = arm64.find if foreign else find_program
+    find = arm64.find_program if foreign else find_program
     ours = our_programs(arm64.build() if foreign else BUILD)
     modules = [Path(name) for name in extra if name.endswith(".ko")]
     names = [name for name in (*BORROWED, *extra) if not name.endswith(".ko")]
