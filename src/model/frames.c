@@ -11,6 +11,8 @@ static const struct frame_rule rules[] = {
 	{ ROLE_THUNK, NAMES("__SCT__*", "arch_rethook_trampoline", "__kretprobe_trampoline") },
 	{ ROLE_GATE, NAMES("syscall_enter_from_user_mode*", "syscall_exit_to_user_mode*",
 			   "*exit_to_user_mode_prepare") },
+	/* These choose where a call's stack begins. */
+	{ ROLE_GATE_CHORE, NAMES("get_random_u16", "get_random_u32", "prandom_u32_state") },
 	{ ROLE_FILTER, NAMES("__secure_computing", "__seccomp_filter", "seccomp_run_filters",
 			     "__seccomp_permit_syscall", "ptrace_report_syscall*", "ptrace_notify",
 			     "syscall_user_dispatch") },

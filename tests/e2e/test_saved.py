@@ -40,6 +40,15 @@ def test_every_value_of_a_released_result_is_kept(name: str) -> None:
 
 
 @pytest.mark.usefixtures("host")
+def test_a_call_that_was_saved_by_its_number_gets_its_name(tmp_path: Path) -> None:
+    saved = json.loads(BY_FILE.read_text(encoding="utf-8"))
+    saved["rows"][0]["syscall"] = "syscall_462"
+    (tmp_path / "old.json").write_text(json.dumps(saved))
+    saved["rows"][0]["syscall"] = "mseal"
+    assert_holds(reported(tmp_path / "old.json"), {"rows": saved["rows"]})
+
+
+@pytest.mark.usefixtures("host")
 def test_released_intervals_add_up() -> None:
     parts = [json.loads(line) for line in INTERVALS.read_text(encoding="utf-8").splitlines()]
     whole = {

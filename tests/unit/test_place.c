@@ -39,6 +39,13 @@ static const char *name_of(struct place place)
 
 #define assert_placed(expected, ...) assert_string_equal(name_of(place(__VA_ARGS__)), expected)
 
+static void a_random_number_is_entry_only_if_the_gate_draws_it(void **state UNUSED)
+{
+	assert_placed("entry", "chacha_permute get_random_u16 " GATE, IN_CALL, SHAPE_PLAIN);
+	assert_placed("entry", "get_random_u16 " GATE, IN_CALL, SHAPE_FILE);
+	assert_placed("op", "get_random_u16 __sys_sendto " GATE, IN_CALL, SHAPE_PLAIN);
+}
+
 static void a_read_has_four_layers(void **state UNUSED)
 {
 	assert_placed("entry", GATE, IN_CALL, SHAPE_FILE);
@@ -138,6 +145,7 @@ static void the_frames_of_fred_belong_to_no_layer(void **state UNUSED)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_random_number_is_entry_only_if_the_gate_draws_it),
 		cmocka_unit_test(a_read_has_four_layers),
 		cmocka_unit_test(the_frames_of_fred_belong_to_no_layer),
 		cmocka_unit_test(other_calls_have_no_vfs),

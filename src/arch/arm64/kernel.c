@@ -12,8 +12,6 @@ const struct frame_rule arch_frame_rules[] = {
 	{ ROLE_THUNK, NAMES("el0t_*_sync*", "ret_to_user", "enter_from_user_mode",
 			    "exit_to_user_mode", "arm64_exit_to_user_mode") },
 	{ ROLE_GATE, NAMES("el0_svc*", "do_el0_svc*", "invoke_syscall") },
-	/* These choose where the next call's stack begins. */
-	{ ROLE_GATE_CHORE, NAMES("get_random_u16", "get_random_u32", "prandom_u32_state") },
 	{ ROLE_STUB, NAMES("__arm64_sys_*", "__arm64_compat_sys_*") },
 	{ ROLE_INTERRUPT, NAMES("el1h_64_irq*", "el1h_64_fiq*", "el0t_*_irq*", "el0t_*_fiq*",
 				"el0_interrupt", "el1_interrupt") },
