@@ -10,6 +10,7 @@
  */
 static __always_inline void copy_user_stack(struct stack_copy *copy, struct task_struct *task)
 {
+	user_registers(saved_regs(task), copy->registers);
 	copy->base = PT_REGS_SP(saved_regs(task)) & ~(PAGE_BYTES - 1ULL);
 	copy->size = 0;
 	for (int at = 0; at < STACK_COPY_BYTES; at += PAGE_BYTES)
@@ -58,9 +59,10 @@ static __always_inline void send_stack(void *context, struct task_struct *task,
 	__builtin_memcpy(&event->kernel, sample, __builtin_offsetof(struct sample_event, frames));
 	event->kernel.depth = take_frames(context, event->kernel.frames, 0);
 	take_program_stack(context, task, &event->program);
-	user_registers(saved_regs(task), event->copy.registers);
 	if (copies_stacks)
 		copy_user_stack(&event->copy, task);
+	else
+		user_registers(saved_regs(task), event->copy.registers);
 	bpf_ringbuf_submit(event, BPF_RB_NO_WAKEUP);
 }
 

@@ -64,7 +64,7 @@ def test_each_read_and_write_call_has_bytes(result: Result) -> None:
 
 @pytest.mark.also_arm64
 def test_a_rare_call_is_split(launched: Result) -> None:
-    row = launched.row("pread64")
+    row = launched.row("pwrite64")
     mean = row["mean_ns"]
     assert mean["entry"] > 0
     assert None not in [mean[column] for column in ("dispatch", "vfs", "op")]

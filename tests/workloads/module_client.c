@@ -124,13 +124,15 @@ static void print_answer(const struct kmod_read *request, const char *buffer)
 	       unread);
 	for (int rung = 0; rung < KMOD_RUNG_COUNT; rung++) {
 		const struct kmod_timing *timing = &request->rungs[rung];
+		double tick_ns = 1e6 / (double)request->tsc_khz;
 
 		fputs(rung ? ", " : "", stdout);
 		if (timing->missing)
 			fputs("null", stdout);
 		else
-			printf("{\"best\": %llu, \"median\": %llu}", timing->best_ticks,
-			       timing->median_ticks);
+			printf("{\"best\": %.0f, \"median\": %.0f}",
+			       (double)timing->best_ticks * tick_ns,
+			       (double)timing->median_ticks * tick_ns);
 	}
 	puts("]}");
 }
