@@ -101,7 +101,8 @@ double row_sort_value(const struct row *row, enum sort_key key)
 	case SORT_MAX:
 		return or_zero(row->latency.max_ns);
 	default:
-		return or_zero(cpu_time_ns(row->sum_ns));
+		/* In whole nanoseconds, as they are saved, so that a saved copy keeps the order. */
+		return or_zero(rint(row->sum_ns[COL_TOTAL]) - or_zero(rint(row->sum_ns[COL_WAIT])));
 	}
 }
 

@@ -102,8 +102,10 @@ void parts_rank(part_list *parts)
 static int compare_functions(const void *left, const void *right)
 {
 	const struct function_share *a = left, *b = right;
+	double steps = pow(10, SHARE_DECIMALS); /* so that a saved copy keeps the order */
 
-	return COMPARE(b->share, a->share) ?: strcmp(a->function, b->function);
+	return COMPARE(rint(b->share * steps), rint(a->share * steps))
+		       ?: strcmp(a->function, b->function);
 }
 
 static int compare_errnos(const void *left, const void *right)

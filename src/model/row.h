@@ -41,6 +41,8 @@ struct latency {
 	bucket_list histogram;
 };
 
+#define SHARE_DECIMALS 4 /* that are saved */
+
 struct function_share {
 	char *function;
 	double share; /* of `op`, from 0 to 1 */

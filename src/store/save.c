@@ -6,8 +6,6 @@
 #include "store/json.h"
 #include "store/save_slow.h"
 
-#define SHARE_DECIMALS 4
-
 static void put_figures(json_object *object, const char *key, const char *const *names,
 			const double *values, int size, int decimals)
 {

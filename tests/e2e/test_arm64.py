@@ -86,7 +86,7 @@ def test_little_of_op_is_other(exact_guest: GuestMachine) -> None:
 
 @on_both
 def test_light_counts_within_a_tenth(exact_guest: GuestMachine) -> None:
-    run = steady(exact_guest, "flat-out", 1500)
+    run = steady(exact_guest, "flat-out", 3000)
     run.check_counts()
     means = run.result.row("read")["mean_ns"]
     assert cpu_time(means) == pytest.approx(module_columns(exact_guest)["total"], rel=0.1)

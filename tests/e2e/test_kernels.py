@@ -72,7 +72,7 @@ def test_little_of_op_is_other(exact_guest: GuestMachine) -> None:
 
 @on_newest
 def test_light_counts_within_a_tenth(exact_guest: GuestMachine) -> None:
-    run = tracer_on(exact_guest, "--light").launched("steady 1500 flat-out")
+    run = tracer_on(exact_guest, "--light").launched("steady 3000 flat-out")
     Steady(run.result, printed(run.stdout)).check_counts()
 
 

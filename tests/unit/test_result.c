@@ -18,6 +18,24 @@ static void a_new_row_has_no_figures(void **state UNUSED)
 	assert_true(isnan(overhead_ns(row->mean_ns)));
 }
 
+static void figures_that_are_saved_alike_go_by_name(void **state UNUSED)
+{
+	CLEANUP(result_free) struct result result = { 0 };
+	struct row *row = result_add_row(&result);
+
+	strcpy(row->syscall, "write");
+	row->sum_ns[COL_TOTAL] = 100.3;
+	row = result_add_row(&result);
+	strcpy(row->syscall, "read");
+	row->sum_ns[COL_TOTAL] = 100.1;
+	*vec_push(&row->op_top) = (struct function_share){ xstrdup("second"), 0.11632 };
+	*vec_push(&row->op_top) = (struct function_share){ xstrdup("first"), 0.11629 };
+	row_rank(row);
+	result_sort(&result, SORT_CPU);
+	assert_string_equal(result.rows.at[0].syscall, "read");
+	assert_string_equal(result.rows.at[0].op_top.at[0].function, "first");
+}
+
 static void derived_times_skip_what_was_not_measured(void **state UNUSED)
 {
 	const double ns[COL_COUNT] = { 30, 5, NAN, 100, 0, 1000, 1135 };
@@ -94,6 +112,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_new_row_has_no_figures),
+		cmocka_unit_test(figures_that_are_saved_alike_go_by_name),
 		cmocka_unit_test(derived_times_skip_what_was_not_measured),
 		cmocka_unit_test(a_note_is_kept_once),
 		cmocka_unit_test(rows_sort_by_key_then_name),
