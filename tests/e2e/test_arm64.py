@@ -86,9 +86,14 @@ def test_little_of_op_is_other(exact_guest: GuestMachine) -> None:
 
 @on_both
 def test_light_counts_within_a_tenth(exact_guest: GuestMachine) -> None:
-    run = steady(exact_guest, "flat-out", 3000)
-    run.check_counts()
-    means = run.result.row("read")["mean_ns"]
+    steady(exact_guest, "flat-out", 3000).check_counts()
+
+
+@on_both
+def test_under_light_a_read_costs_what_the_module_says(exact_guest: GuestMachine) -> None:
+    """Like the module's caller, this program has one thread, which makes a read cheaper."""
+    tracer = Tracer(exact_guest, "--light", copies_symbols=True)
+    means = tracer.launch("timed-reads 1 3000000").row("read")["mean_ns"]
     assert cpu_time(means) == pytest.approx(module_columns(exact_guest)["total"], rel=0.1)
 
 
