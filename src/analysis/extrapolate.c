@@ -168,7 +168,7 @@ static struct estimate weigh_cpu_and_clock(struct estimate cpu, struct estimate 
 
 	struct estimate both = exponential(estimate_combined(logarithm(cpu), logarithm(clock)));
 
-	if (fabs(cpu.value - clock.value) > 4 * hypot(cpu.error, clock.error))
+	if (estimates_contradict(cpu, clock))
 		both.error = fmax(
 			both.error,
 			fmax(fabs(cpu.value - both.value), fabs(clock.value - both.value)) / Z95);

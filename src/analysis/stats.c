@@ -76,9 +76,14 @@ struct estimate estimate_combined(struct estimate a, struct estimate b)
 				  discord * a.error * b.error / joint };
 }
 
+bool estimates_contradict(struct estimate a, struct estimate b)
+{
+	return fabs(a.value - b.value) > 4 * hypot(a.error, b.error);
+}
+
 struct estimate estimate_unless_contradicted(struct estimate doubted, struct estimate trusted)
 {
-	if (fabs(trusted.value - doubted.value) > 4 * hypot(trusted.error, doubted.error))
+	if (estimates_contradict(trusted, doubted))
 		return trusted;
 	return estimate_combined(doubted, trusted);
 }

@@ -34,7 +34,10 @@ struct estimate estimate_widened(struct estimate a, double relative);
  */
 struct estimate estimate_combined(struct estimate a, struct estimate b);
 
-/* Likewise, but `doubted` is dropped if the two are more than four standard errors apart. */
+/* Whether the two are more than four standard errors apart. */
+bool estimates_contradict(struct estimate a, struct estimate b);
+
+/* As estimate_combined(), but `doubted` is dropped if the two contradict each other. */
 struct estimate estimate_unless_contradicted(struct estimate doubted, struct estimate trusted);
 
 /* The share of `total` samples that `count` of them stand for. No count makes it certain. */

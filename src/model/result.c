@@ -85,6 +85,16 @@ uint64_t result_calls_of(const struct result *result, const char *syscall)
 	return calls;
 }
 
+/* From whole nanoseconds, as they are saved, so that a saved copy keeps the order. */
+static double saved_cpu_ns(const struct row *row)
+{
+	const double ns[COL_COUNT] = {
+		[COL_WAIT] = rint(row->sum_ns[COL_WAIT]), [COL_TOTAL] = rint(row->sum_ns[COL_TOTAL])
+	};
+
+	return cpu_time_ns(ns);
+}
+
 double row_sort_value(const struct row *row, enum sort_key key)
 {
 	switch (key) {
@@ -101,8 +111,7 @@ double row_sort_value(const struct row *row, enum sort_key key)
 	case SORT_MAX:
 		return or_zero(row->latency.max_ns);
 	default:
-		/* In whole nanoseconds, as they are saved, so that a saved copy keeps the order. */
-		return or_zero(rint(row->sum_ns[COL_TOTAL]) - or_zero(rint(row->sum_ns[COL_WAIT])));
+		return or_zero(saved_cpu_ns(row));
 	}
 }
 

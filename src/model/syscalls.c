@@ -57,8 +57,11 @@ void syscall_name(int abi, int nr, char name[SYSCALL_NAME_SIZE])
 	/* libseccomp also names numbers of its own, which the kernel rejects: -101 is `socket`. */
 	if (nr >= 0 && nr < PRIVATE_NUMBERS + NUMBER_LIMIT)
 		known = seccomp_syscall_resolve_num_arch(arch, abis[abi].first_number + nr);
-	if (known || newer_name(abi, nr))
-		snprintf(name, SYSCALL_NAME_SIZE, "%s", known ?: newer_name(abi, nr));
+
+	const char *found = known ?: newer_name(abi, nr);
+
+	if (found)
+		snprintf(name, SYSCALL_NAME_SIZE, "%s", found);
 	else
 		snprintf(name, SYSCALL_NAME_SIZE, UNNAMED_PREFIX "%d", nr);
 }

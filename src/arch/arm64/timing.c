@@ -1,4 +1,4 @@
-/* The architected counter and the raw call. Both are inlined here, so that no return is timed. */
+/* The architected counter and the raw call. */
 #include "system/timing/timing.h"
 
 /* The barriers keep the timed instructions between two readings. */
@@ -23,39 +23,9 @@ static inline long make_call(struct raw_call call)
 	return first;
 }
 
-long raw_call_make(const struct raw_call *call)
+/* Reading the counter overwrites no argument's register. */
+static inline void hold_arguments(struct raw_call *call UNUSED)
 {
-	return make_call(*call);
 }
 
-uint64_t time_batch(const struct raw_call *call, unsigned int batch)
-{
-	struct raw_call loaded = *call;
-	uint64_t start = ticks();
-
-	while (batch--)
-		make_call(loaded);
-	return ticks() - start;
-}
-
-uint64_t timing_ticks(void)
-{
-	return ticks();
-}
-
-uint64_t time_call(const struct raw_call *call, long *result)
-{
-	if (!call) {
-		uint64_t start = ticks();
-
-		return ticks() - start;
-	}
-
-	struct raw_call loaded = *call;
-	uint64_t start = ticks();
-	long returned = make_call(loaded);
-	uint64_t taken = ticks() - start;
-
-	*result = returned;
-	return taken;
-}
+#include "arch/timed_calls.h"

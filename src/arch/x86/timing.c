@@ -1,4 +1,4 @@
-/* The cycle counter and the raw call. Both are inlined here, so that no return is timed. */
+/* The cycle counter and the raw call. */
 #include "system/timing/timing.h"
 
 #include <x86intrin.h>
@@ -27,41 +27,10 @@ static inline long make_call(struct raw_call call)
 	return result;
 }
 
-long raw_call_make(const struct raw_call *call)
+/* rdtsc overwrites rdx. Without this, the compiler would load it again for every call. */
+static inline void hold_arguments(struct raw_call *call)
 {
-	return make_call(*call);
+	asm volatile("" : "+d"(call->args[2]));
 }
 
-uint64_t time_batch(const struct raw_call *call, unsigned int batch)
-{
-	struct raw_call loaded = *call;
-	uint64_t start = ticks();
-
-	/* rdtsc overwrites rdx. Without this, the compiler would load it again for every call. */
-	asm volatile("" : "+d"(loaded.args[2]));
-	while (batch--)
-		make_call(loaded);
-	return ticks() - start;
-}
-
-uint64_t timing_ticks(void)
-{
-	return ticks();
-}
-
-uint64_t time_call(const struct raw_call *call, long *result)
-{
-	if (!call) {
-		uint64_t start = ticks();
-
-		return ticks() - start;
-	}
-
-	struct raw_call loaded = *call;
-	uint64_t start = ticks();
-	long returned = make_call(loaded);
-	uint64_t taken = ticks() - start;
-
-	*result = returned;
-	return taken;
-}
+#include "arch/timed_calls.h"
