@@ -99,6 +99,18 @@ enum {
 #define PF_IO_WORKER 0x00000010
 #define PF_KTHREAD 0x00200000
 
+#define EPOLLONESHOT (1U << 30)
+#define PERCPU_REF_DEAD 2
+
+/* From <linux/io_uring.h>. A request's flags begin with those of its SQE. */
+#define IOSQE_FIXED_FILE 0x01
+#define IOSQE_IO_LINK 0x04
+#define IOSQE_IO_HARDLINK 0x08
+#define IOSQE_CQE_SKIP_SUCCESS 0x40
+#define IORING_CQE_F_MORE 0x02
+#define IORING_CQE_F_NOTIF 0x08
+#define IORING_OP_TIMEOUT 11
+
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
 struct sched_info {
@@ -241,6 +253,7 @@ struct task_struct {
 	struct css_set *cgroups;
 	struct task_io_accounting ioac;
 	struct bpf_local_storage *bpf_storage;
+	void *worker_private;
 };
 
 struct super_block {
@@ -352,6 +365,90 @@ struct unix_sock {
 
 struct socket {
 	struct sock *sk;
+};
+
+struct io_uring_sqe {
+	__u8 opcode;
+};
+
+struct io_uring_cqe {
+	__u64 user_data;
+	__s32 res;
+	__u32 flags;
+};
+
+struct io_cqe {
+	__u64 user_data;
+	__s32 res;
+	int fd;
+};
+
+struct io_wq_work_node {
+	struct io_wq_work_node *next;
+};
+
+struct io_wq_work_list {
+	struct io_wq_work_node *first;
+	struct io_wq_work_node *last;
+};
+
+struct io_wq_work {
+	struct io_wq_work_node list;
+};
+
+struct io_worker {
+	struct io_wq_work *cur_work;
+};
+
+struct io_kiocb {
+	struct file *file;
+	__u8 opcode;
+	__u64 flags;
+	struct io_cqe cqe;
+	struct io_ring_ctx *ctx;
+	struct io_wq_work_node comp_list;
+	unsigned int apoll_events;
+	struct io_wq_work work;
+};
+
+struct io_submit_link {
+	struct io_kiocb *head;
+};
+
+struct io_submit_state {
+	struct io_wq_work_node free_list;
+	struct io_wq_work_list compl_reqs;
+	struct io_submit_link link;
+};
+
+struct io_fixed_file {
+	unsigned long file_ptr;
+};
+
+struct io_rsrc_node {
+	unsigned long file_ptr;
+};
+
+struct io_rsrc_data {
+	unsigned int nr;
+	struct io_rsrc_node **nodes;
+};
+
+struct io_file_table {
+	struct io_fixed_file *files; /* until Linux 6.12 */
+	struct io_rsrc_data data;
+};
+
+struct percpu_ref {
+	unsigned long percpu_count_ptr;
+};
+
+struct io_ring_ctx {
+	struct percpu_ref refs;
+	struct io_submit_state submit_state;
+	struct io_wq_work_list locked_free_list;
+	struct io_file_table file_table;
+	unsigned int nr_user_files;
 };
 
 struct bpf_iter_meta {

@@ -5,23 +5,6 @@
 #include "bpf/bytes.h"
 #include "bpf/switches.h"
 
-/* An error adds to one sum only, or an interval could end between two. */
-static __always_inline void add_errno(struct record *record, __u64 error)
-{
-	for (int i = 0; i < ERRNO_SLOTS; i++) {
-		__u64 slot = record->errnos[i];
-
-		if (!slot)
-			slot = __sync_val_compare_and_swap(&record->errnos[i], 0,
-							   error << ERRNO_SHIFT);
-		if (!slot || slot >> ERRNO_SHIFT == error) {
-			atomic_add(record->errnos[i], 1);
-			return;
-		}
-	}
-	atomic_add(record->unnamed_errors, 1);
-}
-
 /* It is global, so that it is verified once. */
 __noinline int add_outcome(__u32 index, long result)
 {

@@ -76,6 +76,23 @@ static __always_inline __u64 call_of(__u32 index)
 	return record ? record->key.call : CALL_OTHER;
 }
 
+/* An error adds to one sum only, or an interval could end between two. */
+static __always_inline void add_errno(struct record *record, __u64 error)
+{
+	for (int i = 0; i < ERRNO_SLOTS; i++) {
+		__u64 slot = record->errnos[i];
+
+		if (!slot)
+			slot = __sync_val_compare_and_swap(&record->errnos[i], 0,
+							   error << ERRNO_SHIFT);
+		if (!slot || slot >> ERRNO_SHIFT == error) {
+			atomic_add(record->errnos[i], 1);
+			return;
+		}
+	}
+	atomic_add(record->unnamed_errors, 1);
+}
+
 static __always_inline bool is_private(__u32 index)
 {
 	return index >= shared_capacity;
@@ -100,7 +117,8 @@ static __noinline __u32 local_record(struct cpu_state *cpu, __u32 home, bool may
 
 	__u32 index = indexed(&key);
 
-	if (index || !may_add)
+	/* In a stall, the program that was preempted may have been adding one. */
+	if (index || !may_add || cpu->stalls)
 		return index ?: home;
 	/* Once all have been used, each attempt looks at one more for having been freed. */
 	index = shared_capacity + key.cpu * PRIVATE_RECORDS +
@@ -132,7 +150,7 @@ int forget_rows(void *context)
 	struct cpu_state *cpu = only_value(&cpus);
 
 #pragma nounroll
-	for (int i = 0; cpu && i < CACHED_ROWS; i++)
+	for (int i = 0; cpu && i < CACHED_ROWS + CACHED_REQUESTS; i++)
 		cpu->rows[i].call = 0;
 	return 0;
 }

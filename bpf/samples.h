@@ -2,6 +2,7 @@
 /* The program on the cpu-clock event: it sends a target's kernel stack, and the row it is for. */
 #pragma once
 
+#include "bpf/flights.h"
 #include "bpf/switches.h"
 
 /* Until sys_enter the state still names the previous call, so the saved registers are asked. */
@@ -75,6 +76,7 @@ int on_sample(struct interrupted_regs *regs)
 		add_steal(cpu, task);
 	seen = seen && !cpu->stalls;
 	event->haste = control.haste;
+	event->request = 0;
 	if (in_user_mode(regs)) {
 		/* Interrupts are off on the way out of a call, so those samples land just after. */
 		event->flags |= STACK_IN_USER |
@@ -94,6 +96,9 @@ int on_sample(struct interrupted_regs *regs)
 			event->flags |= STACK_BY_FRAME_POINTERS;
 		event->flags |=
 			(inside ? STACK_IN_CALL : 0) | (is_audited(task) ? STACK_AUDITED : 0);
+		if (task->flags & PF_IO_WORKER)
+			event->flags |= STACK_IO_THREAD;
+		event->request = sampled_request(cpu, task);
 		event->home = seen ? kernel_sample_home(call, task) : unseen_call_home(call, task);
 	}
 	barrier_var(size);

@@ -6,3 +6,4 @@
 #include "bpf/shared/control.h"
 #include "bpf/shared/events.h"
 #include "bpf/shared/light.h"
+#include "bpf/shared/uring.h"

@@ -7,5 +7,6 @@
 #include "bpf/probes.h"
 #include "bpf/samples.h"
 #include "bpf/threads.h"
+#include "bpf/uring.h"
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";

@@ -9,6 +9,7 @@ struct sample_event {
 	__u16 flags; /* of enum stack_flag */
 	__u8 depth;
 	__u8 haste;		  /* control.haste when it was taken */
+	__u64 request;		  /* see sampled_request() */
 	__u64 previous_run_ns;	  /* how long on_sample() took for this CPU's last sample */
 	__u64 hidden_caller;	  /* see hidden_caller() */
 	__u64 frames[MAX_FRAMES]; /* the innermost first; only `depth` of them are sent */

@@ -14,7 +14,8 @@
  */
 #define CALL_COMPAT (1ULL << 32)
 #define CALL_VALID (1ULL << 33)
-#define CALL_OTHER (1ULL << 34) /* any call for which the table had no room */
+#define CALL_OTHER (1ULL << 34)	  /* any call for which the table had no room */
+#define CALL_REQUEST (1ULL << 35) /* no call, but an opcode of io_uring */
 
 /* Traits are what the programs know of the first TRAIT_CALLS calls of each table. */
 #define TRAIT_CALLS 1024
@@ -123,6 +124,8 @@ enum scratch_user {
 	SCRATCH_SWITCH,
 	SCRATCH_ITERATOR,
 	SCRATCH_SAMPLE,
+	SCRATCH_SUBMIT,
+	SCRATCH_COMPLETE,
 	SCRATCH_COUNT
 };
 
@@ -180,7 +183,10 @@ struct record {
 	__u64 extra_waits;  /* signed: `waits`, less the calls that waited */
 	__u64 waking_ns;    /* what on_waking() added to these calls */
 	__u64 tail_ns;	    /* CPU time of calls that began before tracing did */
-	__u64 clocked;	    /* the timed calls, each counted once */
+	__u64 polled;	    /* this and the next two are of requests */
+	__u64 offloaded;
+	__u64 multishot;
+	__u64 clocked; /* the timed calls, each counted once */
 	__u64 timed;
 	__u64 timed_ns; /* signed: the tracer's mean cost is taken out of each call */
 	__u64 timed_spread;

@@ -120,6 +120,7 @@ struct row_lanes {
 };
 
 #define CACHED_ROWS 512
+#define CACHED_REQUESTS 64
 #define MAX_STALLS 8
 #define SLEEP_BUDGETS 64
 
@@ -158,7 +159,10 @@ struct cpu_state {
 	__u32 window; /* control.window when it last looked at its thread */
 	__u32 stalls; /* how many of `stalled` are not 0; see bpf/stalls.h */
 	struct watch watch;
-	struct cached_row rows[CACHED_ROWS];
+	struct cached_row rows[CACHED_ROWS + CACHED_REQUESTS];
+	__u32 request_record; /* of the latest submission, until a completion follows */
+	__u32 quiet_flight;   /* 1 + the index of the latest quiet one, until it was looked at; or 0
+			       */
 	struct lane lanes[LANE_COUNT];
 	__u64 stalled[MAX_STALLS];
 	__u64 all_sleeps_paid_ns; /* this and the next are explained in bpf/sleeps.h */

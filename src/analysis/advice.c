@@ -10,7 +10,7 @@
 static void (*const rules[])(struct ledger *ledger) = {
 	advise_on_guards,	advise_on_connections, advise_on_empty_reads, advise_on_failures,
 	advise_on_search_paths, advise_on_reopening,   advise_on_sendfile,    advise_on_logs,
-	advise_on_remapping,	advise_on_overhead,
+	advise_on_remapping,	advise_on_rings,       advise_on_overhead,
 };
 
 static int compare_savings(const void *left, const void *right)

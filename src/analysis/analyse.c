@@ -7,6 +7,7 @@
 #include "analysis/flame.h"
 #include "analysis/latency.h"
 #include "analysis/stats.h"
+#include "analysis/uring.h"
 #include "analysis/waits.h"
 #include "model/request.h"
 
@@ -23,6 +24,7 @@ struct analysis {
 	struct sleep_index sleeps;
 	double in_calls_ns;
 	double entry_samples;
+	struct ring_calls ring;
 };
 
 /* The kernel drops a sample that lands in a kprobe's program. Those were all the tracer's. */
@@ -112,6 +114,8 @@ static void note_family(const struct evidence *evidence, const struct tally *tal
 static void add_row(struct analysis *self, const struct tally *tally,
 		    const struct row_samples *samples)
 {
+	if (tally->is_request)
+		return;
 	if (!tally->calls && !tally->wait_ns && !tally->timed && !tally->tail_ns && !tally->bytes &&
 	    !tally->errors && !tally->interrupted && !row_samples_inside(samples))
 		return;
@@ -127,6 +131,7 @@ static void add_row(struct analysis *self, const struct tally *tally,
 			latency_include(&row->latency, call->total_ns);
 	self->entry_samples += samples->in[COL_ENTRY];
 	self->in_calls_ns += cpu_time_ns(row->sum_ns);
+	ring_calls_add(&self->ring, row);
 	if (tally->group.other)
 		note_add(&result->notes,
 			 result->estimated ? NOTE_TABLE_FULL_ESTIMATE : NOTE_TABLE_FULL, NULL, 0);
@@ -141,6 +146,10 @@ static struct call_totals total_calls(const tally_list *tallies)
 	struct call_totals totals = { 0 };
 
 	vec_each(tally, tallies) {
+		if (tally->is_request) {
+			totals.requests += (double)(tally->calls + tally->requests.multishot);
+			continue;
+		}
 		totals.calls += (double)tally->calls;
 		totals.file_calls +=
 			call_facts(tally->syscall)->vfs_function ? (double)tally->calls : 0;
@@ -199,6 +208,7 @@ void analyse(const struct evidence *evidence, struct result *result)
 		add_row(&self, (self.estimates.at ?: evidence->tallies.at) + i,
 			&self.samples.rows.at[i]);
 	split_cpu_time(&self.context, self.in_calls_ns, result);
+	add_requests(evidence, &self.context, &self.ring, result);
 
 	/* Some of each sample in `entry` is what tracing costs outside its own frames. */
 	double residue = calls * evidence->calibration.residue_ns.value /

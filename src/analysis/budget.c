@@ -17,7 +17,9 @@ static double warm_frames_ns(const struct calibration *calibration,
 {
 	const struct probe_costs *probes = &calibration->probes;
 
-	return totals->calls *
+	/* A request passes two programs, as a call does. */
+	return totals->requests * (calibration->added_ns - calibration->residue_ns.value) +
+	       totals->calls *
 		       (calibration->added_ns - calibration->residue_ns.value + probes->added_ns) +
 	       totals->file_calls * probes->file_added_ns +
 	       totals->timed_calls * calibration->timing_ns +
@@ -55,10 +57,11 @@ struct budget draw_budget(const struct evidence *evidence, const struct target_s
 	double pool_ns =
 		fmax(0, present_ns + evidence->switches * switches->unclocked_ns - sampling_ns);
 	double warm_ns = warm_frames_ns(calibration, totals);
-	double residue_ns = totals->calls * calibration->residue_ns.value;
+	double residue_ns = (totals->calls + totals->requests) * calibration->residue_ns.value;
 	struct estimate frames =
 		estimate_scaled(sampled_share(target->in[CPU_TRACER], samples), pool_ns);
-	/* Probes, and looking up each call's file, are work that the calibration's loop did not do.
+	/* Probes, and looking up each call's file, are work that the calibration's loop
+	 * did not do.
 	 */
 	bool comparable = !evidence->probes.type && !(grouping_keys(evidence->by) & CALL_KEYS) &&
 			  !evidence->uncorrected;
@@ -88,6 +91,7 @@ struct budget draw_budget(const struct evidence *evidence, const struct target_s
 	return (struct budget){
 		.own_ns = fmax(0, pool_ns - direct_ns - disturbance.value),
 		.tracer_ns = fmax(0, sampling_ns + direct_ns + disturbance.value),
+		.request_residue_ns = totals->requests * calibration->residue_ns.value,
 		.sample_ns = samples ? pool_ns / samples : 0,
 		.scale = { 1 - disturbance.value / rest_ns, fmin(1, doubt_ns / rest_ns) },
 		.unstolen = target->on_cpu_ns > 0 ? present_ns / target->on_cpu_ns : 1,

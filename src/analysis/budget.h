@@ -11,13 +11,15 @@ struct call_totals {
 	double calls;
 	double file_calls;  /* of the read and write families */
 	double timed_calls; /* those that read the clock */
+	double requests;    /* of io_uring */
 	double waking_ns;   /* what we added where they woke the target's threads */
 };
 
 struct budget {
-	double own_ns;	  /* the CPU time that the target would have used untraced */
-	double tracer_ns; /* what tracing added to that */
-	double sample_ns; /* the time that one sample stands for, before `scale` */
+	double own_ns;		   /* the CPU time that the target would have used untraced */
+	double tracer_ns;	   /* what tracing added to that */
+	double request_residue_ns; /* of that, what requests cost outside our frames */
+	double sample_ns;	   /* the time that one sample stands for, before `scale` */
 
 	/* The factor that takes out of every figure what our disturbing of caches added to it. */
 	struct estimate scale;

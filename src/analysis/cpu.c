@@ -18,19 +18,25 @@ static void note_missing_samples(const struct target_samples *target, struct res
 
 void split_cpu_time(const struct context *context, double in_calls_ns, struct result *result)
 {
-	static const enum cpu_part outside[] = { CPU_USER, CPU_FAULTS, CPU_IRQ, CPU_OTHER };
+	static const enum cpu_part outside[] = { CPU_USER, CPU_FAULTS, CPU_IRQ, CPU_OTHER,
+						 CPU_IO_WORKERS };
 	const struct target_samples *target = context->target;
 	bool has_many = target_samples_total(target) >= SAMPLES_TO_STAND_ALONE;
 	double rest_ns = fmax(0, context->budget.own_ns - in_calls_ns);
 	double *cpu_ns = result->cpu_ns;
 	double samples = 0, in[CPU_PART_COUNT];
 
-	/* Interrupts are off while our program on sched_switch runs, so its samples are in `other`.
+	/* Interrupts are off in our program on sched_switch, so its samples are in these two parts.
 	 */
+	double ours = context->preemptions * context->calibration->switches.added_ns /
+		      context->budget.sample_ns;
+	double switching = target->in[CPU_OTHER] + target->in[CPU_IO_WORKERS];
+
 	memcpy(in, target->in, sizeof(in));
-	in[CPU_OTHER] -=
-		fmin(in[CPU_OTHER], context->preemptions * context->calibration->switches.added_ns /
-					    context->budget.sample_ns);
+	if (switching > 0) {
+		in[CPU_OTHER] *= 1 - fmin(switching, ours) / switching;
+		in[CPU_IO_WORKERS] *= 1 - fmin(switching, ours) / switching;
+	}
 	for (size_t i = 0; i < ARRAY_SIZE(outside); i++)
 		samples += in[outside[i]];
 	/* What the rows leave over makes the parts add up, and holds unless the samples deny it. */

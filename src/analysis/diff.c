@@ -53,9 +53,13 @@ static int compare_weights(const void *left, const void *right)
 	return COMPARE(b->weight_ns, a->weight_ns) ?: row_compare_keys(a->any, b->any);
 }
 
+/* The requests follow the calls. */
 static const struct row *row_at(const struct result *result, size_t index)
 {
-	return index < result->rows.len ? &result->rows.at[index] : NULL;
+	if (index < result->rows.len)
+		return &result->rows.at[index];
+	index -= result->rows.len;
+	return index < result->uring.rows.len ? &result->uring.rows.at[index] : NULL;
 }
 
 /* The first by its key, of the rows that `next` points to. NULL once all are used up. */
@@ -169,6 +173,16 @@ static struct amount total_of(const struct result *result, int line, bool per_ca
 		sum.value = or_zero(sum.value) + amount.value;
 		sum.margin += amount.margin;
 	}
+	/* Without this, work that moved to io_uring's threads would seem to have gone. */
+	double outside_ns = line == LINE_CPU ? result_ring_outside_ns(result) : 0, ring_ns = 0,
+	       ring_margin_ns = 0;
+
+	vec_each(row, &result->uring.rows) {
+		ring_ns += cpu_ns_of(row);
+		ring_margin_ns += amount_of(result, row, LINE_CPU).margin;
+	}
+	sum.value += outside_ns;
+	sum.margin += outside_ns * ring_margin_ns / fmax(1, ring_ns);
 	return sum;
 }
 
@@ -379,7 +393,7 @@ static void begin_sheet(const struct comparison *self, const struct diff_request
 	static const char *const estimated[2][2] = { { NULL, "new" }, { "old", "both" } };
 	const struct sides *sides = self->sides;
 	struct sheet *sheet = self->sheet;
-	AUTO_FREE char *unit = gate_unit_label(request);
+	AUTO_FREE char *unit = gate_unit_label(sides, request);
 
 	*sheet = (struct sheet){ .kind = "diff" };
 	sheet->title = xasprintf(

@@ -151,6 +151,12 @@ void add_flame_stacks(const struct evidence *evidence, const struct context *con
 				    : stack->weight * sample_ns *
 					      (place.column == COL_ENTRY ? entry_share : 1);
 
+		if (place.part == CPU_IO_WORKERS && ns >= 1 &&
+		    call_is_shown(&evidence->only_calls, RING_CALL))
+			*vec_push(&result->stacks) =
+				(struct flame_stack){ frames_of(list, roles, stack, "io_uring",
+								COL_OP, NULL),
+						      ns, stack_part(stack, roles, parts) };
 		if (!tally || place.part != CPU_SYSCALLS)
 			continue;
 		stacks += stack->count;

@@ -12,11 +12,11 @@ static bool has_name(const struct result *result, const struct row *row)
 	       group_compare(&row->group, &(struct group){ 0 });
 }
 
-static size_t count_names(const struct result *result)
+static size_t count_names(const struct result *result, const row_list *rows)
 {
 	size_t count = 0;
 
-	vec_each(row, &result->rows)
+	vec_each(row, rows)
 		count += has_name(result, row);
 	return count;
 }
@@ -31,20 +31,20 @@ static void drop_name(struct result *result, struct row *row)
 		 NULL, 0);
 }
 
-static void join_rows(struct result *result, int (*compare)(const void *, const void *))
+static void join_rows(row_list *rows, int (*compare)(const void *, const void *))
 {
 	size_t kept = 0;
 
-	vec_sort(&result->rows, compare);
-	vec_each(row, &result->rows) {
-		if (kept && !compare(row, &result->rows.at[kept - 1])) {
-			row_merge(&result->rows.at[kept - 1], row);
+	vec_sort(rows, compare);
+	vec_each(row, rows) {
+		if (kept && !compare(row, &rows->at[kept - 1])) {
+			row_merge(&rows->at[kept - 1], row);
 			row_free(row);
 		} else {
-			result->rows.at[kept++] = *row;
+			rows->at[kept++] = *row;
 		}
 	}
-	result->rows.len = kept;
+	rows->len = kept;
 }
 
 /* A task that reuses a pid mostly has another name. */
@@ -57,51 +57,66 @@ static int compare_names(const void *left, const void *right)
 
 void result_join_namesakes(struct result *result)
 {
-	join_rows(result, compare_names);
+	join_rows(&result->rows, compare_names);
+	join_rows(&result->uring.rows, compare_names);
+}
+
+/* If `rows` has more than `limit` names, it keeps `most`. */
+static void keep_largest(struct result *result, row_list *rows, size_t limit, size_t most,
+			 enum sort_key key)
+{
+	size_t names = 0;
+
+	if (rows->len <= limit || count_names(result, rows) <= limit)
+		return;
+	rows_sort(rows, key);
+	vec_each(row, rows)
+		if (has_name(result, row) && ++names > most)
+			drop_name(result, row);
+	join_rows(rows, row_compare_keys);
 }
 
 void result_keep_largest(struct result *result, size_t most, enum sort_key key)
 {
-	size_t names = 0;
-
-	if (count_names(result) <= most)
-		return;
-	result_sort(result, key);
-	vec_each(row, &result->rows)
-		if (has_name(result, row) && ++names > most)
-			drop_name(result, row);
-	join_rows(result, row_compare_keys);
+	keep_largest(result, &result->rows, most, most, key);
+	keep_largest(result, &result->uring.rows, most, most, key);
 }
 
 void result_merge_largest(struct result *whole, struct result *part, size_t most, enum sort_key key)
 {
 	result_merge(whole, part);
-	if (whole->rows.len > most && count_names(whole) > most)
-		result_keep_largest(whole, most / 2, key);
+	keep_largest(whole, &whole->rows, most, most / 2, key);
+	keep_largest(whole, &whole->uring.rows, most, most / 2, key);
 }
 
-static bool has_row(const struct result *sorted, const struct row *row)
+static bool has_row(const row_list *sorted, const struct row *row)
 {
-	return sorted->rows.len &&
-	       bsearch(row, sorted->rows.at, sorted->rows.len, sizeof(*row), row_compare_keys);
+	return sorted->len && bsearch(row, sorted->at, sorted->len, sizeof(*row), row_compare_keys);
 }
 
 /* Two rows of one key, as when a pid is reused, would be one series until either was renamed. */
-void result_merge_counters(struct result *whole, struct result *part, size_t most)
+static void admit_names(const struct result *whole, row_list *known, struct result *part,
+			row_list *added, size_t most)
 {
 	double costly_ns = COSTLY_SHARE * (double)part->duration_ns;
-	size_t names = count_names(whole);
+	size_t names = count_names(whole, known);
 
-	vec_sort(&whole->rows, row_compare_keys);
-	result_sort(part, SORT_CPU);
-	vec_each(row, &part->rows) {
-		if (!has_name(part, row) || has_row(whole, row))
+	vec_sort(known, row_compare_keys);
+	rows_sort(added, SORT_CPU);
+	vec_each(row, added) {
+		if (!has_name(part, row) || has_row(known, row))
 			continue;
 		if (names < (row_sort_value(row, SORT_CPU) >= costly_ns ? most : most / 2))
 			names++;
 		else
 			drop_name(part, row);
 	}
-	join_rows(part, row_compare_keys);
+	join_rows(added, row_compare_keys);
+}
+
+void result_merge_counters(struct result *whole, struct result *part, size_t most)
+{
+	admit_names(whole, &whole->rows, part, &part->rows, most);
+	admit_names(whole, &whole->uring.rows, part, &part->uring.rows, most);
 	result_merge(whole, part);
 }

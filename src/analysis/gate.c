@@ -1,5 +1,9 @@
 #include "analysis/gate.h"
 
+#include <string.h>
+
+#include "model/opcodes.h"
+
 /* The gate asks about growth alone, and may fail identical programs 1 time in 20. This is less. */
 #define FALSE_ALARMS 0.04
 
@@ -12,9 +16,48 @@ static size_t runs_of(const struct result *result)
 	return result->runs.len ?: 1;
 }
 
+/* A multishot request does a call's work for each completion. */
+static double work_of(const struct row *row)
+{
+	return (double)row->calls + (double)row->requests.multishot;
+}
+
+/* A ring's requests count in place of the calls that submitted them. */
 static double calls_of(const struct result *result)
 {
-	return fmax(1, (double)result_as_run(result).calls);
+	double calls = (double)result_as_run(result).calls;
+
+	if (result->uring.rows.len)
+		calls -= (double)result_calls_of(result, RING_CALL);
+	vec_each(row, &result->uring.rows)
+		calls += work_of(row);
+	return fmax(1, calls);
+}
+
+static double kindred_work(const row_list *rows, const char *call)
+{
+	double work = 0;
+
+	vec_each(row, rows)
+		if (!strcmp(work_name(row->syscall, row->is_request), work_name(call, false)))
+			work += work_of(row);
+	return work;
+}
+
+/* A ring has one opcode for read and pread64, so beside one, all such calls count on every side. */
+static bool counts_kin(const struct sides *sides, const char *call)
+{
+	for (size_t i = 0; i < sides->count; i++)
+		if (kindred_work(&sides->results[i].uring.rows, call) > 0)
+			return true;
+	return false;
+}
+
+static double named_units(const struct sides *sides, const struct result *result, const char *call)
+{
+	return counts_kin(sides, call)
+		       ? kindred_work(&result->rows, call) + kindred_work(&result->uring.rows, call)
+		       : (double)result_calls_of(result, call);
 }
 
 const char *gate_lack(const struct result *result)
@@ -22,9 +65,10 @@ const char *gate_lack(const struct result *result)
 	struct run all = result_as_run(result);
 
 	/* A target that slept throughout has rows too: those of the calls that it was in. */
-	if (!all.calls)
+	if (!all.calls && !result->uring.rows.len)
 		return result->estimated ? "calls that a window of --light counted" : "calls";
-	return all.cpu_ns > 0 ? NULL : "CPU time in its calls";
+	return or_zero(all.cpu_ns) + result_ring_outside_ns(result) > 0 ? NULL
+									: "CPU time in its calls";
 }
 
 /* One program makes about the same calls for each unit of work, so calls share a count out. */
@@ -54,8 +98,7 @@ struct divisor gate_units(const struct sides *sides, size_t index,
 	case PER_SECOND:
 		return (struct divisor){ (double)result->duration_ns / 1e9, RUN_DURATION };
 	case PER_NAMED_CALL:
-		return (struct divisor){ (double)result_calls_of(result, request->call),
-					 RUN_CALLS };
+		return (struct divisor){ named_units(sides, result, request->call), RUN_CALLS };
 	case PER_GIVEN_UNIT:
 		return (struct divisor){ given_units(sides, index, request), RUN_CALLS };
 	default:
@@ -63,8 +106,10 @@ struct divisor gate_units(const struct sides *sides, size_t index,
 	}
 }
 
-char *gate_unit_label(const struct diff_request *request)
+char *gate_unit_label(const struct sides *sides, const struct diff_request *request)
 {
+	if (request->per == PER_NAMED_CALL && counts_kin(sides, request->call))
+		return xasprintf("%s of any kind", work_name(request->call, false));
 	return request->per == PER_NAMED_CALL ? xasprintf("%s call", request->call)
 					      : xstrdup(diff_unit_names[request->per]);
 }
@@ -132,10 +177,11 @@ static void add_facts(struct sheet *sheet, const struct diff_request *request, s
 	sheet_add_flag(sheet, "unit_needed", verdict.needs_unit);
 }
 
-static void describe_change(struct sheet *sheet, const struct diff_request *request,
-			    struct change change, const size_t runs[SIDE_COUNT])
+static void describe_change(struct sheet *sheet, const struct sides *sides,
+			    const struct diff_request *request, struct change change,
+			    const size_t runs[SIDE_COUNT])
 {
-	AUTO_FREE char *unit = gate_unit_label(request);
+	AUTO_FREE char *unit = gate_unit_label(sides, request);
 	AUTO_FREE char *error = isfinite(change.error_percent)
 					? xasprintf(" (%.1f%%)", change.error_percent)
 					: xstrdup("");
@@ -184,7 +230,12 @@ struct verdict gate_judge(const struct sides *sides, const struct diff_request *
 	add_facts(sheet, request, change, verdict);
 	sheet_add_figure(sheet, "runs.old", (double)runs[SIDE_OLD]);
 	sheet_add_figure(sheet, "runs.new", (double)runs[SIDE_NEW]);
-	describe_change(sheet, request, change, runs);
+	describe_change(sheet, sides, request, change, runs);
+	for (size_t i = 0; i < sides->count; i++)
+		if (sides->results[i].uring.rows.len)
+			sheet_note(
+				sheet,
+				"The total holds io_uring's threads and task work. The lines of a ring's requests overlap that of io_uring_enter.");
 	if (request->gated)
 		sheet_summarise(sheet, "The gate of %+g%% %s%s.", request->fail_above,
 				verdict.fails ? "FAILED" : "passed",

@@ -36,7 +36,7 @@ struct divisor gate_units(const struct sides *sides, size_t index,
 			  const struct diff_request *request);
 
 /* `run`, `accept4 call` and so on, to follow "per". The caller frees it. */
-char *gate_unit_label(const struct diff_request *request);
+char *gate_unit_label(const struct sides *sides, const struct diff_request *request);
 
 /* The change in the CPU time of all calls. */
 struct change gate_change(struct series cpu[SIDE_COUNT]);

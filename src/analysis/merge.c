@@ -46,6 +46,9 @@ static double margin_ns(const struct row *row, const struct row *other, int colu
 {
 	double calls = (double)row->calls;
 
+	/* Requests with too few samples have no time at all. */
+	if (row->is_request && isnan(row->sum_ns[column]))
+		return or_zero(other->mean_ns[column]) * calls;
 	if (column >= LAYER_COUNT || !isnan(row->sum_ns[column]))
 		return or_zero(row->ci95_ns[column]) * calls;
 	return fmin(or_zero(row->sum_ns[COL_UNSPLIT]), other->mean_ns[column] * calls);
@@ -133,7 +136,9 @@ void row_merge(struct row *whole, const struct row *part)
 	merge_waits(whole, part);
 	merge_patterns(whole, part);
 	merge_columns(whole, part);
-	merge_latency(&whole->latency, &part->latency, whole->sum_ns[COL_TOTAL]);
+	merge_latency(&whole->latency, &part->latency,
+		      whole->is_request ? NAN : whole->sum_ns[COL_TOTAL]);
+	request_counts_add(&whole->requests, &part->requests);
 	whole->runq_ns = sum_known(whole->runq_ns, part->runq_ns);
 	whole->calls += part->calls;
 	whole->calls_ci95 += part->calls_ci95; /* part of each error is the same in all */
@@ -153,10 +158,10 @@ static void rename_task(struct group *group, const struct group *later)
 }
 
 /* After a merge only the last rows are out of order, and a long run has many before them. */
-static void sort_rows(struct result *result)
+static void sort_rows(row_list *list)
 {
-	struct row *rows = result->rows.at;
-	size_t end = result->rows.len, head = 1;
+	struct row *rows = list->at;
+	size_t end = list->len, head = 1;
 
 	while (head < end && row_compare_keys(&rows[head - 1], &rows[head]) <= 0)
 		head++;
@@ -173,24 +178,33 @@ static void sort_rows(struct result *result)
 				      : added[--tail];
 }
 
-static void merge_rows(struct result *whole, struct result *part)
+static void merge_rows(row_list *whole, row_list *part)
 {
-	size_t sorted = whole->rows.len;
+	size_t sorted = whole->len;
 
 	sort_rows(whole);
-	vec_each(row, &part->rows) {
-		struct row *known = sorted ? bsearch(row, whole->rows.at, sorted, sizeof(*row),
-						     row_compare_keys)
-					   : NULL;
+	vec_each(row, part) {
+		struct row *known =
+			sorted ? bsearch(row, whole->at, sorted, sizeof(*row), row_compare_keys)
+			       : NULL;
 
 		if (known) {
 			row_merge(known, row);
 			rename_task(&known->group, &row->group);
 		} else {
-			*vec_push(&whole->rows) = *row;
+			*vec_push(whole) = *row;
 			*row = (struct row){ 0 };
 		}
 	}
+}
+
+static void merge_uring(struct uring *whole, struct uring *part)
+{
+	whole->counted |= part->counted;
+	whole->task_work_ns += part->task_work_ns;
+	whole->sqpoll_ns += part->sqpoll_ns;
+	whole->spinning_ns += part->spinning_ns;
+	merge_rows(&whole->rows, &part->rows);
 }
 
 /* Also of the rows that -e hid. */
@@ -233,6 +247,7 @@ void result_merge(struct result *whole, struct result *part)
 	part->stacks.len = 0;
 	result_fold_stacks(whole);
 	slow_calls_add(&whole->slow, &part->slow, part->started_unix_ns - whole->started_unix_ns);
-	merge_rows(whole, part);
+	merge_rows(&whole->rows, &part->rows);
+	merge_uring(&whole->uring, &part->uring);
 	result_free(part);
 }

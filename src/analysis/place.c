@@ -113,6 +113,8 @@ static struct place place_frames(const struct frames *stack)
 		return in_part(CPU_IRQ);
 	if (is_tracer(stack))
 		return in_part(CPU_TRACER);
+	if (stack->flags & STACK_IO_THREAD)
+		return in_part(CPU_IO_WORKERS);
 	if (stack->flags & STACK_IN_CALL)
 		return in_column(column_in_call(stack));
 	if (!has_role(stack, ROLE_GATE))

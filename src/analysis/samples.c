@@ -45,6 +45,14 @@ static void count_guard(struct row_samples *samples, const struct stack *stack,
 	}
 }
 
+static bool passes_part(const struct stack *stack, const enum part *parts, enum part part)
+{
+	for (size_t i = 0; i < stack->depth; i++)
+		if (parts[stack->frames[i]] == part)
+			return true;
+	return false;
+}
+
 void count_samples(const struct evidence *evidence, struct sample_counts *counts)
 {
 	const struct stack_list *list = &evidence->samples.list;
@@ -73,6 +81,11 @@ void count_samples(const struct evidence *evidence, struct sample_counts *counts
 		if (place.part == CPU_TRACER && evidence->uncorrected)
 			place = (struct place){ .part = CPU_SYSCALLS, .column = COL_ENTRY };
 		(in_window ? &counts->in_windows : &counts->target)->in[place.part] += count;
+		if (place.part == CPU_TRACER && passes_part(stack, parts, PART_IO_URING)) {
+			counts->target.on_requests += count;
+			if (tally && stack->flags & STACK_IN_CALL)
+				counts->rows.at[tally - evidence->tallies.at].on_requests += count;
+		}
 		if (place.part != CPU_SYSCALLS || in_window)
 			continue;
 		if (!tally) {

@@ -13,19 +13,21 @@ struct function_samples {
 
 struct row_samples {
 	double in[COL_UNSPLIT + 1];
-	double late;		      /* in `op` after sys_exit; these are not in `in` */
-	double in_part[PART_COUNT];   /* those in `op`, and the late ones */
+	double late;		    /* in `op` after sys_exit; these are not in `in` */
+	double on_requests;	    /* like the target's, inside the call; these are not in `in` */
+	double in_part[PART_COUNT]; /* those in `op`, and the late ones */
 	double in_guard[GUARD_COUNT]; /* in any column */
 	VEC(struct function_samples) op_functions;
 };
 
 struct target_samples {
 	double in[CPU_PART_COUNT];
-	double rowless;	  /* of those in calls, the ones in the entry code of no known call */
-	double taken;	  /* how many there really were */
-	double unit;	  /* the count for a stack's weight of 1 */
-	double on_cpu_ns; /* the time that they were drawn from */
-	double run_ns;	  /* of that, what our program took for them */
+	double rowless;	    /* of those in calls, the ones in the entry code of no known call */
+	double on_requests; /* of those in CPU_TRACER, the ones in the programs on io_uring */
+	double taken;	    /* how many there really were */
+	double unit;	    /* the count for a stack's weight of 1 */
+	double on_cpu_ns;   /* the time that they were drawn from */
+	double run_ns;	    /* of that, what our program took for them */
 	double period_ns; /* the mean time between them, as asked of the kernel; NAN if none were */
 };
 

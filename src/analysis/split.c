@@ -7,6 +7,7 @@
 #include "analysis/patterns.h"
 #include "analysis/probed.h"
 #include "analysis/stats.h"
+#include "model/opcodes.h"
 
 #define SAMPLES_TO_SPLIT 12 /* inside a call; with fewer, the machine's usual layers stand in */
 
@@ -279,7 +280,8 @@ static void name_functions(const struct row_samples *samples, struct row *row)
 
 /*
  * Takes out of copies of a row's sums what the programs could not: stolen time, our disturbance,
- * and our programs on the scheduler. Interrupts are off while they run, so their samples are `op`.
+ * and our programs on io_uring and on the scheduler. Interrupts are off while the latter run, so
+ * their samples are `op`.
  */
 static void correct_sums(const struct context *context, struct tally *tally,
 			 struct row_samples *samples)
@@ -288,6 +290,12 @@ static void correct_sums(const struct context *context, struct tally *tally,
 	double factor = context->budget.scale.value * context->budget.unstolen;
 	double each_ns = tally->waits * (switches->added_ns - switches->unclocked_ns) /
 			 fmax(1, (double)tally->calls);
+	/* What our programs on io_uring cost outside their frames is in the code around them. */
+	double residue_ns = context->budget.request_residue_ns * samples->on_requests /
+			    fmax(1, context->target->on_requests);
+
+	each_ns += (samples->on_requests * context->budget.sample_ns + residue_ns) /
+		   fmax(1, (double)tally->calls);
 	/* The stamps of a call outside the families put all its time under `dispatch`. */
 	enum column waits_in = !call_facts(tally->syscall)->vfs_function ? COL_DISPATCH
 			       : tally->opaque < tally->probed		 ? COL_OP
@@ -297,6 +305,13 @@ static void correct_sums(const struct context *context, struct tally *tally,
 	tally->layer_ns[waits_in] -= each_ns * tally->probed;
 	for (int column = COL_DISPATCH; column <= COL_UNSPLIT; column++)
 		tally->layer_ns[column] *= factor;
+	if (residue_ns > 0) {
+		double ours = fmin(samples->in_part[PART_IO_URING],
+				   residue_ns / context->budget.sample_ns);
+
+		samples->in[COL_OP] -= fmin(samples->in[COL_OP], ours);
+		samples->in_part[PART_IO_URING] -= ours;
+	}
 	if (samples->in[COL_OP] && !context->estimated) {
 		double ours = (tally->waits * switches->added_ns + tally->waking_ns) /
 			      context->budget.sample_ns;
@@ -306,7 +321,7 @@ static void correct_sums(const struct context *context, struct tally *tally,
 	}
 }
 
-static void copy_counts(const struct tally *tally, struct row *row)
+void copy_counts(const struct tally *tally, struct row *row)
 {
 	uint64_t unnamed = tally->errors;
 
@@ -315,7 +330,10 @@ static void copy_counts(const struct tally *tally, struct row *row)
 	group_copy(&row->group, &tally->group);
 	row->calls = tally->calls;
 	row->calls_ci95 = Z95 * tally->calls_error * (double)tally->calls;
-	row->has_bytes = call_has(row->syscall, MOVES_BYTES);
+	row->is_request = tally->is_request;
+	row->requests = tally->requests;
+	row->has_bytes = row->is_request ? opcode_facts(row->syscall)->flags & MOVES_BYTES
+					 : call_has(row->syscall, MOVES_BYTES);
 	row->bytes = row->has_bytes ? tally->bytes : 0;
 	row->errors = tally->errors;
 	row->interrupted = tally->interrupted;

@@ -9,6 +9,7 @@
 #include "system/host/facts.h"
 #include "system/host/huge_pages.h"
 #include "system/host/privileges.h"
+#include "system/loader/uring_programs.h"
 
 #define TICK_NS (50 * NS_PER_MS)
 #define SAMPLING_SHARE 0.02
@@ -17,17 +18,17 @@
 #define SPARE_DESCRIPTORS 6
 
 extern const struct source probes_source, slow_source, waits_source, census_source, samples_source,
-	counts_source, windows_source, stacks_source, affinity_source;
+	counts_source, windows_source, stacks_source, affinity_source, uring_source;
 
 /*
  * They are opened, ticked and drained in this order, and closed in the reverse. Probes set the rate
  * of samples, which the last two need. Draining the waits or the census ends the counting of a last
  * interval, and calls in progress must be listed before that. Counts are drained after samples, so
- * that each sample's row has a tally.
+ * that each sample's row has a tally, and after io_uring has settled what it can.
  */
 static const struct source *const sources[] = {
-	&probes_source,	  &slow_source,	  &waits_source,   &census_source, &samples_source,
-	&affinity_source, &counts_source, &windows_source, &stacks_source,
+	&probes_source,	  &slow_source,	 &waits_source,	 &census_source,  &samples_source,
+	&affinity_source, &uring_source, &counts_source, &windows_source, &stacks_source,
 };
 
 struct open_source {
@@ -77,17 +78,34 @@ static int require_spare_room(const struct tracer *tracer, int code, struct erro
 		       ?: code;
 }
 
-static int load_programs(struct tracer *tracer, struct error *err)
+static int try_programs(struct tracer *tracer, bool with_uring, struct error *err)
 {
 	int code = loader_open(&tracer->loader, tracer->request, err);
 
 	if (code)
 		return code;
+	loader_choose_uring(&tracer->loader, with_uring);
 	sums_prepare(&tracer->sums, &tracer->loader);
 	for (size_t i = 0; i < ARRAY_SIZE(sources); i++)
 		if (sources[i]->prepare && is_wanted(sources[i], tracer->request))
 			sources[i]->prepare(tracer);
-	return require_room_to_load(&tracer->loader, err) ?: loader_load(&tracer->loader, err) ?: sums_open(&tracer->sums, err);
+	return require_room_to_load(&tracer->loader, err) ?: loader_load(&tracer->loader, err);
+}
+
+/* io_uring's insides change often. A kernel that refuses those programs may take the rest. */
+static int load_programs(struct tracer *tracer, struct error *err)
+{
+	int code = try_programs(tracer,
+				uring_source.wanted(tracer->request) &&
+					!text_list_has(&tracer->request->unprobed, NO_URING),
+				err);
+
+	if (code && tracer->loader.follows_uring) {
+		loader_close(&tracer->loader);
+		tracer->loader = (struct loader){ 0 };
+		code = try_programs(tracer, false, err);
+	}
+	return code ?: sums_open(&tracer->sums, err);
 }
 
 static void *load_symbols(void *tracer)

@@ -62,8 +62,10 @@ static int counts_open(struct tracer *tracer, void *state, struct error *err UNU
 static void take_tallies(struct sums *sums, struct evidence *evidence)
 {
 	sums_take(sums, &evidence->tallies);
-	vec_each(stack, &evidence->samples.list.stacks)
+	vec_each(stack, &evidence->samples.list.stacks) {
 		sums_name_row(sums, stack->row);
+		sums_name_row(sums, stack->request);
+	}
 	vec_each(sum, &evidence->sleeps.sums)
 		sums_name_row(sums, sum->row);
 	vec_each(sighting, &evidence->census.sightings)

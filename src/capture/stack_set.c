@@ -86,7 +86,8 @@ void stack_set_name(struct stack_set *set, const struct sample_event *event, uin
 	struct stack *stack = &loose->stack;
 	uint32_t *frames = loose->frames;
 
-	*stack = (struct stack){ event->home, event->flags | flags, .frames = frames };
+	*stack = (struct stack){ event->home, event->flags | flags, .frames = frames,
+				 .request = (uint32_t)event->request };
 	if (!event->depth)
 		return;
 	/* A return address follows its call, which may be the last instruction of a function. */
@@ -117,6 +118,7 @@ static int compare_stacks(const void *left, const void *right)
 	const struct stack *a = left, *b = right;
 	int order = COMPARE(a->row, b->row) ?: COMPARE(a->flags, b->flags);
 
+	order = order ?: COMPARE(a->request, b->request);
 	order = order ?: COMPARE(a->depth, b->depth);
 	order = order ?: memcmp(a->frames, b->frames, a->depth * sizeof(*a->frames));
 	return order ?: strcmp(a->program ?: "", b->program ?: "");

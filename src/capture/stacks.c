@@ -71,7 +71,8 @@ static void name_frames(struct stacks *self, const struct stack_event *event,
 	AUTO_FCLOSE FILE *out = xmemstream(&loose->stack.program, &size);
 
 	fprintf(out, "%s" FRAME_END, comm);
-	loose->stack.flags |= user_symbols_print(self->symbols, &user, out);
+	if (!(event->kernel.flags & STACK_IO_THREAD))
+		loose->stack.flags |= user_symbols_print(self->symbols, &user, out);
 }
 
 static int compare_waiters(const void *a, const void *b)
@@ -116,8 +117,11 @@ static void end_wait(struct stacks *self, const struct stack_head *head)
 
 static void count_stack(struct stacks *self, const struct stack_event *event)
 {
-	/* The graph shows only time in calls, and unwinding the rest would be wasted. */
-	if (stack_set_place(&self->set, &event->kernel).part != CPU_SYSCALLS)
+	/* The graph shows only time in calls and in io_uring's threads, and unwinding the rest
+	 * would be wasted. */
+	enum cpu_part part = stack_set_place(&self->set, &event->kernel).part;
+
+	if (part != CPU_IO_WORKERS && (part != CPU_SYSCALLS || event->kernel.home == NO_ROW))
 		return;
 
 	struct waiter *waiter = xcalloc(1, sizeof(*waiter));
@@ -140,7 +144,7 @@ static int take_event(void *state, void *data, size_t size UNUSED)
 		return 0; /* it is left from the calibration */
 	if (event->head.kind != STACK_SAMPLE)
 		end_wait(self, &event->head);
-	if (event->head.kind != STACK_WAIT_END && event->kernel.home != NO_ROW)
+	if (event->head.kind != STACK_WAIT_END)
 		count_stack(self, event);
 	/* libbpf goes on until the ring is empty, which a busy target may never let it be. */
 	return event->head.time_ns > self->until_ns ? -EAGAIN : 0;

@@ -103,11 +103,11 @@ static void add_result(struct totals *totals, const struct result *result, doubl
 		[OURS_CPU] = result_untraced_cpu_ns(result),
 		[OURS_USER] = cpu_ns[CPU_USER],
 		[OURS_KERNEL] = cpu_ns[CPU_SYSCALLS] + cpu_ns[CPU_FAULTS] + cpu_ns[CPU_IRQ] +
-				cpu_ns[CPU_OTHER],
+				cpu_ns[CPU_OTHER] + cpu_ns[CPU_IO_WORKERS],
 		[OURS_CALLS] = cpu_ns[CPU_SYSCALLS],
 		[OURS_FAULTS] = cpu_ns[CPU_FAULTS],
 		[OURS_IRQ] = cpu_ns[CPU_IRQ],
-		[OURS_OTHER] = cpu_ns[CPU_OTHER],
+		[OURS_OTHER] = cpu_ns[CPU_OTHER] + cpu_ns[CPU_IO_WORKERS],
 		[OURS_ENDS] = mean_cpu_ns(result, "execve") + mean_cpu_ns(result, "exit_group"),
 	};
 

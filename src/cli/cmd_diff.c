@@ -52,15 +52,12 @@ static int load(const char *path, const struct diff_request *request, struct res
 	code = warn_if_positive(code, err);
 	if (code)
 		return code;
-	if (request->per == PER_NAMED_CALL && !result_calls_of(result, request->call))
-		return fail(err, -EINVAL,
-			    "%s has no calls of %s to divide by; name one that each request makes",
-			    name, request->call);
 	if (request->gated && gate_lack(result))
 		return fail(err, -EINVAL,
 			    "%s has no %s, so the gate has nothing to judge; check what was traced",
 			    name, gate_lack(result));
 	vec_sort(&result->rows, row_compare_keys);
+	vec_sort(&result->uring.rows, row_compare_keys);
 	return 0;
 }
 
@@ -76,6 +73,14 @@ static int compare(const struct options *options, struct sheet *sheet, struct er
 	}
 
 	struct sides sides = { results.at, results.len, options->old_results ?: 1 };
+
+	for (size_t i = 0; options->diff.per == PER_NAMED_CALL && i < results.len; i++)
+		if (!gate_units(&sides, i, &options->diff).value)
+			return fail(
+				err, -EINVAL,
+				"%s has no calls of %s to divide by; name one that each request makes",
+				file_name(options->operands.at[i]), options->diff.call);
+
 	struct verdict verdict = diff_results(&sides, &options->diff, sheet);
 
 	for (size_t i = 0; i < results.len; i++)

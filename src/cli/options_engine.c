@@ -21,7 +21,7 @@ static int add_unprobed(struct options *options, const char *name, struct error 
 static void choose_sampling(struct options *options)
 {
 	options->request.engine = CHOOSE_SAMPLE;
-	if (options->request.unprobed.len)
+	if (options->request.unprobed.len > text_list_has(&options->request.unprobed, NO_URING))
 		*vec_push(&options->warnings) = "--no-probe does nothing: this run uses no probes";
 }
 
@@ -40,7 +40,9 @@ const struct option_group engine_options = {
 		  CHOICE(request.engine, engines) },
 		{ 0, "probe-type", "TYPE", "fentry, kprobe, or auto: the first that attaches",
 		  CHOICE(request.probe_type, probe_type_names) },
-		{ 0, "no-probe", "LIST", "leave these kernel functions without probes",
+		{ 0, "no-probe", "LIST",
+		  "leave these kernel functions without probes;\n" NO_URING
+		  " leaves requests uncounted",
 		  .add = add_unprobed }),
 	.finish = check_engine,
 };

@@ -7,12 +7,17 @@ const char *const column_names[COL_COUNT] = {
 };
 
 const char *const cpu_part_names[CPU_PART_COUNT] = {
-	[CPU_USER] = "user",	 [CPU_SYSCALLS] = "syscalls", [CPU_FAULTS] = "faults",
-	[CPU_IRQ] = "irq",	 [CPU_OTHER] = "other",	      [CPU_UNSPLIT] = "unsplit",
-	[CPU_TRACER] = "tracer",
+	[CPU_USER] = "user",	 [CPU_SYSCALLS] = "syscalls",	  [CPU_FAULTS] = "faults",
+	[CPU_IRQ] = "irq",	 [CPU_OTHER] = "other",		  [CPU_UNSPLIT] = "unsplit",
+	[CPU_TRACER] = "tracer", [CPU_IO_WORKERS] = "io_workers",
 };
 
 const char *const cpu_part_labels[CPU_TRACER] = {
-	[CPU_USER] = "user",	  [CPU_SYSCALLS] = "system calls", [CPU_FAULTS] = "page faults",
-	[CPU_IRQ] = "interrupts", [CPU_OTHER] = "other",	   [CPU_UNSPLIT] = "outside calls",
+	[CPU_USER] = "user",
+	[CPU_SYSCALLS] = "system calls",
+	[CPU_FAULTS] = "page faults",
+	[CPU_IRQ] = "interrupts",
+	[CPU_OTHER] = "other",
+	[CPU_UNSPLIT] = "outside calls",
+	[CPU_IO_WORKERS] = "io_uring's threads",
 };

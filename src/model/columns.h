@@ -18,10 +18,11 @@ enum column {
 enum cpu_part {
 	CPU_USER,
 	CPU_SYSCALLS,
-	CPU_FAULTS,  /* page faults outside calls */
-	CPU_IRQ,     /* interrupts, with the softirqs run on their exit */
-	CPU_OTHER,   /* deferred work, signal delivery, being preempted */
-	CPU_UNSPLIT, /* outside calls, with too few samples to tell which of the above */
+	CPU_FAULTS,	/* page faults outside calls */
+	CPU_IRQ,	/* interrupts, with the softirqs run on their exit */
+	CPU_OTHER,	/* deferred work, signal delivery, being preempted */
+	CPU_IO_WORKERS, /* io_uring's workers and SQPOLL threads */
+	CPU_UNSPLIT,	/* outside calls, with too few samples to tell which of the above */
 	CPU_TRACER,
 	CPU_PART_COUNT,
 };

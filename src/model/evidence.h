@@ -21,6 +21,7 @@ struct stack {
 	double wait_ns;
 	double runq_ns;	     /* of wait_ns */
 	double throttled_ns; /* of runq_ns */
+	uint32_t request;    /* the row of io_uring that the thread may have been working on */
 };
 
 struct stack_list {
@@ -77,6 +78,13 @@ struct flame_evidence {
 	struct stack_list list;
 };
 
+enum uring_support {
+	URING_UNASKED, /* as under --light */
+	URING_COUNTED,
+	URING_UNKNOWN,	/* the kernel has none, or its tracepoints are not those that we know */
+	URING_DISABLED, /* by a sysctl; rings from before that are still counted */
+};
+
 struct evidence {
 	struct grouping by;
 	text_list only_calls; /* those to show; empty for all */
@@ -101,6 +109,7 @@ struct evidence {
 	struct census_evidence census; /* where there are windows */
 	struct flame_evidence flame;
 	struct slow_calls slow;
+	enum uring_support uring;
 };
 
 /* The tally of a row, or NULL. */

@@ -36,6 +36,11 @@ enum note_kind {
 	NOTE_SLOW_LOST,
 	NOTE_SLOW_WITHOUT_STACKS, /* the subject is what would cure it */
 	NOTE_TOOL_CPU,		  /* the share is of one CPU */
+	NOTE_URING_LIGHT,
+	NOTE_URING_UNKNOWN,
+	NOTE_URING_DISABLED,
+	NOTE_URING_UNFOLLOWED,
+	NOTE_URING_SKIPPED,
 	NOTE_KIND_COUNT
 };
 

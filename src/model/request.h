@@ -30,6 +30,8 @@ enum engine_choice {
 	CHOOSE_SAMPLE
 };
 
+#define NO_URING "io_uring" /* among `unprobed`, it stands for those tracepoints */
+
 struct trace_request {
 	struct target_spec target;
 	text_list only_calls; /* empty for every call */

@@ -30,7 +30,8 @@ double result_untraced_cpu_ns(const struct result *result)
 	if (isnan(ns[CPU_USER]) && isnan(ns[CPU_UNSPLIT]))
 		return NAN;
 	return or_zero(ns[CPU_USER]) + ns[CPU_SYSCALLS] + or_zero(ns[CPU_FAULTS]) +
-	       or_zero(ns[CPU_IRQ]) + or_zero(ns[CPU_OTHER]) + or_zero(ns[CPU_UNSPLIT]);
+	       or_zero(ns[CPU_IRQ]) + or_zero(ns[CPU_OTHER]) + or_zero(ns[CPU_IO_WORKERS]) +
+	       or_zero(ns[CPU_UNSPLIT]);
 }
 
 double result_op_ns(const struct result *result)
@@ -61,6 +62,22 @@ struct waits result_waits(const struct result *result)
 		waits_add(&waits, &row->waits);
 	waits_rank(&waits);
 	return waits;
+}
+
+double result_ring_outside_ns(const struct result *result)
+{
+	return result->uring.rows.len ? or_zero(result->cpu_ns[CPU_IO_WORKERS]) +
+						or_zero(result->uring.task_work_ns)
+				      : 0;
+}
+
+uint64_t result_requests(const struct result *result)
+{
+	uint64_t requests = 0;
+
+	vec_each(row, &result->uring.rows)
+		requests += row->calls;
+	return requests;
 }
 
 struct run result_as_run(const struct result *result)
@@ -125,10 +142,16 @@ static int compare_rows(const void *left, const void *right, void *context)
 	return order ?: row_compare_keys(a, b);
 }
 
+void rows_sort(row_list *rows, enum sort_key key)
+{
+	if (rows->len)
+		qsort_r(rows->at, rows->len, sizeof(struct row), compare_rows, &key);
+}
+
 void result_sort(struct result *result, enum sort_key key)
 {
-	if (result->rows.len)
-		qsort_r(result->rows.at, result->rows.len, sizeof(struct row), compare_rows, &key);
+	rows_sort(&result->rows, key);
+	rows_sort(&result->uring.rows, key);
 }
 
 void result_keep_advice(struct result *result, size_t count)
@@ -174,9 +197,8 @@ void result_free(struct result *result)
 	vec_free(&result->runs);
 	slow_calls_free(&result->slow);
 	notes_free(&result->notes);
-	vec_each(row, &result->rows)
-		row_free(row);
-	vec_free(&result->rows);
+	rows_free(&result->rows);
+	rows_free(&result->uring.rows);
 	machine_free(&result->machine);
 	*result = (struct result){ 0 };
 }

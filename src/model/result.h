@@ -66,6 +66,17 @@ enum ending {
 	ENDING_CUT,	/* the trace holds some period of the target's life */
 };
 
+#define RING_CALL "io_uring_enter"
+
+/* The target's use of io_uring. What ran inside RING_CALL is in that call's row as well. */
+struct uring {
+	bool counted; /* without, the rest is empty */
+	row_list rows;
+	double task_work_ns; /* the part of CPU_OTHER that was spent on requests */
+	double sqpoll_ns;    /* the part of CPU_IO_WORKERS that was SQPOLL threads' */
+	double spinning_ns;  /* of that, with nothing to do */
+};
+
 struct result {
 	enum engine engine;
 	enum probe_type probe_type; /* PROBE_AUTO if there were no probes */
@@ -82,7 +93,8 @@ struct result {
 	note_list notes;
 	struct machine machine;
 	double cpu_ns[CPU_PART_COUNT];
-	VEC(struct row) rows;
+	row_list rows;
+	struct uring uring;
 	VEC(struct advice) advice;
 	VEC(struct flame_stack) stacks;
 	struct slow_calls slow;
@@ -115,6 +127,12 @@ struct waits result_waits(const struct result *result);
 /* The result's totals, as if it were one run. `cpu_ns` is NAN if it has rows and none was timed. */
 struct run result_as_run(const struct result *result);
 
+/* The CPU time that io_uring took outside calls: that of its threads, and task work. */
+double result_ring_outside_ns(const struct result *result);
+
+/* The requests of io_uring, of every opcode. */
+uint64_t result_requests(const struct result *result);
+
 /* The calls of this name, in every ABI and group. */
 uint64_t result_calls_of(const struct result *result, const char *syscall);
 
@@ -131,8 +149,10 @@ enum sort_key {
 /* The figure that this key orders by, or 0 if it was not measured. */
 double row_sort_value(const struct row *row, enum sort_key key);
 
-/* Orders the rows, the largest first. Ties go by name, so the order is always the same. */
+/* Orders both lists of rows, the largest first. Ties go by name, so the order is always the same.
+ */
 void result_sort(struct result *result, enum sort_key key);
+void rows_sort(row_list *rows, enum sort_key key);
 
 /* Releases all but the first `count` findings. */
 void result_keep_advice(struct result *result, size_t count);

@@ -22,13 +22,29 @@ double overhead_ns(const double ns[COL_COUNT])
 int row_compare_keys(const void *left, const void *right)
 {
 	const struct row *a = left, *b = right;
-	int order = strcmp(a->syscall, b->syscall) ?: COMPARE(a->abi, b->abi);
+	int order = COMPARE(a->is_request, b->is_request) ?: strcmp(a->syscall, b->syscall) ?: COMPARE(a->abi, b->abi);
 
 	return order ?: group_compare(&a->group, &b->group);
 }
 
+uint64_t row_inline_requests(const struct row *row)
+{
+	uint64_t routed = row->requests.polled + row->requests.offloaded;
+
+	return row->calls > routed ? row->calls - routed : 0;
+}
+
+void request_counts_add(struct request_counts *sum, const struct request_counts *more)
+{
+	sum->polled += more->polled;
+	sum->offloaded += more->offloaded;
+	sum->multishot += more->multishot;
+}
+
 char *row_call_label(const struct row *row)
 {
+	if (row->is_request)
+		return xasprintf("%s/ring", row->syscall);
 	return abis[row->abi].native ? xstrdup(row->syscall)
 				     : xasprintf("%s/%s", row->syscall, abis[row->abi].name);
 }
@@ -146,4 +162,11 @@ void row_free(struct row *row)
 	vec_free(&row->op_top);
 	vec_free(&row->op_parts);
 	waits_free(&row->waits);
+}
+
+void rows_free(row_list *rows)
+{
+	vec_each(row, rows)
+		row_free(row);
+	vec_free(rows);
 }

@@ -9,6 +9,8 @@ struct tally {
 	uint32_t row; /* its number, by which samples name it; never NO_ROW */
 	char syscall[SYSCALL_NAME_SIZE];
 	int abi;
+	bool is_request; /* then `syscall` is an opcode of io_uring */
+	struct request_counts requests;
 	struct group group;
 	uint64_t calls;
 	double calls_error; /* relative; 0 for an exact count */

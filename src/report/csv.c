@@ -6,6 +6,10 @@
 #include "base/text.h"
 #include "report/format.h"
 
+#define REQUEST_HEADINGS                                                                           \
+	"opcode,requests,request_errors,request_bytes,inline,polled,offloaded,multishot,"          \
+	"request_cpu_mean_ns,request_cpu_ci95_ns,request_cpu_sum_ns,request_p50_ns,request_p99_ns,request_max_ns"
+
 /* A spreadsheet would run a cell that starts like a formula, so such a one starts with a quote. */
 static void put_text(FILE *out, const char *text, char end)
 {
@@ -62,7 +66,29 @@ static void put_headings(FILE *out)
 	for_each_reason(reason)
 		fprintf(out, ",ci95_wait_%s_ns,sum_wait_%s_ns", reason_names[reason],
 			reason_names[reason]);
-	fputs(",p999_ns,peer,cgroup\n", out);
+	fputs(",p999_ns,peer,cgroup," REQUEST_HEADINGS "\n", out);
+}
+
+/* A line of requests has columns of its own, so that no sum over the calls' columns holds it. */
+static void put_request(FILE *out, const struct row *row)
+{
+	const struct latency *latency = &row->latency;
+
+	put_text(out, row->syscall, ',');
+	put_count(out, row->calls, true);
+	put_count(out, row->errors, true);
+	put_count(out, row->bytes, row->has_bytes);
+	put_count(out, row_inline_requests(row), true);
+	put_count(out, row->requests.polled, true);
+	put_count(out, row->requests.offloaded, true);
+	put_count(out, row->requests.multishot, true);
+	put_number(out, row->mean_ns[COL_TOTAL], 2);
+	put_number(out, row->ci95_ns[COL_TOTAL], 2);
+	put_number(out, row->sum_ns[COL_TOTAL], 0);
+	put_number(out, latency->p50_ns, 2);
+	put_number(out, latency->p99_ns, 2);
+	if (isfinite(latency->max_ns))
+		fprintf(out, "%.2f", latency->max_ns);
 }
 
 static void put_row(FILE *out, const struct result *result, const struct row *row)
@@ -71,7 +97,7 @@ static void put_row(FILE *out, const struct result *result, const struct row *ro
 	bool counted = row_is_counted(row, result);
 
 	put_text(out, row->syscall, ',');
-	put_text(out, abis[row->abi].name, ',');
+	put_text(out, row->is_request ? NULL : abis[row->abi].name, ',');
 	put_text(out, row->group.file_kind, ',');
 	put_text(out, row->group.path, ',');
 	put_number(out, row->group.pid ?: NAN, 0);
@@ -111,15 +137,30 @@ static void put_row(FILE *out, const struct result *result, const struct row *ro
 	}
 	put_number(out, row->latency.p999_ns, 2);
 	put_text(out, row->group.peer, ',');
-	put_text(out, row->group.cgroup, '\n');
+	put_text(out, row->group.cgroup, ',');
 }
 
 void report_csv(FILE *out, const struct result *result, const struct report_style *style)
 {
 	if (!style->continued)
 		put_headings(out);
-	vec_each(row, &result->rows)
+	vec_each(row, &result->rows) {
 		put_row(out, result, row);
+		for (const char *at = REQUEST_HEADINGS; (at = strchr(at, ',')); at++)
+			fputc(',', out);
+		fputc('\n', out);
+	}
+	vec_each(row, &result->uring.rows) {
+		AUTO_FREE char *label = row_call_label(row);
+		struct row named = row_blank();
+
+		snprintf(named.syscall, sizeof(named.syscall), "%s", label);
+		named.group = row->group;
+		named.is_request = true;
+		put_row(out, result, &named);
+		put_request(out, row);
+		fputc('\n', out);
+	}
 }
 
 void report_sheet_csv(FILE *out, const struct sheet *sheet, const struct report_style *style UNUSED)

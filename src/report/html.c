@@ -9,6 +9,7 @@
 #include "report/numbers.h"
 #include "report/outline.h"
 #include "report/slow_words.h"
+#include "report/table_uring.h"
 #include "report/wait_summary.h"
 
 #define BAR_CHARACTERS 44 /* that fit across the narrowest bar */
@@ -248,6 +249,14 @@ static void print_rows(FILE *out, const struct result *result, size_t most, enum
 			result->rows.len - most);
 }
 
+static void print_ring(FILE *out, const struct result *result)
+{
+	AUTO_FREE char *heading = uring_heading(result);
+
+	if (result->uring.rows.len)
+		fprintf(out, "<h2>%s</h2>", heading);
+}
+
 void report_html(FILE *out, const struct result *result, const struct report_style *style)
 {
 	CLEANUP(text_list_free) text_list notes = report_notes(result);
@@ -273,6 +282,7 @@ void report_html(FILE *out, const struct result *result, const struct report_sty
 		print_waits(out, result, class);
 	print_slow_calls(out, result, style->top ?: USUAL_SLOW_ROWS);
 	print_rows(out, result, style->top ?: USUAL_ROWS, style->sort);
+	print_ring(out, result);
 	if (result->has_stacks) {
 		fputs("<h2>Flame graph</h2>\n", out);
 		report_svg(out, result, style);

@@ -9,6 +9,7 @@ static const char *const outside_calls[CPU_PART_COUNT] = {
 	[CPU_FAULTS] = "page faults",
 	[CPU_IRQ] = "interrupts",
 	[CPU_OTHER] = "the kernel's work outside calls",
+	[CPU_IO_WORKERS] = "io_uring's threads",
 	[CPU_UNSPLIT] = "time outside calls",
 };
 

@@ -47,6 +47,11 @@ static const char *const sentences[NOTE_KIND_COUNT][2] = {
 	[NOTE_SWITCHES_UNTIMED] = { "The machine was too busy to measure what tracing adds to a context switch. This target switches often, so its CPU time reads high." },
 	[NOTE_SLOW_LOST] = { "Slow calls came faster than they could be read, so their list may lack some. Ask for fewer, or for longer ones." },
 	[NOTE_SLOW_WITHOUT_STACKS] = { "The slow calls have no stacks. Those need ", "." },
+	[NOTE_URING_LIGHT] = { "The target uses io_uring, whose requests --light does not count." },
+	[NOTE_URING_UNKNOWN] = { "The target's io_uring requests are not counted: this kernel's tracepoints for them are missing or unfamiliar, or --no-probe left them out." },
+	[NOTE_URING_DISABLED] = { "The target asked for an io_uring, which sysctl kernel.io_uring_disabled forbids." },
+	[NOTE_URING_UNFOLLOWED] = { "Too many io_uring requests were in flight to follow each. Some lack their latency, count as inline, or lack the result of a skipped completion." },
+	[NOTE_URING_SKIPPED] = { "The kernel hid some of io_uring's events, because it had preempted another thread inside our tracing on their CPU. Requests, and how many were polled or offloaded, may be too low." },
 	[NOTE_IMPLAUSIBLE_CALIBRATION] = { "The machine was too unsteady to measure what tracing costs, so times may be off by more than their intervals. Counts are not affected." },
 };
 

@@ -36,7 +36,7 @@ struct page {
 	FILE *out;
 	const char *common_labels;
 	const struct result *result;
-	char **row_labels; /* for each of its rows */
+	char **row_labels; /* for each of its rows, and then for each of its requests */
 	const char *name;
 	const char *type;
 	const char *help; /* the collector wants the same text from all files, so it is constant */
@@ -76,8 +76,8 @@ static char *row_labels(const struct row *row, const struct group *group)
 	char *text;
 	FILE *out = xmemstream(&text, NULL);
 
-	put_label(out, "syscall", row->syscall);
-	put_label(out, "abi", abis[row->abi].name);
+	put_label(out, row->is_request ? "opcode" : "syscall", row->syscall);
+	put_label(out, "abi", row->is_request ? NULL : abis[row->abi].name);
 	put_label(out, "file_kind", group->file_kind);
 	put_label(out, "path", group->path);
 	put_label(out, "peer", group->peer);
@@ -102,7 +102,11 @@ static void add_step(struct page *page, const char *labels, int step, double val
 /* `row` is NULL for a figure of the whole result. */
 static const char *labels_of(const struct page *page, const struct row *row)
 {
-	return row ? page->row_labels[row - page->result->rows.at] : "";
+	const struct result *result = page->result;
+
+	if (row && row->is_request)
+		return page->row_labels[result->rows.len + (size_t)(row - result->uring.rows.at)];
+	return row ? page->row_labels[row - result->rows.at] : "";
 }
 
 static void add_labelled(struct page *page, const struct row *row, const char *name,
@@ -148,6 +152,16 @@ static double calls_within(const struct latency *latency, double ns)
 	return calls;
 }
 
+/* Requests have no sum of their latencies, so each counts as the middle of its bucket. */
+static double latency_sum_ns(const struct row *row)
+{
+	double ns = 0;
+
+	vec_each(bucket, &row->latency.histogram)
+		ns += (bucket->from_ns + bucket->to_ns) / 2 * (double)bucket->calls;
+	return row->is_request ? ns : row->sum_ns[COL_TOTAL];
+}
+
 /* A histogram has too many series to have them for each group of --by. */
 static void add_latency(struct page *page, const struct row *row)
 {
@@ -157,7 +171,7 @@ static void add_latency(struct page *page, const struct row *row)
 		return;
 	for (int step = 0; step <= STEP_INFINITE; step++)
 		add_step(page, labels, step, calls_within(&row->latency, bound_ns(step)));
-	add_step(page, labels, STEP_SUM, row->sum_ns[COL_TOTAL]);
+	add_step(page, labels, STEP_SUM, latency_sum_ns(row));
 	add_step(page, labels, STEP_COUNT, calls_within(&row->latency, INFINITY));
 }
 
@@ -285,6 +299,53 @@ static void put_rows(struct page *page, const struct result *result)
 		add_latency(page, row);
 }
 
+static void put_requests(struct page *page, const row_list *rows)
+{
+	static const struct {
+		const char *name;
+		const char *help;
+		size_t offset;
+	} counts[] = {
+		{ "io_uring_requests_total", "Requests submitted to io_uring.",
+		  offsetof(struct row, calls) },
+		{ "io_uring_errors_total", "Completions that failed.",
+		  offsetof(struct row, errors) },
+		{ "io_uring_polled_total", "Requests that waited for readiness.",
+		  offsetof(struct row, requests.polled) },
+		{ "io_uring_offloaded_total", "Requests that went to a worker.",
+		  offsetof(struct row, requests.offloaded) },
+		{ "io_uring_multishot_total", "Completions before a request's last.",
+		  offsetof(struct row, requests.multishot) },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(counts); i++) {
+		metric(page, counts[i].name, "counter", counts[i].help);
+		vec_each(row, rows)
+			add_count(page, row,
+				  *(const uint64_t *)((const char *)row + counts[i].offset));
+	}
+	metric(page, "io_uring_errnos_total", "counter", "Completions that failed, by errno.");
+	vec_each(row, rows)
+		vec_each(error, &row->errnos)
+			add_labelled(page, row, "errno", error->name, (double)error->count);
+	metric(page, "io_uring_bytes_total", "counter", "Bytes that requests moved.");
+	vec_each(row, rows)
+		if (row->has_bytes)
+			add_count(page, row, row->bytes);
+	metric(page, "io_uring_cpu_seconds_total", "counter",
+	       "CPU time of requests, in io_uring_enter and outside it.");
+	vec_each(row, rows)
+		add(page, row, row->sum_ns[COL_TOTAL]);
+	metric(page, "io_uring_op_seconds_total", "counter", "The work of requests by subsystem.");
+	vec_each(row, rows)
+		vec_each(entry, &row->op_parts)
+			add_labelled(page, row, "part", part_names[entry->part], entry->sum_ns);
+	metric(page, "io_uring_latency_seconds", "histogram",
+	       "How long requests took, from submission to completion.");
+	vec_each(row, rows)
+		add_latency(page, row);
+}
+
 static void put_whole(struct page *page, const struct result *result, bool running)
 {
 	CLEANUP(text_list_free) text_list notes = report_notes(result);
@@ -336,16 +397,19 @@ static char *trace_label(const char *path)
 void report_prometheus(FILE *out, const struct result *result, const struct report_style *style)
 {
 	AUTO_FREE char *common_labels = trace_label(style->path);
-	AUTO_FREE char **labels = xcalloc(result->rows.len, sizeof(*labels));
-	struct page page = { out, common_labels, result, labels };
+	CLEANUP(text_list_free) text_list labels = { 0 };
 
-	for (size_t i = 0; i < result->rows.len; i++)
-		labels[i] = row_labels(&result->rows.at[i], &result->rows.at[i].group);
+	vec_each(row, &result->rows)
+		*vec_push(&labels) = row_labels(row, &row->group);
+	vec_each(row, &result->uring.rows)
+		*vec_push(&labels) = row_labels(row, &row->group);
+
+	struct page page = { out, common_labels, result, labels.at };
+
 	put_rows(&page, result);
+	put_requests(&page, &result->uring.rows);
 	put_whole(&page, result, style->interval);
 	end_metric(&page);
-	for (size_t i = 0; i < result->rows.len; i++)
-		free(labels[i]);
 	/* In a stream, this is where one report ends and the next begins. */
 	if (style->interval)
 		fputc('\n', out);

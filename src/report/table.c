@@ -8,6 +8,7 @@
 #include "report/table_grid.h"
 #include "report/table_parts.h"
 #include "report/table_slow.h"
+#include "report/table_uring.h"
 #include "report/table_waits.h"
 
 #define DETAILED_ROWS 3
@@ -39,7 +40,9 @@ static void print_cpu_split(FILE *out, const struct result *result, bool colour)
 		struct number amount = number_percent(ns / whole_ns);
 
 		/* Time outside calls is either split or not: show the parts that apply. */
-		if (part == CPU_UNSPLIT ? !(ns > 0) : isnan(ns) && result->cpu_ns[CPU_UNSPLIT] >= 0)
+		if (part == CPU_UNSPLIT || part == CPU_IO_WORKERS
+			    ? !(ns > 0)
+			    : isnan(ns) && result->cpu_ns[CPU_UNSPLIT] >= 0)
 			continue;
 		if (isnan(whole_ns))
 			amount = number_duration(ns);
@@ -235,6 +238,8 @@ void report_table(FILE *out, const struct result *result, const struct report_st
 		if (left_out)
 			fprintf(out, "(%zu more row%s%s)\n", left_out, plural(left_out),
 				style->interval ? "" : " left out by -T");
+		print_requests(out, result, style->top ?: SIZE_MAX,
+			       style->interval ? 0 : DETAILED_ROWS, style->colour);
 		print_op_parts(out, result, style->interval ? 0 : shown);
 		print_waits(out, result, style->interval);
 		print_tails(out, result, shown, style->sort);
@@ -246,6 +251,7 @@ void report_table(FILE *out, const struct result *result, const struct report_st
 		}
 	} else {
 		fputs("No system calls were seen.\n", out);
+		print_requests(out, result, style->top ?: SIZE_MAX, DETAILED_ROWS, style->colour);
 	}
 	fputc('\n', out);
 	print_notes(out, result);

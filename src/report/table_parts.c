@@ -21,7 +21,7 @@ static void list_parts(struct paragraph *line, const part_list *parts, double op
 				       number_whole_percent(entry->sum_ns / op_ns).text);
 }
 
-static void print_row(FILE *out, const struct row *row)
+void print_row_parts(FILE *out, const struct row *row)
 {
 	AUTO_FREE char *label = NULL;
 	struct paragraph line = grid_begin_items(out, row, &label);
@@ -67,5 +67,5 @@ void print_op_parts(FILE *out, const struct result *result, size_t shown)
 	for (const struct row *row = result->rows.at; row < result->rows.at + shown; row++)
 		if (row->op_parts.len && row->sum_ns[COL_OP] > LARGE_SHARE * op_ns &&
 		    listed++ < LISTED_ROWS)
-			print_row(out, row);
+			print_row_parts(out, row);
 }

@@ -7,3 +7,6 @@
 
 /* A line for the whole target, and one for each large row among the first `shown`. */
 void print_op_parts(FILE *out, const struct result *result, size_t shown);
+
+/* The parts of one row that has them, under its name. */
+void print_row_parts(FILE *out, const struct row *row);

@@ -9,125 +9,10 @@
 #include "analysis/merge.h"
 #include "base/text.h"
 #include "store/document.h"
+#include "store/load_rows.h"
 #include "store/load_slow.h"
-#include "store/load_waits.h"
 #include "store/reader.h"
 #include "store/save.h"
-
-/* For the lists that merging and diff search item by item. There are 4,095 errnos. */
-#define MAX_ITEMS 4096
-
-static void read_latency(struct reader *reader, json_object *object, struct latency *latency)
-{
-	json_object *histogram = member_typed(reader, object, "histogram", json_type_array);
-
-	latency->p50_ns = member_figure(reader, object, "p50");
-	latency->p99_ns = member_figure(reader, object, "p99");
-	latency->p999_ns = member_figure(reader, object, "p999");
-	latency->max_ns = member_figure(reader, object, "max");
-	for (size_t i = 0; i < array_length(histogram); i++) {
-		const char *key = "histogram";
-		json_object *triple = value_typed(reader, json_object_array_get_idx(histogram, i),
-						  json_type_array, key);
-
-		if (array_length(triple) < 3) {
-			reader_reject(reader, key);
-			return;
-		}
-
-		struct latency_bucket *bucket = vec_push(&latency->histogram);
-
-		/* Bounds are whole nanoseconds, so saving cannot round two of them into one. */
-		bucket->from_ns =
-			floor(value_figure(reader, json_object_array_get_idx(triple, 0), key));
-		bucket->to_ns =
-			floor(value_figure(reader, json_object_array_get_idx(triple, 1), key));
-		bucket->calls = value_count(reader, json_object_array_get_idx(triple, 2), key);
-		if (!(bucket->from_ns < bucket->to_ns))
-			reader_reject(reader, key);
-	}
-}
-
-/* A part that a later release has added goes to `other`. */
-static void read_parts(struct reader *reader, json_object *array, part_list *parts)
-{
-	for (size_t i = 0; i < array_length(array); i++) {
-		json_object *object = json_object_array_get_idx(array, i);
-		AUTO_FREE char *name = member_required_text(reader, object, "part");
-		struct part_time *entry = parts_entry(parts, part_named(name));
-
-		entry->sum_ns += member_figure(reader, object, "sum_ns");
-		entry->mean_ns += member_figure(reader, object, "mean_ns");
-		entry->ci95_ns += member_figure(reader, object, "ci95_ns");
-		if (isnan(entry->sum_ns))
-			reader_reject(reader, "op_parts");
-	}
-}
-
-static void read_patterns(struct reader *reader, json_object *object, struct row *row)
-{
-	json_object *patterns = member_typed(reader, object, "patterns", json_type_object);
-
-	row->has_patterns = patterns;
-	for (int pattern = 0; pattern < PATTERN_COUNT; pattern++) {
-		json_object *item =
-			member_typed(reader, patterns, pattern_names[pattern], json_type_object);
-
-		row->patterns[pattern] = (struct pattern_sum){
-			or_zero(member_figure(reader, item, "calls")),
-			or_zero(member_figure(reader, item, "cpu_ns")),
-			or_zero(member_figure(reader, item, "bytes")),
-		};
-	}
-	if (json_object_object_get(object, "guards_ns"))
-		member_figures(reader, object, "guards_ns", guard_names, row->guard_ns,
-			       GUARD_COUNT);
-}
-
-static void read_row(struct reader *reader, json_object *object, struct row *row)
-{
-	json_object *errnos = member_typed(reader, object, "errnos", json_type_object);
-	json_object *functions = member_typed(reader, object, "op_top", json_type_array);
-
-	row->abi = member_call(reader, object, row->syscall);
-	row->group = member_group(reader, object);
-	if (!json_object_object_get_ex(object, "calls", NULL))
-		reader_reject(reader, "calls");
-	reader->lacks_calls |= !json_object_object_get(object, "calls");
-	row->calls = member_count(reader, object, "calls");
-	row->calls_ci95 = or_zero(member_figure(reader, object, "calls_ci95"));
-	row->has_bytes = json_object_object_get(object, "bytes");
-	row->bytes = member_count(reader, object, "bytes");
-	row->errors = member_count(reader, object, "errors");
-	row->interrupted = member_count(reader, object, "interrupted");
-	member_figures(reader, object, "mean_ns", column_names, row->mean_ns, COL_COUNT);
-	member_figures(reader, object, "ci95_ns", column_names, row->ci95_ns, COL_COUNT);
-	member_figures(reader, object, "sum_ns", column_names, row->sum_ns, COL_COUNT);
-	row->runq_ns = member_figure(reader, object, "runq_ns");
-	read_latency(reader, member_typed(reader, object, "latency_ns", json_type_object),
-		     &row->latency);
-	if (errnos) {
-		json_object_object_foreach(errnos, key, value) {
-			struct errno_count *error = vec_push(&row->errnos);
-
-			reader_copy_name(reader, error->name, sizeof(error->name), key, "errnos");
-			error->count = value_count(reader, value, "errnos");
-		}
-	}
-	for (size_t i = 0; i < array_length(functions); i++) {
-		json_object *top = json_object_array_get_idx(functions, i);
-
-		*vec_push(&row->op_top) = (struct function_share){
-			member_required_text(reader, top, "function"),
-			or_zero(member_figure(reader, top, "share")),
-		};
-	}
-	read_parts(reader, member_typed(reader, object, "op_parts", json_type_array),
-		   &row->op_parts);
-	read_waits(reader, object, &row->waits);
-	read_patterns(reader, object, row);
-	row_rank(row); /* a tool such as jq -S sorts an object's keys */
-}
 
 static void read_machine(struct reader *reader, json_object *object, struct machine *machine)
 {
@@ -190,12 +75,15 @@ static void read_runs(struct reader *reader, json_object *root, struct result *r
 enum {
 	LIST_ROWS,
 	LIST_STACKS,
-	LIST_SLOWEST
+	LIST_SLOWEST,
+	LIST_REQUESTS
 };
 
-static const char *const long_lists[] = {
-	[LIST_ROWS] = "rows", [LIST_STACKS] = "stacks", [LIST_SLOWEST] = "slowest", NULL
-};
+static const char *const long_lists[] = { [LIST_ROWS] = "rows",
+					  [LIST_STACKS] = "stacks",
+					  [LIST_SLOWEST] = "slowest",
+					  [LIST_REQUESTS] = "io_uring",
+					  NULL };
 
 struct loading {
 	struct reader reader;
@@ -211,6 +99,8 @@ static bool read_item(void *context, size_t list, json_object *item)
 	item = value_typed(&self->reader, item, json_type_object, long_lists[list]);
 	if (list == LIST_ROWS)
 		read_row(&self->reader, item, result_add_row(&self->part));
+	else if (list == LIST_REQUESTS)
+		read_request(&self->reader, item, vec_push(&self->part.uring.rows));
 	else if (list == LIST_STACKS)
 		read_stack(&self->reader, item, &self->part);
 	else
@@ -226,6 +116,20 @@ static void read_grouping(struct reader *reader, json_object *root, struct resul
 		reader_reject(reader, "by");
 	vec_each(row, &result->rows)
 		row->group.by_comm = grouping_keys(result->by) & KEY(BY_COMM);
+	vec_each(row, &result->uring.rows)
+		row->group.by_comm = grouping_keys(result->by) & KEY(BY_COMM);
+}
+
+static void read_uring(struct reader *reader, json_object *root, struct uring *uring)
+{
+	json_object *times = member_typed(reader, root, "io_uring_ns", json_type_object);
+
+	uring->counted = member_typed(reader, root, "io_uring", json_type_array);
+	uring->task_work_ns = or_zero(member_figure(reader, times, "task_work"));
+	uring->sqpoll_ns = or_zero(member_figure(reader, times, "sqpoll"));
+	uring->spinning_ns = or_zero(member_figure(reader, times, "spinning"));
+	if ((!uring->counted && uring->rows.len) || uring->spinning_ns > uring->sqpoll_ns)
+		reader_reject(reader, "io_uring");
 }
 
 static void read_result(struct reader *reader, json_object *root, struct result *result)
@@ -247,6 +151,7 @@ static void read_result(struct reader *reader, json_object *root, struct result 
 	result->seccomp = member_flag(reader, root, "seccomp");
 	result->has_stacks = stacks;
 	read_runs(reader, root, result);
+	read_uring(reader, root, &result->uring);
 	read_slow_limits(reader, root, &result->slow);
 	read_machine(reader, member_typed(reader, root, "machine", json_type_object),
 		     &result->machine);
@@ -268,20 +173,6 @@ static void read_result(struct reader *reader, json_object *root, struct result 
 	result_fold_stacks(result);
 }
 
-static void limit_figures(struct reader *reader, const double *values, size_t count,
-			  const char *key)
-{
-	for (size_t i = 0; i < count; i++)
-		if (values[i] > MAX_FIGURE)
-			reader_reject(reader, key);
-}
-
-static void limit_items(struct reader *reader, size_t count, const char *key)
-{
-	if (count > MAX_ITEMS)
-		reader_reject(reader, key);
-}
-
 /* What adding up makes larger keeps to the limits too, so that it can be saved and read again. */
 static void limit_sums(struct reader *reader, const struct result *result)
 {
@@ -291,26 +182,14 @@ static void limit_sums(struct reader *reader, const struct result *result)
 	limit_items(reader, result->machine.mitigations.len, "mitigations");
 	limit_figures(reader, result->cpu_ns, CPU_PART_COUNT, "cpu_ns");
 	limit_figures(reader, &result->tracer_ns_per_call, 1, "tracer_ns_per_call");
-	vec_each(row, &result->rows) {
-		limit_items(reader, row->errnos.len, "errnos");
-		limit_items(reader, row->latency.histogram.len, "histogram");
-		limit_figures(reader, row->sum_ns, COL_COUNT, "sum_ns");
-		limit_figures(reader, row->ci95_ns, COL_COUNT, "ci95_ns");
-		limit_figures(reader, &row->runq_ns, 1, "runq_ns");
-		limit_waits(reader, &row->waits);
-		limit_figures(reader, &row->calls_ci95, 1, "calls_ci95");
-		vec_each(entry, &row->op_parts)
-			limit_figures(reader,
-				      (double[]){ entry->sum_ns, entry->mean_ns, entry->ci95_ns },
-				      3, "op_parts");
-		for (const struct pattern_sum *sum = row->patterns;
-		     sum < row->patterns + PATTERN_COUNT; sum++)
-			limit_figures(reader, (double[]){ sum->calls, sum->cpu_ns, sum->bytes }, 3,
-				      "patterns");
-		limit_figures(reader, row->guard_ns, GUARD_COUNT, "guards_ns");
-		vec_each(top, &row->op_top)
-			limit_figures(reader, &top->share, 1, "share");
-	}
+	vec_each(row, &result->rows)
+		limit_row(reader, row);
+	vec_each(row, &result->uring.rows)
+		limit_row(reader, row);
+	limit_figures(reader,
+		      (double[]){ result->uring.task_work_ns, result->uring.sqpoll_ns,
+				  result->uring.spinning_ns },
+		      3, "io_uring_ns");
 	vec_each(stack, &result->stacks)
 		limit_figures(reader, &stack->ns, 1, "stacks");
 	vec_each(advice, &result->advice) {

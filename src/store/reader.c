@@ -218,3 +218,16 @@ char *member_frames(struct reader *reader, json_object *object)
 		reader_reject(reader, "frames");
 	return frames;
 }
+
+void limit_figures(struct reader *reader, const double *values, size_t count, const char *key)
+{
+	for (size_t i = 0; i < count; i++)
+		if (values[i] > MAX_FIGURE)
+			reader_reject(reader, key);
+}
+
+void limit_items(struct reader *reader, size_t count, const char *key)
+{
+	if (count > MAX_ITEMS)
+		reader_reject(reader, key);
+}

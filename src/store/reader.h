@@ -73,3 +73,10 @@ void member_figures(struct reader *reader, json_object *object, const char *key,
 
 /* 0 for NULL. */
 size_t array_length(json_object *array);
+
+/* For the lists that merging and diff search item by item. There are 4,095 errnos. */
+#define MAX_ITEMS 4096
+
+/* These reject what adding up has taken past MAX_FIGURE or MAX_ITEMS. */
+void limit_figures(struct reader *reader, const double *values, size_t count, const char *key);
+void limit_items(struct reader *reader, size_t count, const char *key);

@@ -183,6 +183,29 @@ static json_object *row_json(const struct row *row, const struct result *result)
 	return object;
 }
 
+static json_object *request_json(const struct row *row, const struct result *result)
+{
+	json_object *object = json_object_new_object();
+
+	put_member(object, "opcode", string_json(row->syscall));
+	put_group(object, &row->group, grouping_keys(result->by));
+	put_member(object, "requests", count_json(row->calls));
+	put_member(object, "errors", count_json(row->errors));
+	put_member(object, "errnos", errnos_json(row));
+	put_member(object, "bytes", row->has_bytes ? count_json(row->bytes) : NULL);
+	put_member(object, "inline", count_json(row_inline_requests(row)));
+	put_member(object, "polled", count_json(row->requests.polled));
+	put_member(object, "offloaded", count_json(row->requests.offloaded));
+	put_member(object, "multishot", count_json(row->requests.multishot));
+	put_member(object, "cpu_mean_ns", figure_json(row->mean_ns[COL_TOTAL], MEAN_DECIMALS));
+	put_member(object, "cpu_ci95_ns", figure_json(row->ci95_ns[COL_TOTAL], MEAN_DECIMALS));
+	put_member(object, "cpu_sum_ns", figure_json(row->sum_ns[COL_TOTAL], SUM_DECIMALS));
+	put_member(object, "enter_sum_ns", figure_json(row->sum_ns[COL_ENTRY], SUM_DECIMALS));
+	put_latency(object, &row->latency);
+	put_op_parts(object, row);
+	return object;
+}
+
 struct deferred {
 	const struct row *row;
 	const struct result *result;
@@ -192,7 +215,8 @@ struct deferred {
 static int write_row(json_object *placeholder, struct printbuf *buffer, int level, int flags)
 {
 	const struct deferred *deferred = json_object_get_userdata(placeholder);
-	json_object *object = row_json(deferred->row, deferred->result);
+	json_object *object = (deferred->row->is_request ? request_json : row_json)(
+		deferred->row, deferred->result);
 	AUTO_FREE char *text = xstrdup(json_object_to_json_string_ext(object, flags));
 
 	for (char *rest = text; rest;) {
@@ -208,11 +232,12 @@ static int write_row(json_object *placeholder, struct printbuf *buffer, int leve
 }
 
 /* A row takes json-c 10 KiB, and there can be thousands. This builds each only to write it. */
-static void put_rows(json_object *object, FILE *out, const struct result *result)
+static void put_rows(json_object *object, FILE *out, const struct result *result, const char *key,
+		     const row_list *rows)
 {
-	json_object *array = put_member(object, "rows", json_object_new_array());
+	json_object *array = put_member(object, key, json_object_new_array());
 
-	vec_each(row, &result->rows) {
+	vec_each(row, rows) {
 		struct deferred deferred = { row, result, out };
 		json_object *placeholder = append_item(array, json_object_new_boolean(false));
 
@@ -220,6 +245,17 @@ static void put_rows(json_object *object, FILE *out, const struct result *result
 					   xmemdup(&deferred, sizeof(deferred)),
 					   json_object_free_userdata);
 	}
+}
+
+static void put_uring(json_object *object, FILE *out, const struct result *result)
+{
+	const struct uring *uring = &result->uring;
+
+	put_rows(object, out, result, "io_uring", &uring->rows);
+	if (uring->rows.len || uring->task_work_ns || uring->sqpoll_ns)
+		put_figures(object, "io_uring_ns", NAMES("task_work", "sqpoll", "spinning"),
+			    (double[]){ uring->task_work_ns, uring->sqpoll_ns, uring->spinning_ns },
+			    3, SUM_DECIMALS);
 }
 
 static void put_runs(json_object *object, const struct result *result)
@@ -329,7 +365,9 @@ void store_save(FILE *out, const struct result *result, const text_list *notes,
 	put_figures(object, "cpu_ns", cpu_part_names, result->cpu_ns, CPU_PART_COUNT, SUM_DECIMALS);
 	if (result->seccomp)
 		put_member(object, "seccomp", json_object_new_boolean(true));
-	put_rows(object, out, result);
+	put_rows(object, out, result, "rows", &result->rows);
+	if (result->uring.counted)
+		put_uring(object, out, result);
 	put_advice(object, result);
 	if (result->slow.limits.most)
 		put_slow_calls(object, &result->slow);

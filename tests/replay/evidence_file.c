@@ -170,6 +170,8 @@ DESCRIBE(tally)
 	NUMBER(extra_waits); NUMBER(throttled_ns); NUMBER(waking_ns); NUMBER(tail_ns);
 	NUMBER(clocked); NUMBER(timed); NUMBER(timed_ns); NUMBER(timed_variance);
 	NUMBER(probed); NUMBER(stamped); NUMBER(opaque); ARRAY(number_item, layer_ns);
+	NUMBER(is_request); NUMBER(requests.polled); NUMBER(requests.offloaded);
+	NUMBER(requests.multishot);
 	NUMBER(removed_ns); NUMBER(max_ns); LIST(latency_bucket_io, latencies);
 	ARRAY(pattern_sum_io, patterns);
 }
@@ -191,7 +193,7 @@ DESCRIBE(stack)
 		else
 			json_object_array_add(frames, json_object_new_int64(self->frames[i]));
 	}
-	NUMBER(row); NUMBER(flags); TEXT(program); NUMBER(count); NUMBER(weight); NUMBER(wait_ns);
+	NUMBER(row); NUMBER(request); NUMBER(flags); TEXT(program); NUMBER(count); NUMBER(weight); NUMBER(wait_ns);
 	NUMBER(runq_ns); NUMBER(throttled_ns);
 }
 
@@ -271,7 +273,7 @@ DESCRIBE(evidence)
 	NUMBER(flame.only_stalls); NUMBER(flame.walk_limit); NUMBER(flame.copy_bytes);
 	PART(stack_list_io, flame.list);
 	NUMBER(slow.limits.most); NUMBER(slow.limits.least_ns); NUMBER(slow.left_out);
-	LIST(slow_call_io, slow.calls); NUMBER(started_unix_ns);
+	LIST(slow_call_io, slow.calls); NUMBER(started_unix_ns); NUMBER(uring);
 }
 // clang-format on
 

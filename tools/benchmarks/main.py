@@ -25,6 +25,7 @@ from benchmarks import (
     soak,
     startup,
     turnover,
+    uring,
     verify,
     waits,
 )
@@ -37,6 +38,7 @@ SECTIONS: dict[str, Callable[[Settings], list[Figure]]] = {
     "parts": parts.measure,
     "waits": waits.measure,
     "slow": slow.measure,
+    "uring": uring.measure,
     "verify": verify.measure,
     "cost": cost.measure,
     "startup": startup.measure,

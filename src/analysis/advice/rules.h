@@ -20,6 +20,9 @@ void advise_on_remapping(struct ledger *ledger);
 void advise_on_sendfile(struct ledger *ledger);
 void advise_on_logs(struct ledger *ledger);
 
+/* rings.c */
+void advise_on_rings(struct ledger *ledger);
+
 /* overhead.c */
 void advise_on_overhead(struct ledger *ledger);
 

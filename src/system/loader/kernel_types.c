@@ -144,10 +144,12 @@ static const struct btf_type *unqualified(const struct btf *btf, uint32_t id)
 	return btf__type_by_id(btf, (uint32_t)btf__resolve_type(btf, id));
 }
 
-static bool points_to(const struct btf *btf, uint32_t id, const char *name)
+bool kernel_types_points_to(const struct btf *btf, uint32_t id, const char *name)
 {
 	const struct btf_type *type = unqualified(btf, id);
 
+	if (!*name)
+		return type && btf_is_ptr(type);
 	type = type && btf_is_ptr(type) ? unqualified(btf, type->type) : NULL;
 	return type && !strcmp(btf__name_by_offset(btf, type->name_off), name);
 }
@@ -167,7 +169,7 @@ int kernel_types_find_probed(const struct btf *btf, const char *function)
 
 	for (size_t i = 0; i < ARRAY_SIZE(shapes); i++)
 		if (btf_vlen(prototype) >= shapes[i].least_arguments &&
-		    points_to(btf, btf_params(prototype)->type, shapes[i].first))
+		    kernel_types_points_to(btf, btf_params(prototype)->type, shapes[i].first))
 			return id;
 	return -ENOTUNIQ;
 }

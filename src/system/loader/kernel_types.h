@@ -5,6 +5,8 @@
 #pragma once
 
 #include <bpf/btf.h>
+#include <stdbool.h>
+#include <stdint.h>
 
 struct kernel_types {
 	struct btf *whole;
@@ -31,3 +33,6 @@ struct btf *kernel_types_excerpt(const struct btf *whole, const struct btf *obje
  * the real function would run with the rest overwritten. So it must have a shape that we expect.
  */
 int kernel_types_find_probed(const struct btf *btf, const char *function);
+
+/* Whether a type is a pointer to one of this name, or for "" any pointer. */
+bool kernel_types_points_to(const struct btf *btf, uint32_t id, const char *name);

@@ -18,6 +18,7 @@ struct loader {
 	struct control *control; /* this and the next are set once the programs are loaded */
 	struct status *status;
 	uint32_t cpu_count;
+	bool follows_uring;	   /* those programs are switched on */
 	struct kernel_types types; /* until the programs are loaded */
 };
 

@@ -5,7 +5,7 @@
  * interval no thread can hold it, and its records are freed.
  *
  * That rests on a holder being seen in each interval. One that is off its CPU has its wait added
- * at each drain, and one that is on a CPU is in that CPU's state.
+ * at each drain, and one that is on a CPU is in that CPU's state. A request in flight is in `held`.
  */
 #include "system/loader/reclaim.h"
 
@@ -63,6 +63,8 @@ static bool *find_busy_rows(const struct sums *sums)
 	for (const struct cpu_state *cpu = cpus; cpu < cpus + sums->loader->cpu_count; cpu++)
 		if (cpu->traced && cpu->call.state >= STATE_COUNTED)
 			busy[sums->records[cpu->call.record].home] = true;
+	vec_each(index, &sums->held)
+		busy[sums->records[*index].home] = true;
 	for_each_record(index, sums) {
 		uint32_t row = sums->records[index].home;
 

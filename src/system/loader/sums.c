@@ -4,6 +4,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "model/opcodes.h"
+
 #define KIND_RECORDS 1024
 #define RARE_CALLS_PER_TICK 16
 #define ERRNO_COUNT_MASK ((1ULL << ERRNO_SHIFT) - 1)
@@ -67,6 +69,7 @@ void sums_close(struct sums *sums)
 		loader_unmap_array(sums->loader->skeleton->maps.records, sums->records);
 	free(sums->seen);
 	free(sums->uses);
+	vec_free(&sums->held);
 	labels_free(&sums->labels);
 }
 
@@ -109,6 +112,9 @@ static void take_record(struct sums *sums, uint32_t index, struct tally *tally,
 	tally->extra_waits += take_signed(&record->extra_waits);
 	tally->waking_ns += take_signed(&record->waking_ns);
 	tally->tail_ns += (double)take(&record->tail_ns);
+	tally->requests.polled += take(&record->polled);
+	tally->requests.offloaded += take(&record->offloaded);
+	tally->requests.multishot += take(&record->multishot);
 	tally->clocked += take(&record->clocked);
 	tally->timed += (double)take(&record->timed);
 	tally->timed_ns += take_signed(&record->timed_ns);
@@ -187,7 +193,11 @@ static struct tally empty_tally(const struct sums *sums, uint32_t row)
 	const struct row_key *key = &sums->records[row].key;
 	struct tally tally = { .row = row };
 
-	tally.abi = loader_name_call(key->call, tally.syscall);
+	tally.is_request = key->call & CALL_REQUEST;
+	if (tally.is_request)
+		opcode_name(REQUEST_OPCODE(key->call), tally.syscall);
+	else
+		tally.abi = loader_name_call(key->call, tally.syscall);
 	describe_group(&sums->labels, key, &tally.group);
 	return tally;
 }

@@ -18,8 +18,9 @@ struct sums {
 	uint32_t shared_capacity; /* each CPU's private records follow so many shared ones */
 	uint32_t count;
 	struct record *records;
-	struct seen *seen; /* one beside each record */
-	uint8_t *uses;	   /* an enum row_use for each shared record */
+	struct seen *seen;  /* one beside each record */
+	uint8_t *uses;	    /* an enum row_use for each shared record */
+	VEC(uint32_t) held; /* records that requests in flight will add to, as of this drain */
 	struct row_table *table;
 	struct labels labels;
 };

@@ -135,6 +135,8 @@ def check_result(data: Json) -> None:
         check_functions(row)
         check_parts(row)
         check_waits(row)
+    for row in data.get("io_uring", []):
+        check_request(row)
 
 
 def check_not_negative(value: object, where: str) -> None:
@@ -229,3 +231,13 @@ def check_waits(row: Json) -> None:
     assert woken == sorted(woken, reverse=True), row
     assert len([one for one in row["wakers"] if one["by"] != "other"]) <= 10, row
     assert sum(woken) <= wait_ns * (1 + 1e-6) + len(woken), row
+
+
+def check_request(row: Json) -> None:
+    assert sum(row["errnos"].values()) == row["errors"], row
+    assert row["inline"] == max(0, row["requests"] - row["polled"] - row["offloaded"]), row
+    assert (row["cpu_mean_ns"] is None) == (row["cpu_ci95_ns"] is None), row
+    check_latency(row)
+    if parts := row["op_parts"]:
+        whole_ns = row["enter_sum_ns"] + sum(one["sum_ns"] for one in parts)
+        assert whole_ns == pytest.approx(row["cpu_sum_ns"], rel=1e-6, abs=len(parts) + 13), row

@@ -16,4 +16,16 @@ int floor_exit(void *context)
 	return 0;
 }
 
+SEC("?raw_tp/io_uring_submit_req")
+int floor_submit(void *context)
+{
+	return 0;
+}
+
+SEC("?raw_tp/io_uring_complete")
+int floor_complete(void *context)
+{
+	return 0;
+}
+
 char LICENSE[] SEC("license") = "Dual MIT/GPL";

@@ -1,0 +1,242 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/*
+ * The requests of io_uring that are in flight, by their addresses.
+ *
+ * No tracepoint gives the result of a request that skips its completion, and that of an overflow
+ * does not say whose it is. Such a flight stays live, and is settled later from the result in the
+ * request's struct: when that is used again, or is found in its ring's cache of free ones.
+ */
+#pragma once
+
+#include "bpf/records.h"
+
+#define FLIGHT_PROBES 8
+#define ADDRESS_TOP (0xffULL << 56) /* what a tag has no room for */
+#define POISON_TOP 0xdead /* of the pointers that io_poison_req() leaves in a freed request */
+#define MAX_CACHED_REQUESTS 65536
+
+const volatile struct uring_rules uring_rules;
+struct uring_status uring_status;
+
+MAP(flights, ARRAY, __u32, struct flight, 0, BPF_F_MMAPABLE);
+
+static __always_inline struct flight *flight_at(__u32 index)
+{
+	return bpf_map_lookup_elem(&flights, &index);
+}
+
+static __always_inline __u32 first_probe(__u64 address)
+{
+	return address * 0x9e3779b97f4a7c15 >> (64 - FLIGHT_BITS);
+}
+
+static __always_inline bool tag_names(__u64 tag, __u64 address)
+{
+	return (tag ^ address << TAG_SHIFT) < 1 << TAG_SHIFT;
+}
+
+static __always_inline struct io_kiocb *tagged_request(__u64 tag)
+{
+	return (void *)(tag >> TAG_SHIFT | ADDRESS_TOP);
+}
+
+/* The index of an address's flight. If it has none: with `room` one that is free, else FLIGHTS. */
+__noinline __u32 search_flights(__u64 address, int room)
+{
+	__u32 spare = FLIGHTS;
+
+	for (__u32 probe = 0; probe < FLIGHT_PROBES; probe++) {
+		__u32 index = (first_probe(address) + probe) % FLIGHTS;
+		struct flight *flight = flight_at(index);
+		__u64 tag = flight ? flight->tag : 0;
+
+		if (tag_names(tag, address))
+			return index;
+		if (!(tag & TAG_LIVE))
+			spare = index;
+		if (!tag)
+			break;
+	}
+	return room ? spare : FLIGHTS;
+}
+
+static __always_inline __u32 flight_index(__u64 address, bool room)
+{
+	struct flight *flight = flight_at(first_probe(address));
+
+	if (likely(flight && tag_names(flight->tag, address)))
+		return first_probe(address);
+	return search_flights(address, room);
+}
+
+static __always_inline struct flight *live_flight(__u64 address)
+{
+	struct flight *flight = flight_at(flight_index(address, false));
+
+	return flight && flight->tag & TAG_LIVE ? flight : NULL;
+}
+
+/* Adds a result to a row's shared record, which any CPU may do. */
+__noinline int add_request_result(__u32 index, long result)
+{
+	struct record *record = record_at(home_of(index));
+
+	if (record && result >= 0)
+		atomic_add(record->bytes, result);
+	else if (record && result >= -MAX_ERRNO)
+		add_errno(record, -result);
+	return 0;
+}
+
+enum finding {
+	FOUND_REUSED,	/* its struct has been filled for the next request, but for the result */
+	FOUND_CACHED,	/* that may be happening just now */
+	FOUND_ABANDONED /* its ring was closed */
+};
+
+/* Takes the result of a request that is known to be over, if its flight still has this tag. */
+__noinline int settle_flight(__u32 index, __u64 tag, int finding)
+{
+	struct flight *flight = flight_at(index);
+	struct io_kiocb *request = tagged_request(tag);
+
+	if (!flight || !(tag & TAG_LIVE))
+		return 0;
+	int result = BPF_CORE_READ(request, cqe.res);
+	__u32 record = flight->record;
+	__u64 ring = (__u64)BPF_CORE_READ(request, ctx);
+	bool intact = (ring == flight->ring ||
+		       (finding == FOUND_ABANDONED && ring >> 48 == POISON_TOP)) &&
+		      (finding == FOUND_REUSED ||
+		       (BPF_CORE_READ(request, cqe.user_data) == flight->user_data &&
+			BPF_CORE_READ(request, opcode) == flight->opcode));
+
+	if ((!intact && finding == FOUND_CACHED) ||
+	    __sync_val_compare_and_swap(&flight->tag, tag, tag & ~TAG_LIVE) != tag)
+		return 0;
+	if (intact && record)
+		add_request_result(record, result);
+	else
+		atomic_add(status.lost, 1);
+	return 0;
+}
+
+/* Gives a request its flight, which the caller fills. Returns FLIGHTS if there is no room. */
+static __always_inline __u32 begin_flight(__u64 address)
+{
+	__u32 index = flight_index(address, true);
+	struct flight *flight = flight_at(index);
+
+	if (unlikely(flight && flight->tag & TAG_LIVE && tag_names(flight->tag, address)))
+		settle_flight(index, flight->tag, FOUND_REUSED);
+	__u64 tag = flight ? flight->tag : TAG_LIVE;
+	__u64 live = address << TAG_SHIFT | ((tag + 2) & TAG_SERIAL) | TAG_LIVE;
+
+	/* Another CPU may want the same spare flight. */
+	if (likely(flight && !(tag & TAG_LIVE) &&
+		   __sync_val_compare_and_swap(&flight->tag, tag, live) == tag))
+		return index;
+	atomic_add(uring_status.unfollowed, 1);
+	return FLIGHTS;
+}
+
+static __always_inline __u64 listed_request(const struct io_wq_work_node *node)
+{
+	return (__u64)node - bpf_core_field_offset(((struct io_kiocb *)0)->comp_list);
+}
+
+/* Only the low half of the flags is as wide on every kernel. */
+static __always_inline __u32 request_flags(struct io_kiocb *request)
+{
+	__u32 flags;
+
+	bpf_core_read(&flags, sizeof(flags), &request->flags);
+	return flags;
+}
+
+/*
+ * Settles a quiet request that has just ended, under its ring's lock. Left in the cache, its struct
+ * could become the notification of a zero-copy send, which overwrites the result unannounced.
+ */
+__noinline int settle_if_just_over(__u32 index)
+{
+	struct flight *flight = flight_at(index);
+	__u64 tag = flight ? flight->tag : 0;
+
+	if (!flight || !(tag & TAG_LIVE) || !flight->quiet)
+		return 0;
+	struct io_ring_ctx *ring = (void *)flight->ring;
+	struct io_kiocb *request = tagged_request(tag);
+
+	if (listed_request(BPF_CORE_READ(ring, submit_state.free_list.next)) == (__u64)request ||
+	    (BPF_CORE_READ(ring, submit_state.compl_reqs.first) &&
+	     listed_request(BPF_CORE_READ(ring, submit_state.compl_reqs.last)) == (__u64)request &&
+	     request_flags(request) & IOSQE_CQE_SKIP_SUCCESS))
+		settle_flight(index, tag, FOUND_CACHED);
+	return 0;
+}
+
+/*
+ * The ring's threads change the list meanwhile, but each request that the walk meets was in it
+ * after the walk began. So it is over, if its flight is still the one that the loader suspected
+ * before.
+ */
+static long settle_cached(__u32 step, struct io_wq_work_node **node)
+{
+	if (!*node)
+		return 1;
+	__u32 index = search_flights(listed_request(*node), false);
+	struct flight *flight = flight_at(index);
+
+	if (flight && flight->tag == flight->suspect)
+		settle_flight(index, flight->suspect, FOUND_CACHED);
+	bpf_core_read(node, sizeof(*node), &(*node)->next);
+	return 0;
+}
+
+/* The loader runs this with a struct settle_order, and attaches it nowhere. */
+SEC("raw_tp")
+int settle_ring(struct settle_order *order)
+{
+	__u32 index = order->flight;
+	struct flight *flight = flight_at(index);
+
+	if (!flight)
+		return SETTLED_FLIGHT;
+	struct io_ring_ctx *ring = (void *)flight->ring;
+	struct io_wq_work_node *node = BPF_CORE_READ(ring, submit_state.free_list.next);
+
+	/* A ring that is closing frees its cache, and may still be cancelling what waits. */
+	if (BPF_CORE_READ(ring, refs.percpu_count_ptr) & PERCPU_REF_DEAD) {
+		if (!order->was_closed && (flight->route || flight->chained || !flight->quiet))
+			return SETTLE_LATER;
+		settle_flight(index, flight->suspect, FOUND_ABANDONED);
+		return SETTLED_FLIGHT;
+	}
+	bpf_loop(MAX_CACHED_REQUESTS, settle_cached, &node, 0);
+	if (bpf_core_field_exists(ring->locked_free_list)) {
+		node = BPF_CORE_READ(ring, locked_free_list.first);
+		bpf_loop(MAX_CACHED_REQUESTS, settle_cached, &node, 0);
+	}
+	return SETTLED_RING;
+}
+
+/* An SQPOLL thread has the same flag, and no struct io_worker. */
+static __always_inline bool is_ring_worker(struct task_struct *task)
+{
+	return task->flags & PF_IO_WORKER && task->worker_private;
+}
+
+/* The row of the request that a thread of the target may be working on, or 0. */
+static __always_inline __u32 sampled_request(const struct cpu_state *cpu, struct task_struct *task)
+{
+	if (!uring_rules.followed || !uring_status.submitted)
+		return 0;
+	if (!is_ring_worker(task))
+		return home_of(cpu->request_record);
+	__u64 work = (__u64)BPF_CORE_READ((struct io_worker *)task->worker_private, cur_work);
+	struct flight *flight = flight_at(
+		search_flights(work - bpf_core_field_offset(((struct io_kiocb *)0)->work), false));
+
+	return flight ? home_of(flight->record) : 0;
+}

@@ -1,0 +1,67 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* What the programs keep for each request of io_uring. */
+#pragma once
+
+#include "bpf/shared/rows.h"
+
+/* A row of requests has this for its call. The number is past all that have traits. */
+#define REQUEST_CALL(opcode) (CALL_VALID | CALL_REQUEST | (TRAIT_CALLS + (opcode)))
+#define REQUEST_OPCODE(call) ((__u8)((call)-TRAIT_CALLS))
+
+#define FLIGHT_BITS 16
+#define FLIGHTS (1 << FLIGHT_BITS)
+
+/* A tag is the request's address, shifted past a serial number and this bit. */
+#define TAG_LIVE 1ULL
+#define TAG_SERIAL 0xfeULL
+#define TAG_SHIFT 8
+
+enum route {
+	ROUTE_INLINE,
+	ROUTE_POLLED,
+	ROUTE_OFFLOADED
+};
+
+/*
+ * A request between its submission and its completion. A ring uses the same few structs again and
+ * again, so a flight keeps its address afterwards, until another address needs the room.
+ */
+struct flight {
+	__u64 tag;     /* 0 if it was never used */
+	__u64 suspect; /* a tag that the loader wants settled, if that request is over */
+	__u64 ring;
+	__u64 user_data;
+	__u64 start_ns; /* 0 unless it is timed */
+	__u32 record;	/* 0 if it has not been counted */
+	__u32 weight;	/* how many requests its latency stands for */
+	__u32 route;
+	__u8 opcode;
+	__u8 quiet;   /* it posts nothing if it succeeds */
+	__u8 chained; /* it is linked to others */
+} __attribute__((aligned(64)));
+
+struct uring_rules {
+	__u32 followed;
+	__u32 passes_cqe;	 /* io_uring_complete has a pointer in place of the CQE's fields */
+	__u64 multishot_flags;	 /* of io_kiocb.flags, whose bits move between kernels */
+	__u8 takes_file[1 << 8]; /* for each opcode */
+};
+
+struct uring_status {
+	__u64 quiet_requests; /* 0 until there has been one */
+	__u64 overflows;      /* likewise, but the loader clears it */
+	__u64 unfollowed;     /* requests that found no room for a flight */
+	__u64 submitted;      /* 0 until a request has had a flight */
+} __attribute__((aligned(64)));
+
+/* The arguments of settle_ring(), and its answer. */
+struct settle_order {
+	__u64 flight;
+	__u64 was_closed; /* its ring was, the last time too */
+};
+
+enum settle_outcome {
+	SETTLED_RING,
+	SETTLED_FLIGHT,
+	SETTLE_LATER
+};

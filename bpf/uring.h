@@ -1,0 +1,345 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* The programs on io_uring's tracepoints. A request is counted in a row, as a call is. */
+#pragma once
+
+#include "bpf/flights.h"
+#include "bpf/switches.h"
+
+#define FILE_SLOT_FLAGS 7UL
+
+/* All but a multishot request's last completion name no request, only its ring and user data. */
+struct alias {
+	__u64 ring;
+	__u64 user_data;
+};
+
+MAP(multishots, LRU_HASH, struct alias, __u64, 0, 0);
+
+static __always_inline bool runs_target(const struct cpu_state *cpu)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+
+	if (likely(knows(cpu, task)))
+		return cpu->traced;
+	return control.counting && thread_of(task) && !outside_cgroup(task);
+}
+
+static __always_inline __u64 registered_file(struct io_ring_ctx *ring, __u32 slot)
+{
+	struct io_rsrc_node *node;
+
+	if (bpf_core_field_exists(ring->file_table.files)) {
+		struct io_fixed_file *files = BPF_CORE_READ(ring, file_table.files);
+
+		return slot < BPF_CORE_READ(ring, nr_user_files)
+			       ? BPF_CORE_READ(files + slot, file_ptr) & ~FILE_SLOT_FLAGS
+			       : 0;
+	}
+	if (!bpf_core_field_exists(ring->file_table.data.nodes) ||
+	    slot >= BPF_CORE_READ(ring, file_table.data.nr))
+		return 0;
+	bpf_probe_read_kernel(&node, sizeof(node),
+			      BPF_CORE_READ(ring, file_table.data.nodes) + slot);
+	return BPF_CORE_READ(node, file_ptr) & ~FILE_SLOT_FLAGS;
+}
+
+/* The kernel looks a request's file up only when it issues it, and reuses the descriptor's place.
+ */
+__noinline __u64 request_file(__u64 address, int user)
+{
+	struct io_kiocb *request = (void *)address;
+	__u32 fd = BPF_CORE_READ(request, cqe.fd);
+
+	if (!uring_rules.takes_file[(__u8)BPF_CORE_READ(request, opcode)])
+		return 0;
+	if (user != SCRATCH_SUBMIT)
+		return (__u64)BPF_CORE_READ(request, file);
+	if (request_flags(request) & IOSQE_FIXED_FILE)
+		return registered_file(BPF_CORE_READ(request, ctx), fd);
+	return (__u64)file_at(bpf_get_current_task_btf(), fd);
+}
+
+static __noinline __u64 request_group(__u64 address, __u32 user)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct subject subject = { 0 };
+
+	if (!groups_by(CALL_KEYS))
+		return task_group(task);
+	if (groups_by(KIND_KEYS | KEY(BY_PEER)))
+		subject.file = request_file(address, user);
+	return subject_group(&subject, address_of(task), task_group(task), user);
+}
+
+/* The record that this CPU should count a submission in. */
+static __always_inline __u32 submission_record(struct cpu_state *cpu, __u64 id, __u64 group)
+{
+	struct cached_row *row = &cpu->rows[CACHED_ROWS + (id + 37 * group) % CACHED_REQUESTS];
+
+	if (likely(row->call == id && row->group == group))
+		return row->record;
+	__u32 index = local_record(
+		cpu, row_record(bpf_get_current_task_btf(), id, group, SCRATCH_SUBMIT), true);
+
+	if (is_private(index))
+		*row = (struct cached_row){ id, group, index };
+	return index;
+}
+
+/* Counts a request, and returns how many its latency will stand for. With 0 it is not timed. */
+static __always_inline __u32 count_submission(__u32 index)
+{
+	struct record *record = record_at(index);
+
+	if (!record)
+		return 0;
+	if (unlikely(!is_private(index))) {
+		atomic_add(record->calls, 1);
+		return 1;
+	}
+	record->calls++;
+	return likely(--record->countdown > 0) ? 0 : draw_next_gap(record);
+}
+
+static __always_inline void settle_last_quiet(struct cpu_state *cpu)
+{
+	if (unlikely(cpu->quiet_flight))
+		settle_if_just_over(cpu->quiet_flight - 1);
+}
+
+static __always_inline void name_multishot(struct io_kiocb *request)
+{
+	struct alias alias = { address_of(request->ctx), request->cqe.user_data };
+	__u64 address = address_of(request), *known = bpf_map_lookup_elem(&multishots, &alias);
+
+	if (!known || *known != address)
+		bpf_map_update_elem(&multishots, &alias, &address, BPF_ANY);
+}
+
+/* The loader chooses between this tracepoint and io_uring_submit_sqe, its earlier name. */
+SEC("tp_btf/io_uring_submit_req")
+int BPF_PROG(on_submit, struct io_kiocb *request)
+{
+	struct cpu_state *cpu = only_value(&cpus);
+
+	if (!cpu || !runs_target(cpu))
+		return 0;
+	settle_last_quiet(cpu);
+
+	__u64 address = address_of(request), flags = request->flags;
+	__u64 group = groups_by(~0U) ? request_group(address, SCRATCH_SUBMIT) : GROUP_NONE;
+	__u32 record = submission_record(cpu, REQUEST_CALL(request->opcode), group);
+	__u32 index = begin_flight(address), weight = count_submission(record);
+	struct flight *flight = flight_at(index);
+
+	cpu->request_record = record;
+	cpu->quiet_flight = flags & IOSQE_CQE_SKIP_SUCCESS ? index + 1 : 0;
+	if (unlikely(flags & uring_rules.multishot_flags || request->opcode == IORING_OP_TIMEOUT))
+		name_multishot(request);
+	if (!flight)
+		return 0;
+	if (unlikely(!uring_status.submitted))
+		uring_status.submitted = true;
+	if (unlikely(cpu->quiet_flight && !uring_status.quiet_requests))
+		uring_status.quiet_requests = true;
+	flight->ring = address_of(request->ctx);
+	flight->user_data = request->cqe.user_data;
+	flight->record = record;
+	flight->route = ROUTE_INLINE;
+	flight->opcode = request->opcode;
+	flight->quiet = cpu->quiet_flight != 0;
+	flight->chained =
+		flags & (IOSQE_IO_LINK | IOSQE_IO_HARDLINK) || request->ctx->submit_state.link.head;
+	/* No tracepoint says when a link's turn comes, so each is timed from here. */
+	flight->weight = flight->chained ? 1 : weight;
+	flight->start_ns = flight->weight ? bpf_ktime_get_ns() : 0;
+	return 0;
+}
+
+/* A request that the kernel refuses to prepare is never submitted. Its completion counts it. */
+SEC("tp_btf/io_uring_req_failed")
+int BPF_PROG(on_refusal, const struct io_uring_sqe *sqe, struct io_kiocb *request)
+{
+	struct cpu_state *cpu = only_value(&cpus);
+	struct flight *flight = live_flight(address_of(request));
+
+	/* On 6.1 a link can also be refused just after its submission. */
+	if (!cpu || !runs_target(cpu) ||
+	    (flight && flight->chained && flight->record == cpu->request_record &&
+	     flight->user_data == request->cqe.user_data && request->ctx->submit_state.link.head))
+		return 0;
+	flight = flight_at(begin_flight(address_of(request)));
+	if (flight)
+		*flight = (struct flight){ flight->tag, .ring = address_of(request->ctx),
+					   .user_data = request->cqe.user_data,
+					   .opcode = sqe->opcode };
+	return 0;
+}
+
+/* A request's first detour decides its route. From there it is timed, and stands for itself. */
+__noinline int route_request(__u64 address, int route)
+{
+	struct flight *flight = live_flight(address);
+	struct record *record = flight ? record_at(home_of(flight->record)) : NULL;
+
+	if (!record || !flight->record || flight->route ||
+	    __sync_val_compare_and_swap(&flight->route, ROUTE_INLINE, route))
+		return 0;
+	if (route == ROUTE_POLLED)
+		atomic_add(record->polled, 1);
+	else
+		atomic_add(record->offloaded, 1);
+	flight->weight = 1;
+	flight->start_ns = flight->start_ns ?: bpf_ktime_get_ns();
+	return 0;
+}
+
+SEC("tp_btf/io_uring_queue_async_work")
+int BPF_PROG(on_offload, struct io_kiocb *request)
+{
+	return route_request(address_of(request), ROUTE_OFFLOADED);
+}
+
+SEC("tp_btf/io_uring_poll_arm")
+int BPF_PROG(on_poll, struct io_kiocb *request)
+{
+	return route_request(address_of(request), ROUTE_POLLED);
+}
+
+/*
+ * A file has become ready, perhaps in an interrupt. That is the first sign of a poll_add's wait,
+ * and of a multishot request that is older than the trace.
+ */
+SEC("tp_btf/io_uring_task_add")
+int BPF_PROG(on_ready, struct io_kiocb *request)
+{
+	if (!(BPF_CORE_READ(request, apoll_events) & EPOLLONESHOT))
+		name_multishot(request);
+	return route_request(address_of(request), ROUTE_POLLED);
+}
+
+SEC("tp_btf/io_uring_cqe_overflow")
+int on_overflow(void *context)
+{
+	if (uring_status.submitted && !uring_status.overflows)
+		uring_status.overflows = true;
+	return 0;
+}
+
+/*
+ * The row of a completion whose submission was not counted in its flight, or 0 for a bystander's.
+ * A request that is older than the trace has no flight. One that has had one was submitted since.
+ */
+static __noinline __u32 adopt_request(struct cpu_state *cpu, struct flight *flight, __u64 address,
+				      bool is_last)
+{
+	struct io_kiocb *request = (void *)address;
+	__u8 opcode = flight && flight->tag & TAG_LIVE && !flight->record
+			      ? flight->opcode
+			      : BPF_CORE_READ(request, opcode);
+
+	if (!runs_target(cpu))
+		return 0;
+	__u64 group = groups_by(~0U) ? request_group(address, SCRATCH_COMPLETE) : GROUP_NONE;
+	__u32 index = row_record(bpf_get_current_task_btf(), REQUEST_CALL(opcode), group,
+				 SCRATCH_COMPLETE);
+	struct record *record = record_at(index);
+
+	if (record && flight && is_last)
+		atomic_add(record->calls, 1);
+	return index;
+}
+
+static __always_inline void end_flight(struct flight *flight, __u64 address)
+{
+	/* A worker goes on to the links of its request, and no tracepoint says so. */
+	if (unlikely(flight->chained) && is_ring_worker(bpf_get_current_task_btf()))
+		route_request(address, ROUTE_OFFLOADED);
+	if (unlikely(flight->start_ns)) {
+		struct record *record = record_at(flight->record);
+
+		if (record)
+			add_latency(record,
+				    bpf_ktime_get_ns() - flight->start_ns -
+					    control.stopwatch_cost_ns,
+				    flight->weight);
+	}
+	barrier();
+	flight->tag &= ~TAG_LIVE;
+}
+
+static __always_inline void add_completion(__u32 index, long result, bool is_last)
+{
+	struct record *record = record_at(index);
+
+	if (likely(record && result >= 0 && record->key.cpu == bpf_get_smp_processor_id()))
+		record->bytes += result;
+	else
+		add_request_result(index, result);
+	if (record && !is_last)
+		atomic_add(record->multishot, 1);
+}
+
+static __always_inline __u64 multishot_named(__u64 ring, __u64 user_data)
+{
+	__u64 *address = bpf_map_lookup_elem(&multishots, &(struct alias){ ring, user_data });
+
+	return address ? *address : 0;
+}
+
+/* The arguments are the ring, the request, and then a CQE or its user data, result and flags. */
+SEC("tp_btf/io_uring_complete")
+int on_complete(__u64 *arguments)
+{
+	const volatile __u64 *argument = arguments; /* or clang would choose between addresses */
+	struct cpu_state *cpu = only_value(&cpus);
+	__u64 ring = address_of((void *)argument[0]), address = argument[1], user_data;
+	__u32 flags;
+	long result;
+
+	if (uring_rules.passes_cqe) {
+		const volatile struct io_uring_cqe *cqe = (void *)argument[2];
+
+		user_data = cqe->user_data;
+		result = cqe->res;
+		flags = cqe->flags;
+	} else {
+		user_data = argument[2];
+		result = (int)argument[3];
+		flags = argument[4];
+		barrier_var(flags);
+	}
+	bool is_last = address;
+
+	/* Without this flag, a completion of no request is a message from another ring. */
+	if (!is_last && flags & IORING_CQE_F_MORE)
+		address = multishot_named(ring, user_data);
+	if (!cpu || !address)
+		return 0;
+	struct flight *flight = flight_at(flight_index(address, false));
+
+	if (flight && flight->ring != ring)
+		flight = NULL;
+	bool is_live = flight && flight->tag & TAG_LIVE;
+
+	/* A zero-copy send posts again when its buffer is free, from a struct of its own. */
+	if (unlikely(flags & IORING_CQE_F_NOTIF)) {
+		if (is_live) {
+			flight->tag &= ~TAG_LIVE;
+			atomic_add(status.lost, 1);
+		}
+		return 0;
+	}
+	__u32 index = likely(is_live && flight->record)
+			      ? flight->record
+			      : adopt_request(cpu, flight, address, is_last);
+
+	if (!index)
+		return 0;
+	add_completion(index, result, is_last);
+	if (is_live && is_last)
+		end_flight(flight, address);
+	cpu->request_record = 0;
+	settle_last_quiet(cpu);
+	return 0;
+}

@@ -1,0 +1,102 @@
+/* io_uring that is used at more cost than it need be. */
+#include "analysis/advice/rules.h"
+
+#define BATCH 32.0
+#define FEW_PER_CALL 1.5
+#define MANY_OFFLOADED 0.1 /* of a row's requests */
+
+/* The time is outside the rows of calls, so no other rule can have promised it. */
+static void propose_outside(struct ledger *ledger, const char *kind, double saves_ns, char *text)
+{
+	if (saves_ns >= WORTHWHILE_SHARE * ledger->cpu_ns)
+		*vec_push(&ledger->result->advice) =
+			(struct advice){ xstrdup(kind), xstrdup(RING_CALL), saves_ns, text };
+	else
+		free(text);
+}
+
+static void advise_on_batches(struct ledger *ledger)
+{
+	const struct result *result = ledger->result;
+	double calls = count_calls(ledger, NAMES(RING_CALL)), requests = 0, fixed_ns = 0,
+	       waited = 0;
+
+	vec_each(row, &result->uring.rows) {
+		requests += (double)row->calls + (double)row->requests.multishot;
+		fixed_ns += or_zero(row->sum_ns[COL_ENTRY]);
+	}
+	vec_each(row, &result->rows) {
+		if (!row_is(row, NAMES(RING_CALL)))
+			continue;
+		waited += or_zero(row->waits.calls);
+		account_of(ledger, row)->spoken_for = true;
+	}
+	/* A program that waits after each request has no more to give at once. */
+	if (calls < MIN_CALLS || requests < calls / 2 || requests > FEW_PER_CALL * calls ||
+	    waited > calls / 2 || result->uring.sqpoll_ns > 0)
+		return;
+	vec_each(row, &result->rows)
+		if (row_is(row, NAMES(RING_CALL)))
+			claim(ledger, row,
+			      fixed_ns * (double)row->calls / calls *
+				      (1 - requests / calls / BATCH));
+	propose(ledger, "ring-batching",
+		xasprintf(
+			"Each io_uring_enter submits %.1f requests, so the ring saves no calls. Queue %.0f before each submit (fio: iodepth_batch).",
+			requests / calls, BATCH));
+}
+
+/* Waking a worker and the submitter, their switches, and the locks of the queue between them. */
+static double handing_over_ns(const struct row *row)
+{
+	return row_part_ns(row, PART_SCHEDULER) + row_part_ns(row, PART_LOCKS) +
+	       row_part_ns(row, PART_TIMERS) + row_part_ns(row, PART_IO_URING);
+}
+
+static void advise_on_workers(struct ledger *ledger)
+{
+	const struct uring *uring = &ledger->result->uring;
+	const struct row *largest = NULL;
+	double saves_ns = 0, largest_ns = 0, offloaded = 0, requests = 0;
+
+	vec_each(row, &uring->rows) {
+		double share =
+			fmin(1, (double)row->requests.offloaded / fmax(1, (double)row->calls));
+		double ns = share * fmax(0, handing_over_ns(row) - uring->spinning_ns);
+
+		if (share < MANY_OFFLOADED)
+			continue;
+		offloaded += (double)row->requests.offloaded;
+		requests += (double)row->calls;
+		saves_ns += ns;
+		if (ns > largest_ns) {
+			largest = row;
+			largest_ns = ns;
+		}
+	}
+	if (largest && offloaded >= MIN_CALLS)
+		propose_outside(
+			ledger, "ring-workers", saves_ns,
+			xasprintf(
+				"%.0f%% of requests such as %s go to a kernel worker, and each pays for the hand-over. Drop IOSQE_ASYNC, use O_DIRECT on allocated blocks, or make the call directly.",
+				100 * fmin(1, offloaded / requests), largest->syscall));
+}
+
+static void advise_on_spinning(struct ledger *ledger)
+{
+	const struct uring *uring = &ledger->result->uring;
+
+	if (uring->spinning_ns > uring->sqpoll_ns / 2)
+		propose_outside(
+			ledger, "ring-spinning", uring->spinning_ns,
+			xasprintf(
+				"The SQPOLL thread spins with nothing to do for %.0f%% of its time. Drop IORING_SETUP_SQPOLL, or lower sq_thread_idle.",
+				100 * uring->spinning_ns / uring->sqpoll_ns));
+}
+
+void advise_on_rings(struct ledger *ledger)
+{
+	advise_on_batches(ledger);
+	advise_on_workers(ledger);
+	advise_on_spinning(ledger);
+}

@@ -1,0 +1,95 @@
+#include "report/table_uring.h"
+
+#include "report/numbers.h"
+#include "report/table_grid.h"
+#include "report/table_parts.h"
+
+#define NAME_WIDTH 16
+#define FIGURES "%7s%6s%7s%7s%7s%7s%7s%7s%7s"
+#define LISTED_ERRNOS 3
+
+char *uring_heading(const struct result *result)
+{
+	uint64_t requests = result_requests(result), calls = result_calls_of(result, RING_CALL),
+		 multishot = 0;
+	char *text;
+	FILE *out = xmemstream(&text, NULL);
+
+	vec_each(row, &result->uring.rows)
+		multishot += row->requests.multishot;
+	fprintf(out, "io_uring: %s request%s", number_count(requests).text,
+		requests == 1 ? "" : "s");
+	if (calls && !(result->uring.sqpoll_ns > 0))
+		fprintf(out, ", %.1f for each " RING_CALL, (double)requests / (double)calls);
+	if (multishot)
+		fprintf(out, ", and %s multishot completion%s", number_count(multishot).text,
+			multishot == 1 ? "" : "s");
+	if (result->uring.sqpoll_ns > 0)
+		fprintf(out, ". SQPOLL took %s, and spun for %s of that",
+			number_duration(result->uring.sqpoll_ns).text,
+			number_whole_percent(result->uring.spinning_ns / result->uring.sqpoll_ns)
+				.text);
+	fclose(out);
+	return text;
+}
+
+static struct number route_share(uint64_t count, const struct row *row)
+{
+	return number_whole_percent(row->calls ? fmin(1, (double)count / (double)row->calls) : NAN);
+}
+
+static void print_row(FILE *out, const struct row *row)
+{
+	AUTO_FREE char *label = grid_row_label(row);
+	AUTO_FREE char *cpu = xasprintf(
+		"%s%s",
+		row->ci95_ns[COL_TOTAL] > row->mean_ns[COL_TOTAL] * ROUGH_PERCENT / 100 ? "~" : "",
+		number_duration(row->mean_ns[COL_TOTAL]).text);
+	bool fits = grid_label_fits(label, NAME_WIDTH);
+
+	if (!fits)
+		fprintf(out, "%s\n", label);
+	fprintf(out, "%-*s " FIGURES "\n", NAME_WIDTH, fits ? label : "",
+		number_count(row->calls).text, number_count(row->errors).text,
+		row->has_bytes ? number_count(row->bytes).text : "-",
+		route_share(row_inline_requests(row), row).text,
+		route_share(row->requests.polled, row).text,
+		route_share(row->requests.offloaded, row).text, cpu,
+		number_duration(row->latency.p50_ns).text,
+		number_duration(row->latency.p99_ns).text);
+}
+
+static void print_errors(FILE *out, const struct row *row)
+{
+	AUTO_FREE char *label = NULL;
+	struct paragraph line = grid_begin_items(out, row, &label);
+
+	for (size_t i = 0; i < row->errnos.len && i < LISTED_ERRNOS; i++)
+		paragraph_item(&line, "%s %s", row->errnos.at[i].name,
+			       number_count(row->errnos.at[i].count).text);
+	paragraph_end(&line);
+}
+
+void print_requests(FILE *out, const struct result *result, size_t most, size_t detailed,
+		    bool colour)
+{
+	const row_list *rows = &result->uring.rows;
+	AUTO_FREE char *heading = uring_heading(result);
+
+	if (!rows->len)
+		return;
+	fputc('\n', out);
+	print_paragraph(out, "", heading);
+	print_heading(out, colour, "%-*s " FIGURES, NAME_WIDTH, "request", "count", "errs", "bytes",
+		      "inline", "polled", "worker", "CPU", "p50", "p99");
+	for (size_t i = 0; i < rows->len && i < most; i++)
+		print_row(out, &rows->at[i]);
+	if (rows->len > most)
+		fprintf(out, "(%zu more)\n", rows->len - most);
+	for (size_t i = 0; i < rows->len && i < most && i < detailed; i++) {
+		if (rows->at[i].op_parts.len && rows->at[i].sum_ns[COL_OP] > 0)
+			print_row_parts(out, &rows->at[i]);
+		if (rows->at[i].errnos.len)
+			print_errors(out, &rows->at[i]);
+	}
+}
