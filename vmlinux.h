@@ -254,6 +254,7 @@ struct task_struct {
 	struct task_io_accounting ioac;
 	struct bpf_local_storage *bpf_storage;
 	void *worker_private;
+	void *io_uring;
 };
 
 struct super_block {

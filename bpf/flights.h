@@ -4,7 +4,8 @@
  *
  * No tracepoint gives the result of a request that skips its completion, and that of an overflow
  * does not say whose it is. Such a flight stays live, and is settled later from the result in the
- * request's struct: when that is used again, or is found in its ring's cache of free ones.
+ * request's struct: when that is used again, or is found in its ring's cache of free ones by
+ * bpf/settling.h.
  */
 #pragma once
 
@@ -13,7 +14,6 @@
 #define FLIGHT_PROBES 8
 #define ADDRESS_TOP (0xffULL << 56) /* what a tag has no room for */
 #define POISON_TOP 0xdead /* of the pointers that io_poison_req() leaves in a freed request */
-#define MAX_CACHED_REQUESTS 65536
 
 const volatile struct uring_rules uring_rules;
 struct uring_status uring_status;
@@ -132,6 +132,8 @@ static __always_inline __u32 begin_flight(__u64 address)
 	__u64 tag = flight ? flight->tag : TAG_LIVE;
 	__u64 live = address << TAG_SHIFT | ((tag + 2) & TAG_SERIAL) | TAG_LIVE;
 
+	if (flight)
+		flight->epoch = uring_status.epoch;
 	/* Another CPU may want the same spare flight. */
 	if (likely(flight && !(tag & TAG_LIVE) &&
 		   __sync_val_compare_and_swap(&flight->tag, tag, live) == tag))
@@ -174,51 +176,6 @@ __noinline int settle_if_just_over(__u32 index)
 	     request_flags(request) & IOSQE_CQE_SKIP_SUCCESS))
 		settle_flight(index, tag, FOUND_CACHED);
 	return 0;
-}
-
-/*
- * The ring's threads change the list meanwhile, but each request that the walk meets was in it
- * after the walk began. So it is over, if its flight is still the one that the loader suspected
- * before.
- */
-static long settle_cached(__u32 step, struct io_wq_work_node **node)
-{
-	if (!*node)
-		return 1;
-	__u32 index = search_flights(listed_request(*node), false);
-	struct flight *flight = flight_at(index);
-
-	if (flight && flight->tag == flight->suspect)
-		settle_flight(index, flight->suspect, FOUND_CACHED);
-	bpf_core_read(node, sizeof(*node), &(*node)->next);
-	return 0;
-}
-
-/* The loader runs this with a struct settle_order, and attaches it nowhere. */
-SEC("raw_tp")
-int settle_ring(struct settle_order *order)
-{
-	__u32 index = order->flight;
-	struct flight *flight = flight_at(index);
-
-	if (!flight)
-		return SETTLED_FLIGHT;
-	struct io_ring_ctx *ring = (void *)flight->ring;
-	struct io_wq_work_node *node = BPF_CORE_READ(ring, submit_state.free_list.next);
-
-	/* A ring that is closing frees its cache, and may still be cancelling what waits. */
-	if (BPF_CORE_READ(ring, refs.percpu_count_ptr) & PERCPU_REF_DEAD) {
-		if (!order->was_closed && (flight->route || flight->chained || !flight->quiet))
-			return SETTLE_LATER;
-		settle_flight(index, flight->suspect, FOUND_ABANDONED);
-		return SETTLED_FLIGHT;
-	}
-	bpf_loop(MAX_CACHED_REQUESTS, settle_cached, &node, 0);
-	if (bpf_core_field_exists(ring->locked_free_list)) {
-		node = BPF_CORE_READ(ring, locked_free_list.first);
-		bpf_loop(MAX_CACHED_REQUESTS, settle_cached, &node, 0);
-	}
-	return SETTLED_RING;
 }
 
 /* An SQPOLL thread has the same flag, and no struct io_worker. */

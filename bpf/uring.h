@@ -2,7 +2,7 @@
 /* The programs on io_uring's tracepoints. A request is counted in a row, as a call is. */
 #pragma once
 
-#include "bpf/flights.h"
+#include "bpf/settling.h"
 #include "bpf/switches.h"
 
 #define FILE_SLOT_FLAGS 7UL
@@ -140,8 +140,6 @@ int BPF_PROG(on_submit, struct io_kiocb *request)
 		return 0;
 	if (unlikely(!uring_status.submitted))
 		uring_status.submitted = true;
-	if (unlikely(cpu->quiet_flight && !uring_status.quiet_requests))
-		uring_status.quiet_requests = true;
 	flight->ring = address_of(request->ctx);
 	flight->user_data = request->cqe.user_data;
 	flight->record = record;
@@ -153,6 +151,9 @@ int BPF_PROG(on_submit, struct io_kiocb *request)
 	/* No tracepoint says when a link's turn comes, so each is timed from here. */
 	flight->weight = flight->chained ? 1 : weight;
 	flight->start_ns = flight->weight ? bpf_ktime_get_ns() : 0;
+	flight->closed_ns = 0;
+	if (unlikely(flight->quiet && !uring_status.quiet_requests))
+		uring_status.quiet_requests = true;
 	return 0;
 }
 
@@ -170,7 +171,8 @@ int BPF_PROG(on_refusal, const struct io_uring_sqe *sqe, struct io_kiocb *reques
 		return 0;
 	flight = flight_at(begin_flight(address_of(request)));
 	if (flight)
-		*flight = (struct flight){ flight->tag, .ring = address_of(request->ctx),
+		*flight = (struct flight){ flight->tag, .epoch = flight->epoch,
+					   .ring = address_of(request->ctx),
 					   .user_data = request->cqe.user_data,
 					   .opcode = sqe->opcode };
 	return 0;
@@ -221,8 +223,8 @@ int BPF_PROG(on_ready, struct io_kiocb *request)
 SEC("tp_btf/io_uring_cqe_overflow")
 int on_overflow(void *context)
 {
-	if (uring_status.submitted && !uring_status.overflows)
-		uring_status.overflows = true;
+	if (uring_status.submitted && uring_status.overflows != OVERFLOW_SWEEPS)
+		uring_status.overflows = OVERFLOW_SWEEPS;
 	return 0;
 }
 

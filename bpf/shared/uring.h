@@ -8,6 +8,8 @@
 #define REQUEST_CALL(opcode) (CALL_VALID | CALL_REQUEST | (TRAIT_CALLS + (opcode)))
 #define REQUEST_OPCODE(call) ((__u8)((call)-TRAIT_CALLS))
 
+#define CLOSING_NS 20000000 /* for a closed ring to cancel its requests */
+
 #define FLIGHT_BITS 16
 #define FLIGHTS (1 << FLIGHT_BITS)
 
@@ -27,13 +29,14 @@ enum route {
  * again, so a flight keeps its address afterwards, until another address needs the room.
  */
 struct flight {
-	__u64 tag;     /* 0 if it was never used */
-	__u64 suspect; /* a tag that the loader wants settled, if that request is over */
+	__u64 tag; /* 0 if it was never used */
 	__u64 ring;
 	__u64 user_data;
-	__u64 start_ns; /* 0 unless it is timed */
-	__u32 record;	/* 0 if it has not been counted */
-	__u32 weight;	/* how many requests its latency stands for */
+	__u64 start_ns;	 /* 0 unless it is timed */
+	__u64 closed_ns; /* when a sweep first found its ring closed, or 0 */
+	__u32 epoch;
+	__u32 record; /* 0 if it has not been counted */
+	__u32 weight; /* how many requests its latency stands for */
 	__u32 route;
 	__u8 opcode;
 	__u8 quiet;   /* it posts nothing if it succeeds */
@@ -48,20 +51,11 @@ struct uring_rules {
 };
 
 struct uring_status {
-	__u64 quiet_requests; /* 0 until there has been one */
-	__u64 overflows;      /* likewise, but the loader clears it */
+	__u64 quiet_requests; /* not 0 while any may be live */
+	__u64 overflows;      /* set by one, and counted down by the loader */
 	__u64 unfollowed;     /* requests that found no room for a flight */
 	__u64 submitted;      /* 0 until a request has had a flight */
+	__u32 epoch;	      /* counts the sweeps */
 } __attribute__((aligned(64)));
 
-/* The arguments of settle_ring(), and its answer. */
-struct settle_order {
-	__u64 flight;
-	__u64 was_closed; /* its ring was, the last time too */
-};
-
-enum settle_outcome {
-	SETTLED_RING,
-	SETTLED_FLIGHT,
-	SETTLE_LATER
-};
+#define OVERFLOW_SWEEPS 3 /* an overflow is announced just before its request is over */

@@ -6,17 +6,16 @@
 #include "capture/source.h"
 
 #include <errno.h>
+#include <time.h>
 
-#include "base/clock.h"
 #include "system/host/facts.h"
 #include "system/loader/uring_programs.h"
 
-#define CLOSING_NS (30 * NS_PER_MS) /* for a closed ring to cancel its requests */
+static const char *const sweep_moments[] = { "sched_process_exit", "io_uring_create" };
 
 struct uring_state {
 	struct flight *flights; /* NULL if the programs do not fit this kernel */
-	key_list closing;	/* the rings that the last round found closed, with flights left */
-	bool overflowed;	/* lately */
+	struct bpf_link *sweeps[ARRAY_SIZE(sweep_moments)];
 	uint64_t skips;
 };
 
@@ -35,74 +34,33 @@ static int uring_open(struct tracer *tracer, void *state, struct error *err)
 	self->flights = loader_map_array(skeleton->maps.flights);
 	if (!self->flights)
 		return fail_errno(err, -errno, "cannot map the kernel's table of requests");
+	for (size_t i = 0; i < ARRAY_SIZE(sweep_moments); i++) {
+		self->sweeps[i] = bpf_program__attach_raw_tracepoint(skeleton->progs.settle_flights,
+								     sweep_moments[i]);
+		if (!self->sweeps[i])
+			return fail_errno(err, -errno, "cannot attach to %s", sweep_moments[i]);
+	}
 	return loader_attach_uring(&tracer->loader, err);
 }
 
-/* A live flight that may be over, by its ring. */
-struct suspect {
-	__u64 ring;
-	uint32_t flight;
-};
-
-static int compare_suspects(const void *a, const void *b)
+/* Returns whether a closed ring needs another look. */
+static bool sweep(const struct loader *loader)
 {
-	return COMPARE(((const struct suspect *)a)->ring, ((const struct suspect *)b)->ring);
+	const struct uring_status *status = &loader->skeleton->bss->uring_status;
+	LIBBPF_OPTS(bpf_test_run_opts, run);
+
+	return (status->overflows || status->quiet_requests) &&
+	       !bpf_prog_test_run_opts(bpf_program__fd(loader->skeleton->progs.settle_flights),
+				       &run) &&
+	       run.retval;
 }
 
-static enum settle_outcome settle(const struct loader *loader, struct settle_order order)
+static int uring_tick(struct tracer *tracer, void *state UNUSED, struct error *err UNUSED)
 {
-	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &order, .ctx_size_in = sizeof(order));
+	__u64 *overflows = &tracer->loader.skeleton->bss->uring_status.overflows;
 
-	return bpf_prog_test_run_opts(bpf_program__fd(loader->skeleton->progs.settle_ring), &run)
-		       ? SETTLE_LATER
-		       : run.retval;
-}
-
-/* After an overflow any request may be over unseen, and otherwise only a quiet one. */
-static void settle_flights(const struct loader *loader, struct uring_state *self, bool any)
-{
-	VEC(struct suspect) suspects = { 0 };
-	key_list closing = { 0 };
-	__u64 walked = 0;
-
-	for (uint32_t index = 0; index < FLIGHTS; index++) {
-		struct flight *flight = &self->flights[index];
-		__u64 tag = __atomic_load_n(&flight->tag, __ATOMIC_ACQUIRE);
-
-		if (!(tag & TAG_LIVE) || !(any || flight->quiet))
-			continue;
-		flight->suspect = tag;
-		*vec_push(&suspects) = (struct suspect){ flight->ring, index };
-	}
-	vec_sort(&suspects, compare_suspects);
-	vec_each(suspect, &suspects) {
-		if (suspect->ring == walked)
-			continue;
-		enum settle_outcome outcome = settle(
-			loader, (struct settle_order){ suspect->flight,
-						       keys_have(&self->closing, suspect->ring) });
-
-		if (outcome == SETTLED_RING)
-			walked = suspect->ring;
-		else if (outcome == SETTLE_LATER)
-			*vec_push(&closing) = suspect->ring;
-	}
-	vec_free(&suspects);
-	vec_free(&self->closing);
-	self->closing = closing;
-}
-
-/* An overflow is announced just before its request is over, so each is looked for twice. */
-static int uring_tick(struct tracer *tracer, void *state, struct error *err UNUSED)
-{
-	struct uring_status *status = &tracer->loader.skeleton->bss->uring_status;
-	struct uring_state *self = state;
-	bool overflows = take(&status->overflows);
-	bool any = overflows || self->overflowed;
-
-	if (any || status->quiet_requests)
-		settle_flights(&tracer->loader, self, any);
-	self->overflowed = overflows || (any && self->closing.len);
+	if (!sweep(&tracer->loader) && *overflows)
+		__atomic_sub_fetch(overflows, 1, __ATOMIC_RELAXED);
 	return 0;
 }
 
@@ -126,10 +84,9 @@ static void uring_drain(struct tracer *tracer, void *state, struct evidence *evi
 				  : URING_COUNTED;
 	if (!status->submitted)
 		return;
-	uring_tick(tracer, self, NULL);
-	if (tracer->ending && self->closing.len) {
+	if (sweep(loader) && tracer->ending) {
 		nanosleep(&(struct timespec){ .tv_nsec = CLOSING_NS }, NULL);
-		uring_tick(tracer, self, NULL);
+		sweep(loader);
 	}
 	if (!tracer->ending && grouping_keys(evidence->by))
 		hold_rows(&tracer->sums, self->flights);
@@ -147,7 +104,8 @@ static void uring_close(struct tracer *tracer, void *state)
 	struct uring_state *self = state;
 
 	loader_unmap_array(tracer->loader.skeleton->maps.flights, self->flights);
-	vec_free(&self->closing);
+	for (size_t i = 0; i < ARRAY_SIZE(sweep_moments); i++)
+		loader_detach(&self->sweeps[i]);
 }
 
 const struct source uring_source = {

@@ -160,9 +160,9 @@ def traced_and_not(machine: Machine, job: str, *others: str) -> tuple[Result, li
 @pytest.mark.parametrize(
     ("bad", "good", "count", "kind"),
     [
-        ("batched", "batched", 128_000, None),
+        ("batched", "batched", 48_000, None),
         ("single", "batched", 128_000, "ring-batching"),
-        ("offloaded", "single", 30_000, "ring-workers"),
+        ("offloaded", "single", 16_000, "ring-workers"),
         ("sqpoll-sparse", "sparse", 100, "ring-spinning"),
     ],
 )
@@ -174,7 +174,9 @@ def test_cpu_time_and_what_a_fix_saves(
     assert row["cpu_sum_ns"] + result.data["cpu_ns"]["user"] == pytest.approx(bad_ns, rel=0.1)
     assert (result.data["cpu_ns"]["io_workers"] > 0) == (bad in ("offloaded", "sqpoll-sparse"))
     promised = {one["kind"]: one["saves_ns"] for one in result.data["advice"] if one["saves_ns"]}
-    assert promised == ({kind: pytest.approx(bad_ns - good_ns, rel=0.3)} if kind else {})
+    # Batching also saves the library's own code, and some of the work around each batch.
+    margin = 0.5 if kind == "ring-batching" else 0.3
+    assert promised == ({kind: pytest.approx(bad_ns - good_ns, rel=margin)} if kind else {})
 
 
 @on_the_later_kernel

@@ -8,6 +8,7 @@
 #include <fcntl.h>
 #include <liburing.h>
 #include <poll.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -132,8 +133,10 @@ static void batched(long count)
 	read_blocks(count, BATCH, 0, false);
 }
 
+/* Otherwise a worker and its submitter would preempt each other in some runs and not in others. */
 static void offloaded(long count)
 {
+	REQUIRE(!sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){ 0 }));
 	read_blocks(count, 1, IOSQE_ASYNC, false);
 }
 
@@ -359,6 +362,8 @@ int main(int argc, char **argv)
 		errno = -io_uring_queue_init(BATCH, &ring, jobs[i].setup);
 		REQUIRE(!errno);
 		jobs[i].run(strtol(argv[2], NULL, 10));
+		if (jobs[i].run == overflow)
+			io_uring_queue_exit(&ring); /* the others leave that to the exit */
 		clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
 		fprintf(stderr, "%ld\n", used.tv_sec * 1000000000 + used.tv_nsec);
 		return 0;

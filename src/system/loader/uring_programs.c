@@ -21,6 +21,7 @@ static const struct {
 	{ "task_add", 0, "io_kiocb" },
 	{ "cqe_overflow", 0, "" },
 	{ "complete", 1, "" },
+	{ "create", 1, "" },
 };
 
 /* The fields that the programs read without asking whether they are there. */
@@ -34,7 +35,7 @@ static const struct {
 	{ "io_submit_state", NAMES("free_list", "compl_reqs", "link") },
 	{ "io_cqe", NAMES("user_data", "res", "fd") },
 	{ "io_worker", NAMES("cur_work") },
-	{ "task_struct", NAMES("worker_private") },
+	{ "task_struct", NAMES("worker_private", "io_uring") },
 };
 
 /* One pass over the kernel's types finds all these, where a search by name is a pass of its own. */
@@ -175,7 +176,7 @@ void loader_choose_uring(struct loader *loader, bool wanted)
 						       skeleton->progs.on_submit, 0, shape.submit),
 				       shape.passes_cqe, shape.multishot_flags };
 	bpf_object__for_each_program(program, skeleton->obj)
-		if (is_uring_program(program) || program == skeleton->progs.settle_ring)
+		if (is_uring_program(program) || program == skeleton->progs.settle_flights)
 			bpf_program__set_autoload(program, rules->followed);
 	loader->follows_uring = rules->followed;
 	if (!rules->followed)

@@ -1,0 +1,133 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* The search for live flights whose requests are over. bpf/flights.h says why there are any. */
+#pragma once
+
+#include "bpf/flights.h"
+
+#define MAX_CACHED_REQUESTS 65536
+#define MAX_SWEEP_STEPS 262144 /* through all caches together */
+#define WALKED_RINGS 256
+
+__u64 walked_rings[WALKED_RINGS]; /* each plus the epoch in which it was */
+
+struct sweep {
+	__u64 node;
+	__u32 epoch;
+	__u32 steps;
+	__u32 any; /* a ring has overflowed, so not only quiet requests may be over */
+	__u32 quiet_left;
+	__u32 closing;
+};
+
+static __always_inline bool is_suspect(const struct flight *flight, __u64 tag,
+				       const struct sweep *sweep)
+{
+	return tag & TAG_LIVE && (__s32)(sweep->epoch - flight->epoch) > 0 &&
+	       (flight->quiet || sweep->any);
+}
+
+/*
+ * The ring's threads change the list meanwhile, but each request that the walk meets was in it
+ * after the sweep began. So it is over, if its flight is older than that.
+ */
+static long settle_cached(__u32 step, struct sweep *sweep)
+{
+	struct io_wq_work_node *node = (void *)sweep->node;
+
+	if (!node || ++sweep->steps > MAX_SWEEP_STEPS)
+		return 1;
+	__u32 index = search_flights(listed_request(node), false);
+	struct flight *flight = flight_at(index);
+	__u64 tag = flight ? flight->tag : 0;
+
+	if (flight && is_suspect(flight, tag, sweep))
+		settle_flight(index, tag, FOUND_CACHED);
+	sweep->node = (__u64)BPF_CORE_READ(node, next);
+	return 0;
+}
+
+__noinline int walk_caches(__u64 address, struct sweep *shared)
+{
+	struct io_ring_ctx *ring = (void *)address;
+
+	if (!shared)
+		return 0;
+	struct sweep sweep = *shared;
+
+	sweep.node = (__u64)BPF_CORE_READ(ring, submit_state.free_list.next);
+	bpf_loop(MAX_CACHED_REQUESTS, settle_cached, &sweep, 0);
+	if (bpf_core_field_exists(ring->locked_free_list)) {
+		sweep.node = (__u64)BPF_CORE_READ(ring, locked_free_list.first);
+		bpf_loop(MAX_CACHED_REQUESTS, settle_cached, &sweep, 0);
+	}
+	shared->steps = sweep.steps;
+	return 0;
+}
+
+/* A ring that was closed frees its cache, and takes a moment to cancel what was waiting. */
+static __always_inline bool is_abandoned(struct flight *flight, __u64 tag)
+{
+	struct io_kiocb *request = tagged_request(tag);
+	__u64 now = bpf_ktime_get_ns();
+
+	flight->closed_ns = flight->closed_ns ?: now;
+	return (flight->quiet && !flight->route && !flight->chained) ||
+	       now - flight->closed_ns >= CLOSING_NS ||
+	       (__u64)BPF_CORE_READ(request, ctx) >> 48 == POISON_TOP;
+}
+
+__noinline int sweep_flight(__u32 index, struct sweep *sweep)
+{
+	struct flight *flight = flight_at(index);
+	__u64 tag = flight ? flight->tag : 0;
+
+	if (!flight || !sweep)
+		return 0;
+	struct io_ring_ctx *ring = (void *)flight->ring;
+	__u64 *walked = &walked_rings[first_probe(flight->ring) % WALKED_RINGS];
+
+	if (is_suspect(flight, tag, sweep) && *walked != flight->ring + sweep->epoch) {
+		*walked = flight->ring + sweep->epoch;
+		walk_caches(flight->ring, sweep);
+	}
+	if (flight->tag == tag && is_suspect(flight, tag, sweep) &&
+	    BPF_CORE_READ(ring, refs.percpu_count_ptr) & PERCPU_REF_DEAD) {
+		if (is_abandoned(flight, tag))
+			settle_flight(index, tag, FOUND_ABANDONED);
+		else
+			sweep->closing = true;
+	}
+	sweep->quiet_left |= flight->tag & TAG_LIVE && flight->quiet;
+	return 0;
+}
+
+static long visit_flight(__u32 index, struct sweep *sweep)
+{
+	struct flight *flight = flight_at(index);
+
+	if (flight && flight->tag & TAG_LIVE)
+		sweep_flight(index, sweep);
+	return 0;
+}
+
+/*
+ * The loader runs this often. It is also on sched_process_exit and io_uring_create, which come
+ * before a ring's structs are freed and used again. Returns whether a closed ring needs another
+ * look.
+ */
+SEC("raw_tp")
+int settle_flights(void *context)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct sweep sweep = { .any = uring_status.overflows };
+
+	if (!(sweep.any || uring_status.quiet_requests) ||
+	    !(task->io_uring || task->tgid == status.loader_tgid))
+		return false;
+	uring_status.quiet_requests = false;
+	sweep.epoch = __sync_fetch_and_add(&uring_status.epoch, 1) + 1;
+	bpf_loop(FLIGHTS, visit_flight, &sweep, 0);
+	if (sweep.quiet_left)
+		uring_status.quiet_requests = true;
+	return sweep.closing;
+}
