@@ -86,7 +86,7 @@ WORKLOADS := $(WORKLOAD_NAMES:%=$(BUILD)/workloads/%)
 
 # ---- Flags ----
 
-PACKAGES := libbpf json-c smartcols libseccomp libcap zlib libdw libelf liblzma liburing
+PACKAGES := libbpf json-c smartcols libseccomp libcap zlib libdw libelf liblzma liburing ncursesw
 PACKAGE_CFLAGS := $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES) 2>/dev/null))
 LIBS = $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -liberty -lm -pthread
 

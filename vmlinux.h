@@ -109,6 +109,7 @@ enum {
 #define IOSQE_CQE_SKIP_SUCCESS 0x40
 #define IORING_CQE_F_MORE 0x02
 #define IORING_CQE_F_NOTIF 0x08
+#define IORING_OP_POLL_ADD 6
 #define IORING_OP_TIMEOUT 11
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)

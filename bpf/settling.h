@@ -71,8 +71,10 @@ static __always_inline bool is_abandoned(struct flight *flight, __u64 tag)
 	__u64 now = bpf_ktime_get_ns();
 
 	flight->closed_ns = flight->closed_ns ?: now;
-	return (flight->quiet && !flight->route && !flight->chained) ||
-	       now - flight->closed_ns >= CLOSING_NS ||
+	bool may_wait = flight->route || flight->chained || flight->opcode == IORING_OP_POLL_ADD ||
+			flight->opcode == IORING_OP_TIMEOUT;
+
+	return !may_wait || now - flight->closed_ns >= CLOSING_NS ||
 	       (__u64)BPF_CORE_READ(request, ctx) >> 48 == POISON_TOP;
 }
 
@@ -92,10 +94,14 @@ __noinline int sweep_flight(__u32 index, struct sweep *sweep)
 	}
 	if (flight->tag == tag && is_suspect(flight, tag, sweep) &&
 	    BPF_CORE_READ(ring, refs.percpu_count_ptr) & PERCPU_REF_DEAD) {
-		if (is_abandoned(flight, tag))
+		if (is_abandoned(flight, tag)) {
 			settle_flight(index, tag, FOUND_ABANDONED);
-		else
+			/* Should a completion still come, it is not that of another request. */
+			if (flight->tag == (tag & ~TAG_LIVE))
+				flight->ring = 0;
+		} else {
 			sweep->closing = true;
+		}
 	}
 	sweep->quiet_left |= flight->tag & TAG_LIVE && flight->quiet;
 	return 0;

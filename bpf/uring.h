@@ -116,9 +116,7 @@ static __always_inline void name_multishot(struct io_kiocb *request)
 		bpf_map_update_elem(&multishots, &alias, &address, BPF_ANY);
 }
 
-/* The loader chooses between this tracepoint and io_uring_submit_sqe, its earlier name. */
-SEC("tp_btf/io_uring_submit_req")
-int BPF_PROG(on_submit, struct io_kiocb *request)
+static __always_inline int submit_request(struct io_kiocb *request)
 {
 	struct cpu_state *cpu = only_value(&cpus);
 
@@ -155,6 +153,19 @@ int BPF_PROG(on_submit, struct io_kiocb *request)
 	if (unlikely(flight->quiet && !uring_status.quiet_requests))
 		uring_status.quiet_requests = true;
 	return 0;
+}
+
+SEC("tp_btf/io_uring_submit_req")
+int BPF_PROG(on_submit, struct io_kiocb *request)
+{
+	return submit_request(request);
+}
+
+/* The same tracepoint by its earlier name. The loader takes one of the two. */
+SEC("tp_btf/io_uring_submit_sqe")
+int BPF_PROG(on_submit_sqe, struct io_kiocb *request)
+{
+	return submit_request(request);
 }
 
 /* A request that the kernel refuses to prepare is never submitted. Its completion counts it. */

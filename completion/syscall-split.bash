@@ -57,21 +57,23 @@ _syscall_split() {
 
 	((cword > 1)) || subcommand=
 	case $subcommand in
+	top) options="${tracing/ -r/} -i --sort --light" ;;
 	flame) options="$tracing $stacks --slowest --slower-than" formats+=" $trace_formats" ;;
 	stat) options=${tracing/ -G -a/} ;;
-	report) options='-T --sort' formats+=" $trace_formats" ;;
+	report) options='-T --sort --full --brief' formats+=" $trace_formats" ;;
 	diff) options='--vs --fail-above --per --units -T' ;;
 	bench) options='--file --dump-vdso --runs --fifo' ;;
 	verify) options="--kind --calls --uncorrected $engine" ;;
 	doctor) ;;
-	*) options="$tracing $stacks -T --sort -i --light --slowest --slower-than" formats+=" $trace_formats" ;;
+	*) options="$tracing $stacks -T --sort --full --brief -i --light --slowest --slower-than" formats+=" $trace_formats" ;;
 	esac
-	options+=' --format -o --verbose -h --help --version'
+	[[ $subcommand == top ]] || options+=' --format -o'
+	options+=' --verbose -h --help --version'
 
 	_syscall_split_value && return
 	case $cword:$subcommand:$cur in
 	*:*:-*) _syscall_split_offer "$options" ;;
-	1:*) _syscall_split_offer 'flame stat report diff bench verify doctor' ;;
+	1:*) _syscall_split_offer 'top flame stat report diff bench verify doctor' ;;
 	*:bench:*) _syscall_split_offer 'read gates clock ring0 chain' ;;
 	*:report:* | *:diff:*) _filedir json ;;
 	*) _syscall_split_offer "$options" ;;

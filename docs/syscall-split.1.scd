@@ -8,7 +8,11 @@ syscall-split - show where the time of a program's system calls goes
 
 *syscall-split* _TARGET_ [_COUNTING_] [_ENGINE_] [_SINGLE_] [_STACKS_] [*--light*]
 \[*-r* _N_] [*-i* _SECONDS_] [*-T* _N_] [*--sort* cpu|wait|stall|calls|errors|p99|max]
-\[*--format* table|json|csv|html|prometheus|svg|folded|timeline] [_GENERAL_]
+\[*--full* | *--brief*] [*--format* table|json|csv|html|prometheus|svg|folded|timeline] [_GENERAL_]
+
+*syscall-split top* _TARGET_ [_COUNTING_] [_ENGINE_] [*--light*] [*-i* _SECONDS_]
+\[*--sort* cpu|wait|stall|calls|errors|p99|max] [*--verbose*] [*-h* | *--help*]
+\[*--version*]
 
 *syscall-split flame* _TARGET_ [_COUNTING_] [_ENGINE_] [_SINGLE_] [_STACKS_] [*-r* _N_]
 \[*--format* table|json|csv|html|prometheus|svg|folded|timeline] [_GENERAL_]
@@ -17,7 +21,7 @@ syscall-split - show where the time of a program's system calls goes
 \[_COUNTING_] [_ENGINE_] [*-r* _N_] [*--format* table|json|csv|html] [_GENERAL_]
 
 *syscall-split report* _FILE.json_ [*-T* _N_] [*--sort* cpu|wait|stall|calls|errors|p99|max]
-\[*--format* table|json|csv|html|prometheus|svg|folded|timeline] [_GENERAL_]
+\[*--full* | *--brief*] [*--format* table|json|csv|html|prometheus|svg|folded|timeline] [_GENERAL_]
 
 *syscall-split diff* _OLD.json_... [*--vs*] _NEW.json_...
 \[*--fail-above* _PERCENT_] [*--per* run|call|second|call:_NAME_]
@@ -82,10 +86,16 @@ The report goes to standard output, or with a _COMMAND_ to standard error. Once
 counting has begun, a line that starts with "Tracing" goes to standard error.
 
 It needs x86-64 or arm64, and a kernel with BTF and the BPF features of Linux
-5.15, or of 5.18 on arm64. Calls that the vDSO or an io_uring
-serves are not system calls, and do not show.
+5.15, or of 5.18 on arm64. Calls that the vDSO serves do not show. The requests
+of io_uring are listed under the calls.
 
 # SUBCOMMANDS
+
+*top*
+	Show each interval's calls live. The arrows choose one, and Enter opens its
+	parts, the reasons of its waits, and its files or whatever *--by* names. The
+	keys c, w, s, n, e, p and m sort by cpu, wait, stall, calls, errors, p99 and
+	max. Space pauses. q ends it, and leaves a report of the whole run.
 
 *flame*
 	Draw a flame graph from the program's own code, through each call and its
@@ -178,7 +188,8 @@ serves are not system calls, and do not show.
 	The default, auto, takes the first of fentry and kprobe that attaches.
 
 *--no-probe* _LIST_
-	Leave these kernel functions without probes.
+	Leave these kernel functions without probes. With io_uring in the list, its
+	requests are not counted.
 
 ## Single calls
 
@@ -224,6 +235,12 @@ serves are not system calls, and do not show.
 *-T* _N_
 	Only the top _N_ rows of a table. JSON is never trimmed.
 
+*--full*
+	The whole table. A file or a pipe gets it anyway.
+
+*--brief*
+	The answer and the rows that matter, on one screen. A terminal gets it anyway.
+
 *--sort* _KEY_
 	The order of the rows. The default is cpu; stall is the time held up. With
 	p99 or max, a table also lists the first rows' percentiles.
@@ -239,7 +256,7 @@ serves are not system calls, and do not show.
 
 *--per* _UNIT_
 	Compare per run (the default), call or second, or with call:_NAME_ per call
-	of that name, such as accept4. A server that keeps a CPU busy needs that, or
+	of that name, such as accept4. Requests of io_uring count too. A server that keeps a CPU busy needs that, or
 	*--units*.
 
 *--units* _OLD_,_NEW_

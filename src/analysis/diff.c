@@ -3,6 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "analysis/changes.h"
+
 /* Per unit, a program's start-up moves every count a little. Below this, a table shows 0%. */
 #define LEAST_PERCENT_PER_UNIT 0.5
 
@@ -438,6 +440,7 @@ struct verdict diff_results(const struct sides *sides, const struct diff_request
 		free(match->rows);
 	}
 	vec_free(&matched);
+	find_changes(sides, request, sheet);
 	return gate_judge(sides, request, figures_of(&self, NULL, LINE_CPU, SCALE_UNIT).change,
 			  sheet);
 }

@@ -120,3 +120,49 @@ void result_merge_counters(struct result *whole, struct result *part, size_t mos
 	admit_names(whole, &whole->uring.rows, part, &part->uring.rows, most);
 	result_merge(whole, part);
 }
+
+row_list rows_by_call(const row_list *rows, enum sort_key key)
+{
+	row_list calls = { 0 };
+
+	vec_each(row, rows) {
+		struct row bare = row_blank();
+
+		memcpy(bare.syscall, row->syscall, sizeof(bare.syscall));
+		bare.abi = row->abi;
+		bare.is_request = row->is_request;
+		row_merge(&bare, row);
+		*vec_push(&calls) = bare;
+	}
+	join_rows(&calls, row_compare_keys);
+	rows_sort(&calls, key);
+	return calls;
+}
+
+row_list result_by_call(const struct result *result, enum sort_key key)
+{
+	return rows_by_call(&result->rows, key);
+}
+
+struct result result_without_groups(const struct result *result)
+{
+	struct result copy = {
+		.engine = result->engine,
+		.probe_type = result->probe_type,
+		.ending = result->ending,
+		.estimated = result->estimated,
+		.seccomp = result->seccomp,
+		.target = xstrdup_or_null(result->target),
+		.started_unix_ns = result->started_unix_ns,
+		.duration_ns = result->duration_ns,
+		.lost = result->lost,
+		.tracer_ns_per_call = result->tracer_ns_per_call,
+		.rows = result_by_call(result, SORT_CPU),
+		.uring = result->uring,
+	};
+
+	copy.uring.rows = rows_by_call(&result->uring.rows, SORT_CPU);
+	memcpy(copy.cpu_ns, result->cpu_ns, sizeof(copy.cpu_ns));
+	notes_add_all(&copy.notes, &result->notes);
+	return copy;
+}

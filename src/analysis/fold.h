@@ -26,3 +26,10 @@ void result_merge_largest(struct result *whole, struct result *part, size_t most
  * for rows that take 1% of a CPU in a part.
  */
 void result_merge_counters(struct result *whole, struct result *part, size_t most);
+
+/* A row for each call, whatever its groups, in the order of `key`. The caller frees the list. */
+row_list rows_by_call(const row_list *rows, enum sort_key key);
+row_list result_by_call(const struct result *result, enum sort_key key);
+
+/* A copy with those rows, and without advice, stacks or single calls. The caller frees it. */
+struct result result_without_groups(const struct result *result);

@@ -191,6 +191,13 @@ unsigned int output_height(const struct output *output)
 	return ioctl(output->fd, TIOCGWINSZ, &size) ? 0 : size.ws_row;
 }
 
+unsigned int output_width(const struct output *output)
+{
+	struct winsize size;
+
+	return ioctl(output->fd, TIOCGWINSZ, &size) ? 0 : size.ws_col;
+}
+
 bool output_replaces_file(const struct output *output)
 {
 	return output->fd < 0;

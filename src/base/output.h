@@ -24,8 +24,9 @@ int output_open_fd(struct output **output, int fd, const char *name, struct erro
 
 bool output_is_terminal(const struct output *output);
 
-/* How many lines its terminal has, or 0. */
+/* How many lines and columns its terminal has, or 0. */
 unsigned int output_height(const struct output *output);
+unsigned int output_width(const struct output *output);
 
 /* Whether a write makes a new file in its folder. */
 bool output_replaces_file(const struct output *output);

@@ -14,7 +14,7 @@
 static const char *const sweep_moments[] = { "sched_process_exit", "io_uring_create" };
 
 struct uring_state {
-	struct flight *flights; /* NULL if the programs do not fit this kernel */
+
 	struct bpf_link *sweeps[ARRAY_SIZE(sweep_moments)];
 	uint64_t skips;
 };
@@ -31,9 +31,6 @@ static int uring_open(struct tracer *tracer, void *state, struct error *err)
 
 	if (!tracer->loader.follows_uring)
 		return 0;
-	self->flights = loader_map_array(skeleton->maps.flights);
-	if (!self->flights)
-		return fail_errno(err, -errno, "cannot map the kernel's table of requests");
 	for (size_t i = 0; i < ARRAY_SIZE(sweep_moments); i++) {
 		self->sweeps[i] = bpf_program__attach_raw_tracepoint(skeleton->progs.settle_flights,
 								     sweep_moments[i]);
@@ -64,12 +61,17 @@ static int uring_tick(struct tracer *tracer, void *state UNUSED, struct error *e
 	return 0;
 }
 
-static void hold_rows(struct sums *sums, const struct flight *flights)
+/* The table is mapped only for this moment, since its pages would count as ours. */
+static void hold_rows(struct sums *sums)
 {
+	const struct bpf_map *table = sums->loader->skeleton->maps.flights;
+	struct flight *flights = loader_map_array(table);
+
 	sums->held.len = 0;
-	for (const struct flight *flight = flights; flight < flights + FLIGHTS; flight++)
+	for (const struct flight *flight = flights; flights && flight < flights + FLIGHTS; flight++)
 		if (flight->tag & TAG_LIVE)
 			*vec_push(&sums->held) = flight->record;
+	loader_unmap_array(table, flights);
 }
 
 static void uring_drain(struct tracer *tracer, void *state, struct evidence *evidence)
@@ -78,7 +80,7 @@ static void uring_drain(struct tracer *tracer, void *state, struct evidence *evi
 	struct uring_status *status = &loader->skeleton->bss->uring_status;
 	struct uring_state *self = state;
 
-	evidence->uring = !self->flights ? URING_UNKNOWN
+	evidence->uring = !loader->follows_uring ? URING_UNKNOWN
 			  : host_read_number("/proc/sys/kernel/io_uring_disabled", 0)
 				  ? URING_DISABLED
 				  : URING_COUNTED;
@@ -89,7 +91,7 @@ static void uring_drain(struct tracer *tracer, void *state, struct evidence *evi
 		sweep(loader);
 	}
 	if (!tracer->ending && grouping_keys(evidence->by))
-		hold_rows(&tracer->sums, self->flights);
+		hold_rows(&tracer->sums);
 	if (take(&status->unfollowed))
 		note_add(&evidence->notes, NOTE_URING_UNFOLLOWED, NULL, 0);
 
@@ -99,11 +101,10 @@ static void uring_drain(struct tracer *tracer, void *state, struct evidence *evi
 		note_add(&evidence->notes, NOTE_URING_SKIPPED, NULL, 0);
 }
 
-static void uring_close(struct tracer *tracer, void *state)
+static void uring_close(struct tracer *tracer UNUSED, void *state)
 {
 	struct uring_state *self = state;
 
-	loader_unmap_array(tracer->loader.skeleton->maps.flights, self->flights);
 	for (size_t i = 0; i < ARRAY_SIZE(sweep_moments); i++)
 		loader_detach(&self->sweeps[i]);
 }

@@ -5,6 +5,7 @@
 #include "analysis/diff.h"
 #include "cli/command.h"
 #include "cli/status.h"
+#include "model/changes.h"
 #include "store/load.h"
 
 #define USUAL_LINES 40
@@ -83,6 +84,9 @@ static int compare(const struct options *options, struct sheet *sheet, struct er
 
 	struct verdict verdict = diff_results(&sides, &options->diff, sheet);
 
+	for (size_t i = 0; i < results.len; i++)
+		*vec_push(&sheet->changes->names[side_of(&sides, i)]) =
+			xstrdup(file_name(options->operands.at[i]));
 	for (size_t i = 0; i < results.len; i++)
 		pass_on_notes(sheet, side_of(&sides, i) == SIDE_OLD ? "old" : "new",
 			      &results.at[i]);

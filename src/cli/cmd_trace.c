@@ -1,17 +1,20 @@
 /* The default command: trace a target, and report at its end and at intervals. */
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
+#include <unistd.h>
 
 #include "analysis/advice.h"
 #include "analysis/fold.h"
 #include "analysis/merge.h"
 #include "base/clock.h"
-#include "capture/capture.h"
 #include "cli/command.h"
 #include "cli/signals.h"
 #include "cli/status.h"
+#include "cli/trace.h"
 #include "system/host/facts.h"
 #include "system/host/privileges.h"
+#include "system/target/name.h"
 
 #define EXIT_POLL_MS 10
 #define PATIENCE_MS 1000
@@ -19,21 +22,10 @@
 	12288 /* in the last table of -i: as many as a trace without it can have                   \
 	       */
 
-struct trace {
-	const struct options *options;
-	struct output *output;
-	struct capture *capture;
-	int signal_fd;
-	uint64_t start_ns;
-	int event;	 /* what ended the latest run: an enum capture_event, or a negative errno */
-	int late_signal; /* one that came as the command ended, and must still stop the repeats */
-	struct result whole; /* the runs so far, or the intervals if the format shows their sum */
-	struct error err;
-};
-
-static void trace_close(struct trace *trace)
+void trace_close(struct trace *trace)
 {
 	result_free(&trace->whole);
+	free(trace->target);
 	capture_close(trace->capture);
 	output_close(trace->output);
 	release_fd(&trace->signal_fd);
@@ -69,9 +61,34 @@ static void announce(const struct trace *trace, const struct capture_scope *scop
 		endless ? " Ctrl-C ends it." : "");
 }
 
+/* The command is forked inside capture_open(), and inherits the streams of that moment. */
+static int open_capture(struct trace *trace)
+{
+	AUTO_CLOSE int null = trace->mutes_command && has_command(trace)
+				      ? open("/dev/null", O_RDWR | O_CLOEXEC)
+				      : -1;
+	int kept[STDERR_FILENO + 1];
+
+	for (int fd = 0; fd <= STDERR_FILENO; fd++) {
+		kept[fd] = null >= 0 && isatty(fd) ? fcntl(fd, F_DUPFD_CLOEXEC, 0) : -1;
+		if (kept[fd] >= 0)
+			dup2(null, fd);
+	}
+	int code = capture_open(&trace->capture, &trace->options->request, &trace->err);
+
+	for (int fd = 0; fd <= STDERR_FILENO; fd++) {
+		if (kept[fd] >= 0)
+			dup2(kept[fd], fd);
+		release_fd(&kept[fd]);
+	}
+	return code;
+}
+
 static int start(struct trace *trace, struct capture_scope *scope)
 {
-	int code = capture_open(&trace->capture, &trace->options->request, &trace->err);
+	trace->target = trace->target ?: target_name(&trace->options->request.target);
+
+	int code = open_capture(trace);
 
 	if (!code && trace->signal_fd < 0) {
 		trace->signal_fd = signals_open(&trace->err);
@@ -80,8 +97,7 @@ static int start(struct trace *trace, struct capture_scope *scope)
 	return code ?: capture_start(trace->capture, scope, &trace->err);
 }
 
-/* Begins the next run, and returns STATUS_OK or the status to exit with. */
-static int begin(struct trace *trace)
+int trace_begin(struct trace *trace)
 {
 	size_t done = trace->whole.runs.len;
 	struct capture_scope scope = { 0 };
@@ -116,9 +132,11 @@ static int begin(struct trace *trace)
 	return STATUS_OK;
 }
 
-static void take_result(struct trace *trace, bool last, struct result *result)
+void trace_take_result(struct trace *trace, bool last, struct result *result)
 {
 	capture_result(trace->capture, last, result);
+	result->target = xstrdup(trace->target);
+	result->command = target_command_line(&trace->options->request.target);
 	result->ending = has_command(trace) && trace->event == CAPTURE_TARGET_GONE ? ENDING_COMMAND
 										   : ENDING_CUT;
 }
@@ -128,7 +146,7 @@ static int report_interval(struct trace *trace, bool last)
 	CLEANUP(result_free) struct result result = { 0 };
 	int code = 0;
 
-	take_result(trace, last, &result);
+	trace_take_result(trace, last, &result);
 	if (trace->options->format->scraped) {
 		result_merge_counters(&trace->whole, &result, trace->options->format->most_names);
 		return last ? 0
@@ -142,25 +160,27 @@ static int report_interval(struct trace *trace, bool last)
 	return code;
 }
 
-/* Returns the event that ended it, or a negative errno. Intervals that were missed are skipped. */
+uint64_t trace_due_ns(const struct trace *trace)
+{
+	uint64_t duration_ns = trace->options->duration_ns,
+		 interval_ns = trace->options->interval_ns;
+	uint64_t elapsed_ns = monotonic_ns() - trace->start_ns;
+	uint64_t due_ns = interval_ns ? (elapsed_ns + interval_ns / 2) / interval_ns * interval_ns +
+						interval_ns
+				      : duration_ns;
+
+	return due_ns < duration_ns ? due_ns : duration_ns;
+}
+
+/* Returns the event that ended it, or a negative errno. */
 static int follow(struct trace *trace)
 {
-	uint64_t duration_ns = trace->options->duration_ns;
-	uint64_t interval_ns = trace->options->interval_ns;
-
 	for (;;) {
-		uint64_t elapsed_ns = monotonic_ns() - trace->start_ns;
-		uint64_t due_ns =
-			interval_ns ? (elapsed_ns + interval_ns / 2) / interval_ns * interval_ns +
-					      interval_ns
-				    : duration_ns;
-		int event =
-			capture_wait(trace->capture, due_ns < duration_ns ? due_ns : duration_ns,
-				     trace->signal_fd, &trace->err);
+		uint64_t due_ns = trace_due_ns(trace);
+		int event = capture_wait(trace->capture, due_ns, trace->signal_fd, &trace->err);
 
-		if (event != CAPTURE_TIME_UP || due_ns >= duration_ns)
+		if (event != CAPTURE_TIME_UP || due_ns == trace->options->duration_ns)
 			return event;
-
 		int code = report_interval(trace, false);
 
 		if (code)
@@ -176,7 +196,7 @@ static int report(struct trace *trace)
 	if (options->interval_ns)
 		code = report_interval(trace, true);
 	else if (!options->repeats)
-		take_result(trace, true, &trace->whole);
+		trace_take_result(trace, true, &trace->whole);
 	if (!code &&
 	    (!options->interval_ns || options->format->for_people || options->format->scraped)) {
 		/* A sum of intervals or runs has only the first one's advice. */
@@ -227,22 +247,24 @@ static int end_command(struct trace *trace)
 										: status;
 }
 
+int trace_end(struct trace *trace, int status)
+{
+	int its_status = has_command(trace) ? end_command(trace) : STATUS_OK;
+
+	return status == STATUS_OK ? its_status : status;
+}
+
 static int trace_once(struct trace *trace)
 {
-	int status = begin(trace);
+	int status = trace_begin(trace);
 
 	if (status != STATUS_OK)
 		return status;
 	trace->event = follow(trace);
 	if (trace->event < 0)
 		capture_stop(trace->capture);
-	status = trace->event < 0 ? complain(STATUS_FAILED, &trace->err) : report(trace);
-	if (!has_command(trace))
-		return status;
-
-	int its_status = end_command(trace);
-
-	return status == STATUS_OK ? its_status : status;
+	return trace_end(trace,
+			 trace->event < 0 ? complain(STATUS_FAILED, &trace->err) : report(trace));
 }
 
 static void note_early_end(struct trace *trace, enum note_kind kind)
@@ -265,7 +287,7 @@ static int add_run(struct trace *trace)
 		end_command(trace);
 		return STATUS_FAILED;
 	}
-	take_result(trace, true, &result);
+	trace_take_result(trace, true, &result);
 	*vec_push(&result.runs) = result_as_run(&result);
 	result_merge(&trace->whole, &result);
 
@@ -286,7 +308,7 @@ static int trace_repeatedly(struct trace *trace)
 	       trace->event != CAPTURE_WOKEN) {
 		size_t done = whole->runs.len;
 
-		status = begin(trace) ?: add_run(trace);
+		status = trace_begin(trace) ?: add_run(trace);
 		if (done && whole->runs.len == done)
 			note_early_end(trace, NOTE_RUNS_STOPPED);
 		capture_close(trace->capture);

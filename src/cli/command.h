@@ -20,6 +20,7 @@ struct command {
 	"Exit status: 0; 2 for wrong usage; 125 if tracing fails; or the command's own.\n"
 
 extern const struct command trace_command;
+extern const struct command top_command;
 extern const struct command verify_command;
 extern const struct command doctor_command;
 extern const struct command flame_command;

@@ -1,4 +1,5 @@
-/* setlocale() is never called, so numbers are read and written the same way everywhere. */
+/* Only `top` sets a locale, and only for characters, so numbers are read and written the same way
+ * everywhere. */
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
@@ -10,7 +11,7 @@
 #include "version.h"
 
 static const struct command *const commands[] = {
-	&trace_command, &flame_command, &stat_command,	 &report_command,
+	&trace_command, &top_command,	&flame_command,	 &stat_command,	  &report_command,
 	&diff_command,	&bench_command, &verify_command, &doctor_command,
 };
 

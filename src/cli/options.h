@@ -19,11 +19,14 @@ struct options {
 	struct diff_request diff;
 	size_t old_results; /* how many of the operands came before --vs; 0 without it */
 	bool per_given;
+	bool by_given;
 	struct bench_request bench;
 	unsigned int repeats; /* 0 without -r */
 	VEC(const char *) operands;
 	unsigned int top; /* 0 for every row */
 	enum sort_key sort;
+	bool brief; /* with neither, a terminal gets the brief table, and all else the full one */
+	bool full;
 	const struct format *format;
 	const char *output_path;    /* NULL if none was given */
 	VEC(const char *) warnings; /* of options that will do nothing in this run */
@@ -76,6 +79,17 @@ struct option_group {
 };
 
 #define TOP_ROWS NUMBER(top, "a number of rows")
+
+extern const char *const sort_keys[SORT_MAX + 1];
+#define SORT_OPTION                                                                                \
+	{                                                                                          \
+		0, "sort", "KEY",                                                                  \
+			"order by cpu (the default), wait, stall, calls, errors,\np99 or max",     \
+			CHOICE(sort, sort_keys)                                                    \
+	}
+
+/* The setter of -i. */
+int set_interval(struct options *options, const char *value, struct error *err);
 
 /* options_target.c */
 extern const struct option_group target_options;

@@ -9,19 +9,31 @@
 #define OUTPUT_HELP "write here (- is stdout), in the format of its extension"
 #define SHORTEST_INTERVAL_NS 10000000
 
-static const char *const sort_keys[] = {
+const char *const sort_keys[SORT_MAX + 1] = {
 	[SORT_CPU] = "cpu",	[SORT_WAIT] = "wait",	  [SORT_STALL] = "stall",
 	[SORT_CALLS] = "calls", [SORT_ERRORS] = "errors", [SORT_P99] = "p99",
 	[SORT_MAX] = "max",
 };
 
+static int check_length(struct options *options, struct error *err)
+{
+	if (options->brief && options->full)
+		return fail(err, -EINVAL, "give only one of --brief and --full");
+	/* A script that asks for the table by name gets all of it. */
+	options->full |= options->format && !options->brief;
+	return 0;
+}
+
+/* It sees whether a format was named, so its group comes before the output's. */
 const struct option_group table_options = {
 	.title = "Rows",
 	OPTIONS({ 'T', NULL, "N", "only the top N rows of a table; JSON is never trimmed",
 		  TOP_ROWS },
-		{ 0, "sort", "KEY",
-		  "order by cpu (the default), wait, stall, calls, errors,\np99 or max",
-		  CHOICE(sort, sort_keys) }),
+		SORT_OPTION,
+		{ 0, "full", NULL, "the whole table, as a file or a pipe gets it", FLAG(full) },
+		{ 0, "brief", NULL, "the answer on one screen, as a terminal gets it",
+		  FLAG(brief) }),
+	.finish = check_length,
 };
 
 static int choose_format(struct options *options, bool for_sheet, const char *value,
@@ -112,7 +124,7 @@ const struct option_group sheet_output_options = {
 	.finish = default_sheet_format,
 };
 
-static int set_interval(struct options *options, const char *value, struct error *err)
+int set_interval(struct options *options, const char *value, struct error *err)
 {
 	int code = parse_seconds('i', value, &options->interval_ns, err);
 

@@ -141,6 +141,7 @@ static int set_grouping(struct options *options, const char *value, struct error
 {
 	AUTO_FREE char *keys = list_choices(group_key_names, GROUP_KEY_COUNT);
 
+	options->by_given = true;
 	if (grouping_parse(value, &options->request.by))
 		return 0;
 	return fail(err, -EINVAL,

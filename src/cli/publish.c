@@ -45,7 +45,7 @@ static bool takes_escapes(const struct output *output)
 	return output_is_terminal(output) && !(terminal && strcmp(terminal, "dumb") == 0);
 }
 
-static bool wants_colour(const struct output *output)
+bool publish_wants_colour(const struct output *output)
 {
 	const char *no_color = getenv("NO_COLOR");
 
@@ -71,10 +71,14 @@ static void draft_begin(struct draft *draft, const struct output *output,
 {
 	draft->out = xmemstream(&draft->text, &draft->size);
 	draft->append = options->interval_ns && !options->format->scraped;
-	draft->style = (struct report_style){ .top = options->top,
-					      .sort = options->sort,
-					      .colour = wants_colour(output),
-					      .path = options->output_path };
+	draft->style =
+		(struct report_style){ .top = options->top,
+				       .sort = options->sort,
+				       .colour = publish_wants_colour(output),
+				       .brief = options->brief ||
+						(!options->full && output_is_terminal(output)),
+				       .width = output_width(output),
+				       .path = options->output_path };
 }
 
 static int draft_send(struct draft *draft, struct output *output, struct error *err)

@@ -24,6 +24,9 @@ int publish(struct output *output, struct result *result, const struct options *
 int publish_interval(struct output *output, struct result *result, const struct options *options,
 		     struct error *err);
 
+/* For a terminal that has colours, unless NO_COLOR is set. */
+bool publish_wants_colour(const struct output *output);
+
 /* Whether each interval is drawn over the one before. */
 bool publish_redraws(const struct output *output, const struct options *options);
 

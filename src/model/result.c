@@ -179,6 +179,7 @@ void result_fold_stacks(struct result *result)
 	vec_each(stack, &result->stacks) {
 		if (kept && !compare_stacks(stack, &result->stacks.at[kept - 1])) {
 			result->stacks.at[kept - 1].ns += stack->ns;
+			result->stacks.at[kept - 1].change_ns += stack->change_ns;
 			free(stack->frames);
 		} else {
 			result->stacks.at[kept++] = *stack;
@@ -200,5 +201,7 @@ void result_free(struct result *result)
 	rows_free(&result->rows);
 	rows_free(&result->uring.rows);
 	machine_free(&result->machine);
+	free(result->target);
+	free(result->command);
 	*result = (struct result){ 0 };
 }

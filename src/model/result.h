@@ -48,7 +48,8 @@ struct advice {
 struct flame_stack {
 	char *frames; /* safe text, the outermost first, each with its FRAME_END */
 	double ns;
-	enum part part; /* PART_UNKNOWN outside `op` */
+	enum part part;	  /* PART_UNKNOWN outside `op` */
+	double change_ns; /* in a comparison: the new time less the old, whose mean is `ns` */
 };
 
 /* One run of a command that -r repeated. Its calls are those that the rows show. */
@@ -85,6 +86,8 @@ struct result {
 	bool estimated;
 	bool seccomp; /* the target ran under a filter */
 	bool has_stacks;
+	char *target;		 /* its name, or NULL if that is not known */
+	char *command;		 /* that was launched, or NULL */
 	int64_t started_unix_ns; /* 0 if it is not known */
 	uint64_t duration_ns;
 	VEC(struct run) runs; /* empty without -r; with it, all else is their sum */

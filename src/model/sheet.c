@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "model/changes.h"
+
 void sheet_add_fact(struct sheet *sheet, const char *key, const char *text)
 {
 	*vec_push(&sheet->facts) = (struct sheet_fact){ xstrdup(key), xstrdup_or_null(text), NAN };
@@ -90,5 +92,6 @@ void sheet_free(struct sheet *sheet)
 	text_list_free(&sheet->summary);
 	text_list_free(&sheet->notes);
 	machine_free(&sheet->machine);
+	changes_free(sheet->changes);
 	*sheet = (struct sheet){ 0 };
 }

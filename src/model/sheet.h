@@ -61,6 +61,7 @@ struct sheet {
 	text_list summary; /* sentences under a table, which say in words what the rest holds */
 	text_list notes;   /* whatever qualifies the figures; every format shows them */
 	struct machine machine;
+	struct changes *changes; /* of a comparison; otherwise NULL */
 };
 
 /* These copy their text. A fact's may be NULL. */

@@ -5,16 +5,21 @@
 #include "flame.css.embed.h"
 #include "flame.js.embed.h"
 #include "palette.css.embed.h"
-#include "report/format.h"
+#include "report/answer.h"
 #include "report/markup.h"
 #include "report/numbers.h"
+#include "report/page.h"
+#include "report/paragraph.h"
 
 #define WIDTH 1200.0
 #define LINE 17
-#define TOP 62
+#define TOP (6 * LINE)
 #define CHARACTER_WIDTH 6.7
-#define KEY_WIDTH 90
-#define LISTED_PARTS 13
+#define KEY_WIDTH 92
+#define KEYS_IN_A_LINE 8
+#define NOTE_WIDTH 108
+#define NOISE_SHARE 0.02 /* of the graph: a narrower frame needs a larger change for its colour */
+#define LISTED_PARTS 15
 #define LEAST_SHARE 0.0001 /* narrower frames are left out */
 
 void report_folded(FILE *out, const struct result *result, const struct report_style *style UNUSED)
@@ -42,6 +47,7 @@ struct canvas {
 	FILE *out; /* NULL to draw nothing */
 	double total_ns;
 	int bottom;
+	bool compares;
 };
 
 /* Stacks that share their first `skip` bytes, and so the frames drawn below them. */
@@ -51,6 +57,7 @@ struct branch {
 	size_t skip;
 	int depth;
 	double left_ns;
+	double change_ns;
 	const char *column;
 	enum part part; /* within `op`, once a frame has named one */
 };
@@ -79,6 +86,16 @@ static bool opens_stall(const struct branch *parent, const char *name)
 	return reason_is_stall(reason_named(reason));
 }
 
+static const char *change_colour(const struct canvas *canvas, double change_ns, double ns)
+{
+	static const char *const colours[] = { "less-3", "less-2", "less-1", "same",
+					       "more-1", "more-2", "more-3" };
+	double change = change_ns / fmax(ns, NOISE_SHARE * canvas->total_ns);
+	int depth = (fabs(change) > 0.1) + (fabs(change) > 0.3) + (fabs(change) > 0.8);
+
+	return colours[3 + (change < 0 ? -depth : depth)];
+}
+
 static void draw_frame(const struct canvas *canvas, const struct branch *branch, const char *name,
 		       double ns)
 {
@@ -88,15 +105,20 @@ static void draw_frame(const struct canvas *canvas, const struct branch *branch,
 	FILE *out = canvas->out;
 
 	fprintf(out, "<g class=\"%s%s\" data-x=\"%.7f\" data-w=\"%.7f\" data-name=\"",
-		branch->part ? "op-" : branch->column, part_names[branch->part] ?: "", left, share);
+		canvas->compares ? change_colour(canvas, branch->change_ns, ns) : branch->part ? "op-" : branch->column, canvas->compares ? "" : part_names[branch->part] ?: "", left, share);
 	markup_text(out, "", name, "\">");
 	markup_text(out, "<title>", name, "");
 	if (branch->part)
 		fprintf(out, ": %s", part_names[branch->part]);
+	if (canvas->compares)
+		fprintf(out, " (%s, then %s)",
+			number_duration(fmax(0, ns - branch->change_ns / 2)).text,
+			number_duration(fmax(0, ns + branch->change_ns / 2)).text);
+	else
+		fprintf(out, " (%s, %.2f%%)", number_duration(ns).text, 100 * share);
 	fprintf(out,
-		" (%s, %.2f%%)</title><rect x=\"%.2f\" y=\"%d\" width=\"%.2f\" height=\"%d\"/><text x=\"%.2f\" y=\"%d\">",
-		number_duration(ns).text, 100 * share, left * WIDTH, y, share * WIDTH, LINE - 1,
-		left * WIDTH + 3, y + LINE - 5);
+		"</title><rect x=\"%.2f\" y=\"%d\" width=\"%.2f\" height=\"%d\"/><text x=\"%.2f\" y=\"%d\">",
+		left * WIDTH, y, share * WIDTH, LINE - 1, left * WIDTH + 3, y + LINE - 5);
 	/* Names that fit are written now, for viewers without scripts. flame.js adds the rest. */
 	markup_text(out, "", fits ? name : "", "</text></g>\n");
 }
@@ -128,11 +150,14 @@ static int draw_children(const struct canvas *canvas, const struct branch *paren
 		size_t length = strcspn(frame, FRAME_END) + 1;
 		double ns = 0;
 
+		child.change_ns = 0;
 		for (child.count = 0;
 		     child.stacks + child.count < end &&
 		     !strncmp(child.stacks[child.count].frames + parent->skip, frame, length);
-		     child.count++)
+		     child.count++) {
 			ns += child.stacks[child.count].ns;
+			child.change_ns += child.stacks[child.count].change_ns;
+		}
 		if (*frame && ns >= LEAST_SHARE * canvas->total_ns) {
 			AUTO_FREE char *name = xasprintf("%.*s", (int)length - 1, frame);
 
@@ -156,64 +181,132 @@ static int draw_children(const struct canvas *canvas, const struct branch *paren
 	return deepest;
 }
 
-static void draw_key(FILE *out, const char *prefix, const char *name, int x, int y)
+/* The keys fill the lines under the title, from `place` 0 on. */
+static void draw_key(FILE *out, const char *prefix, const char *colour, const char *name, int place)
 {
+	int x = 4 + KEY_WIDTH * (place % KEYS_IN_A_LINE),
+	    y = 2 * LINE + 8 + LINE * (place / KEYS_IN_A_LINE);
+
 	fprintf(out,
-		"<g class=\"%s%s\"><rect x=\"%d\" y=\"%d\" width=\"12\" height=\"12\"/></g><text class=\"ink\" x=\"%d\" y=\"%d\">%s</text>\n",
-		prefix, name, x, y, x + 16, y + 10, name);
+		"<g class=\"key %s%s\"><rect x=\"%d\" y=\"%d\" width=\"12\" height=\"12\"/></g><text class=\"ink\" x=\"%d\" y=\"%d\">%s</text>\n",
+		prefix, colour, x, y, x + 16, y + 10, name);
 }
 
 static void draw_legend(FILE *out, const struct result *result)
 {
 	part_list parts = { 0 };
+	int place = 0;
 
+	draw_key(out, "", "user", "program", place++);
+	draw_key(out, "", "call", "call", place++);
+	for (int column = 0; column < COL_TOTAL; column++)
+		draw_key(out, "", column_names[column], column_names[column], place++);
+	draw_key(out, "", "stall", "stall", place++);
 	vec_each(stack, &result->stacks)
 		if (stack->part)
 			parts_entry(&parts, stack->part)->sum_ns += stack->ns;
 	parts_rank(&parts);
-	for (int i = 0; i < (int)parts.len && i < LISTED_PARTS; i++)
-		draw_key(out, "op-", part_names[parts.at[i].part], 4 + KEY_WIDTH * i, 6 + LINE);
+	for (size_t i = 0; i < parts.len && i < LISTED_PARTS; i++)
+		draw_key(out, "op-", part_names[parts.at[i].part], part_names[parts.at[i].part],
+			 place++);
 	vec_free(&parts);
-	for (int column = 0; column < COL_TOTAL; column++)
-		draw_key(out, "", column_names[column], 4 + KEY_WIDTH * (4 + column), 6);
-	draw_key(out, "", "stall", 4 + KEY_WIDTH * (4 + COL_TOTAL), 6);
-	fputs("<text class=\"ink reset\" x=\"1000\" y=\"16\">Reset zoom</text><text class=\"ink search\" x=\"1100\" y=\"16\">Search</text>\n",
-	      out);
 }
 
-void report_svg(FILE *out, const struct result *result, const struct report_style *style UNUSED)
+static void draw_legend_of_changes(FILE *out)
+{
+	static const char *const keys[][2] = {
+		{ "less-3", "far less" }, { "less-2", "less" },	      { "less-1", "a bit less" },
+		{ "same", "the same" },	  { "more-1", "a bit more" }, { "more-2", "more" },
+		{ "more-3", "far more" },
+	};
+
+	for (int i = 0; i < (int)ARRAY_SIZE(keys); i++)
+		draw_key(out, "", keys[i][0], keys[i][1], i);
+}
+
+static void draw_heading(const struct canvas *canvas, const char *title, const char *unit)
+{
+	FILE *out = canvas->out;
+
+	markup_text(out, "<text class=\"ink heading\" x=\"4\" y=\"16\">", title, "</text>\n");
+	fprintf(out, "<text class=\"ink\" x=\"4\" y=\"%d\">", 2 * LINE);
+	if (unit)
+		markup_text(out, "Widths are the mean of both sides, per ", unit, "");
+	else
+		fprintf(out, "%s in system calls", number_duration(canvas->total_ns).text);
+	fprintf(out,
+		"%s</text>\n<text class=\"ink reset\" x=\"556\" y=\"%d\">Reset zoom</text><text class=\"ink search\" x=\"648\" y=\"%d\">Search</text>\n",
+		canvas->total_ns > 0 ? "" : ": no sample fell in one", 2 * LINE, 2 * LINE);
+}
+
+/* The lines under the graph. The caller frees them. */
+static char *small_print(const struct result *result)
 {
 	CLEANUP(text_list_free) text_list notes = report_notes(result);
-	struct canvas canvas = { 0 };
-	struct branch root = { result->stacks.at, result->stacks.len, .column = "call" };
+	char *text;
+	FILE *out = xmemstream(&text, NULL);
 
-	vec_each(stack, &result->stacks)
+	vec_each(note, &notes) {
+		struct paragraph paragraph = paragraph_begin(out, "", 0);
+
+		paragraph.width = NOTE_WIDTH;
+		paragraph_text(&paragraph, "%s", *note);
+		paragraph_end(&paragraph);
+	}
+	if (result->lost)
+		fprintf(out, "Lost: %s events.\n", number_count(result->lost).text);
+	fclose(out);
+	return text;
+}
+
+void flame_draw(FILE *out, const struct result *result, const char *title, const char *unit)
+{
+	struct canvas canvas = { .compares = unit };
+	struct branch root = { result->stacks.at, result->stacks.len, .column = "call" };
+	AUTO_FREE char *notes = small_print(result);
+	int lines = 2;
+
+	vec_each(stack, &result->stacks) {
 		canvas.total_ns += stack->ns;
+		root.change_ns += stack->change_ns;
+	}
+	for (const char *at = notes; (at = strchr(at, '\n')); at++)
+		lines++;
 	/* Stacks that are each too narrow to draw can share frames that are not. */
 	canvas.bottom = TOP + LINE * (result->stacks.len ? draw_children(&canvas, &root) : 0);
 	canvas.out = out;
 
-	int y = canvas.bottom + LINE;
+	int y = canvas.bottom + 2 * LINE;
 
 	fprintf(out,
-		"<svg xmlns=\"http://www.w3.org/2000/svg\" id=\"flame\" width=\"100%%\" viewBox=\"0 0 %.0f %d\">\n",
-		WIDTH, y + LINE * ((int)result->notes.len + 2));
+		"<svg xmlns=\"http://www.w3.org/2000/svg\" id=\"flame\" tabindex=\"0\" width=\"100%%\" viewBox=\"0 0 %.0f %d\">\n",
+		WIDTH, y + LINE * lines);
 	fprintf(out, "<style>\n%s%s</style>\n", palette_css, flame_css);
-	fprintf(out, "<text class=\"ink\" x=\"4\" y=\"16\">%s in system calls%s</text>\n",
-		number_duration(canvas.total_ns).text,
-		canvas.total_ns > 0 ? "; a click zooms" : ": no sample fell in one");
-	draw_legend(out, result);
+	draw_heading(&canvas, title, unit);
+	if (unit)
+		draw_legend_of_changes(out);
+	else
+		draw_legend(out, result);
 	if (canvas.total_ns > 0) {
 		draw_frame(&canvas, &root, "all", canvas.total_ns);
 		root.column = "user";
 		draw_children(&canvas, &root);
 	}
-	vec_each(note, &notes) {
+	fprintf(out,
+		"<text class=\"ink status\" x=\"4\" y=\"%d\">A click or Enter zooms, the arrow keys move, Escape resets, and / searches.</text>\n",
+		y);
+	for (char *rest = notes; *rest;) {
 		fprintf(out, "<text class=\"ink\" x=\"4\" y=\"%d\">", y += LINE);
-		markup_text(out, "", *note, "</text>\n");
+		markup_text(out, "", strsep(&rest, "\n"), "</text>\n");
 	}
-	if (result->lost)
-		fprintf(out, "<text class=\"ink\" x=\"4\" y=\"%d\">Lost: %s events.</text>\n",
-			y + LINE, number_count(result->lost).text);
 	fprintf(out, "<script><![CDATA[\n%s]]></script>\n</svg>\n", flame_js);
+}
+
+void report_svg(FILE *out, const struct result *result, const struct report_style *style UNUSED)
+{
+	AUTO_FREE char *date = report_date(result);
+	AUTO_FREE char *title = xasprintf("System calls of %s%s%s", result->target ?: "a trace",
+					  date ? ", " : "", date ?: "");
+
+	flame_draw(out, result, title, NULL);
 }

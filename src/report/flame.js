@@ -1,15 +1,21 @@
-// Zoom and search. WIDTH and CHARACTER_WIDTH must be those of flame.c.
+// Zoom, search and keys. CHARACTER_WIDTH must be that of flame.c.
 (() => {
-  const WIDTH = 1200;
   const CHARACTER_WIDTH = 6.7;
+  const LEAST_WIDTH = 740; // of the legend
   const svg = document.getElementById("flame");
   const searchButton = svg.querySelector(".search");
-  // A frame's left edge and width are shares of the whole graph.
+  const status = svg.querySelector(".status");
+  const height = svg.viewBox.baseVal.height;
+
+  // A frame's left edge and width are shares of the whole graph. Callers come before callees.
   const frames = [...svg.querySelectorAll("g[data-x]")].map((group) => {
     const { name, x, w } = group.dataset;
-    const [, box, label] = group.children;
-    return { group, box, label, name, left: Number(x), width: Number(w) };
+    const [title, box, label] = group.children;
+    const y = Number(box.getAttribute("y"));
+    return { group, title, box, label, name, y, left: Number(x), width: Number(w) };
   });
+  let zoomed = frames[0];
+  let chosen = frames[0];
 
   function shorten(name, pixels) {
     const room = Math.floor((pixels - 6) / CHARACTER_WIDTH);
@@ -17,11 +23,16 @@
     return name.length > room ? name.slice(0, room - 2) + ".." : name;
   }
 
-  function zoom(left, width) {
+  // One unit is one pixel, so that text keeps its size in a narrow window.
+  function zoom(target) {
+    const pixels = Math.max(LEAST_WIDTH, svg.getBoundingClientRect().width);
+    svg.setAttribute("viewBox", `0 0 ${pixels} ${height}`);
+    zoomed = target;
     for (const frame of frames) {
-      const from = Math.max(0, ((frame.left - left) / width) * WIDTH);
-      const to = Math.min(WIDTH, ((frame.left + frame.width - left) / width) * WIDTH);
-      frame.group.style.display = to - from > 0.01 ? "" : "none";
+      const from = Math.max(0, ((frame.left - target.left) / target.width) * pixels);
+      const to = Math.min(pixels, ((frame.left + frame.width - target.left) / target.width) * pixels);
+      frame.shown = to - from > 0.01;
+      frame.group.style.display = frame.shown ? "" : "none";
       frame.box.setAttribute("x", from);
       frame.box.setAttribute("width", Math.max(0, to - from));
       frame.label.setAttribute("x", from + 3);
@@ -29,13 +40,14 @@
     }
   }
 
-  function search(text) {
+  function search() {
+    const text = prompt("Frames that contain", "");
     let matched = 0;
     let countedTo = 0;
     for (const frame of frames) {
       const hit = Boolean(text) && frame.name.includes(text);
       frame.group.classList.toggle("hit", hit);
-      // Callers come before their callees, so a match within another is not counted twice.
+      // A match within another is not counted twice.
       if (hit && frame.left >= countedTo - 1e-9) {
         matched += frame.width;
         countedTo = frame.left + frame.width;
@@ -44,8 +56,46 @@
     searchButton.textContent = text ? `Matched ${(100 * matched).toFixed(1)}%` : "Search";
   }
 
-  for (const frame of frames) frame.group.onclick = () => zoom(frame.left, frame.width);
-  svg.querySelector(".reset").onclick = () => zoom(0, 1);
-  searchButton.onclick = () => search(prompt("Frames that contain", ""));
-  zoom(0, 1);
+  function choose(frame) {
+    if (!frame) return;
+    chosen.group.classList.remove("chosen");
+    chosen = frame;
+    chosen.group.classList.add("chosen");
+    status.textContent = frame.title.textContent;
+  }
+
+  const middle = (frame) => frame.left + frame.width / 2;
+  const holds = (outer, inner) => outer.left < middle(inner) && middle(inner) < outer.left + outer.width;
+  const visible = (test) => frames.filter((frame) => frame.shown && test(frame));
+  const widest = (list) => list.reduce((a, b) => (b.width > a.width ? b : a), list[0]);
+
+  function callees() {
+    const above = visible((frame) => frame.y < chosen.y && holds(chosen, frame));
+    return above.filter((frame) => frame.y === above[0].y);
+  }
+
+  const keys = {
+    ArrowUp: () => choose(widest(callees())),
+    ArrowDown: () => choose(visible((frame) => frame.y > chosen.y && holds(frame, chosen)).pop()),
+    ArrowLeft: () => choose(visible((frame) => frame.y === chosen.y && frame.left < chosen.left).pop()),
+    ArrowRight: () => choose(visible((frame) => frame.y === chosen.y && frame.left > chosen.left)[0]),
+    Enter: () => zoom(chosen),
+    Escape: () => zoom(frames[0]),
+    "/": search,
+  };
+
+  if (!frames.length) return;
+  for (const frame of frames) {
+    frame.group.onclick = () => zoom(frame);
+    frame.group.onmouseenter = () => choose(frame);
+  }
+  svg.onkeydown = (event) => {
+    if (!keys[event.key]) return;
+    event.preventDefault();
+    keys[event.key]();
+  };
+  svg.querySelector(".reset").onclick = keys.Escape;
+  searchButton.onclick = search;
+  addEventListener("resize", () => zoom(zoomed));
+  zoom(zoomed);
 })();

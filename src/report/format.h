@@ -12,9 +12,11 @@ struct report_style {
 	size_t top;	    /* the most rows that a table shows; 0 for all */
 	enum sort_key sort; /* which the rows are in, and a table's groups will be */
 	bool colour;
-	bool continued;	  /* an earlier interval has been written */
-	bool interval;	  /* one of many reports: a table is brief, and JSON is one line */
-	const char *path; /* as given to -o, or NULL */
+	bool brief;	    /* a table that is no interval's keeps to one screen */
+	unsigned int width; /* of the terminal, or 0 */
+	bool continued;	    /* an earlier interval has been written */
+	bool interval;	    /* one of many reports: a table is brief, and JSON is one line */
+	const char *path;   /* as given to -o, or NULL */
 };
 
 struct format {
@@ -44,6 +46,7 @@ const struct format *format_by_name(const char *name);
 const struct format *format_for_path(const char *path);
 
 void report_table(FILE *out, const struct result *result, const struct report_style *style);
+void report_brief(FILE *out, const struct result *result, const struct report_style *style);
 void report_json(FILE *out, const struct result *result, const struct report_style *style);
 void report_csv(FILE *out, const struct result *result, const struct report_style *style);
 void report_html(FILE *out, const struct result *result, const struct report_style *style);

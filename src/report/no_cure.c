@@ -1,6 +1,5 @@
 /* The sentence that stands in place of advice. */
-#include <string.h>
-
+#include "analysis/fold.h"
 #include "report/format.h"
 #include "report/numbers.h"
 
@@ -13,52 +12,16 @@ static const char *const outside_calls[CPU_PART_COUNT] = {
 	[CPU_UNSPLIT] = "time outside calls",
 };
 
-static int compare_calls(const void *left, const void *right)
+static char *describe_call(const struct row *call)
 {
-	return strcmp(((const struct row *)left)->syscall, ((const struct row *)right)->syscall);
-}
+	const struct part_time *largest = call->op_parts.at;
 
-/* One call's rows in all groups. */
-struct call_cost {
-	char syscall[SYSCALL_NAME_SIZE];
-	double cpu_ns;
-	double part_ns[PART_COUNT];
-};
-
-static struct call_cost dearest_call(const struct result *result)
-{
-	VEC(struct row) rows = { 0 }; /* shallow copies */
-	struct call_cost dearest = { "" }, call = { "" };
-
-	vec_each(row, &result->rows)
-		*vec_push(&rows) = *row;
-	vec_sort(&rows, compare_calls);
-	vec_each(row, &rows) {
-		if (strcmp(call.syscall, row->syscall))
-			call = (struct call_cost){ 0 };
-		memcpy(call.syscall, row->syscall, sizeof(call.syscall));
-		call.cpu_ns += or_zero(cpu_time_ns(row->sum_ns));
-		vec_each(entry, &row->op_parts)
-			call.part_ns[entry->part] += entry->sum_ns;
-		if (call.cpu_ns > dearest.cpu_ns)
-			dearest = call;
-	}
-	vec_free(&rows);
-	return dearest;
-}
-
-static char *describe_call(const struct call_cost *call)
-{
-	enum part largest = FIRST_PART;
-
-	for_each_part(part)
-		if (call->part_ns[part] > call->part_ns[largest])
-			largest = part;
-	if (largest == PART_OTHER || call->part_ns[largest] == 0)
+	if (!call->op_parts.len || largest->part == PART_OTHER)
 		return xstrdup(call->syscall);
-	return xasprintf("%s (%s of it %s)", call->syscall,
-			 number_whole_percent(fmin(1, call->part_ns[largest] / call->cpu_ns)).text,
-			 part_names[largest]);
+	return xasprintf(
+		"%s (%s of it %s)", call->syscall,
+		number_whole_percent(fmin(1, largest->sum_ns / cpu_time_ns(call->sum_ns))).text,
+		part_names[largest->part]);
 }
 
 char *report_no_cure(const struct result *result)
@@ -70,10 +33,10 @@ char *report_no_cure(const struct result *result)
 	if (!(saved_ns < WORTHWHILE_SHARE * whole_ns))
 		return NULL;
 
-	struct call_cost call = dearest_call(result);
-	AUTO_FREE char *call_text = describe_call(&call);
+	CLEANUP(rows_free) row_list calls = result_by_call(result, SORT_CPU);
+	AUTO_FREE char *call_text = calls.len ? describe_call(calls.at) : xstrdup("");
 	const char *cost = call_text;
-	double ns = call.cpu_ns;
+	double ns = calls.len ? or_zero(cpu_time_ns(calls.at->sum_ns)) : 0;
 
 	for (int part = 0; part < CPU_PART_COUNT; part++) {
 		if (outside_calls[part] && result->cpu_ns[part] > ns) {

@@ -7,11 +7,16 @@
 #include "base/text.h"
 
 /* One column is kept for the comma that may follow. */
-#define TEXT_WIDTH (REPORT_WIDTH - 1)
+static int text_width(const struct paragraph *paragraph)
+{
+	return paragraph->width - 1;
+}
 
 struct paragraph paragraph_begin(FILE *out, const char *label, int indent)
 {
-	return (struct paragraph){ .out = out, .label = label, .indent = indent };
+	return (struct paragraph){
+		.out = out, .label = label, .indent = indent, .width = REPORT_WIDTH
+	};
 }
 
 static void start_line(struct paragraph *paragraph)
@@ -28,12 +33,12 @@ static void add_unbroken(struct paragraph *paragraph, const char *text)
 {
 	int length = (int)strlen(text);
 
-	if (paragraph->column && paragraph->column + 1 + length <= TEXT_WIDTH) {
+	if (paragraph->column && paragraph->column + 1 + length <= text_width(paragraph)) {
 		paragraph->column += fprintf(paragraph->out, " %s", text);
 		return;
 	}
 	while (length) {
-		int room = TEXT_WIDTH - paragraph->indent;
+		int room = text_width(paragraph) - paragraph->indent;
 		int piece = length < room ? length : room;
 
 		while ((text[piece] & 0xc0) == 0x80)

@@ -15,6 +15,7 @@ struct paragraph {
 	int indent;
 	int column; /* 0 until something is printed */
 	bool after_lead;
+	int width; /* REPORT_WIDTH, unless it is changed before any text is added */
 };
 
 /*

@@ -36,7 +36,7 @@ struct page {
 	FILE *out;
 	const char *common_labels;
 	const struct result *result;
-	char **row_labels; /* for each of its rows, and then for each of its requests */
+	char **row_labels; /* for the whole of it, then for each row, then for each request */
 	const char *name;
 	const char *type;
 	const char *help; /* the collector wants the same text from all files, so it is constant */
@@ -105,8 +105,9 @@ static const char *labels_of(const struct page *page, const struct row *row)
 	const struct result *result = page->result;
 
 	if (row && row->is_request)
-		return page->row_labels[result->rows.len + (size_t)(row - result->uring.rows.at)];
-	return row ? page->row_labels[row - result->rows.at] : "";
+		return page
+			->row_labels[1 + result->rows.len + (size_t)(row - result->uring.rows.at)];
+	return page->row_labels[row ? 1 + row - result->rows.at : 0];
 }
 
 static void add_labelled(struct page *page, const struct row *row, const char *name,
@@ -399,6 +400,7 @@ void report_prometheus(FILE *out, const struct result *result, const struct repo
 	AUTO_FREE char *common_labels = trace_label(style->path);
 	CLEANUP(text_list_free) text_list labels = { 0 };
 
+	*vec_push(&labels) = xstrdup("");
 	vec_each(row, &result->rows)
 		*vec_push(&labels) = row_labels(row, &row->group);
 	vec_each(row, &result->uring.rows)

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "report/answer.h"
 #include "report/format.h"
 #include "report/numbers.h"
 #include "report/paragraph.h"
@@ -143,18 +144,9 @@ static void print_advice(FILE *out, const struct result *result)
 		fputc('\n', out);
 	vec_each(advice, &result->advice) {
 		struct paragraph line = paragraph_begin(out, "Advice:", INDENT);
-		double share = advice->saves_ns / result_untraced_cpu_ns(result);
+		AUTO_FREE char *text = advice_sentences(result, advice);
 
-		if (advice->stall_ns)
-			paragraph_text(&line, "%s At stake: %s of stalls.", advice->text,
-				       number_duration(advice->stall_ns).text);
-		else
-			paragraph_text(&line,
-				       "%s That would save %s, or %s of the target's CPU time.",
-				       advice->text, number_duration(advice->saves_ns).text,
-				       (share < WORTHWHILE_SHARE ? number_percent
-								 : number_whole_percent)(share)
-					       .text);
+		paragraph_text(&line, "%s", text);
 		paragraph_end(&line);
 	}
 	if (no_cure)
@@ -222,7 +214,7 @@ static void print_footer(FILE *out, const struct result *result)
 		fprintf(out, "%s\n", report_light_hint(result));
 }
 
-void report_table(FILE *out, const struct result *result, const struct report_style *style)
+static void print_full(FILE *out, const struct result *result, const struct report_style *style)
 {
 	size_t shown = style->top && style->top < result->rows.len ? style->top : result->rows.len;
 	size_t left_out = result->rows.len - shown;
@@ -259,4 +251,9 @@ void report_table(FILE *out, const struct result *result, const struct report_st
 		print_footer(out, result);
 	else if (result->notes.len || result->lost)
 		fputc('\n', out);
+}
+
+void report_table(FILE *out, const struct result *result, const struct report_style *style)
+{
+	(style->brief && !style->interval ? report_brief : print_full)(out, result, style);
 }

@@ -5,10 +5,12 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "report/bar.h"
 #include "report/numbers.h"
 #include "report/outline.h"
 
 #define LONGEST_GROUP 44 /* leaves room on its line for the longest name of a call */
+#define BRIEF_WIDTH 100
 #define NAME_HEADING "call"
 #define TOTAL_LABEL "all" /* no wider than that heading */
 #define ERRORS_HEADING "errs"
@@ -23,6 +25,12 @@ struct cells {
 	size_t next;
 	struct grid_marks *marks;
 };
+
+/* A brief grid leaves out an `unsplit` that is next to nothing. */
+static bool shows_column(const struct grid_marks *marks, enum column column)
+{
+	return column != COL_UNSPLIT || !marks->all_split;
+}
 
 /* A character takes no more columns than bytes. */
 char *grid_shortened(const char *name, size_t room)
@@ -143,9 +151,11 @@ static void add_figures(struct cells *cells, const struct row *row, const struct
 	add_cell(cells, "", number_row_count(row->calls, row, result), NULL);
 	add_cell(cells, "", number_row_count(row->errors, row, result), row->errors ? "red" : NULL);
 	for (enum column column = COL_ENTRY; column < COL_TOTAL; column++)
-		add_mean(cells, row, column);
+		if (shows_column(cells->marks, column))
+			add_mean(cells, row, column);
 	add_cell(cells, "", number_percent(cpu_share), "cyan");
-	add_overhead(cells, row);
+	if (!cells->marks->bars)
+		add_overhead(cells, row);
 }
 
 static void add_column(struct libscols_table *table, const char *heading)
@@ -165,9 +175,11 @@ static char *lay_out_figures(const struct result *result, const struct outline *
 	add_column(table, "calls");
 	add_column(table, ERRORS_HEADING);
 	for (enum column column = COL_ENTRY; column < COL_TOTAL; column++)
-		add_column(table, column_names[column]);
+		if (shows_column(marks, column))
+			add_column(table, column_names[column]);
 	add_column(table, "CPU");
-	add_column(table, "ovhd");
+	if (!marks->bars)
+		add_column(table, "ovhd");
 
 	vec_each(line, &outline->lines)
 		if (line->row)
@@ -212,6 +224,39 @@ static void print_means_heading(FILE *out, const char *headings, int offset)
 		dashes - dashes / 2, rule);
 }
 
+static void print_cells(FILE *out, enum column column, int cells)
+{
+	if (cells)
+		fprintf(out, "\033[4%dm%*s" PLAIN, bar_colour(column), cells, "");
+}
+
+static void print_bar(FILE *out, struct bar bar)
+{
+	fputc(' ', out);
+	for (enum column column = 0; column < COL_WAIT; column++)
+		print_cells(out, column, bar.cells[column]);
+}
+
+void grid_print_key(FILE *out, struct grid_marks marks, bool colour)
+{
+	for (enum column column = 0; column < COL_WAIT; column++) {
+		if (!shows_column(&marks, column))
+			continue;
+		print_cells(out, column, colour);
+		fprintf(out, "%s%s%s", colour ? " " : "", column_names[column],
+			column < COL_VFS    ? " + "
+			: column == COL_VFS ? " = overhead; "
+			: column == COL_OP  ? " = the work"
+					    : "");
+		fputs(column == COL_OP && !marks.all_split ? "; " : "", out);
+	}
+	fprintf(out, "%s%s\n",
+		marks.estimated ? "; ~ estimate"
+		: marks.rough	? "; ~ rough"
+				: "",
+		marks.summed ? "; * a sum" : "");
+}
+
 /*
  * The names get what the figures leave, and a longer one gets a line to itself, as in df(1).
  * libsmartcols could only cut it short or break it mid-word, and then it could not be searched for.
@@ -220,11 +265,26 @@ struct grid_marks grid_print(FILE *out, const struct result *result, size_t show
 			     const struct report_style *style)
 {
 	CLEANUP(outline_free) struct outline outline = outline_of(result, shown, style->sort);
-	struct grid_marks marks = { .estimated = result->estimated };
+	bool brief = style->brief && !style->interval;
+	struct grid_marks marks = { .estimated = result->estimated,
+				    .all_split = brief,
+				    .bars = brief && style->colour };
+	double longest_ns = 0;
+
+	vec_each(line, &outline.lines) {
+		double ns = line->row ? cpu_time_ns(line->row->sum_ns) : 0;
+
+		longest_ns = fmax(longest_ns, ns);
+		marks.all_split &= !(line->row && line->row->sum_ns[COL_UNSPLIT] > ns / 100);
+	}
+
 	AUTO_FREE char *figures = lay_out_figures(result, &outline, style->colour, &marks);
 	char *rest = figures;
 	const char *headings = strsep(&rest, "\n");
 	int width = name_width(&outline, REPORT_WIDTH - 1 - (int)strlen(headings));
+
+	int bar_width = (int)fmin(style->width ?: REPORT_WIDTH, BRIEF_WIDTH) - width -
+			(int)strlen(headings) - 2;
 
 	print_means_heading(out, headings, width + 1);
 	print_heading(out, style->colour, "%-*s %s", width, NAME_HEADING, headings);
@@ -237,9 +297,13 @@ struct grid_marks grid_print(FILE *out, const struct result *result, size_t show
 			bold ? PLAIN : "");
 		if (!fits)
 			fputc('\n', out);
-		if (line->row)
-			fprintf(out, "%-*s %s\n", fits ? 0 : width,
-				!fits && line->is_title ? TOTAL_LABEL : "", strsep(&rest, "\n"));
+		if (!line->row)
+			continue;
+		fprintf(out, "%-*s %s", fits ? 0 : width,
+			!fits && line->is_title ? TOTAL_LABEL : "", strsep(&rest, "\n"));
+		if (marks.bars && bar_width > 0)
+			print_bar(out, bar_of(line->row, longest_ns, bar_width));
+		fputc('\n', out);
 	}
 	return marks;
 }

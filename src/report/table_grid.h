@@ -14,11 +14,16 @@ struct grid_marks {
 	bool summed;	/* * */
 	bool at_least;	/* > */
 	bool missing;	/* - */
+	bool all_split; /* it has no column `unsplit` */
+	bool bars;	/* they take the place of `ovhd` */
 };
 
 /* Prints the headings and the first `shown` rows, of which there must be at least one. */
 struct grid_marks grid_print(FILE *out, const struct result *result, size_t shown,
 			     const struct report_style *style);
+
+/* One line that explains a brief grid's columns, colours and marks. */
+void grid_print_key(FILE *out, struct grid_marks marks, bool colour);
 
 /* As safe text of at most `room` bytes. It keeps the end, which for a path says the most. */
 char *grid_shortened(const char *name, size_t room);

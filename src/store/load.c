@@ -143,6 +143,8 @@ static void read_result(struct reader *reader, json_object *root, struct result 
 	result->probe_type =
 		member_choice(reader, root, "probe_type", probe_type_names, PROBE_TYPE_COUNT);
 	read_grouping(reader, root, result);
+	result->target = member_text(reader, root, "target");
+	result->command = member_text(reader, root, "command");
 	result->started_unix_ns = member_signed(reader, root, "started_unix_ns");
 	result->duration_ns = member_count(reader, root, "duration_ns");
 	result->estimated = member_flag(reader, root, "estimated");

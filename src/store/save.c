@@ -347,6 +347,10 @@ void store_save(FILE *out, const struct result *result, const text_list *notes,
 			   ? NULL
 			   : string_json(probe_type_names[result->probe_type]));
 	put_member(object, "by", string_json(grouping_name(result->by).text));
+	if (result->target)
+		put_member(object, "target", string_json(result->target));
+	if (result->command)
+		put_member(object, "command", string_json(result->command));
 	if (result->started_unix_ns)
 		put_member(object, "started_unix_ns",
 			   json_object_new_int64(result->started_unix_ns));

@@ -7,7 +7,7 @@ import pytest
 
 from rig.host import TOP
 
-PAGES = sorted([*TOP.glob("*.md"), *TOP.glob("docs/*.md")])
+PAGES = sorted([*TOP.glob("*.md"), *TOP.glob("docs/*.md"), *TOP.glob("t*/**/README.md")])
 CODE_FOLDERS = ("bpf", "kmod", "src", "tests", "tools")
 
 
@@ -27,7 +27,7 @@ def leads_somewhere(page: Path, link: str) -> bool:
     return target.exists() and (not anchor or anchor in anchors(target))
 
 
-@pytest.mark.parametrize("page", PAGES, ids=[page.name for page in PAGES])
+@pytest.mark.parametrize("page", PAGES, ids=[str(page.relative_to(TOP)) for page in PAGES])
 def test_links_lead_somewhere(page: Path) -> None:
     links = re.findall(r"\]\((?!https?:)([^)]+)\)", prose(page))
     assert [link for link in links if not leads_somewhere(page, link)] == []

@@ -1,11 +1,13 @@
 """Stacks: their frames, their weights, and the graph that is drawn of them."""
 
+import re
 import subprocess
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
 
+from harness import viewers
 from harness.browser import evaluate
 from harness.machine import Machine
 from harness.result import MS
@@ -111,7 +113,7 @@ def test_the_page_zooms_searches_and_is_readable(caller: Run, dark: bool) -> Non
         """,
         dark=dark,
     )
-    assert seen.pop("before") < seen.pop("after") == pytest.approx(1200)
+    assert seen.pop("before") < seen.pop("after") == pytest.approx(1200, abs=1)
     assert seen == {
         "hits": ["shop::Till::hidden(int)"],
         "scripts": 2,  # the graph's and this test's
@@ -120,6 +122,54 @@ def test_the_page_zooms_searches_and_is_readable(caller: Run, dark: bool) -> Non
         "bars": True,
         "bins": True,
     }
+
+
+@pytest.mark.viewer
+def test_the_graph_has_a_title_and_works_by_keyboard(caller: Run) -> None:
+    seen = evaluate(
+        caller.files["r.html"],
+        """
+        const svg = document.getElementById('flame');
+        const press = key => svg.dispatchEvent(new KeyboardEvent('keydown', {key}));
+        const width = () => +svg.querySelector('.chosen rect').getAttribute('width');
+        svg.focus();
+        const names = [];
+        while (names.length < 99 && (!names.length || width() > svg.viewBox.baseVal.width - 20)) {
+            press('ArrowUp');
+            names.push(svg.querySelector('.chosen').dataset.name);
+        }
+        const widths = [width()];
+        for (const key of ['Enter', 'Escape']) { press(key); widths.push(width()); }
+        press('ArrowDown');
+        window.prompt = () => 'getuid';
+        press('/');
+        return {
+            focused: document.activeElement == svg, widths, whole: svg.viewBox.baseVal.width,
+            below: [svg.querySelector('.chosen').dataset.name, names.at(-2) ?? 'all'],
+            found: svg.querySelector('.search').textContent,
+            title: svg.querySelector('.heading').textContent,
+            legend: [...svg.querySelectorAll('.key + text')].map(text => text.textContent),
+        };
+        """,
+        width=800,
+    )
+    before, zoomed, reset = seen["widths"]
+    assert before == reset < zoomed == pytest.approx(seen["whole"])
+    assert seen["focused"]
+    assert seen["whole"] <= 800
+    assert seen["below"][0] == seen["below"][1]
+    assert re.fullmatch(r"Matched [1-9]?\d\.\d%", seen["found"])
+    assert re.fullmatch(r"System calls of sh, \d{4}-.* UTC", seen["title"])
+    assert {"program", "entry", "op", "wait"} <= set(seen["legend"])
+
+
+@pytest.mark.viewer
+def test_speedscope_reads_the_folded_stacks(caller: Run) -> None:
+    rows = viewers.speedscope(caller.files["r.folded"])
+    totals = {name: int(total.split()[0].replace(",", "")) for total, _, name in rows}
+    assert len(totals) >= 5
+    for name, total in totals.items():
+        assert total == pytest.approx(weight(caller, name.replace(">:", ">;")), abs=1000), name
 
 
 def test_dwarf_unwinds_debians_programs_and_weights_match_the_columns(host_tracer: Tracer) -> None:

@@ -13,7 +13,7 @@ from rig.host import TOP
 Options = dict[str, set[str]]
 
 DEFAULT = ""  # the command that runs when none is named
-SUBCOMMANDS = ("flame", "stat", "report", "diff", "bench", "verify", "doctor")
+SUBCOMMANDS = ("top", "flame", "stat", "report", "diff", "bench", "verify", "doctor")
 OPTION = r"(?<![\w-])--?[A-Za-z][\w-]*"
 PAGE = re.sub(r"[*_\\]", "", (TOP / "docs/syscall-split.1.scd").read_text())
 

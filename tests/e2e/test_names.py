@@ -66,7 +66,20 @@ def test_names_in_a_table(tmp_path: Path, by: str) -> None:
 
 @pytest.mark.parametrize("by", WORKLOADS)
 def test_names_on_a_terminal(tmp_path: Path, by: str) -> None:
-    check_table(COLOUR.sub("", trace(tmp_path, by)).split("\r\n"))
+    check_table(COLOUR.sub("", trace(tmp_path, by, "--full")).split("\r\n"))
+
+
+@pytest.mark.parametrize("by", WORKLOADS)
+def test_names_in_the_brief_report(tmp_path: Path, by: str) -> None:
+    trace(tmp_path, by, "-o", "result.json")
+    saved = json.loads((tmp_path / "result.json").read_bytes().decode())
+    shown = []
+    for row in saved["rows"]:
+        alone = saved | {"rows": [row | {"calls": 1000}], "calls": 1000}
+        (tmp_path / "alone.json").write_text(json.dumps(alone))
+        text = run_on_a_terminal(["report", "alone.json"], folder=tmp_path)
+        shown += COLOUR.sub("", text).split("\r\n")
+    check_table(shown)
 
 
 def test_file_names_in_json(tmp_path: Path) -> None:

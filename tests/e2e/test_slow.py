@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from harness import perfetto
+from harness import viewers
 from harness.machine import Machine
 from harness.result import MS, Json, Result
 from harness.tracer import SAVE_JSON, Run, Tracer, succeeded
@@ -105,7 +105,7 @@ def test_the_calls_are_in_the_table_the_page_and_a_saved_copy(every_long_call: R
 def test_perfetto_shows_each_call_its_wait_and_its_waker(every_long_call: Run) -> None:
     result = every_long_call.result
     lock = only(result, syscall="flock", reason="lock")
-    calls, waits, arrows, errors = perfetto.query(
+    calls, waits, arrows, errors = viewers.perfetto(
         every_long_call.files["timeline"],
         "include perfetto module slices.with_context;"
         " select tid, dur from thread_slice where category = 'call' and depth = 0",

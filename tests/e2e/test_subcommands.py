@@ -6,7 +6,7 @@ import pytest
 
 from harness.machine import Machine
 
-SUBCOMMANDS = "flame, stat, report, diff, bench, verify or doctor"
+SUBCOMMANDS = "top, flame, stat, report, diff, bench, verify or doctor"
 
 
 @pytest.mark.parametrize("name", ["", *re.split(", | or ", SUBCOMMANDS)])

@@ -1,5 +1,7 @@
 """Colour and redrawing, which need a terminal and so are tested on this machine alone."""
 
+import re
+
 import pytest
 
 from harness.terminal import COLOUR, run_on_a_terminal
@@ -17,7 +19,9 @@ BUSY_THEN_IDLE = ["--by", "process", "--", "sh", "-c", f"{SCENARIO} mixed; cat"]
 
 
 def on_a_terminal(*options: str, **environment: str) -> str:
-    output = run_on_a_terminal([*options, "--", SCENARIO, "mixed"], environment=environment)
+    output = run_on_a_terminal(
+        ["--full", *options, "--", SCENARIO, "mixed"], environment=environment
+    )
     assert "getuid" in output
     return output
 
@@ -39,7 +43,7 @@ def test_json_is_never_coloured() -> None:
 @pytest.mark.parametrize("height", [24, 6])
 def test_intervals_redraw_in_place_within_the_height(height: int) -> None:
     output = run_on_a_terminal(
-        ["-i", "0.1", *BUSY_THEN_IDLE], height=height, stop_after=(TOP_LEFT.encode(), 3)
+        ["--full", "-i", "0.1", *BUSY_THEN_IDLE], height=height, stop_after=(TOP_LEFT.encode(), 3)
     )
     _, *frames, whole = COLOUR.sub("", output).split(TOP_LEFT)
     assert len(frames) >= 3
@@ -60,3 +64,31 @@ def test_a_dumb_terminal_gets_appended_tables() -> None:
     )
     assert "\x1b" not in output
     assert output.partition("The whole run:")[0].count("CPU time") >= 2
+
+
+@pytest.mark.parametrize("width", [80, 100])
+@pytest.mark.parametrize("options", ["", "--by path", "--by process,file --sort wait", "--light"])
+def test_the_default_report_fits_one_screen(options: str, width: int) -> None:
+    script = f"{SCENARIO} mixed + sleeps; {BUILD}/workloads/rings single 200000 2>/dev/null"
+    output = run_on_a_terminal([*options.split(), "--", "sh", "-c", script], width=width)
+    lines = COLOUR.sub("", output).splitlines()
+    assert len(lines) < 40
+    assert max(map(len, lines)) <= width
+    assert re.match(r"In \S+, sh used \S+ of CPU time: \d+% in system calls", lines[1])
+    assert "--full shows everything" in output
+    if width == 100:
+        assert re.search(r"\x1b\[4\dm {2,}", output)
+
+
+def test_without_colour_it_has_no_bars_and_is_still_brief() -> None:
+    output = run_on_a_terminal(["--", SCENARIO, "mixed"], environment={"NO_COLOR": "1"})
+    assert "\x1b" not in output
+    assert "ovhd" in output
+    assert re.search(r"\d+ made once, as at start-up", output)
+
+
+@pytest.mark.parametrize("option", ["--full", "--format=table"])
+def test_the_full_table_is_one_flag_away(option: str) -> None:
+    output = run_on_a_terminal([option, "--", SCENARIO, "mixed"])
+    assert "set_tid_address" in output
+    assert "Engine: " in output

@@ -21,7 +21,7 @@ on_every_kernel = pytest.mark.parametrize(
 on_the_later_kernel = pytest.mark.parametrize("exact_guest", KERNELS[-1:], indirect=True)
 
 # For each job and opcode: requests, bytes, errnos, polled, offloaded, multishot completions.
-WAITING = {
+WAITING: dict[str, tuple[Any, ...]] = {
     "recv": (2 * N, N * MESSAGE, {"ECANCELED": N}, 2 * N, 0, 0),
     "poll_add": (N, None, {}, N, 0, 0),
     "async_cancel": (N, None, {}, 0, 0, 0),

@@ -2,7 +2,7 @@
 # make fuzz-replay  run each target on its files in inputs/; a part of `make unit`
 # make fuzz-check   build and start one fuzzer without rebuilding src/; a part of `tools/test lint`
 #
-# A target is tests/fuzz/fuzz_NAME.c. docs/testing.md has more.
+# A target is tests/fuzz/fuzz_NAME.c. tests/README.md has more.
 
 FUZZ_SECONDS ?= 60
 FUZZ_NAMES := $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c))

@@ -99,7 +99,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		return 0;
 	/* The length picks the options, so that every input is also a file for `report`. */
 	result_sort(&whole, size % (SORT_ERRORS + 1));
-	check_formats(&whole, (struct report_style){ .top = size % 5, .interval = size % 7 == 0 });
+	check_formats(&whole, (struct report_style){ .top = size % 5,
+						     .interval = size % 7 == 0,
+						     .brief = size % 2 });
 	check_saving(&whole);
 	if (line_end && !store_parse(text, (size_t)(line_end - text), "line", &first, &err))
 		check_diff(&first, &whole, size % DIFF_UNIT_COUNT, size % 2);

@@ -29,7 +29,7 @@ struct result fixture_result(void)
 		.duration_ns = 5000000000,
 		.tracer_ns_per_call = 44,
 		.machine = { xstrdup("6.12.0"), xstrdup("Some CPU"), xstrdup("tsc") },
-		.cpu_ns = { 9e8, 1.088e9, 2e6, 1e7, 0, 0, 5.4e8 },
+		.cpu_ns = { 9e8, 1.088e9, 2e6, 1e7, 0, 0, 0, 5.4e8 },
 	};
 	struct row *row = fixture_row(&result, "read", 12400000, (double[]){ 37, 5, 8, 12, 0, 0 });
 

@@ -39,7 +39,7 @@ static void figures_that_are_saved_alike_go_by_name(void **state UNUSED)
 static void derived_times_skip_what_was_not_measured(void **state UNUSED)
 {
 	const double ns[COL_COUNT] = { 30, 5, NAN, 100, 0, 1000, 1135 };
-	struct result result = { .cpu_ns = { 10, 20, NAN, 3, 4, NAN, 500 } };
+	struct result result = { .cpu_ns = { 10, 20, NAN, 3, 4, NAN, NAN, 500 } };
 
 	assert_true(cpu_time_ns(ns) == 135);
 	assert_true(overhead_ns(ns) == 35);

@@ -18,7 +18,7 @@ static void every_key_is_written(void **state UNUSED)
 		"\"machine\":{\"kernel\":\"6.12.0\",\"cpu\":\"Some CPU\",\"clocksource\":\"tsc\","
 		"\"mitigations\":{\"meltdown\":\"Not affected\"}},"
 		"\"cpu_ns\":{\"user\":900000000,\"syscalls\":1088000000,\"faults\":2000000,"
-		"\"irq\":10000000,\"other\":0,\"unsplit\":0,\"tracer\":540000000},"
+		"\"irq\":10000000,\"other\":0,\"io_workers\":0,\"unsplit\":0,\"tracer\":540000000},"
 		"\"rows\":[{\"syscall\":\"read\",\"abi\":\"x64\",\"calls\":12400000,\"calls_ci95\":0,"
 		"\"bytes\":12399997,\"errors\":3,\"errnos\":{\"EAGAIN\":3},\"interrupted\":0,"
 		"\"mean_ns\":{\"entry\":37.0,\"dispatch\":5.0,\"vfs\":8.0,\"op\":12.0,"

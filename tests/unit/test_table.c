@@ -103,7 +103,7 @@ static void an_empty_result_still_shows_what_qualifies_it(void **state UNUSED)
 		.duration_ns = 1000000000,
 		.lost = 7,
 		.tracer_ns_per_call = NAN,
-		.cpu_ns = { NAN, 2e6, NAN, NAN, NAN, NAN, NAN },
+		.cpu_ns = { NAN, 2e6, NAN, NAN, NAN, NAN, NAN, NAN },
 	};
 
 	fixture_note(&result, "no \033[2Jsamples");

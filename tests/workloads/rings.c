@@ -359,7 +359,7 @@ int main(int argc, char **argv)
 		if (strcmp(argv[1], jobs[i].name))
 			continue;
 		holds = argc > 3;
-		errno = -io_uring_queue_init(BATCH, &ring, jobs[i].setup);
+		errno = -io_uring_queue_init(2 * BATCH, &ring, jobs[i].setup);
 		REQUIRE(!errno);
 		jobs[i].run(strtol(argv[2], NULL, 10));
 		if (jobs[i].run == overflow)

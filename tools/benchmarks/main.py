@@ -73,7 +73,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--write-docs",
         action="store_true",
-        help=f"put the figures of {', '.join(page.SECTIONS)} in docs/peers.md and its chart",
+        help=f"tabulate {', '.join(page.SECTIONS)} in build/peers.md, and draw docs/peers.svg",
     )
     arguments = parser.parse_args()
     arguments.sections = arguments.sections or BY_DEFAULT

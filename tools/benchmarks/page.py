@@ -1,15 +1,14 @@
-"""Writes measured figures into docs/peers.md, each section between its two marks."""
+"""Writes measured figures as tables into build/peers.md, and draws the chart of docs/figures.md."""
 
 import math
-import re
 from collections.abc import Callable, Iterable
 from itertools import groupby
 
 from benchmarks import chart, guest
 from benchmarks.figures import Figure
-from benchmarks.programs import ROOT, BenchError
+from benchmarks.programs import BUILD, ROOT
 
-PAGE = ROOT / "docs/peers.md"
+PAGE = BUILD / "peers.md"
 CHART = ROOT / "docs/peers.svg"
 MINUS = "\N{MINUS SIGN}"
 
@@ -79,19 +78,9 @@ SECTIONS: dict[str, Callable[[list[Figure]], str]] = {
 }
 
 
-def replace_section(page: str, name: str, text: str) -> str:
-    begin, end = f"<!-- tools/bench {name}: begin -->", f"<!-- tools/bench {name}: end -->"
-    found = re.search(f"{begin}(.*){end}", page, re.DOTALL)
-    if not found:
-        raise BenchError(f"{PAGE} lacks the marks {begin} and {end}")
-    return f"{page[: found.start(1)]}\n\n{text}\n\n{page[found.end(1) :]}"
-
-
 def write(measured: dict[str, list[Figure]], caption: str) -> None:
-    page = PAGE.read_text()
-    for name in SECTIONS.keys() & measured.keys():
-        page = replace_section(page, name, f"{caption}\n\n{SECTIONS[name](measured[name])}")
-    PAGE.write_text(page)
+    tables = (f"## {n}\n\n{show(measured[n])}\n" for n, show in SECTIONS.items() if n in measured)
+    PAGE.write_text("\n".join([f"{caption}\n", *tables]))
     if "peers" in measured:
         on_hardware = [figure for figure in measured["peers"] if figure.group != guest.TITLE]
         CHART.write_text(chart.draw(on_hardware, caption))

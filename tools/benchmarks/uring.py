@@ -118,7 +118,9 @@ def try_once(fio: Fio) -> Trial:
 def judge_advice(title: str, kind: str, bad: Fio, good: Fio, trials: list[Trial]) -> Figure:
     """The two take turns, so that they share any drift."""
     saved_ns = statistics.median(bad.pace_ns(1) - good.pace_ns(1) for _ in range(TRACED_TURNS))
-    errors = [error_percent(promised_ns(one.result, kind) / one.requests, saved_ns) for one in trials]
+    errors = [
+        error_percent(promised_ns(one.result, kind) / one.requests, saved_ns) for one in trials
+    ]
     return Figure(title, f"error of {kind}'s saving", "%", errors, within(30))
 
 

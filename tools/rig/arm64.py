@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import tempfile
 from collections.abc import Iterable
 from pathlib import Path
@@ -13,7 +14,8 @@ from rig.host import BUILD, CACHE, TOP, RigError, locked, output_of
 ROOT = CACHE / "arm64"
 STATIC_BUILD = BUILD / "static-aarch64"
 
-LIBRARIES = ("bpf", "json-c", "smartcols", "seccomp", "cap", "uring", "dw", "lzma", "iberty", "bz2")
+LIBRARIES = "bpf json-c smartcols seccomp cap uring dw lzma iberty bz2 ncurses".split()
+NEWEST_LIBRARY = "usr/lib/aarch64-linux-gnu/libncursesw.a"  # a root without it is out of date
 FOR_GUESTS = ("busybox-static", "dash", "util-linux", "libcap2-bin")
 
 LOADER = "/lib/ld-linux-aarch64.so.1"
@@ -23,7 +25,7 @@ PROGRAM_FOLDERS = ("/bin", "/usr/bin", "/sbin", "/usr/sbin")
 
 def fetch() -> None:
     """Does nothing if they are there."""
-    if ROOT.exists():
+    if (ROOT / NEWEST_LIBRARY).exists():
         return
     wanted = [*(f"lib{name}-dev" for name in LIBRARIES), *FOR_GUESTS]
     CACHE.mkdir(exist_ok=True)
@@ -33,6 +35,7 @@ def fetch() -> None:
             if (target := link.readlink()).is_absolute():
                 link.unlink()
                 link.symlink_to(os.path.relpath(f"{tree}{target}", link.parent))
+        shutil.rmtree(ROOT, ignore_errors=True)
         tree.rename(ROOT)
 
 

@@ -33,7 +33,7 @@ static void advise_on_batches(struct ledger *ledger)
 	}
 	/* A program that waits after each request has no more to give at once. */
 	if (calls < MIN_CALLS || requests < calls / 2 || requests > FEW_PER_CALL * calls ||
-	    waited > calls / 2 || result->uring.sqpoll_ns > 0)
+	    waited > requests / 2 || result->uring.sqpoll_ns > 0)
 		return;
 	vec_each(row, &result->rows)
 		if (row_is(row, NAMES(RING_CALL)))

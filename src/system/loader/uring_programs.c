@@ -5,7 +5,7 @@
 #include "model/opcodes.h"
 
 #define PREFIX "btf_trace_io_uring_"
-#define MULTISHOTS 16384
+#define MULTISHOTS 4096
 #define FIRST_FLAG "REQ_F_FIXED_FILE_BIT"
 
 /* What an argument of each tracepoint must point to. */
@@ -171,13 +171,15 @@ void loader_choose_uring(struct loader *loader, bool wanted)
 	struct uring_rules *rules = &skeleton->rodata->uring_rules;
 	struct bpf_program *program;
 
-	*rules = (struct uring_rules){ shape.submit &&
-					       !bpf_program__set_attach_target(
-						       skeleton->progs.on_submit, 0, shape.submit),
-				       shape.passes_cqe, shape.multishot_flags };
+	*rules = (struct uring_rules){ shape.submit != NULL, shape.passes_cqe,
+				       shape.multishot_flags };
 	bpf_object__for_each_program(program, skeleton->obj)
 		if (is_uring_program(program) || program == skeleton->progs.settle_flights)
-			bpf_program__set_autoload(program, rules->followed);
+			bpf_program__set_autoload(
+				program,
+				rules->followed &&
+					(!strstr(bpf_program__section_name(program), "_submit_") ||
+					 strstr(bpf_program__section_name(program), shape.submit)));
 	loader->follows_uring = rules->followed;
 	if (!rules->followed)
 		return;
@@ -198,7 +200,7 @@ int loader_attach_uring(struct loader *loader, struct error *err)
 
 	code = code ?: ATTACH(loader, on_offload, err) ?: ATTACH(loader, on_poll, err);
 	code = code ?: ATTACH(loader, on_ready, err) ?: ATTACH(loader, on_refusal, err);
-	return code ?: ATTACH(loader, on_submit, err);
+	return code ?: ATTACH(loader, on_submit, err) ?: ATTACH(loader, on_submit_sqe, err);
 }
 
 uint64_t loader_uring_skips(const struct loader *loader)
@@ -207,7 +209,7 @@ uint64_t loader_uring_skips(const struct loader *loader)
 	uint64_t skips = 0;
 
 	bpf_object__for_each_program(program, loader->skeleton->obj)
-		if (is_uring_program(program))
+		if (is_uring_program(program) && bpf_program__autoload(program))
 			skips += loader_program_skips(bpf_program__fd(program));
 	return skips;
 }

@@ -20,7 +20,7 @@ FLAGS = [
 ]
 
 
-def evaluate(page: str, function_body: str, *, dark: bool = False) -> Any:
+def evaluate(page: str, function_body: str, *, dark: bool = False, width: int = 1300) -> Any:
     """Returns what the JavaScript returns, which runs after the page's own."""
     probe = f"<script>document.title=JSON.stringify((()=>{{{function_body}}})())</script>"
     with tempfile.TemporaryDirectory() as folder:
@@ -29,6 +29,7 @@ def evaluate(page: str, function_body: str, *, dark: bool = False) -> Any:
         command = ["chromium", *FLAGS, f"--user-data-dir={folder}", "--dump-dom", path.as_uri()]
         command += ["--no-sandbox"] * (os.geteuid() == 0)
         command += [f"--blink-settings=preferredColorScheme={0 if dark else 1}"]
+        command += [f"--window-size={width},900"]
         dom = subprocess.run(
             command, capture_output=True, text=True, timeout=120, check=True
         ).stdout

@@ -1,4 +1,4 @@
-"""Runs syscall-split on a pseudo-terminal of 80 columns, on this machine."""
+"""Runs syscall-split on a pseudo-terminal, on this machine."""
 
 import contextlib
 import os
@@ -18,13 +18,14 @@ def run_on_a_terminal(
     arguments: Sequence[str | bytes],
     *,
     height: int = 24,
+    width: int = 80,
     folder: Path | None = None,
     environment: dict[str, str] | None = None,
     stop_after: tuple[bytes, int] | None = None,
 ) -> str:
     """Returns what it printed. `stop_after` ends it once a text has come so many times."""
     ours, theirs = pty.openpty()
-    termios.tcsetwinsize(theirs, (height, 80))
+    termios.tcsetwinsize(theirs, (height, width))
     with subprocess.Popen(
         ["timeout", "--foreground", "--signal=KILL", str(TIMEOUT_S), PROGRAM, *arguments],
         env={"TERM": "xterm", "LC_ALL": "C.UTF-8", **(environment or {})},

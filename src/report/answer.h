@@ -1,0 +1,16 @@
+/* The answer in a few plain sentences, with which the brief table, `top` and the page open. */
+#pragma once
+
+#include "model/result.h"
+
+/* Where the CPU time went, what stalled, and what to change. The caller frees the list. */
+text_list report_answer(const struct result *result);
+
+/* The finding that the answer gives, or NULL. */
+const struct advice *answer_advice(const struct result *result);
+
+/* A finding and what is at stake. The caller frees it. */
+char *advice_sentences(const struct result *result, const struct advice *advice);
+
+/* `2026-03-01 14:03 UTC`, or NULL if the start is not known. The caller frees it. */
+char *report_date(const struct result *result);

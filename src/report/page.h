@@ -1,0 +1,36 @@
+/* What the HTML pages share, and the sections of a trace's page. */
+#pragma once
+
+#include "report/format.h"
+
+/* ---- page.c ---- */
+
+/* All up to the heading. `detail` follows it as code, and may be NULL, like `date`. */
+void page_begin(FILE *out, const char *title, const char *detail, const char *date,
+		const struct machine *machine);
+
+void page_notes(FILE *out, const text_list *notes);
+
+/* A piece of a bar, `share` of the bar's width. Its class names its colour. */
+void page_segment(FILE *out, const char *colour, const char *name, double ns, double share);
+
+/* ---- page_overview.c ---- */
+
+/* The whole target on one scale: call, column and part, and the stalls beside them. */
+void page_overview(FILE *out, const struct result *result);
+
+/* ---- page_rows.c ---- */
+
+/* Each prints nothing if there is nothing to show. The rows are in the order of `sort`. */
+void page_calls(FILE *out, const struct result *result, size_t most, enum sort_key sort);
+void page_requests(FILE *out, const struct result *result, size_t most);
+void page_latencies(FILE *out, const struct result *result, size_t most);
+
+/* ---- page_diff.c ---- */
+
+void page_diff(FILE *out, const struct sheet *sheet);
+
+/* ---- flame.c ---- */
+
+/* With a `unit` of work, the stacks are those of a comparison, and are coloured by their change. */
+void flame_draw(FILE *out, const struct result *result, const char *title, const char *unit);

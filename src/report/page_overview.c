@@ -1,0 +1,149 @@
+/* The page's first picture. Each box is as tall as its time, and holds its children to its right.
+ */
+#include <string.h>
+
+#include "analysis/fold.h"
+#include "report/markup.h"
+#include "report/numbers.h"
+#include "report/page.h"
+
+#define HEIGHT 440.0
+#define TALLEST 720.0 /* for stalls that exceed the CPU time */
+#define LABEL_HEIGHT 13.0
+#define LEAST_HEIGHT 4.0  /* calls below this are drawn together */
+#define OWN_SCALE_RATIO 4 /* stalls this many times the CPU time would leave it no room */
+
+struct picture {
+	FILE *out;
+	double scale_ns; /* what HEIGHT stands for */
+	double whole_ns; /* what shares are of */
+};
+
+/* With a call, the box is a link to its row. The caller adds the children, and closes it. */
+static void open_box(const struct picture *self, const char *colour, const char *name, double ns,
+		     const char *call)
+{
+	double height = HEIGHT * ns / self->scale_ns;
+	AUTO_FREE char *text = xasprintf("%s %s, %s", name, number_duration(ns).text,
+					 number_percent(ns / self->whole_ns).text);
+	bool labelled = height >= LABEL_HEIGHT;
+
+	fprintf(self->out, "<div class=\"box\" style=\"height:%.2fpx\"><a class=\"%s\"", height,
+		colour);
+	if (call && labelled)
+		markup_text(self->out, " href=\"#call-", call, "\"");
+	markup_text(self->out, " title=\"", text, "\">");
+	markup_text(self->out, "", labelled ? text : "", "</a><div>");
+}
+
+static void close_box(const struct picture *self)
+{
+	fputs("</div></div>\n", self->out);
+}
+
+static void draw_leaf(const struct picture *self, const char *colour, const char *name, double ns)
+{
+	if (!(ns > 0))
+		return;
+	open_box(self, colour, name, ns, NULL);
+	close_box(self);
+}
+
+static void draw_work(const struct picture *self, const struct row *row)
+{
+	for (int column = 0; column < COL_WAIT; column++) {
+		if (!(row->sum_ns[column] > 0))
+			continue;
+		open_box(self, column_names[column], column_names[column], row->sum_ns[column],
+			 NULL);
+		for (size_t i = 0; column == COL_OP && i < row->op_parts.len; i++) {
+			const struct part_time *part = &row->op_parts.at[i];
+			AUTO_FREE char *colour = xasprintf("op-%s", part_names[part->part]);
+
+			draw_leaf(self, colour, part_names[part->part], part->sum_ns);
+		}
+		close_box(self);
+	}
+}
+
+static void draw_stalls(const struct picture *self, const struct row *row)
+{
+	vec_each(part, &row->waits.parts)
+		if (reason_is_stall(part->reason))
+			draw_leaf(self, "stall", reason_names[part->reason], part->sum_ns);
+}
+
+/* Returns the time that it drew. */
+static double draw_calls(const struct picture *self, const struct result *result, enum sort_key key)
+{
+	CLEANUP(rows_free) row_list calls = result_by_call(result, key);
+	double all_ns = 0, small_ns = 0;
+	size_t small = 0;
+
+	vec_each(row, &calls) {
+		double ns = row_sort_value(row, key);
+		AUTO_FREE char *name = row_call_label(row);
+
+		all_ns += ns;
+		if (HEIGHT * ns / self->scale_ns < LEAST_HEIGHT) {
+			small_ns += ns;
+			small += ns > 0;
+			continue;
+		}
+		open_box(self, "call", name, ns, row->syscall);
+		(key == SORT_CPU ? draw_work : draw_stalls)(self, row);
+		close_box(self);
+	}
+	AUTO_FREE char *rest = xasprintf("%zu more", small);
+
+	draw_leaf(self, "call", rest, small_ns);
+	return all_ns;
+}
+
+static void draw_cpu(const struct picture *self, const struct result *result)
+{
+	double hidden_ns = result->cpu_ns[CPU_SYSCALLS];
+
+	fprintf(self->out,
+		"<div class=\"cpu\"><div class=\"levels\"><b>CPU time %s</b><span>column</span><span>part</span></div>\n",
+		number_duration(self->whole_ns).text);
+	hidden_ns -= draw_calls(self, result, SORT_CPU);
+	if (hidden_ns > self->whole_ns / 100)
+		draw_leaf(self, "call", "calls without rows", hidden_ns);
+	for (int part = 0; part < CPU_TRACER; part++)
+		if (part != CPU_SYSCALLS)
+			draw_leaf(self, part == CPU_USER ? "user" : "unsplit",
+				  part == CPU_USER ? "its own code" : cpu_part_labels[part],
+				  result->cpu_ns[part]);
+	fputs("</div>\n", self->out);
+}
+
+void page_overview(FILE *out, const struct result *result)
+{
+	CLEANUP(waits_free) struct waits waits = result_waits(result);
+	double cpu_ns = fmax(result_untraced_cpu_ns(result), result_as_run(result).cpu_ns);
+	double stall_ns = or_zero(waits_stall_ns(&waits));
+	double scale_ns = fmax(cpu_ns, stall_ns * HEIGHT / TALLEST);
+	bool own_scale = stall_ns > OWN_SCALE_RATIO * cpu_ns;
+
+	if (!(cpu_ns > 0))
+		return;
+	fputs("<figure class=\"overview\"><div>", out);
+	draw_cpu(&(struct picture){ out, own_scale ? cpu_ns : scale_ns, cpu_ns }, result);
+	fprintf(out,
+		"<div class=\"stalls\"><div class=\"levels\"><b>Stalls %s</b><span>reason</span></div>\n",
+		number_duration(waits_stall_ns(&waits)).text);
+	if (stall_ns > 0)
+		draw_calls(&(struct picture){ out, own_scale ? stall_ns : scale_ns, stall_ns },
+			   result, SORT_STALL);
+	fputs("</div></div>\n<figcaption>Each box is as tall as its time, and is divided to its right. "
+	      "<span class=\"key entry\">entry</span> <span class=\"key dispatch\">dispatch</span> and <span class=\"key vfs\">vfs</span> are overhead. ",
+	      out);
+	if (own_scale)
+		fprintf(out,
+			"<b>The stalls are %.0f times the CPU time, and have a scale of their own.</b>",
+			stall_ns / cpu_ns);
+	else
+		fputs("Stalls are on the same scale.", out);
+	fputs("</figcaption></figure>\n", out);
+}
