@@ -94,7 +94,7 @@ static int default_view(struct options *options, struct error *err UNUSED)
 }
 
 static const struct option_group view_options = {
-	.title = "The view",
+	.title = "Output",
 	OPTIONS({ 'i', NULL, "SECONDS", "draw it again at this interval (1)", .set = set_interval },
 		SORT_OPTION),
 	.finish = default_view,

@@ -77,4 +77,6 @@ def test_every_command_runs(tracing_host: Machine, server: int, page: str) -> No
 
 
 def test_the_manual_is_short_before_the_reference() -> None:
-    assert sum(len((TOP / page).read_text().split()) for page in ("README.md", "docs/guide.md")) < 2500
+    assert (
+        sum(len((TOP / page).read_text().split()) for page in ("README.md", "docs/guide.md")) < 2500
+    )

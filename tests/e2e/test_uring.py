@@ -2,6 +2,7 @@
 
 import csv
 import json
+from statistics import fmean
 from typing import Any
 
 import pytest
@@ -148,6 +149,11 @@ def test_latency_runs_from_submission_to_completion(exact_guest: Machine) -> Non
     assert latencies["async_cancel"]["max"] < MS / 10
 
 
+def reported_ns(result: Result) -> float:
+    [row] = result.data["io_uring"]
+    return float(row["cpu_sum_ns"] + result.data["cpu_ns"]["user"])
+
+
 def traced_and_not(machine: Machine, job: str, *others: str) -> tuple[Result, list[int]]:
     """The CPU time of each job with nobody tracing, less that of starting it."""
     jobs = [job, *others]
@@ -170,8 +176,10 @@ def test_cpu_time_and_what_a_fix_saves(
     exact_guest: Machine, bad: str, good: str, count: int, kind: str | None
 ) -> None:
     result, (bad_ns, good_ns) = traced_and_not(exact_guest, f"{bad} {count}", f"{good} {count}")
-    [row] = result.data["io_uring"]
-    assert row["cpu_sum_ns"] + result.data["cpu_ns"]["user"] == pytest.approx(bad_ns, rel=0.1)
+    # Only samples see the workers, so one run's figure has 2% of chance in it.
+    more = 2 if bad == "offloaded" else 0
+    results = [result, *(launch(exact_guest, f"rings {bad} {count}").result for _ in range(more))]
+    assert fmean(map(reported_ns, results)) == pytest.approx(bad_ns, rel=0.1)
     assert (result.data["cpu_ns"]["io_workers"] > 0) == (bad in ("offloaded", "sqpoll-sparse"))
     promised = {one["kind"]: one["saves_ns"] for one in result.data["advice"] if one["saves_ns"]}
     # Batching also saves the library's own code, and some of the work around each batch.

@@ -18,6 +18,7 @@
 #include <unistd.h>
 
 #define BLOCK 4096
+#define MOST_IDLE_TURNS 200
 #define BATCH 32
 #define MESSAGE 100
 #define BAD_FD 999
@@ -108,7 +109,14 @@ static void pause_briefly(void)
 	nanosleep(&(struct timespec){ .tv_nsec = PAUSE_NS }, NULL);
 }
 
-static void read_blocks(long count, int batch, unsigned int flags, bool pauses)
+/* A loop that repeats to the instruction can keep step with the samples. No real program does. */
+static void break_step(void)
+{
+	for (volatile long turns = random() % MOST_IDLE_TURNS; turns > 0; turns--)
+		continue;
+}
+
+static void read_blocks(long count, int batch, unsigned int flags, void (*between)(void))
 {
 	int fd = open_device("/dev/zero");
 
@@ -118,31 +126,31 @@ static void read_blocks(long count, int batch, unsigned int flags, bool pauses)
 			queue_read(fd, BLOCK, flags);
 		submit();
 		expect(batch, (long)batch * BLOCK);
-		if (pauses)
-			pause_briefly();
+		if (between)
+			between();
 	}
 }
 
 static void single(long count)
 {
-	read_blocks(count, 1, 0, false);
+	read_blocks(count, 1, 0, NULL);
 }
 
 static void batched(long count)
 {
-	read_blocks(count, BATCH, 0, false);
+	read_blocks(count, BATCH, 0, NULL);
 }
 
 /* Otherwise a worker and its submitter would preempt each other in some runs and not in others. */
 static void offloaded(long count)
 {
 	REQUIRE(!sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){ 0 }));
-	read_blocks(count, 1, IOSQE_ASYNC, false);
+	read_blocks(count, 1, IOSQE_ASYNC, break_step);
 }
 
 static void sparse(long count)
 {
-	read_blocks(count, 1, 0, true);
+	read_blocks(count, 1, 0, pause_briefly);
 }
 
 static void preads(long count)
