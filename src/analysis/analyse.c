@@ -6,6 +6,7 @@
 #include "analysis/extrapolate.h"
 #include "analysis/flame.h"
 #include "analysis/latency.h"
+#include "analysis/part_pool.h"
 #include "analysis/stats.h"
 #include "analysis/uring.h"
 #include "analysis/waits.h"
@@ -188,6 +189,8 @@ void analyse(const struct evidence *evidence, struct result *result)
 					 &evidence->probes.families, .seccomp = evidence->seccomp,
 					 .estimated = result->estimated };
 	count_samples(evidence, &self.samples);
+	if (evidence->pools_parts)
+		pool_parts(&evidence->tallies, &self.samples);
 	if (evidence->probes.type == PROBE_KPROBE)
 		restore_hidden_samples(&self.samples.target);
 

@@ -124,6 +124,15 @@ double row_samples_inside(const struct row_samples *samples)
 	return count;
 }
 
+double row_samples_in_parts(const struct row_samples *samples)
+{
+	double count = 0;
+
+	for_each_part(part)
+		count += samples->in_part[part];
+	return count;
+}
+
 double target_samples_total(const struct target_samples *samples)
 {
 	double count = 0;

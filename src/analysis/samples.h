@@ -6,6 +6,8 @@
 
 #include "model/evidence.h"
 
+#define SAMPLES_TO_SPLIT 12 /* inside a call; with fewer, the machine's usual layers stand in */
+
 struct function_samples {
 	const char *function; /* the evidence owns it */
 	double samples;
@@ -16,6 +18,7 @@ struct row_samples {
 	double late;		    /* in `op` after sys_exit; these are not in `in` */
 	double on_requests;	    /* like the target's, inside the call; these are not in `in` */
 	double in_part[PART_COUNT]; /* those in `op`, and the late ones */
+	double pooled; /* if those are a share of several rows', how many the rows had */
 	double in_guard[GUARD_COUNT]; /* in any column */
 	VEC(struct function_samples) op_functions;
 };
@@ -43,4 +46,5 @@ void sample_counts_free(struct sample_counts *counts);
 
 /* The samples of a row, without those in `entry`. */
 double row_samples_inside(const struct row_samples *samples);
+double row_samples_in_parts(const struct row_samples *samples);
 double target_samples_total(const struct target_samples *samples);

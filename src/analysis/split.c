@@ -9,8 +9,6 @@
 #include "analysis/stats.h"
 #include "model/opcodes.h"
 
-#define SAMPLES_TO_SPLIT 12 /* inside a call; with fewer, the machine's usual layers stand in */
-
 static const struct estimate unknown = { NAN, NAN };
 
 /*
@@ -248,12 +246,10 @@ static void store_columns(struct estimate columns[COL_COUNT], double calls, doub
 static void store_parts(const struct row_samples *samples, struct estimate waking, double calls,
 			struct row *row)
 {
-	double op_ns = row->sum_ns[COL_OP] / calls, count = 0;
+	double op_ns = row->sum_ns[COL_OP] / calls, count = row_samples_in_parts(samples);
 	struct estimate sampled = { fmax(0, op_ns - waking.value), row->ci95_ns[COL_OP] / Z95 };
 
-	for_each_part(part)
-		count += samples->in_part[part];
-	if (count < SAMPLES_TO_SPLIT || isnan(op_ns))
+	if (fmax(count, samples->pooled) < SAMPLES_TO_SPLIT || count <= 0 || isnan(op_ns))
 		return;
 	waking.value = op_ns - sampled.value;
 	for_each_part(part) {
@@ -312,7 +308,7 @@ static void correct_sums(const struct context *context, struct tally *tally,
 		samples->in[COL_OP] -= fmin(samples->in[COL_OP], ours);
 		samples->in_part[PART_IO_URING] -= ours;
 	}
-	if (samples->in[COL_OP] && !context->estimated) {
+	if ((samples->in[COL_OP] || samples->pooled) && !context->estimated) {
 		double ours = (tally->waits * switches->added_ns + tally->waking_ns) /
 			      context->budget.sample_ns;
 

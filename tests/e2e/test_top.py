@@ -9,7 +9,8 @@ import signal
 import subprocess
 import termios
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from pathlib import Path
 
 import pyte
 import pytest
@@ -29,13 +30,33 @@ while :; do echo noise; sleep 0.03 & sleep 0.03 & sleep 0.03; done
 """
 
 
+class Screen(pyte.Screen):  # type: ignore[misc]
+    """Adds the two sequences that scroll, which ncurses uses when lines move."""
+
+    def scroll(self, count: int, edge: int, step: Callable[[], None]) -> None:
+        line, self.cursor.y = self.cursor.y, (self.margins or (0, self.lines - 1))[edge]
+        for _ in range(count or 1):
+            step()
+        self.cursor.y = line
+
+    def scroll_up(self, count: int = 1) -> None:
+        self.scroll(count, 1, self.index)
+
+    def scroll_down(self, count: int = 1) -> None:
+        self.scroll(count, 0, self.reverse_index)
+
+
+class Stream(pyte.ByteStream):  # type: ignore[misc]
+    csi = pyte.ByteStream.csi | {"S": "scroll_up", "T": "scroll_down"}
+
+
 class Top:
     def __init__(self, arguments: list[str], environment: dict[str, str]) -> None:
         self.ours, self.theirs = pty.openpty()
         termios.tcsetwinsize(self.theirs, (40, 100))
         self.modes = termios.tcgetattr(self.theirs)
-        self.screen = pyte.Screen(100, 40)
-        self.stream, self.output = pyte.ByteStream(self.screen), b""
+        self.screen = Screen(100, 40)
+        self.stream, self.output = Stream(self.screen), b""
         self.tool = subprocess.Popen(
             ["setsid", "--ctty", "env", "--default-signal", PROGRAM, "top", *arguments],
             # The emulator lacks some of xterm's sequences, which screen's entry has no use for.
@@ -83,8 +104,8 @@ class Top:
 
 
 @contextlib.contextmanager
-def watching(*options: str, **environment: str) -> Iterator[Top]:
-    top = Top(["-i", "0.3", *options, "--", "sh", "-c", WORK], environment)
+def watching(*options: str, work: str = WORK, **environment: str) -> Iterator[Top]:
+    top = Top(["-i", "0.3", *options, "--", "sh", "-c", work], environment)
     try:
         top.shows(r"^call .*\nread ")
         yield top
@@ -112,6 +133,15 @@ def test_it_sorts_opens_a_row_and_leaves_a_report() -> None:
         top.press("q")
         assert top.end() == 0
         assert re.search(rb"sh used [\s\S]*--full", top.output.rpartition(OWN_SCREEN)[2])
+
+
+def test_a_call_that_is_spread_over_many_files_has_parts(tmp_path: Path) -> None:
+    for number in range(400):
+        (tmp_path / str(number)).write_bytes(bytes(32768))
+    work = f"while :; do cat {tmp_path}/*; done"
+    with watching("-e", "read", "-i", "1", work=work) as top:
+        top.press(ENTER)
+        top.shows(r"^  op .*\n(    (?!other).*\n)*    copy ")
 
 
 def test_by_chooses_what_a_row_opens_to() -> None:
