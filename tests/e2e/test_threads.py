@@ -23,7 +23,7 @@ def test_new_threads_of_io_uring_are_cpu_time_outside_calls(
 ) -> None:
     tracer = Tracer(exact_guest, engine="sample")
     result = tracer.launch("uring-poller 60 + uring-workers 60", options)
-    assert result.data["cpu_ns"]["other"] > 0.9 * (60 + 60) * MS
+    assert result.data["cpu_ns"]["io_workers"] > 0.9 * (60 + 60) * MS
     assert result.data["cpu_ns"]["syscalls"] < 20 * MS
 
 
