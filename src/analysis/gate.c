@@ -16,12 +16,6 @@ static size_t runs_of(const struct result *result)
 	return result->runs.len ?: 1;
 }
 
-/* A multishot request does a call's work for each completion. */
-static double work_of(const struct row *row)
-{
-	return (double)row->calls + (double)row->requests.multishot;
-}
-
 /* A ring's requests count in place of the calls that submitted them. */
 static double calls_of(const struct result *result)
 {
@@ -30,7 +24,7 @@ static double calls_of(const struct result *result)
 	if (result->uring.rows.len)
 		calls -= (double)result_calls_of(result, RING_CALL);
 	vec_each(row, &result->uring.rows)
-		calls += work_of(row);
+		calls += row_work(row);
 	return fmax(1, calls);
 }
 
@@ -40,7 +34,7 @@ static double kindred_work(const row_list *rows, const char *call)
 
 	vec_each(row, rows)
 		if (!strcmp(work_name(row->syscall, row->is_request), work_name(call, false)))
-			work += work_of(row);
+			work += row_work(row);
 	return work;
 }
 

@@ -14,7 +14,6 @@
 static const char *const sweep_moments[] = { "sched_process_exit", "io_uring_create" };
 
 struct uring_state {
-
 	struct bpf_link *sweeps[ARRAY_SIZE(sweep_moments)];
 	uint64_t skips;
 };

@@ -43,6 +43,11 @@ double result_op_ns(const struct result *result)
 	return ns;
 }
 
+double result_tracer_share(const struct result *result)
+{
+	return result->cpu_ns[CPU_TRACER] / result_untraced_cpu_ns(result);
+}
+
 part_list result_op_parts(const struct result *result)
 {
 	part_list parts = { 0 };

@@ -118,6 +118,9 @@ static inline bool row_is_counted(const struct row *row, const struct result *re
  */
 double result_untraced_cpu_ns(const struct result *result);
 
+/* What tracing added, as a share of that. */
+double result_tracer_share(const struct result *result);
+
 /* The summed `op` of all rows. */
 double result_op_ns(const struct result *result);
 

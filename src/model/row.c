@@ -34,6 +34,11 @@ uint64_t row_inline_requests(const struct row *row)
 	return row->calls > routed ? row->calls - routed : 0;
 }
 
+double row_work(const struct row *row)
+{
+	return (double)row->calls + (double)row->requests.multishot;
+}
+
 void request_counts_add(struct request_counts *sum, const struct request_counts *more)
 {
 	sum->polled += more->polled;

@@ -112,6 +112,9 @@ double overhead_ns(const double ns[COL_COUNT]);
 /* A request may wait in a later interval than it came in, so this stops at 0. */
 uint64_t row_inline_requests(const struct row *row);
 
+/* Its calls or requests. A multishot request does a call's work for each completion. */
+double row_work(const struct row *row);
+
 /* `read`, or `read/ia32` outside the native ABI, or `read/ring`. The caller frees it. */
 char *row_call_label(const struct row *row);
 

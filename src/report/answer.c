@@ -107,12 +107,16 @@ static char *stall_sentence(const struct result *result, const row_list *calls)
 		where ? ", most in " : "", where ? where->syscall : "");
 }
 
+bool advice_is_small(const struct result *result, const struct advice *advice)
+{
+	return !advice->stall_ns &&
+	       advice->saves_ns < WORTHWHILE_SHARE * result_untraced_cpu_ns(result);
+}
+
 const struct advice *answer_advice(const struct result *result)
 {
-	double least_ns = WORTHWHILE_SHARE * result_untraced_cpu_ns(result);
-
 	vec_each(advice, &result->advice)
-		if (advice->stall_ns || !(advice->saves_ns < least_ns))
+		if (!advice_is_small(result, advice))
 			return advice;
 	return NULL;
 }

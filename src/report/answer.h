@@ -6,6 +6,9 @@
 /* Where the CPU time went, what stalled, and what to change. The caller frees the list. */
 text_list report_answer(const struct result *result);
 
+/* Whether a finding saves too little CPU time to be the answer. */
+bool advice_is_small(const struct result *result, const struct advice *advice);
+
 /* The finding that the answer gives, or NULL. */
 const struct advice *answer_advice(const struct result *result);
 

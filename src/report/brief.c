@@ -104,8 +104,7 @@ static void print_rest(FILE *out, const struct screen *self)
 
 static bool is_spared(const struct screen *self, const struct advice *advice)
 {
-	bool small = !advice->stall_ns &&
-		     advice->saves_ns < WORTHWHILE_SHARE * result_untraced_cpu_ns(self->result);
+	bool small = advice_is_small(self->result, advice);
 
 	return advice != answer_advice(self->result) &&
 	       self->thrift >= (small ? SPARE_SMALL_ADVICE : SPARE_ADVICE);
@@ -131,7 +130,7 @@ static void print_small_print(FILE *out, const struct screen *self)
 {
 	const struct result *result = self->result;
 	CLEANUP(text_list_free) text_list notes = report_notes(result);
-	double share = result->cpu_ns[CPU_TRACER] / result_untraced_cpu_ns(result);
+	double share = result_tracer_share(result);
 	size_t unsaid = 0;
 	struct paragraph line = paragraph_begin(out, "", 0);
 

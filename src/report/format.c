@@ -44,7 +44,7 @@ const struct format *format_for_path(const char *path)
 
 const char *report_light_hint(const struct result *result)
 {
-	double share = result->cpu_ns[CPU_TRACER] / result_untraced_cpu_ns(result);
+	double share = result_tracer_share(result);
 
 	/* --light takes no stacks and no single calls. */
 	return !result->estimated && !result->has_stacks && !result->slow.limits.most &&

@@ -12,6 +12,11 @@
 /* A figure is rough when half the width of its interval exceeds this much of it. */
 #define ROUGH_PERCENT 25
 
+static inline bool is_rough(double figure, double ci95)
+{
+	return ci95 > figure * ROUGH_PERCENT / 100;
+}
+
 struct number {
 	char text[24];
 };

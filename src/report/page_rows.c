@@ -30,9 +30,7 @@ static void print_bar(FILE *out, const struct row *row, double longest_ns)
 		if (row->mean_ns[column] >
 		    (column == COL_UNSPLIT ? cpu_time_ns(row->mean_ns) / 100 : 0))
 			fprintf(out, "%s%s&nbsp;%s%s", listed++ ? ", " : "", column_names[column],
-				row->ci95_ns[column] > row->mean_ns[column] * ROUGH_PERCENT / 100
-					? "~"
-					: "",
+				is_rough(row->mean_ns[column], row->ci95_ns[column]) ? "~" : "",
 				number_duration(row->mean_ns[column]).text);
 	fputs("</small></td>", out);
 }

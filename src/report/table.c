@@ -190,7 +190,7 @@ static void print_notes(FILE *out, const struct result *result)
 static void print_footer(FILE *out, const struct result *result)
 {
 	struct paragraph footer = paragraph_begin(out, "", 0);
-	double share = result->cpu_ns[CPU_TRACER] / result_untraced_cpu_ns(result);
+	double share = result_tracer_share(result);
 
 	if (result->probe_type == PROBE_AUTO)
 		paragraph_text(&footer, "Engine: %s.", engine_names[result->engine]);

@@ -118,7 +118,7 @@ static void add_mean(struct cells *cells, const struct row *row, enum column col
 	if (column == COL_WAIT && isnan(mean_ns) && row->sum_ns[column] > 0) {
 		cells->marks->summed = true;
 		add_cell(cells, "*", number_duration(row->sum_ns[column]), NULL);
-	} else if (row->ci95_ns[column] > mean_ns * ROUGH_PERCENT / 100) {
+	} else if (is_rough(mean_ns, row->ci95_ns[column])) {
 		cells->marks->rough = true;
 		add_cell(cells, "~", number_duration(mean_ns), "halfbright");
 	} else {

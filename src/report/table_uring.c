@@ -42,8 +42,7 @@ static void print_row(FILE *out, const struct row *row)
 {
 	AUTO_FREE char *label = grid_row_label(row);
 	AUTO_FREE char *cpu = xasprintf(
-		"%s%s",
-		row->ci95_ns[COL_TOTAL] > row->mean_ns[COL_TOTAL] * ROUGH_PERCENT / 100 ? "~" : "",
+		"%s%s", is_rough(row->mean_ns[COL_TOTAL], row->ci95_ns[COL_TOTAL]) ? "~" : "",
 		number_duration(row->mean_ns[COL_TOTAL]).text);
 	bool fits = grid_label_fits(label, NAME_WIDTH);
 

@@ -290,7 +290,7 @@ static void list_details(top_lines *lines, struct top_view *view, int width, int
 static top_lines footer_of(const struct top_view *view, int width, int height)
 {
 	CLEANUP(text_list_free) text_list notes = report_notes(&view->result);
-	double share = view->result.cpu_ns[CPU_TRACER] / result_untraced_cpu_ns(&view->result);
+	double share = result_tracer_share(&view->result);
 	top_lines lines = { 0 };
 
 	if (notes.len && height >= ROOMY_HEIGHT)

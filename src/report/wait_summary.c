@@ -84,7 +84,7 @@ static char *part_phrase(const struct wait_part *part, enum wait_class class)
 {
 	const struct waker *waker = leading_waker(part, class);
 	double ns = ns_in_class(part, class);
-	bool rough = part->ci95_ns > part->sum_ns * ROUGH_PERCENT / 100;
+	bool rough = is_rough(part->sum_ns, part->ci95_ns);
 	AUTO_FREE char *amount = xasprintf("%s %s%s", reason_names[part->reason], rough ? "~" : "",
 					   number_duration(ns).text);
 

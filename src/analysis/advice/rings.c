@@ -22,7 +22,7 @@ static void advise_on_batches(struct ledger *ledger)
 	       waited = 0;
 
 	vec_each(row, &result->uring.rows) {
-		requests += (double)row->calls + (double)row->requests.multishot;
+		requests += row_work(row);
 		fixed_ns += or_zero(row->sum_ns[COL_ENTRY]);
 	}
 	vec_each(row, &result->rows) {
