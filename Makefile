@@ -284,7 +284,7 @@ $(BUILD)/workloads/arm32_calls:
 	$(Q)$$($(CC) -print-prog-name=ld) -m armelf_linux_eabi -o $@ $^
 
 $(BUILD)/workloads/scenario: WORKLOAD_LIBS = -static
-$(BUILD)/workloads/rings: WORKLOAD_LIBS = $(shell $(PKG_CONFIG) --libs liburing)
+$(BUILD)/workloads/rings $(BUILD)/workloads/contenders: WORKLOAD_LIBS = $(shell $(PKG_CONFIG) --libs liburing)
 $(BUILD)/workloads/ia32_calls: WORKLOAD_LIBS = -m32 -static -nostdlib
 $(BUILD)/obj/tests/workloads/ia32_calls.o: OUR_CFLAGS += -m32 -ffreestanding -fno-pie
 $(BUILD)/obj/tests/workloads/arm32_calls.o: COMPILE = $(CLANG) --target=armv7a-linux-gnueabi -O2 -c

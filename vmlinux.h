@@ -47,6 +47,7 @@ enum {
 	BPF_RB_RING_SIZE = 1,
 };
 
+#define ENOENT 2
 #define EINTR 4
 #define ERESTARTSYS 512
 #define ERESTART_RESTARTBLOCK 516
@@ -97,6 +98,7 @@ enum {
 #define TASK_UNINTERRUPTIBLE 0x02
 #define TASK_DEAD 0x80
 #define PF_IO_WORKER 0x00000010
+#define PF_FORKNOEXEC 0x00000040
 #define PF_KTHREAD 0x00200000
 
 #define EPOLLONESHOT (1U << 30)
@@ -246,6 +248,7 @@ struct task_struct {
 	struct pid *thread_pid;
 	struct seccomp seccomp;
 	unsigned long nvcsw;
+	unsigned long nivcsw;
 	__u64 start_time;
 	char comm[TASK_COMM_LEN];
 	struct files_struct *files;
@@ -451,6 +454,81 @@ struct io_ring_ctx {
 	struct io_wq_work_list locked_free_list;
 	struct io_file_table file_table;
 	unsigned int nr_user_files;
+};
+
+struct bpf_array {
+	void *pptrs[0];
+};
+
+typedef struct {
+	__u64 v;
+} u64_stats_t;
+
+struct bpf_prog_stats {
+	u64_stats_t misses;
+};
+
+struct bpf_prog {
+	struct bpf_prog_stats *stats;
+};
+
+struct hrtimer {
+	void *function;
+};
+
+struct hw_perf_event {
+	struct hrtimer hrtimer;
+};
+
+struct perf_event {
+	struct hw_perf_event hw;
+};
+
+struct bpf_perf_event_data_kern {
+	struct perf_event *event;
+};
+
+/* What the classic tracepoints pass. */
+struct trace_event_raw_sys_enter {
+	long id;
+};
+
+struct trace_event_raw_sys_exit {
+	long ret;
+};
+
+struct trace_event_raw_task_rename {
+	int pid;
+	char newcomm[TASK_COMM_LEN];
+};
+
+struct trace_event_raw_io_uring_submit_req {
+	void *req;
+};
+
+struct trace_event_raw_io_uring_req_failed {
+	void *req;
+	__u8 opcode;
+};
+
+struct trace_event_raw_io_uring_queue_async_work {
+	void *req;
+};
+
+struct trace_event_raw_io_uring_poll_arm {
+	void *req;
+};
+
+struct trace_event_raw_io_uring_task_add {
+	void *req;
+};
+
+struct trace_event_raw_io_uring_complete {
+	void *ctx;
+	void *req;
+	__u64 user_data;
+	int res;
+	unsigned int cflags;
 };
 
 struct bpf_iter_meta {

@@ -3,14 +3,13 @@
  * The states of a thread's call. No other header writes `state`.
  *
  *   HELD      The thread is a launched command before its execve, and nothing counts yet.
- *   FRESH     It may or may not be in a call: it was just marked, or it ran between windows.
+ *   FRESH     It may or may not be in a call: it was just marked, or it ran unseen.
  *   IGNORED   Nothing counts until its next call. A child that returns from clone is one case.
  *   OUTSIDE   It is in no call, so a sys_exit now is of a call that seccomp has stopped.
  *   COUNTED   It is in a call that was counted and is not timed. Most calls are.
  *   WAITED    It is in such a call, but has left its CPU, and the clock has run since then.
  *   TIMED     It is in a call whose clock has run since sys_enter.
  *   UNDERWAY  It is in a call that began before tracing or the present window did.
- *   MISSED    It is in a call whose sys_enter the kernel skipped, so sys_exit has to count it.
  *
  * A thread starts as HELD, FRESH or IGNORED. sys_enter leads to COUNTED or TIMED, and sys_exit to
  * OUTSIDE. Leaving the CPU inside a call turns COUNTED into WAITED, and FRESH into UNDERWAY.
@@ -22,6 +21,12 @@
 static __always_inline bool in_call(const struct call *call)
 {
 	return call->state >= STATE_COUNTED;
+}
+
+/* The task's own flag also shows an execve for which the kernel skipped our programs. */
+static __always_inline bool is_held(const struct call *call, struct task_struct *task)
+{
+	return call->state == STATE_HELD && task->flags & PF_FORKNOEXEC;
 }
 
 static __always_inline bool clock_runs(enum call_state state)
@@ -97,13 +102,6 @@ static __always_inline void call_found_underway(struct call *call, __u64 now)
 	call->state = STATE_UNDERWAY;
 }
 
-static __always_inline void call_found_missed(struct call *call, __u64 now)
-{
-	reset_clock(call, 0);
-	call->start_ns = now;
-	call->state = STATE_MISSED;
-}
-
 /* The call has returned, or its thread has died. */
 static __always_inline void call_ended(struct call *call)
 {
@@ -129,6 +127,14 @@ static __always_inline void call_forgotten(struct call *call)
 	call->wait_ns = 0;
 	if (call->state != STATE_HELD)
 		call->state = STATE_FRESH;
+}
+
+/* The kernel has skipped a program, so the same holds, even of a command's execve. */
+static __always_inline void call_skipped(struct call *call)
+{
+	call->wait_ns = 0;
+	call->was_skipped = true;
+	call->state = STATE_FRESH;
 }
 
 /* This copy of the call is no longer kept up to date, so nothing may be counted from it. */

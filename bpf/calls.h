@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
-/* The programs on sys_enter and sys_exit. Every call of every process runs the last two. */
+/* The programs on sys_enter and sys_exit. Every call of every process runs them. */
 #pragma once
 
 #include "bpf/bytes.h"
 #include "bpf/switches.h"
+#include "bpf/variants.h"
 
 /* It is global, so that it is verified once. */
 __noinline int add_outcome(__u32 index, long result)
@@ -34,11 +35,9 @@ static __always_inline bool has_seccomp(struct task_struct *task)
 	return bpf_core_field_exists(task->seccomp.mode) && task->seccomp.mode;
 }
 
-/*
- * Counts a call that shows only at sys_exit. Either seccomp, which runs before sys_enter, has
- * stopped it, or a stall has made the kernel skip that program.
- */
-static __always_inline void count_unannounced(struct call *call, long result)
+/* Counts a call that shows only at sys_exit, because seccomp, which comes before sys_enter, has
+ * stopped it. */
+static __always_inline void count_stopped(struct call *call, long result)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	__u64 id = saved_call(task);
@@ -50,25 +49,33 @@ static __always_inline void count_unannounced(struct call *call, long result)
 	if (!record)
 		return;
 	atomic_add(record->calls, 1);
-
-	bool stopped = !status.saw_stall || has_seccomp(task);
-
-	if (stopped)
-		atomic_add(record->stopped, 1);
-	if (!stopped || !was_rolled_back(task, result))
+	atomic_add(record->stopped, 1);
+	if (!was_rolled_back(task, result))
 		add_outcome(call->record, result);
 }
 
-static __always_inline void count_missed(const struct call *call)
+/*
+ * A call has returned whose start was not seen. Returns the record for its bytes or its error, or
+ * 0. Where counts are estimated, its result stands in for those of counted calls that end unseen.
+ */
+static __always_inline __u32 unseen_call_record(struct call *call, __u32 state)
 {
-	struct record *record = record_at(call->record);
+	if (calls_are_followed() && !(counts_skips && call->was_skipped))
+		return 0;
+	if (state != STATE_FRESH)
+		return state == STATE_UNDERWAY ? call->record : 0;
 
-	if (record)
-		atomic_add(record->calls, 1);
+	struct task_struct *task = bpf_get_current_task_btf();
+	__u64 id = saved_call(task);
+
+	return existing_record(id, call_group(task, call, id, SCRATCH_EXIT | LOOK_ONLY));
 }
 
 static __noinline int exit_slowly(struct call *call, long result)
 {
+	if (counts_skips && call->state == STATE_OUTSIDE)
+		count_skips();
+
 	__u32 state = call->state;
 	__u64 end_ns = clock_runs(state) ? stamp_ns(call) : 0;
 
@@ -79,14 +86,12 @@ static __noinline int exit_slowly(struct call *call, long result)
 		count_late(call, bpf_get_current_task_btf(),
 			   exit_user(call_of(call->record), result));
 	if (state == STATE_OUTSIDE)
-		count_unannounced(call, result);
-	if (state == STATE_MISSED)
-		count_missed(call);
+		count_stopped(call, result);
 	if (clock_runs(state))
 		finish_timing(call, state, end_ns, result);
 
 	bool counted = state >= STATE_COUNTED && state != STATE_UNDERWAY;
-	__u32 index = counted ? call->record : windows_uncounted_call_returned(call, state);
+	__u32 index = counted ? call->record : unseen_call_record(call, state);
 
 	if (index)
 		add_outcome(index, result);
@@ -135,7 +140,7 @@ static __noinline int enter_uncached(struct cpu_state *cpu, __u64 id, __u64 grou
 	struct call *call = &cpu->call;
 
 	if (call->state == STATE_HELD) {
-		if (!(traits_of(id) & TRAIT_EXEC))
+		if (is_held(call, task) && !(traits_of(id) & TRAIT_EXEC))
 			return 0;
 		call->group = task_group(task);
 		group = entered_group(call, id);
@@ -165,13 +170,10 @@ static __noinline int enter_uncached(struct cpu_state *cpu, __u64 id, __u64 grou
 	return enter_weighted(call, record, 1);
 }
 
-/* Returns false if the state belongs to a thread that was preempted inside refresh(). */
-static __noinline bool renew_token(struct cpu_state *cpu, __u64 token)
+static __noinline int renew_token(struct cpu_state *cpu, __u64 token)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 
-	if (cpu->refreshing)
-		return false;
 	if (!knows(cpu, task))
 		refresh(cpu, true);
 	/* A thread that has joined the scope is marked here, where no lock forbids allocating. */
@@ -179,7 +181,7 @@ static __noinline bool renew_token(struct cpu_state *cpu, __u64 token)
 	    mark(task, STATE_IGNORED))
 		refresh(cpu, true);
 	cpu->token = token;
-	return true;
+	return 0;
 }
 
 /*
@@ -192,26 +194,27 @@ static __noinline bool renew_token(struct cpu_state *cpu, __u64 token)
 /*
  * Returns this CPU's state, up to date, or NULL between windows. Each thread saves its registers on
  * a stack of its own, so their address shows without a helper call whether the thread has changed.
+ * A classic tracepoint does not pass them, and there the task's own address serves.
  */
-static __always_inline struct cpu_state *current_cpu(__u64 *arguments)
+static __always_inline struct cpu_state *current_cpu(__u64 *arguments, bool is_classic)
 {
 	struct cpu_state *cpu = only_value(&cpus);
 
 	if (!cpu || !calls_are_seen())
 		return NULL;
 
-	__u64 token = identity_of(SAVED_REGS) + control.generation;
+	__u64 token =
+		(is_classic ? bpf_get_current_task() : address_of(SAVED_REGS)) + control.generation;
 
-	if (unlikely(cpu->token != token) && !renew_token(cpu, token))
-		return NULL;
+	if (unlikely(cpu->token != token))
+		renew_token(cpu, token);
 	return cpu;
 }
 
 /* The verifier drops the code for an option that is off, but not the reading of that option. */
-SEC("tp_btf/sys_enter")
-int on_enter(__u64 *arguments)
+static __always_inline int enter_call(__u64 *arguments, bool is_classic)
 {
-	struct cpu_state *cpu = current_cpu(arguments);
+	struct cpu_state *cpu = current_cpu(arguments, is_classic);
 
 	if (!cpu)
 		return 0;
@@ -219,7 +222,8 @@ int on_enter(__u64 *arguments)
 	if (!cpu->traced)
 		return 0;
 
-	__u64 id = entered_call(SAVED_REGS, &ARGUMENT(__u32, 1), &cpu->call.return_ip);
+	__u64 id = entered_call(is_classic ? saved_regs(bpf_get_current_task_btf()) : SAVED_REGS,
+				&ARGUMENT(__u32, 1), &cpu->call.return_ip);
 	__u64 group = LEAN ? cpu->call.group : entered_group(&cpu->call, id);
 	struct cached_row *row = cached_row(cpu, id, group);
 
@@ -228,6 +232,16 @@ int on_enter(__u64 *arguments)
 	if (unlikely(row->call != id || row->group != group))
 		return enter_uncached(cpu, id, group);
 	return enter_private(&cpu->call, row->record);
+}
+
+#define enter_raw(arguments) enter_call(arguments, false)
+RAW_PROGRAM(on_enter, "sys_enter", enter_raw)
+
+SEC("?tp/raw_syscalls/sys_enter")
+int on_enter_classic(struct trace_event_raw_sys_enter *event)
+{
+	enter_call((__u64[]){ 0, event->id }, true);
+	return KEEP_EVENT;
 }
 
 /* Does what exit_slowly() would, without a function call, which is dear under some mitigations. */
@@ -262,10 +276,9 @@ static __always_inline void end_call(struct call *call, __u64 *arguments)
 	call_ended(call);
 }
 
-SEC("tp_btf/sys_exit")
-int on_exit(__u64 *arguments)
+static __always_inline int exit_call(void *context, __u64 *arguments, bool is_classic)
 {
-	struct cpu_state *cpu = current_cpu(arguments);
+	struct cpu_state *cpu = current_cpu(arguments, is_classic);
 
 	if (!cpu || !cpu->traced)
 		return 0;
@@ -274,6 +287,16 @@ int on_exit(__u64 *arguments)
 		watch_delayed(&cpu->watch, cpu->call.layers.removed_ns);
 	end_call(&cpu->call, arguments);
 	if (!LEAN)
-		watch_returned(arguments, cpu, ARGUMENT(long, 1));
+		watch_returned(context, cpu, ARGUMENT(long, 1));
 	return 0;
+}
+
+#define exit_raw(arguments) exit_call(arguments, arguments, false)
+RAW_PROGRAM(on_exit, "sys_exit", exit_raw)
+
+SEC("?tp/raw_syscalls/sys_exit")
+int on_exit_classic(struct trace_event_raw_sys_exit *event)
+{
+	exit_call(event, (__u64[]){ 0, event->ret }, true);
+	return KEEP_EVENT;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "bpf/glimpses.h"
+#include "bpf/windows.h"
 
 static __always_inline bool claim(struct ledger *ledger)
 {
@@ -176,6 +177,9 @@ int take_census(struct bpf_iter__task *context)
 
 	if (!ledger || !claim(ledger))
 		return 0;
+	/* The kernel may have skipped on_exec(). */
+	if (ledger->call.group == GROUP_HELD && !(task->flags & PF_FORKNOEXEC))
+		windows_thread_execed(task);
 	if (ledger->ended_ns)
 		settle_ended(ledger, task);
 	else
@@ -192,26 +196,28 @@ static __always_inline void settle_if_free(struct ledger *ledger, struct task_st
 	ledger->busy = false;
 }
 
-SEC("tp_btf/sched_process_exit")
-int BPF_PROG(on_thread_exit, struct task_struct *task)
+static __always_inline int end_ledger(struct task_struct *task)
 {
 	struct ledger *ledger = ledger_of(task);
 
 	if (!ledger)
 		return 0;
-	ledger->ended_ns = bpf_ktime_get_ns();
+	ledger->ended_ns = ledger->ended_ns ?: bpf_ktime_get_ns();
 	settle_if_free(ledger, task);
 	if (control.scope == SCOPE_THREAD)
 		status.thread_gone = true;
 	return 0;
 }
 
+SEC("tp_btf/sched_process_exit")
+int BPF_PROG(on_thread_exit, struct task_struct *task)
+{
+	return end_ledger(task);
+}
+
+/* This also makes up for a skipped on_thread_exit(). */
 SEC("tp_btf/sched_process_free")
 int BPF_PROG(on_thread_free, struct task_struct *task)
 {
-	struct ledger *ledger = ledger_of(task);
-
-	if (ledger && ledger->ended_ns)
-		settle_if_free(ledger, task);
-	return 0;
+	return end_ledger(task);
 }

@@ -4,6 +4,7 @@
 
 #include "bpf/labels.h"
 #include "bpf/records.h"
+#include "bpf/variants.h"
 
 #define PID_BITS 22
 
@@ -189,13 +190,31 @@ static __always_inline __u32 existing_record(__u64 call, __u64 group)
 }
 
 /* A row carries the task's latest name: a thread is often named after it has started. */
-SEC("tp_btf/task_rename")
-int BPF_PROG(on_rename, struct task_struct *task, const char *name)
+static __always_inline void rename_label(struct task_struct *task, const char *name)
 {
 	__u64 group = task_group(task);
 	struct label *label = bpf_map_lookup_elem(&labels, &group);
 
 	if (label && (groups_by(KEY(BY_THREAD)) || task->pid == task->tgid))
 		bpf_probe_read_kernel_str(label->comm, sizeof(label->comm), name);
+}
+
+SEC("tp_btf/task_rename")
+int BPF_PROG(on_rename, struct task_struct *task, const char *name)
+{
+	rename_label(task, name);
 	return 0;
+}
+
+SEC("?tp/task/task_rename")
+int on_rename_classic(struct trace_event_raw_task_rename *event)
+{
+	struct task_struct *task = bpf_task_from_pid(
+		bpf_core_field_exists(event->pid) ? event->pid : (int)bpf_get_current_pid_tgid());
+
+	if (task) {
+		rename_label(task, event->newcomm);
+		bpf_task_release(task);
+	}
+	return KEEP_EVENT;
 }

@@ -54,6 +54,7 @@ __noinline __u64 hash_label(const struct label *label)
 
 MAP(label_scratch, PERCPU_ARRAY, __u32, struct roomy_label, SCRATCH_COUNT, 0);
 MAP(long_names, HASH, __u64, struct name, 0, 0);
+ACCESSOR(long_names)
 
 static __always_inline struct roomy_label *blank_label(__u32 user)
 {

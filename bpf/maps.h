@@ -36,10 +36,14 @@ struct status status;
 		__uint(map_flags, flags);                                                          \
 	} name SEC(".maps")
 
+#include "bpf/map_access.h"
+
 MAP(cpus, PERCPU_ARRAY, __u32, struct cpu_state, 1, 0);
+ACCESSOR(cpus)
 MAP(threads, TASK_STORAGE, int, struct thread, 0, BPF_F_NO_PREALLOC);
 MAP(records, ARRAY, __u32, struct record, 0, BPF_F_MMAPABLE);
 MAP(record_index, HASH, struct row_key, __u32, 0, 0);
+ACCESSOR(record_index)
 MAP(sample_scratch, PERCPU_ARRAY, __u32, struct sample_event, 1, 0);
 
 /* Under --light, each shared record has an entry here with the same index. */
@@ -47,6 +51,7 @@ MAP(row_lanes, ARRAY, __u32, struct row_lanes, 0, BPF_F_MMAPABLE);
 
 /* From a group to its label. */
 MAP(labels, HASH, __u64, struct label, 0, 0);
+ACCESSOR(labels)
 
 /* From a hash of what a call is about to its group, so that each label is made once. */
 MAP(known_groups, LRU_HASH, __u64, struct known_group, 0, 0);
@@ -56,24 +61,23 @@ MAP(roots, HASH, __u32, __u8, MAX_ROOTS, 0);
 
 /* The addresses of the file methods that have probes. */
 MAP(probed_methods, HASH, __u64, __u8, 128, 0);
+ACCESSOR(probed_methods)
 
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
 } samples SEC(".maps"), sleeps SEC(".maps"), stacks SEC(".maps");
 
-/* Turns a pointer into a number. The verifier allows arithmetic on it once it is negated. */
-static __always_inline __u64 identity_of(const void *pointer)
+/*
+ * Turns a pointer into a number, on which the verifier allows arithmetic and which a global
+ * function can take. Converting to the processor's own byte order does that, and compiles to
+ * nothing. Negating would too, but the verifier of Linux 6.17.0 to 6.17.2 can oops on it.
+ */
+static __always_inline __u64 address_of(const void *pointer)
 {
 	__u64 address = (__u64)pointer;
 
-	asm("%0 = -%0" : "+r"(address));
+	asm("%0 = le64 %0" : "+r"(address));
 	return address;
-}
-
-/* The pointer's own value, for a global function, which takes none to the kernel's types. */
-static __always_inline __u64 address_of(const void *pointer)
-{
-	return -identity_of(pointer);
 }
 
 static __always_inline void *only_value(void *map)

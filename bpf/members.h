@@ -40,14 +40,19 @@ static __always_inline struct thread *thread_of(struct task_struct *task)
 	return bpf_task_storage_get(&threads, task, 0, 0);
 }
 
-static __noinline struct thread *mark(struct task_struct *task, __u32 state)
+/* Returns NULL if there is no memory for its storage. */
+static __noinline struct thread *try_to_mark(struct task_struct *task, __u32 state)
 {
 	struct thread first = { .call.group = state == STATE_HELD ? GROUP_HELD : task_group(task) };
 
 	call_marked(&first.call, state);
 
-	struct thread *thread =
-		bpf_task_storage_get(&threads, task, &first, BPF_LOCAL_STORAGE_GET_F_CREATE);
+	return bpf_task_storage_get(&threads, task, &first, BPF_LOCAL_STORAGE_GET_F_CREATE);
+}
+
+static __always_inline struct thread *mark(struct task_struct *task, __u32 state)
+{
+	struct thread *thread = try_to_mark(task, state);
 
 	if (!thread)
 		atomic_add(status.lost, 1);

@@ -15,6 +15,7 @@
 const volatile bool counts_passes;
 
 MAP(passes, PERCPU_ARRAY, __u32, struct passes, 1, 0);
+ACCESSOR(passes)
 
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);

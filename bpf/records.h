@@ -14,6 +14,7 @@ struct {
 	__uint(type, BPF_MAP_TYPE_STACK);
 	__type(value, __u32);
 } free_records SEC(".maps");
+ACCESSOR(free_records)
 
 static __always_inline __u32 indexed(const struct row_key *key)
 {
@@ -117,8 +118,7 @@ static __noinline __u32 local_record(struct cpu_state *cpu, __u32 home, bool may
 
 	__u32 index = indexed(&key);
 
-	/* In a stall, the program that was preempted may have been adding one. */
-	if (index || !may_add || cpu->stalls)
+	if (index || !may_add)
 		return index ?: home;
 	/* Once all have been used, each attempt looks at one more for having been freed. */
 	index = shared_capacity + key.cpu * PRIVATE_RECORDS +

@@ -15,7 +15,7 @@ static __always_inline __u32 kernel_sample_home(struct call *call, struct task_s
 	return existing_record(id, call_group(task, call, id, SCRATCH_SAMPLE | LOOK_ONLY));
 }
 
-/* Between windows, and in a stall, only the saved registers tell which call a thread is in. */
+/* Between windows, only the saved registers tell which call a thread is in. */
 static __noinline __u32 unseen_call_home(struct call *call, struct task_struct *task)
 {
 	/* A thread of io_uring makes no calls, but has a copy of its creator's registers. */
@@ -33,7 +33,7 @@ static __always_inline struct call *running_call(struct cpu_state *cpu, struct t
 	/* A target is not refreshed, since we may have interrupted a program using its state. */
 	if (is_outdated(cpu) || (!cpu->traced && !knows(cpu, task)))
 		refresh(cpu, false);
-	if (!cpu->traced || !control.counting || cpu->task != identity_of(task))
+	if (!cpu->traced || !control.counting || cpu->task != address_of(task))
 		return NULL;
 	return &cpu->call;
 }
@@ -52,9 +52,10 @@ static __always_inline void shift_phase(void)
 		barrier();
 }
 
-SEC("perf_event")
-int on_sample(struct interrupted_regs *regs)
+/* The context of a sample that is not hidden starts with the registers that it interrupted. */
+static __always_inline int take_sample(void *context, bool is_hidden)
 {
+	struct interrupted_regs *regs = context;
 	struct sample_event *event = only_value(&sample_scratch);
 	struct cpu_state *cpu = only_value(&cpus);
 	__u64 size = 0;
@@ -74,10 +75,12 @@ int on_sample(struct interrupted_regs *regs)
 	event->flags = windows_sample_flags(seen);
 	if (seen)
 		add_steal(cpu, task);
-	seen = seen && !cpu->stalls;
+	/* Whatever made the kernel skip our classic programs made it skip on_sample() too. */
+	if (seen && notice_skips(cpu) && is_hidden)
+		return 0;
 	event->haste = control.haste;
 	event->request = 0;
-	if (in_user_mode(regs)) {
+	if (!is_hidden && in_user_mode(regs)) {
 		/* Interrupts are off on the way out of a call, so those samples land just after. */
 		event->flags |= STACK_IN_USER |
 				(just_returned(regs, call->return_ip) ? STACK_RETURNING : 0);
@@ -86,12 +89,14 @@ int on_sample(struct interrupted_regs *regs)
 		if (seen)
 			call_seen_in_user_code(call);
 	} else {
-		long taken = bpf_get_stack(regs, event->frames, sizeof(event->frames), 0);
+		long taken = bpf_get_stack(context, event->frames, sizeof(event->frames), 0);
 		bool inside =
 			seen && call->state != STATE_FRESH ? in_call(call) : pending_call(task);
 
 		size = taken > 0 ? taken : 0;
-		event->hidden_caller = hidden_caller(regs);
+		event->hidden_caller = is_hidden ? 0 : hidden_caller(regs);
+		if (is_hidden)
+			event->flags |= STACK_HIDDEN;
 		if (unwinds_by_frame_pointers())
 			event->flags |= STACK_BY_FRAME_POINTERS;
 		event->flags |=
@@ -108,15 +113,49 @@ int on_sample(struct interrupted_regs *regs)
 	size += __builtin_offsetof(struct sample_event, frames);
 	if (bpf_ringbuf_output(&samples, event, size, BPF_RB_NO_WAKEUP))
 		atomic_add(status.lost, 1);
-	if (sends_stacks && event->flags != STACK_IN_USER)
-		send_stack(regs, task, STACK_SAMPLE, event);
+	if (sends_stacks && !is_hidden && event->flags != STACK_IN_USER)
+		send_stack(context, task, STACK_SAMPLE, event);
 	shift_phase();
 
 	/* The unwinder's time grows with the stack's depth, so no calibration can know it. */
 	event->previous_run_ns = bpf_ktime_get_ns() - began_ns;
-	if (!in_user_mode(regs)) {
+	if (!(event->flags & STACK_IN_USER)) {
 		call->skipped_ns += event->previous_run_ns + control.interrupt_cost_ns;
 		watch_delayed(&cpu->watch, event->previous_run_ns + control.interrupt_cost_ns);
 	}
+	return 0;
+}
+
+const volatile bool finds_hidden_samples;
+
+SEC("perf_event")
+int on_sample(struct interrupted_regs *regs)
+{
+	struct cpu_state *cpu = finds_hidden_samples ? only_value(&cpus) : NULL;
+
+	if (cpu) {
+		struct bpf_perf_event_data_kern *data = (void *)address_of(regs);
+		struct perf_event *event = BPF_CORE_READ(data, event);
+
+		cpu->sample_timer = (__u64)&event->hw.hrtimer;
+		cpu->sampled = true;
+	}
+	return take_sample(regs, false);
+}
+
+/*
+ * The kernel skips on_sample() if the timer has interrupted a classic program. Those are the very
+ * samples that measure what our programs cost, so this takes them when the timer's handler is done.
+ */
+SEC("?tp_btf/hrtimer_expire_exit")
+int BPF_PROG(on_timer_expired, struct hrtimer *timer)
+{
+	struct cpu_state *cpu = only_value(&cpus);
+
+	if (!cpu || cpu->sample_timer != address_of(timer))
+		return 0;
+	if (!cpu->sampled)
+		return take_sample(ctx, true);
+	cpu->sampled = false;
 	return 0;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "bpf/flights.h"
+#include "bpf/members.h"
 
 #define MAX_CACHED_REQUESTS 65536
 #define MAX_SWEEP_STEPS 262144 /* through all caches together */
@@ -116,19 +117,12 @@ static long visit_flight(__u32 index, struct sweep *sweep)
 	return 0;
 }
 
-/*
- * The loader runs this often. It is also on sched_process_exit and io_uring_create, which come
- * before a ring's structs are freed and used again. Returns whether a closed ring needs another
- * look.
- */
-SEC("raw_tp")
-int settle_flights(void *context)
+/* Returns whether a closed ring needs another look. It is global, so that it is verified once. */
+__noinline int sweep_flights(void)
 {
-	struct task_struct *task = bpf_get_current_task_btf();
 	struct sweep sweep = { .any = uring_status.overflows };
 
-	if (!(sweep.any || uring_status.quiet_requests) ||
-	    !(task->io_uring || task->tgid == status.loader_tgid))
+	if (!sweep.any && !uring_status.quiet_requests)
 		return false;
 	uring_status.quiet_requests = false;
 	sweep.epoch = __sync_fetch_and_add(&uring_status.epoch, 1) + 1;
@@ -136,4 +130,30 @@ int settle_flights(void *context)
 	if (sweep.quiet_left)
 		uring_status.quiet_requests = true;
 	return sweep.closing;
+}
+
+/* A sweep is long, so no bystander makes one. */
+static __always_inline int sweep_if_ours(void)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+
+	return ((task->io_uring && thread_of(task)) || task->tgid == status.loader_tgid) &&
+	       sweep_flights();
+}
+
+/*
+ * The loader runs this often. It is also on sched_process_exit and io_uring_create, which come
+ * before a ring's structs are freed and used again.
+ */
+SEC("raw_tp")
+int settle_flights(void *context)
+{
+	return sweep_if_ours();
+}
+
+SEC("?tp")
+int sweep_at_event(void *event)
+{
+	sweep_if_ours();
+	return KEEP_EVENT;
 }

@@ -6,4 +6,5 @@
 #include "bpf/shared/control.h"
 #include "bpf/shared/events.h"
 #include "bpf/shared/light.h"
+#include "bpf/shared/preemption.h"
 #include "bpf/shared/uring.h"

@@ -138,7 +138,7 @@ static __always_inline void describe_waker(void *context, const struct cpu_state
 	event->waker_pid = visible_id(BPF_CORE_READ(task, group_leader, thread_pid));
 	event->waker_tid = visible_id(BPF_CORE_READ(task, thread_pid));
 	event->waker_is_idle = !task->pid;
-	event->waker_is_target = cpu->traced && cpu->task == identity_of(task);
+	event->waker_is_target = cpu->traced && cpu->task == address_of(task);
 }
 
 static __always_inline void send_sleep(struct sleep_event *event, __u64 period_ns)

@@ -15,6 +15,7 @@ MAP(slow_scratch, PERCPU_ARRAY, __u32, struct slow_event, 0, 0);
 
 /* For the iterator: the watches of the threads that are on a CPU, by their identities. */
 MAP(running_watches, HASH, __u64, struct watch, 0, 0);
+ACCESSOR(running_watches)
 
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
@@ -207,7 +208,7 @@ int collect_slow_calls(struct bpf_iter__task *context)
 	if (!thread || outside_cgroup(task))
 		return 0;
 
-	__u64 identity = identity_of(task), now = bpf_ktime_get_ns();
+	__u64 identity = address_of(task), now = bpf_ktime_get_ns();
 	struct watch *running = bpf_map_lookup_elem(&running_watches, &identity);
 	bool waits = thread->off_since_ns, sleeps = waits && !thread->runnable_ns;
 	struct watch watch = waits || !running ? thread->watch : *running;

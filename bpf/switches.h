@@ -2,9 +2,8 @@
 /* Context switches, at which a thread's call moves between its CPU and its task storage. */
 #pragma once
 
+#include "bpf/skips.h"
 #include "bpf/stacks.h"
-#include "bpf/stalls.h"
-#include "bpf/windows.h"
 
 /* What a hypervisor has taken from the running task's CPU, as update_rq_clock_task() sums it. */
 static __always_inline __u64 steal_ns(struct task_struct *task)
@@ -123,7 +122,7 @@ static __always_inline void reach_cpu(struct cpu_state *cpu, struct task_struct 
 
 static __always_inline bool knows(const struct cpu_state *cpu, struct task_struct *task)
 {
-	return cpu->task == identity_of(task) && cpu->generation == control.generation;
+	return cpu->task == address_of(task) && cpu->generation == control.generation;
 }
 
 /*
@@ -141,9 +140,10 @@ static __noinline void refresh(struct cpu_state *cpu, bool certain)
 
 	__u64 since_ns = windows_cpu_refreshing(cpu);
 
+	notice_skips(cpu);
 	if (cpu->traced) {
 		release_cpu(cpu, bpf_ktime_get_ns());
-		if (cpu->task == identity_of(task))
+		if (cpu->task == address_of(task))
 			store_thread(cpu, task, false);
 		else
 			atomic_add(status.lost, 1);
@@ -156,7 +156,7 @@ static __noinline void refresh(struct cpu_state *cpu, bool certain)
 	if (since_ns)
 		cpu->running_since_ns = since_ns;
 	cpu->token = 0;
-	cpu->task = thread || certain ? identity_of(task) : 0;
+	cpu->task = thread || certain ? address_of(task) : 0;
 	cpu->generation = generation;
 	barrier();
 	cpu->refreshing = false;
@@ -170,30 +170,21 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
 	if (!cpu || !calls_are_seen())
 		return 0;
 	windows_cpu_switched(cpu);
-	/* A thread was preempted inside refresh(). The state is half made until it has finished. */
-	if (unlikely(cpu->refreshing)) {
-		cpu->token = 0;
-		atomic_add(status.lost, 1);
-		return 0;
-	}
 	if (!knows(cpu, prev))
 		refresh(cpu, true);
-	if (unlikely(cpu->stalls || may_stall(prev))) {
-		if (cpu->traced && !may_stall(prev) && calls_are_seen())
-			correct_call(cpu, prev, preempt);
-		track_stalls(identity_of(prev), identity_of(next), may_stall(prev));
-	}
+	if (counts_skips && (cpu->traced || next->bpf_storage))
+		notice_skips(cpu);
 
 	__u64 left_ns = cpu->traced ? bpf_ktime_get_ns() : 0;
 
 	if (left_ns) {
-		cpu->displaced = prev->__state ? 0 : identity_of(prev);
+		cpu->displaced = prev->__state ? 0 : address_of(prev);
 		leave_cpu(cpu, prev, preempt, left_ns);
 		if (sends_wait_stacks && cpu->call.left_cpu_ns)
 			send_wait_stack(ctx, prev, &cpu->call);
 	}
 	cpu->token = 0;
-	cpu->task = identity_of(next);
+	cpu->task = address_of(next);
 
 	struct thread *thread = next->pid ? member(next) : NULL;
 
@@ -201,8 +192,6 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
 		forgive_wait(thread);
 	if (next->tgid != status.loader_tgid)
 		cpu->displaced = 0;
-	if (thread && unlikely(cpu->stalls))
-		atomic_add(status.stalled_targets, 1);
 	if (thread && calls_are_followed() &&
 	    unlikely(thread->off_since_ns && !thread->runnable_ns)) {
 		end_sleep_unseen(cpu, next, thread);

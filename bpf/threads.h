@@ -3,6 +3,7 @@
 #pragma once
 
 #include "bpf/switches.h"
+#include "bpf/variants.h"
 
 #define MAX_ANCESTORS 128
 
@@ -78,27 +79,46 @@ int mark_existing(struct bpf_iter__task *context)
 	return 0;
 }
 
-/* create_io_thread(), which starts io_uring's threads, does not pass sched_process_fork. */
-SEC("tp_btf/task_newtask")
-int BPF_PROG(on_fork, struct task_struct *child)
+/* The running task has just made `child`. Returns whether that is a target, and not marked yet. */
+static __always_inline bool inherits_mark(struct task_struct *child)
 {
 	struct task_struct *parent = bpf_get_current_task_btf();
 	bool follow = control.scope >= SCOPE_TREES ||
 		      (control.scope == SCOPE_PROCESSES && child->tgid == parent->tgid);
 
-	if (follow && thread_of(parent))
+	return follow && thread_of(parent) && !thread_of(child);
+}
+
+/* create_io_thread(), which starts io_uring's threads, does not pass sched_process_fork. */
+SEC("tp_btf/task_newtask")
+int BPF_PROG(on_fork, struct task_struct *child)
+{
+	if (inherits_mark(child))
+		windows_thread_marked(child, counts_skips ? try_to_mark(child, STATE_IGNORED)
+							  : mark(child, STATE_IGNORED));
+	return 0;
+}
+
+/*
+ * Makes up for a skipped on_fork(). It runs under the scheduler's lock, where it cannot be skipped
+ * itself. Only a kernel that is new enough to preempt programs can allocate storage there.
+ */
+SEC("?tp_btf/sched_wakeup_new")
+int BPF_PROG(on_first_wakeup, struct task_struct *child)
+{
+	if (inherits_mark(child))
 		windows_thread_marked(child, mark(child, STATE_IGNORED));
 	return 0;
 }
 
 /* The group is renewed, because a thread that calls execve takes over its leader's id. */
-SEC("tp_btf/sched_process_exec")
-int BPF_PROG(on_exec, struct task_struct *task)
+static __always_inline int follow_exec(void *context)
 {
+	struct task_struct *task = bpf_get_current_task_btf();
 	struct cpu_state *cpu = only_value(&cpus);
 
 	windows_thread_execed(task);
-	if (!cpu || cpu->refreshing || !calls_are_seen())
+	if (!cpu || !calls_are_seen())
 		return 0;
 	if (!knows(cpu, task))
 		refresh(cpu, true);
@@ -107,6 +127,15 @@ int BPF_PROG(on_exec, struct task_struct *task)
 	cpu->call.group = task_group(task);
 	call_ran_exec(&cpu->call);
 	return 0;
+}
+
+RAW_PROGRAM(on_exec, "sched_process_exec", follow_exec)
+
+SEC("?tp/sched/sched_process_exec")
+int on_exec_classic(void *event)
+{
+	follow_exec(event);
+	return KEEP_EVENT;
 }
 
 /* A task that changes its cgroup may be running, so every CPU must look at its thread again. */

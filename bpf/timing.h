@@ -71,16 +71,29 @@ static __always_inline void add_timing(struct record *record, __s64 cpu_ns, __u6
 	record->last_cpu_ns = cpu_ns;
 }
 
+/* Of a call that has passed the file layer and a method. With both of a pair skipped, the depth is
+ * right. */
+static __always_inline bool lacks_stamps(const struct layers *layers)
+{
+	return layers->method == METHOD_UNREACHED
+		       ? layers->removed_ns
+		       : layers->method == METHOD_PROBED && !layers->op_ns;
+}
+
 static __always_inline void add_layers(struct record *record, const struct call *call, __s64 cpu_ns,
-				       __s64 stopwatch_cost_ns)
+				       __s64 stopwatch_cost_ns, bool moved_data)
 {
 	const struct layers *layers = &call->layers;
 	__u64 weight = call->weight;
 
-	/* Above 0, a kretprobe with no slot missed a return. Below 0, probes came on mid-call. */
-	if (layers->depth > 0)
+	/*
+	 * The stamps are incomplete if a kretprobe had no slot, if probes came on during the call,
+	 * or if the kernel skipped an fentry program that it had preempted in another thread. The
+	 * call is still counted and timed, and the row's other calls stand in for its split.
+	 */
+	if (layers->depth > 0 && control.has_kretprobes)
 		atomic_add(status.lost, 1);
-	if (layers->depth)
+	if (layers->depth || (moved_data && lacks_stamps(layers)))
 		return;
 	atomic_add(record->probed, weight);
 	atomic_add(record->removed_ns, weight * (layers->removed_ns + stopwatch_cost_ns));
@@ -134,7 +147,8 @@ static __noinline void finish_timing(struct call *call, __u32 state, __u64 end_n
 		add_pattern(record, result, cpu_ns, call->weight);
 	}
 	if (state == STATE_TIMED && call->layers.probing && control.probing)
-		add_layers(record, call, cpu_ns, stopwatch_cost_ns);
+		add_layers(record, call, cpu_ns, stopwatch_cost_ns,
+			   result > 0 && traits_of(record->key.call) & TRAIT_DESCRIPTOR);
 	/* Every call that waits is recorded here, so such a call stands only for itself. */
 	add_latency(record, cpu_ns + call->wait_ns, call->wait_ns ? 1 : call->weight);
 }

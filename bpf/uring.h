@@ -4,6 +4,7 @@
 
 #include "bpf/settling.h"
 #include "bpf/switches.h"
+#include "bpf/variants.h"
 
 #define FILE_SLOT_FLAGS 7UL
 
@@ -155,10 +156,17 @@ static __always_inline int submit_request(struct io_kiocb *request)
 	return 0;
 }
 
-SEC("tp_btf/io_uring_submit_req")
-int BPF_PROG(on_submit, struct io_kiocb *request)
+#define submit_raw(arguments) submit_request((void *)(arguments)[0])
+RAW_PROGRAM(on_submit, "io_uring_submit_req", submit_raw)
+
+/* A classic tracepoint passes only the request's address. */
+#define typed_request(address) bpf_rdonly_cast(address, uring_rules.request_type)
+
+SEC("?tp/io_uring/io_uring_submit_req")
+int on_submit_classic(struct trace_event_raw_io_uring_submit_req *event)
 {
-	return submit_request(request);
+	submit_request(typed_request(event->req));
+	return KEEP_EVENT;
 }
 
 /* The same tracepoint by its earlier name. The loader takes one of the two. */
@@ -169,8 +177,7 @@ int BPF_PROG(on_submit_sqe, struct io_kiocb *request)
 }
 
 /* A request that the kernel refuses to prepare is never submitted. Its completion counts it. */
-SEC("tp_btf/io_uring_req_failed")
-int BPF_PROG(on_refusal, const struct io_uring_sqe *sqe, struct io_kiocb *request)
+static __always_inline int refuse_request(struct io_kiocb *request, __u8 opcode)
 {
 	struct cpu_state *cpu = only_value(&cpus);
 	struct flight *flight = live_flight(address_of(request));
@@ -184,9 +191,21 @@ int BPF_PROG(on_refusal, const struct io_uring_sqe *sqe, struct io_kiocb *reques
 	if (flight)
 		*flight = (struct flight){ flight->tag, .epoch = flight->epoch,
 					   .ring = address_of(request->ctx),
-					   .user_data = request->cqe.user_data,
-					   .opcode = sqe->opcode };
+					   .user_data = request->cqe.user_data, .opcode = opcode };
 	return 0;
+}
+
+SEC("tp_btf/io_uring_req_failed")
+int BPF_PROG(on_refusal, const struct io_uring_sqe *sqe, struct io_kiocb *request)
+{
+	return refuse_request(request, sqe->opcode);
+}
+
+SEC("?tp/io_uring/io_uring_req_failed")
+int on_refusal_classic(struct trace_event_raw_io_uring_req_failed *event)
+{
+	refuse_request(typed_request(event->req), event->opcode);
+	return KEEP_EVENT;
 }
 
 /* A request's first detour decides its route. From there it is timed, and stands for itself. */
@@ -213,43 +232,84 @@ int BPF_PROG(on_offload, struct io_kiocb *request)
 	return route_request(address_of(request), ROUTE_OFFLOADED);
 }
 
+SEC("?tp/io_uring/io_uring_queue_async_work")
+int on_offload_classic(struct trace_event_raw_io_uring_queue_async_work *event)
+{
+	route_request((__u64)event->req, ROUTE_OFFLOADED);
+	return KEEP_EVENT;
+}
+
 SEC("tp_btf/io_uring_poll_arm")
 int BPF_PROG(on_poll, struct io_kiocb *request)
 {
 	return route_request(address_of(request), ROUTE_POLLED);
 }
 
+SEC("?tp/io_uring/io_uring_poll_arm")
+int on_poll_classic(struct trace_event_raw_io_uring_poll_arm *event)
+{
+	route_request((__u64)event->req, ROUTE_POLLED);
+	return KEEP_EVENT;
+}
+
 /*
  * A file has become ready, perhaps in an interrupt. That is the first sign of a poll_add's wait,
  * and of a multishot request that is older than the trace.
  */
-SEC("tp_btf/io_uring_task_add")
-int BPF_PROG(on_ready, struct io_kiocb *request)
+static __always_inline int follow_ready(struct io_kiocb *request)
 {
 	if (!(BPF_CORE_READ(request, apoll_events) & EPOLLONESHOT))
 		name_multishot(request);
 	return route_request(address_of(request), ROUTE_POLLED);
 }
 
-SEC("tp_btf/io_uring_cqe_overflow")
-int on_overflow(void *context)
+SEC("tp_btf/io_uring_task_add")
+int BPF_PROG(on_ready, struct io_kiocb *request)
+{
+	return follow_ready(request);
+}
+
+/*
+ * The kernel skips a classic program in an interrupt that has hit another. So this one does not
+ * replace on_ready(), but runs beside it.
+ */
+SEC("?tp/io_uring/io_uring_task_add")
+int on_ready_again(struct trace_event_raw_io_uring_task_add *event)
+{
+	follow_ready(typed_request(event->req));
+	return KEEP_EVENT;
+}
+
+static __always_inline void note_overflow(void)
 {
 	if (uring_status.submitted && uring_status.overflows != OVERFLOW_SWEEPS)
 		uring_status.overflows = OVERFLOW_SWEEPS;
+}
+
+SEC("tp_btf/io_uring_cqe_overflow")
+int on_overflow(void *context)
+{
+	note_overflow();
 	return 0;
+}
+
+SEC("?tp/io_uring/io_uring_cqe_overflow")
+int on_overflow_classic(void *event)
+{
+	note_overflow();
+	return KEEP_EVENT;
 }
 
 /*
  * The row of a completion whose submission was not counted in its flight, or 0 for a bystander's.
- * A request that is older than the trace has no flight. One that has had one was submitted since.
+ * Only one that was refused is counted here. Any other is older than the trace, or was skipped.
  */
 static __noinline __u32 adopt_request(struct cpu_state *cpu, struct flight *flight, __u64 address,
 				      bool is_last)
 {
 	struct io_kiocb *request = (void *)address;
-	__u8 opcode = flight && flight->tag & TAG_LIVE && !flight->record
-			      ? flight->opcode
-			      : BPF_CORE_READ(request, opcode);
+	bool was_refused = flight && flight->tag & TAG_LIVE;
+	__u8 opcode = was_refused ? flight->opcode : BPF_CORE_READ(request, opcode);
 
 	if (!runs_target(cpu))
 		return 0;
@@ -258,7 +318,7 @@ static __noinline __u32 adopt_request(struct cpu_state *cpu, struct flight *flig
 				 SCRATCH_COMPLETE);
 	struct record *record = record_at(index);
 
-	if (record && flight && is_last)
+	if (record && was_refused && is_last)
 		atomic_add(record->calls, 1);
 	return index;
 }
@@ -300,28 +360,11 @@ static __always_inline __u64 multishot_named(__u64 ring, __u64 user_data)
 	return address ? *address : 0;
 }
 
-/* The arguments are the ring, the request, and then a CQE or its user data, result and flags. */
-SEC("tp_btf/io_uring_complete")
-int on_complete(__u64 *arguments)
+/* `address` is the request's, or 0 if more completions of it will follow. */
+static __always_inline int complete_request(__u64 ring, __u64 address, __u64 user_data, long result,
+					    __u32 flags)
 {
-	const volatile __u64 *argument = arguments; /* or clang would choose between addresses */
 	struct cpu_state *cpu = only_value(&cpus);
-	__u64 ring = address_of((void *)argument[0]), address = argument[1], user_data;
-	__u32 flags;
-	long result;
-
-	if (uring_rules.passes_cqe) {
-		const volatile struct io_uring_cqe *cqe = (void *)argument[2];
-
-		user_data = cqe->user_data;
-		result = cqe->res;
-		flags = cqe->flags;
-	} else {
-		user_data = argument[2];
-		result = (int)argument[3];
-		flags = argument[4];
-		barrier_var(flags);
-	}
 	bool is_last = address;
 
 	/* Without this flag, a completion of no request is a message from another ring. */
@@ -355,4 +398,38 @@ int on_complete(__u64 *arguments)
 	cpu->request_record = 0;
 	settle_last_quiet(cpu);
 	return 0;
+}
+
+/* The arguments are the ring, the request, and then a CQE or its user data, result and flags. */
+static __always_inline int complete_raw(__u64 *arguments)
+{
+	const volatile __u64 *argument = arguments; /* or clang would choose between addresses */
+	__u64 user_data;
+	__u32 flags;
+	long result;
+
+	if (uring_rules.passes_cqe) {
+		const volatile struct io_uring_cqe *cqe = (void *)argument[2];
+
+		user_data = cqe->user_data;
+		result = cqe->res;
+		flags = cqe->flags;
+	} else {
+		user_data = argument[2];
+		result = (int)argument[3];
+		flags = argument[4];
+		barrier_var(flags);
+	}
+	return complete_request(address_of((void *)argument[0]), argument[1], user_data, result,
+				flags);
+}
+
+RAW_PROGRAM(on_complete, "io_uring_complete", complete_raw)
+
+SEC("?tp/io_uring/io_uring_complete")
+int on_complete_classic(struct trace_event_raw_io_uring_complete *event)
+{
+	complete_request((__u64)event->ctx, (__u64)event->req, event->user_data, event->res,
+			 event->cflags);
+	return KEEP_EVENT;
 }

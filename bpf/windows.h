@@ -53,9 +53,7 @@ static __always_inline __u64 windows_cpu_refreshing(struct cpu_state *cpu)
 		return 0;
 	cpu->window = control.window;
 	cpu->traced = false;
-	cpu->displaced = cpu->stalls = 0;
-	for (int i = 0; i < MAX_STALLS; i++)
-		cpu->stalled[i] = 0;
+	cpu->displaced = 0;
 	return control.window_opened_ns;
 }
 
@@ -90,22 +88,10 @@ static __always_inline void windows_call_returned(struct cpu_state *cpu)
 		add_file_calls(cpu, bpf_get_current_task_btf());
 }
 
-/*
- * A call has returned that was not counted. Returns the record for its bytes or its error, or 0.
- * A window misses the results of calls that outlast it. On average just as many calls begin before
- * it and end inside it, so their results stand in.
- */
-static __always_inline __u32 windows_uncounted_call_returned(struct call *call, __u32 state)
+/* The kernel's counts of reads and writes hold the skipped calls too. */
+static __always_inline void windows_calls_skipped(struct cpu_state *cpu)
 {
-	if (!has_windows)
-		return 0;
-	if (state != STATE_FRESH)
-		return state == STATE_UNDERWAY ? call->record : 0;
-
-	struct task_struct *task = bpf_get_current_task_btf();
-	__u64 id = saved_call(task);
-
-	return existing_record(id, call_group(task, call, id, SCRATCH_EXIT | LOOK_ONLY));
+	windows_call_returned(cpu);
 }
 
 /* A thread has been marked as a target. */

@@ -32,6 +32,7 @@ struct control {
 	__s64 stopwatch_cost_ns; /* the time that the clock shows for a call that does nothing */
 	__u64 interrupt_cost_ns; /* of a sample, the part that on_sample() cannot time */
 	__u32 probing;
+	__u32 has_kretprobes;
 	__s64 dispatched_cost_ns; /* the same, when the clock starts at the dispatcher */
 	__s64 probe_inside_ns;	  /* of a pair of probes, the cost between their two stamps */
 	__s64 vfs_outside_ns;	  /* the rest of a pair's cost, for a `vfs` function */
@@ -44,14 +45,12 @@ struct control {
 /* Written by the programs, seldom. */
 struct status {
 	__u64 lost;
-	__u64 stalled_targets; /* switches to or from a target during a stall */
 	__u32 shared_records;
 	__u32 marked_threads;
 	__u32 marked_processes;
 	__u32 dealt_lanes;
 	__u32 thread_gone;
 	__u32 saw_seccomp;
-	__u32 saw_stall;
 	__u32 loader_tgid;
 	__u32 pid_level; /* the loader's pid namespace: its depth and its address */
 	__u64 pid_namespace;

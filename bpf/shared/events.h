@@ -6,7 +6,7 @@
 
 struct sample_event {
 	__u32 home;  /* the row of the call being entered, run or left; 0 for none */
-	__u16 flags; /* of enum stack_flag */
+	__u32 flags; /* of enum stack_flag */
 	__u8 depth;
 	__u8 haste;		  /* control.haste when it was taken */
 	__u64 request;		  /* see sampled_request() */

@@ -14,7 +14,6 @@ enum call_state {
 	STATE_WAITED,
 	STATE_TIMED,
 	STATE_UNDERWAY,
-	STATE_MISSED,
 };
 
 union probe_cookie {
@@ -71,7 +70,8 @@ struct call {
 	__u32 wait_flags;  /* of enum stack_flag */
 	__u32 window;	   /* control.window when `state` was last known to hold */
 	__u32 lane;	   /* from 1 to LANE_COUNT; 0 until it has one */
-	__u64 uncounted;   /* its group was GROUP_UNREAD, so `record` is only a stand-in */
+	__u32 uncounted;   /* its group was GROUP_UNREAD, so `record` is only a stand-in */
+	__u32 was_skipped; /* the kernel has skipped a program for this thread, at any time */
 	struct layers layers;
 };
 
@@ -121,8 +121,24 @@ struct row_lanes {
 
 #define CACHED_ROWS 512
 #define CACHED_REQUESTS 64
-#define MAX_STALLS 8
 #define SLEEP_BUDGETS 64
+
+/* The programs whose skips are counted. */
+enum skip_kind {
+	SKIP_ENTER,
+	SKIP_EXIT,
+	SKIP_SUBMIT,
+	SKIP_COMPLETE,
+	SKIP_KINDS
+};
+
+/* The target's events that no program saw. */
+struct skipped_events {
+	__u64 calls;
+	__u64 results;
+	__u64 requests;
+	__u64 completions;
+};
 
 struct cached_row {
 	__u64 call;
@@ -156,15 +172,17 @@ struct cpu_state {
 	__u64 file_calls[2];  /* the running target's, when they were last added to its lane */
 	__u32 private_records;
 	__u32 refreshing;
-	__u32 window; /* control.window when it last looked at its thread */
-	__u32 stalls; /* how many of `stalled` are not 0; see bpf/stalls.h */
+	__u32 window;  /* control.window when it last looked at its thread */
+	__u32 sampled; /* on_sample() has run since `sample_timer` last expired */
 	struct watch watch;
 	struct cached_row rows[CACHED_ROWS + CACHED_REQUESTS];
 	__u32 request_record; /* of the latest submission, until a completion follows */
 	__u32 quiet_flight;   /* 1 + the index of the latest quiet one, until it was looked at; or 0
 			       */
 	struct lane lanes[LANE_COUNT];
-	__u64 stalled[MAX_STALLS];
+	__u64 skips_seen[SKIP_KINDS]; /* the kernel's counters; see bpf/skips.h */
+	struct skipped_events skipped;
+	__u64 sample_timer;
 	__u64 all_sleeps_paid_ns; /* this and the next are explained in bpf/sleeps.h */
 	__u64 sleeps_paid_ns[SLEEP_BUDGETS];
 };

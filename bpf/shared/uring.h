@@ -47,6 +47,7 @@ struct uring_rules {
 	__u32 followed;
 	__u32 passes_cqe;	 /* io_uring_complete has a pointer in place of the CQE's fields */
 	__u64 multishot_flags;	 /* of io_kiocb.flags, whose bits move between kernels */
+	__u32 request_type;	 /* the id of struct io_kiocb in the kernel's BTF */
 	__u8 takes_file[1 << 8]; /* for each opcode */
 };
 

@@ -7,6 +7,7 @@
 #include "analysis/flame.h"
 #include "analysis/latency.h"
 #include "analysis/part_pool.h"
+#include "analysis/skips.h"
 #include "analysis/stats.h"
 #include "analysis/uring.h"
 #include "analysis/waits.h"
@@ -20,7 +21,7 @@ struct analysis {
 	const struct evidence *evidence;
 	struct result *result;
 	struct sample_counts samples;
-	tally_list estimates; /* the tallies scaled up, if calls were counted in windows */
+	tally_list estimates; /* the tallies scaled up, if not every call was counted */
 	struct context context;
 	struct sleep_index sleeps;
 	double in_calls_ns;
@@ -99,6 +100,42 @@ static double extrapolate_windows(struct analysis *self)
 	return cost_ns;
 }
 
+static struct call_totals total_calls(const tally_list *tallies)
+{
+	struct call_totals totals = { 0 };
+
+	vec_each(tally, tallies) {
+		if (tally->is_request) {
+			totals.requests += (double)(tally->calls + tally->requests.multishot);
+			continue;
+		}
+		totals.calls += (double)tally->calls;
+		totals.file_calls +=
+			call_facts(tally->syscall)->vfs_function ? (double)tally->calls : 0;
+		totals.timed_calls += (double)tally->clocked;
+		totals.waking_ns += tally->waking_ns;
+	}
+	return totals;
+}
+
+static void add_skipped(struct analysis *self)
+{
+	const struct evidence *evidence = self->evidence;
+
+	if (!evidence->windows.present) {
+		vec_each(tally, &evidence->tallies)
+			*vec_push(&self->estimates) = tally_copy(tally);
+		note_add(&self->result->notes,
+			 evidence->skips.despite_classic ? NOTE_SKIPPED_DESPITE_CLASSIC
+							 : NOTE_CALLS_SKIPPED,
+			 NULL, 0);
+		self->result->lost += skips_lost(&evidence->skips);
+	}
+	correct_for_skips(evidence, &self->estimates);
+	if (evidence->windows.present)
+		self->context.estimated_calls = total_calls(&self->estimates).calls;
+}
+
 static void note_family(const struct evidence *evidence, const struct tally *tally,
 			const char *vfs_function, note_list *notes)
 {
@@ -142,24 +179,6 @@ static void add_row(struct analysis *self, const struct tally *tally,
 		note_family(self->evidence, tally, vfs_function, &result->notes);
 }
 
-static struct call_totals total_calls(const tally_list *tallies)
-{
-	struct call_totals totals = { 0 };
-
-	vec_each(tally, tallies) {
-		if (tally->is_request) {
-			totals.requests += (double)(tally->calls + tally->requests.multishot);
-			continue;
-		}
-		totals.calls += (double)tally->calls;
-		totals.file_calls +=
-			call_facts(tally->syscall)->vfs_function ? (double)tally->calls : 0;
-		totals.timed_calls += (double)tally->clocked;
-		totals.waking_ns += tally->waking_ns;
-	}
-	return totals;
-}
-
 static void describe_run(const struct evidence *evidence, struct result *result)
 {
 	const struct probe_evidence *probes = &evidence->probes;
@@ -172,7 +191,7 @@ static void describe_run(const struct evidence *evidence, struct result *result)
 		.by = evidence->by,
 		.started_unix_ns = evidence->started_unix_ns,
 		.duration_ns = evidence->duration_ns,
-		.estimated = evidence->windows.present,
+		.estimated = evidence->windows.present || any_skips(&evidence->skips),
 		.lost = evidence->lost,
 		.seccomp = evidence->seccomp,
 	};
@@ -183,22 +202,27 @@ static void describe_run(const struct evidence *evidence, struct result *result)
 void analyse(const struct evidence *evidence, struct result *result)
 {
 	struct analysis self = { evidence, result, .sleeps = sleep_index_make(evidence) };
+	bool in_windows = evidence->windows.present;
 
 	describe_run(evidence, result);
 	self.context = (struct context){ &evidence->calibration, &self.samples.target,
 					 &evidence->probes.families, .seccomp = evidence->seccomp,
-					 .estimated = result->estimated };
+					 .estimated = in_windows };
 	count_samples(evidence, &self.samples);
 	if (evidence->pools_parts)
 		pool_parts(&evidence->tallies, &self.samples);
 	if (evidence->probes.type == PROBE_KPROBE)
 		restore_hidden_samples(&self.samples.target);
 
+	double windows_ns = in_windows ? extrapolate_windows(&self) : 0;
+
+	if (any_skips(&evidence->skips))
+		add_skipped(&self);
+
+	const tally_list *tallies = self.estimates.len ? &self.estimates : &evidence->tallies;
 	/* What the calls inside windows cost is worked out apart, and the others cost nothing. */
-	struct call_totals traced =
-		result->estimated ? (struct call_totals){ 0 } : total_calls(&evidence->tallies);
-	double windows_ns = result->estimated ? extrapolate_windows(&self) : 0;
-	double calls = traced.calls + self.context.estimated_calls;
+	struct call_totals traced = in_windows ? (struct call_totals){ 0 } : total_calls(tallies);
+	double calls = in_windows ? self.context.estimated_calls : traced.calls;
 	struct budget *budget = &self.context.budget;
 
 	*budget = draw_budget(evidence, &self.samples.target, &traced);
@@ -208,10 +232,13 @@ void analyse(const struct evidence *evidence, struct result *result)
 		self.context.preemptions = fmax(0, self.context.preemptions - tally->waits);
 	result->tracer_ns_per_call = calls ? budget->tracer_ns / calls : NAN;
 	for (size_t i = 0; i < evidence->tallies.len; i++)
-		add_row(&self, (self.estimates.at ?: evidence->tallies.at) + i,
-			&self.samples.rows.at[i]);
+		add_row(&self, &tallies->at[i], &self.samples.rows.at[i]);
 	split_cpu_time(&self.context, self.in_calls_ns, result);
-	add_requests(evidence, &self.context, &self.ring, result);
+
+	struct evidence corrected = *evidence;
+
+	corrected.tallies = *tallies;
+	add_requests(&corrected, &self.context, &self.ring, result);
 
 	/* Some of each sample in `entry` is what tracing costs outside its own frames. */
 	double residue = calls * evidence->calibration.residue_ns.value /

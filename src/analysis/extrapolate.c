@@ -212,47 +212,27 @@ static uint64_t scaled(uint64_t count, double factor)
 	return (uint64_t)llround((double)count * factor);
 }
 
-/* A call counts when it begins and its outcome when it ends, so a window can see more of those. */
-static void scale_outcomes(const struct tally *seen, double factor, struct tally *tally)
-{
-	uint64_t named = 0;
-
-	factor *=
-		fmin(1, (double)seen->calls / fmax(1, (double)(seen->errors + seen->interrupted)));
-	vec_each(error, &seen->errnos) {
-		uint64_t count = (uint64_t)((double)error->count * factor);
-
-		errnos_add(&tally->errnos, error->name, count);
-		named += error->count;
-		tally->errors += count;
-	}
-	if (seen->errors > named)
-		tally->errors += (uint64_t)((double)(seen->errors - named) * factor);
-	tally->interrupted = (uint64_t)((double)seen->interrupted * factor);
-}
-
 struct tally extrapolate(const struct extrapolation *self, const struct window_calls *row,
 			 const struct tally *seen)
 {
-	struct tally tally = *seen;
+	struct tally tally = tally_copy(seen);
 
-	group_copy(&tally.group, &seen->group);
-	tally.errnos = (errno_list){ 0 };
-	tally.calls = tally.bytes = tally.errors = tally.interrupted = 0;
 	/* A window cuts long calls off, so the latencies that it saw are not the row's. */
-	tally.latencies = (bucket_list){ 0 };
+	vec_free(&tally.latencies);
 	tally.tail_ns = tally.waking_ns = tally.waits = 0;
-	if (!seen->calls || self->windows->open_ns == 0)
+	if (!seen->calls || self->windows->open_ns == 0) {
+		tally.calls = tally.bytes = tally.errors = tally.interrupted = 0;
+		vec_free(&tally.errnos);
 		return tally;
+	}
 
 	struct estimate between = calls_between(self, row, seen);
 	double factor = 1 + between.value;
 
 	tally.calls_error = between.error / factor;
 	tally.calls = (uint64_t)ceil((double)seen->calls * factor);
-	tally.bytes = scaled(seen->bytes, factor);
 	tally.waits = seen->waits * factor;
 	tally.stopped = scaled(seen->stopped, factor);
-	scale_outcomes(seen, factor, &tally);
+	tally_scale_outcomes(&tally, factor);
 	return tally;
 }

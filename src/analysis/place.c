@@ -135,6 +135,8 @@ struct place place_stack(const struct stack *stack, const enum frame_role *roles
 
 	if (stack->flags & STACK_WAITING)
 		return in_column(COL_WAIT);
+	if (stack->flags & STACK_HIDDEN)
+		return in_part(CPU_TRACER);
 	if (stack->flags & STACK_IN_USER)
 		return stack->flags & STACK_RETURNING ? in_column(COL_ENTRY) : in_part(CPU_USER);
 	for (size_t i = 0; i < stack->depth; i++)

@@ -371,8 +371,9 @@ void add_requests(const struct evidence *evidence, const struct context *context
 	result->uring.counted =
 		evidence->uring == URING_COUNTED || evidence->uring == URING_DISABLED;
 	if (uses_rings && !result->uring.counted)
-		note_add(&result->notes, result->estimated ? NOTE_URING_LIGHT : NOTE_URING_UNKNOWN,
-			 NULL, 0);
+		note_add(&result->notes,
+			 evidence->windows.present ? NOTE_URING_LIGHT : NOTE_URING_UNKNOWN, NULL,
+			 0);
 	if (ring->refused && evidence->uring == URING_DISABLED)
 		note_add(&result->notes, NOTE_URING_DISABLED, NULL, 0);
 	vec_each(tally, &evidence->tallies)

@@ -26,35 +26,50 @@ struct counts {
 
 	/* How much of each of the kernel's counters earlier intervals have had. */
 	uint64_t lost;
-	uint64_t skipped_calls;
-	uint64_t stalled_targets;
+	uint64_t any_skips;
+	struct skipped_events skipped;
 };
 
-static uint64_t take_lost(const struct loader *loader, struct counts *taken)
+/* For a kernel that has begun to preempt programs since the trial, by its switch in debugfs. */
+static double take_unwatched_skips(const struct loader *loader, struct counts *taken)
 {
-	__u64 lost = loader->status->lost;
-	struct bpf_program *program;
+	__u64 skips = loader_program_skips(bpf_program__fd(loader->skeleton->progs.on_enter));
 
-	bpf_object__for_each_program(program, loader->skeleton->obj)
-		lost += loader_program_skips(bpf_program__fd(program));
-	return take_unseen(&lost, &taken->lost);
+	return (double)take_unseen(&skips, &taken->any_skips);
 }
 
-/* Whether any may have been the target's. Skips alone may be of a bystander's calls, or ours. */
-static bool take_skipped_calls(const struct loader *loader, struct counts *taken)
+static struct skip_evidence take_skips(const struct loader *loader, struct counts *taken)
 {
-	__u64 skips = loader_program_skips(bpf_program__fd(loader->skeleton->progs.on_enter)) +
-		      loader_program_skips(bpf_program__fd(loader->skeleton->progs.on_exit));
-	uint64_t exposed = take_unseen(&loader->status->stalled_targets, &taken->stalled_targets);
+	if (!loader->preemption)
+		return (struct skip_evidence){ .calls.doubtful =
+						       take_unwatched_skips(loader, taken) };
 
-	return take_unseen(&skips, &taken->skipped_calls) && exposed;
+	AUTO_FREE struct cpu_state *cpus = loader_read_cpus(loader);
+	struct skipped_events before = taken->skipped, *sum = &taken->skipped;
+
+	*sum = (struct skipped_events){ 0 };
+	for (const struct cpu_state *cpu = cpus; cpu < cpus + loader->cpu_count; cpu++) {
+		sum->calls += cpu->skipped.calls;
+		sum->results += cpu->skipped.results;
+		sum->requests += cpu->skipped.requests;
+		sum->completions += cpu->skipped.completions;
+	}
+	return (struct skip_evidence){
+		.calls = { (double)(sum->calls - before.calls),
+			   (double)(sum->results - before.results) },
+		.requests = { (double)(sum->requests - before.requests),
+			      (double)(sum->completions - before.completions) },
+		.despite_classic = loader->is_classic,
+	};
 }
 
 /* What was lost during the calibration was none of the target's. */
 static int counts_open(struct tracer *tracer, void *state, struct error *err UNUSED)
 {
-	take_skipped_calls(&tracer->loader, state);
-	take_lost(&tracer->loader, state);
+	struct counts *self = state;
+
+	take_skips(&tracer->loader, self);
+	self->lost = tracer->loader.status->lost;
 	return 0;
 }
 
@@ -82,9 +97,8 @@ static void counts_drain(struct tracer *tracer, void *state, struct evidence *ev
 	take_tallies(&tracer->sums, evidence);
 	if (reclaims_rows(tracer->request) && !tracer->ending)
 		reclaim_idle_rows(&self->reclaimer, &tracer->sums);
-	if (take_skipped_calls(&tracer->loader, state))
-		note_add(&evidence->notes, NOTE_CALLS_SKIPPED, NULL, 0);
-	evidence->lost += take_lost(&tracer->loader, state);
+	evidence->skips = take_skips(&tracer->loader, self);
+	evidence->lost += take_unseen(&tracer->loader.status->lost, &self->lost);
 	evidence->seccomp = tracer->loader.status->saw_seccomp;
 }
 

@@ -60,7 +60,6 @@ struct probes {
 	struct probe_budget budget;
 	struct ring_buffer *laps; /* NULL if the probes stay whatever they cost */
 	uint64_t due_ns;
-	uint64_t skips_taken;
 	bool were_off; /* at the last tick */
 	bool too_busy; /* for the probes to go on at all */
 };
@@ -225,7 +224,6 @@ static int try_type(struct probes *self, enum probe_type type, struct probe_cost
 	}
 	if (code) {
 		probe_links_drop_all(&self->links);
-		probe_links_close(&self->links);
 		text_list_free(&self->families);
 		*costs = (struct probe_costs){ 0 };
 	}
@@ -292,7 +290,6 @@ static int probes_open(struct tracer *tracer, void *state, struct error *err)
 		note_add(&tracer->notes, NOTE_TOO_BUSY, NULL, PROBE_BUDGET_SHARE);
 	if (code)
 		return optional ? SOURCE_DECLINES : code;
-	self->skips_taken = probe_links_skips(&self->links);
 	tracer->probe_type = self->type;
 	tracer->stack_flags |= STACK_PROBED;
 	/*
@@ -386,9 +383,7 @@ static int probes_tick(struct tracer *tracer, void *state, struct error *err UNU
 static void probes_drain(struct tracer *tracer, void *state, struct evidence *evidence)
 {
 	struct probes *self = state;
-	__u64 skips = probe_links_skips(&self->links);
 
-	evidence->lost += take_unseen(&skips, &self->skips_taken);
 	evidence->probes = (struct probe_evidence){ self->type, self->budget.state != PROBES_ON,
 						    text_list_copy(&self->families) };
 	if (evidence->probes.taken_off)
@@ -404,7 +399,6 @@ static void probes_close(struct tracer *tracer UNUSED, void *state)
 	struct probes *self = state;
 
 	probe_budget_close(&self->budget);
-	probe_links_close(&self->links);
 	ring_buffer__free(self->laps);
 	vec_free(&self->late);
 	text_list_free(&self->families);

@@ -144,16 +144,16 @@ static int slow_tick(struct tracer *tracer UNUSED, void *state, struct error *er
 static void take_calls_in_progress(struct slow_state *self)
 {
 	const struct loader *loader = &self->tracer->loader;
-	int running = bpf_map__fd(loader->skeleton->maps.running_watches);
+	const struct bpf_map *running = loader->skeleton->maps.running_watches;
 	AUTO_FREE struct cpu_state *cpus = loader_read_cpus(loader);
 
 	for (const struct cpu_state *cpu = cpus; cpu < cpus + loader->cpu_count; cpu++)
 		if (cpu->traced && cpu->watch.began_ns)
-			bpf_map_update_elem(running, &cpu->task, &cpu->watch, BPF_ANY);
+			loader_map_update(loader, running, &cpu->task, &cpu->watch);
 	loader_read_tasks(loader->skeleton->links.collect_slow_calls, sizeof(struct slow_event),
 			  take_record, self);
 	for (const struct cpu_state *cpu = cpus; cpu < cpus + loader->cpu_count; cpu++)
-		bpf_map_delete_elem(running, &cpu->task);
+		loader_map_delete(loader, running, &cpu->task);
 }
 
 static void slow_drain(struct tracer *tracer, void *state, struct evidence *evidence)

@@ -6,16 +6,18 @@
 #include "capture/source.h"
 
 #include <errno.h>
+#include <string.h>
 #include <time.h>
 
 #include "system/host/facts.h"
 #include "system/loader/uring_programs.h"
+#include "system/loader/variants.h"
 
-static const char *const sweep_moments[] = { "sched_process_exit", "io_uring_create" };
+static const char *const sweep_moments[] = { "sched/sched_process_exit",
+					     "io_uring/io_uring_create" };
 
 struct uring_state {
 	struct bpf_link *sweeps[ARRAY_SIZE(sweep_moments)];
-	uint64_t skips;
 };
 
 static bool uring_wanted(const struct trace_request *request)
@@ -31,8 +33,13 @@ static int uring_open(struct tracer *tracer, void *state, struct error *err)
 	if (!tracer->loader.follows_uring)
 		return 0;
 	for (size_t i = 0; i < ARRAY_SIZE(sweep_moments); i++) {
-		self->sweeps[i] = bpf_program__attach_raw_tracepoint(skeleton->progs.settle_flights,
-								     sweep_moments[i]);
+		self->sweeps[i] =
+			tracer->loader.is_classic
+				? variants_attach_classic(&tracer->loader,
+							  skeleton->progs.sweep_at_event,
+							  sweep_moments[i])
+				: bpf_program__attach_raw_tracepoint(skeleton->progs.settle_flights,
+								     basename(sweep_moments[i]));
 		if (!self->sweeps[i])
 			return fail_errno(err, -errno, "cannot attach to %s", sweep_moments[i]);
 	}
@@ -73,11 +80,10 @@ static void hold_rows(struct sums *sums)
 	loader_unmap_array(table, flights);
 }
 
-static void uring_drain(struct tracer *tracer, void *state, struct evidence *evidence)
+static void uring_drain(struct tracer *tracer, void *state UNUSED, struct evidence *evidence)
 {
 	struct loader *loader = &tracer->loader;
 	struct uring_status *status = &loader->skeleton->bss->uring_status;
-	struct uring_state *self = state;
 
 	evidence->uring = !loader->follows_uring ? URING_UNKNOWN
 			  : host_read_number("/proc/sys/kernel/io_uring_disabled", 0)
@@ -93,11 +99,6 @@ static void uring_drain(struct tracer *tracer, void *state, struct evidence *evi
 		hold_rows(&tracer->sums);
 	if (take(&status->unfollowed))
 		note_add(&evidence->notes, NOTE_URING_UNFOLLOWED, NULL, 0);
-
-	__u64 skips = loader_uring_skips(loader);
-
-	if (take_unseen(&skips, &self->skips))
-		note_add(&evidence->notes, NOTE_URING_SKIPPED, NULL, 0);
 }
 
 static void uring_close(struct tracer *tracer UNUSED, void *state)

@@ -10,6 +10,12 @@ static const char *const engines[] = {
 	[CHOOSE_SAMPLE] = "sample",
 };
 
+static const char *const tracepoint_kinds[] = {
+	[TRACEPOINTS_AUTO] = "auto",
+	[TRACEPOINTS_RAW] = "raw",
+	[TRACEPOINTS_CLASSIC] = "classic",
+};
+
 static int add_unprobed(struct options *options, const char *name, struct error *err)
 {
 	if (!*name)
@@ -40,6 +46,9 @@ const struct option_group engine_options = {
 		  CHOICE(request.engine, engines) },
 		{ 0, "probe-type", "TYPE", "fentry, kprobe, or auto: the first that attaches",
 		  CHOICE(request.probe_type, probe_type_names) },
+		{ 0, "tracepoints", "KIND",
+		  "raw, classic, or auto: classic where the kernel would\nskip programs on the cheaper raw ones",
+		  CHOICE(request.tracepoints, tracepoint_kinds) },
 		{ 0, "no-probe", "LIST",
 		  "leave these kernel functions without probes;\n" NO_URING
 		  " leaves requests uncounted",
@@ -101,6 +110,8 @@ static int check_light(struct options *options, struct error *err)
 	if (request->engine == CHOOSE_PROBE || request->probe_type != PROBE_AUTO)
 		return fail(err, -EINVAL,
 			    "--light uses no probes; leave --engine and --probe-type out");
+	if (request->tracepoints == TRACEPOINTS_CLASSIC)
+		return fail(err, -EINVAL, "--light uses raw tracepoints; leave --tracepoints out");
 	if (request->stacks)
 		return fail(err, -EINVAL,
 			    "--light takes no stacks; leave it out for a flame graph");

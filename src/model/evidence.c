@@ -30,14 +30,6 @@ void evidence_free(struct evidence *evidence)
 	*evidence = (struct evidence){ 0 };
 }
 
-void tally_free(struct tally *tally)
-{
-	group_free(&tally->group);
-	vec_free(&tally->errnos);
-	vec_free(&tally->latencies);
-	*tally = (struct tally){ 0 };
-}
-
 static int compare_rows(const void *row, const void *tally)
 {
 	return COMPARE(*(const uint32_t *)row, ((const struct tally *)tally)->row);

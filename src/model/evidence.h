@@ -78,6 +78,19 @@ struct flame_evidence {
 	struct stack_list list;
 };
 
+/* The target's calls, or its requests, for which the kernel skipped our programs. */
+struct skips {
+	double starts;	 /* these are in no tally's `calls` */
+	double results;	 /* these added no bytes and no error */
+	double doubtful; /* more starts, of which any number may have been the target's */
+};
+
+struct skip_evidence {
+	struct skips calls;
+	struct skips requests;
+	bool despite_classic; /* the programs were classic ones, so privileges are no cure */
+};
+
 enum uring_support {
 	URING_UNASKED, /* as under --light */
 	URING_COUNTED,
@@ -103,6 +116,7 @@ struct evidence {
 	bool seccomp;
 
 	tally_list tallies; /* ascending by row number */
+	struct skip_evidence skips;
 	struct sample_evidence samples;
 	struct sleep_evidence sleeps;
 	struct probe_evidence probes;
@@ -117,6 +131,5 @@ struct evidence {
 const struct tally *evidence_tally(const struct evidence *evidence, uint32_t row);
 
 /* These release what it owns, and leave it empty. */
-void tally_free(struct tally *tally);
 void stack_list_free(struct stack_list *list);
 void evidence_free(struct evidence *evidence);

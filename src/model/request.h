@@ -30,6 +30,12 @@ enum engine_choice {
 	CHOOSE_SAMPLE
 };
 
+enum tracepoint_choice {
+	TRACEPOINTS_AUTO,
+	TRACEPOINTS_RAW,
+	TRACEPOINTS_CLASSIC
+};
+
 #define NO_URING "io_uring" /* among `unprobed`, it stands for those tracepoints */
 
 struct trace_request {
@@ -46,6 +52,7 @@ struct trace_request {
 	bool walks_slow_stacks;	 /* by frame pointers, where DWARF is the default */
 	enum engine_choice engine;
 	enum probe_type probe_type;
+	enum tracepoint_choice tracepoints;
 	text_list unprobed; /* kernel functions to leave alone, as if they could not be probed */
 	bool uncorrected;   /* leave the tracer's own cost in, to show what correction does */
 	bool pools_parts;   /* parts are shown for each call's sum only, never for its rows */

@@ -43,3 +43,15 @@ struct tally {
 };
 
 typedef VEC(struct tally) tally_list;
+
+/* The caller frees the copy. */
+struct tally tally_copy(const struct tally *tally);
+
+/*
+ * Multiplies its bytes and failures. A call counts when it begins and its outcome when it ends, so
+ * more of those may have been seen; the failures are kept within `calls`.
+ */
+void tally_scale_outcomes(struct tally *tally, double factor);
+
+/* Releases what it owns, and leaves it empty. */
+void tally_free(struct tally *tally);

@@ -30,7 +30,7 @@ static const char *const sentences[NOTE_KIND_COUNT][2] = {
 	[NOTE_TOOL_CPU] = { "Beside what it cost the target, the tool itself used ", " of a CPU." },
 	[NOTE_NO_WINDOW] = { "A period was too short to hold a window, and its calls are not counted." },
 	[NOTE_OUT_OF_DESCRIPTORS] = { "The limit on open files was reached, so names, probes and unfinished waits may be missing. Raise it with ulimit -n." },
-	[NOTE_CALLS_SKIPPED] = { "The kernel hid some calls, because it had preempted another thread inside our tracing on their CPU. Counts, bytes and errors may be too low." },
+	[NOTE_CALLS_SKIPPED] = { "The kernel preempted our programs, and skipped them for some calls, so counts are estimates. Exact ones need classic tracepoints, which the tool takes when it starts as root on such a kernel." },
 	[NOTE_SECCOMP] = { "The target runs under seccomp. The filter's time is in `entry` only for calls with enough samples." },
 	[NOTE_SHORT_STACKS] = { "Most user stacks stop short, as in programs built without frame pointers: try --unwind dwarf." },
 	[NOTE_CUT_WALK] = { "Stacks under [stack cut] reached the limit of ",
@@ -51,7 +51,7 @@ static const char *const sentences[NOTE_KIND_COUNT][2] = {
 	[NOTE_URING_UNKNOWN] = { "The target's io_uring requests are not counted: this kernel's tracepoints for them are missing or unfamiliar, or --no-probe left them out." },
 	[NOTE_URING_DISABLED] = { "The target asked for an io_uring, which sysctl kernel.io_uring_disabled forbids." },
 	[NOTE_URING_UNFOLLOWED] = { "Too many io_uring requests were in flight to follow each. Some lack their latency, count as inline, or lack the result of a skipped completion." },
-	[NOTE_URING_SKIPPED] = { "The kernel hid some of io_uring's events, because it had preempted another thread inside our tracing on their CPU. Requests, and how many were polled or offloaded, may be too low." },
+	[NOTE_SKIPPED_DESPITE_CLASSIC] = { "The kernel skipped our programs for some calls, because it had preempted another program's use of a BPF map on their CPU. So counts are estimates." },
 	[NOTE_IMPLAUSIBLE_CALIBRATION] = { "The machine was too unsteady to measure what tracing costs, so times may be off by more than their intervals. Counts are not affected." },
 };
 

@@ -17,8 +17,8 @@ char *uring_heading(const struct result *result)
 
 	vec_each(row, &result->uring.rows)
 		multishot += row->requests.multishot;
-	fprintf(out, "io_uring: %s request%s", number_count(requests).text,
-		requests == 1 ? "" : "s");
+	fprintf(out, "io_uring: %s request%s",
+		number_marked_count(requests, result->estimated).text, requests == 1 ? "" : "s");
 	if (calls && !(result->uring.sqpoll_ns > 0))
 		fprintf(out, ", %.1f for each " RING_CALL, (double)requests / (double)calls);
 	if (multishot)
@@ -38,7 +38,7 @@ static struct number route_share(uint64_t count, const struct row *row)
 	return number_whole_percent(row->calls ? fmin(1, (double)count / (double)row->calls) : NAN);
 }
 
-static void print_row(FILE *out, const struct row *row)
+static void print_row(FILE *out, const struct row *row, bool estimated)
 {
 	AUTO_FREE char *label = grid_row_label(row);
 	AUTO_FREE char *cpu = xasprintf(
@@ -49,8 +49,9 @@ static void print_row(FILE *out, const struct row *row)
 	if (!fits)
 		fprintf(out, "%s\n", label);
 	fprintf(out, "%-*s " FIGURES "\n", NAME_WIDTH, fits ? label : "",
-		number_count(row->calls).text, number_count(row->errors).text,
-		row->has_bytes ? number_count(row->bytes).text : "-",
+		number_marked_count(row->calls, estimated).text,
+		number_marked_count(row->errors, estimated).text,
+		row->has_bytes ? number_marked_count(row->bytes, estimated).text : "-",
 		route_share(row_inline_requests(row), row).text,
 		route_share(row->requests.polled, row).text,
 		route_share(row->requests.offloaded, row).text, cpu,
@@ -58,14 +59,14 @@ static void print_row(FILE *out, const struct row *row)
 		number_duration(row->latency.p99_ns).text);
 }
 
-static void print_errors(FILE *out, const struct row *row)
+static void print_errors(FILE *out, const struct row *row, bool estimated)
 {
 	AUTO_FREE char *label = NULL;
 	struct paragraph line = grid_begin_items(out, row, &label);
 
 	for (size_t i = 0; i < row->errnos.len && i < LISTED_ERRNOS; i++)
 		paragraph_item(&line, "%s %s", row->errnos.at[i].name,
-			       number_count(row->errnos.at[i].count).text);
+			       number_marked_count(row->errnos.at[i].count, estimated).text);
 	paragraph_end(&line);
 }
 
@@ -82,13 +83,13 @@ void print_requests(FILE *out, const struct result *result, size_t most, size_t 
 	print_heading(out, colour, "%-*s " FIGURES, NAME_WIDTH, "request", "count", "errs", "bytes",
 		      "inline", "polled", "worker", "CPU", "p50", "p99");
 	for (size_t i = 0; i < rows->len && i < most; i++)
-		print_row(out, &rows->at[i]);
+		print_row(out, &rows->at[i], result->estimated);
 	if (rows->len > most)
 		fprintf(out, "(%zu more)\n", rows->len - most);
 	for (size_t i = 0; i < rows->len && i < most && i < detailed; i++) {
 		if (rows->at[i].op_parts.len && rows->at[i].sum_ns[COL_OP] > 0)
 			print_row_parts(out, &rows->at[i]);
 		if (rows->at[i].errnos.len)
-			print_errors(out, &rows->at[i]);
+			print_errors(out, &rows->at[i], result->estimated);
 	}
 }

@@ -150,6 +150,7 @@ void read_request(struct reader *reader, json_object *object, struct row *row)
 	if (!json_object_object_get(object, "requests"))
 		reader_reject(reader, "requests");
 	row->calls = member_count(reader, object, "requests");
+	row->calls_ci95 = or_zero(member_figure(reader, object, "requests_ci95"));
 	row->has_bytes = json_object_object_get(object, "bytes");
 	row->bytes = member_count(reader, object, "bytes");
 	row->errors = member_count(reader, object, "errors");

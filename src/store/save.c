@@ -190,6 +190,7 @@ static json_object *request_json(const struct row *row, const struct result *res
 	put_member(object, "opcode", string_json(row->syscall));
 	put_group(object, &row->group, grouping_keys(result->by));
 	put_member(object, "requests", count_json(row->calls));
+	put_member(object, "requests_ci95", figure_json(row->calls_ci95, SUM_DECIMALS));
 	put_member(object, "errors", count_json(row->errors));
 	put_member(object, "errnos", errnos_json(row));
 	put_member(object, "bytes", row->has_bytes ? count_json(row->bytes) : NULL);

@@ -255,6 +255,8 @@ DESCRIBE(census_evidence)
 	LIST(sighting_io, sightings); ARRAY(pools_item, pools); NUMBER(glimpsed_turns); NUMBER(patching_ns); NUMBER(tool_ns);
 }
 
+DESCRIBE(skips) { NUMBER(starts); NUMBER(results); NUMBER(doubtful); }
+
 DESCRIBE(evidence)
 {
 	NUMBER(by.first); NUMBER(by.second); LIST(text_item, only_calls); NUMBER(uncorrected);
@@ -262,6 +264,7 @@ DESCRIBE(evidence)
 	NUMBER(duration_ns); NUMBER(on_cpu_ns); NUMBER(stolen_ns); NUMBER(switches);
 	NUMBER(lost); NUMBER(seccomp);
 	LIST(tally_io, tallies);
+	PART(skips_io, skips.calls); PART(skips_io, skips.requests); NUMBER(skips.despite_classic);
 	NUMBER(samples.period_ns); NUMBER(samples.run_ns); NUMBER(samples.weight_squares);
 	PART(stack_list_io, samples.list);
 	LIST(text_item, samples.unnamed_families);

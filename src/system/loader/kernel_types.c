@@ -98,21 +98,30 @@ struct btf *kernel_types_excerpt(const struct btf *whole, const struct btf *obje
 	return NULL;
 }
 
-void kernel_types_open(struct kernel_types *types)
+static void close_excerpt(struct kernel_types *types)
+{
+	if (*types->path)
+		close(types->fd);
+	*types->path = '\0';
+}
+
+int kernel_types_open(struct kernel_types *types)
 {
 	struct rlimit size;
 
-	*types = (struct kernel_types){ 0 };
-	if (getrlimit(RLIMIT_FSIZE, &size) || size.rlim_cur != RLIM_INFINITY)
-		return;
-	types->fd = memfd_create("kernel types", MFD_CLOEXEC);
-	if (types->fd < 0)
-		return;
-	snprintf(types->path, sizeof(types->path), "/proc/self/fd/%d", types->fd);
-	types->whole = access(types->path, R_OK) ? NULL : btf__load_vmlinux_btf();
+	*types = (struct kernel_types){ btf__load_vmlinux_btf() };
+	if (!types->whole)
+		return -errno;
 	/* Given an excerpt, libbpf looks in no module, and Unix sockets can be built as one. */
-	if (!types->whole || btf__find_by_name_kind(types->whole, "unix_sock", BTF_KIND_STRUCT) < 0)
-		kernel_types_close(types);
+	if (getrlimit(RLIMIT_FSIZE, &size) || size.rlim_cur != RLIM_INFINITY ||
+	    btf__find_by_name_kind(types->whole, "unix_sock", BTF_KIND_STRUCT) < 0)
+		return 0;
+	types->fd = memfd_create("kernel types", MFD_CLOEXEC);
+	if (types->fd >= 0)
+		snprintf(types->path, sizeof(types->path), "/proc/self/fd/%d", types->fd);
+	if (access(types->path, R_OK))
+		close_excerpt(types);
+	return 0;
 }
 
 int kernel_types_write(struct kernel_types *types, const struct btf *object)
@@ -126,17 +135,19 @@ int kernel_types_write(struct kernel_types *types, const struct btf *object)
 	bool written = bytes && write(types->fd, bytes, size) == (ssize_t)size;
 
 	btf__free(excerpt);
+	return written ? 0 : -ENOMEM;
+}
+
+void kernel_types_drop_whole(struct kernel_types *types)
+{
 	btf__free(types->whole);
 	types->whole = NULL;
-	return written ? 0 : -ENOMEM;
 }
 
 void kernel_types_close(struct kernel_types *types)
 {
-	if (*types->path)
-		close(types->fd);
-	btf__free(types->whole);
-	*types = (struct kernel_types){ 0 };
+	close_excerpt(types);
+	kernel_types_drop_whole(types);
 }
 
 static const struct btf_type *unqualified(const struct btf *btf, uint32_t id)

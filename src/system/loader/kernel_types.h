@@ -14,12 +14,17 @@ struct kernel_types {
 	char path[32]; /* for libbpf's `btf_custom_path`; empty if it must use the whole */
 };
 
-/* Makes an empty file for the excerpt, if it can. kernel_types_close() follows in any case. */
-void kernel_types_open(struct kernel_types *types);
-
-/* Writes the excerpt for an object's own BTF, and frees the whole. Returns 0 or a negative errno.
+/*
+ * Reads the whole, and makes an empty file for the excerpt if it can. Like the next, it returns 0
+ * or a negative errno. kernel_types_close() follows in any case.
  */
+int kernel_types_open(struct kernel_types *types);
+
+/* Writes the excerpt for an object's own BTF. */
 int kernel_types_write(struct kernel_types *types, const struct btf *object);
+
+/* Frees the whole, before libbpf reads a copy of its own. */
+void kernel_types_drop_whole(struct kernel_types *types);
 
 /* Also accepts one that is all zeros, or closed. */
 void kernel_types_close(struct kernel_types *types);

@@ -99,8 +99,8 @@ struct labels labels_of(const struct loader *loader)
 	const struct trace_bpf *skeleton = loader->skeleton;
 
 	return (struct labels){ skeleton->rodata->group_keys,
-				{ skeleton->maps.labels },
-				{ skeleton->maps.long_names } };
+				{ loader, skeleton->maps.labels },
+				{ loader, skeleton->maps.long_names } };
 }
 
 void labels_free(struct labels *labels)

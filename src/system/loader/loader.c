@@ -10,6 +10,7 @@
 #include "model/calls.h"
 #include "system/host/facts.h"
 #include "system/loader/refusal.h"
+#include "system/loader/variants.h"
 
 #define MAX_RING_BYTES (8U << 20)
 
@@ -69,7 +70,7 @@ struct cpu_state *loader_read_cpus(const struct loader *loader)
 {
 	struct cpu_state *cpus = xcalloc(loader->cpu_count, sizeof(*cpus));
 
-	bpf_map_lookup_elem(bpf_map__fd(loader->skeleton->maps.cpus), &(uint32_t){ 0 }, cpus);
+	loader_map_lookup(loader, loader->skeleton->maps.cpus, &(uint32_t){ 0 }, cpus);
 	return cpus;
 }
 
@@ -95,11 +96,16 @@ uint64_t loader_program_skips(int program_fd)
 	return info.recursion_misses;
 }
 
-int loader_attach(struct bpf_program *program, struct bpf_link **link, struct error *err)
+int loader_attach(const struct loader *loader, struct bpf_program *program, struct bpf_link **link,
+		  struct error *err)
 {
 	if (!bpf_program__autoload(program))
 		return 0;
-	*link = bpf_program__attach(program);
+	*link = bpf_program__type(program) == BPF_PROG_TYPE_TRACEPOINT
+			? variants_attach_classic(loader, program,
+						  bpf_program__section_name(program) +
+							  strlen("tp/"))
+			: bpf_program__attach(program);
 	if (!*link)
 		return fail_errno(err, -errno, "cannot attach to %s",
 				  bpf_program__section_name(program));
@@ -186,7 +192,10 @@ int loader_open(struct loader *loader, const struct trace_request *request, stru
 			    "this kernel has no BTF (" HOST_BTF_PATH
 			    "): boot one that was built with CONFIG_DEBUG_INFO_BTF");
 
-	kernel_types_open(&loader->types);
+	int code = kernel_types_open(&loader->types);
+
+	if (code)
+		return fail_errno(err, code, "cannot read the kernel's types");
 
 	LIBBPF_OPTS(bpf_object_open_opts, options,
 		    .btf_custom_path = *loader->types.path ? loader->types.path : NULL);
@@ -196,6 +205,10 @@ int loader_open(struct loader *loader, const struct trace_request *request, stru
 
 	if (!skeleton)
 		return fail_errno(err, -errno, "cannot open the BPF programs");
+	code = kernel_types_write(&loader->types, bpf_object__btf(skeleton->obj));
+	if (code)
+		return fail_errno(err, code, "cannot copy the kernel's types");
+	loader->preemption = preemption_try(&options);
 	loader->cpu_count = (uint32_t)libbpf_num_possible_cpus();
 	skeleton->rodata->group_keys = grouping_keys(request->by);
 	if (skeleton->rodata->group_keys & KEY(BY_PATH) || request->slow.most)
@@ -206,8 +219,8 @@ int loader_open(struct loader *loader, const struct trace_request *request, stru
 		if (!bpf_map__max_entries(map) && bpf_map__type(map) != BPF_MAP_TYPE_TASK_STORAGE)
 			bpf_map__set_max_entries(map, 1);
 	bpf_object__for_each_program(program, skeleton->obj)
-		bpf_program__set_autoload(program,
-					  bpf_program__type(program) != BPF_PROG_TYPE_KPROBE);
+		if (bpf_program__type(program) == BPF_PROG_TYPE_KPROBE)
+			bpf_program__set_autoload(program, false);
 	bpf_program__set_autoload(skeleton->progs.collect_slow_calls, request->slow.most);
 	bpf_program__set_autoload(skeleton->progs.find_running_lane, false);
 	bpf_program__set_autoload(skeleton->progs.take_census, false);
@@ -219,7 +232,7 @@ int loader_open(struct loader *loader, const struct trace_request *request, stru
 	bpf_program__set_autoload(skeleton->progs.on_exec, by_task);
 	bpf_program__set_autoload(skeleton->progs.on_cgroup_move,
 				  request->target.kind == TARGET_CGROUP);
-	return 0;
+	return variants_decide(loader, request, err);
 }
 
 static int adopt_kernel_clock(struct loader *loader, struct error *err)
@@ -236,10 +249,11 @@ static int adopt_kernel_clock(struct loader *loader, struct error *err)
 
 int loader_load(struct loader *loader, struct error *err)
 {
-	int code = kernel_types_write(&loader->types, bpf_object__btf(loader->skeleton->obj));
+	int code = variants_substitute(loader, err);
 
 	if (code)
-		return fail_errno(err, code, "cannot copy the kernel's types");
+		return code;
+	kernel_types_drop_whole(&loader->types);
 	code = trace_bpf__load(loader->skeleton);
 	kernel_types_close(&loader->types);
 	if (code)
@@ -247,7 +261,8 @@ int loader_load(struct loader *loader, struct error *err)
 	loader->control = &loader->skeleton->bss->control;
 	loader->status = &loader->skeleton->bss->status;
 	loader->control->window = WINDOW_OPEN;
-	code = adopt_kernel_clock(loader, err) ?: ATTACH(loader, mark_existing, err);
+	code = adopt_kernel_clock(loader, err) ?: variants_start(loader, err);
+	code = code ?: ATTACH(loader, mark_existing, err);
 	code = code ?: ATTACH(loader, on_fork, err);
 	code = code ?: ATTACH(loader, on_exec, err);
 	code = code ?: ATTACH(loader, on_rename, err);
@@ -257,6 +272,10 @@ int loader_load(struct loader *loader, struct error *err)
 void loader_close(struct loader *loader)
 {
 	kernel_types_close(&loader->types);
+	if (loader->is_classic) {
+		loader_unmap_array(loader->skeleton->maps.map_buffer, loader->map_buffer);
+		release_fd(&loader->events_fd);
+	}
 	trace_bpf__destroy(loader->skeleton);
 }
 

@@ -10,6 +10,7 @@
 #include "bpf/shared.h"
 #include "model/calibration.h"
 #include "system/loader/kernel_types.h"
+#include "system/loader/preemption.h"
 #include "system/target/target.h"
 #include "trace.skel.h"
 
@@ -20,6 +21,11 @@ struct loader {
 	uint32_t cpu_count;
 	bool follows_uring;	   /* those programs are switched on */
 	struct kernel_types types; /* until the programs are loaded */
+	enum preemption preemption;
+	bool is_classic; /* the programs that it would preempt are classic ones, and the next two
+			    are set */
+	int events_fd;	 /* tracefs's folder of events */
+	struct map_buffer *map_buffer;
 };
 
 /*
@@ -38,8 +44,9 @@ void loader_close(struct loader *loader);
 
 /* Attaches a program by its name, if it was loaded. */
 #define ATTACH(loader, name, err)                                                                  \
-	loader_attach((loader)->skeleton->progs.name, &(loader)->skeleton->links.name, err)
-int loader_attach(struct bpf_program *program, struct bpf_link **link, struct error *err);
+	loader_attach(loader, (loader)->skeleton->progs.name, &(loader)->skeleton->links.name, err)
+int loader_attach(const struct loader *loader, struct bpf_program *program, struct bpf_link **link,
+		  struct error *err);
 
 /* Detaches a program by its name, if it is attached. */
 #define DETACH(loader, name) loader_detach(&(loader)->skeleton->links.name)
@@ -90,6 +97,17 @@ int loader_name_call(uint64_t call, char name[SYSCALL_NAME_SIZE]);
 /* Tells the programs the traits of each call. A call with a flag in `fileless` gets no file. */
 void loader_describe_calls(struct loader *loader, const text_list *only_calls,
 			   unsigned int fileless);
+
+/* ---- Using a map while the programs count, in map_access.c ---- */
+
+#define ACCESSOR_PREFIX "access_"
+
+/* As libbpf's bpf_map_*_elem(). They return 0 or a negative errno. */
+int loader_map_lookup(const struct loader *loader, const struct bpf_map *map, const void *key,
+		      void *value);
+int loader_map_update(const struct loader *loader, const struct bpf_map *map, const void *key,
+		      const void *value);
+int loader_map_delete(const struct loader *loader, const struct bpf_map *map, const void *key);
 
 /* ---- Whom to count, in scope.c ---- */
 

@@ -150,17 +150,14 @@ static int attach_fentry(struct probe_links *links, const struct probe_point *po
 	LIBBPF_OPTS(bpf_prog_load_opts, load, .expected_attach_type = type,
 		    .attach_btf_id = (uint32_t)id, .attach_btf_obj_fd = btf_fd < 0 ? 0 : btf_fd);
 	LIBBPF_OPTS(bpf_link_create_opts, link, .tracing.cookie = cookie_for(links, point));
-	int copy =
+	AUTO_CLOSE int copy =
 		bpf_prog_load(BPF_PROG_TYPE_TRACING, bpf_program__name(program), "Dual MIT/GPL",
 			      bpf_program__insns(program), bpf_program__insn_cnt(program), &load);
 	int fd = copy < 0 ? copy : bpf_link_create(copy, 0, type, &link);
 
-	if (fd < 0) {
-		release_fd(&copy);
+	if (fd < 0)
 		return fd;
-	}
 	keep(links, NULL, fd, on_return);
-	*vec_push(&links->copies) = copy;
 	return 0;
 }
 
@@ -190,12 +187,13 @@ int probe_links_add(struct probe_links *links, enum probe_type type,
 
 	code = code ?: attach(links, point, programs.entry, false);
 	if (!code && point->site == PROBE_METHOD)
-		code = bpf_map_update_elem(
-			bpf_map__fd(links->loader->skeleton->maps.probed_methods), &point->address,
-			&(uint8_t){ 1 }, BPF_ANY);
+		code = loader_map_update(links->loader,
+					 links->loader->skeleton->maps.probed_methods,
+					 &point->address, &(uint8_t){ 1 });
 	while (code && links->probes.len > before)
 		detach_last(links);
 	links->functions += !code;
+	links->loader->control->has_kretprobes = type == PROBE_KPROBE;
 	links->loader->control->probing |= !code;
 	return code;
 }
@@ -205,8 +203,8 @@ static struct passes read_passes(const struct probe_links *links)
 	AUTO_FREE struct passes *cpus = xcalloc(links->loader->cpu_count, sizeof(*cpus));
 	struct passes sum = { 0 };
 
-	bpf_map_lookup_elem(bpf_map__fd(links->loader->skeleton->maps.passes), &(uint32_t){ 0 },
-			    cpus);
+	loader_map_lookup(links->loader, links->loader->skeleton->maps.passes, &(uint32_t){ 0 },
+			  cpus);
 	for (uint32_t cpu = 0; cpu < links->loader->cpu_count; cpu++)
 		for (uint32_t slot = 0; slot < links->functions; slot++)
 			sum.of_slot[slot] += cpus[cpu].of_slot[slot];
@@ -221,15 +219,6 @@ uint64_t probe_links_hits(const struct probe_links *links)
 	vec_each(probe, &links->probes)
 		hits += passes.of_slot[probe->slot];
 	return hits;
-}
-
-uint64_t probe_links_skips(const struct probe_links *links)
-{
-	uint64_t skips = 0;
-
-	vec_each(copy, &links->copies)
-		skips += loader_program_skips(*copy);
-	return skips;
 }
 
 static uint64_t urgency(const struct attached_probe *probe, const struct passes *passes)
@@ -261,23 +250,16 @@ bool probe_links_drop_busiest(struct probe_links *links)
 
 void probe_links_drop_all(struct probe_links *links)
 {
-	int methods = bpf_map__fd(links->loader->skeleton->maps.probed_methods);
+	const struct bpf_map *methods = links->loader->skeleton->maps.probed_methods;
 	uint64_t address;
 
 	links->loader->control->probing = false;
-	while (!bpf_map_get_next_key(methods, NULL, &address))
-		bpf_map_delete_elem(methods, &address);
+	while (!bpf_map_get_next_key(bpf_map__fd(methods), NULL, &address))
+		loader_map_delete(links->loader, methods, &address);
 	while (probe_links_drop_busiest(links))
 		continue;
 	vec_free(&links->probes);
 	links->functions = 0;
 	btf__free(links->kernel_btf);
 	links->kernel_btf = NULL;
-}
-
-void probe_links_close(struct probe_links *links)
-{
-	vec_each(copy, &links->copies)
-		release_fd(copy);
-	vec_free(&links->copies);
 }

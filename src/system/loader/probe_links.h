@@ -23,7 +23,6 @@ struct probe_links {
 	struct loader *loader;
 	VEC(struct attached_probe) probes;
 	uint32_t functions;
-	VEC(int) copies; /* the fentry programs, which outlive their links for their counters */
 	struct btf *kernel_btf; /* once a probe has needed it */
 };
 
@@ -40,9 +39,6 @@ int probe_links_add(struct probe_links *links, enum probe_type type,
 /* How often they have fired, for the target or anybody else. 0 unless the programs count that. */
 uint64_t probe_links_hits(const struct probe_links *links);
 
-/* How often the kernel has skipped an fentry program. It may be asked while probes come off. */
-uint64_t probe_links_skips(const struct probe_links *links);
-
 /*
  * Ends the splitting by probes, and takes off the one that has cost most. Returns whether any are
  * left. Another thread may go on taking sums meanwhile.
@@ -51,6 +47,3 @@ bool probe_links_drop_busiest(struct probe_links *links);
 
 /* Takes all probes off, which takes seconds. */
 void probe_links_drop_all(struct probe_links *links);
-
-/* Releases what is left once all probes are off, and starts probe_links_skips() from 0. */
-void probe_links_close(struct probe_links *links);

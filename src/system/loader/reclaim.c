@@ -99,12 +99,12 @@ static void judge_rows(struct round *self)
 /* The key may stand for another record, which won the race to be added or came later. */
 static void retire_record(struct sums *sums, uint32_t index)
 {
-	int fd = bpf_map__fd(sums->loader->skeleton->maps.record_index);
+	const struct bpf_map *map = sums->loader->skeleton->maps.record_index;
 	struct row_key *key = &sums->records[index].key;
 	uint32_t indexed = 0;
 
-	if (!bpf_map_lookup_elem(fd, key, &indexed) && indexed == index)
-		bpf_map_delete_elem(fd, key);
+	if (!loader_map_lookup(sums->loader, map, key, &indexed) && indexed == index)
+		loader_map_delete(sums->loader, map, key);
 	key->group |= GROUP_RETIRED;
 }
 
@@ -147,8 +147,8 @@ static void carry_out_verdicts(struct round *self)
 		uint32_t index = freed.at[--freed.len];
 
 		self->stages[index] = STAGE_NEW;
-		bpf_map_update_elem(bpf_map__fd(sums->loader->skeleton->maps.free_records), NULL,
-				    &index, BPF_ANY);
+		loader_map_update(sums->loader, sums->loader->skeleton->maps.free_records, NULL,
+				  &index);
 	}
 	vec_free(&freed);
 }

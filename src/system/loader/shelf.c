@@ -1,9 +1,6 @@
 #include "system/loader/shelf.h"
 
-#include <errno.h>
 #include <string.h>
-
-#define BATCH 64 /* a batch must have room for a whole bucket of the map */
 
 /* A value without the zeros at its end, which are most of a label. */
 struct shelved {
@@ -35,7 +32,7 @@ static void unpack(const struct shelf *shelf, const struct shelved *copy, void *
 
 bool shelf_find(const struct shelf *shelf, __u64 key, void *value)
 {
-	if (!bpf_map_lookup_elem(bpf_map__fd(shelf->map), &key, value))
+	if (!loader_map_lookup(shelf->loader, shelf->map, &key, value))
 		return true;
 
 	const struct shelved *copy = shelf->copies.len
@@ -48,55 +45,48 @@ bool shelf_find(const struct shelf *shelf, __u64 key, void *value)
 	return copy;
 }
 
-/* A batch goes on from a bucket and not from a key, so the visitor may delete what it is given. */
-static void walk_map(const struct bpf_map *map, shelf_visitor visit, void *context)
+/* The caller frees them. Unlike a look-up, this command makes the kernel skip no program. */
+static key_list keys_in_map(const struct shelf *shelf)
 {
-	size_t size = bpf_map__value_size(map);
-	AUTO_FREE char *values = xcalloc(BATCH, size);
-	__u64 keys[BATCH];
-	__u32 bucket = 0;
+	key_list keys = { 0 };
 
-	for (int code = 0; !code;) {
-		__u32 count = BATCH;
-
-		code = bpf_map_lookup_batch(bpf_map__fd(map), &bucket, &bucket, keys, values,
-					    &count, NULL);
-		for (size_t i = 0; (!code || code == -ENOENT) && i < count; i++)
-			visit(context, keys[i], values + i * size);
-	}
+	for (__u64 key; !bpf_map_get_next_key(bpf_map__fd(shelf->map),
+					      keys.len ? &keys.at[keys.len - 1] : NULL, &key);)
+		*vec_push(&keys) = key;
+	return keys;
 }
 
 void shelf_walk(const struct shelf *shelf, shelf_visitor visit, void *context)
 {
 	AUTO_FREE void *value = xcalloc(1, bpf_map__value_size(shelf->map));
+	key_list keys = keys_in_map(shelf);
 
-	walk_map(shelf->map, visit, context);
+	vec_each(key, &keys)
+		if (!loader_map_lookup(shelf->loader, shelf->map, key, value))
+			visit(context, *key, value);
+	vec_free(&keys);
 	vec_each(copy, &shelf->copies) {
 		unpack(shelf, copy, value);
 		visit(context, copy->key, value);
 	}
 }
 
-struct sweep {
-	struct shelf *shelf;
-	const key_list *needed;
-};
-
-static void remove_unless_needed(void *context, __u64 key, const void *value)
+static void move_to_copies(struct shelf *shelf, __u64 key)
 {
-	const struct sweep *sweep = context;
-	struct shelf *shelf = sweep->shelf;
 	size_t size = bpf_map__value_size(shelf->map);
+	AUTO_FREE char *value = xcalloc(1, size);
 
-	if (keys_have(sweep->needed, key) || bpf_map_delete_elem(bpf_map__fd(shelf->map), &key))
+	if (loader_map_lookup(shelf->loader, shelf->map, &key, value) ||
+	    loader_map_delete(shelf->loader, shelf->map, &key))
 		return;
-	while (size > 1 && !((const char *)value)[size - 1])
+	while (size > 1 && !value[size - 1])
 		size--;
 	*vec_push(&shelf->copies) = (struct shelved){ key, size, xmemdup(value, size) };
 }
 
 size_t shelf_sweep(struct shelf *shelf, const key_list *needed)
 {
+	key_list keys = keys_in_map(shelf);
 	size_t kept = 0;
 
 	vec_each(copy, &shelf->copies) {
@@ -106,7 +96,10 @@ size_t shelf_sweep(struct shelf *shelf, const key_list *needed)
 			free(copy->bytes);
 	}
 	shelf->copies.len = kept;
-	walk_map(shelf->map, remove_unless_needed, &(struct sweep){ shelf, needed });
+	vec_each(key, &keys)
+		if (!keys_have(needed, *key))
+			move_to_copies(shelf, *key);
+	vec_free(&keys);
 	vec_sort(&shelf->copies, compare_keys);
 	return shelf->copies.len - kept;
 }

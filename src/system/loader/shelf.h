@@ -9,6 +9,7 @@
 typedef VEC(__u64) key_list;
 
 struct shelf {
+	const struct loader *loader;
 	const struct bpf_map *map;
 	VEC(struct shelved) copies; /* ascending by key */
 };

@@ -149,37 +149,30 @@ struct uring_shape uring_shape_of(const struct btf *btf)
 	return fits ? shape : (struct uring_shape){ 0 };
 }
 
-static bool is_uring_program(const struct bpf_program *program)
-{
-	return strstr(bpf_program__section_name(program), "/io_uring_");
-}
-
-static struct uring_shape running_shape(const struct loader *loader)
-{
-	struct btf *own = loader->types.whole ? NULL : btf__load_vmlinux_btf();
-	const struct btf *btf = loader->types.whole ?: own;
-	struct uring_shape shape = btf ? uring_shape_of(btf) : (struct uring_shape){ 0 };
-
-	btf__free(own);
-	return shape;
-}
-
 void loader_choose_uring(struct loader *loader, bool wanted)
 {
 	struct trace_bpf *skeleton = loader->skeleton;
-	struct uring_shape shape = wanted ? running_shape(loader) : (struct uring_shape){ 0 };
+	const struct btf *btf = loader->types.whole;
+	struct uring_shape shape = wanted ? uring_shape_of(btf) : (struct uring_shape){ 0 };
 	struct uring_rules *rules = &skeleton->rodata->uring_rules;
+	bool followed = shape.submit;
 	struct bpf_program *program;
 
-	*rules = (struct uring_rules){ shape.submit != NULL, shape.passes_cqe,
-				       shape.multishot_flags };
-	bpf_object__for_each_program(program, skeleton->obj)
-		if (is_uring_program(program) || program == skeleton->progs.settle_flights)
-			bpf_program__set_autoload(
-				program,
-				rules->followed &&
-					(!strstr(bpf_program__section_name(program), "_submit_") ||
-					 strstr(bpf_program__section_name(program), shape.submit)));
+	*rules = (struct uring_rules){ followed, shape.passes_cqe, shape.multishot_flags };
+	bpf_object__for_each_program(program, skeleton->obj) {
+		const char *section = bpf_program__section_name(program);
+
+		if (strstr(section, "/io_uring_") &&
+		    (!followed || (strstr(section, "_submit_") && !strstr(section, shape.submit))))
+			bpf_program__set_autoload(program, false);
+	}
+	bpf_program__set_autoload(skeleton->progs.settle_flights, followed);
+	if (followed && loader->is_classic) {
+		rules->request_type =
+			(__u32)btf__find_by_name_kind(btf, "io_kiocb", BTF_KIND_STRUCT);
+		bpf_program__set_autoload(skeleton->progs.sweep_at_event, true);
+		bpf_program__set_autoload(skeleton->progs.on_ready_again, true);
+	}
 	loader->follows_uring = rules->followed;
 	if (!rules->followed)
 		return;
@@ -199,17 +192,7 @@ int loader_attach_uring(struct loader *loader, struct error *err)
 	int code = ATTACH(loader, on_complete, err) ?: ATTACH(loader, on_overflow, err);
 
 	code = code ?: ATTACH(loader, on_offload, err) ?: ATTACH(loader, on_poll, err);
-	code = code ?: ATTACH(loader, on_ready, err) ?: ATTACH(loader, on_refusal, err);
+	code = code ?: ATTACH(loader, on_ready, err) ?: ATTACH(loader, on_ready_again, err);
+	code = code ?: ATTACH(loader, on_refusal, err);
 	return code ?: ATTACH(loader, on_submit, err) ?: ATTACH(loader, on_submit_sqe, err);
-}
-
-uint64_t loader_uring_skips(const struct loader *loader)
-{
-	struct bpf_program *program;
-	uint64_t skips = 0;
-
-	bpf_object__for_each_program(program, loader->skeleton->obj)
-		if (is_uring_program(program) && bpf_program__autoload(program))
-			skips += loader_program_skips(bpf_program__fd(program));
-	return skips;
 }

@@ -16,6 +16,3 @@ void loader_choose_uring(struct loader *loader, bool wanted);
 
 /* Returns 0, or a negative errno with `err` filled. */
 int loader_attach_uring(struct loader *loader, struct error *err);
-
-/* How often the kernel has skipped one of them. */
-uint64_t loader_uring_skips(const struct loader *loader);
