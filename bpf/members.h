@@ -29,9 +29,11 @@ static __always_inline bool outside_cgroup(struct task_struct *task)
 	       !cgroup_is_target((__u64)BPF_CORE_READ(task, cgroups, dfl_cgrp));
 }
 
+/* The loader's only children are its readers, unless it has launched a command. */
 static __always_inline bool may_be_traced(struct task_struct *task)
 {
 	return status.loader_tgid && task->tgid != status.loader_tgid &&
+	       (control.held || task->real_parent->tgid != status.loader_tgid) &&
 	       !(task->flags & PF_KTHREAD) && !outside_cgroup(task);
 }
 

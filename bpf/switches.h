@@ -190,7 +190,8 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
 
 	if (thread && cpu->displaced == cpu->task)
 		forgive_wait(thread);
-	if (next->tgid != status.loader_tgid)
+	if (cpu->displaced && next->tgid != status.loader_tgid &&
+	    (thread || next->real_parent->tgid != status.loader_tgid))
 		cpu->displaced = 0;
 	if (thread && calls_are_followed() &&
 	    unlikely(thread->off_since_ns && !thread->runnable_ns)) {

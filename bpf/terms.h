@@ -95,6 +95,7 @@ enum stack_flag {
 	STACK_FUTEX_LOCK = 1 << 14,	 /* its call waits for a futex that is a lock */
 	STACK_IO_THREAD = 1 << 15,	 /* it is a worker or an SQPOLL thread of io_uring */
 	STACK_HIDDEN = 1 << 16,		 /* the sample hit one of our classic programs */
+	STACK_LATE = 1 << 17,		 /* `program` lacks what the reader did not give in time */
 };
 
 #define MAX_FRAMES 127 /* the default of kernel.perf_event_max_stack */

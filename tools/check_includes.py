@@ -17,6 +17,7 @@ class Layer:
 
 
 TERMS = "bpf/terms.h"
+READER = "src/system/reader/shared.h"
 MACHINE = ("src/system", "bpf", "kmod")
 
 # A layer includes only itself and those below it.
@@ -30,6 +31,7 @@ LAYERS = (
     Layer("src/store", never=MACHINE),
     Layer("src/system/loader", libbpf=True),
     Layer("src/system/symbols"),
+    Layer("src/system/reader", never=("src/system/perf", "src/system/target"), shares=READER),
     Layer("src/system/perf"),
     Layer("src/system/module"),
     Layer("src/system/timing"),

@@ -22,13 +22,12 @@ extern const struct source probes_source, slow_source, waits_source, census_sour
 
 /*
  * They are opened, ticked and drained in this order, and closed in the reverse. Probes set the rate
- * of samples, which the last two need. Draining the waits or the census ends the counting of a last
- * interval, and calls in progress must be listed before that. Counts are drained after samples, so
+ * of samples, which the last two need. Counts are drained after samples, so
  * that each sample's row has a tally, and after io_uring has settled what it can.
  */
 static const struct source *const sources[] = {
-	&probes_source,	  &slow_source,	 &waits_source,	 &census_source,  &samples_source,
-	&affinity_source, &uring_source, &counts_source, &windows_source, &stacks_source,
+	&probes_source, &waits_source,	&census_source,	 &samples_source, &affinity_source,
+	&uring_source,	&counts_source, &windows_source, &slow_source,	  &stacks_source,
 };
 
 struct open_source {
@@ -275,8 +274,14 @@ void capture_result(struct capture *capture, bool last, struct result *result)
 				     .duration_ns = now_ns - tracer->taken_ns };
 
 	tracer->taken_ns = now_ns;
+	tracer->interval_ns = evidence.duration_ns;
 	tracer->ending = last;
 	notes_add_all(&evidence.notes, &tracer->notes);
+	vec_each(open, &capture->sources)
+		if (open->source->cut)
+			open->source->cut(tracer, open->state);
+	if (last)
+		capture_stop(capture);
 	vec_each(open, &capture->sources)
 		if (open->source->drain)
 			open->source->drain(tracer, open->state, &evidence);

@@ -233,20 +233,24 @@ static void take_totals(struct lane_totals *totals, struct lane_tally *whole, st
 		pools[pool].ns = (double)(int64_t)take(&totals->restless_ns[pool]);
 }
 
-static void census_drain(struct tracer *tracer, void *state, struct evidence *evidence)
+static void census_cut(struct tracer *tracer, void *state)
 {
 	struct census *self = state;
-	uint64_t tool_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
 
-	self->pace.interval_ns = (double)evidence->duration_ns;
+	self->pace.interval_ns = (double)tracer->interval_ns;
 	self->orders->interval_end_ns = tracer->taken_ns;
 	if (self->at_opening)
 		end_glimpse(tracer, self);
 	else
 		take_census(tracer, self);
 	self->orders->interval_end_ns = 0;
-	if (tracer->ending)
-		loader_set_counting(&tracer->loader, false);
+}
+
+static void census_drain(struct tracer *tracer, void *state, struct evidence *evidence)
+{
+	struct census *self = state;
+	uint64_t tool_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+
 	for (int lane = 0; lane < LANE_COUNT; lane++) {
 		struct lane_tally *whole = &evidence->windows.sums.whole[lane];
 
@@ -279,6 +283,7 @@ const struct source census_source = {
 	.open = census_open,
 	.due_ns = census_due_ns,
 	.tick = census_tick,
+	.cut = census_cut,
 	.drain = census_drain,
 	.close = census_close,
 };

@@ -85,8 +85,6 @@ static void take_tallies(struct sums *sums, struct evidence *evidence)
 		sums_name_row(sums, sum->row);
 	vec_each(sighting, &evidence->census.sightings)
 		sums_name_row(sums, sighting->row);
-	vec_each(call, &evidence->slow.calls)
-		sums_name_row(sums, call->row);
 	sums_add_named(sums, &evidence->tallies);
 }
 

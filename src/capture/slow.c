@@ -1,10 +1,9 @@
 /* The source of single slow calls. */
 #include "capture/source.h"
 
-#include <errno.h>
-
 #include "base/clock.h"
 #include "capture/slow_call.h"
+#include "capture/stack_ring.h"
 #include "system/host/privileges.h"
 
 #define TICK_NS (20 * NS_PER_MS)
@@ -21,12 +20,14 @@ struct contest {
 struct slow_state {
 	struct tracer *tracer;
 	struct slow_rules *rules;
-	struct ring_buffer *ring;
-	struct user_symbols *symbols; /* NULL if stacks cannot be named */
+	struct stack_ring ring; /* it has no symbols if stacks cannot be named */
 	struct sleep_set sleeps;
 	struct contest present;
-	struct contest *ending; /* of the interval that is being drained, or NULL */
-	uint64_t until_ns;	/* when the emptying of the ring began */
+	struct contest ending; /* of the interval that is being drained */
+	bool is_draining;
+	VEC(struct slow_event) in_progress; /* at that interval's end */
+	uint64_t due_ns;
+	bool was_late;
 };
 
 static bool slow_wanted(const struct trace_request *request)
@@ -60,9 +61,12 @@ static void settle(struct contest *contest)
 		contest->floor_ns = fmin(contest->floor_ns, slow_call_worth_ns(call, list->limits));
 }
 
-/* Naming a call takes far longer than measuring it, so only one that may stay is named. */
-static void enter(struct slow_state *self, struct contest *contest,
-		  const struct slow_record *record, size_t size)
+/*
+ * Naming a call takes far longer than measuring it, so only one that may stay is named. Returns as
+ * a stack_taker does.
+ */
+static bool enter(struct slow_state *self, struct contest *contest,
+		  const struct slow_record *record, size_t size, bool may_wait)
 {
 	const struct slow_event *event = &record->event;
 	struct slow_calls *list = &contest->list;
@@ -70,28 +74,34 @@ static void enter(struct slow_state *self, struct contest *contest,
 
 	if (slow_call_worth_ns(&call, list->limits) <= contest->floor_ns) {
 		list->left_out += list->limits.least_ns && call.end != END_IN_PROGRESS;
-		return;
+		return true;
 	}
 
 	AUTO_FREE struct slow_record *whole =
-		call.end == END_IN_PROGRESS ? slow_record_complete(event) : NULL;
+		call.end == END_IN_PROGRESS ? slow_record_complete(event, self->ring.symbols)
+					    : NULL;
+	bool is_late = !slow_call_name(&call, whole ?: record, whole ? sizeof(*whole) : size,
+				       self->ring.symbols);
 
+	if (is_late && may_wait) {
+		slow_call_free(&call);
+		return false;
+	}
+	self->was_late |= is_late;
 	call.start_unseen = event->watch.began_ns == self->tracer->loader.control->start_ns;
-	slow_call_name(&call, whole ?: record, whole ? sizeof(*whole) : size, self->symbols);
 	*vec_push(&list->calls) = call;
 	if (list->calls.len > list->limits.most + list->limits.most / 4)
 		settle(contest);
+	return true;
 }
 
-static int take_record(void *state, void *data, size_t size)
+static bool take_record(void *state, const void *data, size_t size, bool may_wait)
 {
 	const struct slow_record *record = data;
 	struct slow_state *self = state;
-	bool is_earlier = self->ending && record->event.board != self->rules->board;
+	bool is_earlier = self->is_draining && record->event.board != self->rules->board;
 
-	enter(self, is_earlier ? self->ending : &self->present, record, size);
-	/* libbpf goes on until the ring is empty, which a busy target may never let it be. */
-	return record->event.end_ns > self->until_ns ? -EAGAIN : 0;
+	return enter(self, is_earlier ? &self->ending : &self->present, record, size, may_wait);
 }
 
 static int slow_open(struct tracer *tracer, void *state, struct error *err)
@@ -100,29 +110,22 @@ static int slow_open(struct tracer *tracer, void *state, struct error *err)
 	struct loader *loader = &tracer->loader;
 	struct slow_state *self = state;
 
-	*self = (struct slow_state){ tracer, &loader->skeleton->bss->slow,
+	*self = (struct slow_state){ tracer,
+				     &loader->skeleton->bss->slow,
+				     { take_record, self },
 				     .sleeps.homes.symbols = tracer->symbols,
 				     .present.list.limits = limits };
 	*self->rules = (struct slow_rules){ limits.least_ns, limits.most, limits.least_ns > 0 };
-	if (user_symbols_open(&self->symbols))
+	if (user_symbols_open(&self->ring.symbols))
 		note_add(&tracer->notes, NOTE_SLOW_WITHOUT_STACKS,
 			 privileges_cure_for_perf_events(), 0);
 	return ATTACH(loader, collect_slow_calls, err)
-		       ?: loader_open_ring(&self->ring, loader->skeleton->maps.slow_calls,
-					   take_record, self, err);
+		       ?: stack_ring_open(&self->ring, loader->skeleton->maps.slow_calls, err);
 }
 
 static uint64_t slow_due_ns(const void *state)
 {
-	return ((const struct slow_state *)state)->until_ns + TICK_NS;
-}
-
-static void empty_ring(struct slow_state *self)
-{
-	if (self->symbols)
-		user_symbols_update(self->symbols);
-	self->until_ns = monotonic_ns();
-	ring_buffer__consume(self->ring);
+	return ((const struct slow_state *)state)->due_ns;
 }
 
 /* The programs know the floor only to a bucket, and only from the calls that they can judge. */
@@ -132,11 +135,18 @@ static int slow_tick(struct tracer *tracer UNUSED, void *state, struct error *er
 	struct board *board = &self->rules->boards[self->rules->board];
 	size_t before = self->present.list.calls.len;
 
-	empty_ring(self);
+	self->due_ns = monotonic_ns() + TICK_NS;
+	stack_ring_tick(&self->ring);
 	if (self->present.list.calls.len != before)
 		settle(&self->present);
 	if (self->present.floor_ns > (double)board->floor_ns)
 		board->floor_ns = (uint64_t)self->present.floor_ns;
+	return 0;
+}
+
+static int keep_in_progress(void *state, void *event, size_t size UNUSED)
+{
+	*vec_push(&((struct slow_state *)state)->in_progress) = *(struct slow_event *)event;
 	return 0;
 }
 
@@ -151,44 +161,60 @@ static void take_calls_in_progress(struct slow_state *self)
 		if (cpu->traced && cpu->watch.began_ns)
 			loader_map_update(loader, running, &cpu->task, &cpu->watch);
 	loader_read_tasks(loader->skeleton->links.collect_slow_calls, sizeof(struct slow_event),
-			  take_record, self);
+			  keep_in_progress, self);
 	for (const struct cpu_state *cpu = cpus; cpu < cpus + loader->cpu_count; cpu++)
 		loader_map_delete(loader, running, &cpu->task);
+}
+
+static void slow_cut(struct tracer *tracer, void *state)
+{
+	struct slow_state *self = state;
+	struct slow_rules *rules = self->rules;
+
+	take_calls_in_progress(self);
+	rules->boards[!rules->board] = (struct board){ .floor_ns = tracer->ending ? INT64_MAX : 0 };
+	__atomic_store_n(&rules->board, !rules->board, __ATOMIC_SEQ_CST);
 }
 
 static void slow_drain(struct tracer *tracer, void *state, struct evidence *evidence)
 {
 	struct slow_state *self = state;
-	struct slow_rules *rules = self->rules;
-	const struct board *board = &rules->boards[rules->board];
+	struct contest *ending = &self->ending;
+	const struct board *board = &self->rules->boards[!self->rules->board];
 
-	slow_tick(tracer, self, NULL);
-	take_calls_in_progress(self);
-
-	struct contest ending = self->present;
-
-	self->present = (struct contest){ .list.limits = ending.list.limits };
-	self->ending = &ending;
-	rules->boards[!rules->board] = (struct board){ .floor_ns = tracer->ending ? INT64_MAX : 0 };
-	__atomic_store_n(&rules->board, !rules->board, __ATOMIC_SEQ_CST);
-	empty_ring(self);
-	self->ending = NULL;
-	if (rules->by_total)
-		ending.list.left_out += board->passed_over + board->lost;
+	*ending = self->present;
+	self->present = (struct contest){ .list.limits = ending->list.limits };
+	self->is_draining = true;
+	stack_ring_begin_drain(&self->ring, tracer);
+	/* These come first, since their threads' memory may soon change. */
+	vec_each(event, &self->in_progress)
+		enter(self, ending, (const struct slow_record *)event, sizeof(*event), false);
+	vec_free(&self->in_progress);
+	stack_ring_drain(&self->ring);
+	self->is_draining = false;
+	if (self->rules->by_total)
+		ending->list.left_out += board->passed_over + board->lost;
 	if (board->lost)
 		note_add(&evidence->notes, NOTE_SLOW_LOST, NULL, 0);
+	if (self->ring.symbols)
+		user_symbols_add_notes(self->ring.symbols, &evidence->notes);
+	if (self->was_late)
+		note_add(&evidence->notes, NOTE_NAMES_LATE, NULL, 0);
+	self->was_late = false;
 	evidence->lost += board->lost;
-	slow_calls_add(&evidence->slow, &ending.list,
+	slow_calls_add(&evidence->slow, &ending->list,
 		       -(int64_t)(tracer->taken_ns - evidence->duration_ns));
-	slow_calls_free(&ending.list);
+	slow_calls_free(&ending->list);
+	vec_each(call, &evidence->slow.calls)
+		sums_name_row(&tracer->sums, call->row);
+	sums_add_named(&tracer->sums, &evidence->tallies);
 }
 
 static void slow_close(struct tracer *tracer UNUSED, void *state)
 {
 	struct slow_state *self = state;
 
-	ring_buffer__free(self->ring);
-	user_symbols_close(self->symbols);
+	stack_ring_close(&self->ring);
 	sleep_set_free(&self->sleeps);
 	slow_calls_free(&self->present.list);
 }
@@ -200,6 +226,7 @@ const struct source slow_source = {
 	.open = slow_open,
 	.due_ns = slow_due_ns,
 	.tick = slow_tick,
+	.cut = slow_cut,
 	.drain = slow_drain,
 	.close = slow_close,
 };

@@ -1,7 +1,6 @@
 #include "capture/slow_call.h"
 
 #include <string.h>
-#include <sys/uio.h>
 
 #include "model/calls.h"
 #include "system/loader/labels.h"
@@ -58,14 +57,13 @@ struct slow_call slow_call_measure(const struct slow_event *event, struct sleep_
 	return call;
 }
 
-static char *frames_of(const struct slow_record *record, bool has_copy,
-		       struct user_symbols *symbols)
+static bool name_frames(const struct slow_record *record, bool has_copy,
+			struct user_symbols *symbols, char **frames)
 {
 	const struct slow_event *event = &record->event;
 	struct user_stack stack = { (int)event->subject.label.pid, event->end_ns,
 				    (const uint64_t *)event->program.frames, event->program.depth };
-	char *frames;
-	FILE *out = xmemstream(&frames, NULL);
+	AUTO_FCLOSE FILE *out = xmemstream(frames, NULL);
 
 	if (has_copy) {
 		memcpy(stack.registers.at, record->copy.registers, sizeof(stack.registers.at));
@@ -73,12 +71,10 @@ static char *frames_of(const struct slow_record *record, bool has_copy,
 		stack.base = record->copy.base;
 		stack.size = record->copy.size;
 	}
-	user_symbols_print(symbols, &stack, out);
-	fclose(out);
-	return frames;
+	return !(user_symbols_print(symbols, &stack, out) & STACK_LATE);
 }
 
-void slow_call_name(struct slow_call *call, const struct slow_record *record, size_t size,
+bool slow_call_name(struct slow_call *call, const struct slow_record *record, size_t size,
 		    struct user_symbols *symbols)
 {
 	const struct slow_event *event = &record->event;
@@ -93,33 +89,28 @@ void slow_call_name(struct slow_call *call, const struct slow_record *record, si
 		call->result = event->result;
 	if (call->result < 0 && call->result >= -MAX_ERRNO)
 		errno_name((int)-call->result, call->error);
-	if (symbols && event->program.depth)
-		call->frames = frames_of(record, size == sizeof(*record), symbols);
+	return !symbols || !event->program.depth ||
+	       name_frames(record, size == sizeof(*record), symbols, &call->frames);
 }
 
-/* Returns how many bytes it could read. */
-static size_t read_memory(int pid, uint64_t address, void *to, size_t size)
-{
-	// NOLINTNEXTLINE(performance-no-int-to-ptr): it is an address in another process
-	struct iovec remote = { (void *)address, size };
-	ssize_t got = process_vm_readv(pid, &(struct iovec){ to, size }, 1, &remote, 1, 0);
-
-	return got > 0 ? (size_t)got : 0;
-}
-
-struct slow_record *slow_record_complete(const struct slow_event *event)
+struct slow_record *slow_record_complete(const struct slow_event *event,
+					 struct user_symbols *symbols)
 {
 	struct slow_record *record = xcalloc(1, sizeof(*record));
 	struct stack_copy *copy = &record->copy;
 	int tid = (int)event->subject.label.tid;
 
 	record->event = *event;
+	if (!symbols)
+		return record;
 	if (event->name_address &&
-	    read_memory(tid, event->name_address, record->long_name.text, LONGEST_NAME) &&
+	    user_symbols_read_memory(symbols, tid, event->name_address, record->long_name.text,
+				     LONGEST_NAME) &&
 	    *record->long_name.text)
 		record->event.subject.label.form = FORM_LONG_NAME;
 	memcpy(copy->registers, event->registers, sizeof(copy->registers));
 	copy->base = event->stack_address;
-	copy->size = read_memory(tid, copy->base, copy->bytes, sizeof(copy->bytes));
+	copy->size = user_symbols_read_memory(symbols, tid, copy->base, copy->bytes,
+					      sizeof(copy->bytes));
 	return record;
 }

@@ -33,8 +33,9 @@ struct tracer {
 	int wake_fd;
 	int alarm_fd; /* -1, or a source's: when it can be read, sleep ends and `alarmed` is set */
 	bool alarmed;
-	uint64_t taken_ns; /* when the last interval ended */
-	bool ending;	   /* the interval that is being drained is the last */
+	uint64_t taken_ns;    /* when the last interval ended */
+	uint64_t interval_ns; /* and how long it was */
+	bool ending;	      /* the interval that is being drained is the last */
 };
 
 #define SOURCE_DECLINES 1
@@ -63,6 +64,13 @@ struct source {
 
 	/* Returns 0, or a negative errno with `err` filled. The other sources wait meanwhile. */
 	int (*tick)(struct tracer *tracer, void *state, struct error *err);
+
+	/*
+	 * The interval ends at `taken_ns`. Takes what can be had only while the programs still
+	 * count, such as the waits in progress. It must be quick: after a last interval, counting
+	 * stops next.
+	 */
+	void (*cut)(struct tracer *tracer, void *state);
 
 	/* Moves all that it has measured since the last time into `evidence`. */
 	void (*drain)(struct tracer *tracer, void *state, struct evidence *evidence);

@@ -5,10 +5,9 @@
 #include <search.h>
 #include <string.h>
 
-#include "base/clock.h"
+#include "capture/stack_ring.h"
 #include "capture/stack_set.h"
 #include "system/host/privileges.h"
-#include "system/symbols/user.h"
 
 #define RING_BYTES (16U << 20)
 #define COPIED_STACK_RING_BYTES (128U << 20)
@@ -23,11 +22,10 @@ struct waiter {
 
 struct stacks {
 	struct tracer *tracer;
-	struct ring_buffer *ring;
-	struct user_symbols *symbols;
+	struct stack_ring ring;
 	struct stack_set set;
-	void *waiters;	   /* for tsearch() */
-	uint64_t until_ns; /* when the emptying of the ring began */
+	void *waiters; /* for tsearch() */
+	bool was_late;
 };
 
 static bool wants_waits(const struct trace_request *request)
@@ -72,7 +70,7 @@ static void name_frames(struct stacks *self, const struct stack_event *event,
 
 	fprintf(out, "%s" FRAME_END, comm);
 	if (!(event->kernel.flags & STACK_IO_THREAD))
-		loose->stack.flags |= user_symbols_print(self->symbols, &user, out);
+		loose->stack.flags |= user_symbols_print(self->ring.symbols, &user, out);
 }
 
 static int compare_waiters(const void *a, const void *b)
@@ -115,39 +113,45 @@ static void end_wait(struct stacks *self, const struct stack_head *head)
 	waiter_free(waiter);
 }
 
-static void count_stack(struct stacks *self, const struct stack_event *event)
+static bool count_stack(struct stacks *self, const struct stack_event *event, bool may_wait)
 {
 	/* The graph shows only time in calls and in io_uring's threads, and unwinding the rest
 	 * would be wasted. */
 	enum cpu_part part = stack_set_place(&self->set, &event->kernel).part;
 
 	if (part != CPU_IO_WORKERS && (part != CPU_SYSCALLS || event->kernel.home == NO_ROW))
-		return;
+		return true;
 
 	struct waiter *waiter = xcalloc(1, sizeof(*waiter));
 
 	*waiter = (struct waiter){ event->head.task, event->head.time_ns };
 	name_frames(self, event, &waiter->where);
+
+	bool is_late = waiter->where.stack.flags & STACK_LATE;
+
+	if (is_late && may_wait) {
+		waiter_free(waiter);
+		return false;
+	}
+	self->was_late |= is_late;
 	stack_set_count(&self->set, &waiter->where, &event->kernel);
 	if (event->head.kind == STACK_WAIT_BEGIN)
 		tsearch(waiter, &self->waiters, compare_waiters);
 	else
 		waiter_free(waiter);
+	return true;
 }
 
-static int take_event(void *state, void *data, size_t size UNUSED)
+static bool take_event(void *state, const void *data, size_t size UNUSED, bool may_wait)
 {
 	const struct stack_event *event = data;
 	struct stacks *self = state;
 
-	if (!self->symbols)
-		return 0; /* it is left from the calibration */
+	if (!self->ring.symbols)
+		return true; /* it is left from the calibration */
 	if (event->head.kind != STACK_SAMPLE)
 		end_wait(self, &event->head);
-	if (event->head.kind != STACK_WAIT_END)
-		count_stack(self, event);
-	/* libbpf goes on until the ring is empty, which a busy target may never let it be. */
-	return event->head.time_ns > self->until_ns ? -EAGAIN : 0;
+	return event->head.kind == STACK_WAIT_END || count_stack(self, event, may_wait);
 }
 
 static int stacks_open(struct tracer *tracer, void *state, struct error *err)
@@ -155,28 +159,23 @@ static int stacks_open(struct tracer *tracer, void *state, struct error *err)
 	struct stacks *self = state;
 	int code;
 
-	*self = (struct stacks){ tracer, .set = { tracer->symbols, WHOLE_STACKS } };
+	*self = (struct stacks){ tracer, { take_event, self }, { tracer->symbols, WHOLE_STACKS } };
 	if (!tracer->sampler)
 		return fail(err, -EPERM, "stacks need %s",
 			    tracer->symbols ? privileges_cure_for_perf_events()
 					    : privileges_cure_for_symbols());
-	code = loader_open_ring(&self->ring, tracer->loader.skeleton->maps.stacks, take_event, self,
-				err);
+	code = stack_ring_open(&self->ring, tracer->loader.skeleton->maps.stacks, err);
 	if (code)
 		return code;
-	ring_buffer__consume(self->ring);
-	code = user_symbols_open(&self->symbols);
+	stack_ring_tick(&self->ring);
+	code = user_symbols_open(&self->ring.symbols);
 	return code ? fail_errno(err, code, "cannot follow the target's mappings") : 0;
 }
 
 /* Stacks are named at once, while their processes' files can still be found. */
 static int stacks_tick(struct tracer *tracer UNUSED, void *state, struct error *err UNUSED)
 {
-	struct stacks *self = state;
-
-	user_symbols_update(self->symbols);
-	self->until_ns = monotonic_ns();
-	ring_buffer__consume(self->ring);
+	stack_ring_tick(&((struct stacks *)state)->ring);
 	return 0;
 }
 
@@ -192,14 +191,19 @@ static void stacks_drain(struct tracer *tracer, void *state, struct evidence *ev
 {
 	struct stacks *self = state;
 
-	stacks_tick(tracer, self, NULL);
+	stack_ring_begin_drain(&self->ring, tracer);
+	stack_ring_drain(&self->ring);
+	user_symbols_add_notes(self->ring.symbols, &evidence->notes);
+	if (self->was_late)
+		note_add(&evidence->notes, NOTE_NAMES_LATE, NULL, 0);
+	self->was_late = false;
 	twalk_r(self->waiters, add_wait_so_far, self);
 	evidence->flame = (struct flame_evidence){
 		.present = true,
 		.has_waits = wants_waits(tracer->request),
 		.only_stalls = !tracer->request->wait_stacks,
 		.by_frame_pointers = !tracer->request->dwarf,
-		.walk_limit = user_symbols_walk_limit(self->symbols),
+		.walk_limit = user_symbols_walk_limit(self->ring.symbols),
 		.copy_bytes = STACK_COPY_BYTES,
 	};
 	stack_set_take(&self->set, &evidence->flame.list);
@@ -214,8 +218,7 @@ static void stacks_close(struct tracer *tracer UNUSED, void *state)
 
 	tdestroy(self->waiters, waiter_free);
 	stack_set_free(&self->set);
-	user_symbols_close(self->symbols);
-	ring_buffer__free(self->ring);
+	stack_ring_close(&self->ring);
 }
 
 const struct source stacks_source = {

@@ -51,18 +51,20 @@ static int waits_tick(struct tracer *tracer UNUSED, void *state, struct error *e
 	return 0;
 }
 
+/* A thread that woke after counting had stopped would never have its wait added. */
+static void waits_cut(struct tracer *tracer, void *state)
+{
+	struct waits_state *self = state;
+
+	tracer->loader.control->end_ns = tracer->taken_ns;
+	loader_read_tasks(tracer->loader.skeleton->links.collect_waits, UNENDED_SLEEP_BYTES,
+			  add_sleep, &self->sleeps);
+}
+
 static void waits_drain(struct tracer *tracer, void *state, struct evidence *evidence)
 {
 	struct waits_state *self = state;
 	struct switch_sums *taken = &self->taken;
-
-	tracer->loader.control->end_ns = tracer->taken_ns;
-	/* A thread that woke after counting had stopped would never have its wait added. */
-	loader_read_tasks(tracer->loader.skeleton->links.collect_waits, UNENDED_SLEEP_BYTES,
-			  add_sleep, &self->sleeps);
-	if (tracer->ending)
-		loader_set_counting(&tracer->loader, false);
-
 	struct switch_sums sums = loader_switch_sums(&tracer->loader);
 
 	waits_tick(tracer, self, NULL);
@@ -91,6 +93,7 @@ const struct source waits_source = {
 	.prepare = waits_prepare,
 	.open = waits_open,
 	.tick = waits_tick,
+	.cut = waits_cut,
 	.drain = waits_drain,
 	.close = waits_close,
 };

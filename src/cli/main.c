@@ -8,6 +8,7 @@
 #include "cli/command.h"
 #include "cli/status.h"
 #include "system/host/descriptors.h"
+#include "system/reader/shared.h"
 #include "version.h"
 
 static const struct command *const commands[] = {
@@ -90,6 +91,8 @@ int main(int argc, char **argv)
 	CLEANUP(options_free) struct options options = { 0 };
 	struct error err;
 
+	if (argc == 2 && !strcmp(argv[1], READER_ARGUMENT))
+		return reader_serve();
 	descriptors_raise_limit();
 	hold_closed_streams();
 	if (options_parse(&options, command->groups, argc - skipped, argv + skipped, &err)) {

@@ -17,7 +17,7 @@ double slow_call_worth_ns(const struct slow_call *call, struct slow_limits limit
 	return 2 * busy_ns >= call->total_ns ? busy_ns : 0;
 }
 
-static void call_free(struct slow_call *call)
+void slow_call_free(struct slow_call *call)
 {
 	group_free(&call->about);
 	free(call->frames);
@@ -62,7 +62,7 @@ static void drop_early_sightings(struct slow_calls *slow)
 		/* Threads that our pid namespace cannot see all have the id 0. */
 		if (kept && call->end == END_IN_PROGRESS && call->about.tid &&
 		    !compare_identities(call, &slow->calls.at[kept - 1]))
-			call_free(call);
+			slow_call_free(call);
 		else
 			slow->calls.at[kept++] = *call;
 	}
@@ -80,7 +80,7 @@ void slow_calls_settle(struct slow_calls *slow)
 
 		/* One in progress will be counted when it ends. */
 		slow->left_out += slow->limits.least_ns && call->end != END_IN_PROGRESS;
-		call_free(call);
+		slow_call_free(call);
 	}
 	vec_sort(&slow->calls, compare_totals);
 }
@@ -105,7 +105,7 @@ void slow_calls_add(struct slow_calls *slow, const struct slow_calls *more, int6
 void slow_calls_free(struct slow_calls *slow)
 {
 	vec_each(call, &slow->calls)
-		call_free(call);
+		slow_call_free(call);
 	vec_free(&slow->calls);
 	*slow = (struct slow_calls){ 0 };
 }

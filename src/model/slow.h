@@ -72,4 +72,5 @@ void slow_calls_settle(struct slow_calls *slow);
 /* Adds copies of `more`, which counts its times from `later_ns` after `slow`, and settles it. */
 void slow_calls_add(struct slow_calls *slow, const struct slow_calls *more, int64_t later_ns);
 
+void slow_call_free(struct slow_call *call);
 void slow_calls_free(struct slow_calls *slow);

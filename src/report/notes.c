@@ -52,6 +52,9 @@ static const char *const sentences[NOTE_KIND_COUNT][2] = {
 	[NOTE_URING_DISABLED] = { "The target asked for an io_uring, which sysctl kernel.io_uring_disabled forbids." },
 	[NOTE_URING_UNFOLLOWED] = { "Too many io_uring requests were in flight to follow each. Some lack their latency, count as inline, or lack the result of a skipped completion." },
 	[NOTE_SKIPPED_DESPITE_CLASSIC] = { "The kernel skipped our programs for some calls, because it had preempted another program's use of a BPF map on their CPU. So counts are estimates." },
+	[NOTE_STACKS_REFUSED] = { "Some frames are missing or lack names, because we may not read the target's mappings or files. That needs CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH." },
+	[NOTE_FILE_UNREAD] = { "Reading ", " failed or took too long, so its frames lack names." },
+	[NOTE_NAMES_LATE] = { "Some frames are missing or lack names, because the target's files could not be read in time." },
 	[NOTE_IMPLAUSIBLE_CALIBRATION] = { "The machine was too unsteady to measure what tracing costs, so times may be off by more than their intervals. Counts are not affected." },
 };
 

@@ -5,8 +5,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "system/symbols/binary.h"
-#include "system/symbols/demangle.h"
+#include "system/reader/binary.h"
+#include "system/symbols/unwind.h"
 
 #define TABLE_BYTES (32 << 20)
 #define STEP_BYTES 7
@@ -19,14 +19,17 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	require(write(fd, data, size) == (ssize_t)size);
 
-	struct binary *binary = binary_open(fd, &(struct origin){ "input", -1 }, &allowance);
+	binary_identify(dup(fd), &allowance, &(struct identity){ 0 });
+
+	struct binary *binary = binary_open(&fd, 1, &allowance);
 
 	for (size_t offset = 0; binary && offset < size; offset += STEP_BYTES) {
 		struct frame_registers registers = { { offset, stack.base, stack.base + 64 } };
+		struct unwind_rule rule = binary_rule(binary, offset);
 		const char *name = binary_function(binary, offset);
 
 		require(!name || (*name && strlen(name) < MAX_NAME_BYTES));
-		binary_unwind(binary, offset, &stack, &registers);
+		unwind_frame(&rule, &stack, &registers);
 	}
 	binary_close(binary);
 	require(allowance.table_bytes == TABLE_BYTES);

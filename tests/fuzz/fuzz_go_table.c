@@ -1,7 +1,7 @@
 /* Go's .gopclntab, whose functions are in order, with names that lie within it. */
 #include "support.h"
 
-#include "system/symbols/go.h"
+#include "system/reader/go.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

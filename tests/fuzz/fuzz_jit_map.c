@@ -1,7 +1,7 @@
 /* /tmp/perf-PID.map, which gives the same names whether it is read at once or as it grows. */
 #include "support.h"
 
-#include "system/symbols/jit.h"
+#include "system/reader/jit.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -1,7 +1,7 @@
 /* A mangled name, which takes bounded time and room whatever it stands for. */
 #include "support.h"
 
-#include "system/symbols/demangle.h"
+#include "system/reader/demangle.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

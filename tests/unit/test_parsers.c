@@ -7,7 +7,7 @@
 #include "system/host/cpu_list.h"
 #include "system/host/facts.h"
 #include "system/perf/records.h"
-#include "system/symbols/jit.h"
+#include "system/reader/jit.h"
 #include "system/symbols/kernel.h"
 #include "system/target/cgroup.h"
 #include "system/target/proc_stat.h"

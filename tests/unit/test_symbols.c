@@ -8,11 +8,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "system/symbols/binary.h"
-#include "system/symbols/demangle.h"
-#include "system/symbols/go.h"
-#include "system/symbols/jit.h"
+#include "system/reader/binary.h"
+#include "system/reader/demangle.h"
+#include "system/reader/go.h"
+#include "system/reader/jit.h"
+#include "system/reader/cfi.h"
 #include "system/symbols/root.h"
+#include "system/symbols/unwind.h"
 
 static const char *readable(const char *symbol)
 {
@@ -153,13 +155,18 @@ static void the_rule_for_the_plt_is_worked_out(void **state UNUSED)
 	struct frame_registers registers = { { 0x1026, 800 } };
 	uint64_t base;
 
-	assert_int_equal(unwind_evaluate(plt, ARRAY_SIZE(plt), &stack, &registers, 0, &base), 0);
+	assert_int_equal(unwind_evaluate(cfi_reduce(plt, ARRAY_SIZE(plt), 0x1026), &stack,
+					 &registers, 0, &base),
+			 0);
 	assert_int_equal(base, 808);
-	registers.at[0] = 0x102b;
-	assert_int_equal(unwind_evaluate(plt, ARRAY_SIZE(plt), &stack, &registers, 0, &base), 0);
+	assert_int_equal(unwind_evaluate(cfi_reduce(plt, ARRAY_SIZE(plt), 0x102b), &stack,
+					 &registers, 0, &base),
+			 0);
 	assert_int_equal(base, 816);
-	assert_int_equal(unwind_evaluate(saved, 2, &stack, &registers, 0, &base), -EFAULT);
-	assert_int_equal(unwind_evaluate(plt + 3, 1, &stack, &registers, 0, &base), -EINVAL);
+	assert_int_equal(unwind_evaluate(cfi_reduce(saved, 2, 0), &stack, &registers, 0, &base),
+			 -EFAULT);
+	assert_int_equal(unwind_evaluate(cfi_reduce(plt + 3, 1, 0), &stack, &registers, 0, &base),
+			 -EINVAL);
 }
 
 static void a_later_line_of_a_perf_map_takes_only_its_own_range(void **state UNUSED)
@@ -169,21 +176,11 @@ static void a_later_line_of_a_perf_map_takes_only_its_own_range(void **state UNU
 	AUTO_FCLOSE FILE *file = fmemopen(text, strlen(text), "r");
 	char seen[10] = "";
 
-	jit_maps_read(&maps, 1, file);
+	assert_int_equal(jit_maps_read(&maps, 1, file), GROWTH_OVERWRITTEN);
+	assert_int_equal(jit_maps_read(&maps, 1, file), GROWTH_NONE);
 	for (size_t i = 0; i < 9; i++)
 		seen[i] = *(jit_function(&maps, 1, 0x10 + 8 * i) ?: "-");
 	assert_string_equal(seen, "aacaaddb-");
-}
-
-static void perf_maps_are_read_however_many_processes_came_before(void **state UNUSED)
-{
-	CLEANUP(jit_maps_free) struct jit_maps maps = { 0 };
-
-	for (pid_t pid = 1; pid < 1000; pid++, jit_maps_tick(&maps)) {
-		assert_true(jit_maps_select(&maps, pid, 0));
-		jit_maps_read(&maps, pid, NULL);
-		assert_false(jit_maps_select(&maps, pid, 0));
-	}
 }
 
 static void perf_maps_wait_when_much_has_been_read(void **state UNUSED)
@@ -256,7 +253,7 @@ static void a_file_that_is_truncated_later_keeps_its_names(void **state UNUSED)
 {
 	struct allowance allowance = FULL_ALLOWANCE;
 	AUTO_CLOSE int fd = copy_of(SMALL_LIBRARY);
-	struct binary *binary = binary_open(dup(fd), &(struct origin){ "library", -1 }, &allowance);
+	struct binary *binary = binary_open(&(int){ dup(fd) }, 1, &allowance);
 
 	assert_int_equal(ftruncate(fd, 0), 0);
 	assert_true(bytes_named(binary, "f()") > 0);
@@ -267,15 +264,15 @@ static void a_file_that_is_truncated_later_keeps_its_names(void **state UNUSED)
 static void reading_a_file_over_and_over_has_to_wait(void **state UNUSED)
 {
 	struct allowance allowance = { FULL_ALLOWANCE.table_bytes, 1 << 20 };
-	const struct origin origin = { "library", -1 };
 	struct binary *binary;
 
-	for (int i = 0; (binary = binary_open(copy_of(SMALL_LIBRARY), &origin, &allowance)); i++) {
+	for (int i = 0; (binary = binary_open(&(int){ copy_of(SMALL_LIBRARY) }, 1, &allowance));
+	     i++) {
 		assert_in_range(i, 0, 1000);
 		binary_close(binary);
 	}
 	allowance_renew(&allowance);
-	binary = binary_open(copy_of(SMALL_LIBRARY), &origin, &allowance);
+	binary = binary_open(&(int){ copy_of(SMALL_LIBRARY) }, 1, &allowance);
 	assert_true(bytes_named(binary, "_Z1fv") > 0);
 	binary_close(binary);
 }
@@ -294,7 +291,7 @@ static void a_huge_table_is_not_read(void **state UNUSED)
 	munmap(header, 1 << 16);
 	assert_int_equal(ftruncate(fd, 1 << 30), 0);
 
-	struct binary *binary = binary_open(fd, &(struct origin){ "library", -1 }, &allowance);
+	struct binary *binary = binary_open(&fd, 1, &allowance);
 
 	assert_int_equal(bytes_named(binary, "f()"), 0);
 	assert_in_range(FULL_ALLOWANCE.table_bytes - allowance.table_bytes, 1, 1 << 20);
@@ -310,7 +307,6 @@ int main(void)
 		cmocka_unit_test(gos_older_tables_hold_whole_addresses),
 		cmocka_unit_test(the_rule_for_the_plt_is_worked_out),
 		cmocka_unit_test(a_later_line_of_a_perf_map_takes_only_its_own_range),
-		cmocka_unit_test(perf_maps_are_read_however_many_processes_came_before),
 		cmocka_unit_test(perf_maps_wait_when_much_has_been_read),
 		cmocka_unit_test(only_a_small_stored_file_within_the_root_is_opened),
 		cmocka_unit_test(a_file_that_is_truncated_later_keeps_its_names),

@@ -78,7 +78,7 @@ void privileges_shed(struct needs needs)
 		{ CAP_BPF, needs.probes },
 		{ CAP_PERFMON, opens_events },
 		{ CAP_SYS_ADMIN, admin },
-		{ CAP_KILL, needs.signals },
+		{ CAP_KILL, needs.signals || needs.stacks } /* the reader is another user's */,
 		{ CAP_DAC_OVERRIDE, needs.files },
 		{ CAP_CHOWN, needs.files },
 		{ CAP_FOWNER, needs.files },

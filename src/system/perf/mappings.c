@@ -44,6 +44,7 @@ struct mappings {
 	void *processes; /* a tree of tsearch() */
 	VEC(struct ending) endings;
 	uint64_t drained_ns;
+	bool was_refused;
 };
 
 static int compare_pids(const void *a, const void *b)
@@ -246,14 +247,16 @@ uint64_t mappings_program_end_ns(struct mappings *mappings, pid_t pid, uint64_t 
 	return end_ns;
 }
 
-static void list_through(struct process *process, pid_t thread)
+static void list_through(struct mappings *self, struct process *process, pid_t thread)
 {
 	AUTO_FREE char *name = xasprintf("/proc/%d/maps", thread);
-	AUTO_FCLOSE FILE *maps = fopen(name, "re");
 	AUTO_FREE char *line = NULL;
 	size_t capacity = 0;
 	uint64_t since_ns = program_start_ns(process, UINT64_MAX);
+	AUTO_FCLOSE FILE *maps = fopen(name, "re");
 
+	/* Of a program that began while we listened, we know all without it. */
+	self->was_refused |= !maps && errno == EACCES && !since_ns;
 	while (maps && getline(&line, &capacity, maps) > 0) {
 		struct mapping mapping = { .time_ns = since_ns };
 
@@ -263,7 +266,7 @@ static void list_through(struct process *process, pid_t thread)
 }
 
 /* The kernel has not told us of mappings that were made before we began to listen. */
-static void list_from_proc(struct process *process)
+static void list_from_proc(struct mappings *self, struct process *process)
 {
 	pid_t thread = live_thread_of(process->pid);
 
@@ -272,7 +275,7 @@ static void list_from_proc(struct process *process)
 	for (int i = 0; thread && i < MAX_LISTINGS; i++) {
 		pid_t asked = thread;
 
-		list_through(process, asked);
+		list_through(self, process, asked);
 		thread = live_thread_of(process->pid);
 		if (thread == asked)
 			break;
@@ -304,7 +307,7 @@ const struct mapping *mapping_at(struct mappings *mappings, pid_t pid, uint64_t 
 		const struct mapping *mapping = own_mapping(process, address, since_ns, time_ns);
 
 		if (!mapping && !process->listed) {
-			list_from_proc(process);
+			list_from_proc(mappings, process);
 			mapping = own_mapping(process, address, since_ns, time_ns);
 		}
 		if (mapping || since_ns != process->fork_ns)
@@ -318,4 +321,9 @@ const struct mapping *mapping_at(struct mappings *mappings, pid_t pid, uint64_t 
 pid_t mappings_parent(struct mappings *mappings, pid_t pid)
 {
 	return process_numbered(mappings, pid)->parent;
+}
+
+bool mappings_were_refused(const struct mappings *mappings)
+{
+	return mappings->was_refused;
 }

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 
@@ -32,3 +33,6 @@ uint64_t mappings_program_end_ns(struct mappings *mappings, pid_t pid, uint64_t 
 
 /* The process that `pid` was forked from while we watched, or 0. */
 pid_t mappings_parent(struct mappings *mappings, pid_t pid);
+
+/* Whether the kernel has kept from us the mappings that a process had before we began to listen. */
+bool mappings_were_refused(const struct mappings *mappings);

@@ -1,17 +1,22 @@
-/* Finding the separate file that has a stripped program's symbols. No server is ever asked. */
+/* Where the separate file with a stripped program's symbols may be. No server is ever asked. */
 #pragma once
 
-#include "system/symbols/elf_file.h"
+#include <stddef.h>
+
+#include "system/reader/shared.h"
 
 /* Where a program was found. */
 struct origin {
+	int fd;
 	const char *path;
 	int root;      /* see root.h; it may be -1 */
 	bool own_root; /* it is that of a process that runs the program, and not of an ancestor */
 };
 
 /*
- * Looks by build id and by debug link, under the origin's root and then under ours. Returns a file
- * whose build id or checksum is the right one, which the caller closes, or NULL.
+ * Opens the files that the program's build id and debug link lead to, under the origin's root and
+ * then under ours. Returns how many it put in `fds`, which the caller closes. The reader checks
+ * them.
  */
-struct elf_file *debug_file_find(struct elf_file *program, const struct origin *origin);
+size_t debug_files_open(const struct identity *identity, const struct origin *origin,
+			int fds[MAX_DEBUG_FILES]);

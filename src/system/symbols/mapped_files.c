@@ -1,14 +1,15 @@
 #include "system/symbols/mapped_files.h"
 
-#include <fcntl.h>
+#include <errno.h>
 #include <linux/magic.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
 
+#include "base/clock.h"
+#include "system/symbols/debug_file.h"
 #include "system/symbols/root.h"
 
-#define MAX_FILES 768 /* each holds a descriptor */
 #define MAX_ANCESTORS 16
 
 /* A file's times can lag by a tick of the kernel's clock, and some file systems keep only seconds.
@@ -28,7 +29,10 @@ struct mapped_file {
 	int64_t changed_ns;
 	uint64_t checked_ns;
 	bool was_read;
-	struct binary *binary; /* NULL if it is not ELF */
+	bool is_unreadable; /* it is not ELF, or the reader did not survive it */
+	bool is_identified;
+	struct identity identity;
+	struct read_file contents; /* it has a serial once reading has begun */
 };
 
 /* These give stat() another device than the one that the kernel tells of a mapping. */
@@ -52,10 +56,11 @@ static int if_mapped(int fd, const struct mapping *mapping, bool own_root)
 }
 
 /* Takes over `root`. */
-static int open_under(int root, const struct mapping *mapping, bool own_root)
+static int open_under(int root, const struct mapping *mapping, bool own_root, bool *refused)
 {
 	int fd = root_open(root, mapping->path, LINKS_WITHIN_ROOT, MAX_ELF_FILE_BYTES);
 
+	*refused |= fd < 0 && errno == EACCES;
 	release_fd(&root);
 	return if_mapped(fd, mapping, own_root);
 }
@@ -71,14 +76,18 @@ static bool is_still_mapped(struct mapped_files *self, pid_t pid, const struct m
 static int open_mapped(struct mapped_files *self, pid_t pid, const struct mapping *mapping)
 {
 	int fd = root_open_mapped(pid, mapping->start, mapping->end, MAX_ELF_FILE_BYTES);
+	bool refused = false;
 
 	/* On Linux 6.1, a file that an overlay has copied up has another inode in stat(). */
 	if (!renumbers_devices(fd) || !is_still_mapped(self, pid, mapping))
 		fd = if_mapped(fd, mapping, true);
 	for (int i = 0; fd < 0 && pid && i < MAX_ANCESTORS;
 	     i++, pid = mappings_parent(self->mappings, pid))
-		fd = open_under(root_of(pid), mapping, !i);
-	return fd < 0 ? open_under(root_of_tool(), mapping, false) : fd;
+		fd = open_under(root_of(pid), mapping, !i, &refused);
+	if (fd < 0)
+		fd = open_under(root_of_tool(), mapping, false, &refused);
+	self->was_refused |= fd < 0 && refused;
+	return fd;
 }
 
 int mapped_files_inherited_root(struct mapped_files *files, pid_t pid)
@@ -93,7 +102,6 @@ int mapped_files_inherited_root(struct mapped_files *files, pid_t pid)
 
 static void file_free(struct mapped_file *file)
 {
-	binary_close(file->binary);
 	release_fd(&file->fd);
 	free(file->path);
 }
@@ -103,7 +111,7 @@ static struct mapped_file *free_place(struct mapped_files *self)
 {
 	struct mapped_file *oldest = self->files.at;
 
-	if (self->files.len < MAX_FILES)
+	if (self->files.len < MAX_MAPPED_FILES)
 		return vec_push(&self->files);
 	vec_each(file, &self->files)
 		if (file->checked_ns < oldest->checked_ns)
@@ -195,20 +203,61 @@ static bool follows_change(struct mapped_files *self, const struct mapped_file *
 
 static void forget_contents(struct mapped_file *file)
 {
-	binary_close(file->binary);
-	file->binary = NULL;
-	file->was_read = false;
+	file->contents = (struct read_file){ 0 };
+	file->was_read = file->is_unreadable = file->is_identified = false;
 }
 
-static void read_contents(struct mapped_files *self, struct mapped_file *file, pid_t pid)
+static const struct read_file *contents_of(const struct mapped_file *file)
+{
+	return file->was_read && !file->is_unreadable ? &file->contents : NULL;
+}
+
+static enum reply identify(struct mapped_files *self, struct mapped_file *file)
+{
+	enum reply reply = file->is_identified
+				   ? REPLY_KNOWN
+				   : answers_ask(self->answers, &file->contents, file->path,
+						 (struct question){ ASK_IDENTITY }, &file->fd, 1);
+
+	if (!file->is_identified && reply == REPLY_KNOWN)
+		file->identity = self->answers->reader.answer.identity;
+	file->is_identified = reply == REPLY_KNOWN;
+	return reply;
+}
+
+static enum reply send_to_reader(struct mapped_files *self, struct mapped_file *file, pid_t pid)
 {
 	AUTO_CLOSE int own_root = root_of(pid);
 	AUTO_CLOSE int inherited = own_root < 0 ? mapped_files_inherited_root(self, pid) : -1;
-	struct origin origin = { file->path, own_root < 0 ? inherited : own_root, own_root >= 0 };
+	struct origin origin = { file->fd, file->path, own_root < 0 ? inherited : own_root,
+				 own_root >= 0 };
+	int fds[1 + MAX_DEBUG_FILES] = { file->fd };
+	size_t count = 1 + debug_files_open(&file->identity, &origin, fds + 1);
+	enum reply reply = answers_ask(self->answers, &file->contents, file->path,
+				       (struct question){ ASK_PROGRAM }, fds, count);
+
+	while (count > 1)
+		release_fd(&fds[--count]);
+	return reply;
+}
+
+/* If the reader is late, the next call goes on from there. */
+static void read_contents(struct mapped_files *self, struct mapped_file *file, pid_t pid)
+{
 	struct stat after;
 
-	file->binary = binary_open(fcntl(file->fd, F_DUPFD_CLOEXEC, 0), &origin, &self->allowance);
+	if (!file->contents.serial)
+		file->contents = answers_new_file(self->answers, (uint32_t)(file - self->files.at));
+
+	enum reply reply = identify(self, file);
+
+	if (reply == REPLY_KNOWN)
+		reply = send_to_reader(self, file, pid);
+	if (reply == REPLY_LATE)
+		return;
 	file->was_read = true;
+	file->is_unreadable = reply != REPLY_KNOWN;
+	file->contents.life = self->answers->reader.life + 1;
 	if (fstat(file->fd, &after) || !is_unchanged(&file->facts, &after)) {
 		forget_contents(file);
 		file->checked_ns = 0;
@@ -228,8 +277,8 @@ static void open_again(struct mapped_files *self, struct mapped_file *file, pid_
 	fstat(fd, facts);
 }
 
-struct binary *mapped_binary(struct mapped_files *files, pid_t pid, const struct mapping *mapping,
-			     uint64_t time_ns)
+const struct read_file *mapped_binary(struct mapped_files *files, pid_t pid,
+				      const struct mapping *mapping, uint64_t time_ns)
 {
 	struct mapped_file *file = mapping->inode ? file_of(files, pid, mapping) : NULL;
 
@@ -244,7 +293,7 @@ struct binary *mapped_binary(struct mapped_files *files, pid_t pid, const struct
 		if (!is_unchanged(&file->facts, &now)) {
 			if (file->was_read &&
 			    precedes_change(files, file, &now, pid, mapping, time_ns))
-				return file->binary;
+				return contents_of(file);
 			if (file->checked_ns)
 				open_again(files, file, pid, mapping, &now);
 			file->changed_ns =
@@ -256,9 +305,9 @@ struct binary *mapped_binary(struct mapped_files *files, pid_t pid, const struct
 	}
 	if (!follows_change(files, file, pid, time_ns))
 		return NULL;
-	if (!file->was_read)
+	if (!file->is_unreadable && !answers_hold(files->answers, &file->contents))
 		read_contents(files, file, pid);
-	return file->binary;
+	return contents_of(file);
 }
 
 void mapped_files_free(struct mapped_files *files)

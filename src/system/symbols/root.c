@@ -42,7 +42,10 @@ static int open_for_reading(int handle, off_t max_bytes)
 {
 	struct stat file;
 
-	if (handle < 0 || fstat(handle, &file) || !S_ISREG(file.st_mode) || !file.st_size ||
+	if (handle < 0)
+		return -1;
+	errno = 0;
+	if (fstat(handle, &file) || !S_ISREG(file.st_mode) || !file.st_size ||
 	    file.st_size > max_bytes || !is_stored(handle))
 		return -1;
 

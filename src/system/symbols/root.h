@@ -1,6 +1,7 @@
 /*
  * Opening files at paths that the target controls. A root is a descriptor of a process's root
- * folder. The functions return a descriptor, which the caller closes, or -1.
+ * folder. The functions return a descriptor, which the caller closes, or -1. Then errno is
+ * EACCES only if we were refused the file.
  */
 #pragma once
 

@@ -1,13 +1,14 @@
 #include "system/symbols/user.h"
 
+#include <fcntl.h>
 #include <string.h>
 
 #include "base/processor.h"
 #include "base/text.h"
 #include "model/result.h"
 #include "system/host/facts.h"
-#include "system/symbols/jit.h"
-#include "system/symbols/mapped_files.h"
+#include "system/symbols/perf_maps.h"
+#include "system/symbols/unwind.h"
 
 #define SHORT_STACK 3
 #define UNNAMED_IN "[in "
@@ -15,7 +16,8 @@
 struct user_symbols {
 	struct mappings *mappings;
 	struct mapped_files files;
-	struct jit_maps jit;
+	struct perf_maps perf_maps;
+	struct answers answers;
 	uint32_t walk_limit;
 };
 
@@ -40,10 +42,14 @@ int user_symbols_open(struct user_symbols **result)
 
 	if (code)
 		return code;
-	*result = xcalloc(1, sizeof(**result));
-	**result = (struct user_symbols){ mappings,
-					  { mappings, FULL_ALLOWANCE },
-					  .walk_limit = limit < MAX_FRAMES ? limit : MAX_FRAMES };
+
+	struct user_symbols *self = *result = xcalloc(1, sizeof(*self));
+
+	self->mappings = mappings;
+	self->files = (struct mapped_files){ mappings, &self->answers };
+	self->perf_maps.files = &self->files;
+	self->walk_limit = limit < MAX_FRAMES ? limit : MAX_FRAMES;
+	reader_start(&self->answers.reader);
 	return 0;
 }
 
@@ -52,7 +58,8 @@ void user_symbols_close(struct user_symbols *symbols)
 	if (!symbols)
 		return;
 	mapped_files_free(&symbols->files);
-	jit_maps_free(&symbols->jit);
+	perf_maps_free(&symbols->perf_maps);
+	answers_free(&symbols->answers);
 	mappings_close(symbols->mappings);
 	free(symbols);
 }
@@ -62,12 +69,13 @@ uint32_t user_symbols_walk_limit(const struct user_symbols *symbols)
 	return symbols->walk_limit;
 }
 
-void user_symbols_update(struct user_symbols *symbols)
+void user_symbols_update(struct user_symbols *symbols, uint64_t until_ns)
 {
 	mappings_update(symbols->mappings);
 	symbols->files.missing.len = 0;
-	allowance_renew(&symbols->files.allowance);
-	jit_maps_tick(&symbols->jit);
+	perf_maps_tick(&symbols->perf_maps);
+	symbols->answers.reader.until_ns = until_ns;
+	reader_check(&symbols->answers.reader);
 }
 
 /* Returns NULL for an address that holds no code. Nothing after that can be believed. */
@@ -83,15 +91,17 @@ static struct frame *add_frame(struct user_symbols *self, const struct user_stac
 	return &frames->at[frames->depth++];
 }
 
-static struct binary *binary_of(struct user_symbols *self, const struct user_stack *stack,
-				const struct frame *frame)
+/* NULL unless the frame is in a program that has been read. */
+static const struct frame_answer *look_up(struct user_symbols *self, const struct user_stack *stack,
+					  const struct frame *frame, bool with_rule)
 {
-	return mapped_binary(&self->files, stack->pid, &frame->mapping, stack->time_ns);
-}
+	const struct mapping *mapping = &frame->mapping;
+	const struct read_file *file =
+		mapped_binary(&self->files, stack->pid, mapping, stack->time_ns);
 
-static uint64_t offset_in_file(const struct frame *frame)
-{
-	return frame->address - frame->mapping.start + frame->mapping.offset;
+	return file ? answers_frame(&self->answers, file, mapping->path,
+				    frame->address - mapping->start + mapping->offset, with_rule)
+		    : NULL;
 }
 
 /*
@@ -101,11 +111,12 @@ static uint64_t offset_in_file(const struct frame *frame)
 static void add_linked_caller(struct user_symbols *self, const struct user_stack *stack,
 			      struct frames *frames)
 {
-	struct binary *binary = processor.link_register ? binary_of(self, stack, frames->at) : NULL;
+	const struct frame_answer *known =
+		processor.link_register ? look_up(self, stack, frames->at, true) : NULL;
 	struct frame_registers registers = stack->registers;
 
-	if (binary && binary_unwind(binary, offset_in_file(frames->at), &(struct user_stack){ 0 },
-				    &registers) == UNWIND_CALLER)
+	if (known &&
+	    unwind_frame(&known->rule, &(struct user_stack){ 0 }, &registers) == UNWIND_CALLER)
 		add_frame(self, stack, registers.at[0] - 1, frames);
 }
 
@@ -136,11 +147,11 @@ static void unwind(struct user_symbols *self, const struct user_stack *stack, st
 
 		struct frame *frame =
 			add_frame(self, stack, registers.at[0] - (step == UNWIND_CALLER), frames);
-		struct binary *binary = frame ? binary_of(self, stack, frame) : NULL;
+		const struct frame_answer *known = frame ? look_up(self, stack, frame, true) : NULL;
 
-		if (!binary)
+		if (!known)
 			return;
-		step = binary_unwind(binary, offset_in_file(frame), stack, &registers);
+		step = unwind_frame(&known->rule, stack, &registers);
 		frame->is_signal = step == UNWIND_INTERRUPTED;
 	}
 	/* In execve and exit, a thread has no stack left to copy, which is no fault of the limit.
@@ -154,12 +165,7 @@ static const char *generated_function(struct user_symbols *self, const struct us
 {
 	uint64_t start_ns = mappings_program_start_ns(self->mappings, stack->pid, stack->time_ns);
 
-	if (jit_maps_select(&self->jit, stack->pid, start_ns)) {
-		AUTO_CLOSE int root = mapped_files_inherited_root(&self->files, stack->pid);
-
-		jit_maps_refresh(&self->jit, stack->pid, root);
-	}
-	return jit_function(&self->jit, stack->pid, address);
+	return perf_maps_function(&self->perf_maps, stack->pid, start_ns, address);
 }
 
 /* The caller frees it. */
@@ -171,9 +177,8 @@ static char *name_of(struct user_symbols *self, const struct user_stack *stack,
 	if (frame->is_signal)
 		return xstrdup("[signal]");
 
-	struct binary *binary = binary_of(self, stack, frame);
-	const char *name = binary ? binary_function(binary, offset_in_file(frame))
-				  : generated_function(self, stack, frame->address);
+	const struct frame_answer *known = look_up(self, stack, frame, false);
+	const char *name = known ? known->name : generated_function(self, stack, frame->address);
 
 	if (name)
 		return xstrdup(name);
@@ -205,6 +210,7 @@ uint32_t user_symbols_print(struct user_symbols *symbols, const struct user_stac
 {
 	struct frames unwound, walked, *frames = &unwound;
 
+	symbols->answers.reader.was_late = false;
 	unwound.depth = unwound.cut = 0;
 	if (stack->bytes)
 		unwind(symbols, stack, &unwound);
@@ -215,5 +221,36 @@ uint32_t user_symbols_print(struct user_symbols *symbols, const struct user_stac
 			frames = &walked;
 	}
 	print_frames(symbols, stack, frames, out);
+	if (symbols->answers.reader.was_late)
+		return frames->cut | STACK_LATE;
+	/* Without its mappings a stack has no frames, whatever the program was built with. */
+	if (!frames->depth && mappings_were_refused(symbols->mappings))
+		return 0;
 	return frames->cut ?: frames->depth < SHORT_STACK ? STACK_SHORT : 0;
+}
+
+size_t user_symbols_read_memory(struct user_symbols *symbols, int tid, uint64_t address, void *to,
+				size_t size)
+{
+	struct reader *reader = &symbols->answers.reader;
+	struct question question = { ASK_MEMORY, 0, ++symbols->answers.serials, address, size };
+	AUTO_FREE char *path = xasprintf("/proc/%d/mem", tid);
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+	if (fd < 0 || reader_ask(reader, question, &fd, 1) != REPLY_KNOWN)
+		return 0;
+
+	size_t got = reader->answer_size - offsetof(struct answer, memory);
+
+	size = got < size ? got : size;
+	memcpy(to, reader->answer.memory, size);
+	return size;
+}
+
+void user_symbols_add_notes(const struct user_symbols *symbols, note_list *notes)
+{
+	if (mappings_were_refused(symbols->mappings) || symbols->files.was_refused)
+		note_add(notes, NOTE_STACKS_REFUSED, NULL, 0);
+	vec_each(path, &symbols->answers.failed_paths)
+		note_add(notes, NOTE_FILE_UNREAD, *path, 0);
 }

@@ -1,10 +1,19 @@
 #include "system/target/live_thread.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <stdbool.h>
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "system/target/proc_stat.h"
+
+static bool is_zombie(pid_t id)
+{
+	struct proc_stat task;
+
+	return proc_stat_read(id, true, &task) || task.zombie;
+}
 
 /* A thread gives up its memory before its root (do_exit), and `exe` goes with the memory. */
 static bool has_memory(pid_t id)
@@ -12,7 +21,7 @@ static bool has_memory(pid_t id)
 	AUTO_FREE char *path = xasprintf("/proc/%d/exe", id);
 	char first;
 
-	return readlink(path, &first, 1) > 0;
+	return readlink(path, &first, 1) > 0 || (errno == EACCES && !is_zombie(id));
 }
 
 pid_t live_thread_of(pid_t pid)

@@ -1,4 +1,4 @@
-#include "system/symbols/elf_file.h"
+#include "system/reader/elf_file.h"
 
 #include <lzma.h>
 #include <string.h>

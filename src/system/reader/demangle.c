@@ -6,7 +6,7 @@
  *
  * libiberty's header declares an xcalloc() of its own, so this file cannot use base/memory.h.
  */
-#include "system/symbols/demangle.h"
+#include "system/reader/demangle.h"
 
 #include <setjmp.h>
 #include <signal.h>

@@ -1,5 +1,5 @@
 /* Go's sources define the format: pcHeader, functab and moduledata in runtime/symtab.go. */
-#include "system/symbols/go.h"
+#include "system/reader/go.h"
 
 #include <string.h>
 

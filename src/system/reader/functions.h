@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/memory.h"
-#include "system/symbols/elf_file.h"
+#include "system/reader/elf_file.h"
 
 struct function {
 	uint64_t start;

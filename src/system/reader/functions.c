@@ -1,8 +1,8 @@
-#include "system/symbols/functions.h"
+#include "system/reader/functions.h"
 
 #include <string.h>
 
-#include "system/symbols/demangle.h"
+#include "system/reader/demangle.h"
 
 #define MAX_NESTED 32 /* how many symbols within a function may precede an address of its own */
 #define INDEX_BITS 28

@@ -1,7 +1,7 @@
 /* The table of functions that Go's runtime needs for its tracebacks, which stripping leaves in. */
 #pragma once
 
-#include "system/symbols/functions.h"
+#include "system/reader/functions.h"
 
 /* Adds the functions of a 64-bit Go program. Any other file adds none. */
 void go_add_functions(function_list *functions, struct elf_file *file);

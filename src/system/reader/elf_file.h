@@ -8,9 +8,7 @@
 #include <elfutils/libdw.h>
 #include <gelf.h>
 
-#include "system/symbols/allowance.h"
-
-#define MAX_ELF_FILE_BYTES (16LL << 30)
+#include "system/reader/allowance.h"
 
 struct elf_file {
 	Elf *elf;

@@ -1,9 +1,8 @@
 /* The names of C++ and Rust functions as their programmers write them, by libiberty. */
 #pragma once
 
-#include "system/symbols/allowance.h"
-
-#define MAX_NAME_BYTES 8192
+#include "system/reader/allowance.h"
+#include "system/reader/shared.h"
 
 /*
  * Puts a symbol's readable name into `name`. Returns false if the symbol is not mangled, if the

@@ -1,0 +1,158 @@
+/* The reader's side of the socket. */
+#include <stddef.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "system/reader/binary.h"
+#include "system/reader/confine.h"
+#include "system/reader/jit.h"
+#include "system/reader/shared.h"
+
+#define TICK_NS (50 * NS_PER_MS) /* at which the allowances come back */
+#define NOTHING_KNOWN offsetof(struct answer, identity)
+
+struct slot {
+	uint64_t serial;
+	struct binary *binary;
+};
+
+struct reader {
+	struct allowance allowance;
+	uint64_t renewed_ns;
+	struct jit_maps jit; /* by slot */
+	struct slot slots[READER_SLOTS];
+
+	struct question question;
+	int fds[1 + MAX_DEBUG_FILES]; /* -1 where none came, or it has been taken over */
+	struct answer answer;
+};
+
+static bool receive(struct reader *self)
+{
+	union {
+		struct cmsghdr head;
+		char bytes[CMSG_SPACE(sizeof(self->fds))];
+	} control;
+	struct msghdr message = { .msg_iov = &(struct iovec){ &self->question,
+							      sizeof(self->question) },
+				  .msg_iovlen = 1,
+				  .msg_control = &control,
+				  .msg_controllen = sizeof(control) };
+
+	if (recvmsg(STDIN_FILENO, &message, 0) != sizeof(self->question))
+		return false;
+	memset(self->fds, -1, sizeof(self->fds));
+	if (CMSG_FIRSTHDR(&message))
+		memcpy(self->fds, CMSG_DATA(&control.head), control.head.cmsg_len - CMSG_LEN(0));
+	return self->question.slot < READER_SLOTS;
+}
+
+static int take_fd(struct reader *self, size_t index)
+{
+	int fd = self->fds[index];
+
+	self->fds[index] = -1;
+	return fd;
+}
+
+static void renew_allowances(struct reader *self)
+{
+	for (uint64_t now_ns = monotonic_ns(); self->renewed_ns + TICK_NS <= now_ns;
+	     self->renewed_ns += TICK_NS) {
+		allowance_renew(&self->allowance);
+		jit_maps_tick(&self->jit);
+	}
+}
+
+/* The slot of the question's file. */
+static struct slot *claim_slot(struct reader *self)
+{
+	struct slot *slot = &self->slots[self->question.slot];
+
+	if (slot->serial != self->question.serial) {
+		binary_close(slot->binary);
+		jit_maps_forget(&self->jit, self->question.slot);
+		*slot = (struct slot){ self->question.serial };
+	}
+	return slot;
+}
+
+/* This and the next four return the size of the answer. */
+static size_t identify(struct reader *self)
+{
+	return binary_identify(take_fd(self, 0), &self->allowance, &self->answer.identity)
+		       ? NOTHING_KNOWN + sizeof(struct identity)
+		       : 0;
+}
+
+static size_t read_program(struct reader *self)
+{
+	struct slot *slot = claim_slot(self);
+
+	confine_memory(true);
+	if (!slot->binary)
+		slot->binary = binary_open(self->fds, ARRAY_SIZE(self->fds), &self->allowance);
+	confine_memory(false);
+	return slot->binary ? NOTHING_KNOWN : 0;
+}
+
+static size_t read_perf_map(struct reader *self)
+{
+	AUTO_FCLOSE FILE *file = fdopen(take_fd(self, 0), "r");
+
+	claim_slot(self);
+	confine_memory(true);
+	self->answer.growth = jit_maps_read(&self->jit, self->question.slot, file);
+	confine_memory(false);
+	return NOTHING_KNOWN + sizeof(self->answer.growth);
+}
+
+static size_t describe_frame(struct reader *self)
+{
+	struct binary *binary = claim_slot(self)->binary;
+	uint64_t address = self->question.address;
+	const char *name = binary ? binary_function(binary, address)
+				  : jit_function(&self->jit, self->question.slot, address);
+
+	self->answer.frame.rule = binary && self->question.kind == ASK_FRAME
+					  ? binary_rule(binary, address)
+					  : (struct unwind_rule){ RULE_NONE };
+	snprintf(self->answer.frame.name, MAX_NAME_BYTES, "%s", name ?: "");
+	return offsetof(struct answer, frame.name) + strlen(self->answer.frame.name);
+}
+
+static size_t read_memory(struct reader *self)
+{
+	size_t size =
+		self->question.size < MAX_MEMORY_BYTES ? self->question.size : MAX_MEMORY_BYTES;
+	ssize_t got = pread(self->fds[0], self->answer.memory, size, (off_t)self->question.address);
+
+	return got > 0 ? NOTHING_KNOWN + (size_t)got : 0;
+}
+
+int reader_serve(void)
+{
+	static size_t (*const handlers[QUESTION_KINDS])(struct reader *) = {
+		[ASK_IDENTITY] = identify,	[ASK_PROGRAM] = read_program,
+		[ASK_PERF_MAP] = read_perf_map, [ASK_NAME] = describe_frame,
+		[ASK_FRAME] = describe_frame,	[ASK_MEMORY] = read_memory,
+	};
+	static struct reader self;
+
+	if (!confine())
+		return EXIT_FAILURE;
+	self.allowance = FULL_ALLOWANCE;
+	self.renewed_ns = monotonic_ns();
+	while (receive(&self) && self.question.kind < QUESTION_KINDS) {
+		renew_allowances(&self);
+
+		size_t size = handlers[self.question.kind](&self);
+
+		for (size_t i = 0; i < ARRAY_SIZE(self.fds); i++)
+			release_fd(&self.fds[i]);
+		self.answer.is_known = size > 0;
+		send(STDIN_FILENO, &self.answer, size ?: NOTHING_KNOWN, 0);
+	}
+	return EXIT_SUCCESS;
+}
