@@ -63,11 +63,14 @@ enum {
 #define AF_UNIX 1
 #define AF_INET 2
 #define AF_INET6 10
+#define SOCK_STREAM 1
 #define SOCK_DGRAM 2
 #define SOCK_RAW 3
+#define TCP_ESTABLISHED 1
 #define TCP_LISTEN 10
 #define IPPROTO_TCP 6
 #define IPPROTO_UDP 17
+#define IPPROTO_SCTP 132
 #define IPPROTO_MPTCP 262
 
 /* From <linux/magic.h>. */
@@ -99,6 +102,7 @@ enum {
 #define TASK_DEAD 0x80
 #define PF_IO_WORKER 0x00000010
 #define PF_FORKNOEXEC 0x00000040
+#define PF_USER_WORKER 0x00004000
 #define PF_KTHREAD 0x00200000
 
 #define EPOLLONESHOT (1U << 30)
@@ -243,7 +247,9 @@ struct task_struct {
 	struct sched_info sched_info;
 	int pid;
 	int tgid;
+	unsigned int ptrace;
 	struct task_struct *real_parent;
+	struct task_struct *parent;
 	struct task_struct *group_leader;
 	struct pid *thread_pid;
 	struct seccomp seccomp;
@@ -345,8 +351,27 @@ struct sock {
 	__u32 sk_max_ack_backlog;
 };
 
+struct ipv6_pinfo {
+	int mcast_oif;
+	union {
+		__u16 all;
+	} rxopt;
+};
+
 struct inet_sock {
+	struct ipv6_pinfo *pinet6;
 	__be16 inet_sport;
+	int mc_index;
+	atomic_t inet_id;
+};
+
+/* Older kernels have this. */
+struct inet_sock___plain_id {
+	__u16 inet_id;
+};
+
+struct mptcp_sock {
+	struct sock *first;
 };
 
 typedef struct {
@@ -480,7 +505,41 @@ struct hw_perf_event {
 	struct hrtimer hrtimer;
 };
 
+struct tracepoint_func {
+	void *func;
+};
+
+struct tracepoint {
+	struct tracepoint_func *funcs;
+};
+
+struct bpf_raw_event_map {
+	struct tracepoint *tp;
+};
+
+struct bpf_raw_tp_link {
+	struct bpf_raw_event_map *btp;
+};
+
+struct bpf_perf_link {
+	struct file *perf_file;
+};
+
+struct bpf_prog_array_item {
+	struct bpf_prog *prog;
+};
+
+struct bpf_prog_array {
+	struct bpf_prog_array_item items[0];
+};
+
+struct trace_event_call {
+	struct tracepoint *tp;
+	struct bpf_prog_array *prog_array;
+};
+
 struct perf_event {
+	struct trace_event_call *tp_event;
 	struct hw_perf_event hw;
 };
 

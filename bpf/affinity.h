@@ -31,6 +31,7 @@ int collect_cpus(struct bpf_iter__task *context)
 	if (!task || task->exit_state || !(scope_is_open() || thread_of(task)) ||
 	    !may_be_traced(task))
 		return 0;
+	look_for_debugger(task);
 	for (__u32 word = 0; word < cpu_words && word < CPU_WORDS; word++) {
 		__u64 cpus = allowed_word(task, word) & ~affinity.isolated[word];
 

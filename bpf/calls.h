@@ -19,7 +19,7 @@ __noinline int add_outcome(__u32 index, long result)
 
 	if (known & TRAIT_NO_RESULT)
 		return 0;
-	if (result >= 0 && known >> TRAIT_BYTES_SHIFT != BYTES_IN_RESULT)
+	if (result >= 0 && (known >> TRAIT_BYTES_SHIFT & 7) != BYTES_IN_RESULT)
 		atomic_add(record->bytes, bytes_moved(record->key.call, result));
 	else if (result >= 0)
 		atomic_add(record->bytes, result);
@@ -154,10 +154,14 @@ static __noinline int enter_uncached(struct cpu_state *cpu, __u64 id, __u64 grou
 		return 0;
 	}
 
-	__u32 index = local_record(cpu, row_record(task, id, group, SCRATCH_ENTER), true);
+	__u32 index = row_record(task, id, group, SCRATCH_ENTER);
 
+	/* In the shared record it is timed, so its result is not simply taken for its bytes. */
+	if (!may_truncate(id) || !truncates(id))
+		index = local_record(cpu, index, true);
 	if (is_private(index)) {
-		*cached_row(cpu, id, group) = (struct cached_row){ id, group, index };
+		*cached_row(cpu, id, group) =
+			(struct cached_row){ id, group, index, may_truncate(id) };
 		return enter_private(call, index);
 	}
 
@@ -229,7 +233,8 @@ static __always_inline int enter_call(__u64 *arguments, bool is_classic)
 
 	if (!LEAN)
 		watch_entered(cpu, id);
-	if (unlikely(row->call != id || row->group != group))
+	if (unlikely(row->call != id || row->group != group ||
+		     (row->may_truncate && truncates(id))))
 		return enter_uncached(cpu, id, group);
 	return enter_private(&cpu->call, row->record);
 }

@@ -213,7 +213,7 @@ static __always_inline void describe_namespace(struct inode *inode, struct label
 	bpf_probe_read_kernel_str(label->text, NAME_MAX, BPF_CORE_READ(namespace, ops, name));
 }
 
-/* Fills a label that has no text yet. */
+/* Fills a label that has no text yet, or for a folder only a name in it. */
 __noinline int describe_file(__u64 address, struct roomy_label *roomy)
 {
 	struct file *file = (void *)address;
@@ -230,7 +230,7 @@ __noinline int describe_file(__u64 address, struct roomy_label *roomy)
 	else if (magic == PID_FS_MAGIC)
 		__builtin_memcpy(roomy->label.text, "[pidfd]", sizeof("[pidfd]"));
 	else
-		describe_path(file, roomy, is_deleted(file, magic));
+		describe_path(file, roomy, !roomy->label.length && is_deleted(file, magic));
 	return 0;
 }
 

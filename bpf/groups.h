@@ -63,7 +63,7 @@ __noinline __u64 group_identity(const struct subject *subject, __u64 thread)
 	struct task_struct *task = (void *)thread;
 	struct file *file = (void *)subject->file;
 	struct sock *sock = groups_by(KEY(BY_PEER)) && file ? sock_of(file) : NULL;
-	__u64 hash = subject->name_hash, comm[2];
+	__u64 hash = subject->hash, comm[2];
 
 	if (groups_by(KEY(BY_COMM))) {
 		bpf_core_read(comm, sizeof(comm), &task->comm);
@@ -98,16 +98,13 @@ static __always_inline __u64 subject_group(struct subject *subject, __u64 task, 
 		return owner;
 	identity = mix(identity, owner);
 
-	/* The identity leaves out the address, since a socket is seldom connected twice. */
-	struct known_group *known =
-		subject->address ? NULL : bpf_map_lookup_elem(&known_groups, &identity);
+	struct known_group *known = bpf_map_lookup_elem(&known_groups, &identity);
 	struct known_group learnt = { .epoch = row_table.epoch };
 
 	if (user & LOOK_ONLY || (known && known->epoch == learnt.epoch))
 		return known ? known->group : GROUP_OTHER;
 	learnt.group = learn_group(subject, task, owner, user);
-	if (!subject->address)
-		bpf_map_update_elem(&known_groups, &identity, &learnt, BPF_ANY);
+	bpf_map_update_elem(&known_groups, &identity, &learnt, BPF_ANY);
 	return learnt.group;
 }
 

@@ -127,8 +127,7 @@ static __always_inline struct ledger *open_ledger(struct task_struct *task, __u6
 static __always_inline void locate(struct ledger *ledger, struct task_struct *task, __u32 user)
 {
 	struct call *call = &ledger->call;
-	/* A thread of io_uring makes no calls, but has a copy of its creator's registers. */
-	__u64 id = call->group == GROUP_HELD || task->flags & PF_IO_WORKER ? 0 : pending_call(task);
+	__u64 id = call->group == GROUP_HELD ? 0 : pending_call(task);
 
 	if (id)
 		find_underway_row(call, task, id, user);

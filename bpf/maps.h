@@ -22,6 +22,7 @@ const volatile __u32 shared_capacity;
 const volatile __u32 group_keys; /* The verifier drops the code for the other keys. */
 const volatile bool sends_stacks, sends_wait_stacks, copies_stacks;
 const volatile __u16 traits[TABLE_COUNT][TRAIT_CALLS];
+const volatile __u16 multiplexed_calls[MULTIPLEXED_CALLS]; /* the number of each, or 0 */
 
 struct control control;
 struct status status;
@@ -106,5 +107,5 @@ static __always_inline __u16 traits_of(__u64 call)
 
 static __always_inline enum byte_source byte_source_of(__u64 call)
 {
-	return traits_of(call) >> TRAIT_BYTES_SHIFT;
+	return traits_of(call) >> TRAIT_BYTES_SHIFT & 7;
 }

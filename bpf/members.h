@@ -37,6 +37,13 @@ static __always_inline bool may_be_traced(struct task_struct *task)
 	       !(task->flags & PF_KTHREAD) && !outside_cgroup(task);
 }
 
+/* A target's calls are much slower if it stops for a debugger at each. */
+static __always_inline void look_for_debugger(struct task_struct *task)
+{
+	if (unlikely(task->ptrace))
+		BPF_CORE_READ_STR_INTO(&status.debugger, task, parent, group_leader, comm);
+}
+
 static __always_inline struct thread *thread_of(struct task_struct *task)
 {
 	return bpf_task_storage_get(&threads, task, 0, 0);

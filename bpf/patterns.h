@@ -152,16 +152,16 @@ __noinline int pattern_of(__u64 call, __u64 result)
 
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct pt_regs *regs = saved_regs(task);
-	__u64 second = second_call_argument(regs, call);
+	__u64 second = call_argument(regs, call, 1);
 
 	if (use == USE_MAP)
-		return fourth_native_argument(regs) & MAP_ANONYMOUS &&
+		return call_argument(regs, call, 3) & MAP_ANONYMOUS &&
 				       sight(PATTERN_REMAPPED, task->tgid, result, 1) == OFTEN
 			       ? PATTERN_REMAPPED
 			       : PATTERN_NONE;
 
 	struct descriptor used =
-		descriptor_at(task, use == USE_OPEN ? result : first_call_argument(regs, call));
+		descriptor_at(task, use == USE_OPEN ? result : call_argument(regs, call, 0));
 
 	if (use == USE_OPEN)
 		return open_pattern(task, used);
@@ -176,7 +176,7 @@ __noinline int pattern_of(__u64 call, __u64 result)
 	if (!used.is_socket || result < BULK_BYTES)
 		return PATTERN_NONE;
 
-	__u64 buffer = last_buffer(use, second, third_call_argument(regs, call));
+	__u64 buffer = last_buffer(use, second, call_argument(regs, call, 2));
 
 	return sight(PATTERN_BULK_READ, task->tgid, buffer, 0) ? PATTERN_FORWARDED : PATTERN_NONE;
 }

@@ -8,6 +8,13 @@
 #define IPV6_BYTES 16
 #define MAPPED_IPV4 0xffff0000 /* the third word of ::ffff:0:0/96, on a little-endian machine */
 
+/* Linux picks a client's port from 32768 up, and other systems from 49152. It is in network order.
+ */
+static __always_inline bool is_ephemeral(__u16 port)
+{
+	return __builtin_bswap16(port) >= 32768;
+}
+
 /* NULL for any other file. */
 static __always_inline struct sock *sock_of(struct file *file)
 {
@@ -53,6 +60,36 @@ static __always_inline void set_host(struct peer *peer, const __u32 words[4], bo
 	peer->length = to[0] ? IPV4_BYTES : 0;
 }
 
+/* A TCP socket that was accepted keeps the interface of its first packet, for IP_PKTOPTIONS. */
+static __always_inline bool keeps_first_interface(struct sock *sock)
+{
+	struct ipv6_pinfo *ipv6 = BPF_CORE_READ((struct inet_sock *)sock, pinet6);
+
+	if (BPF_CORE_READ((struct inet_sock *)sock, mc_index))
+		return true;
+	/* With options to receive, any socket keeps that of its latest packet there. */
+	return bpf_core_field_exists(ipv6->mcast_oif) && BPF_CORE_READ(ipv6, mcast_oif) &&
+	       !BPF_CORE_READ(ipv6, rxopt.all);
+}
+
+/* The kernel has no flag for this, so it goes by what each protocol's accept() leaves behind. */
+static __always_inline bool was_accepted(struct sock *sock)
+{
+	__u16 protocol = BPF_CORE_READ(sock, sk_protocol);
+
+	/* A clone of the listener keeps the size of its backlog, but that may be 0. */
+	if (BPF_CORE_READ(sock, sk_max_ack_backlog))
+		return true;
+	/* SCTP numbers no packets, and sets this only in a socket that it makes for accept(). */
+	if (protocol == IPPROTO_SCTP && bpf_core_field_exists(((struct inet_sock *)0)->inet_id))
+		return BPF_CORE_READ((struct inet_sock *)sock, inet_id.counter);
+	if (protocol == IPPROTO_SCTP)
+		return BPF_CORE_READ((struct inet_sock___plain_id *)sock, inet_id);
+	if (protocol == IPPROTO_MPTCP && bpf_core_field_exists(((struct mptcp_sock *)0)->first))
+		sock = BPF_CORE_READ((struct mptcp_sock *)sock, first);
+	return BPF_CORE_READ(sock, sk_protocol) == IPPROTO_TCP && keeps_first_interface(sock);
+}
+
 static __always_inline bool describe_inet_peer(struct sock *sock, bool is_ipv6, struct peer *peer)
 {
 	__u16 remote_port = BPF_CORE_READ(sock, __sk_common.skc_dport);
@@ -62,9 +99,7 @@ static __always_inline bool describe_inet_peer(struct sock *sock, bool is_ipv6, 
 		words[0] = BPF_CORE_READ(sock, __sk_common.skc_daddr);
 	else if (bpf_core_field_exists(sock->__sk_common.skc_v6_daddr))
 		bpf_core_read(words, sizeof(words), &sock->__sk_common.skc_v6_daddr);
-	/* A socket that was accepted is a clone of the listener, and keeps the size of its backlog.
-	 */
-	peer->serves = BPF_CORE_READ(sock, sk_max_ack_backlog) ||
+	peer->serves = was_accepted(sock) ||
 		       BPF_CORE_READ(sock, __sk_common.skc_state) == TCP_LISTEN ||
 		       (!remote_port && BPF_CORE_READ(sock, sk_type) == SOCK_DGRAM);
 	peer->port =
@@ -129,8 +164,8 @@ __noinline int describe_peer(__u64 address, struct peer *peer)
 	       describe_inet_peer(sock, family == AF_INET6, peer);
 }
 
-/* From the argument of connect(), which has the peer before the socket does. */
-__noinline int describe_address(__u64 address, __u32 size, struct peer *peer)
+/* From an address that the program gave. */
+static __always_inline bool describe_address(__u64 address, __u32 size, struct peer *peer)
 {
 	struct {
 		__u16 family, port;
@@ -151,4 +186,30 @@ __noinline int describe_address(__u64 address, __u32 size, struct peer *peer)
 		set_host(peer, given.words, false);
 	peer->port = peer->family ? given.port : 0;
 	return peer->family;
+}
+
+/*
+ * For a call that names its peer: connect(), which has it before the socket does, or a send. A
+ * connected stream ignores the address of a send.
+ */
+__noinline int describe_named_peer(__u64 socket, __u64 address, __u32 size, struct peer *peer)
+{
+	struct sock *sock = (void *)socket;
+	bool is_stream = BPF_CORE_READ(sock, sk_type) == SOCK_STREAM;
+
+	if (is_stream && BPF_CORE_READ(sock, __sk_common.skc_state) == TCP_ESTABLISHED)
+		return describe_peer(socket, peer);
+	if (!peer || !describe_address(address, size, peer))
+		return false;
+	if (is_stream || peer->family == AF_UNIX)
+		return true;
+
+	/* A server of datagrams answers each client at another port, and they share a row. */
+	__u16 own_port = BPF_CORE_READ((struct inet_sock *)sock, inet_sport);
+
+	if (own_port && !is_ephemeral(own_port) && is_ephemeral(peer->port)) {
+		peer->serves = true;
+		peer->port = own_port;
+	}
+	return true;
 }

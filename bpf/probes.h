@@ -85,7 +85,7 @@ static __noinline int enter_dispatcher(struct call *call)
 }
 
 /* The method that the file layer will call, or 0 if the file has none. */
-static __always_inline __u64 method_of(struct file *file, void *context)
+static __always_inline __u64 method_of(struct file *file, void *context, __u64 *offset)
 {
 	union probe_cookie cookie = { .word = bpf_get_attach_cookie(context) };
 	const void *methods = BPF_CORE_READ(file, f_op);
@@ -95,18 +95,20 @@ static __always_inline __u64 method_of(struct file *file, void *context)
 	bpf_probe_read_kernel(&first, sizeof(first), methods + cookie.method_offsets[0]);
 	if (cookie.method_offsets[1] != NO_METHOD)
 		bpf_probe_read_kernel(&second, sizeof(second), methods + cookie.method_offsets[1]);
+	*offset = first ? cookie.method_offsets[0] : cookie.method_offsets[1];
 	return first ?: second;
 }
 
 static __noinline int enter_vfs(struct call *call, struct file *file, void *context)
 {
 	__u64 now = stamp_ns(call);
-	__u64 method = method_of(file, context);
+	__u64 offset, method = method_of(file, context, &offset);
 	bool probed = bpf_map_lookup_elem(&probed_methods, &method) || !method;
 	struct layers *layers = &call->layers;
 
 	if (!probed)
-		status.wanted_methods[(method >> 4) % WANTED_METHODS] = method;
+		status.wanted_methods[(method >> 4) % WANTED_METHODS] =
+			offset / sizeof(void *) << METHOD_SLOT_SHIFT | method << 8 >> 8;
 
 	/* What those look-ups cost depends on the file, so no calibration can know it. */
 	__u64 looked_ns = stamp_ns(call) - now;

@@ -18,8 +18,7 @@ static __always_inline __u32 kernel_sample_home(struct call *call, struct task_s
 /* Between windows, only the saved registers tell which call a thread is in. */
 static __noinline __u32 unseen_call_home(struct call *call, struct task_struct *task)
 {
-	/* A thread of io_uring makes no calls, but has a copy of its creator's registers. */
-	if (call->state == STATE_HELD || task->flags & PF_IO_WORKER || !came_by_call(task))
+	if (call->state == STATE_HELD || !came_by_call(task))
 		return 0;
 
 	__u64 id = saved_call(task);

@@ -32,7 +32,7 @@
 static __always_inline bool waits_for_futex_lock(struct task_struct *task, __u64 call)
 {
 	struct pt_regs *regs = saved_regs(task);
-	__u32 operation = second_call_argument(regs, call);
+	__u32 operation = call_argument(regs, call, 1);
 	__u32 command = operation & FUTEX_COMMAND_MASK;
 
 	if (command == FUTEX_LOCK_PI || command == FUTEX_LOCK_PI2)
@@ -40,7 +40,7 @@ static __always_inline bool waits_for_futex_lock(struct task_struct *task, __u64
 	/* pthread_join() waits on a thread's id, which in a container is often 2. It is shared. */
 	return (command == FUTEX_WAIT ||
 		(command == FUTEX_WAIT_BITSET && operation & FUTEX_PRIVATE)) &&
-	       (__u32)third_call_argument(regs, call) == LOCKED_WITH_WAITERS;
+	       (__u32)call_argument(regs, call, 2) == LOCKED_WITH_WAITERS;
 }
 
 /* What a sleeper's stack will not show. */
@@ -133,7 +133,7 @@ static __always_inline void describe_waker(void *context, const struct cpu_state
 	long size = bpf_get_stack(context, event->frames + first, WAKER_FRAMES * sizeof(__u64), 0);
 
 	event->waker_depth = size > 0 ? size / sizeof(__u64) : 0;
-	event->waker_call = task->flags & (PF_KTHREAD | PF_IO_WORKER) ? 0 : pending_call(task);
+	event->waker_call = pending_call(task);
 	bpf_core_read_str(event->waker_comm, sizeof(event->waker_comm), &task->comm);
 	event->waker_pid = visible_id(BPF_CORE_READ(task, group_leader, thread_pid));
 	event->waker_tid = visible_id(BPF_CORE_READ(task, thread_pid));

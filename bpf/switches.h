@@ -49,6 +49,7 @@ static __always_inline void leave_cpu(struct cpu_state *cpu, struct task_struct 
 	struct call *call = &cpu->call;
 
 	windows_thread_leaving(cpu, task);
+	look_for_debugger(task);
 	if (task->__state & TASK_DEAD) {
 		if (clock_runs(call->state))
 			finish_timing(call, call->state, stamp_at_ns(call, now), -EINTR);

@@ -29,9 +29,27 @@ enum byte_source {
 	BYTES_IN_RESULT,
 	BYTES_IN_MESSAGES,	 /* the result counts the struct mmsghdr at its second argument */
 	BYTES_IN_THIRD_ARGUMENT, /* it moves all or nothing */
-	BYTES_BY_SOCKET_CALL,	 /* as for the call that socketcall() stands for */
-	BYTES_BY_IPC_CALL,	 /* likewise for ipc() */
+	/* The result, except that with MSG_TRUNC it is at most what fits into */
+	BYTES_INTO_BUFFER,  /* the buffer whose size is the third argument */
+	BYTES_INTO_MESSAGE, /* the struct msghdr at the second */
 };
+
+/* Where a call has the address of its peer, if the program gives one. */
+enum peer_source {
+	PEER_NONE,
+	PEER_IN_SECOND_ARGUMENT, /* with its size in the next */
+	PEER_IN_FIFTH_ARGUMENT,
+	PEER_IN_MESSAGE,  /* in the struct msghdr at the second */
+	PEER_IN_MESSAGES, /* in each struct mmsghdr there */
+};
+
+/*
+ * The calls that ia32's socketcall() and ipc() stand for have indices: the first argument, and for
+ * ipc() that plus FIRST_IPC_CALL. One without a number of its own gets FIRST_MULTIPLEXED plus that.
+ */
+#define FIRST_IPC_CALL 32
+#define MULTIPLEXED_CALLS 64
+#define FIRST_MULTIPLEXED 960
 
 /* What a timed call was seen to do. It fits one pattern at most. */
 enum pattern {

@@ -2,6 +2,7 @@
 /* Which calls are timed, and the sums that a timed or waiting call adds to when it ends. */
 #pragma once
 
+#include "bpf/bytes.h"
 #include "bpf/call_state.h"
 #include "bpf/patterns.h"
 #include "bpf/records.h"
@@ -23,7 +24,7 @@ static __always_inline __u32 draw_next_gap(struct record *record)
 
 	/* An untimed call's result is taken for its bytes, so calls that differ are all timed. */
 	if (wanted > stride && stride < MAX_STRIDE && !control.time_every_call &&
-	    byte_source_of(record->key.call) == BYTES_IN_RESULT)
+	    has_bytes_in_result(record->key.call))
 		stride *= 2;
 	else if (wanted < stride / 4 + 1 && stride > 1)
 		stride /= 2;

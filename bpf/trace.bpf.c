@@ -7,6 +7,7 @@
 #include "bpf/probes.h"
 #include "bpf/samples.h"
 #include "bpf/threads.h"
+#include "bpf/tracers.h"
 #include "bpf/uring.h"
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";

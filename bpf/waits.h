@@ -30,7 +30,9 @@ static __always_inline void add_wait(const struct call *call, const struct stret
 				     __u64 now, bool ends)
 {
 	struct record *record = record_at(call->record);
-	bool is_calls_first = !call->wait_ns && stretch->since_ns == call->left_cpu_ns;
+	/* A call that began before tracing is not counted, so nor is it among those that waited. */
+	bool is_calls_first = !call->wait_ns && stretch->since_ns == call->left_cpu_ns &&
+			      call->state != STATE_UNDERWAY;
 	__u64 runq_ns = runq_ns_of(stretch, now);
 
 	if (!record)

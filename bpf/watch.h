@@ -116,7 +116,7 @@ static __always_inline bool idles(struct task_struct *task, __u64 id)
 	if (!(known & TRAIT_IDLES) || !(known & TRAIT_DESCRIPTOR))
 		return known & TRAIT_IDLES;
 
-	struct file *file = file_at(task, first_call_argument(saved_regs(task), id));
+	struct file *file = file_at(task, call_argument(saved_regs(task), id, 0));
 
 	return (BPF_CORE_READ(file, f_inode, i_mode) & S_IFMT) != S_IFREG;
 }

@@ -16,6 +16,7 @@ _syscall_split_value() {
 	--format) _syscall_split_offer "$formats" ;;
 	--kind) _syscall_split_offer 'null zero tmpfs pipe' ;;
 	--per) _syscall_split_offer 'run call second' ;;
+	--tracepoints) _syscall_split_offer 'auto raw classic' ;;
 	--probe-type) _syscall_split_offer 'auto fentry kprobe' ;;
 	--sort) _syscall_split_offer 'cpu wait stall calls errors p99 max' ;;
 	--unwind) _syscall_split_offer 'fp dwarf' ;;
@@ -49,7 +50,7 @@ _syscall_split() {
 		fi
 	done
 
-	local engine='--engine --probe-type --no-probe'
+	local engine='--engine --probe-type --tracepoints --no-probe'
 	local tracing="-p -t -G -a -d -e --by --no-children -r $engine"
 	local stacks='--stacks --unwind --wait --stalls'
 	local options='' formats='table json csv html' trace_formats='prometheus svg folded timeline'
@@ -58,14 +59,14 @@ _syscall_split() {
 	((cword > 1)) || subcommand=
 	case $subcommand in
 	top) options="${tracing/ -r/} -i --sort --light" ;;
-	flame) options="$tracing $stacks --slowest --slower-than" formats+=" $trace_formats" ;;
+	flame) options="$tracing $stacks --keep-arguments --slowest --slower-than" formats+=" $trace_formats" ;;
 	stat) options=${tracing/ -G -a/} ;;
 	report) options='-T --sort --full --brief' formats+=" $trace_formats" ;;
 	diff) options='--vs --fail-above --per --units -T' ;;
 	bench) options='--file --dump-vdso --runs --fifo' ;;
 	verify) options="--kind --calls --uncorrected $engine" ;;
 	doctor) ;;
-	*) options="$tracing $stacks -T --sort --full --brief -i --light --slowest --slower-than" formats+=" $trace_formats" ;;
+	*) options="$tracing $stacks --keep-arguments -T --sort --full --brief -i --light --slowest --slower-than" formats+=" $trace_formats" ;;
 	esac
 	[[ $subcommand == top ]] || options+=' --format -o'
 	options+=' --verbose -h --help --version'

@@ -7,7 +7,7 @@ syscall-split - show where the time of a program's system calls goes
 # SYNOPSIS
 
 *syscall-split* _TARGET_ [_COUNTING_] [_ENGINE_] [_SINGLE_] [_STACKS_] [*--light*]
-\[*-r* _N_] [*-i* _SECONDS_] [*-T* _N_] [*--sort* cpu|wait|stall|calls|errors|p99|max]
+\[*-r* _N_] [*--keep-arguments*] [*-i* _SECONDS_] [*-T* _N_] [*--sort* cpu|wait|stall|calls|errors|p99|max]
 \[*--full* | *--brief*] [*--format* table|json|csv|html|prometheus|svg|folded|timeline] [_GENERAL_]
 
 *syscall-split top* _TARGET_ [_COUNTING_] [_ENGINE_] [*--light*] [*-i* _SECONDS_]
@@ -15,7 +15,7 @@ syscall-split - show where the time of a program's system calls goes
 \[*--version*]
 
 *syscall-split flame* _TARGET_ [_COUNTING_] [_ENGINE_] [_SINGLE_] [_STACKS_] [*-r* _N_]
-\[*--format* table|json|csv|html|prometheus|svg|folded|timeline] [_GENERAL_]
+\[*--keep-arguments*] [*--format* table|json|csv|html|prometheus|svg|folded|timeline] [_GENERAL_]
 
 *syscall-split stat* {*-p* _PID_[,_PID_] | *-t* _TID_ | *--* _COMMAND_...}
 \[_COUNTING_] [_ENGINE_] [*-r* _N_] [*--format* table|json|csv|html] [_GENERAL_]
@@ -44,7 +44,7 @@ _COUNTING_ := [*-d* _SECONDS_] [*-e* _LIST_]
 \[*--no-children*]
 
 _ENGINE_ := [*--engine* auto|probe|sample] [*--probe-type* auto|fentry|kprobe]
-\[*--no-probe* _LIST_]
+\[*--tracepoints* auto|raw|classic] [*--no-probe* _LIST_]
 
 _SINGLE_ := [*--slowest* _N_] [*--slower-than* _TIME_]
 
@@ -172,6 +172,10 @@ of io_uring are listed under the calls.
 	each run, and a run that fails is the last. It does not go with *-i*. For
 	*stat*, measure any target _N_ times, and give the standard deviation.
 
+*--keep-arguments*
+	Put the command's arguments in the page and the JSON. They may hold secrets,
+	so by default only its name is kept.
+
 *--light*
 	Attach only for short windows, and estimate the counts. This is for
 	production: while attached, the tracepoints slow every process on the
@@ -186,6 +190,11 @@ of io_uring are listed under the calls.
 
 *--probe-type* _TYPE_
 	The default, auto, takes the first of fentry and kprobe that attaches.
+
+*--tracepoints* auto|raw|classic
+	The default, auto, takes classic tracepoints only where the kernel preempts
+	programs on raw ones, and would then skip calls. They cost more. With raw on
+	such a kernel, counts may be estimates.
 
 *--no-probe* _LIST_
 	Leave these kernel functions without probes. With io_uring in the list, its

@@ -18,6 +18,12 @@ static __always_inline struct pt_regs *saved_regs(struct task_struct *task)
 	return (struct pt_regs *)bpf_task_pt_regs(task);
 }
 
+/* io_uring's and vhost's threads make no calls, whatever their saved registers say. */
+static __always_inline bool makes_calls(struct task_struct *task)
+{
+	return !(task->flags & (PF_KTHREAD | PF_IO_WORKER | PF_USER_WORKER));
+}
+
 /*
  * The call that sys_enter announces. It also stores where that will return to. Every call of a
  * target runs this, so it should be cheap.
@@ -37,15 +43,11 @@ static __u64 saved_call(struct task_struct *task);
  */
 static __u64 pending_call(struct task_struct *task);
 
-/* A call's first argument. It is also asked for at sys_exit, when the result has been stored. */
-static __u64 first_call_argument(struct pt_regs *regs, __u64 call);
-
-/* The next two. */
-static __u64 second_call_argument(struct pt_regs *regs, __u64 call);
-static __u64 third_call_argument(struct pt_regs *regs, __u64 call);
-
-/* Likewise, of a call in the native ABI. */
-static __u64 fourth_native_argument(struct pt_regs *regs);
+/*
+ * One of a call's six arguments, from 0. `index` is a constant. It is also asked for at sys_exit,
+ * when the result has been stored.
+ */
+static __u64 call_argument(struct pt_regs *regs, __u64 call, int index);
 
 /* Whether `result` is no result, but what syscall_rollback() left when seccomp trapped the call. */
 static bool was_rolled_back(struct task_struct *task, long result);

@@ -64,10 +64,13 @@ static __always_inline __u64 entered_call(struct pt_regs *regs, const volatile _
 	return call_numbered(regs, *nr);
 }
 
-/* Every way in from user space stores NO_SYSCALL, and that of a call then stores its number. */
+/*
+ * Every way in from user space stores NO_SYSCALL, and that of a call then stores its number.
+ * copy_thread() gives a kernel worker zeros, which look like call 0.
+ */
 static __always_inline bool came_by_call(struct task_struct *task)
 {
-	return saved_regs(task)->syscallno != NO_SYSCALL;
+	return saved_regs(task)->syscallno != NO_SYSCALL && makes_calls(task);
 }
 
 static __always_inline __u64 saved_call(struct task_struct *task)
@@ -82,34 +85,17 @@ static __always_inline __u64 pending_call(struct task_struct *task)
 {
 	struct pt_regs *regs = saved_regs(task);
 
-	if (regs->syscallno == NO_SYSCALL || general(regs)->regs[0] != regs->orig_x0)
+	if (regs->syscallno == NO_SYSCALL || general(regs)->regs[0] != regs->orig_x0 ||
+	    !makes_calls(task))
 		return 0;
 	return call_numbered(regs, regs->syscallno);
 }
 
-static __always_inline __u64 argument_of(__u64 call, __u64 value)
+static __always_inline __u64 call_argument(struct pt_regs *regs, __u64 call, int index)
 {
+	__u64 value = index ? general(regs)->regs[index] : regs->orig_x0;
+
 	return call & CALL_COMPAT ? (__u32)value : value;
-}
-
-static __always_inline __u64 first_call_argument(struct pt_regs *regs, __u64 call)
-{
-	return argument_of(call, regs->orig_x0);
-}
-
-static __always_inline __u64 second_call_argument(struct pt_regs *regs, __u64 call)
-{
-	return argument_of(call, general(regs)->regs[1]);
-}
-
-static __always_inline __u64 third_call_argument(struct pt_regs *regs, __u64 call)
-{
-	return argument_of(call, general(regs)->regs[2]);
-}
-
-static __always_inline __u64 fourth_native_argument(struct pt_regs *regs)
-{
-	return general(regs)->regs[3];
 }
 
 /* syscall_rollback() puts the first argument back into x0. */

@@ -19,6 +19,8 @@ struct pt_regs {
 	unsigned long bp;
 	unsigned long sp;
 	unsigned long r10;
+	unsigned long r9;
+	unsigned long r8;
 	unsigned long cx;
 	unsigned long dx;
 	unsigned long si;
@@ -58,11 +60,30 @@ struct interrupted_regs {
 	__u64 sp;
 };
 
+/* Under ia32, these two calls stand for others, which their first argument picks. */
+#define IA32_SOCKETCALL 102
+#define IA32_IPC 117
+
+/* It is global, so that it is verified once. */
+__noinline __u32 demultiplex(__u32 nr, __u32 which)
+{
+	/* For ipc(), the upper half is a version. */
+	__u64 index = nr == IA32_IPC ? FIRST_IPC_CALL + (__u16)which : which;
+
+	barrier_var(index);
+	if (index >= (nr == IA32_IPC ? MULTIPLEXED_CALLS : FIRST_IPC_CALL) ||
+	    index >= MULTIPLEXED_CALLS)
+		return nr;
+	return multiplexed_calls[index] ?: nr;
+}
+
 static __always_inline __u64 call_numbered(struct task_struct *task, __u32 nr)
 {
-	__u32 flags = ((struct task_struct___x86 *)task)->thread_info.status;
-
-	return CALL_VALID | (flags & TS_COMPAT ? CALL_COMPAT : 0) | nr;
+	if (likely(!(((struct task_struct___x86 *)task)->thread_info.status & TS_COMPAT)))
+		return CALL_VALID | nr;
+	if (nr == IA32_SOCKETCALL || nr == IA32_IPC)
+		nr = demultiplex(nr, saved_regs(task)->bx);
+	return CALL_VALID | CALL_COMPAT | nr;
 }
 
 /*
@@ -86,7 +107,7 @@ static __always_inline __u64 entered_call(struct pt_regs *regs, const volatile _
 /* Interrupts and faults set orig_ax to -1. */
 static __always_inline bool came_by_call(struct task_struct *task)
 {
-	return (long)saved_regs(task)->orig_ax != -1;
+	return (long)saved_regs(task)->orig_ax != -1 && makes_calls(task);
 }
 
 static __always_inline __u64 saved_call(struct task_struct *task)
@@ -99,35 +120,44 @@ static __always_inline __u64 pending_call(struct task_struct *task)
 {
 	struct pt_regs *regs = saved_regs(task);
 
-	if ((long)regs->orig_ax == -1 || (long)regs->ax != -ENOSYS)
+	if ((long)regs->orig_ax == -1 || (long)regs->ax != -ENOSYS || !makes_calls(task))
 		return 0;
 	return call_numbered(task, regs->orig_ax);
 }
 
-static __always_inline __u64 first_call_argument(struct pt_regs *regs, __u64 call)
+/*
+ * socketcall() has the arguments in an array. Only the running task's memory can be read, so for
+ * any other they are all -1. It is global, so that it is verified once.
+ */
+__noinline __u32 compat_argument(__u64 address, __u32 index)
 {
-	__u64 compat = regs->bx, native = regs->di;
+	struct pt_regs *regs = (void *)address;
+	__u32 value = -1;
 
-	return call & CALL_COMPAT ? compat : native;
+	if (BPF_CORE_READ(regs, orig_ax) != IA32_SOCKETCALL)
+		return index == 0   ? BPF_CORE_READ(regs, bx)
+		       : index == 1 ? BPF_CORE_READ(regs, cx)
+		       : index == 2 ? BPF_CORE_READ(regs, dx)
+		       : index == 3 ? BPF_CORE_READ(regs, si)
+		       : index == 4 ? BPF_CORE_READ(regs, di)
+				    : BPF_CORE_READ(regs, bp);
+	if (address != address_of(saved_regs(bpf_get_current_task_btf())) ||
+	    bpf_probe_read_user(&value, sizeof(value),
+				(__u32 *)(__u64)(__u32)BPF_CORE_READ(regs, cx) + index))
+		return -1;
+	return value;
 }
 
-static __always_inline __u64 second_call_argument(struct pt_regs *regs, __u64 call)
+static __always_inline __u64 call_argument(struct pt_regs *regs, __u64 call, int index)
 {
-	__u64 compat = regs->cx, native = regs->si;
-
-	return call & CALL_COMPAT ? (__u32)compat : native;
-}
-
-static __always_inline __u64 third_call_argument(struct pt_regs *regs, __u64 call)
-{
-	__u64 both = regs->dx;
-
-	return call & CALL_COMPAT ? (__u32)both : both;
-}
-
-static __always_inline __u64 fourth_native_argument(struct pt_regs *regs)
-{
-	return regs->r10;
+	if (unlikely(call & CALL_COMPAT))
+		return compat_argument(address_of(regs), index);
+	return index == 0   ? regs->di
+	       : index == 1 ? regs->si
+	       : index == 2 ? regs->dx
+	       : index == 3 ? regs->r10
+	       : index == 4 ? regs->r8
+			    : regs->r9;
 }
 
 /* syscall_rollback() puts the call's number back into ax. */

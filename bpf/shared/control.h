@@ -42,6 +42,9 @@ struct control {
 
 #define WANTED_METHODS 16
 
+/* A wanted method's address has, in place of its top byte, its word in struct file_operations. */
+#define METHOD_SLOT_SHIFT 56
+
 /* Written by the programs, seldom. */
 struct status {
 	__u64 lost;
@@ -56,6 +59,7 @@ struct status {
 	__u64 pid_namespace;
 	__s64 clock_offset_ns;		      /* of the loader's time namespace */
 	__u64 wanted_methods[WANTED_METHODS]; /* methods seen in use without a probe */
+	char debugger[16]; /* the name of a program that holds a target by ptrace(), or nothing */
 } __attribute__((aligned(64)));
 
 #define MAX_ROOTS 1024

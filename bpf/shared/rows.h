@@ -24,11 +24,11 @@
 #define TRAIT_DESCRIPTOR 0x04 /* its first argument is a file descriptor */
 #define TRAIT_HIDDEN 0x08     /* it will not be shown, so it gets no row for each group */
 #define TRAIT_FUTEX 0x10
-#define TRAIT_CONNECTS 0x20  /* its second and third arguments are a peer's address */
 #define TRAIT_VANISHES 0x40  /* its descriptor or its thread is gone when it ends */
 #define TRAIT_IDLES 0x80     /* unless on a regular file, it sleeps interruptibly only for events */
 #define TRAIT_NAME_SHIFT 8   /* two bits say which argument is a file's name, from 1 */
-#define TRAIT_BYTES_SHIFT 10 /* the bits from here up are an enum byte_source */
+#define TRAIT_BYTES_SHIFT 10 /* three are an enum byte_source */
+#define TRAIT_PEER_SHIFT 13  /* and three an enum peer_source */
 
 enum trait_table {
 	TABLE_NATIVE,

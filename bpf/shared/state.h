@@ -143,7 +143,8 @@ struct skipped_events {
 struct cached_row {
 	__u64 call;
 	__u64 group;
-	__u64 record;
+	__u32 record;
+	__u32 may_truncate; /* then the flags of each call need a look */
 };
 
 /*

@@ -5,6 +5,7 @@
 #include "analysis/cpu.h"
 #include "analysis/extrapolate.h"
 #include "analysis/flame.h"
+#include "analysis/fold.h"
 #include "analysis/latency.h"
 #include "analysis/part_pool.h"
 #include "analysis/skips.h"
@@ -194,6 +195,7 @@ static void describe_run(const struct evidence *evidence, struct result *result)
 		.estimated = evidence->windows.present || any_skips(&evidence->skips),
 		.lost = evidence->lost,
 		.seccomp = evidence->seccomp,
+		.debugger = xstrdup_or_null(evidence->debugger),
 	};
 	machine_copy(&result->machine, &evidence->machine);
 	slow_calls_add(&result->slow, &evidence->slow, 0);
@@ -230,9 +232,15 @@ void analyse(const struct evidence *evidence, struct result *result)
 	self.context.preemptions = evidence->switches;
 	vec_each(tally, &evidence->tallies)
 		self.context.preemptions = fmax(0, self.context.preemptions - tally->waits);
+	self.context.calls = calls;
+	vec_each(row, &self.samples.rows)
+		self.context.entry_samples += row->in[COL_ENTRY];
 	result->tracer_ns_per_call = calls ? budget->tracer_ns / calls : NAN;
 	for (size_t i = 0; i < evidence->tallies.len; i++)
 		add_row(&self, &tallies->at[i], &self.samples.rows.at[i]);
+	/* One path can come as a name of its own, and as a name under a folder's descriptor. */
+	if (grouping_keys(evidence->by) & KEY(BY_PATH))
+		result_join_namesakes(result);
 	split_cpu_time(&self.context, self.in_calls_ns, result);
 
 	struct evidence corrected = *evidence;
@@ -246,6 +254,10 @@ void analyse(const struct evidence *evidence, struct result *result)
 
 	if (evidence->flame.present)
 		add_flame_stacks(evidence, &self.context, fmax(0, 1 - residue), result);
+	if (evidence->debugger)
+		note_add(&result->notes, NOTE_DEBUGGER, evidence->debugger, 0);
+	if (evidence->tracers_changed)
+		note_add(&result->notes, NOTE_TRACERS_CHANGED, NULL, 0);
 	notes_add_all(&result->notes, &evidence->notes);
 	if (evidence->calibration.crowded)
 		note_add(&result->notes, result->estimated ? NOTE_CROWDED_ESTIMATE : NOTE_CROWDED,

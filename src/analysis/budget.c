@@ -64,13 +64,31 @@ struct budget draw_budget(const struct evidence *evidence, const struct target_s
 	 * did not do.
 	 */
 	bool comparable = !evidence->probes.type && !(grouping_keys(evidence->by) & CALL_KEYS) &&
-			  !evidence->uncorrected;
+			  !evidence->uncorrected && !evidence->tracers_changed;
 	struct estimate disturbance = { 0, 0 };
 
 	if (comparable && totals->calls && samples)
 		disturbance = disturbance_ns(calibration, frames, warm_ns);
 	else if (totals->calls && samples && warm_ns > 0)
 		disturbance.error = residue_ns * frames.value / warm_ns;
+
+	struct estimate foreign = { 0, 0 };
+
+	/*
+	 * Another tracer's frames pass for ours, and are taken out with them. One of its two
+	 * programs runs between ours, where the clock sees it. It may take samples and follow
+	 * switches as we do.
+	 */
+	if (evidence->tracers_changed && totals->calls && samples) {
+		double each_ns = (frames.value - warm_ns) / totals->calls;
+
+		foreign =
+			(struct estimate){ each_ns / 2, hypot(each_ns, calibration->added_ns) / 2 };
+		disturbance.error =
+			hypot(hypot(disturbance.error, totals->calls * calibration->entry_ns.error),
+			      hypot(sampling_ns,
+				    evidence->switches * switches->added_ns + totals->waking_ns));
+	}
 	/* A stack through a trampoline does not always show whether it is a probe's. */
 	if (target->in[CPU_TRACER] < SAMPLES_TO_STAND_ALONE ||
 	    (evidence->probes.type && !evidence->probes.taken_off))
@@ -94,6 +112,7 @@ struct budget draw_budget(const struct evidence *evidence, const struct target_s
 		.request_residue_ns = totals->requests * calibration->residue_ns.value,
 		.sample_ns = samples ? pool_ns / samples : 0,
 		.scale = { 1 - disturbance.value / rest_ns, fmin(1, doubt_ns / rest_ns) },
+		.foreign_ns = foreign,
 		.unstolen = target->on_cpu_ns > 0 ? present_ns / target->on_cpu_ns : 1,
 	};
 }

@@ -23,6 +23,9 @@ struct budget {
 
 	/* The factor that takes out of every figure what our disturbing of caches added to it. */
 	struct estimate scale;
+	/* What another tracer, which has come or gone since the calibration, adds to a timed call.
+	 */
+	struct estimate foreign_ns;
 	double unstolen; /* the share of the time that a hypervisor left to the machine */
 };
 

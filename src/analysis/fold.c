@@ -118,6 +118,8 @@ void result_merge_counters(struct result *whole, struct result *part, size_t mos
 {
 	admit_names(whole, &whole->rows, part, &part->rows, most);
 	admit_names(whole, &whole->uring.rows, part, &part->uring.rows, most);
+	/* Counters run from the start, but a note tells of the present. */
+	notes_blend(&whole->notes, &part->notes, 1);
 	result_merge(whole, part);
 }
 
@@ -153,6 +155,7 @@ struct result result_without_groups(const struct result *result)
 		.estimated = result->estimated,
 		.seccomp = result->seccomp,
 		.target = xstrdup_or_null(result->target),
+		.debugger = xstrdup_or_null(result->debugger),
 		.started_unix_ns = result->started_unix_ns,
 		.duration_ns = result->duration_ns,
 		.lost = result->lost,

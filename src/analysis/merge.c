@@ -239,8 +239,11 @@ void result_merge(struct result *whole, struct result *part)
 		*vec_push(&whole->runs) = *run;
 	whole->estimated |= part->estimated;
 	whole->lost += part->lost;
+	notes_blend(&whole->notes, &part->notes,
+		    (double)part->duration_ns / (double)whole->duration_ns);
 	notes_add_all(&whole->notes, &part->notes);
 	whole->seccomp |= part->seccomp;
+	whole->debugger = whole->debugger ?: xstrdup_or_null(part->debugger);
 	whole->has_stacks |= part->has_stacks;
 	vec_each(stack, &part->stacks)
 		*vec_push(&whole->stacks) = *stack;

@@ -31,6 +31,22 @@ static struct estimate sampled_mean_ns(const struct context *context, double cou
 }
 
 /*
+ * For a row with few samples under seccomp. The kernel spares some calls the filter, and runs more
+ * of it for others, so the interval reaches from none of the mean call's filtering to twice that.
+ */
+static struct estimate filtered_entry_ns(const struct context *context, struct estimate null,
+					 struct estimate residue)
+{
+	struct estimate mean = sampled_mean_ns(context, context->entry_samples, context->calls);
+	double filter_ns = mean.value - residue.value - null.value;
+
+	if (context->entry_samples < SAMPLES_TO_SPLIT || !(filter_ns > 0))
+		return null;
+	return estimate_sum(null,
+			    (struct estimate){ filter_ns, hypot(mean.error, filter_ns / Z95) });
+}
+
+/*
  * A null call is the better measure of `entry` for a row with few samples. It knows nothing of
  * seccomp or cold caches, though, so it is dropped when the samples contradict it.
  */
@@ -45,7 +61,7 @@ static struct estimate entry_ns(const struct context *context, const struct tall
 	if (!tally->calls)
 		return context->estimated && samples->in[COL_ENTRY] ? sampled : unknown;
 	if (samples->in[COL_ENTRY] < SAMPLES_TO_SPLIT)
-		return null;
+		return context->seccomp ? filtered_entry_ns(context, null, residue) : null;
 	/*
 	 * Between windows, tracing adds nothing to `entry`, but a sample of the way out names no
 	 * call. That way costs every call the same.
@@ -74,6 +90,7 @@ static struct estimate timed_ns(const struct context *context, const struct tall
 
 	mean.error = hypot(mean.error,
 			   context->calibration->stopwatch_ns * context->calibration->clock_error);
+	mean = estimate_difference(mean, context->budget.foreign_ns);
 	return estimate_scaled(mean, (calls - (double)tally->stopped) / calls);
 }
 

@@ -12,6 +12,8 @@ struct context {
 	struct budget budget;
 	double preemptions; /* switches to the target that ended no wait in a call */
 	bool seccomp;
+	double entry_samples;	/* of all rows */
+	double calls;		/* likewise */
 	bool estimated;		/* the counts are, and samples name no returning call */
 	double estimated_calls; /* of all rows, if so */
 };

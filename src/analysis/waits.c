@@ -173,7 +173,9 @@ void split_wait(const struct sleep_index *index, const struct tally *tally, stru
 	double throttled_ns = fmin(tally->throttled_ns, runq_ns);
 
 	row->runq_ns = runq_ns;
-	waits->calls = index->estimated ? NAN : fmax(0, tally->waits - tally->extra_waits);
+	waits->calls = index->estimated ? NAN
+					: fmin((double)tally->calls,
+					       fmax(0, tally->waits - tally->extra_waits));
 	waits->has_parts = index->sleeps->present;
 	if (!waits->has_parts)
 		return;

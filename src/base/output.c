@@ -12,8 +12,6 @@
 #include "base/clock.h"
 #include "base/memory.h"
 
-#define PUBLIC_MODE 0644
-
 struct output {
 	char *name;
 	char *path;    /* of the file that is replaced, which is not a link; otherwise NULL */
@@ -21,7 +19,6 @@ struct output {
 	int spare_fd;  /* given up for each write, in case the work has taken all the others */
 	bool rewrite;  /* `fd` is a regular file, which each write fills anew */
 	bool appended; /* output_append() has written to it */
-	bool is_public;
 };
 
 static struct output *output_new(const char *name, int fd, bool rewrite)
@@ -203,11 +200,6 @@ bool output_replaces_file(const struct output *output)
 	return output->fd < 0;
 }
 
-void output_make_public(struct output *output)
-{
-	output->is_public = true;
-}
-
 static int write_all(int fd, const char *data, size_t size)
 {
 	while (size) {
@@ -225,12 +217,12 @@ static int write_all(int fd, const char *data, size_t size)
 	return 0;
 }
 
-static int inherit_access(int fd, const char *path, bool is_public)
+static int inherit_access(int fd, const char *path)
 {
 	struct stat old;
 
 	if (lstat(path, &old) || !S_ISREG(old.st_mode))
-		return is_public && fchmod(fd, PUBLIC_MODE) ? -errno : 0;
+		return 0;
 	/* Under sudo the file must keep its owner. Only root may set one, so a refusal is fine. */
 	if (fchown(fd, old.st_uid, old.st_gid) && errno != EPERM && errno != EINVAL)
 		return -errno;
@@ -253,7 +245,7 @@ static int rewrite(int fd, const char *data, size_t size)
 	return write_all(fd, data, size) ?: ftruncate(fd, (off_t)size) ? -errno : 0;
 }
 
-static int replace(const char *path, bool is_public, const char *data, size_t size)
+static int replace(const char *path, const char *data, size_t size)
 {
 	AUTO_FREE char *temporary = NULL;
 	AUTO_CLOSE int fd = create_beside(path, &temporary);
@@ -261,7 +253,7 @@ static int replace(const char *path, bool is_public, const char *data, size_t si
 	if (fd < 0)
 		return fd;
 
-	int code = inherit_access(fd, path, is_public) ?: write_all(fd, data, size);
+	int code = inherit_access(fd, path) ?: write_all(fd, data, size);
 
 	/* Some file systems admit to being full only when the data is flushed. */
 	if (!code && (fsync(fd) || rename(temporary, path)))
@@ -273,7 +265,7 @@ static int replace(const char *path, bool is_public, const char *data, size_t si
 
 static int write_file(const struct output *output, const char *data, size_t size)
 {
-	int code = replace(output->path, output->is_public, data, size);
+	int code = replace(output->path, data, size);
 
 	/* Nothing can take the name of a mount point, or of another user's file in a sticky folder.
 	 */

@@ -31,9 +31,6 @@ unsigned int output_width(const struct output *output);
 /* Whether a write makes a new file in its folder. */
 bool output_replaces_file(const struct output *output);
 
-/* A file that a write creates is for all to read, whatever the umask. An old one keeps its mode. */
-void output_make_public(struct output *output);
-
 /*
  * A regular file is replaced atomically and keeps its mode; on failure the old one is untouched.
  * One that cannot be replaced is rewritten in place. Streams are appended to, and give -EPIPE when

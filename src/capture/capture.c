@@ -1,5 +1,6 @@
 #include "capture/source.h"
 
+#include <errno.h>
 #include <pthread.h>
 
 #include "analysis/analyse.h"
@@ -8,6 +9,7 @@
 #include "system/host/descriptors.h"
 #include "system/host/facts.h"
 #include "system/host/huge_pages.h"
+#include "system/host/priority.h"
 #include "system/host/privileges.h"
 #include "system/loader/uring_programs.h"
 
@@ -99,7 +101,7 @@ static int load_programs(struct tracer *tracer, struct error *err)
 					!text_list_has(&tracer->request->unprobed, NO_URING),
 				err);
 
-	if (code && tracer->loader.follows_uring) {
+	if (code && code != -ENOMEM && code != -EMFILE && tracer->loader.follows_uring) {
 		loader_close(&tracer->loader);
 		tracer->loader = (struct loader){ 0 };
 		code = try_programs(tracer, false, err);
@@ -186,6 +188,8 @@ int capture_start(struct capture *capture, struct capture_scope *scope, struct e
 	struct tracer *tracer = &capture->tracer;
 	const struct status *status = tracer->loader.status;
 
+	if (!tracer->request->light)
+		priority_raise();
 	tracer->taken_ns = monotonic_ns();
 	capture->unix_offset_ns = (int64_t)(clock_ns(CLOCK_REALTIME) - tracer->taken_ns);
 
@@ -199,6 +203,9 @@ int capture_start(struct capture *capture, struct capture_scope *scope, struct e
 	*scope = (struct capture_scope){
 		.engine = tracer->probe_type ? ENGINE_PROBE : ENGINE_SAMPLE,
 		.probe_type = tracer->probe_type,
+		.counting = tracer->loader.is_classic	? COUNTING_CLASSIC
+			    : tracer->loader.preemption ? COUNTING_MAY_SKIP
+							: COUNTING_RAW,
 		.samples = tracer->sampler,
 		.processes = status->marked_processes ?: status->marked_threads > 0,
 		.thread = tracer->target.thread,
@@ -257,7 +264,20 @@ int capture_wait(struct capture *capture, uint64_t until_ns, int wake_fd, struct
 
 void capture_stop(struct capture *capture)
 {
-	loader_set_counting(&capture->tracer.loader, false);
+	struct tracer *tracer = &capture->tracer;
+
+	/* Function probes take seconds to come off, so the calls' tracepoints go first. */
+	if (tracer->loader.control)
+		loader_detach_calls(&tracer->loader);
+	while (capture->sources.len)
+		close_last_source(capture);
+	sums_close(&tracer->sums);
+	loader_close(&tracer->loader);
+	tracer->sums = (struct sums){ 0 };
+	tracer->loader = (struct loader){ 0 };
+	tracer->alarm_fd = -1;
+	tracer->alarmed = false;
+	priority_restore();
 }
 
 void capture_result(struct capture *capture, bool last, struct result *result)
@@ -276,12 +296,12 @@ void capture_result(struct capture *capture, bool last, struct result *result)
 	tracer->taken_ns = now_ns;
 	tracer->interval_ns = evidence.duration_ns;
 	tracer->ending = last;
-	notes_add_all(&evidence.notes, &tracer->notes);
 	vec_each(open, &capture->sources)
 		if (open->source->cut)
 			open->source->cut(tracer, open->state);
 	if (last)
-		capture_stop(capture);
+		loader_set_counting(&tracer->loader, false);
+	notes_add_all(&evidence.notes, &tracer->notes);
 	vec_each(open, &capture->sources)
 		if (open->source->drain)
 			open->source->drain(tracer, open->state, &evidence);
@@ -297,14 +317,11 @@ void capture_close(struct capture *capture)
 {
 	if (!capture)
 		return;
-	while (capture->sources.len)
-		close_last_source(capture);
+	capture_stop(capture);
 	vec_free(&capture->sources);
 	machine_free(&capture->machine);
 	notes_free(&capture->tracer.notes);
 	kernel_symbols_free(capture->tracer.symbols);
-	sums_close(&capture->tracer.sums);
-	loader_close(&capture->tracer.loader);
 	target_close(&capture->tracer.target);
 	free(capture);
 }

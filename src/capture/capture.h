@@ -10,10 +10,17 @@
 
 struct capture;
 
-/* For the `Tracing` line. */
+enum counting {
+	COUNTING_RAW,
+	COUNTING_CLASSIC,
+	COUNTING_MAY_SKIP,
+};
+
+/* For the `Tracing` line, and for `doctor`. */
 struct capture_scope {
 	enum engine engine;
 	enum probe_type probe_type; /* PROBE_AUTO without probes */
+	enum counting counting;
 	bool samples;
 	unsigned int processes;
 	pid_t thread; /* an id given as a process that was a thread's, or 0 */
@@ -45,7 +52,8 @@ struct launched *capture_command(struct capture *capture);
  */
 int capture_wait(struct capture *capture, uint64_t until_ns, int wake_fd, struct error *err);
 
-/* Ends counting without a result. The target runs on unharmed. */
+/* Takes all programs off, without a result. capture_wait() can still wait for the target after it.
+ */
 void capture_stop(struct capture *capture);
 
 /*

@@ -106,7 +106,7 @@ static void take_census(struct tracer *tracer, struct census *self)
 
 	self->orders->one_in = 1 + self->orders->met / MOST_SENT;
 	self->orders->met = 0;
-	loader_read_tasks(tracer->loader.skeleton->links.take_census, UNENDED_SLEEP_BYTES,
+	tracer_read_tasks(tracer, tracer->loader.skeleton->links.take_census, UNENDED_SLEEP_BYTES,
 			  add_event, self);
 	ring_buffer__consume(self->ring);
 	self->census_cost_ns +=

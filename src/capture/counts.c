@@ -15,20 +15,30 @@ static void counts_prepare(struct tracer *tracer)
 		reclaim_prepare(&tracer->sums);
 }
 
-static int counts_tick(struct tracer *tracer, void *state UNUSED, struct error *err UNUSED)
-{
-	sums_time_rare_rows(&tracer->sums);
-	return 0;
-}
-
 struct counts {
 	struct reclaimer reclaimer;
+	unsigned int tracers; /* on the syscall tracepoints, during the calibration */
+	bool tracers_changed; /* in this interval */
 
 	/* How much of each of the kernel's counters earlier intervals have had. */
 	uint64_t lost;
 	uint64_t any_skips;
 	struct skipped_events skipped;
 };
+
+/* Between the windows of --light there is no link to look through, and nothing is timed. */
+static void watch_tracers(const struct tracer *tracer, struct counts *self)
+{
+	if (!tracer->request->light)
+		self->tracers_changed |= loader_count_tracers(&tracer->loader) != self->tracers;
+}
+
+static int counts_tick(struct tracer *tracer, void *state, struct error *err UNUSED)
+{
+	sums_time_rare_rows(&tracer->sums);
+	watch_tracers(tracer, state);
+	return 0;
+}
 
 /* For a kernel that has begun to preempt programs since the trial, by its switch in debugfs. */
 static double take_unwatched_skips(const struct loader *loader, struct counts *taken)
@@ -70,6 +80,8 @@ static int counts_open(struct tracer *tracer, void *state, struct error *err UNU
 
 	take_skips(&tracer->loader, self);
 	self->lost = tracer->loader.status->lost;
+	self->tracers = loader_count_tracers(&tracer->loader);
+	*tracer->loader.status->debugger = '\0';
 	return 0;
 }
 
@@ -98,6 +110,15 @@ static void counts_drain(struct tracer *tracer, void *state, struct evidence *ev
 	evidence->skips = take_skips(&tracer->loader, self);
 	evidence->lost += take_unseen(&tracer->loader.status->lost, &self->lost);
 	evidence->seccomp = tracer->loader.status->saw_seccomp;
+	watch_tracers(tracer, self);
+	evidence->tracers_changed = self->tracers_changed;
+	self->tracers_changed = false;
+
+	char *debugger = tracer->loader.status->debugger;
+
+	if (*debugger)
+		evidence->debugger = xasprintf("%.15s", debugger);
+	*debugger = '\0';
 }
 
 static void counts_close(struct tracer *tracer UNUSED, void *state)

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/clock.h"
+#include "system/host/priority.h"
 
 #define PERIOD_NS (200 * NS_PER_MS)
 #define GLANCE_NS (10 * NS_PER_MS)
@@ -86,6 +87,7 @@ static void *remove_probes(void *budget)
 {
 	struct probe_budget *self = budget;
 
+	priority_raise();
 	for (bool more = true; more;) {
 		uint64_t start_ns = monotonic_ns(), used_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 

@@ -17,31 +17,20 @@
 #define MAX_LATE_METHODS 64
 
 /* These are probed from the start, so that even a single call is split. No kernel has them all. */
-static const char *const common_methods[] = {
-	"write_null",
-	"read_zero",
-	"urandom_read_iter",
-	"pipe_read",
-	"pipe_write",
-	"anon_pipe_read",
-	"anon_pipe_write",
-	"sock_read_iter",
-	"sock_write_iter",
-	"tty_read",
-	"tty_write",
-	"shmem_file_read_iter",
-	"shmem_file_write_iter",
-	"generic_file_write_iter",
-	"ext4_file_read_iter",
-	"ext4_file_write_iter",
-	"xfs_file_read_iter",
-	"xfs_file_write_iter",
-	"btrfs_file_read_iter",
-	"btrfs_file_write_iter",
-	"ovl_read_iter",
-	"ovl_write_iter",
-	"seq_read",
-	"proc_reg_read_iter",
+static const struct {
+	const char *slot; /* in struct file_operations */
+	const char *const *functions;
+} common_methods[] = {
+	{ "read", NAMES("read_zero", "seq_read") },
+	{ "write", NAMES("write_null") },
+	{ "read_iter",
+	  NAMES("urandom_read_iter", "pipe_read", "anon_pipe_read", "sock_read_iter", "tty_read",
+		"shmem_file_read_iter", "ext4_file_read_iter", "xfs_file_read_iter",
+		"btrfs_file_read_iter", "ovl_read_iter", "proc_reg_read_iter") },
+	{ "write_iter",
+	  NAMES("pipe_write", "anon_pipe_write", "sock_write_iter", "tty_write",
+		"shmem_file_write_iter", "generic_file_write_iter", "ext4_file_write_iter",
+		"xfs_file_write_iter", "btrfs_file_write_iter", "ovl_write_iter") },
 };
 
 struct late_method {
@@ -78,39 +67,43 @@ static int too_busy(struct probes *self, struct error *err)
 	return fail(err, -EBUSY, "they would cost the machine too much");
 }
 
-static int probe(struct probes *self, enum probe_site site, const char *function,
-		 const struct call_facts *family)
+/* Fills in the rest of the point from its function's name. */
+static int probe(struct probes *self, struct probe_point point)
 {
-	size_t symbol = kernel_symbol_named(self->tracer->symbols, function);
+	const struct kernel_symbols *symbols = self->tracer->symbols;
+	size_t symbol = kernel_symbol_named(symbols, point.function);
 
-	if (text_list_has(&self->tracer->request->unprobed, function))
+	if (text_list_has(&self->tracer->request->unprobed, point.function))
 		return -EPERM;
 	if (symbol == NO_SYMBOL)
 		return -ENOENT;
-
-	struct probe_point point = {
-		.site = site,
-		.function = function,
-		.module = kernel_symbol_module(self->tracer->symbols, symbol),
-		.address = kernel_symbol_address(self->tracer->symbols, symbol),
-		.family = family,
-	};
-
+	/* The kernel finds the function by its name too, and might take a namesake. */
+	if (!kernel_symbol_is_unique(symbols, symbol))
+		return -ENOTUNIQ;
+	point.module = kernel_symbol_module(symbols, symbol);
+	point.address = kernel_symbol_address(symbols, symbol);
 	return probe_links_add(&self->links, self->type, &point);
+}
+
+static int probe_method(struct probes *self, const char *function, const char *slot)
+{
+	return probe(self, (struct probe_point){ PROBE_METHOD, function, .slot = slot });
 }
 
 /* arm64 and older kernels have no dispatcher, and the newest do not let it be probed. */
 static int probe_dispatch(struct probes *self)
 {
-	int code = dispatcher_function ? probe(self, PROBE_DISPATCH, dispatcher_function, NULL)
-				       : -ENOENT;
+	int code =
+		dispatcher_function
+			? probe(self, (struct probe_point){ PROBE_DISPATCH, dispatcher_function })
+			: -ENOENT;
 
 	if (!code)
 		return 0;
 	for_each_family(family) {
 		for (const char *const *call = family->names; *call; call++) {
 			AUTO_FREE char *stub = xasprintf("%s%s", stub_prefix, *call);
-			int stub_code = probe(self, PROBE_DISPATCH, stub, NULL);
+			int stub_code = probe(self, (struct probe_point){ PROBE_DISPATCH, stub });
 
 			/* Only read's stub is calibrated, so the others depend on it. */
 			if (stub_code && call == call_table->names)
@@ -123,7 +116,8 @@ static int probe_dispatch(struct probes *self)
 
 static int probe_vfs(struct probes *self, const struct call_facts *family)
 {
-	int code = probe(self, PROBE_VFS, family->vfs_function, family);
+	int code = probe(self,
+			 (struct probe_point){ PROBE_VFS, family->vfs_function, .family = family });
 
 	if (!code)
 		text_list_add_once(&self->families, xstrdup(family->vfs_function));
@@ -155,7 +149,7 @@ static int attach_and_time(struct probes *self, struct probe_timings *timings, s
 	if (probe_budget_finds_busy(&self->budget))
 		return too_busy(self, err);
 
-	timings->has_method = !vfs_code && !probe(self, PROBE_METHOD, EMPTY_METHOD, NULL);
+	timings->has_method = !vfs_code && !probe_method(self, EMPTY_METHOD, "read");
 
 	int code = time_probe_stage(&self->tracer->sums, &timings->first, err);
 
@@ -182,9 +176,11 @@ static int attach_the_rest(struct probes *self, struct probe_timings *timings, s
 		if (family != call_table && self->families.len)
 			probe_vfs(self, family);
 	for (size_t i = 0; i < ARRAY_SIZE(common_methods) && self->probes_methods; i++) {
-		if (probe_budget_is_spent(&self->budget))
-			return too_busy(self, err);
-		probe(self, PROBE_METHOD, common_methods[i], NULL);
+		for (const char *const *name = common_methods[i].functions; *name; name++) {
+			if (probe_budget_is_spent(&self->budget))
+				return too_busy(self, err);
+			probe_method(self, *name, common_methods[i].slot);
+		}
 	}
 
 	/* The kernel finds a kprobe in a small hash table, so each new one can slow the others. */
@@ -336,8 +332,11 @@ static uint64_t probes_due_ns(const void *state)
 	return self->tracer->alarmed ? 0 : self->due_ns;
 }
 
-static void probe_late(struct probes *self, uint64_t address)
+static void probe_late(struct probes *self, uint64_t wanted)
 {
+	uint64_t address = wanted | UINT64_MAX << METHOD_SLOT_SHIFT;
+	const char *slot = probe_links_slot_at(
+		&self->links, (uint32_t)(wanted >> METHOD_SLOT_SHIFT) * sizeof(void *));
 	size_t symbol = kernel_symbol_at(self->tracer->symbols, address);
 	const char *name = kernel_symbol_name(self->tracer->symbols, symbol);
 
@@ -347,14 +346,13 @@ static void probe_late(struct probes *self, uint64_t address)
 	if (self->late.len >= MAX_LATE_METHODS)
 		return;
 
-	/* Probes go by name, and static functions can share one. */
-	bool named = name && kernel_symbol_named(self->tracer->symbols, name) == symbol &&
-		     kernel_symbol_address(self->tracer->symbols, symbol) == address;
+	bool named =
+		name && slot && kernel_symbol_address(self->tracer->symbols, symbol) == address;
 
 	*vec_push(&self->late) = (struct late_method){
 		.address = address,
 		.name = name,
-		.probed = named && self->probes_methods && !probe(self, PROBE_METHOD, name, NULL),
+		.probed = named && self->probes_methods && !probe_method(self, name, slot),
 	};
 }
 

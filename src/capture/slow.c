@@ -160,8 +160,8 @@ static void take_calls_in_progress(struct slow_state *self)
 	for (const struct cpu_state *cpu = cpus; cpu < cpus + loader->cpu_count; cpu++)
 		if (cpu->traced && cpu->watch.began_ns)
 			loader_map_update(loader, running, &cpu->task, &cpu->watch);
-	loader_read_tasks(loader->skeleton->links.collect_slow_calls, sizeof(struct slow_event),
-			  keep_in_progress, self);
+	tracer_read_tasks(self->tracer, loader->skeleton->links.collect_slow_calls,
+			  sizeof(struct slow_event), keep_in_progress, self);
 	for (const struct cpu_state *cpu = cpus; cpu < cpus + loader->cpu_count; cpu++)
 		loader_map_delete(loader, running, &cpu->task);
 }

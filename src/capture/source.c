@@ -2,8 +2,18 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <string.h>
 
 #include "base/clock.h"
+
+void tracer_read_tasks(struct tracer *tracer, struct bpf_link *link, size_t size,
+		       ring_buffer_sample_fn deliver, void *context)
+{
+	int code = loader_read_tasks(link, size, deliver, context);
+
+	if (code)
+		note_add(&tracer->notes, NOTE_THREADS_UNLISTED, strerror(-code), 0);
+}
 
 int tracer_sleep(struct tracer *tracer, uint64_t until_ns)
 {
@@ -16,7 +26,8 @@ int tracer_sleep(struct tracer *tracer, uint64_t until_ns)
 		uint64_t left_ns = now_ns < end_ns ? end_ns - now_ns : 0;
 		struct timespec timeout = { left_ns / NS_PER_S, left_ns % NS_PER_S };
 
-		if (target_gone(&tracer->target) || tracer->loader.status->thread_gone)
+		if (target_gone(&tracer->target) ||
+		    (tracer->loader.status && tracer->loader.status->thread_gone))
 			return CAPTURE_TARGET_GONE;
 		if (fds[0].revents)
 			return CAPTURE_WOKEN;

@@ -78,6 +78,10 @@ struct source {
 	void (*close)(struct tracer *tracer, void *state);
 };
 
+/* As loader_read_tasks(), but a failure becomes a note. */
+void tracer_read_tasks(struct tracer *tracer, struct bpf_link *link, size_t size,
+		       ring_buffer_sample_fn deliver, void *context);
+
 #define TRACER_SLEPT (CAPTURE_WOKEN + 1)
 
 /*

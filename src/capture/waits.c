@@ -57,7 +57,7 @@ static void waits_cut(struct tracer *tracer, void *state)
 	struct waits_state *self = state;
 
 	tracer->loader.control->end_ns = tracer->taken_ns;
-	loader_read_tasks(tracer->loader.skeleton->links.collect_waits, UNENDED_SLEEP_BYTES,
+	tracer_read_tasks(tracer, tracer->loader.skeleton->links.collect_waits, UNENDED_SLEEP_BYTES,
 			  add_sleep, &self->sleeps);
 }
 

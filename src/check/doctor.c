@@ -10,6 +10,14 @@
 #include "system/module/module.h"
 #include "system/symbols/kernel.h"
 
+static const char *const counting_ways[] = {
+	[COUNTING_RAW] = "counts and waits",
+	[COUNTING_CLASSIC] =
+		"counts and waits, by classic tracepoints, as this kernel preempts programs",
+	[COUNTING_MAY_SKIP] =
+		"counts and waits, but this kernel may skip calls unless we run as root",
+};
+
 #define AFTER_THE_ABOVE "get what is missing above, and run this again"
 
 enum verdict {
@@ -82,7 +90,8 @@ static void check_basics(struct sheet *sheet, struct findings *found, bool verbo
 		struct trace_request request = { .engine = CHOOSE_SAMPLE, .verbose = verbose };
 
 		found->traces = !try_tracing(request, &scope, &err);
-		add(sheet, "tracepoints", ok_if(found->traces), "counts and waits", err.text);
+		add(sheet, "tracepoints", ok_if(found->traces), counting_ways[scope.counting],
+		    err.text);
 	}
 
 	struct kernel_symbols *symbols = kernel_symbols_load();

@@ -41,8 +41,8 @@ const struct command flame_command = {
 		"Examples:\n"
 		"  sudo syscall-split flame --unwind dwarf -- find /usr -name '*.h'\n"
 		"  sudo syscall-split flame --wait -p 1234 -d 10 -o server.folded\n\n" TRACING_STATUS_HELP,
-	.groups =
-		GROUPS(&target_options, &tracing_options, &repeat_options, &engine_options,
-		       &defaults, &output_options, &slow_options, &stack_options, &general_options),
+	.groups = GROUPS(&target_options, &tracing_options, &repeat_options, &engine_options,
+			 &defaults, &output_options, &slow_options, &stack_options,
+			 &argument_options, &general_options),
 	.run = run_flame,
 };

@@ -71,10 +71,8 @@ static int run_top(const struct options *options)
 	if (trace.event >= 0)
 		trace.event = watch(&trace, &view, trace.event);
 	terminal_close();
-	if (trace.event < 0) {
-		capture_stop(trace.capture);
-		return trace_end(&trace, complain(STATUS_FAILED, &trace.err));
-	}
+	if (trace.event < 0)
+		return trace_abandon(&trace);
 	take_interval(&trace, &view, true);
 	advise(&trace.whole);
 	once.interval_ns = 0;

@@ -184,7 +184,7 @@ static int follow(struct trace *trace)
 		int code = report_interval(trace, false);
 
 		if (code)
-			return code == -EPIPE ? CAPTURE_TIME_UP : code;
+			return code == -EPIPE && !has_command(trace) ? CAPTURE_TIME_UP : code;
 	}
 }
 
@@ -203,7 +203,8 @@ static int report(struct trace *trace)
 		advise(&trace->whole);
 		code = publish(trace->output, &trace->whole, options, &trace->err);
 	}
-	return code && code != -EPIPE ? complain(STATUS_FAILED, &trace->err) : STATUS_OK;
+	return code && (code != -EPIPE || has_command(trace)) ? complain(STATUS_FAILED, &trace->err)
+							      : STATUS_OK;
 }
 
 /* A command may take its time or ignore what it was sent, so one more signal ends both of us. */
@@ -254,6 +255,17 @@ int trace_end(struct trace *trace, int status)
 	return status == STATUS_OK ? its_status : status;
 }
 
+int trace_abandon(struct trace *trace)
+{
+	int status = complain(STATUS_FAILED, &trace->err);
+
+	capture_stop(trace->capture);
+	if (has_command(trace))
+		trace->event = capture_wait(trace->capture, trace->options->duration_ns,
+					    trace->signal_fd, &trace->err);
+	return trace_end(trace, status);
+}
+
 static int trace_once(struct trace *trace)
 {
 	int status = trace_begin(trace);
@@ -262,9 +274,15 @@ static int trace_once(struct trace *trace)
 		return status;
 	trace->event = follow(trace);
 	if (trace->event < 0)
-		capture_stop(trace->capture);
-	return trace_end(trace,
-			 trace->event < 0 ? complain(STATUS_FAILED, &trace->err) : report(trace));
+		return trace_abandon(trace);
+	if (trace->event == CAPTURE_TARGET_GONE &&
+	    trace->options->request.target.kind == TARGET_CGROUP) {
+		AUTO_FREE char *cause =
+			xasprintf("%s has been removed, which ends the trace", trace->target);
+
+		print_message(cause);
+	}
+	return trace_end(trace, report(trace));
 }
 
 static void note_early_end(struct trace *trace, enum note_kind kind)
@@ -281,12 +299,8 @@ static int add_run(struct trace *trace)
 	struct result result = { 0 };
 
 	trace->event = follow(trace);
-	if (trace->event < 0) {
-		capture_stop(trace->capture);
-		complain(STATUS_FAILED, &trace->err);
-		end_command(trace);
-		return STATUS_FAILED;
-	}
+	if (trace->event < 0)
+		return trace_abandon(trace);
 	trace_take_result(trace, true, &result);
 	*vec_push(&result.runs) = result_as_run(&result);
 	result_merge(&trace->whole, &result);
@@ -344,6 +358,6 @@ const struct command trace_command = {
 		"The report goes to standard output, or with a command to standard error.\n" TRACING_STATUS_HELP,
 	.groups = GROUPS(&target_options, &tracing_options, &repeat_options, &engine_options,
 			 &table_options, &output_options, &live_options, &slow_options,
-			 &stack_options, &light_options, &general_options),
+			 &stack_options, &light_options, &argument_options, &general_options),
 	.run = run_trace,
 };

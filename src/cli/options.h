@@ -96,6 +96,7 @@ extern const struct option_group target_options;
 extern const struct option_group process_options; /* for stat: without -G and -a */
 extern const struct option_group tracing_options;
 extern const struct option_group repeat_options;
+extern const struct option_group argument_options;
 
 /* options_engine.c */
 extern const struct option_group engine_options;

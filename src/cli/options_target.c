@@ -184,3 +184,19 @@ const struct option_group repeat_options = {
 		  NUMBER(repeats, "a number") }),
 	.finish = check_repeats,
 };
+
+static int check_arguments(struct options *options, struct error *err UNUSED)
+{
+	if (options->request.target.keeps_arguments &&
+	    options->request.target.kind != TARGET_COMMAND)
+		*vec_push(&options->warnings) =
+			"--keep-arguments does nothing: there is no command";
+	return 0;
+}
+
+const struct option_group argument_options = {
+	.title = "Privacy",
+	OPTIONS({ 0, "keep-arguments", NULL, "put the command's arguments in the page and the JSON",
+		  FLAG(request.target.keeps_arguments) }),
+	.finish = check_arguments,
+};

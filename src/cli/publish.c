@@ -13,23 +13,13 @@
 #define ERASE_BELOW "\033[J"
 #define USUAL_HEIGHT 24
 
-static int open_chosen(struct output **output, const struct options *options, struct error *err)
+int publish_open(struct output **output, const struct options *options, struct error *err)
 {
 	if (options->output_path)
 		return output_open(output, options->output_path, err);
 	if (options->request.target.kind == TARGET_COMMAND)
 		return output_open_fd(output, STDERR_FILENO, "standard error", err);
 	return output_open(output, "-", err);
-}
-
-int publish_open(struct output **output, const struct options *options, struct error *err)
-{
-	int code = open_chosen(output, options, err);
-
-	/* node_exporter runs as a user of its own. */
-	if (!code && options->format->scraped)
-		output_make_public(*output);
-	return code;
 }
 
 void publish_ignore_signals(void)
@@ -110,7 +100,10 @@ int publish(struct output *output, struct result *result, const struct options *
 		result_keep_largest(result, options->format->most_names, SORT_CPU);
 	result_sort(result, options->sort);
 	options->format->write(draft.out, result, &draft.style);
-	return unless_unread(draft_send(&draft, output, err));
+
+	int code = draft_send(&draft, output, err);
+
+	return options->request.target.kind == TARGET_COMMAND ? code : unless_unread(code);
 }
 
 /* Returns the report, which the caller frees, with as many rows as leave it within `height`. */

@@ -12,7 +12,7 @@ void publish_ignore_signals(void);
 
 /*
  * Folds the rows that the format has no room for, sorts them all, and writes the report. A reader
- * that has gone away is not an error.
+ * that has gone away is an error only beside a launched command, whose status would hide the loss.
  */
 int publish(struct output *output, struct result *result, const struct options *options,
 	    struct error *err);

@@ -30,4 +30,10 @@ void trace_take_result(struct trace *trace, bool last, struct result *result);
 /* Tells a launched command to end, if it has not. Returns `status`, or for 0 the command's own. */
 int trace_end(struct trace *trace, int status);
 
+/*
+ * After a failure of ours, which `err` holds: reports it, stops tracing, and lets a launched
+ * command run until it ends, -d is over or a signal comes. Returns the status to exit with.
+ */
+int trace_abandon(struct trace *trace);
+
 void trace_close(struct trace *trace);

@@ -6,6 +6,8 @@
 
 #define READS (TAKES_FD | MOVES_BYTES | CAN_BUFFER | COUNTS_AS_READ | IDLES)
 #define WRITES (TAKES_FD | MOVES_BYTES | CAN_BUFFER | COUNTS_AS_WRITE)
+#define SENDS (TAKES_FD | MOVES_BYTES | CAN_BUFFER)
+#define RECEIVES (TAKES_FD | CAN_BUFFER | IDLES)
 
 /* A call stands in one row at most. */
 // clang-format off
@@ -15,23 +17,24 @@ const struct call_facts call_table[] = {
 	{ NAMES("readv", "preadv", "preadv2"), READS, "vfs_readv", { "read_iter", "read" } },
 	{ NAMES("writev", "pwritev", "pwritev2"), WRITES, "vfs_writev", { "write_iter", "write" } },
 
-	{ NAMES("sendto", "sendmsg", "sendfile", "sendfile64"), TAKES_FD | MOVES_BYTES | CAN_BUFFER },
-	{ NAMES("recvfrom", "recvmsg"), TAKES_FD | MOVES_BYTES | CAN_BUFFER | IDLES },
+	{ NAMES("send", "sendfile", "sendfile64"), SENDS },
+	{ NAMES("sendto"), SENDS | PEER(PEER_IN_FIFTH_ARGUMENT) },
+	{ NAMES("sendmsg"), SENDS | PEER(PEER_IN_MESSAGE) },
+	{ NAMES("recv", "recvfrom"), RECEIVES | BYTES_FROM(BYTES_INTO_BUFFER) },
+	{ NAMES("recvmsg"), RECEIVES | BYTES_FROM(BYTES_INTO_MESSAGE) },
 	{ NAMES("splice", "vmsplice", "tee", "copy_file_range", "getdents", "getdents64",
 		"mq_timedreceive", "mq_timedreceive_time64"),
 	  TAKES_FD | MOVES_BYTES },
 	{ NAMES("getrandom", "process_vm_readv", "process_vm_writev", "msgrcv"), MOVES_BYTES },
-	{ NAMES("sendmmsg"), TAKES_FD | BYTES_FROM(BYTES_IN_MESSAGES) },
+	{ NAMES("sendmmsg"), TAKES_FD | BYTES_FROM(BYTES_IN_MESSAGES) | PEER(PEER_IN_MESSAGES) },
 	{ NAMES("recvmmsg", "recvmmsg_time64"), TAKES_FD | IDLES | BYTES_FROM(BYTES_IN_MESSAGES) },
 	{ NAMES("mq_timedsend", "mq_timedsend_time64"),
 	  TAKES_FD | BYTES_FROM(BYTES_IN_THIRD_ARGUMENT) },
 	{ NAMES("msgsnd"), BYTES_FROM(BYTES_IN_THIRD_ARGUMENT) },
-	{ NAMES("socketcall"), BYTES_FROM(BYTES_BY_SOCKET_CALL) },
-	{ NAMES("ipc"), BYTES_FROM(BYTES_BY_IPC_CALL) },
 	{ NAMES("close"), TAKES_FD | CLOSES_FD },
 	{ NAMES("execve"), EXECUTES | NAME_IN(1) },
 	{ NAMES("exit", "exit_group"), ENDS_THREAD },
-	{ NAMES("connect"), TAKES_FD | CONNECTS },
+	{ NAMES("connect"), TAKES_FD | PEER(PEER_IN_SECOND_ARGUMENT) },
 	{ NAMES("futex", "futex_time64"), IS_FUTEX | IDLES },
 	{ NAMES("accept", "accept4", "epoll_wait", "epoll_pwait", "epoll_pwait2"), TAKES_FD | IDLES },
 	{ NAMES("poll", "ppoll", "ppoll_time64", "select", "_newselect", "pselect6",

@@ -16,7 +16,6 @@ enum call_flag {
 	EXECUTES = 1 << 7,	  /* a launched command begins with it */
 	NO_RESULT = 1 << 8,	  /* it returns a restored register */
 	IS_FUTEX = 1 << 9,	  /* it has the arguments of futex() */
-	CONNECTS = 1 << 10,	  /* it has the arguments of connect() */
 	ENDS_THREAD = 1 << 11,
 	IDLES = 1 << 12, /* unless on a regular file, it sleeps interruptibly only for events */
 };
@@ -25,9 +24,11 @@ enum call_flag {
 #define NAME_SHIFT 14
 #define NAME_IN(argument) ((argument) << NAME_SHIFT)
 
-/* The bits above the flags hold an enum byte_source. */
+/* Three more hold an enum byte_source, and the rest an enum peer_source. */
 #define BYTE_SOURCE_SHIFT 16
 #define BYTES_FROM(source) (MOVES_BYTES | (source) << BYTE_SOURCE_SHIFT)
+#define PEER_SOURCE_SHIFT 19
+#define PEER(source) ((source) << PEER_SOURCE_SHIFT)
 
 /* A family is the calls that pass one function of the file layer, and so have a `vfs` column. */
 struct call_facts {

@@ -16,6 +16,7 @@ void evidence_free(struct evidence *evidence)
 	text_list_free(&evidence->only_calls);
 	machine_free(&evidence->machine);
 	notes_free(&evidence->notes);
+	free(evidence->debugger);
 	vec_each(tally, &evidence->tallies)
 		tally_free(tally);
 	vec_free(&evidence->tallies);

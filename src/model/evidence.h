@@ -114,6 +114,8 @@ struct evidence {
 	double switches;  /* how often one of its threads got a CPU */
 	uint64_t lost;
 	bool seccomp;
+	bool tracers_changed; /* another has come or gone since the calibration */
+	char *debugger;	      /* the name of a program that held the target by ptrace(), or NULL */
 
 	tally_list tallies; /* ascending by row number */
 	struct skip_evidence skips;

@@ -16,6 +16,14 @@ void notes_add_all(note_list *notes, const note_list *more)
 		note_add(notes, note->kind, note->subject, note->share);
 }
 
+void notes_blend(note_list *notes, const note_list *later, double weight)
+{
+	vec_each(note, notes)
+		vec_each(other, later)
+			if (other->kind == note->kind)
+				note->share += weight * (other->share - note->share);
+}
+
 void notes_free(note_list *notes)
 {
 	vec_each(note, notes)

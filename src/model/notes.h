@@ -44,6 +44,9 @@ enum note_kind {
 	NOTE_STACKS_REFUSED,
 	NOTE_FILE_UNREAD, /* the subject is its path */
 	NOTE_NAMES_LATE,
+	NOTE_THREADS_UNLISTED, /* the subject is the error */
+	NOTE_DEBUGGER,	       /* the subject is its name */
+	NOTE_TRACERS_CHANGED,
 	NOTE_KIND_COUNT
 };
 
@@ -61,5 +64,8 @@ void note_add(note_list *notes, enum note_kind kind, const char *subject, double
 
 /* Adds each note of `more` in the same way. */
 void notes_add_all(note_list *notes, const note_list *more);
+
+/* Moves the share of each note that `later` has too, by `weight` of the way towards that one's. */
+void notes_blend(note_list *notes, const note_list *later, double weight);
 
 void notes_free(note_list *notes);

@@ -22,6 +22,7 @@ struct target_spec {
 	char *const *command; /* ends with NULL */
 	const char *cgroup;   /* its folder, or its path from the root of cgroup v2 */
 	bool no_children;
+	bool keeps_arguments; /* of the command, in the result */
 };
 
 enum engine_choice {

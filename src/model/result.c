@@ -208,5 +208,6 @@ void result_free(struct result *result)
 	machine_free(&result->machine);
 	free(result->target);
 	free(result->command);
+	free(result->debugger);
 	*result = (struct result){ 0 };
 }

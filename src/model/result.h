@@ -86,8 +86,9 @@ struct result {
 	bool estimated;
 	bool seccomp; /* the target ran under a filter */
 	bool has_stacks;
-	char *target;		 /* its name, or NULL if that is not known */
-	char *command;		 /* that was launched, or NULL */
+	char *target;	/* its name, or NULL if that is not known */
+	char *command;	/* that was launched, or NULL */
+	char *debugger; /* the name of a program that held the target by ptrace(), or NULL */
 	int64_t started_unix_ns; /* 0 if it is not known */
 	uint64_t duration_ns;
 	VEC(struct run) runs; /* empty without -r; with it, all else is their sum */

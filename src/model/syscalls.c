@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "bpf/terms.h"
 
 #define UNNAMED_PREFIX "syscall_"
 
@@ -15,6 +16,18 @@ const struct abi abis[ABI_COUNT] = {
 	{ "x64", "x86_64", .native = true },	{ "ia32", "x86" },  { "x32", "x32", 0x40000000 },
 	{ "arm64", "aarch64", .native = true }, { "arm32", "arm" },
 };
+
+/* From <linux/net.h> and <linux/ipc.h>. */
+// clang-format off
+const char *const multiplexed_names[MULTIPLEXED_CALLS] = {
+	[1] = "socket", "bind", "connect", "listen", "accept", "getsockname", "getpeername", "socketpair",
+	"send", "recv", "sendto", "recvfrom", "shutdown", "setsockopt", "getsockopt", "sendmsg",
+	"recvmsg", "accept4", "recvmmsg", "sendmmsg",
+	[FIRST_IPC_CALL + 1] = "semop", "semget", "semctl", "semtimedop",
+	[FIRST_IPC_CALL + 11] = "msgsnd", "msgrcv", "msgget", "msgctl",
+	[FIRST_IPC_CALL + 21] = "shmat", "shmdt", "shmget", "shmctl",
+};
+// clang-format on
 
 int abi_named(const char *name)
 {

@@ -34,6 +34,9 @@ extern const struct newer_call {
 /* Writes the call's name, or `syscall_N` if it has none. `nr` counts from the ABI's first. */
 void syscall_name(int abi, int nr, char name[SYSCALL_NAME_SIZE]);
 
+/* What ia32's socketcall() and ipc() stand for, by the indices of bpf/terms.h. Some are NULL. */
+extern const char *const multiplexed_names[];
+
 /* Whether syscall_name() gives this name to any call of any ABI. */
 bool syscall_is_known(const char *name);
 

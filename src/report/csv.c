@@ -66,7 +66,7 @@ static void put_headings(FILE *out)
 	for_each_reason(reason)
 		fprintf(out, ",ci95_wait_%s_ns,sum_wait_%s_ns", reason_names[reason],
 			reason_names[reason]);
-	fputs(",p999_ns,peer,cgroup," REQUEST_HEADINGS "\n", out);
+	fputs(",p999_ns,peer,cgroup," REQUEST_HEADINGS ",calls_ci95,requests_ci95\n", out);
 }
 
 /* A line of requests has columns of its own, so that no sum over the calls' columns holds it. */
@@ -87,8 +87,8 @@ static void put_request(FILE *out, const struct row *row)
 	put_number(out, row->sum_ns[COL_TOTAL], 0);
 	put_number(out, latency->p50_ns, 2);
 	put_number(out, latency->p99_ns, 2);
-	if (isfinite(latency->max_ns))
-		fprintf(out, "%.2f", latency->max_ns);
+	put_number(out, latency->max_ns, 2);
+	fprintf(out, "0,%.0f", row->calls_ci95);
 }
 
 static void put_row(FILE *out, const struct result *result, const struct row *row)
@@ -148,6 +148,8 @@ void report_csv(FILE *out, const struct result *result, const struct report_styl
 		put_row(out, result, row);
 		for (const char *at = REQUEST_HEADINGS; (at = strchr(at, ',')); at++)
 			fputc(',', out);
+		fputc(',', out);
+		put_number(out, row_is_counted(row, result) ? row->calls_ci95 : NAN, 0);
 		fputc('\n', out);
 	}
 	vec_each(row, &result->uring.rows) {

@@ -30,8 +30,8 @@ static const char *const sentences[NOTE_KIND_COUNT][2] = {
 	[NOTE_TOOL_CPU] = { "Beside what it cost the target, the tool itself used ", " of a CPU." },
 	[NOTE_NO_WINDOW] = { "A period was too short to hold a window, and its calls are not counted." },
 	[NOTE_OUT_OF_DESCRIPTORS] = { "The limit on open files was reached, so names, probes and unfinished waits may be missing. Raise it with ulimit -n." },
-	[NOTE_CALLS_SKIPPED] = { "The kernel preempted our programs, and skipped them for some calls, so counts are estimates. Exact ones need classic tracepoints, which the tool takes when it starts as root on such a kernel." },
-	[NOTE_SECCOMP] = { "The target runs under seccomp. The filter's time is in `entry` only for calls with enough samples." },
+	[NOTE_CALLS_SKIPPED] = { "The kernel preempted our programs, and skipped them for some calls, so counts are estimates. Exact ones need classic tracepoints: run it as root, without --tracepoints raw." },
+	[NOTE_SECCOMP] = { "The target runs under seccomp. The filter's time is in `entry`, and a call with few samples gets the mean of all calls." },
 	[NOTE_SHORT_STACKS] = { "Most user stacks stop short, as in programs built without frame pointers: try --unwind dwarf." },
 	[NOTE_CUT_WALK] = { "Stacks under [stack cut] reached the limit of ",
 			    " frames for frame pointers. --unwind dwarf follows more." },
@@ -55,6 +55,11 @@ static const char *const sentences[NOTE_KIND_COUNT][2] = {
 	[NOTE_STACKS_REFUSED] = { "Some frames are missing or lack names, because we may not read the target's mappings or files. That needs CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH." },
 	[NOTE_FILE_UNREAD] = { "Reading ", " failed or took too long, so its frames lack names." },
 	[NOTE_NAMES_LATE] = { "Some frames are missing or lack names, because the target's files could not be read in time." },
+	[NOTE_THREADS_UNLISTED] = { "The kernel failed to list the threads (",
+				    "), so waits and calls in progress may be missing." },
+	[NOTE_DEBUGGER] = { "The target runs under ",
+			    ", whose stops can make each call many times slower. Times are of that, so there is no advice. Trace the target without it." },
+	[NOTE_TRACERS_CHANGED] = { "Another tracer came to the syscall tracepoints, or left them, during the trace. Its cost is taken out only roughly, and the intervals are wider for that." },
 	[NOTE_IMPLAUSIBLE_CALIBRATION] = { "The machine was too unsteady to measure what tracing costs, so times may be off by more than their intervals. Counts are not affected." },
 };
 

@@ -28,23 +28,27 @@ static bool is_one_of(char c, const char *set)
 /* Returns whether anything is left. */
 static bool skip_space(struct document *document)
 {
-	while (document->at < document->end && is_one_of(*document->at, " \t\r\n"))
-		document->at++;
-	return document->at < document->end;
+	struct file_text *text = &document->text;
+
+	do {
+		while (text->at < text->end && (*text->at == ' ' || is_one_of(*text->at, "\t\r\n")))
+			text->at++;
+	} while (text->at == text->end && file_read_more(text));
+	return text->at < text->end;
 }
 
 static bool accept(struct document *document, char c)
 {
-	bool found = skip_space(document) && *document->at == c;
+	bool found = skip_space(document) && *document->text.at == c;
 
-	document->at += found;
+	document->text.at += found;
 	return found;
 }
 
 static int unexpected(struct document *document, enum json_tokener_error error)
 {
 	document->syntax_error = json_tokener_error_desc(error);
-	return document->at < document->end ? -EINVAL : -ENODATA;
+	return skip_space(document) ? -EINVAL : -ENODATA;
 }
 
 /*
@@ -79,23 +83,30 @@ static const char *measure(const char *at, const char *end, size_t *values)
 static int read_piece(struct walk *self, bool wanted, json_object **piece, size_t *values)
 {
 	struct document *document = self->document;
-	const char *after = measure(document->at, document->end, values);
+	const char *after;
 
+	skip_space(document);
+	for (bool more = true;; more = file_read_more(&document->text)) {
+		after = measure(document->text.at, document->text.end, values);
+		if (after < document->text.end || !more)
+			break;
+	}
 	if (!wanted || *values > MAX_PIECE_VALUES) {
 		*piece = json_object_new_double(NAN);
 		*values = 1;
-		document->at = after;
+		document->text.at = after;
 		return 0;
 	}
 	/* Only the character after a number tells json-c that it is whole. */
 	json_tokener_reset(self->tokener);
-	*piece = json_tokener_parse_ex(self->tokener, document->at,
-				       (int)(after - document->at) + (after < document->end));
+	*piece = json_tokener_parse_ex(self->tokener, document->text.at,
+				       (int)(after - document->text.at) +
+					       (after < document->text.end));
 
 	enum json_tokener_error error = json_tokener_get_error(self->tokener);
-	const char *reached = document->at + json_tokener_get_parse_end(self->tokener);
+	const char *reached = document->text.at + json_tokener_get_parse_end(self->tokener);
 
-	document->at = reached < after ? reached : after;
+	document->text.at = reached < after ? reached : after;
 	if (error == json_tokener_success)
 		return 0;
 	return unexpected(document, error == json_tokener_continue
@@ -181,13 +192,19 @@ static int read_members(struct walk *self, json_object *root)
 
 bool document_has_more(struct document *document)
 {
+	struct file_text *text = &document->text;
 	size_t length = strlen(BYTE_ORDER_MARK);
 
 	/* Files that were joined can each begin with one. */
-	while (skip_space(document) && (size_t)(document->end - document->at) >= length &&
-	       !memcmp(document->at, BYTE_ORDER_MARK, length))
-		document->at += length;
-	return document->at < document->end;
+	while (skip_space(document)) {
+		if ((size_t)(text->end - text->at) < length && file_read_more(text))
+			continue;
+		if ((size_t)(text->end - text->at) < length ||
+		    memcmp(text->at, BYTE_ORDER_MARK, length) != 0)
+			return true;
+		text->at += length;
+	}
+	return false;
 }
 
 int document_read(struct document *document, json_object **root)

@@ -7,14 +7,15 @@
 #include <json-c/json.h>
 #include <stdbool.h>
 
+#include "store/file.h"
+
 struct document {
-	const char *at;
-	const char *end;
+	struct file_text text;
 	const char *const *lists; /* the keys of the long lists, ending with NULL */
 	/* Gets each item of lists[list], and returns whether it wants more. It keeps none. */
 	bool (*take)(void *context, size_t list, json_object *item);
 	void *context;
-	const char *syntax_error; /* what is wrong at `at`, after -EINVAL */
+	const char *syntax_error; /* what is wrong at `text.at`, after -EINVAL */
 };
 
 /* Moves to the next value, and returns whether there is one. */

@@ -2,17 +2,23 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <math.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "analysis/advice.h"
-#include "analysis/merge.h"
+#include "analysis/fold.h"
 #include "base/text.h"
 #include "store/document.h"
 #include "store/load_rows.h"
 #include "store/load_slow.h"
 #include "store/reader.h"
 #include "store/save.h"
+
+/* Of the rows of all intervals. Past this, the smaller half is folded into `(other)`. */
+#define MOST_NAMES 250000
+#define MOST_ITEMS 1000000 /* of one result's rows, stacks and single calls together */
 
 static void read_machine(struct reader *reader, json_object *object, struct machine *machine)
 {
@@ -88,8 +94,8 @@ static const char *const long_lists[] = { [LIST_ROWS] = "rows",
 struct loading {
 	struct reader reader;
 	struct document document;
-	const char *text;
 	struct result part; /* the object that is being read */
+	size_t items;
 };
 
 static bool read_item(void *context, size_t list, json_object *item)
@@ -97,6 +103,8 @@ static bool read_item(void *context, size_t list, json_object *item)
 	struct loading *self = context;
 
 	item = value_typed(&self->reader, item, json_type_object, long_lists[list]);
+	if (++self->items > MOST_ITEMS)
+		reader_reject(&self->reader, long_lists[list]);
 	if (list == LIST_ROWS)
 		read_row(&self->reader, item, result_add_row(&self->part));
 	else if (list == LIST_REQUESTS)
@@ -151,6 +159,7 @@ static void read_result(struct reader *reader, json_object *root, struct result 
 	result->lost = member_count(reader, root, "lost");
 	result->tracer_ns_per_call = member_figure(reader, root, "tracer_ns_per_call");
 	result->seccomp = member_flag(reader, root, "seccomp");
+	result->debugger = member_text(reader, root, "debugger");
 	result->has_stacks = stacks;
 	read_runs(reader, root, result);
 	read_uring(reader, root, &result->uring);
@@ -270,18 +279,9 @@ static int add_object(struct reader *reader, json_object *root, struct result *p
 		return fail(err, -EINVAL,
 			    "%s mixes results with different --slowest or --slower-than", name);
 	match_earlier_notes(whole, part);
-	result_merge(whole, part);
+	result_merge_largest(whole, part, MOST_NAMES, SORT_CPU);
 	limit_sums(reader, whole);
 	return fail_if_rejected(reader, err);
-}
-
-static size_t line_at(const char *text, const char *at)
-{
-	size_t line = 1;
-
-	for (; text < at; text++)
-		line += *text == '\n';
-	return line;
 }
 
 /* Gives -ENODATA if the text ends before the object does. */
@@ -291,14 +291,16 @@ static int add_next(struct loading *self, struct result *whole, struct error *er
 	json_object *root;
 	int code = document_read(&self->document, &root);
 
-	if (code == -ENODATA)
+	if (self->document.text.code)
+		code = self->document.text.code;
+	else if (code == -ENODATA)
 		fail(err, code, "%s is cut short", name);
 	else if (code == -E2BIG)
 		fail(err, code, "%s holds more values than a result of syscall-split can", name);
 	else if (code)
 		fail(err, code,
 		     "%s is not JSON in UTF-8 (line %zu: %s); save a result with -o FILE.json",
-		     name, line_at(self->text, self->document.at), self->document.syntax_error);
+		     name, file_line(&self->document.text), self->document.syntax_error);
 	else
 		code = add_object(&self->reader, root, &self->part, whole, err);
 	json_object_put(root);
@@ -306,66 +308,58 @@ static int add_next(struct loading *self, struct result *whole, struct error *er
 	return code;
 }
 
-/* An interval is one line, so one that a crash cut off is the last line, and no more. */
-static bool is_last_line(const char *at, const char *end)
+static int parse(struct loading *self, struct result *result, struct error *err)
 {
-	return *at == '{' && !memchr(at, '\n', (size_t)(end - at));
-}
-
-static int parse(const char *text, size_t size, bool cut, const char *name, struct result *result,
-		 struct error *err)
-{
+	struct file_text *text = &self->document.text;
+	const char *name = self->reader.name;
 	size_t objects = 0;
 
-	/* After a power cut a file can have its new length, with zeros for what was not yet
-	 * written. */
-	for (; size && !text[size - 1]; size--)
-		cut = true;
-	while (size && isspace((unsigned char)text[size - 1]))
-		size--;
+	for (; document_has_more(&self->document); objects++) {
+		size_t first_line = *text->at == '{' ? file_line(text) : 0;
+		int code = add_next(self, result, err);
 
-	struct loading self = { { name },
-				{ text, text + size, long_lists, read_item, &self },
-				text };
-
-	for (; document_has_more(&self.document); objects++) {
-		const char *start = self.document.at;
-		int code = add_next(&self, result, err);
-
-		if (code == -ENODATA && objects && is_last_line(start, self.document.end)) {
-			self.reader.bad_key = NULL;
-			cut = true;
+		/* An interval is one line, so one that a crash cut off is the last line, and no
+		 * more. */
+		if (code == -ENODATA && objects && first_line == text->last_line) {
+			self->reader.bad_key = NULL;
+			text->cut = true;
 			break;
 		}
 		if (code)
 			return code;
+		text->result_bytes = self->items = 0;
 	}
+	if (text->code)
+		return text->code;
 	if (!objects)
-		return fail(err, -EINVAL, "%s is %s", name, cut ? "cut short" : "empty");
+		return fail(err, -EINVAL, "%s is %s", name, text->cut ? "cut short" : "empty");
 	if (objects > 1) {
 		advise(result);
-		limit_sums(&self.reader, result);
+		limit_sums(&self->reader, result);
 	}
-	if (self.reader.bad_key || !cut)
-		return fail_if_rejected(&self.reader, err);
+	if (self->reader.bad_key || !text->cut)
+		return fail_if_rejected(&self->reader, err);
 	return fail(err, STORE_CUT, "%s is cut short, after %zu whole interval%s", name, objects,
 		    objects == 1 ? "" : "s");
 }
 
-int store_parse(const char *text, size_t size, const char *name, struct result *result,
-		struct error *err)
+int store_read(int fd, const char *name, struct result *result, struct error *err)
 {
+	struct loading self = { { name }, { .lists = long_lists, read_item, &self } };
+
 	*result = (struct result){ 0 };
-	return parse(text, size, false, name, result, err);
+	file_open(&self.document.text, fd, name, err);
+
+	int code = parse(&self, result, err);
+
+	file_close(&self.document.text);
+	return code;
 }
 
 int store_load(const char *path, struct result *result, struct error *err)
 {
-	struct file_text file;
-	int code = file_read(path, &file, err);
-
-	*result = (struct result){ 0 };
-	code = code ?: parse(file.text, file.size, file.cut, file_name(path), result, err);
-	free(file.text);
-	return code;
+	/* /dev/stdin cannot be opened if it is a socket, or another user's pipe. */
+	return store_read(strcmp(path, "-") ? open(path, O_RDONLY | O_NOCTTY | O_CLOEXEC)
+					    : fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0),
+			  file_name(path), result, err);
 }

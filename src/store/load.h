@@ -15,6 +15,5 @@
  */
 int store_load(const char *path, struct result *result, struct error *err);
 
-/* Likewise for text in memory. `name` is for the error. */
-int store_parse(const char *text, size_t size, const char *name, struct result *result,
-		struct error *err);
+/* Likewise from a descriptor, which it closes. `name` is for the error. */
+int store_read(int fd, const char *name, struct result *result, struct error *err);

@@ -370,6 +370,8 @@ void store_save(FILE *out, const struct result *result, const text_list *notes,
 	put_figures(object, "cpu_ns", cpu_part_names, result->cpu_ns, CPU_PART_COUNT, SUM_DECIMALS);
 	if (result->seccomp)
 		put_member(object, "seccomp", json_object_new_boolean(true));
+	if (result->debugger)
+		put_member(object, "debugger", string_json(result->debugger));
 	put_rows(object, out, result, "rows", &result->rows);
 	if (result->uring.counted)
 		put_uring(object, out, result);

@@ -26,11 +26,26 @@ def test_a_batch_moves_the_bytes_of_its_messages(result: Result, call: str) -> N
 
 
 def test_a_32_bit_batch(result: Result) -> None:
-    assert moved(result, "ia32", "sendmmsg", "recvmmsg", "recvmmsg_time64") == [25, 10, 15]
+    """The 21 bytes are by socketcall(), whose calls share the rows of the direct ones."""
+    assert moved(result, "ia32", "sendmmsg", "recvmmsg", "recvmmsg_time64") == [
+        25 + 21,
+        10 + 21,
+        15,
+    ]
 
 
 def test_a_call_that_stands_for_others_moves_what_they_do(result: Result) -> None:
-    assert moved(result, "ia32", "socketcall", "ipc") == [2 * (21 + 200), 2 * 17]
+    assert moved(result, "ia32", "send", "recv", "msgsnd", "msgrcv") == [200, 200, 17, 17]
+    assert not {"socketcall", "ipc"} & set(result.names)
+
+
+def test_a_datagram_that_is_only_sized_moves_what_fits(host_tracer: Tracer) -> None:
+    result = host_tracer.launch("sized")
+    assert result.calls("recvfrom") == 2 * ROUNDS
+    assert moved(result, "x64", "recvfrom", "recvmsg", "recvmmsg") == [
+        7 * ROUNDS,
+        *[5 * ROUNDS] * 2,
+    ]
 
 
 def test_both_ends_of_a_message_queue(result: Result) -> None:

@@ -8,16 +8,15 @@ import pytest
 
 from harness.guests import GuestMachine
 from harness.machine import Machine
+from harness.matrix import on_newest
 from harness.result import MS, Result
-from harness.tracer import SAVE_JSON, Tracer, succeeded
+from harness.tracer import Tracer
 from rig.host import BUILD, TOP
 from rig.machine import Config
 from test_light import Steady, printed
 from test_parts import check_workloads
 from test_verify import verify
 from test_waits import SLEEP_MS, SLEEPS, waited_ns
-
-on_newest = pytest.mark.parametrize("exact_guest", ["newest", "newest-rt"], indirect=True)
 
 TOO_OLD = (
     "this kernel lacks task storage for tracing programs, which came in Linux 5.13:"
@@ -47,19 +46,14 @@ def test_each_engine_agrees_with_the_ladder(exact_guest: GuestMachine) -> None:
 
 
 def tracer_on(guest: GuestMachine, flags: str = "") -> Tracer:
-    return Tracer(guest, flags, copies_symbols=True, may_lose=True)
-
-
-def hid_calls(result: Result) -> bool:
-    """These kernels can preempt our programs, and then skip them for other threads."""
-    return any("hid some calls" in note for note in result.data["notes"])
+    return Tracer(guest, flags, copies_symbols=True)
 
 
 @on_newest
 def test_counts_and_the_reasons_of_waits(exact_guest: GuestMachine) -> None:
     result = tracer_on(exact_guest).launch(f"mixed + waits {SLEEP_MS}")
     assert (result.calls("chdir"), result.calls("getuid")) == (40, 300)
-    assert result.row("chdir")["errnos"] == {"ENOENT": 40} or hid_calls(result)
+    assert result.row("chdir")["errnos"] == {"ENOENT": 40}
     for (call, reason), (count, _) in SLEEPS.items():
         expected_ns = count * SLEEP_MS * MS
         assert waited_ns(result, call, reason) == pytest.approx(expected_ns, rel=0.1), call
@@ -74,17 +68,6 @@ def test_little_of_op_is_other(exact_guest: GuestMachine) -> None:
 def test_light_counts_within_a_tenth(exact_guest: GuestMachine) -> None:
     run = tracer_on(exact_guest, "--light").launched("steady 3000 flat-out")
     Steady(run.result, printed(run.stdout)).check_counts()
-
-
-@on_newest
-def test_beside_a_rival_a_count_is_exact_or_says_that_it_is_not(exact_guest: GuestMachine) -> None:
-    run = tracer_on(exact_guest, "--engine sample").run(
-        f"{SAVE_JSON} -p $target",
-        before="hold marks 200000",
-        meanwhile="scenario marks 1000000000 & release; await has_exited $target; kill $!",
-    )
-    calls = succeeded(run).result.calls("getuid")
-    assert calls == 200_000 or (0 < calls < 200_000 and hid_calls(run.result))
 
 
 def test_the_static_file_traces_and_unwinds_with_no_library(tracing_host: Machine) -> None:

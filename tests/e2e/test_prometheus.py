@@ -121,7 +121,7 @@ def test_node_exporter_serves_growing_counters(exporter: Exporter) -> None:
     scrapes: list[Series] = []
     deadline = time.monotonic() + 60
 
-    with subprocess.Popen(command, stderr=subprocess.DEVNULL, umask=0o077) as tool:
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL, umask=0o022) as tool:
         try:
             while len({tuple(select(s, "calls_total").values()) for s in scrapes}) < 3:
                 assert tool.poll() is None

@@ -132,10 +132,24 @@ def test_a_damaged_gzip_is_refused(host: Machine, tmp_path: Path) -> None:
     assert "r.gz is gzipped, and damaged" in refusal(host, f"syscall-split report {tmp_path}/r.gz")
 
 
-def test_the_size_limit_is_of_the_unpacked_text(host: Machine, tmp_path: Path) -> None:
-    (tmp_path / "r.gz").write_bytes(gzip.compress(b" " * 2**20) * 4096)
-    script = f"ulimit -v 1000000; syscall-split report {tmp_path}/r.gz"
-    assert "over the limit of 256 MiB" in refusal(host, script)
+@pytest.mark.parametrize(
+    ("start", "limit"), [(b"", "1024 MiB"), (b'{"notes":"', "32 MiB")], ids=["result", "value"]
+)
+def test_the_size_limits_are_of_the_unpacked_text(
+    host: Machine, tmp_path: Path, start: bytes, limit: str
+) -> None:
+    (tmp_path / "r.gz").write_bytes(gzip.compress(start) + gzip.compress(b" " * 2**20) * 4096)
+    script = f"ulimit -v 200000; syscall-split report {tmp_path}/r.gz"
+    assert f"over the limit of {limit}" in refusal(host, script)
+
+
+def test_a_long_run_of_intervals_opens_in_little_memory(host: Machine, tmp_path: Path) -> None:
+    line = INTERVALS.read_bytes().splitlines()[0]
+    copies, padded = 1200, line[:-1] + b',"padding":"' + b"x" * 2**18 + b'"}\n'
+    (tmp_path / "r.gz").write_bytes(gzip.compress(padded) * copies)
+    outcome = host.run(f"ulimit -v 100000; syscall-split report --format json {tmp_path}/r.gz")
+    assert outcome.status == 0, outcome.stderr
+    assert json.loads(outcome.stdout)["duration_ns"] == copies * json.loads(line)["duration_ns"]
 
 
 TRACE = '{"schema":1,"kind":"trace","duration_ns":1,"cpu_ns":{},'

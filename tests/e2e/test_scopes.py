@@ -166,6 +166,7 @@ def test_a_cgroup_is_traced_with_all_below_it_until_it_is_removed(tracer: Tracer
         """,
     )
     assert sorted(succeeded(run).result.calls_by("pid", "getuid").values()) == [5, 60, 10320]
+    assert run.stderr.splitlines()[-1].endswith("/traced has been removed, which ends the trace")
 
 
 @pytest.mark.parametrize("guest", ["6.12"], indirect=True)

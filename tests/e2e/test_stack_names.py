@@ -271,6 +271,20 @@ def test_a_perf_map_is_read_anew_after_exec(host_tracer: Tracer, built: Path) ->
     assert innermost(run, "second", 1) == {("new",)}
 
 
+def test_perf_maps_are_read_however_many_processes_came_before(
+    host_tracer: Tracer, built: Path
+) -> None:
+    """The tool keeps 128 maps, and each of these processes gets a place, with or without a file."""
+    many = "for j in 1 2 3; do for i in $(seq 50); do ./early generate & done; wait; done"
+    last = "M=/tmp/perf-$$.map; echo $M >map; exec ./last generate $M named"
+    run = host_tracer.run(
+        f"{FP} -- sh -c '{many}; {last}'",
+        before=f"ln -s {built}/stacks early; ln -s {built}/stacks last",
+        after="rm $(cat map)",
+    )
+    assert innermost(run, "last", 1) == {("named",)}
+
+
 # ---- Rust and Go ----
 
 

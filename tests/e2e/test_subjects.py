@@ -16,7 +16,7 @@ FORMATS = ("table", "csv", "html", "prometheus")
 @pytest.fixture(scope="module")
 def subjects(machine: Machine) -> Run:
     run = Tracer(machine, engine="sample", copies_symbols=machine.emulated).run(
-        f"{SAVE_JSON} --by path,peer -- scenario given-names + peers",
+        f"{SAVE_JSON} --by path,peer -- scenario given-names + peers + no-backlog + addressed",
         after=f"""
             for format in {" ".join(FORMATS)}; do
                 syscall-split report out/result.json --format $format -o out/$format
@@ -27,8 +27,9 @@ def subjects(machine: Machine) -> Run:
 
 
 def test_each_name_has_a_row_found_or_not(subjects: Run) -> None:
+    """A name under a folder's descriptor has that folder's path, unless it is absolute."""
     assert subjects.result.calls_by("path", "statx") == {
-        "/dev/null": 1,
+        "/dev/null": 1 + 10,
         "missing": 2,
         ODD: 3,
         "/dev/zero": 4,
@@ -37,6 +38,8 @@ def test_each_name_has_a_row_found_or_not(subjects: Run) -> None:
         "/" * 4094 + "a": 7,
         "/" * 4094 + "b": 8,
         "c" * 4096: 9,
+        "/proc/null": 11,
+        "/dev/full": 12,
     }
     errnos = {row["path"]: row["errnos"] for row in subjects.result.rows("statx")}
     assert (errnos["cold"], errnos[None]) == ({"ENOENT": 6}, {"EFAULT": 5})
@@ -44,7 +47,7 @@ def test_each_name_has_a_row_found_or_not(subjects: Run) -> None:
 
 
 def test_each_peer_has_a_row(subjects: Run) -> None:
-    four, six = subjects.stdout.split()
+    four, six = subjects.stdout.split()[:2]
     odd = r"unix:odd\x0a\xff"
     assert subjects.result.calls_by("peer", "fcntl") == {
         f"* to :{four}": 10,
@@ -64,6 +67,27 @@ def test_each_peer_has_a_row(subjects: Run) -> None:
     }
     connected = {f"127.0.0.1:{four}": 2, f"[::1]:{six}": 2, odd: 2, "unix:@a@b": 2}
     assert connected.items() <= subjects.result.calls_by("peer", "connect").items()
+
+
+def test_a_server_without_a_backlog_has_one_row(subjects: Run) -> None:
+    four, six, multipath = subjects.stdout.split()[2:5]
+    expected = {f"[::1]:{six}": 3, f"::1 to :{six}": 3}
+    for port in {four, multipath} - {"none"}:
+        expected |= {f"127.0.0.1:{port}": 3, f"127.0.0.1 to :{port}": 3}
+    assert subjects.result.calls_by("peer", "fstatfs") == expected
+
+
+def test_a_send_goes_to_the_peer_that_it_names(subjects: Run) -> None:
+    first, second = (f"127.0.0.1:{port}" for port in subjects.stdout.split()[5:])
+    assert subjects.result.calls_by("peer", "sendto") == {first: 1, second: 2}
+    assert subjects.result.calls_by("peer", "sendmsg") == {second: 1}
+    assert subjects.result.calls_by("peer", "sendmmsg") == {second: 1}
+
+
+def test_a_32_bit_programs_socket_calls_have_names_and_peers(host_tracer: Tracer) -> None:
+    result = host_tracer.launch("ia32-batches", "--by peer -e send,recv")
+    rows = {(row["syscall"], row["abi"], row["peer"]) for row in result.data["rows"]}
+    assert rows == {("send", "ia32", "unix:(unnamed)"), ("recv", "ia32", "unix:(unnamed)")}
 
 
 def test_names_and_addresses_stay_text(subjects: Run) -> None:

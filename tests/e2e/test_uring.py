@@ -65,9 +65,7 @@ def counts(rows: list[Json], key: str = "opcode") -> dict[str, tuple[Any, ...]]:
 
 
 def tracer_on(machine: Machine) -> Tracer:
-    """The newest kernels may skip a program on a call, which `lost` counts."""
-    newest = getattr(machine, "kernel", "").startswith("newest")
-    return Tracer(machine, engine="sample", copies_symbols=machine.emulated, may_lose=newest)
+    return Tracer(machine, engine="sample", copies_symbols=machine.emulated)
 
 
 def launch(machine: Machine, job: str, options: str = "", **scripts: str) -> Run:
@@ -113,6 +111,12 @@ def attach(machine: Machine, job: str, options: str = "") -> Result:
 )
 def test_a_ring_that_is_older_than_the_trace(machine: Machine, job: str, expected: Json) -> None:
     assert counts(attach(machine, job).data["io_uring"]) == expected
+
+
+@pytest.mark.parametrize("exact_guest", ["6.1-arm64"], indirect=True)
+def test_a_kernel_worker_is_in_no_call(exact_guest: Machine) -> None:
+    """On arm64 its registers are zeros, and call 0 is io_setup."""
+    assert "io_setup" not in attach(exact_guest, f"sqpoll {N}").names
 
 
 def test_a_registered_file_has_its_path(machine: Machine) -> None:

@@ -4,7 +4,7 @@
 #include "analysis/advice.h"
 #include "analysis/diff.h"
 #include "report/format.h"
-#include "store/load.h"
+#include "tests/unit/parse.h"
 #include "store/save.h"
 
 static char *written(const struct format *format, const struct result *result,

@@ -262,7 +262,7 @@ DESCRIBE(evidence)
 	NUMBER(by.first); NUMBER(by.second); LIST(text_item, only_calls); NUMBER(uncorrected);
 	PART(machine_io, machine); PART(calibration_io, calibration); LIST(note_io, notes);
 	NUMBER(duration_ns); NUMBER(on_cpu_ns); NUMBER(stolen_ns); NUMBER(switches);
-	NUMBER(lost); NUMBER(seccomp);
+	NUMBER(lost); NUMBER(seccomp); NUMBER(tracers_changed); TEXT(debugger);
 	LIST(tally_io, tallies);
 	PART(skips_io, skips.calls); PART(skips_io, skips.requests); NUMBER(skips.despite_classic);
 	NUMBER(samples.period_ns); NUMBER(samples.run_ns); NUMBER(samples.weight_squares);

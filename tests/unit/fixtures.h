@@ -11,6 +11,7 @@
 #include <cmocka.h>
 #undef fail /* the name of a function in base/error.h */
 
+#include "parse.h"
 #include "report/format.h"
 #include "store/save.h"
 

@@ -1,6 +1,7 @@
 #include "fixtures.h"
 
 #include "analysis/fold.h"
+#include "analysis/merge.h"
 
 #define SECOND_NS 1000000000
 
@@ -67,6 +68,26 @@ static void rows_that_read_alike_are_joined(void **state UNUSED)
 	assert_int_equal(result.rows.len, 2);
 	assert_int_equal(result.rows.at[0].calls, 1 + 4);
 	assert_int_equal(result.rows.at[1].calls, 2);
+}
+
+static double share_after_merging(bool as_counters)
+{
+	CLEANUP(result_free) struct result whole = { .duration_ns = 3000 };
+	struct result later = { .duration_ns = 1000 };
+
+	note_add(&whole.notes, NOTE_TOOL_CPU, NULL, 0.5);
+	note_add(&later.notes, NOTE_TOOL_CPU, NULL, 0.1);
+	if (as_counters)
+		result_merge_counters(&whole, &later, 1);
+	else
+		result_merge(&whole, &later);
+	return whole.notes.at->share;
+}
+
+static void a_notes_figure_is_the_mean_but_beside_counters_the_latest(void **state UNUSED)
+{
+	assert_within(share_after_merging(false), 0.4, 0);
+	assert_within(share_after_merging(true), 0.1, 0);
 }
 
 static void kinds_are_never_folded(void **state UNUSED)
@@ -174,6 +195,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_rest_go_to_their_calls_other_row),
 		cmocka_unit_test(rows_that_read_alike_are_joined),
+		cmocka_unit_test(a_notes_figure_is_the_mean_but_beside_counters_the_latest),
 		cmocka_unit_test(kinds_are_never_folded),
 		cmocka_unit_test(a_long_run_keeps_its_largest_rows_and_exact_totals),
 		cmocka_unit_test(half_of_the_counters_are_kept_for_costly_rows),

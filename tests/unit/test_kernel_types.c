@@ -49,14 +49,19 @@ static void it_has_what_is_named_and_what_that_holds(void **state UNUSED)
 	btf__free(whole);
 }
 
-static int add_function(struct btf *btf, const char *name, const char *first, int arguments)
+static int add_prototype(struct btf *btf, const char *first, int arguments)
 {
 	int pointer = btf__add_ptr(btf, btf__add_const(btf, btf__add_struct(btf, first, 0)));
 	int prototype = btf__add_func_proto(btf, 0);
 
 	while (arguments--)
 		btf__add_func_param(btf, "argument", pointer);
-	return btf__add_func(btf, name, BTF_FUNC_STATIC, prototype);
+	return prototype;
+}
+
+static int add_function(struct btf *btf, const char *name, const char *first, int arguments)
+{
+	return btf__add_func(btf, name, BTF_FUNC_STATIC, add_prototype(btf, first, arguments));
 }
 
 static void a_namesake_of_another_shape_is_not_probed(void **state UNUSED)
@@ -64,14 +69,22 @@ static void a_namesake_of_another_shape_is_not_probed(void **state UNUSED)
 	struct btf *btf = btf__new_empty();
 	int plain = add_function(btf, "read_null", "file", 4);
 	int iterated = add_function(btf, "pipe_read", "kiocb", 2);
+	int read = btf__add_ptr(btf, add_prototype(btf, "file", 4));
+	int read_iter = btf__add_ptr(btf, add_prototype(btf, "kiocb", 2));
 
+	btf__add_struct(btf, "file_operations", 24);
+	btf__add_field(btf, "read", read, 64, 0);
+	btf__add_field(btf, "read_iter", read_iter, 128, 0);
 	add_function(btf, "read_zero", "kvm_vcpu", 2);
 	add_function(btf, "short_read", "file", 2);
-	assert_int_equal(kernel_types_find_probed(btf, "read_null"), plain);
-	assert_int_equal(kernel_types_find_probed(btf, "pipe_read"), iterated);
-	assert_int_equal(kernel_types_find_probed(btf, "read_zero"), -ENOTUNIQ);
-	assert_int_equal(kernel_types_find_probed(btf, "short_read"), -ENOTUNIQ);
-	assert_int_equal(kernel_types_find_probed(btf, "missing"), -ENOENT);
+	assert_int_equal(kernel_types_find_probed(btf, "read_null", "read"), plain);
+	assert_int_equal(kernel_types_find_probed(btf, "pipe_read", "read_iter"), iterated);
+	assert_int_equal(kernel_types_find_probed(btf, "pipe_read", "read"), -ENOTUNIQ);
+	assert_int_equal(kernel_types_find_probed(btf, "read_null", "read_iter"), -ENOTUNIQ);
+	assert_int_equal(kernel_types_find_probed(btf, "read_zero", "read_iter"), -ENOTUNIQ);
+	assert_int_equal(kernel_types_find_probed(btf, "short_read", "read"), -ENOTUNIQ);
+	assert_int_equal(kernel_types_find_probed(btf, "short_read", NULL), -ENOTUNIQ);
+	assert_int_equal(kernel_types_find_probed(btf, "missing", NULL), -ENOENT);
 	btf__free(btf);
 }
 

@@ -158,7 +158,7 @@ static void a_note_with_a_changing_figure_is_kept_once(void **state UNUSED)
 		result_merge(&whole, &part);
 	}
 	assert_int_equal(whole.notes.len, 4);
-	assert_near(whole.notes.at[0].share, 1 / 400.0);
+	assert_near(whole.notes.at[0].share, 100.5 / 400);
 }
 
 static void a_column_that_a_part_left_null_is_less_certain(void **state UNUSED)

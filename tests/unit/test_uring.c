@@ -1,6 +1,7 @@
 /* The cost of io_uring's requests from made-up evidence, and the kernels that the programs fit. */
 #include "fixtures.h"
 
+#include "analysis/advice.h"
 #include "analysis/analyse.h"
 #include "analysis/fold.h"
 #include "model/opcodes.h"
@@ -108,6 +109,25 @@ static void each_sample_goes_to_the_requests_that_it_can_be_of(void **state UNUS
 	assert_int_equal(result.rows.len, 0);
 }
 
+static double saved_without_workers_ns(struct result *result)
+{
+	advise(result);
+	vec_each(advice, &result->advice)
+		if (!strcmp(advice->kind, "ring-workers"))
+			return advice->saves_ns;
+	return 0;
+}
+
+/* The two rows on workers have a third of the requests each. */
+static void each_row_gives_up_only_its_share_of_the_spinning(void **state UNUSED)
+{
+	CLEANUP(result_free) struct result result = mixed_result();
+
+	assert_within(saved_without_workers_ns(&result) / SAMPLE_NS, 200, 0.1);
+	result.uring.sqpoll_ns = result.uring.spinning_ns = 90 * SAMPLE_NS;
+	assert_within(saved_without_workers_ns(&result) / SAMPLE_NS, 200 - 2 * 30, 0.1);
+}
+
 static void saved_intervals_add_up(void **state UNUSED)
 {
 	CLEANUP(result_free) struct result result = mixed_result();
@@ -167,6 +187,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(each_sample_goes_to_the_requests_that_it_can_be_of),
+		cmocka_unit_test(each_row_gives_up_only_its_share_of_the_spinning),
 		cmocka_unit_test(saved_intervals_add_up),
 		cmocka_unit_test(folding_keeps_the_totals),
 		cmocka_unit_test(opcodes_have_names_and_kin),

@@ -5,12 +5,12 @@ import statistics
 from dataclasses import dataclass, replace
 
 from benchmarks.figures import Figure, Settings, at_most, error_percent, rotated, under, within
-from benchmarks.tracers import FLOOR, SAMPLE, SYSCOUNT
+from benchmarks.tracers import CLASSIC, FLOOR, SAMPLE, SYSCOUNT
 from benchmarks.trial import Pair, by_cpu, start_pair, steadiest, try_each
 from benchmarks.workloads import PING_PONG, READ, Workload, scratch
 
 ROUNDS = 9
-CONTENDERS = [replace(tracer, turns=5, turn_ms=5) for tracer in (FLOOR, SAMPLE, SYSCOUNT)]
+CONTENDERS = [replace(tracer, turns=5, turn_ms=5) for tracer in (FLOOR, SAMPLE, CLASSIC, SYSCOUNT)]
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Run:
 
 
 def run_once(pair: Pair) -> Run:
-    # All three do their work inside the target's calls, so its CPU time holds the whole cost.
+    # All do their work inside the target's calls, so its CPU time holds the whole cost.
     rounds = [try_each(pair, rotated(CONTENDERS, index), by_cpu) for index in range(ROUNDS)]
     kept = {name: steadiest(one[name] for one in rounds) for name in rounds[0]}
     return Run(

@@ -124,6 +124,13 @@ FLOOR = Tracer("floor", (str(programs.FLOOR),), None)
 DEFAULT = Tracer("default", (*OURS, "-p"), reports.ours)
 # For longer than the peers, because its times come from samples.
 SAMPLE = Tracer("sample", (*OURS, "--engine", "sample", "-p"), reports.ours, turns=40)
+# What a kernel that preempts programs gets by default.
+CLASSIC = Tracer(
+    "classic",
+    (*WITH_TRACEFS, *OURS, "--engine", "sample", "--tracepoints", "classic", "-p"),
+    reports.ours,
+    turns=40,
+)
 # Its turns are long, since the median of short ones would leave its windows out.
 LIGHT = Tracer("--light", (*OURS, "--light", "-p"), reports.ours, turns=2, turn_ms=400)
 SYSCOUNT = Tracer(

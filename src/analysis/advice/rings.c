@@ -57,12 +57,16 @@ static void advise_on_workers(struct ledger *ledger)
 {
 	const struct uring *uring = &ledger->result->uring;
 	const struct row *largest = NULL;
-	double saves_ns = 0, largest_ns = 0, offloaded = 0, requests = 0;
+	double saves_ns = 0, largest_ns = 0, offloaded = 0, requests = 0, work = 0;
 
+	vec_each(row, &uring->rows)
+		work += row_work(row);
 	vec_each(row, &uring->rows) {
 		double share =
 			fmin(1, (double)row->requests.offloaded / fmax(1, (double)row->calls));
-		double ns = share * fmax(0, handing_over_ns(row) - uring->spinning_ns);
+		/* Each row holds its share of the spinning, which is no hand-over. */
+		double spinning_ns = uring->spinning_ns * row_work(row) / fmax(1, work);
+		double ns = share * fmax(0, handing_over_ns(row) - spinning_ns);
 
 		if (share < MANY_OFFLOADED)
 			continue;

@@ -76,6 +76,7 @@ void privileges_shed(struct needs needs)
 		bool needed;
 	} wanted[] = {
 		{ CAP_BPF, needs.probes },
+		{ CAP_SYS_NICE, needs.probes },
 		{ CAP_PERFMON, opens_events },
 		{ CAP_SYS_ADMIN, admin },
 		{ CAP_KILL, needs.signals || needs.stacks } /* the reader is another user's */,

@@ -165,12 +165,63 @@ bool kernel_types_points_to(const struct btf *btf, uint32_t id, const char *name
 	return type && !strcmp(btf__name_by_offset(btf, type->name_off), name);
 }
 
-int kernel_types_find_probed(const struct btf *btf, const char *function)
+const struct btf_member *kernel_types_method(const struct btf *btf, const char *name,
+					     uint32_t offset)
 {
-	static const struct {
-		const char *first;
-		int least_arguments;
-	} shapes[] = { { "pt_regs", 1 }, { "kiocb", 2 }, { "file", 4 } };
+	int id = btf__find_by_name_kind(btf, "file_operations", BTF_KIND_STRUCT);
+	const struct btf_type *type = id < 0 ? NULL : btf__type_by_id(btf, id);
+
+	for (uint32_t i = 0; type && i < btf_vlen(type); i++) {
+		const struct btf_member *member = &btf_members(type)[i];
+
+		if (name ? !strcmp(btf__name_by_offset(btf, member->name_off), name)
+			 : member->offset == 8 * offset)
+			return member;
+	}
+	return NULL;
+}
+
+/* By names, since a module's BTF may have its own copy of a type. */
+static bool is_same_type(const struct btf *btf, uint32_t left, uint32_t right)
+{
+	const struct btf_type *a = unqualified(btf, left), *b = unqualified(btf, right);
+
+	while (a && b && btf_is_ptr(a) && btf_is_ptr(b)) {
+		a = unqualified(btf, a->type);
+		b = unqualified(btf, b->type);
+	}
+	if (!a || !b)
+		return a == b;
+	return btf_kind(a) == btf_kind(b) && !strcmp(btf__name_by_offset(btf, a->name_off),
+						     btf__name_by_offset(btf, b->name_off));
+}
+
+static bool fits_slot(const struct btf *btf, const struct btf_type *prototype, const char *slot)
+{
+	const struct btf_member *member = kernel_types_method(btf, slot, 0);
+	const struct btf_type *pointer = member ? unqualified(btf, member->type) : NULL;
+	const struct btf_type *wanted =
+		pointer && btf_is_ptr(pointer) ? unqualified(btf, pointer->type) : NULL;
+	bool fits = wanted && btf_is_func_proto(wanted) &&
+		    btf_vlen(wanted) == btf_vlen(prototype) &&
+		    is_same_type(btf, wanted->type, prototype->type);
+
+	for (int i = 0; fits && i < btf_vlen(wanted); i++)
+		fits = is_same_type(btf, btf_params(wanted)[i].type, btf_params(prototype)[i].type);
+	return fits;
+}
+
+/* The dispatcher and the stubs take the saved registers, and the file layer takes a file. */
+static bool is_of_a_layer(const struct btf *btf, const struct btf_type *prototype)
+{
+	uint32_t first = btf_vlen(prototype) ? btf_params(prototype)->type : 0;
+
+	return kernel_types_points_to(btf, first, "pt_regs") ||
+	       (btf_vlen(prototype) >= 4 && kernel_types_points_to(btf, first, "file"));
+}
+
+int kernel_types_find_probed(const struct btf *btf, const char *function, const char *slot)
+{
 	int id = btf__find_by_name_kind(btf, function, BTF_KIND_FUNC);
 
 	if (id < 0)
@@ -178,9 +229,6 @@ int kernel_types_find_probed(const struct btf *btf, const char *function)
 
 	const struct btf_type *prototype = btf__type_by_id(btf, btf__type_by_id(btf, id)->type);
 
-	for (size_t i = 0; i < ARRAY_SIZE(shapes); i++)
-		if (btf_vlen(prototype) >= shapes[i].least_arguments &&
-		    kernel_types_points_to(btf, btf_params(prototype)->type, shapes[i].first))
-			return id;
-	return -ENOTUNIQ;
+	return (slot ? fits_slot(btf, prototype, slot) : is_of_a_layer(btf, prototype)) ? id
+											: -ENOTUNIQ;
 }

@@ -34,10 +34,16 @@ struct btf *kernel_types_excerpt(const struct btf *whole, const struct btf *obje
 
 /*
  * The type id of a function that we probe, or a negative errno. BTF describes one function of each
- * name, and that may be a namesake with fewer arguments. fentry would then save only those, and
- * the real function would run with the rest overwritten. So it must have a shape that we expect.
+ * name, and that may be a namesake, even one that was inlined. fentry would then save only that
+ * one's arguments, and the real function would run with the rest overwritten. So a file's method
+ * must have the very prototype of its `slot` in struct file_operations. For other functions `slot`
+ * is NULL.
  */
-int kernel_types_find_probed(const struct btf *btf, const char *function);
+int kernel_types_find_probed(const struct btf *btf, const char *function, const char *slot);
+
+/* The member of struct file_operations of this name, or for NULL at this offset; or else NULL. */
+const struct btf_member *kernel_types_method(const struct btf *btf, const char *name,
+					     uint32_t offset);
 
 /* Whether a type is a pointer to one of this name, or for "" any pointer. */
 bool kernel_types_points_to(const struct btf *btf, uint32_t id, const char *name);

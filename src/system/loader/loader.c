@@ -96,6 +96,25 @@ uint64_t loader_program_skips(int program_fd)
 	return info.recursion_misses;
 }
 
+unsigned int loader_count_tracers(const struct loader *loader)
+{
+	const struct trace_bpf *skeleton = loader->skeleton;
+	const struct bpf_link *links[] = { skeleton->links.on_enter, skeleton->links.on_exit };
+	unsigned int count = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(links) && links[i]; i++) {
+		__u64 arguments[] = { bpf_link__fd(links[i]),
+				      bpf_program__type(skeleton->progs.on_enter) ==
+					      BPF_PROG_TYPE_TRACEPOINT };
+		LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = arguments,
+			    .ctx_size_in = sizeof(arguments));
+
+		if (!bpf_prog_test_run_opts(bpf_program__fd(skeleton->progs.count_tracers), &run))
+			count += run.retval;
+	}
+	return count;
+}
+
 int loader_attach(const struct loader *loader, struct bpf_program *program, struct bpf_link **link,
 		  struct error *err)
 {
@@ -118,6 +137,25 @@ void loader_detach(struct bpf_link **link)
 	*link = NULL;
 }
 
+/* A program can make a call of that number itself, which then fails under this name. */
+static bool is_multiplexed(uint64_t call)
+{
+	uint32_t index = (uint32_t)call - FIRST_MULTIPLEXED;
+
+	return call & CALL_COMPAT && index < MULTIPLEXED_CALLS && multiplexed_names[index];
+}
+
+/* A multiplexed call shares its row with the direct one of its name, if the ABI has that. */
+static void number_multiplexed_call(struct loader *loader, const char *name, int nr)
+{
+	uint16_t *numbers = loader->skeleton->rodata->multiplexed_calls;
+
+	for (int index = 0; index < MULTIPLEXED_CALLS; index++)
+		if (!numbers[index] && multiplexed_names[index] &&
+		    !strcmp(multiplexed_names[index], name))
+			numbers[index] = (uint16_t)nr;
+}
+
 int loader_name_call(uint64_t call, char name[SYSCALL_NAME_SIZE])
 {
 	int nr = (int)(uint32_t)call;
@@ -125,6 +163,8 @@ int loader_name_call(uint64_t call, char name[SYSCALL_NAME_SIZE])
 
 	if (call == CALL_OTHER)
 		snprintf(name, SYSCALL_NAME_SIZE, OTHER_LABEL);
+	else if (is_multiplexed(call))
+		snprintf(name, SYSCALL_NAME_SIZE, "%s", multiplexed_names[nr - FIRST_MULTIPLEXED]);
 	else
 		syscall_name(abi, nr - abis[abi].first_number, name);
 	return abi;
@@ -147,11 +187,13 @@ void loader_describe_calls(struct loader *loader, const text_list *only_calls,
 
 			if (table == TABLE_NATIVE)
 				loader->skeleton->rodata->call_uses[nr] = call_use(name);
+			if (table == TABLE_COMPAT)
+				number_multiplexed_call(loader, name, nr);
 			loader->skeleton->rodata->traits[table][nr] =
-				(flags >> BYTE_SOURCE_SHIFT) << TRAIT_BYTES_SHIFT |
+				(flags >> BYTE_SOURCE_SHIFT & 7) << TRAIT_BYTES_SHIFT |
+				(flags >> PEER_SOURCE_SHIFT) << TRAIT_PEER_SHIFT |
 				(flags & EXECUTES ? TRAIT_EXEC : 0) |
 				(flags >> NAME_SHIFT & 3) << TRAIT_NAME_SHIFT |
-				(flags & CONNECTS ? TRAIT_CONNECTS : 0) |
 				(flags & (CLOSES_FD | ENDS_THREAD) ? TRAIT_VANISHES : 0) |
 				(flags & IDLES ? TRAIT_IDLES : 0) |
 				(flags & IS_FUTEX ? TRAIT_FUTEX : 0) |

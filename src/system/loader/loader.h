@@ -91,6 +91,9 @@ struct switch_sums loader_switch_sums(const struct loader *loader);
 /* How often the kernel has skipped a program, because a run of it was unfinished on that CPU. */
 uint64_t loader_program_skips(int program_fd);
 
+/* How many programs and other probes, ours too, are on the two syscall tracepoints. */
+unsigned int loader_count_tracers(const struct loader *loader);
+
 /* Writes the name of a call as the programs know it, and returns its ABI. */
 int loader_name_call(uint64_t call, char name[SYSCALL_NAME_SIZE]);
 

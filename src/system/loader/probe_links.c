@@ -66,13 +66,16 @@ int probe_type_refusal(enum probe_type type)
 /* The offset of a member of the kernel's struct file_operations, or NO_METHOD. */
 static uint64_t method_offset(const struct btf *btf, const char *name)
 {
-	int id = btf__find_by_name_kind(btf, "file_operations", BTF_KIND_STRUCT);
-	const struct btf_type *type = btf__type_by_id(btf, id);
+	const struct btf_member *member = name ? kernel_types_method(btf, name, 0) : NULL;
 
-	for (uint32_t i = 0; name && type && i < btf_vlen(type); i++)
-		if (!strcmp(btf__name_by_offset(btf, btf_members(type)[i].name_off), name))
-			return btf_member_bit_offset(type, i) / 8;
-	return NO_METHOD;
+	return member ? member->offset / 8 : NO_METHOD;
+}
+
+const char *probe_links_slot_at(const struct probe_links *links, uint32_t offset)
+{
+	const struct btf_member *member = kernel_types_method(links->kernel_btf, NULL, offset);
+
+	return member ? btf__name_by_offset(links->kernel_btf, member->name_off) : NULL;
 }
 
 static uint64_t cookie_for(const struct probe_links *links, const struct probe_point *point)
@@ -123,14 +126,14 @@ static int open_module_btf(const char *module)
 static int find_function(struct probe_links *links, const struct probe_point *point, int *btf_fd)
 {
 	if (!point->module)
-		return kernel_types_find_probed(links->kernel_btf, point->function);
+		return kernel_types_find_probed(links->kernel_btf, point->function, point->slot);
 
 	*btf_fd = open_module_btf(point->module);
 	if (*btf_fd < 0)
 		return *btf_fd;
 
 	struct btf *btf = btf__load_module_btf(point->module, links->kernel_btf);
-	int id = btf ? kernel_types_find_probed(btf, point->function) : -errno;
+	int id = btf ? kernel_types_find_probed(btf, point->function, point->slot) : -errno;
 
 	btf__free(btf);
 	return id;

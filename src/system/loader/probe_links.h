@@ -16,6 +16,7 @@ struct probe_point {
 	const char *module; /* NULL for the kernel itself */
 	uint64_t address;
 	const struct call_facts *family; /* for PROBE_VFS */
+	const char *slot; /* for PROBE_METHOD: its member of struct file_operations */
 };
 
 /* Its owner sets `loader`, and zeroes the rest. */
@@ -35,6 +36,9 @@ int probe_type_refusal(enum probe_type type);
 /* Probes a function, and its return unless it is the dispatcher. Returns 0 or a negative errno. */
 int probe_links_add(struct probe_links *links, enum probe_type type,
 		    const struct probe_point *point);
+
+/* The name of the member of struct file_operations at this offset, or NULL. */
+const char *probe_links_slot_at(const struct probe_links *links, uint32_t offset);
 
 /* How often they have fired, for the target or anybody else. 0 unless the programs count that. */
 uint64_t probe_links_hits(const struct probe_links *links);

@@ -49,6 +49,11 @@ int explain_refusal(int code, struct error *err)
 			err, code,
 			"the kernel does not let us load BPF programs: capabilities count only outside "
 			"user namespaces, and a container's policy must allow bpf(2)");
+	/* The trials below would fail for the same reason, and blame the kernel. */
+	if (code == -ENOMEM)
+		return fail(
+			err, code,
+			"there is not enough memory for the BPF programs and their maps; a cgroup's limit counts too");
 	for (const struct feature *feature = features; feature <= last; feature++)
 		if (lacks(feature->helper))
 			return fail(err, -EOPNOTSUPP,

@@ -1,8 +1,8 @@
 #include "system/symbols/kernel.h"
 
-#include <stdbool.h>
 #include <stdio_ext.h>
 #include <string.h>
+#include <zlib.h>
 
 #include "base/memory.h"
 
@@ -17,7 +17,13 @@ struct symbol {
 struct kernel_symbols {
 	VEC(struct symbol) table;
 	char *names;
+	VEC(uint32_t) data_names; /* only their checksums */
 };
+
+static uint32_t checksum_of(const char *name)
+{
+	return (uint32_t)crc32(0, (const Bytef *)name, (uInt)strcspn(name, "\t\n"));
+}
 
 static int compare_symbols(const void *a, const void *b)
 {
@@ -44,8 +50,12 @@ static void read_symbols(FILE *kallsyms, struct kernel_symbols *symbols, FILE *n
 		uint64_t address = strtoull(line, &rest, 16);
 
 		/* "ADDRESS TYPE NAME", and a tab and the module's name if it has one. */
-		if (strlen(rest) < 4 || !strchr("tTwW", rest[1]) || is_marker(rest + 3))
+		if (strlen(rest) < 4 || is_marker(rest + 3))
 			continue;
+		if (!strchr("tTwW", rest[1])) {
+			*vec_push(&symbols->data_names) = checksum_of(rest + 3);
+			continue;
+		}
 		if (!address)
 			return;
 
@@ -111,6 +121,7 @@ void kernel_symbols_free(struct kernel_symbols *symbols)
 	if (!symbols)
 		return;
 	vec_free(&symbols->table);
+	vec_free(&symbols->data_names);
 	free(symbols->names);
 	free(symbols);
 }
@@ -155,6 +166,23 @@ size_t kernel_symbol_named(const struct kernel_symbols *symbols, const char *nam
 			suffixed = symbol;
 	}
 	return suffixed;
+}
+
+bool kernel_symbol_is_unique(const struct kernel_symbols *symbols, size_t symbol)
+{
+	const char *name = kernel_symbol_name(symbols, symbol);
+	uint32_t checksum = checksum_of(name);
+
+	vec_each(data_name, &symbols->data_names)
+		if (*data_name == checksum)
+			return false;
+	for (size_t other = 0; other < symbols->table.len; other++) {
+		const char *candidate = kernel_symbol_name(symbols, other);
+
+		if (other != symbol && candidate[0] == name[0] && !strcmp(candidate, name))
+			return false;
+	}
+	return true;
 }
 
 const char *kernel_symbol_module(const struct kernel_symbols *symbols, size_t symbol)

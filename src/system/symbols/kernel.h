@@ -1,6 +1,7 @@
 /* The kernel's function names, from /proc/kallsyms. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -22,6 +23,9 @@ size_t kernel_symbol_at(const struct kernel_symbols *symbols, uint64_t address);
 
 /* The first function of this name, failing that one with a compiler's suffix, or NO_SYMBOL. */
 size_t kernel_symbol_named(const struct kernel_symbols *symbols, const char *name);
+
+/* Whether no other symbol has its name, in the kernel or a module, of code or of data. */
+bool kernel_symbol_is_unique(const struct kernel_symbols *symbols, size_t symbol);
 
 /* The name lives as long as `symbols`. NO_SYMBOL gives NULL. */
 const char *kernel_symbol_name(const struct kernel_symbols *symbols, size_t symbol);

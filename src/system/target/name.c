@@ -39,6 +39,9 @@ char *target_command_line(const struct target_spec *spec)
 {
 	if (spec->kind != TARGET_COMMAND)
 		return NULL;
+	if (!spec->keeps_arguments)
+		return target_name(spec);
+
 	AUTO_FREE char *line = NULL;
 	FILE *out = xmemstream(&line, NULL);
 

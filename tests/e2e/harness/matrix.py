@@ -43,6 +43,9 @@ ARM64_SETUPS = [
 # For tests marked one_probe_type. Each type still runs somewhere.
 PROBE_TYPE_OF = dict(zip(KERNELS, cycle(PROBE_TYPES)))
 
+# For a test of `exact_guest` on the kernels that preempt programs.
+on_newest = pytest.mark.parametrize("exact_guest", ["newest", "newest-rt"], indirect=True)
+
 
 def pytest_configure(config: pytest.Config) -> None:
     for marker in (

@@ -15,6 +15,7 @@ MS = 1_000_000  # in nanoseconds
 COLUMNS = ("entry", "dispatch", "vfs", "op", "unsplit", "wait")
 CPU_PARTS = ("user", "syscalls", "faults", "irq", "other", "tracer")
 COUNTS = ("calls", "calls_ci95", "bytes", "errors", "errnos", "interrupted")
+ESTIMATE_WORDS = ("--light", "counts are estimates")
 STALLS = {"cpu", "throttled", "disk", "memory", "lock", "mutex", "full"}
 EVENTS = {"input", "poll", "futex", "timer", "child", "signal", "stopped", "other"}
 
@@ -112,7 +113,7 @@ def check_result(data: Json) -> None:
     assert (data["schema"], data["kind"]) == (1, "trace")
     assert data["engine"] in ("probe", "sample", "mixed")
     assert data["duration_ns"] > 0
-    assert data["estimated"] is any("--light" in note for note in data["notes"])
+    assert data["estimated"] is any(word in " ".join(data["notes"]) for word in ESTIMATE_WORDS)
     assert "tracer_ns_per_call" in data
     assert all(isinstance(note, str) and note for note in data["notes"])
     assert {"kernel", "cpu", "clocksource", "mitigations"} <= data["machine"].keys()
@@ -163,6 +164,7 @@ def check_slow_calls(data: Json) -> None:
 
 
 def check_counts(row: Json) -> None:
+    assert (row["waited_calls"] or 0) <= row["calls"], row
     assert row["abi"] in ("x64", "ia32", "x32", "arm64", "arm32")
     assert sum(row["errnos"].values()) == row["errors"], row
     assert not [name for name in row["errnos"] if name.startswith(("EINTR", "ERESTART"))], row

@@ -19,12 +19,11 @@ class Run(Outcome):
 
     files: dict[str, str]
     engine: str | None  # that was asked for
-    may_lose: bool = False
 
     @cached_property
     def result(self) -> Result:
         assert "result.json" in self.files, f"no result, status {self.status}: {self.stderr}"
-        result = Result.parse(self.files["result.json"], may_lose=self.may_lose)
+        result = Result.parse(self.files["result.json"])
         assert self.engine in (None, result.data["engine"])
         return result
 
@@ -49,7 +48,6 @@ class Tracer:
     engine: str | None = None
     probe_type: str | None = None
     copies_symbols: bool = False  # for speed, in a guest, where the tool runs as root
-    may_lose: bool = False  # on a kernel that skips our programs while it has preempted them
 
     @property
     def command(self) -> str:
@@ -76,7 +74,7 @@ class Tracer:
         }
         assert outcome.status == 0, f"the script failed: {outcome.stderr}{files.get('stderr', '')}"
         stdout, stderr, status = (files.pop(name) for name in ("stdout", "stderr", "status"))
-        return Run(stdout, stderr, int(status), files, self.engine, self.may_lose)
+        return Run(stdout, stderr, int(status), files, self.engine)
 
     def scaled(self, work: int) -> int:
         """Less under emulation, where a probed call takes tens of microseconds."""

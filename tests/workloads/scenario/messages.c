@@ -150,9 +150,29 @@ static void queues(char **args)
 	CHECK(ia32_call(IA32_IPC, IPC_CALL_MSGCTL, queue, IPC_RMID, 0, 0) == 0);
 }
 
+/* In each round a datagram of 100 bytes is sized by each call that can, and then 7 of it are read.
+ */
+static void sized(char **args)
+{
+	struct mmsghdr message = { .msg_hdr = { .msg_iov = &(struct iovec){ payload, 5 },
+						.msg_iovlen = 1 } };
+	int ends[2];
+
+	(void)args;
+	open_pair(ends);
+	for (int round = 0; round < ROUNDS; round++) {
+		CHECK(send(ends[0], payload, 100, 0) == 100);
+		CHECK(recv(ends[1], NULL, 0, MSG_PEEK | MSG_TRUNC) == 100);
+		CHECK(recvmsg(ends[1], &message.msg_hdr, MSG_PEEK | MSG_TRUNC) == 100);
+		CHECK(recvmmsg(ends[1], &message, 1, MSG_PEEK | MSG_TRUNC, NULL) == 1);
+		CHECK(recv(ends[1], payload, 7, 0) == 7);
+	}
+}
+
 const struct scenario message_scenarios[] = {
 	{ "batches", batches },
 	{ "ia32-batches", ia32_batches },
 	{ "queues", queues },
+	{ "sized", sized },
 	{ 0 },
 };

@@ -8,6 +8,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
 #include <sys/syscall.h>
 #include <sys/un.h>
 #include <unistd.h>
@@ -45,6 +46,9 @@ static void given_names(char **args)
 	look_up(must_open("/dev/zero", O_RDONLY), "", 4, 0);
 	look_up(AT_FDCWD, mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 5, EFAULT);
 	look_up_cold("cold", 6);
+	look_up(must_open("/dev", O_PATH), "null", 10, 0);
+	look_up(must_open("/proc", O_PATH), "null", 11, ENOENT);
+	look_up(must_open("/proc", O_PATH), "/dev/full", 12, 0);
 	memset(longest, '/', PATH_MAX - 2);
 	longest[PATH_MAX - 2] = 'a';
 	look_up(AT_FDCWD, longest, 7, ENOENT);
@@ -105,8 +109,74 @@ static void peers(char **args)
 	}
 }
 
+static struct sockaddr_in6 bind_anywhere(int fd, int family)
+{
+	struct sockaddr_in four = { AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
+	struct sockaddr_in6 address = { AF_INET6, .sin6_addr = IN6ADDR_LOOPBACK_INIT };
+
+	if (family == AF_INET)
+		memcpy(&address, &four, sizeof(four));
+	CHECK(bind(fd, (void *)&address, sizeof(address)) == 0);
+	CHECK(getsockname(fd, (void *)&address, &(socklen_t){ sizeof(address) }) == 0);
+	printf("%d\n", ntohs(address.sin6_port));
+	return address;
+}
+
+/* Three clients of a listener with a backlog of 0. Each accepted socket gets one fstatfs. */
+static void serve_three(int family, int protocol)
+{
+	int listener = socket(family, SOCK_STREAM, protocol);
+
+	if (listener < 0) {
+		puts("none");
+		return;
+	}
+
+	struct sockaddr_in6 address = bind_anywhere(listener, family);
+
+	CHECK(listen(listener, 0) == 0);
+	for (int i = 0; i < 3; i++) {
+		int client = socket(family, SOCK_STREAM, protocol);
+
+		CHECK(connect(client, (void *)&address, sizeof(address)) == 0);
+		CHECK(fstatfs(client, &(struct statfs){ 0 }) == 0);
+		CHECK(fstatfs(accept(listener, NULL, NULL), &(struct statfs){ 0 }) == 0);
+	}
+}
+
+/* Prints the ports of TCP, of TCP over IPv6, and of MPTCP or `none`. */
+static void no_backlog(char **args)
+{
+	(void)args;
+	serve_three(AF_INET, IPPROTO_TCP);
+	serve_three(AF_INET6, IPPROTO_TCP);
+	serve_three(AF_INET, IPPROTO_MPTCP);
+}
+
+/*
+ * Prints the ports of two receivers. A socket that is connected to the first sends to the second in
+ * each way, and once to the first. One that is not connected sends to the second by sendto.
+ */
+static void addressed(char **args)
+{
+	struct sockaddr_in6 first = bind_anywhere(socket(AF_INET, SOCK_DGRAM, 0), AF_INET);
+	struct sockaddr_in6 second = bind_anywhere(socket(AF_INET, SOCK_DGRAM, 0), AF_INET);
+	int connected = socket(AF_INET, SOCK_DGRAM, 0), loose = socket(AF_INET, SOCK_DGRAM, 0);
+	struct msghdr message = { &second, sizeof(second), &(struct iovec){ "x", 1 }, 1 };
+
+	(void)args;
+	CHECK(connect(connected, (void *)&first, sizeof(first)) == 0);
+	CHECK(send(connected, "x", 1, 0) == 1);
+	CHECK(sendto(connected, "x", 1, 0, (void *)&second, sizeof(second)) == 1);
+	CHECK(sendto(loose, "x", 1, 0, (void *)&second, sizeof(second)) == 1);
+	CHECK(sendmsg(connected, &message, 0) == 1);
+	CHECK(sendmmsg(connected, (struct mmsghdr[]){ { message }, { message } }, 2, 0) == 2);
+}
+
 const struct scenario subject_scenarios[] = {
 	{ "given-names", given_names },
 	{ "peers", peers },
+	{ "no-backlog", no_backlog },
+	{ "addressed", addressed },
 	{ 0 },
 };
