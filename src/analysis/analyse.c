@@ -256,6 +256,10 @@ void analyse(const struct evidence *evidence, struct result *result)
 		add_flame_stacks(evidence, &self.context, fmax(0, 1 - residue), result);
 	if (evidence->debugger)
 		note_add(&result->notes, NOTE_DEBUGGER, evidence->debugger, 0);
+	if (budget->probes_skipped) {
+		result->engine = ENGINE_MIXED;
+		note_add(&result->notes, NOTE_PROBES_SKIPPED, NULL, 0);
+	}
 	if (evidence->tracers_changed)
 		note_add(&result->notes, NOTE_TRACERS_CHANGED, NULL, 0);
 	notes_add_all(&result->notes, &evidence->notes);

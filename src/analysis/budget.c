@@ -45,6 +45,20 @@ static struct estimate disturbance_ns(const struct calibration *calibration, str
 	return estimate_scaled(disturbance, cache_effect(calibration));
 }
 
+/* With fewer skips than this for each call, the stamps are off by less than their intervals. */
+#define HARMLESS_SKIPS 0.02
+
+/* A skipped probe still costs its trampoline, and no program takes that out of the call's time. */
+static struct estimate skipped_probes_ns(const struct evidence *evidence,
+					 const struct call_totals *totals)
+{
+	const struct probe_costs *costs = &evidence->calibration.probes;
+	double share = fmin(1, (double)evidence->probes.skips / fmax(1, totals->calls));
+	double most_ns = share * (costs->added_ns + costs->file_added_ns);
+
+	return (struct estimate){ 0, share > HARMLESS_SKIPS ? most_ns : 0 };
+}
+
 struct budget draw_budget(const struct evidence *evidence, const struct target_samples *target,
 			  const struct call_totals *totals)
 {
@@ -72,7 +86,8 @@ struct budget draw_budget(const struct evidence *evidence, const struct target_s
 	else if (totals->calls && samples && warm_ns > 0)
 		disturbance.error = residue_ns * frames.value / warm_ns;
 
-	struct estimate foreign = { 0, 0 };
+	struct estimate foreign = skipped_probes_ns(evidence, totals);
+	bool probes_skipped = foreign.error > 0;
 
 	/*
 	 * Another tracer's frames pass for ours, and are taken out with them. One of its two
@@ -82,8 +97,9 @@ struct budget draw_budget(const struct evidence *evidence, const struct target_s
 	if (evidence->tracers_changed && totals->calls && samples) {
 		double each_ns = (frames.value - warm_ns) / totals->calls;
 
-		foreign =
-			(struct estimate){ each_ns / 2, hypot(each_ns, calibration->added_ns) / 2 };
+		foreign = estimate_sum(
+			foreign, (struct estimate){ each_ns / 2,
+						    hypot(each_ns, calibration->added_ns) / 2 });
 		disturbance.error =
 			hypot(hypot(disturbance.error, totals->calls * calibration->entry_ns.error),
 			      hypot(sampling_ns,
@@ -91,7 +107,7 @@ struct budget draw_budget(const struct evidence *evidence, const struct target_s
 	}
 	/* A stack through a trampoline does not always show whether it is a probe's. */
 	if (target->in[CPU_TRACER] < SAMPLES_TO_STAND_ALONE ||
-	    (evidence->probes.type && !evidence->probes.taken_off))
+	    (evidence->probes.type && !evidence->probes.taken_off && !probes_skipped))
 		frames.value = warm_ns;
 
 	double direct_ns = frames.value + residue_ns + evidence->switches * switches->added_ns +
@@ -113,6 +129,7 @@ struct budget draw_budget(const struct evidence *evidence, const struct target_s
 		.sample_ns = samples ? pool_ns / samples : 0,
 		.scale = { 1 - disturbance.value / rest_ns, fmin(1, doubt_ns / rest_ns) },
 		.foreign_ns = foreign,
+		.probes_skipped = probes_skipped,
 		.unstolen = target->on_cpu_ns > 0 ? present_ns / target->on_cpu_ns : 1,
 	};
 }

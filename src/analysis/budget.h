@@ -23,10 +23,10 @@ struct budget {
 
 	/* The factor that takes out of every figure what our disturbing of caches added to it. */
 	struct estimate scale;
-	/* What another tracer, which has come or gone since the calibration, adds to a timed call.
-	 */
+	/* What skipped probes add to a timed call, or a tracer that came after the calibration. */
 	struct estimate foreign_ns;
-	double unstolen; /* the share of the time that a hypervisor left to the machine */
+	bool probes_skipped; /* so often that their stamps do not hold */
+	double unstolen;     /* the share of the time that a hypervisor left to the machine */
 };
 
 struct budget draw_budget(const struct evidence *evidence, const struct target_samples *target,

@@ -374,7 +374,8 @@ void split_row(const struct context *context, const struct tally *measured,
 		columns[column] = unknown;
 	columns[COL_ENTRY] = entry_ns(context, tally, samples, calls);
 	/* Stamps from a small part of the run, or of the calls, may not hold for the rest. */
-	if (tally->probed > tally->timed / 2 && !outlasts_reports(samples, calls)) {
+	if (!context->budget.probes_skipped && tally->probed > tally->timed / 2 &&
+	    !outlasts_reports(samples, calls)) {
 		inside = split_probed(context, tally, columns);
 	} else {
 		inside = inside_ns(context, tally, samples, calls);

@@ -115,3 +115,11 @@ void *vec_extend(void *at, size_t len, size_t *cap, size_t size)
 	memset((char *)at + len * size, 0, size);
 	return at;
 }
+
+int take_fd(int *fd)
+{
+	int taken = *fd;
+
+	*fd = -1;
+	return taken;
+}

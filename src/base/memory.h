@@ -32,6 +32,7 @@ FILE *xmemstream(char **text, size_t *size) __attribute__((returns_nonnull));
 
 void release_memory(void *pointer_to_pointer);
 void release_fd(int *fd); /* ignores a negative descriptor, and leaves -1 */
+int take_fd(int *fd);	  /* returns it, and leaves -1 */
 void release_file(FILE **file);
 
 /* A growing array. All zeros is an empty one. */

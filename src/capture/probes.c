@@ -49,8 +49,9 @@ struct probes {
 	struct probe_budget budget;
 	struct ring_buffer *laps; /* NULL if the probes stay whatever they cost */
 	uint64_t due_ns;
-	bool were_off; /* at the last tick */
-	bool too_busy; /* for the probes to go on at all */
+	uint64_t skips; /* before this period */
+	bool were_off;	/* at the last tick */
+	bool too_busy;	/* for the probes to go on at all */
 };
 
 static int refused(int code, struct error *err)
@@ -220,6 +221,7 @@ static int try_type(struct probes *self, enum probe_type type, struct probe_cost
 	}
 	if (code) {
 		probe_links_drop_all(&self->links);
+		probe_links_free(&self->links);
 		text_list_free(&self->families);
 		*costs = (struct probe_costs){ 0 };
 	}
@@ -311,6 +313,7 @@ static int probes_start(struct tracer *tracer, void *state, struct error *err)
 	struct bpf_map *laps = tracer->loader.skeleton->maps.laps;
 	struct probes *self = state;
 
+	self->skips = probe_links_skips(&self->links);
 	if (!self->budget.applies)
 		return 0;
 
@@ -383,7 +386,9 @@ static void probes_drain(struct tracer *tracer, void *state, struct evidence *ev
 	struct probes *self = state;
 
 	evidence->probes = (struct probe_evidence){ self->type, self->budget.state != PROBES_ON,
-						    text_list_copy(&self->families) };
+						    text_list_copy(&self->families),
+						    probe_links_skips(&self->links) - self->skips };
+	self->skips += evidence->probes.skips;
 	if (evidence->probes.taken_off)
 		note_add(&evidence->notes, NOTE_PROBES_LEFT, NULL, PROBE_BUDGET_SHARE);
 	vec_each(method, &self->late)
@@ -397,6 +402,7 @@ static void probes_close(struct tracer *tracer UNUSED, void *state)
 	struct probes *self = state;
 
 	probe_budget_close(&self->budget);
+	probe_links_free(&self->links);
 	ring_buffer__free(self->laps);
 	vec_free(&self->late);
 	text_list_free(&self->families);

@@ -59,6 +59,7 @@ struct probe_evidence {
 	enum probe_type type; /* PROBE_AUTO without probes */
 	bool taken_off;
 	text_list families; /* the `vfs` functions that had probes */
+	uint64_t skips;	    /* of their programs by the kernel, for the target or anybody else */
 };
 
 struct window_evidence {

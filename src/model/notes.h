@@ -47,6 +47,7 @@ enum note_kind {
 	NOTE_THREADS_UNLISTED, /* the subject is the error */
 	NOTE_DEBUGGER,	       /* the subject is its name */
 	NOTE_TRACERS_CHANGED,
+	NOTE_PROBES_SKIPPED,
 	NOTE_KIND_COUNT
 };
 

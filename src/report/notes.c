@@ -16,6 +16,7 @@ static const char *const sentences[NOTE_KIND_COUNT][2] = {
 			    " of a CPU, so samples split the calls." },
 	[NOTE_PROBES_LEFT] = { "The probes were taken off, as they cost the machine over ",
 			       " of a CPU. Samples split the calls from then on." },
+	[NOTE_PROBES_SKIPPED] = { "The kernel preempted our probes, and skipped them for other threads meanwhile, so samples split the calls." },
 	[NOTE_FAMILY_UNNAMED] = { "This kernel has no symbol for ",
 				  ", so `vfs` and `op` under it are `unsplit`." },
 	[NOTE_FAMILY_UNPROBED] = { "", " could not be probed, so its calls are `unsplit`." },

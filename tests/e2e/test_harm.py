@@ -29,7 +29,9 @@ def test_a_rule_for_unwinding_cannot_take_the_memory(host_tracer: Tracer) -> Non
         f"{SAVE_JSON} --slowest 20 --slower-than 1ms -d 2 -p $target",
         before=f"gcc -O1 {PROGRAMS}/bomb.c; chmod 755 . a.out; {NOBODY} ./a.out & target=$!",
         meanwhile=f"""sleep 1
-            for pid in $(cat tool.pid) {READER}; do grep VmHWM /proc/$pid/status; done >out/peaks""",
+            for pid in $(cat tool.pid) {READER}; do
+                grep VmHWM /proc/$pid/status
+            done >out/peaks""",
     )
     result = succeeded(run).result
     peaks_kib = [int(kib) for kib in re.findall(r"\d+", run.files["peaks"])]

@@ -270,6 +270,7 @@ DESCRIBE(evidence)
 	LIST(text_item, samples.unnamed_families);
 	NUMBER(sleeps.present); LIST(sleep_sum_io, sleeps.sums);
 	NUMBER(probes.type); NUMBER(probes.taken_off); LIST(text_item, probes.families);
+	NUMBER(probes.skips);
 	NUMBER(windows.present); NUMBER(windows.patching_ns); PART(window_sums_io, windows.sums);
 	LIST(window_calls_io, windows.rows); PART(census_evidence_io, census);
 	NUMBER(flame.present); NUMBER(flame.has_waits); NUMBER(flame.by_frame_pointers);

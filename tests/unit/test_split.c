@@ -16,6 +16,7 @@ static const struct calibration calibration = {
 	.sample_ns = 10000,
 	.interrupt_ns = 4000,
 	.switches = { .added_ns = 300, .unclocked_ns = 100 },
+	.probes = { .file_added_ns = 400 },
 	.usual = { .dispatcher_ns = 5, .lookup_ns = 10, .vfs_ns = 20 },
 };
 
@@ -273,6 +274,18 @@ static void stolen_time_is_no_call(void **state UNUSED)
 	assert_within(c.context.budget.own_ns / CALLS, 300, 0);
 }
 
+/* The stamps say 500 ns, of which 400 are the trampolines of programs that never ran. */
+static void stamps_do_not_count_if_the_kernel_skipped_probes(void **state UNUSED)
+{
+	CLEANUP(case_free) struct case_ c = hot_reads();
+
+	add_hot_samples(&c, (double[ARRAY_SIZE(traced_ns)]){ 0 });
+	c.tally.probed = c.tally.timed = CALLS;
+	c.tally.layer_ns[COL_DISPATCH] = c.tally.timed_ns = 500.0 * CALLS;
+	c.evidence.probes = (struct probe_evidence){ PROBE_FENTRY, .skips = CALLS };
+	assert_within(split(&c)->mean_ns[COL_TOTAL], 200, 5);
+}
+
 static void switches_are_taken_out_of_op(void **state UNUSED)
 {
 	CLEANUP(case_free) struct case_ c = hot_reads();
@@ -391,6 +404,7 @@ int main(void)
 		cmocka_unit_test(usual_layers_never_exceed_the_call),
 		cmocka_unit_test(what_cold_caches_cost_us_they_cost_the_target_too),
 		cmocka_unit_test(stolen_time_is_no_call),
+		cmocka_unit_test(stamps_do_not_count_if_the_kernel_skipped_probes),
 		cmocka_unit_test(switches_are_taken_out_of_op),
 		cmocka_unit_test(untimed_switches_get_a_note_if_they_matter),
 		cmocka_unit_test(switches_outside_calls_are_taken_out_of_other),

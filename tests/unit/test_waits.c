@@ -68,7 +68,8 @@ static struct tally *add_tally(struct evidence *evidence, const char *syscall, d
 {
 	struct tally *tally = vec_push(&evidence->tallies);
 
-	*tally = (struct tally){ (uint32_t)evidence->tallies.len, .wait_ns = wait_ns };
+	*tally =
+		(struct tally){ (uint32_t)evidence->tallies.len, .calls = 100, .wait_ns = wait_ns };
 	snprintf(tally->syscall, sizeof(tally->syscall), "%s", syscall);
 	evidence->sleeps.present = true;
 	return tally;

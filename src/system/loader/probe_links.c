@@ -161,6 +161,7 @@ static int attach_fentry(struct probe_links *links, const struct probe_point *po
 	if (fd < 0)
 		return fd;
 	keep(links, NULL, fd, on_return);
+	*vec_push(&links->fentry_programs) = take_fd(&copy);
 	return 0;
 }
 
@@ -214,10 +215,19 @@ static struct passes read_passes(const struct probe_links *links)
 	return sum;
 }
 
+uint64_t probe_links_skips(const struct probe_links *links)
+{
+	uint64_t skips = 0;
+
+	vec_each(program, &links->fentry_programs)
+		skips += loader_program_skips(*program);
+	return skips;
+}
+
 uint64_t probe_links_hits(const struct probe_links *links)
 {
 	struct passes passes = read_passes(links);
-	uint64_t hits = 0;
+	uint64_t hits = probe_links_skips(links);
 
 	vec_each(probe, &links->probes)
 		hits += passes.of_slot[probe->slot];
@@ -265,4 +275,11 @@ void probe_links_drop_all(struct probe_links *links)
 	links->functions = 0;
 	btf__free(links->kernel_btf);
 	links->kernel_btf = NULL;
+}
+
+void probe_links_free(struct probe_links *links)
+{
+	vec_each(program, &links->fentry_programs)
+		release_fd(program);
+	vec_free(&links->fentry_programs);
 }

@@ -23,6 +23,7 @@ struct probe_point {
 struct probe_links {
 	struct loader *loader;
 	VEC(struct attached_probe) probes;
+	VEC(int) fentry_programs; /* they outlive their probes, for the kernel's counts of skips */
 	uint32_t functions;
 	struct btf *kernel_btf; /* once a probe has needed it */
 };
@@ -40,6 +41,9 @@ int probe_links_add(struct probe_links *links, enum probe_type type,
 /* The name of the member of struct file_operations at this offset, or NULL. */
 const char *probe_links_slot_at(const struct probe_links *links, uint32_t offset);
 
+/* How often the kernel has skipped an fentry program, having preempted it in another thread. */
+uint64_t probe_links_skips(const struct probe_links *links);
+
 /* How often they have fired, for the target or anybody else. 0 unless the programs count that. */
 uint64_t probe_links_hits(const struct probe_links *links);
 
@@ -51,3 +55,6 @@ bool probe_links_drop_busiest(struct probe_links *links);
 
 /* Takes all probes off, which takes seconds. */
 void probe_links_drop_all(struct probe_links *links);
+
+/* After the probes are off. */
+void probe_links_free(struct probe_links *links);

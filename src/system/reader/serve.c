@@ -48,14 +48,6 @@ static bool receive(struct reader *self)
 	return self->question.slot < READER_SLOTS;
 }
 
-static int take_fd(struct reader *self, size_t index)
-{
-	int fd = self->fds[index];
-
-	self->fds[index] = -1;
-	return fd;
-}
-
 static void renew_allowances(struct reader *self)
 {
 	for (uint64_t now_ns = monotonic_ns(); self->renewed_ns + TICK_NS <= now_ns;
@@ -81,7 +73,7 @@ static struct slot *claim_slot(struct reader *self)
 /* This and the next four return the size of the answer. */
 static size_t identify(struct reader *self)
 {
-	return binary_identify(take_fd(self, 0), &self->allowance, &self->answer.identity)
+	return binary_identify(take_fd(&self->fds[0]), &self->allowance, &self->answer.identity)
 		       ? NOTHING_KNOWN + sizeof(struct identity)
 		       : 0;
 }
@@ -99,7 +91,7 @@ static size_t read_program(struct reader *self)
 
 static size_t read_perf_map(struct reader *self)
 {
-	AUTO_FCLOSE FILE *file = fdopen(take_fd(self, 0), "r");
+	AUTO_FCLOSE FILE *file = fdopen(take_fd(&self->fds[0]), "r");
 
 	claim_slot(self);
 	confine_memory(true);

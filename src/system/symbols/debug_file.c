@@ -88,7 +88,6 @@ static void under_root(struct search *search, int root, bool own_root)
 	}
 }
 
-// NOLINTNEXTLINE(readability-non-const-parameter): it is written through `search`
 size_t debug_files_open(const struct identity *identity, const struct origin *origin,
 			int fds[MAX_DEBUG_FILES])
 {
@@ -96,9 +95,10 @@ size_t debug_files_open(const struct identity *identity, const struct origin *or
 		*identity->link || !identity->id_bytes
 			? xasprintf("%.*s", (int)sizeof(identity->link), identity->link)
 			: xasprintf("%s.debug", basename(origin->path));
-	struct search search = { identity, origin, *link && !strchr(link, '/') ? link : NULL, fds };
+	struct search search = { identity, origin, *link && !strchr(link, '/') ? link : NULL };
 	AUTO_CLOSE int our_root = root_of_tool();
 
+	search.fds = fds;
 	if (!identity->wants_debug_file)
 		return 0;
 	under_root(&search, origin->root, origin->own_root);

@@ -71,8 +71,7 @@ static void find_file(struct perf_maps *self, struct perf_map *map)
 		return;
 	if (!continues(map, &facts)) {
 		release_fd(&map->fd);
-		map->fd = fd;
-		fd = -1;
+		map->fd = take_fd(&fd);
 		map->file = answers_new_file(self->files->answers,
 					     MAX_MAPPED_FILES + (uint32_t)(map - self->maps.at));
 	}
