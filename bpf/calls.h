@@ -100,7 +100,7 @@ static __noinline int exit_slowly(struct call *call, long result)
 
 static __always_inline int enter_weighted(struct call *call, struct record *record, __u64 weight)
 {
-	windows_call_timed(call, record->home, weight);
+	windows_call_timed(call, record->row_id, weight);
 	call_timed(call, weight);
 	return 0;
 }
@@ -232,7 +232,7 @@ static __always_inline int enter_call(__u64 *arguments, bool is_classic)
 	struct cached_row *row = cached_row(cpu, id, group);
 
 	if (!LEAN)
-		watch_entered(cpu, id);
+		slow_timer_entered(cpu, id);
 	if (unlikely(row->call != id || row->group != group ||
 		     (row->may_truncate && truncates(id))))
 		return enter_uncached(cpu, id, group);
@@ -288,11 +288,11 @@ static __always_inline int exit_call(void *context, __u64 *arguments, bool is_cl
 	if (!cpu || !cpu->traced)
 		return 0;
 	windows_call_returned(cpu);
-	if (!LEAN && watches_calls() && cpu->call.state == STATE_TIMED)
-		watch_delayed(&cpu->watch, cpu->call.layers.removed_ns);
+	if (!LEAN && wants_slow_calls() && cpu->call.state == STATE_TIMED)
+		slow_timer_delayed(&cpu->timer, cpu->call.layers.removed_ns);
 	end_call(&cpu->call, arguments);
 	if (!LEAN)
-		watch_returned(context, cpu, ARGUMENT(long, 1));
+		slow_timer_returned(context, cpu, ARGUMENT(long, 1));
 	return 0;
 }
 

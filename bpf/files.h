@@ -116,40 +116,41 @@ __noinline int class_at(__u64 file)
 }
 
 /* Adds a name to a path, or returns false if it does not fit. It is global, as class_at() is. */
-__noinline int add_name(struct roomy_label *roomy, __u64 name)
+__noinline int add_name(struct padded_label *padded, __u64 name)
 {
-	if (!roomy)
+	if (!padded)
 		return false;
 
-	__u64 used = roomy->label.length;
+	__u64 used = padded->label.length;
 
 	barrier_var(used);
 	if (used > LABEL_TEXT_BYTES)
 		return false;
 
-	long size = bpf_probe_read_kernel_str(roomy->label.text + used, NAME_MAX + 1, (void *)name);
+	long size =
+		bpf_probe_read_kernel_str(padded->label.text + used, NAME_MAX + 1, (void *)name);
 
 	if (size <= 0 || used + size > LABEL_TEXT_BYTES)
 		return false;
-	roomy->label.length = used + size;
+	padded->label.length = used + size;
 	return true;
 }
 
 #define DELETED " (deleted)"
 
 /* Extends the first name that was added, which ends the path. */
-__noinline int add_deleted(struct roomy_label *roomy)
+__noinline int add_deleted(struct padded_label *padded)
 {
-	if (!roomy)
+	if (!padded)
 		return 0;
 
-	__u64 end = roomy->label.length - 1;
+	__u64 end = padded->label.length - 1;
 
 	barrier_var(end);
 	if (end > NAME_MAX)
 		return 0;
-	__builtin_memcpy(roomy->label.text + end, DELETED, sizeof(DELETED));
-	roomy->label.length = end + sizeof(DELETED);
+	__builtin_memcpy(padded->label.text + end, DELETED, sizeof(DELETED));
+	padded->label.length = end + sizeof(DELETED);
 	return 0;
 }
 
@@ -179,7 +180,7 @@ static __always_inline struct mount *mount_of(struct vfsmount *inner)
 }
 
 /* bpf_d_path() is not allowed in tracepoints, so this walks up to the root of the mounts itself. */
-static __always_inline void describe_path(struct file *file, struct roomy_label *roomy,
+static __always_inline void describe_path(struct file *file, struct padded_label *padded,
 					  bool deleted)
 {
 	struct dentry *dentry = BPF_CORE_READ(file, f_path.dentry);
@@ -193,16 +194,16 @@ static __always_inline void describe_path(struct file *file, struct roomy_label 
 			mount = BPF_CORE_READ(mount, mnt_parent);
 			continue;
 		}
-		if (!add_name(roomy, (__u64)BPF_CORE_READ(dentry, d_name.name)))
+		if (!add_name(padded, (__u64)BPF_CORE_READ(dentry, d_name.name)))
 			break;
 		if (deleted)
-			add_deleted(roomy);
+			add_deleted(padded);
 		deleted = false;
 		if (dentry == BPF_CORE_READ(dentry, d_parent))
 			return;
 		dentry = BPF_CORE_READ(dentry, d_parent);
 	}
-	roomy->label.cut = true;
+	padded->label.cut = true;
 }
 
 static __always_inline void describe_namespace(struct inode *inode, struct label *label)
@@ -214,23 +215,23 @@ static __always_inline void describe_namespace(struct inode *inode, struct label
 }
 
 /* Fills a label that has no text yet, or for a folder only a name in it. */
-__noinline int describe_file(__u64 address, struct roomy_label *roomy)
+__noinline int describe_file(__u64 address, struct padded_label *padded)
 {
 	struct file *file = (void *)address;
 	struct inode *inode = BPF_CORE_READ(file, f_inode);
 	__u32 magic = BPF_CORE_READ(inode, i_sb, s_magic);
 
-	if (!roomy)
+	if (!padded)
 		return 0;
-	roomy->label.form = FORM_PATH;
+	padded->label.form = FORM_PATH;
 	if (magic == SOCKFS_MAGIC || magic == PIPEFS_MAGIC)
-		roomy->label.inode = BPF_CORE_READ(inode, i_ino);
+		padded->label.inode = BPF_CORE_READ(inode, i_ino);
 	else if (magic == NSFS_MAGIC)
-		describe_namespace(inode, &roomy->label);
+		describe_namespace(inode, &padded->label);
 	else if (magic == PID_FS_MAGIC)
-		__builtin_memcpy(roomy->label.text, "[pidfd]", sizeof("[pidfd]"));
+		__builtin_memcpy(padded->label.text, "[pidfd]", sizeof("[pidfd]"));
 	else
-		describe_path(file, roomy, !roomy->label.length && is_deleted(file, magic));
+		describe_path(file, padded, !padded->label.length && is_deleted(file, magic));
 	return 0;
 }
 

@@ -3,7 +3,7 @@
  * The requests of io_uring that are in flight, by their addresses.
  *
  * No tracepoint gives the result of a request that skips its completion, and that of an overflow
- * does not say whose it is. Such a flight stays live, and is settled later from the result in the
+ * does not say whose it is. Such a inflight stays live, and is settled later from the result in the
  * request's struct: when that is used again, or is found in its ring's cache of free ones by
  * bpf/settling.h.
  */
@@ -11,23 +11,23 @@
 
 #include "bpf/records.h"
 
-#define FLIGHT_PROBES 8
+#define INFLIGHT_PROBES 8
 #define ADDRESS_TOP (0xffULL << 56) /* what a tag has no room for */
 #define POISON_TOP 0xdead /* of the pointers that io_poison_req() leaves in a freed request */
 
 const volatile struct uring_rules uring_rules;
 struct uring_status uring_status;
 
-MAP(flights, ARRAY, __u32, struct flight, 0, BPF_F_MMAPABLE);
+MAP(inflight_table, ARRAY, __u32, struct inflight, 0, BPF_F_MMAPABLE);
 
-static __always_inline struct flight *flight_at(__u32 index)
+static __always_inline struct inflight *inflight_at(__u32 index)
 {
-	return bpf_map_lookup_elem(&flights, &index);
+	return bpf_map_lookup_elem(&inflight_table, &index);
 }
 
 static __always_inline __u32 first_probe(__u64 address)
 {
-	return address * 0x9e3779b97f4a7c15 >> (64 - FLIGHT_BITS);
+	return address * 0x9e3779b97f4a7c15 >> (64 - INFLIGHT_BITS);
 }
 
 static __always_inline bool tag_names(__u64 tag, __u64 address)
@@ -40,15 +40,16 @@ static __always_inline struct io_kiocb *tagged_request(__u64 tag)
 	return (void *)(tag >> TAG_SHIFT | ADDRESS_TOP);
 }
 
-/* The index of an address's flight. If it has none: with `room` one that is free, else FLIGHTS. */
-__noinline __u32 search_flights(__u64 address, int room)
+/* The index of an address's inflight. If it has none: with `room` one that is free, else
+ * INFLIGHT_SLOTS. */
+__noinline __u32 search_inflight(__u64 address, int room)
 {
-	__u32 spare = FLIGHTS;
+	__u32 spare = INFLIGHT_SLOTS;
 
-	for (__u32 probe = 0; probe < FLIGHT_PROBES; probe++) {
-		__u32 index = (first_probe(address) + probe) % FLIGHTS;
-		struct flight *flight = flight_at(index);
-		__u64 tag = flight ? flight->tag : 0;
+	for (__u32 probe = 0; probe < INFLIGHT_PROBES; probe++) {
+		__u32 index = (first_probe(address) + probe) % INFLIGHT_SLOTS;
+		struct inflight *inflight = inflight_at(index);
+		__u64 tag = inflight ? inflight->tag : 0;
 
 		if (tag_names(tag, address))
 			return index;
@@ -57,29 +58,29 @@ __noinline __u32 search_flights(__u64 address, int room)
 		if (!tag)
 			break;
 	}
-	return room ? spare : FLIGHTS;
+	return room ? spare : INFLIGHT_SLOTS;
 }
 
-static __always_inline __u32 flight_index(__u64 address, bool room)
+static __always_inline __u32 inflight_index(__u64 address, bool room)
 {
-	struct flight *flight = flight_at(first_probe(address));
+	struct inflight *inflight = inflight_at(first_probe(address));
 
-	if (likely(flight && tag_names(flight->tag, address)))
+	if (likely(inflight && tag_names(inflight->tag, address)))
 		return first_probe(address);
-	return search_flights(address, room);
+	return search_inflight(address, room);
 }
 
-static __always_inline struct flight *live_flight(__u64 address)
+static __always_inline struct inflight *live_inflight(__u64 address)
 {
-	struct flight *flight = flight_at(flight_index(address, false));
+	struct inflight *inflight = inflight_at(inflight_index(address, false));
 
-	return flight && flight->tag & TAG_LIVE ? flight : NULL;
+	return inflight && inflight->tag & TAG_LIVE ? inflight : NULL;
 }
 
 /* Adds a result to a row's shared record, which any CPU may do. */
 __noinline int add_request_result(__u32 index, long result)
 {
-	struct record *record = record_at(home_of(index));
+	struct record *record = record_at(row_id_of(index));
 
 	if (record && result >= 0)
 		atomic_add(record->bytes, result);
@@ -94,25 +95,25 @@ enum finding {
 	FOUND_ABANDONED /* its ring was closed */
 };
 
-/* Takes the result of a request that is known to be over, if its flight still has this tag. */
-__noinline int settle_flight(__u32 index, __u64 tag, int finding)
+/* Takes the result of a request that is known to be over, if its inflight still has this tag. */
+__noinline int reap_request(__u32 index, __u64 tag, int finding)
 {
-	struct flight *flight = flight_at(index);
+	struct inflight *inflight = inflight_at(index);
 	struct io_kiocb *request = tagged_request(tag);
 
-	if (!flight || !(tag & TAG_LIVE))
+	if (!inflight || !(tag & TAG_LIVE))
 		return 0;
 	int result = BPF_CORE_READ(request, cqe.res);
-	__u32 record = flight->record;
+	__u32 record = inflight->record;
 	__u64 ring = (__u64)BPF_CORE_READ(request, ctx);
-	bool intact = (ring == flight->ring ||
+	bool intact = (ring == inflight->ring ||
 		       (finding == FOUND_ABANDONED && ring >> 48 == POISON_TOP)) &&
 		      (finding == FOUND_REUSED ||
-		       (BPF_CORE_READ(request, cqe.user_data) == flight->user_data &&
-			BPF_CORE_READ(request, opcode) == flight->opcode));
+		       (BPF_CORE_READ(request, cqe.user_data) == inflight->user_data &&
+			BPF_CORE_READ(request, opcode) == inflight->opcode));
 
 	if ((!intact && finding == FOUND_CACHED) ||
-	    __sync_val_compare_and_swap(&flight->tag, tag, tag & ~TAG_LIVE) != tag)
+	    __sync_val_compare_and_swap(&inflight->tag, tag, tag & ~TAG_LIVE) != tag)
 		return 0;
 	if (intact && record)
 		add_request_result(record, result);
@@ -121,25 +122,26 @@ __noinline int settle_flight(__u32 index, __u64 tag, int finding)
 	return 0;
 }
 
-/* Gives a request its flight, which the caller fills. Returns FLIGHTS if there is no room. */
-static __always_inline __u32 begin_flight(__u64 address)
+/* Gives a request its inflight, which the caller fills. Returns INFLIGHT_SLOTS if there is no room.
+ */
+static __always_inline __u32 begin_inflight(__u64 address)
 {
-	__u32 index = flight_index(address, true);
-	struct flight *flight = flight_at(index);
+	__u32 index = inflight_index(address, true);
+	struct inflight *inflight = inflight_at(index);
 
-	if (unlikely(flight && flight->tag & TAG_LIVE && tag_names(flight->tag, address)))
-		settle_flight(index, flight->tag, FOUND_REUSED);
-	__u64 tag = flight ? flight->tag : TAG_LIVE;
+	if (unlikely(inflight && inflight->tag & TAG_LIVE && tag_names(inflight->tag, address)))
+		reap_request(index, inflight->tag, FOUND_REUSED);
+	__u64 tag = inflight ? inflight->tag : TAG_LIVE;
 	__u64 live = address << TAG_SHIFT | ((tag + 2) & TAG_SERIAL) | TAG_LIVE;
 
-	if (flight)
-		flight->epoch = uring_status.epoch;
-	/* Another CPU may want the same spare flight. */
-	if (likely(flight && !(tag & TAG_LIVE) &&
-		   __sync_val_compare_and_swap(&flight->tag, tag, live) == tag))
+	if (inflight)
+		inflight->epoch = uring_status.epoch;
+	/* Another CPU may want the same spare inflight. */
+	if (likely(inflight && !(tag & TAG_LIVE) &&
+		   __sync_val_compare_and_swap(&inflight->tag, tag, live) == tag))
 		return index;
 	atomic_add(uring_status.unfollowed, 1);
-	return FLIGHTS;
+	return INFLIGHT_SLOTS;
 }
 
 static __always_inline __u64 listed_request(const struct io_wq_work_node *node)
@@ -160,21 +162,21 @@ static __always_inline __u32 request_flags(struct io_kiocb *request)
  * Settles a quiet request that has just ended, under its ring's lock. Left in the cache, its struct
  * could become the notification of a zero-copy send, which overwrites the result unannounced.
  */
-__noinline int settle_if_just_over(__u32 index)
+__noinline int reap_if_just_over(__u32 index)
 {
-	struct flight *flight = flight_at(index);
-	__u64 tag = flight ? flight->tag : 0;
+	struct inflight *inflight = inflight_at(index);
+	__u64 tag = inflight ? inflight->tag : 0;
 
-	if (!flight || !(tag & TAG_LIVE) || !flight->quiet)
+	if (!inflight || !(tag & TAG_LIVE) || !inflight->skips_cqe)
 		return 0;
-	struct io_ring_ctx *ring = (void *)flight->ring;
+	struct io_ring_ctx *ring = (void *)inflight->ring;
 	struct io_kiocb *request = tagged_request(tag);
 
 	if (listed_request(BPF_CORE_READ(ring, submit_state.free_list.next)) == (__u64)request ||
 	    (BPF_CORE_READ(ring, submit_state.compl_reqs.first) &&
 	     listed_request(BPF_CORE_READ(ring, submit_state.compl_reqs.last)) == (__u64)request &&
 	     request_flags(request) & IOSQE_CQE_SKIP_SUCCESS))
-		settle_flight(index, tag, FOUND_CACHED);
+		reap_request(index, tag, FOUND_CACHED);
 	return 0;
 }
 
@@ -190,10 +192,10 @@ static __always_inline __u32 sampled_request(const struct cpu_state *cpu, struct
 	if (!uring_rules.followed || !uring_status.submitted)
 		return 0;
 	if (!is_ring_worker(task))
-		return home_of(cpu->request_record);
+		return row_id_of(cpu->request_record);
 	__u64 work = (__u64)BPF_CORE_READ((struct io_worker *)task->worker_private, cur_work);
-	struct flight *flight = flight_at(
-		search_flights(work - bpf_core_field_offset(((struct io_kiocb *)0)->work), false));
+	struct inflight *inflight = inflight_at(
+		search_inflight(work - bpf_core_field_offset(((struct io_kiocb *)0)->work), false));
 
-	return flight ? home_of(flight->record) : 0;
+	return inflight ? row_id_of(inflight->record) : 0;
 }

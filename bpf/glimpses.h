@@ -1,76 +1,78 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
 /*
- * The glimpses of --light: short times for which these programs are on the scheduler's tracepoints,
- * to see how the absence of restless threads divides among the rows. A census opens and ends each.
+ * The sched_windows of --light: short times for which these programs are on the scheduler's
+ * tracepoints, to see how the state of active threads divides among the rows. A scan opens and ends
+ * each.
  */
 #pragma once
 
 #include "bpf/ledger.h"
 
 /* The budget for samples of sleeps refills so many times more slowly than without --light. */
-#define THRIFT 8
+#define REFILL_SLOWDOWN 8
 
-MAP(glimpsed, HASH, struct glimpse_key, __u64, 0, 0);
+MAP(windowed, HASH, struct sched_window_key, __u64, 0, 0);
 
 /*
- * Returns how much of an absence from `from_ns` until now counts. All but the first stretch of a
- * long one is in the ledger already, and what lies before the glimpse was not watched.
+ * Returns how much of an state from `from_ns` until now counts. All but the first scan_period of a
+ * long one is in the account already, and what lies before the sched_window was not watched.
  */
-static __always_inline __s64 restless_part_ns(__u64 from_ns, __u64 now)
+static __always_inline __s64 active_part_ns(__u64 from_ns, __u64 now)
 {
-	__u64 opened_ns = census_orders.opened_ns;
-	__u64 until_ns = from_ns + census_orders.stretch_ns;
+	__u64 opened_ns = scan_control.opened_ns;
+	__u64 until_ns = from_ns + scan_control.scan_period_ns;
 
 	return (now < until_ns ? now : until_ns) - (from_ns > opened_ns ? from_ns : opened_ns);
 }
 
-/* When the thread's present absence began. */
-static __always_inline __u64 absent_since_ns(const struct ledger *ledger)
+/* When the thread's present state began. */
+static __always_inline __u64 off_cpu_since_ns(const struct thread_account *account)
 {
-	if (ledger->left_ns >= census_orders.opened_ns)
-		return ledger->left_ns;
-	return ledger->stirred_ns < census_orders.opened_ns ? ledger->stirred_ns
-							    : census_orders.opened_ns;
+	if (account->left_ns >= scan_control.opened_ns)
+		return account->left_ns;
+	return account->last_ran_ns < scan_control.opened_ns ? account->last_ran_ns
+							     : scan_control.opened_ns;
 }
 
-static __noinline void add_glimpsed(struct ledger *ledger, __u32 home, enum absence absence,
-				    __s64 ns)
+static __noinline void add_windowed(struct thread_account *account, __u32 row_id,
+				    enum off_cpu_state state, __s64 ns)
 {
 	if (ns <= 0)
 		return;
 
-	struct glimpse_key key = { home, lane_of(ledger), absence };
-	__u64 *sum = bpf_map_lookup_elem(&glimpsed, &key);
+	struct sched_window_key key = { row_id, stratum_of(account), state };
+	__u64 *sum = bpf_map_lookup_elem(&windowed, &key);
 
 	if (sum)
 		atomic_add(*sum, ns);
-	else if (bpf_map_update_elem(&glimpsed, &key, &ns, BPF_ANY))
+	else if (bpf_map_update_elem(&windowed, &key, &ns, BPF_ANY))
 		atomic_add(status.lost, 1);
 }
 
-static __always_inline struct ledger *glimpsed_ledger(struct task_struct *task)
+static __always_inline struct thread_account *windowed_account(struct task_struct *task)
 {
-	struct ledger *ledger = census_orders.glimpsing ? ledger_of(task) : NULL;
+	struct thread_account *account = scan_control.in_sched_window ? account_of(task) : NULL;
 
-	return ledger && ledger->settled_ns && !ledger->ended_ns ? ledger : NULL;
+	return account && account->accounted_ns && !account->ended_ns ? account : NULL;
 }
 
-static __always_inline void glimpse_arrival(struct ledger *ledger, struct task_struct *task,
-					    bool after_loader, __u64 now)
+static __always_inline void add_queued_in_window(struct thread_account *account,
+						 struct task_struct *task, bool after_loader,
+						 __u64 now)
 {
-	__s64 ns = restless_part_ns(now - queued_ns(task), now);
-	bool throttled = 2 * throttled_since_ns(task, ledger->quota_mark) > ns;
+	__s64 ns = active_part_ns(now - queued_ns(task), now);
+	bool throttled = 2 * throttled_since_ns(task, account->quota_mark) > ns;
 
 	/* A wait for the loader is ours, and no call's. */
-	add_glimpsed(ledger, after_loader ? 0 : ledger->call.wait_home,
-		     throttled ? ABSENT_THROTTLED : ABSENT_QUEUED, ns);
+	add_windowed(account, after_loader ? 0 : account->call.wait_row_id,
+		     throttled ? OFF_CPU_THROTTLED : OFF_CPU_QUEUED, ns);
 }
 
 SEC("tp_btf/sched_switch")
-int BPF_PROG(glimpse_switch, bool preempt, struct task_struct *prev, struct task_struct *next)
+int BPF_PROG(on_switch_in_window, bool preempt, struct task_struct *prev, struct task_struct *next)
 {
 	struct cpu_state *cpu = only_value(&cpus);
-	struct ledger *leaving = glimpsed_ledger(prev), *coming = glimpsed_ledger(next);
+	struct thread_account *leaving = windowed_account(prev), *coming = windowed_account(next);
 	__u64 now = 0;
 
 	if (!cpu)
@@ -82,52 +84,54 @@ int BPF_PROG(glimpse_switch, bool preempt, struct task_struct *prev, struct task
 		locate(leaving, prev, SCRATCH_SWITCH);
 	}
 	if (coming) {
-		cpu->glimpsed_turns++;
-		glimpse_arrival(coming, next, prev->tgid == status.loader_tgid,
-				now ?: bpf_ktime_get_ns());
+		cpu->windowed_switches++;
+		add_queued_in_window(coming, next, prev->tgid == status.loader_tgid,
+				     now ?: bpf_ktime_get_ns());
 	} else if (!now) {
-		cpu->turns += census_orders.glimpsing;
+		cpu->turns += scan_control.in_sched_window;
 	}
 	return 0;
 }
 
 SEC("tp_btf/sched_waking")
-int BPF_PROG(glimpse_waking, struct task_struct *task)
+int BPF_PROG(on_waking_in_window, struct task_struct *task)
 {
-	struct ledger *ledger = glimpsed_ledger(task);
+	struct thread_account *account = windowed_account(task);
 	struct cpu_state *cpu = only_value(&cpus);
 
-	if (!ledger || !cpu || task->on_cpu)
+	if (!account || !cpu || task->on_cpu)
 		return 0;
 
 	__u64 now = bpf_ktime_get_ns();
-	__s64 ns = restless_part_ns(absent_since_ns(ledger), now);
+	__s64 ns = active_part_ns(off_cpu_since_ns(account), now);
 
-	ledger->quota_mark = quota_clock(task);
-	add_glimpsed(ledger, ledger->call.wait_home, ABSENT_ASLEEP, ns);
-	if (ns <= 0 || !ledger->call.wait_home)
+	account->quota_mark = quota_clock(task);
+	add_windowed(account, account->call.wait_row_id, OFF_CPU_ASLEEP, ns);
+	if (ns <= 0 || !account->call.wait_row_id)
 		return 0;
 
-	__u64 period_ns = draw_sleep(cpu, &ledger->call, ns, now / THRIFT);
+	__u64 period_ns = draw_sleep(cpu, &account->call, ns, now / REFILL_SLOWDOWN);
 	struct sleep_event *event =
-		period_ns ? describe_sleep(task, &ledger->call, ns, false) : NULL;
+		period_ns ? describe_sleep(task, &account->call, ns, false) : NULL;
 
 	if (!event)
 		return 0;
 	describe_waker(ctx, cpu, event);
-	event->waker_is_target = glimpsed_ledger(bpf_get_current_task_btf()) != NULL;
-	event->sighting = SEEN_IN_GLIMPSE;
-	event->absence = ABSENT_ASLEEP;
+	event->waker_is_target = windowed_account(bpf_get_current_task_btf()) != NULL;
+	event->source = SEEN_IN_WINDOW;
+	event->state = OFF_CPU_ASLEEP;
 	send_sleep(event, period_ns);
 	return 0;
 }
 
-/* Adds the absence that is under way as a glimpse ends. */
-static __always_inline void glimpse_unended(struct ledger *ledger, struct task_struct *task,
-					    enum absence absence, __u64 now)
+/* Adds the state that is under way as a sched_window ends. */
+static __always_inline void add_unended_in_window(struct thread_account *account,
+						  struct task_struct *task,
+						  enum off_cpu_state state, __u64 now)
 {
-	__u64 since_ns = absence == ABSENT_ASLEEP ? absent_since_ns(ledger) : now - queued_ns(task);
+	__u64 since_ns =
+		state == OFF_CPU_ASLEEP ? off_cpu_since_ns(account) : now - queued_ns(task);
 
-	add_glimpsed(ledger, ledger->call.wait_home, absence, restless_part_ns(since_ns, now));
-	ledger->left_ns = now;
+	add_windowed(account, account->call.wait_row_id, state, active_part_ns(since_ns, now));
+	account->left_ns = now;
 }

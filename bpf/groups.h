@@ -14,7 +14,7 @@ static __always_inline bool groups_by(__u32 keys)
 }
 
 /* The task that gives a thread's group its id and its name. */
-static __always_inline struct task_struct *namesake(struct task_struct *task)
+static __always_inline struct task_struct *naming_task(struct task_struct *task)
 {
 	return groups_by(KEY(BY_THREAD)) ? task : task->group_leader;
 }
@@ -24,7 +24,7 @@ static __always_inline __u64 task_group(struct task_struct *task)
 {
 	if (!groups_by(TASK_KEYS))
 		return GROUP_NONE;
-	task = namesake(task);
+	task = naming_task(task);
 	return (task->start_time << PID_BITS | task->pid) & GROUP_MASK;
 }
 
@@ -35,14 +35,14 @@ __noinline __u64 learn_group(const struct subject *subject, __u64 thread, __u64 
 	__u64 cgroup = groups_by(KEY(BY_CGROUP))
 			       ? label_cgroup((__u64)BPF_CORE_READ(task, cgroups, dfl_cgrp), user)
 			       : 0;
-	struct roomy_label *roomy = blank_label(user);
+	struct padded_label *padded = blank_label(user);
 
-	if (!subject || !roomy || cgroup == GROUP_OTHER)
+	if (!subject || !padded || cgroup == GROUP_OTHER)
 		return GROUP_OTHER;
 
-	struct label *label = &roomy->label;
+	struct label *label = &padded->label;
 
-	describe_subject(subject, group_keys, user, roomy);
+	describe_subject(subject, group_keys, user, padded);
 	if (label->form == FORM_LONG_NAME && !keep_long_name(label->inode, user))
 		return GROUP_OTHER;
 	if (groups_by(KEY(BY_COMM)))
@@ -126,12 +126,12 @@ static __always_inline __u64 call_group(struct task_struct *task, const struct c
 
 static __noinline bool label_task(struct task_struct *task, __u64 group, __u32 user)
 {
-	struct roomy_label *roomy = blank_label(user);
+	struct padded_label *padded = blank_label(user);
 
-	if (!roomy)
+	if (!padded)
 		return false;
-	describe_task(namesake(task), &roomy->label);
-	return keep_label(groups_by(CALL_KEYS) ? task_group(task) : group, &roomy->label);
+	describe_task(naming_task(task), &padded->label);
+	return keep_label(groups_by(CALL_KEYS) ? task_group(task) : group, &padded->label);
 }
 
 /* Returns a row's shared record. A group that finds no room goes to the call's `(other)` row. */

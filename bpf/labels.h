@@ -52,18 +52,18 @@ __noinline __u64 hash_label(const struct label *label)
 	return (hash & GROUP_MASK) | 1;
 }
 
-MAP(label_scratch, PERCPU_ARRAY, __u32, struct roomy_label, SCRATCH_COUNT, 0);
+MAP(label_scratch, PERCPU_ARRAY, __u32, struct padded_label, SCRATCH_COUNT, 0);
 MAP(long_names, HASH, __u64, struct name, 0, 0);
 ACCESSOR(long_names)
 
-static __always_inline struct roomy_label *blank_label(__u32 user)
+static __always_inline struct padded_label *blank_label(__u32 user)
 {
 	__u32 index = user & SCRATCH_MASK;
-	struct roomy_label *roomy = bpf_map_lookup_elem(&label_scratch, &index);
+	struct padded_label *padded = bpf_map_lookup_elem(&label_scratch, &index);
 
-	if (roomy)
-		clear_label(&roomy->label);
-	return roomy;
+	if (padded)
+		clear_label(&padded->label);
+	return padded;
 }
 
 /* The last records are kept for calls without a group, and for each call's `(other)`. */
@@ -99,21 +99,21 @@ static __always_inline bool keep_long_name(__u64 hash, __u32 user)
 
 __noinline __u64 label_cgroup(__u64 address, __u32 user)
 {
-	struct roomy_label *roomy = blank_label(user);
+	struct padded_label *padded = blank_label(user);
 	struct cgroup *cgroup = (void *)address;
 
-	if (!roomy)
+	if (!padded)
 		return GROUP_OTHER;
-	roomy->label.form = FORM_PATH;
+	padded->label.form = FORM_PATH;
 	for (int depth = 0; depth < MAX_CGROUP_DEPTH; depth++) {
 		struct cgroup *parent = BPF_CORE_READ(cgroup, self.parent, cgroup);
 
 		if (!parent)
-			return group_of_label(&roomy->label);
-		if (!add_name(roomy, (__u64)BPF_CORE_READ(cgroup, kn, name)))
+			return group_of_label(&padded->label);
+		if (!add_name(padded, (__u64)BPF_CORE_READ(cgroup, kn, name)))
 			break;
 		cgroup = parent;
 	}
-	roomy->label.cut = true;
-	return group_of_label(&roomy->label);
+	padded->label.cut = true;
+	return group_of_label(&padded->label);
 }

@@ -1,70 +1,70 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
 /*
- * Under --light, each thread of the target has a ledger, which a census brings up to date from the
- * kernel's own counters. The time from one census to the next is a stretch.
+ * Under --light, each thread of the target has a account, which a scan brings up to date from the
+ * kernel's own counters. The time from one scan to the next is a scan_period.
  *
- * A thread that has not run in a stretch has spent all of it where it was last seen. Any other is
- * restless: the counters give how long it slept and how long it was queued, but not in which call.
- * That is sampled, by the census itself and by glimpses of the scheduler's tracepoints.
+ * A thread that has not run in a scan_period has spent all of it where it was last seen. Any other
+ * is active: the counters give how long it slept and how long it was queued, but not in which call.
+ * That is sampled, by the scan itself and by sched_windows of the scheduler's tracepoints.
  */
 #pragma once
 
 #include "bpf/waits.h"
 
-#define OWN_LANES 48
+#define OWN_STRATA 48
 
-struct ledger {
-	__u64 settled_ns; /* 0 while the thread is no target */
+struct thread_account {
+	__u64 accounted_ns; /* 0 while the thread is no target */
 	struct thread_counters counted;
-	__u64 stirred_ns; /* about when it last left a CPU */
-	__u64 left_ns;	  /* exactly that, if it was in a glimpse */
+	__u64 last_ran_ns; /* about when it last left a CPU */
+	__u64 left_ns;	   /* exactly that, if it was in a sched_window */
 	__u64 quota_mark;
 	__u64 ended_ns;
-	__u64 doubtful_ns; /* of the sleep in its last stretch, what may prove to be CPU time */
+	__u64 doubtful_ns; /* of the sleep in its last scan_period, what may prove to be CPU time */
 	__u64 busy;	   /* a program is settling it */
-	struct call call;  /* only its group, its lane, and the row of its wait are kept */
-	/* The start of a sleep_event: where it rests. Its `ns` has not been sent yet. */
-	__u64 rest[UNENDED_SLEEP_BYTES / sizeof(__u64)];
-	__u32 rests;
-	__u32 has_stack; /* `rest` has its frames, if it needs any */
-	__u64 kin;	 /* a hash of the name that it began with */
+	struct call call;  /* only its group, its stratum, and the row of its wait are kept */
+	/* The start of a sleep_event: where it is_off_cpu. Its `ns` has not been sent yet. */
+	__u64 off_cpu[UNENDED_SLEEP_BYTES / sizeof(__u64)];
+	__u32 is_off_cpu;
+	__u32 has_stack; /* `off_cpu` has its frames, if it needs any */
+	__u64 comm_hash; /* a hash of the name that it began with */
 };
 
-MAP(ledgers, TASK_STORAGE, int, struct ledger, 0, BPF_F_NO_PREALLOC);
+MAP(accounts, TASK_STORAGE, int, struct thread_account, 0, BPF_F_NO_PREALLOC);
 
 const volatile bool has_windows;
 
-struct lane_totals lane_totals[LANE_COUNT];
-struct census_orders census_orders;
+struct stratum_totals stratum_totals[STRATA];
+struct scan_control scan_control;
 
-static __always_inline struct ledger *ledger_of(struct task_struct *task)
+static __always_inline struct thread_account *account_of(struct task_struct *task)
 {
-	return task->bpf_storage ? bpf_task_storage_get(&ledgers, task, 0, 0) : NULL;
+	return task->bpf_storage ? bpf_task_storage_get(&accounts, task, 0, 0) : NULL;
 }
 
-static __always_inline struct sleep_event *rest_of(struct ledger *ledger)
+static __always_inline struct sleep_event *off_cpu_of(struct thread_account *account)
 {
-	return (struct sleep_event *)ledger->rest;
+	return (struct sleep_event *)account->off_cpu;
 }
 
 /*
- * A thread gets its lane when it is first seen to run, so that none is spent on one that never
+ * A thread gets its stratum when it is first seen to run, so that none is spent on one that never
  * does. The first have one each. The others share by the name that they began with: windows meet
- * few of those that come and go, and these must stand for the rest.
+ * few of those that come and go, and these must stand for the off_cpu.
  */
-static __always_inline __u32 lane_of(struct ledger *ledger)
+static __always_inline __u32 stratum_of(struct thread_account *account)
 {
-	if (!ledger->call.lane) {
-		__u32 dealt = status.dealt_lanes < OWN_LANES
-				      ? __sync_fetch_and_add(&status.dealt_lanes, 1)
-				      : OWN_LANES;
+	if (!account->call.stratum) {
+		__u32 assigned = status.assigned_strata < OWN_STRATA
+					 ? __sync_fetch_and_add(&status.assigned_strata, 1)
+					 : OWN_STRATA;
 
-		ledger->call.lane =
-			1 + (dealt < OWN_LANES
-				     ? dealt
-				     : OWN_LANES + ledger->kin % (LANE_COUNT - OWN_LANES));
+		account->call.stratum =
+			1 + (assigned < OWN_STRATA
+				     ? assigned
+				     : OWN_STRATA + account->comm_hash % (STRATA - OWN_STRATA));
 	}
-	return ledger->call.lane % LANE_COUNT;
+	return account->call.stratum % STRATA;
 }
 
 /* The kernel counts each task's reads and writes for /proc/PID/io. */
@@ -95,73 +95,75 @@ static __always_inline struct thread_counters counters_of(struct task_struct *ta
 					   file_calls_of(task, true) } };
 }
 
-static __always_inline enum absence absence_of(struct task_struct *task)
+static __always_inline enum off_cpu_state off_cpu_state_of(struct task_struct *task)
 {
 	if (task->__state)
-		return ABSENT_ASLEEP;
-	return is_throttled(task) ? ABSENT_THROTTLED : ABSENT_QUEUED;
+		return OFF_CPU_ASLEEP;
+	return is_throttled(task) ? OFF_CPU_THROTTLED : OFF_CPU_QUEUED;
 }
 
 /* From now on the thread's time counts. `group` is as in struct call. */
-static __always_inline struct ledger *open_ledger(struct task_struct *task, __u64 group)
+static __always_inline struct thread_account *open_account(struct task_struct *task, __u64 group)
 {
-	struct ledger *ledger =
-		bpf_task_storage_get(&ledgers, task, 0, BPF_LOCAL_STORAGE_GET_F_CREATE);
+	struct thread_account *account =
+		bpf_task_storage_get(&accounts, task, 0, BPF_LOCAL_STORAGE_GET_F_CREATE);
 
-	if (!ledger) {
+	if (!account) {
 		atomic_add(status.lost, 1);
 		return NULL;
 	}
-	bpf_core_read(&ledger->kin, sizeof(ledger->kin), &task->comm);
-	ledger->kin = mix(0, ledger->kin) >> 32;
-	ledger->counted = counters_of(task);
-	ledger->call.group = group;
-	ledger->rests = false;
-	ledger->stirred_ns = ledger->settled_ns = bpf_ktime_get_ns();
+	bpf_core_read(&account->comm_hash, sizeof(account->comm_hash), &task->comm);
+	account->comm_hash = mix(0, account->comm_hash) >> 32;
+	account->counted = counters_of(task);
+	account->call.group = group;
+	account->is_off_cpu = false;
+	account->last_ran_ns = account->accounted_ns = bpf_ktime_get_ns();
 	if (task->exit_state)
-		ledger->ended_ns = ledger->settled_ns;
-	return ledger;
+		account->ended_ns = account->accounted_ns;
+	return account;
 }
 
 /* Notes the row in which a thread is absent, or none. `user` is an enum scratch_user. */
-static __always_inline void locate(struct ledger *ledger, struct task_struct *task, __u32 user)
+static __always_inline void locate(struct thread_account *account, struct task_struct *task,
+				   __u32 user)
 {
-	struct call *call = &ledger->call;
+	struct call *call = &account->call;
 	__u64 id = call->group == GROUP_HELD ? 0 : pending_call(task);
 
 	if (id)
 		find_underway_row(call, task, id, user);
-	call->wait_home = id ? call->record : 0;
+	call->wait_row_id = id ? call->record : 0;
 	call->wait_flags = id ? sleep_flags(task, id) : 0;
 }
 
-/* Adds the stretch until `now` of a thread that has run in it. Returns how long that slept. */
-static __always_inline __s64 settle_restless(struct ledger *ledger, struct task_struct *task,
-					     __u64 now)
+/* Adds the scan_period until `now` of a thread that has run in it. Returns how long that slept. */
+static __always_inline __s64 account_active(struct thread_account *account,
+					    struct task_struct *task, __u64 now)
 {
-	struct lane_totals *totals = &lane_totals[lane_of(ledger)];
-	struct thread_counters counters = counters_of(task), *before = &ledger->counted;
+	struct stratum_totals *totals = &stratum_totals[stratum_of(account)];
+	struct thread_counters counters = counters_of(task), *before = &account->counted;
 	__s64 on_cpu_ns = counters.on_cpu_ns - before->on_cpu_ns;
 	__s64 queued_ns = counters.queued_ns - before->queued_ns;
-	__s64 asleep_ns = now - ledger->settled_ns - on_cpu_ns - queued_ns;
+	__s64 asleep_ns = now - account->accounted_ns - on_cpu_ns - queued_ns;
 
 	/* The kernel adds to a running thread's CPU time only at ticks, so that may lag. */
 	if (counters.sleeps == before->sleeps &&
-	    !(ledger->rests && rest_of(ledger)->absence == ABSENT_ASLEEP) && !task->__state)
+	    !(account->is_off_cpu && off_cpu_of(account)->state == OFF_CPU_ASLEEP) &&
+	    !task->__state)
 		asleep_ns = 0;
-	if (ledger->settled_ns == ledger->ended_ns)
-		asleep_ns = -(on_cpu_ns < ledger->doubtful_ns ? on_cpu_ns : ledger->doubtful_ns);
+	if (account->accounted_ns == account->ended_ns)
+		asleep_ns = -(on_cpu_ns < account->doubtful_ns ? on_cpu_ns : account->doubtful_ns);
 	atomic_add(totals->grown.on_cpu_ns, on_cpu_ns);
 	atomic_add(totals->grown.queued_ns, queued_ns);
 	atomic_add(totals->grown.sleeps, counters.sleeps - before->sleeps);
 	for (int writes = 0; writes < 2; writes++)
 		atomic_add(totals->grown.file_calls[writes],
 			   counters.file_calls[writes] - before->file_calls[writes]);
-	atomic_add(totals->restless_ns[0], asleep_ns);
-	atomic_add(totals->restless_ns[1], queued_ns);
+	atomic_add(totals->active_ns[0], asleep_ns);
+	atomic_add(totals->active_ns[1], queued_ns);
 	*before = counters;
-	ledger->stirred_ns = (ledger->settled_ns + now) / 2;
-	ledger->settled_ns = now;
-	ledger->rests = false;
+	account->last_ran_ns = (account->accounted_ns + now) / 2;
+	account->accounted_ns = now;
+	account->is_off_cpu = false;
 	return asleep_ns;
 }

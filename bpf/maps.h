@@ -48,7 +48,7 @@ ACCESSOR(record_index)
 MAP(sample_scratch, PERCPU_ARRAY, __u32, struct sample_event, 1, 0);
 
 /* Under --light, each shared record has an entry here with the same index. */
-MAP(row_lanes, ARRAY, __u32, struct row_lanes, 0, BPF_F_MMAPABLE);
+MAP(row_strata, ARRAY, __u32, struct row_strata, 0, BPF_F_MMAPABLE);
 
 /* From a group to its label. */
 MAP(labels, HASH, __u64, struct label, 0, 0);

@@ -77,7 +77,7 @@ static __always_inline struct thread *member(struct task_struct *task)
 	if (!thread || !outside_cgroup(task))
 		return thread;
 	/* It has left the cgroup. Freeing its storage is unsafe under the scheduler's lock. */
-	thread->off_since_ns = thread->call.left_cpu_ns = thread->watch.began_ns = 0;
+	thread->off_since_ns = thread->call.left_cpu_ns = thread->timer.began_ns = 0;
 	call_abandoned(&thread->call);
 	return NULL;
 }

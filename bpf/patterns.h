@@ -18,7 +18,7 @@
 #define MAP_ANONYMOUS 0x20
 #define S_IFSOCK 0140000
 
-#define SIGHTINGS 16384
+#define SEEN_SLOTS 16384
 #define OFTEN 3 /* also the mask of a slot's count */
 
 const volatile __u8 call_uses[TRAIT_CALLS];
@@ -27,14 +27,14 @@ const volatile __u8 call_uses[TRAIT_CALLS];
  * Each slot holds a hash and how often it was seen, until another takes its place. A race or a
  * collision can only make us forget, so a pattern is never seen more often than it occurs.
  */
-MAP(sightings, ARRAY, __u32, __u64, SIGHTINGS, 0);
+MAP(seen_counts, ARRAY, __u32, __u64, SEEN_SLOTS, 0);
 
-/* Returns how often the thing has been seen, up to OFTEN, after adding `more` sightings. */
-static __always_inline __u64 sight(enum pattern pattern, __u64 owner, __u64 thing, __u64 more)
+/* Returns how often the thing has been seen, up to OFTEN, after adding `more` seen_counts. */
+static __always_inline __u64 count_seen(enum pattern pattern, __u64 owner, __u64 thing, __u64 more)
 {
 	__u64 hash = mix(mix(mix(pattern, owner), thing), 0);
-	__u32 index = (hash >> 32) % SIGHTINGS;
-	__u64 *slot = bpf_map_lookup_elem(&sightings, &index);
+	__u32 index = (hash >> 32) % SEEN_SLOTS;
+	__u64 *slot = bpf_map_lookup_elem(&seen_counts, &index);
 
 	if (!slot)
 		return 0;
@@ -84,7 +84,7 @@ static __always_inline enum pattern open_pattern(struct task_struct *task, struc
 	/* A file that is written afresh each time has to be cut or replaced in any case. */
 	if (!opened.is_stored || (flags & O_ACCMODE && !(flags & O_APPEND)))
 		return PATTERN_NONE;
-	return sight(PATTERN_REOPENED, task->tgid, inode_identity(opened.inode), 1) == OFTEN
+	return count_seen(PATTERN_REOPENED, task->tgid, inode_identity(opened.inode), 1) == OFTEN
 		       ? PATTERN_REOPENED
 		       : PATTERN_NONE;
 }
@@ -99,7 +99,7 @@ static __always_inline enum pattern read_pattern(struct task_struct *task, struc
 	if (!from.is_stored || !buffer || bytes < BULK_BYTES ||
 	    BPF_CORE_READ(inode, i_size) < LARGE_FILE_BYTES)
 		return PATTERN_NONE;
-	sight(PATTERN_BULK_READ, task->tgid, buffer, 1);
+	count_seen(PATTERN_BULK_READ, task->tgid, buffer, 1);
 	return PATTERN_BULK_READ;
 }
 
@@ -109,7 +109,7 @@ static __always_inline enum pattern file_write_pattern(struct descriptor to, __u
 	struct inode *inode = to.inode;
 	__u32 flags = BPF_CORE_READ(file, f_flags);
 
-	if (flags & O_DSYNC || sight(PATTERN_SYNCED, 0, inode_identity(inode), 0))
+	if (flags & O_DSYNC || count_seen(PATTERN_SYNCED, 0, inode_identity(inode), 0))
 		return PATTERN_SYNCED;
 	if (bytes < SHORTEST_LINE_BYTES || bytes > LONGEST_LINE_BYTES)
 		return PATTERN_NONE;
@@ -156,7 +156,7 @@ __noinline int pattern_of(__u64 call, __u64 result)
 
 	if (use == USE_MAP)
 		return call_argument(regs, call, 3) & MAP_ANONYMOUS &&
-				       sight(PATTERN_REMAPPED, task->tgid, result, 1) == OFTEN
+				       count_seen(PATTERN_REMAPPED, task->tgid, result, 1) == OFTEN
 			       ? PATTERN_REMAPPED
 			       : PATTERN_NONE;
 
@@ -166,7 +166,7 @@ __noinline int pattern_of(__u64 call, __u64 result)
 	if (use == USE_OPEN)
 		return open_pattern(task, used);
 	if (use == USE_SYNC) {
-		sight(PATTERN_SYNCED, 0, inode_identity(used.inode), 1);
+		count_seen(PATTERN_SYNCED, 0, inode_identity(used.inode), 1);
 		return PATTERN_NONE;
 	}
 	if (use == USE_READ || use == USE_READ_VECTOR)
@@ -178,7 +178,8 @@ __noinline int pattern_of(__u64 call, __u64 result)
 
 	__u64 buffer = last_buffer(use, second, call_argument(regs, call, 2));
 
-	return sight(PATTERN_BULK_READ, task->tgid, buffer, 0) ? PATTERN_FORWARDED : PATTERN_NONE;
+	return count_seen(PATTERN_BULK_READ, task->tgid, buffer, 0) ? PATTERN_FORWARDED
+								    : PATTERN_NONE;
 }
 
 /* The call stands for `weight` calls. */

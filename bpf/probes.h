@@ -19,7 +19,7 @@ ACCESSOR(passes)
 
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
-} laps SEC(".maps");
+} batches SEC(".maps");
 
 /* One pass in this many is counted. It is prime, so that every probe in a loop gets its turn. */
 #define PASS_STRIDE 31
@@ -32,15 +32,15 @@ static __noinline int count_passes(void *context)
 	if (!counts)
 		return 0;
 	counts->of_slot[cookie.slot % PROBE_SLOTS] += PASS_STRIDE;
-	counts->in_lap += PASS_STRIDE;
-	if (counts->in_lap < LAP_PASSES || !control.probing)
+	counts->in_batch += PASS_STRIDE;
+	if (counts->in_batch < BATCH_PASSES || !control.probing)
 		return 0;
 
-	__u64 lap_ns = bpf_ktime_get_ns() - counts->lap_start_ns;
+	__u64 batch_ns = bpf_ktime_get_ns() - counts->batch_start_ns;
 
-	counts->in_lap = 0;
-	counts->lap_start_ns += lap_ns;
-	bpf_ringbuf_output(&laps, &lap_ns, sizeof(lap_ns), 0);
+	counts->in_batch = 0;
+	counts->batch_start_ns += batch_ns;
+	bpf_ringbuf_output(&batches, &batch_ns, sizeof(batch_ns), 0);
 	return 0;
 }
 

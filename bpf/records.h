@@ -50,10 +50,10 @@ static __noinline __u32 add_shared_record(const struct row_key *key)
 	record->key = *key;
 	barrier();
 	/* If another CPU adds the row first, the loader folds this record into that one. */
-	record->home = index;
+	record->row_id = index;
 	if (bpf_map_update_elem(&record_index, key, &index, BPF_NOEXIST))
-		record->home = indexed(key) ?: index;
-	return record->home;
+		record->row_id = indexed(key) ?: index;
+	return record->row_id;
 }
 
 static __always_inline __u32 shared_record(__u64 call, __u64 group)
@@ -63,11 +63,11 @@ static __always_inline __u32 shared_record(__u64 call, __u64 group)
 	return indexed(&key) ?: add_shared_record(&key) ?: RECORD_OVERFLOW;
 }
 
-static __always_inline __u32 home_of(__u32 index)
+static __always_inline __u32 row_id_of(__u32 index)
 {
 	struct record *record = record_at(index);
 
-	return record ? record->home : 0;
+	return record ? record->row_id : 0;
 }
 
 static __always_inline __u64 call_of(__u32 index)
@@ -104,13 +104,13 @@ static __always_inline struct cached_row *cached_row(struct cpu_state *cpu, __u6
 	return &cpu->rows[(call + 37 * group) % CACHED_ROWS];
 }
 
-/* Returns the record that this CPU should write for a row: a private one, or else `home`. */
-static __noinline __u32 local_record(struct cpu_state *cpu, __u32 home, bool may_add)
+/* Returns the record that this CPU should write for a row: a private one, or else `row_id`. */
+static __noinline __u32 local_record(struct cpu_state *cpu, __u32 row_id, bool may_add)
 {
-	struct record *shared = record_at(home);
+	struct record *shared = record_at(row_id);
 
 	if (!shared || shared->calls - shared->inherited_calls < HOT_CALLS)
-		return home;
+		return row_id;
 
 	struct row_key key = shared->key;
 
@@ -119,24 +119,24 @@ static __noinline __u32 local_record(struct cpu_state *cpu, __u32 home, bool may
 	__u32 index = indexed(&key);
 
 	if (index || !may_add)
-		return index ?: home;
+		return index ?: row_id;
 	/* Once all have been used, each attempt looks at one more for having been freed. */
 	index = shared_capacity + key.cpu * PRIVATE_RECORDS +
 		cpu->private_records % PRIVATE_RECORDS;
 
 	struct record *record = record_at(index);
 
-	if (record && record->home) {
+	if (record && record->row_id) {
 		cpu->private_records++;
-		return home;
+		return row_id;
 	}
 	if (!record || bpf_map_update_elem(&record_index, &key, &index, BPF_NOEXIST))
-		return home;
+		return row_id;
 	cpu->private_records++;
 	record->key = key;
 	record->gap = record->stride = 1;
 	barrier();
-	record->home = home;
+	record->row_id = row_id;
 	return index;
 }
 

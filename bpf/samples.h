@@ -6,17 +6,17 @@
 #include "bpf/switches.h"
 
 /* Until sys_enter the state still names the previous call, so the saved registers are asked. */
-static __always_inline __u32 kernel_sample_home(struct call *call, struct task_struct *task)
+static __always_inline __u32 kernel_sample_row(struct call *call, struct task_struct *task)
 {
 	__u64 id = in_call(call) ? 0 : pending_call(task);
 
 	if (!id)
-		return home_of(call->record);
+		return row_id_of(call->record);
 	return existing_record(id, call_group(task, call, id, SCRATCH_SAMPLE | LOOK_ONLY));
 }
 
 /* Between windows, only the saved registers tell which call a thread is in. */
-static __noinline __u32 unseen_call_home(struct call *call, struct task_struct *task)
+static __noinline __u32 unseen_call_row(struct call *call, struct task_struct *task)
 {
 	if (call->state == STATE_HELD || !came_by_call(task))
 		return 0;
@@ -77,14 +77,14 @@ static __always_inline int take_sample(void *context, bool is_hidden)
 	/* Whatever made the kernel skip our classic programs made it skip on_sample() too. */
 	if (seen && notice_skips(cpu) && is_hidden)
 		return 0;
-	event->haste = control.haste;
+	event->rate_shift = control.rate_shift;
 	event->request = 0;
 	if (!is_hidden && in_user_mode(regs)) {
 		/* Interrupts are off on the way out of a call, so those samples land just after. */
 		event->flags |= STACK_IN_USER |
 				(just_returned(regs, call->return_ip) ? STACK_RETURNING : 0);
 		/* This interrupt has overwritten the call's number among the saved registers. */
-		event->home = seen ? home_of(call->record) : 0;
+		event->row_id = seen ? row_id_of(call->record) : 0;
 		if (seen)
 			call_seen_in_user_code(call);
 	} else {
@@ -103,7 +103,7 @@ static __always_inline int take_sample(void *context, bool is_hidden)
 		if (task->flags & PF_IO_WORKER)
 			event->flags |= STACK_IO_THREAD;
 		event->request = sampled_request(cpu, task);
-		event->home = seen ? kernel_sample_home(call, task) : unseen_call_home(call, task);
+		event->row_id = seen ? kernel_sample_row(call, task) : unseen_call_row(call, task);
 	}
 	barrier_var(size);
 	if (size > sizeof(event->frames))
@@ -120,7 +120,7 @@ static __always_inline int take_sample(void *context, bool is_hidden)
 	event->previous_run_ns = bpf_ktime_get_ns() - began_ns;
 	if (!(event->flags & STACK_IN_USER)) {
 		call->skipped_ns += event->previous_run_ns + control.interrupt_cost_ns;
-		watch_delayed(&cpu->watch, event->previous_run_ns + control.interrupt_cost_ns);
+		slow_timer_delayed(&cpu->timer, event->previous_run_ns + control.interrupt_cost_ns);
 	}
 	return 0;
 }

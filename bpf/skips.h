@@ -82,8 +82,8 @@ __noinline int count_skips(void)
 	if (cpu->call.state == STATE_HELD)
 		cpu->call.group = task_group(task);
 	call_skipped(&cpu->call);
-	cpu->watch.began_ns = 0;
-	watch_found(&cpu->watch, pending_call(task), bpf_ktime_get_ns());
+	cpu->timer.began_ns = 0;
+	slow_timer_found(&cpu->timer, pending_call(task), bpf_ktime_get_ns());
 	return true;
 }
 

@@ -55,7 +55,7 @@ static __always_inline __u32 sleep_flags(struct task_struct *task, __u64 call)
 /* A row's likely stalls have a budget apart, so that its idle threads cannot crowd them out. */
 static __always_inline __u64 *own_budget(struct cpu_state *cpu, const struct call *call)
 {
-	__u64 index = 2 * call->wait_home + (call->wait_flags != 0);
+	__u64 index = 2 * call->wait_row_id + (call->wait_flags != 0);
 
 	barrier_var(index);
 	return &cpu->sleeps_paid_ns[index % SLEEP_BUDGETS];
@@ -112,7 +112,7 @@ describe_sleep(struct task_struct *task, const struct call *call, __u64 ns, __u3
 	event->ns = ns;
 	event->period_ns = 0;
 	event->callee = called_before(event->frames[0]);
-	event->home = call->wait_home;
+	event->row_id = call->wait_row_id;
 	event->flags = call->wait_flags;
 	event->depth = size / sizeof(__u64);
 	event->waker_depth = 0;

@@ -74,7 +74,7 @@ static __always_inline void send_wait_stack(void *context, struct task_struct *t
 	/* Interrupts are off here, so no sample can be using the scratch space. */
 	if (!where)
 		return;
-	where->home = call->wait_home;
+	where->row_id = call->wait_row_id;
 	where->request = 0;
 	where->flags = STACK_IN_CALL | STACK_WAITING | call->wait_flags;
 	send_stack(context, task, STACK_WAIT_BEGIN, where);

@@ -174,10 +174,10 @@ __noinline int read_subject(struct subject *subject, __u32 user)
 
 /* Fills a label that has no text yet, for a subject that has been read. */
 static __always_inline void describe_subject(const struct subject *subject, __u32 keys, __u32 user,
-					     struct roomy_label *roomy)
+					     struct padded_label *padded)
 {
 	struct name *name = scratch_name(user);
-	struct label *label = &roomy->label;
+	struct label *label = &padded->label;
 	struct peer *peer = (struct peer *)label->text;
 	__u64 sock = keys & KEY(BY_PEER) ? (__u64)sock_of((struct file *)subject->file) : 0;
 
@@ -193,7 +193,7 @@ static __always_inline void describe_subject(const struct subject *subject, __u3
 	/* A relative name becomes the last step of its folder's path. */
 	if (subject->name_size) {
 		label->length = subject->name_size;
-		describe_file(subject->file, roomy);
+		describe_file(subject->file, padded);
 		return;
 	}
 	if (keys & KIND_KEYS)
@@ -206,5 +206,5 @@ static __always_inline void describe_subject(const struct subject *subject, __u3
 	}
 	__builtin_memset(peer, 0, sizeof(*peer));
 	if (keys & PATH_KEYS)
-		describe_file(subject->file, roomy);
+		describe_file(subject->file, padded);
 }

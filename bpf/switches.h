@@ -38,8 +38,8 @@ static __always_inline void store_thread(struct cpu_state *cpu, struct task_stru
 		return;
 	thread->call = cpu->call;
 	thread->token = cpu->token;
-	if (watches_calls())
-		thread->watch = cpu->watch;
+	if (wants_slow_calls())
+		thread->timer = cpu->timer;
 	publish_wait(thread, task, runnable);
 }
 
@@ -54,7 +54,7 @@ static __always_inline void leave_cpu(struct cpu_state *cpu, struct task_struct 
 		if (clock_runs(call->state))
 			finish_timing(call, call->state, stamp_at_ns(call, now), -EINTR);
 		call_ended(call);
-		watch_died(cpu, task, now);
+		slow_timer_died(cpu, task, now);
 		if (control.scope == SCOPE_THREAD)
 			status.thread_gone = true;
 	}
@@ -87,14 +87,15 @@ static __always_inline void reach_cpu(struct cpu_state *cpu, struct task_struct 
 {
 	windows_thread_loading(cpu, task, thread);
 
-	struct stretch rest = { __sync_lock_test_and_set(&thread->off_since_ns, 0),
-				thread->runnable_ns, throttled_since_ns(task, thread->quota_mark) };
+	struct wait_segment rest = { __sync_lock_test_and_set(&thread->off_since_ns, 0),
+				     thread->runnable_ns,
+				     throttled_since_ns(task, thread->quota_mark) };
 	struct call *call = &cpu->call;
 
 	*call = thread->call;
-	if (watches_calls()) {
-		cpu->watch = thread->watch;
-		thread->watch.began_ns = 0;
+	if (wants_slow_calls()) {
+		cpu->timer = thread->timer;
+		thread->timer.began_ns = 0;
 	}
 	if (call->state != STATE_HELD)
 		call_abandoned(&thread->call); /* sched_switch may fail to show it leaving. */
@@ -104,7 +105,7 @@ static __always_inline void reach_cpu(struct cpu_state *cpu, struct task_struct 
 		struct record *record = record_at(call->record);
 
 		if (record && record->key.cpu != bpf_get_smp_processor_id())
-			call->record = local_record(cpu, record->home, false);
+			call->record = local_record(cpu, record->row_id, false);
 	}
 
 	if (sends_wait_stacks && call->left_cpu_ns)
@@ -114,7 +115,7 @@ static __always_inline void reach_cpu(struct cpu_state *cpu, struct task_struct 
 
 	__u64 now = arrival_ns(cpu, left_ns);
 
-	watch_waited(&cpu->watch, call, rest.runnable_ns, rest.throttled_ns, now);
+	slow_timer_waited(&cpu->timer, call, rest.runnable_ns, rest.throttled_ns, now);
 	end_wait(call, &rest, now);
 	cpu->running_since_ns = now;
 	barrier();
@@ -190,7 +191,7 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
 	struct thread *thread = next->pid ? member(next) : NULL;
 
 	if (thread && cpu->displaced == cpu->task)
-		forgive_wait(thread);
+		discard_wait(thread);
 	if (cpu->displaced && next->tgid != status.loader_tgid &&
 	    (thread || next->real_parent->tgid != status.loader_tgid))
 		cpu->displaced = 0;

@@ -80,15 +80,15 @@ enum call_use {
 	USE_COUNT
 };
 
-/* Under --light, threads are spread over this many sets of counters, which are called lanes. */
-#define LANE_COUNT 64
+/* Under --light, threads are spread over this many sets of counters, which are called strata. */
+#define STRATA 64
 
 /* Why a thread is not on a CPU. */
-enum absence {
-	ABSENT_ASLEEP,
-	ABSENT_QUEUED,
-	ABSENT_THROTTLED,
-	ABSENCE_COUNT
+enum off_cpu_state {
+	OFF_CPU_ASLEEP,
+	OFF_CPU_QUEUED,
+	OFF_CPU_THROTTLED,
+	OFF_CPU_STATES
 };
 
 /* What is known of a thread at the moment of a stack. The programs set those that they can see. */

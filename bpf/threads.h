@@ -67,7 +67,7 @@ int mark_existing(struct bpf_iter__task *context)
 	if (!thread)
 		return 0;
 	if (thread->call.state == STATE_FRESH)
-		watch_found(&thread->watch, pending_call(task), control.start_ns);
+		slow_timer_found(&thread->timer, pending_call(task), control.start_ns);
 	windows_thread_marked(task, thread);
 	if (!task->on_cpu && calls_are_followed()) {
 		begin_wait(&thread->call, task, control.start_ns, SCRATCH_ITERATOR);

@@ -102,10 +102,10 @@ static __always_inline __u32 count_submission(__u32 index)
 	return likely(--record->countdown > 0) ? 0 : draw_next_gap(record);
 }
 
-static __always_inline void settle_last_quiet(struct cpu_state *cpu)
+static __always_inline void reap_last_cqe_skip(struct cpu_state *cpu)
 {
-	if (unlikely(cpu->quiet_flight))
-		settle_if_just_over(cpu->quiet_flight - 1);
+	if (unlikely(cpu->last_cqe_skip))
+		reap_if_just_over(cpu->last_cqe_skip - 1);
 }
 
 static __always_inline void name_multishot(struct io_kiocb *request)
@@ -123,36 +123,36 @@ static __always_inline int submit_request(struct io_kiocb *request)
 
 	if (!cpu || !runs_target(cpu))
 		return 0;
-	settle_last_quiet(cpu);
+	reap_last_cqe_skip(cpu);
 
 	__u64 address = address_of(request), flags = request->flags;
 	__u64 group = groups_by(~0U) ? request_group(address, SCRATCH_SUBMIT) : GROUP_NONE;
 	__u32 record = submission_record(cpu, REQUEST_CALL(request->opcode), group);
-	__u32 index = begin_flight(address), weight = count_submission(record);
-	struct flight *flight = flight_at(index);
+	__u32 index = begin_inflight(address), weight = count_submission(record);
+	struct inflight *inflight = inflight_at(index);
 
 	cpu->request_record = record;
-	cpu->quiet_flight = flags & IOSQE_CQE_SKIP_SUCCESS ? index + 1 : 0;
+	cpu->last_cqe_skip = flags & IOSQE_CQE_SKIP_SUCCESS ? index + 1 : 0;
 	if (unlikely(flags & uring_rules.multishot_flags || request->opcode == IORING_OP_TIMEOUT))
 		name_multishot(request);
-	if (!flight)
+	if (!inflight)
 		return 0;
 	if (unlikely(!uring_status.submitted))
 		uring_status.submitted = true;
-	flight->ring = address_of(request->ctx);
-	flight->user_data = request->cqe.user_data;
-	flight->record = record;
-	flight->route = ROUTE_INLINE;
-	flight->opcode = request->opcode;
-	flight->quiet = cpu->quiet_flight != 0;
-	flight->chained =
+	inflight->ring = address_of(request->ctx);
+	inflight->user_data = request->cqe.user_data;
+	inflight->record = record;
+	inflight->route = ROUTE_INLINE;
+	inflight->opcode = request->opcode;
+	inflight->skips_cqe = cpu->last_cqe_skip != 0;
+	inflight->chained =
 		flags & (IOSQE_IO_LINK | IOSQE_IO_HARDLINK) || request->ctx->submit_state.link.head;
 	/* No tracepoint says when a link's turn comes, so each is timed from here. */
-	flight->weight = flight->chained ? 1 : weight;
-	flight->start_ns = flight->weight ? bpf_ktime_get_ns() : 0;
-	flight->closed_ns = 0;
-	if (unlikely(flight->quiet && !uring_status.quiet_requests))
-		uring_status.quiet_requests = true;
+	inflight->weight = inflight->chained ? 1 : weight;
+	inflight->start_ns = inflight->weight ? bpf_ktime_get_ns() : 0;
+	inflight->closed_ns = 0;
+	if (unlikely(inflight->skips_cqe && !uring_status.has_cqe_skips))
+		uring_status.has_cqe_skips = true;
 	return 0;
 }
 
@@ -180,16 +180,17 @@ int BPF_PROG(on_submit_sqe, struct io_kiocb *request)
 static __always_inline int refuse_request(struct io_kiocb *request, __u8 opcode)
 {
 	struct cpu_state *cpu = only_value(&cpus);
-	struct flight *flight = live_flight(address_of(request));
+	struct inflight *inflight = live_inflight(address_of(request));
 
 	/* On 6.1 a link can also be refused just after its submission. */
 	if (!cpu || !runs_target(cpu) ||
-	    (flight && flight->chained && flight->record == cpu->request_record &&
-	     flight->user_data == request->cqe.user_data && request->ctx->submit_state.link.head))
+	    (inflight && inflight->chained && inflight->record == cpu->request_record &&
+	     inflight->user_data == request->cqe.user_data && request->ctx->submit_state.link.head))
 		return 0;
-	flight = flight_at(begin_flight(address_of(request)));
-	if (flight)
-		*flight = (struct flight){ flight->tag, .epoch = flight->epoch,
+	inflight = inflight_at(begin_inflight(address_of(request)));
+	if (inflight)
+		*inflight =
+			(struct inflight){ inflight->tag, .epoch = inflight->epoch,
 					   .ring = address_of(request->ctx),
 					   .user_data = request->cqe.user_data, .opcode = opcode };
 	return 0;
@@ -211,18 +212,18 @@ int on_refusal_classic(struct trace_event_raw_io_uring_req_failed *event)
 /* A request's first detour decides its route. From there it is timed, and stands for itself. */
 __noinline int route_request(__u64 address, int route)
 {
-	struct flight *flight = live_flight(address);
-	struct record *record = flight ? record_at(home_of(flight->record)) : NULL;
+	struct inflight *inflight = live_inflight(address);
+	struct record *record = inflight ? record_at(row_id_of(inflight->record)) : NULL;
 
-	if (!record || !flight->record || flight->route ||
-	    __sync_val_compare_and_swap(&flight->route, ROUTE_INLINE, route))
+	if (!record || !inflight->record || inflight->route ||
+	    __sync_val_compare_and_swap(&inflight->route, ROUTE_INLINE, route))
 		return 0;
 	if (route == ROUTE_POLLED)
 		atomic_add(record->polled, 1);
 	else
 		atomic_add(record->offloaded, 1);
-	flight->weight = 1;
-	flight->start_ns = flight->start_ns ?: bpf_ktime_get_ns();
+	inflight->weight = 1;
+	inflight->start_ns = inflight->start_ns ?: bpf_ktime_get_ns();
 	return 0;
 }
 
@@ -301,15 +302,15 @@ int on_overflow_classic(void *event)
 }
 
 /*
- * The row of a completion whose submission was not counted in its flight, or 0 for a bystander's.
+ * The row of a completion whose submission was not counted in its inflight, or 0 for a bystander's.
  * Only one that was refused is counted here. Any other is older than the trace, or was skipped.
  */
-static __noinline __u32 adopt_request(struct cpu_state *cpu, struct flight *flight, __u64 address,
-				      bool is_last)
+static __noinline __u32 adopt_request(struct cpu_state *cpu, struct inflight *inflight,
+				      __u64 address, bool is_last)
 {
 	struct io_kiocb *request = (void *)address;
-	bool was_refused = flight && flight->tag & TAG_LIVE;
-	__u8 opcode = was_refused ? flight->opcode : BPF_CORE_READ(request, opcode);
+	bool was_refused = inflight && inflight->tag & TAG_LIVE;
+	__u8 opcode = was_refused ? inflight->opcode : BPF_CORE_READ(request, opcode);
 
 	if (!runs_target(cpu))
 		return 0;
@@ -323,22 +324,22 @@ static __noinline __u32 adopt_request(struct cpu_state *cpu, struct flight *flig
 	return index;
 }
 
-static __always_inline void end_flight(struct flight *flight, __u64 address)
+static __always_inline void end_inflight(struct inflight *inflight, __u64 address)
 {
 	/* A worker goes on to the links of its request, and no tracepoint says so. */
-	if (unlikely(flight->chained) && is_ring_worker(bpf_get_current_task_btf()))
+	if (unlikely(inflight->chained) && is_ring_worker(bpf_get_current_task_btf()))
 		route_request(address, ROUTE_OFFLOADED);
-	if (unlikely(flight->start_ns)) {
-		struct record *record = record_at(flight->record);
+	if (unlikely(inflight->start_ns)) {
+		struct record *record = record_at(inflight->record);
 
 		if (record)
 			add_latency(record,
-				    bpf_ktime_get_ns() - flight->start_ns -
+				    bpf_ktime_get_ns() - inflight->start_ns -
 					    control.stopwatch_cost_ns,
-				    flight->weight);
+				    inflight->weight);
 	}
 	barrier();
-	flight->tag &= ~TAG_LIVE;
+	inflight->tag &= ~TAG_LIVE;
 }
 
 static __always_inline void add_completion(__u32 index, long result, bool is_last)
@@ -372,31 +373,31 @@ static __always_inline int complete_request(__u64 ring, __u64 address, __u64 use
 		address = multishot_named(ring, user_data);
 	if (!cpu || !address)
 		return 0;
-	struct flight *flight = flight_at(flight_index(address, false));
+	struct inflight *inflight = inflight_at(inflight_index(address, false));
 
-	if (flight && flight->ring != ring)
-		flight = NULL;
-	bool is_live = flight && flight->tag & TAG_LIVE;
+	if (inflight && inflight->ring != ring)
+		inflight = NULL;
+	bool is_live = inflight && inflight->tag & TAG_LIVE;
 
 	/* A zero-copy send posts again when its buffer is free, from a struct of its own. */
 	if (unlikely(flags & IORING_CQE_F_NOTIF)) {
 		if (is_live) {
-			flight->tag &= ~TAG_LIVE;
+			inflight->tag &= ~TAG_LIVE;
 			atomic_add(status.lost, 1);
 		}
 		return 0;
 	}
-	__u32 index = likely(is_live && flight->record)
-			      ? flight->record
-			      : adopt_request(cpu, flight, address, is_last);
+	__u32 index = likely(is_live && inflight->record)
+			      ? inflight->record
+			      : adopt_request(cpu, inflight, address, is_last);
 
 	if (!index)
 		return 0;
 	add_completion(index, result, is_last);
 	if (is_live && is_last)
-		end_flight(flight, address);
+		end_inflight(inflight, address);
 	cpu->request_record = 0;
-	settle_last_quiet(cpu);
+	reap_last_cqe_skip(cpu);
 	return 0;
 }
 

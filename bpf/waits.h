@@ -11,38 +11,38 @@
 
 #define TIMED_WAKINGS 64 /* one in so many */
 
-/* A stretch of a wait, which lasts until now. */
-struct stretch {
+/* A segment of a wait, which lasts until now. */
+struct wait_segment {
 	__u64 since_ns;
 	__u64 runnable_ns;  /* as in struct thread, so it may be before `since_ns` */
 	__u64 throttled_ns; /* at most so much of the time as runnable was the quota's doing */
 };
 
-static __always_inline __u64 runq_ns_of(const struct stretch *stretch, __u64 now)
+static __always_inline __u64 runq_ns_of(const struct wait_segment *segment, __u64 now)
 {
 	__u64 from_ns =
-		stretch->runnable_ns > stretch->since_ns ? stretch->runnable_ns : stretch->since_ns;
+		segment->runnable_ns > segment->since_ns ? segment->runnable_ns : segment->since_ns;
 
-	return stretch->runnable_ns && now > from_ns ? now - from_ns : 0;
+	return segment->runnable_ns && now > from_ns ? now - from_ns : 0;
 }
 
-static __always_inline void add_wait(const struct call *call, const struct stretch *stretch,
+static __always_inline void add_wait(const struct call *call, const struct wait_segment *segment,
 				     __u64 now, bool ends)
 {
 	struct record *record = record_at(call->record);
 	/* A call that began before tracing is not counted, so nor is it among those that waited. */
-	bool is_calls_first = !call->wait_ns && stretch->since_ns == call->left_cpu_ns &&
+	bool is_calls_first = !call->wait_ns && segment->since_ns == call->left_cpu_ns &&
 			      call->state != STATE_UNDERWAY;
-	__u64 runq_ns = runq_ns_of(stretch, now);
+	__u64 runq_ns = runq_ns_of(segment, now);
 
 	if (!record)
 		return;
-	if (now > stretch->since_ns)
-		atomic_add(record->wait_ns, now - stretch->since_ns);
+	if (now > segment->since_ns)
+		atomic_add(record->wait_ns, now - segment->since_ns);
 	atomic_add(record->runq_ns, runq_ns);
-	if (unlikely(stretch->throttled_ns))
+	if (unlikely(segment->throttled_ns))
 		atomic_add(record->throttled_ns,
-			   stretch->throttled_ns < runq_ns ? stretch->throttled_ns : runq_ns);
+			   segment->throttled_ns < runq_ns ? segment->throttled_ns : runq_ns);
 	if (ends)
 		atomic_add(record->waits, 1);
 	if (unlikely(ends != is_calls_first))
@@ -80,7 +80,7 @@ static __always_inline void begin_wait(struct call *call, struct task_struct *ta
 		return;
 	if (call->state == STATE_COUNTED)
 		call_waited(call, now);
-	call->wait_home = record->home;
+	call->wait_row_id = record->row_id;
 	call->wait_flags = sleep_flags(task, record->key.call);
 	call->left_cpu_ns = now;
 }
@@ -121,7 +121,8 @@ static __always_inline __u64 waking_time_ns(struct cpu_state *cpu, __u64 began_n
 }
 
 /* Takes our time out of the waker's call. The stopwatch too is a tracepoint and a clock reading. */
-static __always_inline void refund_waker(struct cpu_state *cpu, __u64 began_ns, bool took_stack)
+static __always_inline void deduct_from_waker(struct cpu_state *cpu, __u64 began_ns,
+					      bool took_stack)
 {
 	if (!cpu->traced || !in_call(&cpu->call))
 		return;
@@ -130,7 +131,7 @@ static __always_inline void refund_waker(struct cpu_state *cpu, __u64 began_ns, 
 	__u64 ns = control.stopwatch_cost_ns + waking_time_ns(cpu, began_ns, took_stack);
 
 	cpu->call.skipped_ns += ns;
-	watch_delayed(&cpu->watch, ns);
+	slow_timer_delayed(&cpu->timer, ns);
 	if (record)
 		atomic_add(record->waking_ns, ns);
 }
@@ -152,7 +153,7 @@ int BPF_PROG(on_waking, struct task_struct *task)
 	become_runnable(thread, task, now);
 
 	__u64 period_ns = draw_sleep(cpu, &thread->call, now - since_ns, now);
-	bool kept = watch_wants_sleep(thread, task, now - since_ns, now);
+	bool kept = slow_timer_wants_sleep(thread, task, now - since_ns, now);
 	struct sleep_event *event =
 		period_ns || kept ? describe_sleep(task, &thread->call, now - since_ns, false)
 				  : NULL;
@@ -164,8 +165,8 @@ int BPF_PROG(on_waking, struct task_struct *task)
 	if (event && period_ns)
 		send_sleep(event, period_ns);
 	if (event && kept)
-		watch_keep_sleep(thread, task, event);
-	refund_waker(cpu, now, event);
+		slow_timer_keep_sleep(thread, task, event);
+	deduct_from_waker(cpu, now, event);
 	return 0;
 }
 
@@ -198,7 +199,7 @@ static __noinline void end_sleep_unseen(struct cpu_state *cpu, struct task_struc
 }
 
 /* `rest` is what collect_waits() has not added to the row yet, if its `since_ns` is not 0. */
-static __always_inline void end_wait(struct call *call, const struct stretch *rest, __u64 now)
+static __always_inline void end_wait(struct call *call, const struct wait_segment *rest, __u64 now)
 {
 	if (rest->since_ns)
 		add_wait(call, rest, now, true);
@@ -210,7 +211,7 @@ static __always_inline void end_wait(struct call *call, const struct stretch *re
 }
 
 /* Drops a wait for a CPU that only the loader held, since it would not happen without tracing. */
-static __always_inline void forgive_wait(struct thread *thread)
+static __always_inline void discard_wait(struct thread *thread)
 {
 	struct call *call = &thread->call;
 
@@ -222,7 +223,7 @@ static __always_inline void forgive_wait(struct thread *thread)
 	__u64 ns = bpf_ktime_get_ns() - call->left_cpu_ns;
 
 	call->skipped_ns += ns;
-	watch_delayed(&thread->watch, ns);
+	slow_timer_delayed(&thread->timer, ns);
 	thread->off_since_ns = call->left_cpu_ns = 0;
 }
 
@@ -240,7 +241,7 @@ int collect_waits(struct bpf_iter__task *context)
 		return 0;
 
 	struct call call = thread->call;
-	struct stretch so_far = { thread->off_since_ns, thread->runnable_ns };
+	struct wait_segment so_far = { thread->off_since_ns, thread->runnable_ns };
 	__u64 end_ns = control.end_ns;
 
 	if (!so_far.since_ns || so_far.since_ns >= end_ns || task->on_cpu ||

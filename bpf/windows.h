@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
 /*
  * Under --light, calls are counted only in windows. To scale the counts up by CPU time, threads are
- * dealt out to lanes, and each row notes the lanes that its calls came from.
+ * assigned out to strata, and each row notes the strata that its calls came from.
  *
  * The programs on calls and switches report events to the windows_*() hooks, which do nothing
  * without --light. Between windows they are detached, and each CPU's state stands still.
@@ -22,21 +22,21 @@ static __always_inline bool calls_are_followed(void)
 	return !has_windows;
 }
 
-static __always_inline struct lane *running_lane(struct cpu_state *cpu)
+static __always_inline struct stratum *running_stratum(struct cpu_state *cpu)
 {
-	return &cpu->lanes[cpu->call.lane % LANE_COUNT];
+	return &cpu->strata[cpu->call.stratum % STRATA];
 }
 
 /* Adds the reads and writes that the running target has made since they were last added. */
 static __always_inline void add_file_calls(struct cpu_state *cpu, struct task_struct *task)
 {
-	struct lane *lane = running_lane(cpu);
+	struct stratum *stratum = running_stratum(cpu);
 
 	for (int writes = 0; writes < 2; writes++) {
 		__u64 added = file_calls_of(task, writes) - cpu->file_calls[writes];
 
 		cpu->file_calls[writes] += added;
-		lane->file_calls[writes] += added;
+		stratum->file_calls[writes] += added;
 	}
 }
 
@@ -70,16 +70,16 @@ static __always_inline void windows_call_entered(struct cpu_state *cpu)
 		return;
 	cpu->calls++;
 	if (cpu->traced)
-		running_lane(cpu)->calls++;
+		running_stratum(cpu)->calls++;
 }
 
-/* A target's call will be timed, and stands for `weight` calls of the row at `home`. */
-static __always_inline void windows_call_timed(const struct call *call, __u32 home, __u32 weight)
+/* A target's call will be timed, and stands for `weight` calls of the row at `row_id`. */
+static __always_inline void windows_call_timed(const struct call *call, __u32 row_id, __u32 weight)
 {
-	struct row_lanes *lanes = has_windows ? bpf_map_lookup_elem(&row_lanes, &home) : NULL;
+	struct row_strata *strata = has_windows ? bpf_map_lookup_elem(&row_strata, &row_id) : NULL;
 
-	if (lanes)
-		atomic_add(lanes->calls[call->lane % LANE_COUNT], weight);
+	if (strata)
+		atomic_add(strata->calls[call->stratum % STRATA], weight);
 }
 
 static __always_inline void windows_call_returned(struct cpu_state *cpu)
@@ -99,18 +99,18 @@ static __always_inline void windows_thread_marked(struct task_struct *task,
 						  const struct thread *thread)
 {
 	if (has_windows && thread)
-		open_ledger(task, thread->call.group);
+		open_account(task, thread->call.group);
 }
 
 /* A task has called execve. No CPU holds its call between windows, so this tells its storage. */
 static __always_inline void windows_thread_execed(struct task_struct *task)
 {
 	struct thread *thread = has_windows ? thread_of(task) : NULL;
-	struct ledger *ledger = thread ? ledger_of(task) : NULL;
+	struct thread_account *account = thread ? account_of(task) : NULL;
 
-	if (!thread || !ledger)
+	if (!thread || !account)
 		return;
-	ledger->call.group = thread->call.group = task_group(task);
+	account->call.group = thread->call.group = task_group(task);
 	call_ran_exec(&thread->call);
 }
 
@@ -123,14 +123,14 @@ static __always_inline void windows_thread_loading(struct cpu_state *cpu, struct
 	if (!has_windows)
 		return;
 	if (call->window != control.window) {
-		struct ledger *ledger = ledger_of(task);
+		struct thread_account *account = account_of(task);
 
 		call->window = control.window;
-		call->lane = ledger ? lane_of(ledger) : 0;
+		call->stratum = account ? stratum_of(account) : 0;
 		thread->off_since_ns = call->left_cpu_ns = 0;
 		call_forgotten(call);
 	}
-	cpu->lanes[call->lane % LANE_COUNT].switches++;
+	cpu->strata[call->stratum % STRATA].switches++;
 	cpu->file_calls[0] = file_calls_of(task, false);
 	cpu->file_calls[1] = file_calls_of(task, true);
 }
@@ -138,13 +138,13 @@ static __always_inline void windows_thread_loading(struct cpu_state *cpu, struct
 static __always_inline void windows_thread_leaving(struct cpu_state *cpu, struct task_struct *task)
 {
 	if (has_windows && task->__state)
-		running_lane(cpu)->sleeps++;
+		running_stratum(cpu)->sleeps++;
 }
 
 static __always_inline void windows_thread_ran(struct cpu_state *cpu, __u64 on_cpu_ns)
 {
 	if (has_windows)
-		running_lane(cpu)->on_cpu_ns += on_cpu_ns;
+		running_stratum(cpu)->on_cpu_ns += on_cpu_ns;
 }
 
 /* Between windows a sample finds its thread's call in the storage. NULL for a bystander. */
@@ -162,12 +162,12 @@ static __always_inline __u16 windows_sample_flags(bool seen)
 
 /*
  * After a window, the loader runs this on each CPU that no program ran on in it. Returns 1 more
- * than the lane of the target that has been running there all along, or 0.
+ * than the stratum of the target that has been running there all along, or 0.
  */
 SEC("raw_tp")
-int find_running_lane(void *context)
+int find_running_stratum(void *context)
 {
-	struct ledger *ledger = ledger_of(bpf_get_current_task_btf());
+	struct thread_account *account = account_of(bpf_get_current_task_btf());
 
-	return ledger && ledger->settled_ns ? 1 + lane_of(ledger) : 0;
+	return account && account->accounted_ns ? 1 + stratum_of(account) : 0;
 }

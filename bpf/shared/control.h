@@ -25,8 +25,8 @@ struct control {
 	__u64 start_ns;
 	__u64 cgroup_id;
 	__u32 scope;
-	__u32 held;  /* the target is a command that has yet to call execve */
-	__u32 haste; /* samples come 2 to this power times as often as usual */
+	__u32 held;	  /* the target is a command that has yet to call execve */
+	__u32 rate_shift; /* samples come 2 to this power times as often as usual */
 	__u32 time_every_call;
 	__u32 sends_sleeps;
 	__s64 stopwatch_cost_ns; /* the time that the clock shows for a call that does nothing */
@@ -51,7 +51,7 @@ struct status {
 	__u32 shared_records;
 	__u32 marked_threads;
 	__u32 marked_processes;
-	__u32 dealt_lanes;
+	__u32 assigned_strata;
 	__u32 thread_gone;
 	__u32 saw_seccomp;
 	__u32 loader_tgid;

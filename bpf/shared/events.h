@@ -5,10 +5,10 @@
 #include "bpf/shared/state.h"
 
 struct sample_event {
-	__u32 home;  /* the row of the call being entered, run or left; 0 for none */
-	__u32 flags; /* of enum stack_flag */
+	__u32 row_id; /* the row of the call being entered, run or left; 0 for none */
+	__u32 flags;  /* of enum stack_flag */
 	__u8 depth;
-	__u8 haste;		  /* control.haste when it was taken */
+	__u8 rate_shift;	  /* control.rate_shift when it was taken */
 	__u64 request;		  /* see sampled_request() */
 	__u64 previous_run_ns;	  /* how long on_sample() took for this CPU's last sample */
 	__u64 hidden_caller;	  /* see hidden_caller() */
@@ -23,7 +23,7 @@ struct sleep_event {
 	__u64 ns;
 	__u64 period_ns; /* a shorter sleep was drawn by chance, and stands for this much */
 	__u64 callee;	 /* see called_before() */
-	__u32 home;
+	__u32 row_id;
 	__u16 flags; /* of enum stack_flag */
 	__u8 depth;
 	__u8 waker_depth; /* 0 if no waking was seen, and then the next seven mean nothing */
@@ -38,9 +38,9 @@ struct sleep_event {
 	__u8 waker_is_target;
 
 	/* These are set only under --light. */
-	__u8 sighting;
-	__u8 absence;
-	__u8 lane;
+	__u8 source;
+	__u8 state;
+	__u8 stratum;
 
 	__u64 frames[SLEEPER_FRAMES + WAKER_FRAMES]; /* the sleeper's, and then the waker's */
 };
@@ -91,11 +91,11 @@ struct stack_event {
 	struct stack_copy copy; /* sent only for DWARF */
 };
 
-/* The contest of one interval's slow calls. */
-struct board {
-	__u64 floor_ns;	   /* enough calls have beaten this */
-	__u64 passed_over; /* calls that were long enough to list, but did not beat it */
-	__u64 lost;	   /* calls that may have beaten it, and found the ring full */
+/* The candidates of one interval's slow calls. */
+struct top_n {
+	__u64 threshold_ns; /* enough calls have beaten this */
+	__u64 passed_over;  /* calls that were long enough to list, but did not beat it */
+	__u64 lost;	    /* calls that may have beaten it, and found the ring full */
 	__u64 counts[LATENCY_BUCKETS]; /* of the calls that were sent */
 };
 
@@ -103,8 +103,8 @@ struct slow_rules {
 	__u64 least_ns;
 	__u32 most;	/* how many calls are wanted */
 	__u32 by_total; /* they compete by their whole time, and not by CPU time plus stall */
-	__u32 board;	/* the one in use; the loader clears the other */
-	struct board boards[2];
+	__u32 side;	/* the one in use; the loader clears the other */
+	struct top_n top_n[2];
 };
 
 enum slow_outcome {
@@ -114,21 +114,21 @@ enum slow_outcome {
 };
 
 struct slow_event {
-	struct watch watch;
+	struct slow_timer timer;
 	__u64 end_ns;
 	__u64 total_ns;
 	__u64 idle_ns; /* of its wait, what was surely for an event */
 	__s64 result;
-	__u32 home; /* of a call that returned, its row */
-	__u16 board;
+	__u32 row_id; /* of a call that returned, its row */
+	__u16 side;
 	__u16 outcome;
 	/* The iterator cannot read a thread's memory, so it says where the name and the stack are.
 	 */
 	__u64 name_address;
 	__u64 registers[UNWIND_REGISTERS];
 	__u64 stack_address;
-	struct roomy_label subject;
-	struct sleep_event sleep; /* if `watch.described_ns` is not 0 */
+	struct padded_label subject;
+	struct sleep_event sleep; /* if `timer.described_ns` is not 0 */
 	struct program_stack program;
 };
 

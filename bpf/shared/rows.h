@@ -130,7 +130,7 @@ enum scratch_user {
 };
 
 /* The spare room is for the verifier, which cannot see that a name is added only where it fits. */
-struct roomy_label {
+struct padded_label {
 	struct label label;
 	char room[256];
 };
@@ -167,7 +167,7 @@ struct record {
 	__s32 countdown;
 	__u32 gap;    /* the calls from the last timed one to the next */
 	__u32 stride; /* the mean gap */
-	__u32 home;   /* the index of the row's shared record; 0 unless this one is in use */
+	__u32 row_id; /* the index of the row's shared record; 0 unless this one is in use */
 	__u64 last_timed_ns;
 	__s64 last_cpu_ns;
 	__s64 waiter_cpu_ns; /* of the last timed call that waited */

@@ -31,12 +31,12 @@ union probe_cookie {
 /* About how often any thread has entered each probed function. */
 struct passes {
 	__u64 of_slot[PROBE_SLOTS];
-	__u64 in_lap;
-	__u64 lap_start_ns;
+	__u64 in_batch;
+	__u64 batch_start_ns;
 };
 
 /* After so many passes on a CPU, the loader is woken with the time that they took. */
-#define LAP_PASSES 2048
+#define BATCH_PASSES 2048
 
 enum method_state {
 	METHOD_UNREACHED,
@@ -66,10 +66,10 @@ struct call {
 	__u64 skipped_ns; /* waits and samples since the start */
 	__u64 wait_ns;
 	__u64 left_cpu_ns; /* 0 unless it is waiting */
-	__u32 wait_home;   /* the shared record of the row that it waits in */
+	__u32 wait_row_id; /* the shared record of the row that it waits in */
 	__u32 wait_flags;  /* of enum stack_flag */
 	__u32 window;	   /* control.window when `state` was last known to hold */
-	__u32 lane;	   /* from 1 to LANE_COUNT; 0 until it has one */
+	__u32 stratum;	   /* from 1 to STRATA; 0 until it has one */
 	__u32 uncounted;   /* its group was GROUP_UNREAD, so `record` is only a stand-in */
 	__u32 was_skipped; /* the kernel has skipped a program for this thread, at any time */
 	struct layers layers;
@@ -83,13 +83,13 @@ struct span {
 };
 
 /* What is kept of every call while slow ones are looked for. */
-struct watch {
+struct slow_timer {
 	__u64 began_ns; /* 0 outside a call */
 	__u64 call;
 	__u64 ours_ns; /* of the time since then, what tracing took */
 	__u64 wait_ns;
 	__u64 runq_ns;	    /* this and the next are parts of wait_ns */
-	__u64 stalled_ns;   /* of its sleeps, those with a flag that shows a stall */
+	__u64 flagged_ns;   /* of its sleeps, those with a flag that shows a stall */
 	__u64 throttled_ns; /* of runq_ns */
 	__u64 described_ns; /* the length of its sleep that `long_sleeps` holds, or 0 */
 	struct span longest;
@@ -103,11 +103,11 @@ struct thread {
 	__u64 off_since_ns;
 	__u64 runnable_ns; /* since when in that wait it lacks only a CPU; 0 while it sleeps */
 	__u64 quota_mark;  /* what quota_clock() gave then */
-	struct watch watch;
+	struct slow_timer timer;
 };
 
-/* What the threads of a lane have done on one CPU, in windows. */
-struct lane {
+/* What the threads of a stratum have done on one CPU, in windows. */
+struct stratum {
 	__u64 calls;
 	__u64 on_cpu_ns;
 	__u64 switches;
@@ -115,8 +115,8 @@ struct lane {
 	__u64 file_calls[2]; /* reads, then writes */
 };
 
-struct row_lanes {
-	__u64 calls[LANE_COUNT];
+struct row_strata {
+	__u64 calls[STRATA];
 };
 
 #define CACHED_ROWS 512
@@ -168,19 +168,19 @@ struct cpu_state {
 	__u64 steal_mark_ns;  /* the run queue's sum when we last added to that */
 	__s64 passes_to_skip; /* before a probe next counts */
 	__u64 calls;	      /* by any thread, in the windows of --light */
-	__u64 turns; /* its switches in windows, and those between bystanders in glimpses */
-	__u64 glimpsed_turns; /* its switches to a target in glimpses */
-	__u64 file_calls[2];  /* the running target's, when they were last added to its lane */
+	__u64 turns; /* its switches in windows, and those between bystanders in sched_windows */
+	__u64 windowed_switches; /* its switches to a target in sched_windows */
+	__u64 file_calls[2]; /* the running target's, when they were last added to its stratum */
 	__u32 private_records;
 	__u32 refreshing;
 	__u32 window;  /* control.window when it last looked at its thread */
 	__u32 sampled; /* on_sample() has run since `sample_timer` last expired */
-	struct watch watch;
+	struct slow_timer timer;
 	struct cached_row rows[CACHED_ROWS + CACHED_REQUESTS];
 	__u32 request_record; /* of the latest submission, until a completion follows */
-	__u32 quiet_flight;   /* 1 + the index of the latest quiet one, until it was looked at; or 0
+	__u32 last_cqe_skip;  /* 1 + the index of the latest quiet one, until it was looked at; or 0
 			       */
-	struct lane lanes[LANE_COUNT];
+	struct stratum strata[STRATA];
 	__u64 skips_seen[SKIP_KINDS]; /* the kernel's counters; see bpf/skips.h */
 	struct skipped_events skipped;
 	__u64 sample_timer;

@@ -10,8 +10,8 @@
 
 #define CLOSING_NS 20000000 /* for a closed ring to cancel its requests */
 
-#define FLIGHT_BITS 16
-#define FLIGHTS (1 << FLIGHT_BITS)
+#define INFLIGHT_BITS 16
+#define INFLIGHT_SLOTS (1 << INFLIGHT_BITS)
 
 /* A tag is the request's address, shifted past a serial number and this bit. */
 #define TAG_LIVE 1ULL
@@ -26,9 +26,9 @@ enum route {
 
 /*
  * A request between its submission and its completion. A ring uses the same few structs again and
- * again, so a flight keeps its address afterwards, until another address needs the room.
+ * again, so a inflight keeps its address afterwards, until another address needs the room.
  */
-struct flight {
+struct inflight {
 	__u64 tag; /* 0 if it was never used */
 	__u64 ring;
 	__u64 user_data;
@@ -39,8 +39,8 @@ struct flight {
 	__u32 weight; /* how many requests its latency stands for */
 	__u32 route;
 	__u8 opcode;
-	__u8 quiet;   /* it posts nothing if it succeeds */
-	__u8 chained; /* it is linked to others */
+	__u8 skips_cqe; /* it posts nothing if it succeeds */
+	__u8 chained;	/* it is linked to others */
 } __attribute__((aligned(64)));
 
 struct uring_rules {
@@ -52,11 +52,11 @@ struct uring_rules {
 };
 
 struct uring_status {
-	__u64 quiet_requests; /* not 0 while any may be live */
-	__u64 overflows;      /* set by one, and counted down by the loader */
-	__u64 unfollowed;     /* requests that found no room for a flight */
-	__u64 submitted;      /* 0 until a request has had a flight */
-	__u32 epoch;	      /* counts the sweeps */
+	__u64 has_cqe_skips; /* not 0 while any may be live */
+	__u64 overflows;     /* set by one, and counted down by the loader */
+	__u64 unfollowed;    /* requests that found no room for a inflight */
+	__u64 submitted;     /* 0 until a request has had a inflight */
+	__u32 epoch;	     /* counts the sweeps */
 } __attribute__((aligned(64)));
 
 #define OVERFLOW_SWEEPS 3 /* an overflow is announced just before its request is over */

@@ -82,20 +82,20 @@ static double extrapolate_windows(struct analysis *self)
 			tally);
 		self->context.estimated_calls += (double)estimate->calls;
 	}
-	estimate_waits(&evidence->census, &self->estimates);
+	estimate_waits(&evidence->scan, &self->estimates);
 
 	double between_ns = target->on_cpu_ns - windows->sums.all.on_cpu_ns;
 	/* We wait for the CPUs that patching interrupts, so each loses at most as long as we took.
 	 */
-	double patching_ns = (windows->patching_ns + evidence->census.patching_ns) *
+	double patching_ns = (windows->patching_ns + evidence->scan.patching_ns) *
 			     target->on_cpu_ns / scale.period_ns;
-	double cost_ns = whole_cost_ns(&scale, evidence->census.glimpsed_turns) + patching_ns;
+	double cost_ns = whole_cost_ns(&scale, evidence->scan.windowed_switches) + patching_ns;
 
 	target->on_cpu_ns = fmax(0, target->on_cpu_ns - cost_ns);
 	target->period_ns *= target->on_cpu_ns / fmax(1, between_ns);
 	note_add(&self->result->notes, NOTE_ESTIMATED, NULL, 0);
 	note_add(&self->result->notes, NOTE_TOOL_CPU, NULL,
-		 evidence->census.tool_ns / scale.period_ns);
+		 evidence->scan.tool_ns / scale.period_ns);
 	if (windows->sums.count == 0)
 		note_add(&self->result->notes, NOTE_NO_WINDOW, NULL, 0);
 	return cost_ns;

@@ -8,7 +8,7 @@
  */
 static double cache_effect(const struct calibration *calibration)
 {
-	return fmax(0, fmin(1, calibration->chill - 1));
+	return fmax(0, fmin(1, calibration->cold_factor - 1));
 }
 
 /* What the calls would cost inside our own frames if caches were as warm as in the calibration. */

@@ -80,10 +80,11 @@ static double inside_ns(const struct null_phase *phase)
 static double clock_error(const struct null_timings *null)
 {
 	struct estimate warm = over_rounds(null->stopwatch_ns);
-	double chill_ns = fmax(0, over_rounds(null->cold_stopwatch_ns).value - warm.value);
+	double cold_factor_ns = fmax(0, over_rounds(null->cold_stopwatch_ns).value - warm.value);
 
-	return warm.value > 0 ? hypot(hypot(warm.error, chill_ns / Z95) / warm.value, CLOCK_ERROR)
-			      : 1;
+	return warm.value > 0
+		       ? hypot(hypot(warm.error, cold_factor_ns / Z95) / warm.value, CLOCK_ERROR)
+		       : 1;
 }
 
 static double least_of(const double rounds[NULL_ROUNDS])
@@ -149,8 +150,8 @@ void derive_calibration(const struct null_timings *null, struct calibration *cal
 		.interrupt_ns = fmax(0, over_rounds(after->sample_ns).value -
 						over_rounds(after->sample_run_ns).value),
 		.sample_error_ns = over_rounds(after->sample_ns).error,
-		.chill = over_rounds(null->cold_stopwatch_ns).value /
-			 fmax(1, over_rounds(null->stopwatch_ns).value),
+		.cold_factor = over_rounds(null->cold_stopwatch_ns).value /
+			       fmax(1, over_rounds(null->stopwatch_ns).value),
 		.switches = derive_switch_costs(null),
 		.implausible = is_implausible(null),
 		.crowded = before->tracer > CROWDED_SHARE * before->kept,

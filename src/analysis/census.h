@@ -1,7 +1,7 @@
-/* From what the census and the glimpses of --light saw to each row's wait. */
+/* From what the scan and the sched_windows of --light saw to each row's wait. */
 #pragma once
 
 #include "model/evidence.h"
 
 /* Sets `wait_ns`, `runq_ns`, `throttled_ns` and the errors of tallies that ascend by row. */
-void estimate_waits(const struct census_evidence *census, tally_list *tallies);
+void estimate_waits(const struct scan_evidence *scan, tally_list *tallies);

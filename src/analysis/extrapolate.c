@@ -29,8 +29,8 @@ static double proportion_error(const struct window_calls *row, double calls, str
 	return fmin(1, sqrt(fmax(0, squares) * count / (count - 3)) / calls);
 }
 
-/* Means over the lanes of a row's calls. */
-struct lane_means {
+/* Means over the strata of a row's calls. */
+struct stratum_means {
 	double slowdown;	 /* their CPU time in windows, over that time untraced */
 	struct estimate between; /* their CPU time between windows, over the same */
 	double busy;		 /* the share of the period that they ran */
@@ -39,51 +39,53 @@ struct lane_means {
 	double between_sleeps;
 };
 
-static struct lane_means mean_over_lanes(const struct extrapolation *self,
-					 const struct window_calls *row)
+static struct stratum_means mean_over_strata(const struct extrapolation *self,
+					     const struct window_calls *row)
 {
 	const struct window_sums *windows = self->windows;
 	struct estimate cost_ns = self->call_cost_ns;
-	struct lane_means means = { 0 };
+	struct stratum_means means = { 0 };
 	double weights = 0;
 
-	for (int i = 0; i < LANE_COUNT; i++)
-		weights += windows->lanes[i].on_cpu_ns > 0 ? row->lanes[i] : 0;
+	for (int i = 0; i < STRATA; i++)
+		weights += windows->strata[i].on_cpu_ns > 0 ? row->strata[i] : 0;
 	if (weights == 0)
-		return (struct lane_means){ .slowdown = 1, .between = { NAN, NAN } };
+		return (struct stratum_means){ .slowdown = 1, .between = { NAN, NAN } };
 
-	for (int i = 0; i < LANE_COUNT; i++) {
-		const struct lane_tally *lane = &windows->lanes[i], *whole = &windows->whole[i];
+	for (int i = 0; i < STRATA; i++) {
+		const struct stratum_tally *stratum = &windows->strata[i],
+					   *whole = &windows->whole[i];
 
-		if (lane->on_cpu_ns == 0)
+		if (stratum->on_cpu_ns == 0)
 			continue;
 
-		double share = row->lanes[i] / weights;
-		double untraced_ns = window_own_ns(self, lane, cost_ns.value);
+		double share = row->strata[i] / weights;
+		double untraced_ns = window_own_ns(self, stratum, cost_ns.value);
 		double between = (1 - self->sampling_between) *
-				 fmax(0, whole->on_cpu_ns - lane->on_cpu_ns) / untraced_ns;
+				 fmax(0, whole->on_cpu_ns - stratum->on_cpu_ns) / untraced_ns;
 
-		means.slowdown += share * lane->on_cpu_ns / untraced_ns;
+		means.slowdown += share * stratum->on_cpu_ns / untraced_ns;
 		means.between.value += share * between;
-		means.between.error += share * between * lane->calls * cost_ns.error / untraced_ns;
+		means.between.error +=
+			share * between * stratum->calls * cost_ns.error / untraced_ns;
 		means.busy += share * whole->on_cpu_ns / self->period_ns;
 		means.queued += share * whole->queued_ns / self->period_ns;
-		means.window_sleeps += share * lane->sleeps;
-		means.between_sleeps += share * (whole->sleeps - lane->sleeps);
+		means.window_sleeps += share * stratum->sleeps;
+		means.between_sleeps += share * (whole->sleeps - stratum->sleeps);
 	}
 	return means;
 }
 
-/* The CPU time in lanes that no window saw, as of threads that came and went, over that in the
+/* The CPU time in strata that no window saw, as of threads that came and went, over that in the
  * others. */
 static double unseen_share(const struct window_sums *windows)
 {
 	double unseen_ns = 0, whole_ns = 1;
 
-	for (int lane = 0; lane < LANE_COUNT; lane++) {
-		whole_ns += windows->whole[lane].on_cpu_ns;
-		if (windows->lanes[lane].on_cpu_ns == 0)
-			unseen_ns += windows->whole[lane].on_cpu_ns;
+	for (int stratum = 0; stratum < STRATA; stratum++) {
+		whole_ns += windows->whole[stratum].on_cpu_ns;
+		if (windows->strata[stratum].on_cpu_ns == 0)
+			unseen_ns += windows->whole[stratum].on_cpu_ns;
 	}
 	return unseen_ns / fmax(1, whole_ns - unseen_ns);
 }
@@ -94,19 +96,19 @@ static double unseen_share(const struct window_sums *windows)
  * from the target, and as much again from a peer that it waits for. One that got busier instead,
  * as under a timer or steady clients, lost no larger a share of its calls than of its sleeps.
  */
-static struct estimate by_clock(const struct extrapolation *self, struct lane_means lanes)
+static struct estimate by_clock(const struct extrapolation *self, struct stratum_means strata)
 {
 	double gaps = fmax(0, self->period_ns / self->windows->open_ns - 1);
 	double lost = 2 * windows_cost_ns(self) / self->windows->open_ns;
-	double most = fmin(lanes.slowdown, 1 / fmax(LEAST_OWN_SHARE, 1 - lost));
-	bool got_busier = lanes.between.value < gaps * sqrt(lanes.slowdown);
+	double most = fmin(strata.slowdown, 1 / fmax(LEAST_OWN_SHARE, 1 - lost));
+	bool got_busier = strata.between.value < gaps * sqrt(strata.slowdown);
 
-	if (got_busier && lanes.window_sleeps >= SLEEPS_TO_TELL)
-		most = fmin(most, lanes.between_sleeps / (gaps * lanes.window_sleeps));
+	if (got_busier && strata.window_sleeps >= SLEEPS_TO_TELL)
+		most = fmin(most, strata.between_sleeps / (gaps * strata.window_sleeps));
 	most = fmax(1, most);
 
 	/* It cannot be busy for more than all of the time. */
-	double least = fmax(1, fmin(most, lanes.slowdown * lanes.busy));
+	double least = fmax(1, fmin(most, strata.slowdown * strata.busy));
 
 	return estimate_scaled((struct estimate){ (least + most) / 2, (most - 1) / 2 }, gaps);
 }
@@ -118,14 +120,14 @@ static struct estimate by_file_calls(const struct window_sums *windows,
 {
 	double between = 0, weights = 0, all_weights = 0;
 
-	for (int i = 0; i < LANE_COUNT; i++) {
-		double seen = windows->lanes[i].file_calls[writes];
+	for (int i = 0; i < STRATA; i++) {
+		double seen = windows->strata[i].file_calls[writes];
 
-		all_weights += row->lanes[i];
+		all_weights += row->strata[i];
 		if (seen == 0)
 			continue;
-		weights += row->lanes[i];
-		between += row->lanes[i] * (windows->whole[i].file_calls[writes] / seen - 1);
+		weights += row->strata[i];
+		between += row->strata[i] * (windows->whole[i].file_calls[writes] / seen - 1);
 	}
 	if (weights == 0)
 		return (struct estimate){ NAN, NAN };
@@ -184,18 +186,18 @@ static struct estimate calls_between(const struct extrapolation *self,
 {
 	const struct window_sums *windows = self->windows;
 	struct measure time = { windows->open_ns, windows->open_squares, row->time_products };
-	struct lane_means lanes = mean_over_lanes(self, row);
+	struct stratum_means strata = mean_over_strata(self, row);
 	double calls = (double)tally->calls;
 	double unevenness = proportion_error(row, calls, time);
 	/* Where threads compete for a CPU, our own waking up changes which runs in the window. */
-	double time_error = hypot(unevenness, lanes.queued);
+	double time_error = hypot(unevenness, strata.queued);
 	double cpu_error = hypot(proportion_error(row, calls, row->cpu), unseen_share(windows));
-	struct estimate between = estimate_widened(lanes.between, cpu_error);
+	struct estimate between = estimate_widened(strata.between, cpu_error);
 
 	/* A burst that few windows met has its CPU time to go by. Its length is anybody's guess. */
 	if (cpu_error < 1 || unevenness < ROUGH_ERROR || isnan(between.value))
 		between = weigh_cpu_and_clock(
-			between, estimate_widened(by_clock(self, lanes), time_error), unevenness);
+			between, estimate_widened(by_clock(self, strata), time_error), unevenness);
 	if (call_has(tally->syscall, COUNTS_AS_READ | COUNTS_AS_WRITE)) {
 		struct estimate counted = by_file_calls(windows, row, calls,
 							call_has(tally->syscall, COUNTS_AS_WRITE));

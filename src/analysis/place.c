@@ -171,8 +171,8 @@ enum part *frame_parts(const struct stack_list *list)
 		const char *function = list->functions.at[i];
 
 		parts[i] = function ? part_of_function(function) : PART_BPF;
-		if (!parts[i] && i < list->homes.len)
-			parts[i] = list->homes.at[i];
+		if (!parts[i] && i < list->symbol_parts.len)
+			parts[i] = list->symbol_parts.at[i];
 	}
 	return parts;
 }

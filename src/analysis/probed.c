@@ -3,7 +3,7 @@
 #include <math.h>
 
 /* Corrections can leave an empty layer a little below nothing. Its neighbour then has too much. */
-static void settle_debts(struct estimate columns[COL_COUNT])
+static void carry_negatives(struct estimate columns[COL_COUNT])
 {
 	double debt_ns = 0;
 
@@ -62,7 +62,7 @@ struct estimate split_probed(const struct context *context, const struct tally *
 			(struct estimate){ ns[COL_UNSPLIT], doubt * costs->inside_ns *
 								    tally->opaque / tally->probed };
 	}
-	settle_debts(columns);
+	carry_negatives(columns);
 	columns[COL_UNSPLIT].value += tally->tail_ns / calls;
 
 	/* Timing only some calls is a source of error too, shared out by size. */

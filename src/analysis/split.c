@@ -134,11 +134,11 @@ static struct estimate usual_ns(const struct calibration *calibration, const str
 	bool has_vfs = call_facts(row->syscall)->vfs_function;
 	double warm_ns[] = { [COL_DISPATCH] = has_vfs ? usual->lookup_ns : usual->dispatcher_ns,
 			     [COL_VFS] = has_vfs ? usual->vfs_ns : 0 };
-	double chill = fmax(1, calibration->chill), inside_ns = fmax(0, inside.value);
-	double ns =
-		warm_ns[column] *
-		fmin(sqrt(chill), inside_ns / fmax(1, warm_ns[COL_DISPATCH] + warm_ns[COL_VFS]));
-	double most_ns = fmin(2 * chill * warm_ns[column], inside_ns + Z95 * inside.error);
+	double cold_factor = fmax(1, calibration->cold_factor), inside_ns = fmax(0, inside.value);
+	double ns = warm_ns[column] *
+		    fmin(sqrt(cold_factor),
+			 inside_ns / fmax(1, warm_ns[COL_DISPATCH] + warm_ns[COL_VFS]));
+	double most_ns = fmin(2 * cold_factor * warm_ns[column], inside_ns + Z95 * inside.error);
 
 	return (struct estimate){ ns, fmax(ns, most_ns - ns) / Z95 };
 }

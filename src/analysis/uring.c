@@ -16,11 +16,11 @@
 
 #define SAMPLES_TO_SHARE 12
 
-enum venue {
+enum context_kind {
 	IN_ENTER,
 	IN_TASK_WORK,
 	IN_THREADS,
-	VENUE_COUNT
+	CONTEXT_COUNT
 };
 
 /* What a frame shows. */
@@ -58,7 +58,7 @@ struct cost {
 };
 
 /* The samples that several rows share. */
-struct pot {
+struct shared_cost {
 	const char *handler; /* NULL for any opcode */
 	enum among among;
 	struct cost cost;
@@ -70,14 +70,14 @@ struct sharing {
 	enum part *parts;
 	unsigned int *signs; /* of each function */
 	struct cost *costs;  /* one for each tally */
-	VEC(struct pot) pots;
-	double samples[VENUE_COUNT];
-	double sample_ns[VENUE_COUNT];
+	VEC(struct shared_cost) shared_costs;
+	double samples[CONTEXT_COUNT];
+	double sample_ns[CONTEXT_COUNT];
 };
 
 /* A stack that is io_uring's. */
-struct sighted {
-	enum venue venue; /* VENUE_COUNT if it is not */
+struct ring_stack {
+	enum context_kind context_kind; /* CONTEXT_COUNT if it is not */
 	unsigned int signs;
 	const char *handler;
 };
@@ -108,11 +108,11 @@ static unsigned int signs_of(const char *function, enum frame_role role, enum pa
 	return issues_requests(stem) ? signs | SIGN_HANDLER | SIGN_WORKS : signs;
 }
 
-static struct sighted sight(const struct sharing *self, const struct stack *stack)
+static struct ring_stack classify(const struct sharing *self, const struct stack *stack)
 {
 	const struct tally *call = evidence_tally(self->evidence, stack->row);
 	struct place place = place_stack(stack, self->roles, call_shape(self->evidence, call));
-	struct sighted seen = { VENUE_COUNT };
+	struct ring_stack seen = { CONTEXT_COUNT };
 
 	for (const uint32_t *frame = stack->frames; frame < stack->frames + stack->depth; frame++) {
 		seen.signs |= self->signs[*frame];
@@ -120,55 +120,56 @@ static struct sighted sight(const struct sharing *self, const struct stack *stac
 			seen.handler = self->evidence->samples.list.functions.at[*frame];
 	}
 	if (place.part == CPU_IO_WORKERS)
-		seen.venue = IN_THREADS;
+		seen.context_kind = IN_THREADS;
 	else if (place.part == CPU_OTHER && seen.signs & SIGN_RING && seen.signs & SIGN_DEFERRED)
-		seen.venue = IN_TASK_WORK;
+		seen.context_kind = IN_TASK_WORK;
 	else if (place.part == CPU_SYSCALLS && place.column >= COL_OP && call &&
 		 !strcmp(call->syscall, RING_CALL))
-		seen.venue = IN_ENTER;
+		seen.context_kind = IN_ENTER;
 	return seen;
 }
 
-static struct cost *pot_for(struct sharing *self, const char *handler, enum among among)
+static struct cost *shared_cost_for(struct sharing *self, const char *handler, enum among among)
 {
-	vec_each(pot, &self->pots)
-		if (pot->handler == handler && pot->among == among)
-			return &pot->cost;
-	*vec_push(&self->pots) = (struct pot){ handler, among };
-	return &self->pots.at[self->pots.len - 1].cost;
+	vec_each(shared, &self->shared_costs)
+		if (shared->handler == handler && shared->among == among)
+			return &shared->cost;
+	*vec_push(&self->shared_costs) = (struct shared_cost){ handler, among };
+	return &self->shared_costs.at[self->shared_costs.len - 1].cost;
 }
 
 /* A submitter's latest request is the one that it is issuing only if the handler is that one's. */
-static struct cost *cost_for(struct sharing *self, const struct stack *stack, struct sighted seen)
+static struct cost *cost_for(struct sharing *self, const struct stack *stack,
+			     struct ring_stack seen)
 {
 	const struct tally *named = evidence_tally(self->evidence, stack->request);
-	bool on_worker = seen.venue == IN_THREADS && !(seen.signs & SIGN_SQPOLL);
+	bool on_worker = seen.context_kind == IN_THREADS && !(seen.signs & SIGN_SQPOLL);
 
 	if (named && named->is_request &&
 	    (seen.handler ? (on_worker || seen.signs & SIGN_SUBMITS) &&
 				    opcode_is_issued_by(named->syscall, seen.handler)
 			  : on_worker))
 		return &self->costs[named - self->evidence->tallies.at];
-	return pot_for(self, seen.handler,
-		       on_worker				      ? AMONG_OFFLOADED
-		       : seen.handler && !(seen.signs & SIGN_SUBMITS) ? AMONG_DETOURED
-								      : AMONG_ALL);
+	return shared_cost_for(self, seen.handler,
+			       on_worker				      ? AMONG_OFFLOADED
+			       : seen.handler && !(seen.signs & SIGN_SUBMITS) ? AMONG_DETOURED
+									      : AMONG_ALL);
 }
 
 static void add_stack(struct sharing *self, const struct stack *stack, double samples,
 		      struct uring *uring)
 {
-	struct sighted seen = sight(self, stack);
+	struct ring_stack seen = classify(self, stack);
 
-	if (seen.venue == VENUE_COUNT)
+	if (seen.context_kind == CONTEXT_COUNT)
 		return;
 	enum part part = stack_part(stack, self->roles, self->parts);
 	struct cost *cost = cost_for(self, stack, seen);
-	double ns = samples * self->sample_ns[seen.venue];
+	double ns = samples * self->sample_ns[seen.context_kind];
 	bool works = seen.signs & SIGN_WORKS;
 
 	cost->samples += samples;
-	if (seen.venue == IN_ENTER && !works && part != PART_SCHEDULER)
+	if (seen.context_kind == IN_ENTER && !works && part != PART_SCHEDULER)
 		cost->fixed_ns += ns;
 	else
 		cost->part_ns[part] += ns;
@@ -199,8 +200,8 @@ static double cost_ns(const struct cost *cost)
 }
 
 /* Returns false if no row has such requests. */
-static bool share_pot(struct sharing *self, const struct cost *pot, const char *handler,
-		      enum among among)
+static bool divide_cost(struct sharing *self, const struct cost *shared, const char *handler,
+			enum among among)
 {
 	const tally_list *tallies = &self->evidence->tallies;
 	double all = 0;
@@ -211,11 +212,11 @@ static bool share_pot(struct sharing *self, const struct cost *pot, const char *
 		double share = events_among(&tallies->at[i], handler, among) / all;
 		struct cost *cost = &self->costs[i];
 
-		cost->samples += share * pot->samples;
-		cost->fixed_ns += share * pot->fixed_ns;
+		cost->samples += share * shared->samples;
+		cost->fixed_ns += share * shared->fixed_ns;
 		for_each_part(part)
-			cost->part_ns[part] += share * pot->part_ns[part];
-		cost->guessed_ns += share * (1 - share) * cost_ns(pot);
+			cost->part_ns[part] += share * shared->part_ns[part];
+		cost->guessed_ns += share * (1 - share) * cost_ns(shared);
 	}
 	return all;
 }
@@ -230,34 +231,36 @@ static double share_out(struct sharing *self, const struct context *context,
 	for (size_t i = 0; i < list->functions.len; i++)
 		self->signs[i] = signs_of(list->functions.at[i], self->roles[i], self->parts[i]);
 	vec_each(stack, &list->stacks) {
-		enum venue venue = sight(self, stack).venue;
+		enum context_kind context_kind = classify(self, stack).context_kind;
 
-		if (venue != VENUE_COUNT)
-			samples[venue] += stack->weight * unit;
+		if (context_kind != CONTEXT_COUNT)
+			samples[context_kind] += stack->weight * unit;
 	}
-	double venue_ns[VENUE_COUNT] = {
+	double context_ns[CONTEXT_COUNT] = {
 		[IN_ENTER] = fmax(0, ring->cpu_ns - ring->fixed_ns),
 		[IN_TASK_WORK] = fmin(or_zero(sampled_ns(context, samples[IN_TASK_WORK]).value),
 				      or_zero(result->cpu_ns[CPU_OTHER])),
 		[IN_THREADS] = or_zero(result->cpu_ns[CPU_IO_WORKERS]),
 	};
 
-	for (enum venue venue = 0; venue < VENUE_COUNT; venue++)
-		self->sample_ns[venue] = samples[venue] ? venue_ns[venue] / samples[venue] : 0;
+	for (enum context_kind context_kind = 0; context_kind < CONTEXT_COUNT; context_kind++)
+		self->sample_ns[context_kind] =
+			samples[context_kind] ? context_ns[context_kind] / samples[context_kind]
+					      : 0;
 	vec_each(stack, &list->stacks)
 		add_stack(self, stack, stack->weight * unit, &result->uring);
 
-	struct cost *rest = pot_for(self, NULL, AMONG_ALL);
+	struct cost *rest = shared_cost_for(self, NULL, AMONG_ALL);
 
 	rest->fixed_ns += ring->fixed_ns;
-	rest->part_ns[PART_OTHER] += samples[IN_ENTER] ? 0 : venue_ns[IN_ENTER];
-	vec_each(pot, &self->pots)
-		if (!share_pot(self, &pot->cost, pot->handler, pot->among) &&
-		    !share_pot(self, &pot->cost, pot->handler, AMONG_ALL))
-			share_pot(self, &pot->cost, NULL, AMONG_ALL);
-	result->uring.task_work_ns = venue_ns[IN_TASK_WORK];
+	rest->part_ns[PART_OTHER] += samples[IN_ENTER] ? 0 : context_ns[IN_ENTER];
+	vec_each(shared, &self->shared_costs)
+		if (!divide_cost(self, &shared->cost, shared->handler, shared->among) &&
+		    !divide_cost(self, &shared->cost, shared->handler, AMONG_ALL))
+			divide_cost(self, &shared->cost, NULL, AMONG_ALL);
+	result->uring.task_work_ns = context_ns[IN_TASK_WORK];
 
-	double outside_ns = venue_ns[IN_TASK_WORK] + venue_ns[IN_THREADS];
+	double outside_ns = context_ns[IN_TASK_WORK] + context_ns[IN_THREADS];
 	double outside_error_ns =
 		or_zero(sampled_ns(context, samples[IN_TASK_WORK] + samples[IN_THREADS]).error);
 
@@ -360,7 +363,7 @@ static void add_rows(const struct evidence *evidence, const struct context *cont
 			note_add(&result->notes, NOTE_TABLE_FULL, NULL, 0);
 		row_rank(row);
 	}
-	vec_free(&self.pots);
+	vec_free(&self.shared_costs);
 }
 
 void add_requests(const struct evidence *evidence, const struct context *context,

@@ -19,14 +19,14 @@ static double clocked_switch_ns(const struct extrapolation *self)
 	return self->calibration->switches.added_ns - self->calibration->switches.unclocked_ns;
 }
 
-double window_own_ns(const struct extrapolation *self, const struct lane_tally *lane,
+double window_own_ns(const struct extrapolation *self, const struct stratum_tally *stratum,
 		     double cost_ns)
 {
 	double sampling = sampling_ns(self) / fmax(1, self->windows->all.on_cpu_ns);
 
-	return fmax(LEAST_OWN_SHARE * lane->on_cpu_ns,
-		    (1 - sampling) * lane->on_cpu_ns - lane->calls * cost_ns -
-			    lane->switches * clocked_switch_ns(self));
+	return fmax(LEAST_OWN_SHARE * stratum->on_cpu_ns,
+		    (1 - sampling) * stratum->on_cpu_ns - stratum->calls * cost_ns -
+			    stratum->switches * clocked_switch_ns(self));
 }
 
 /* The share of the target's CPU time that `entry` would have, if calls were so many times as slow
@@ -36,15 +36,15 @@ static double entry_share_at(const struct extrapolation *self, double slowness)
 	const struct calibration *calibration = self->calibration;
 	double entry_ns = 0, whole_ns = 0;
 
-	for (int i = 0; i < LANE_COUNT; i++) {
-		const struct lane_tally *lane = &self->windows->lanes[i];
+	for (int i = 0; i < STRATA; i++) {
+		const struct stratum_tally *stratum = &self->windows->strata[i];
 
-		if (lane->on_cpu_ns == 0)
+		if (stratum->on_cpu_ns == 0)
 			continue;
 		whole_ns += self->windows->whole[i].on_cpu_ns;
-		entry_ns += self->windows->whole[i].on_cpu_ns * lane->calls * slowness *
+		entry_ns += self->windows->whole[i].on_cpu_ns * stratum->calls * slowness *
 			    calibration->entry_ns.value /
-			    window_own_ns(self, lane, slowness * calibration->added_ns);
+			    window_own_ns(self, stratum, slowness * calibration->added_ns);
 	}
 	return entry_ns / fmax(1, whole_ns);
 }
@@ -109,18 +109,18 @@ struct estimate window_call_cost_ns(const struct extrapolation *self)
 
 double windows_cost_ns(const struct extrapolation *self)
 {
-	const struct lane_tally *all = &self->windows->all;
+	const struct stratum_tally *all = &self->windows->all;
 	double calls_ns = all->calls * fmax(0, self->call_cost_ns.value);
 
 	return fmin(all->on_cpu_ns, sampling_ns(self) + calls_ns) +
 	       all->switches * self->calibration->switches.added_ns;
 }
 
-double whole_cost_ns(const struct extrapolation *self, double glimpsed_turns)
+double whole_cost_ns(const struct extrapolation *self, double windowed_switches)
 {
 	/* On average, half of the programs are attached during the edges. */
 	double edges = self->windows->edges_ns / 2 / fmax(1, self->windows->open_ns);
 
 	return (1 + edges) * windows_cost_ns(self) +
-	       glimpsed_turns * glimpse_turn_ns(self->calibration);
+	       windowed_switches * windowed_switch_ns(self->calibration);
 }

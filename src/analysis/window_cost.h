@@ -22,12 +22,13 @@ struct extrapolation {
 /* What tracing added to each call in a window. */
 struct estimate window_call_cost_ns(const struct extrapolation *self);
 
-/* A lane's CPU time in windows without ours, if tracing added `cost_ns` to each call. */
-double window_own_ns(const struct extrapolation *self, const struct lane_tally *lane,
+/* A stratum's CPU time in windows without ours, if tracing added `cost_ns` to each call. */
+double window_own_ns(const struct extrapolation *self, const struct stratum_tally *stratum,
 		     double cost_ns);
 
 /* All that tracing cost the target while windows were open. */
 double windows_cost_ns(const struct extrapolation *self);
 
-/* All that windows and glimpses cost the target. Its threads got a CPU so often in glimpses. */
-double whole_cost_ns(const struct extrapolation *self, double glimpsed_turns);
+/* All that windows and sched_windows cost the target. Its threads got a CPU so often in
+ * sched_windows. */
+double whole_cost_ns(const struct extrapolation *self, double windowed_switches);

@@ -19,7 +19,7 @@
 /* For what is opened for a moment: the report's file, a file in /proc, a probe's program. */
 #define SPARE_DESCRIPTORS 6
 
-extern const struct source probes_source, slow_source, waits_source, census_source, samples_source,
+extern const struct source probes_source, slow_source, waits_source, scan_source, samples_source,
 	counts_source, windows_source, stacks_source, affinity_source, uring_source;
 
 /*
@@ -28,7 +28,7 @@ extern const struct source probes_source, slow_source, waits_source, census_sour
  * that each sample's row has a tally, and after io_uring has settled what it can.
  */
 static const struct source *const sources[] = {
-	&probes_source, &waits_source,	&census_source,	 &samples_source, &affinity_source,
+	&probes_source, &waits_source,	&scan_source,	 &samples_source, &affinity_source,
 	&uring_source,	&counts_source, &windows_source, &slow_source,	  &stacks_source,
 };
 

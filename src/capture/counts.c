@@ -95,8 +95,8 @@ static void take_tallies(struct sums *sums, struct evidence *evidence)
 	}
 	vec_each(sum, &evidence->sleeps.sums)
 		sums_name_row(sums, sum->row);
-	vec_each(sighting, &evidence->census.sightings)
-		sums_name_row(sums, sighting->row);
+	vec_each(off_cpu_sum, &evidence->scan.off_cpu_sums)
+		sums_name_row(sums, off_cpu_sum->row);
 	sums_add_named(sums, &evidence->tallies);
 }
 

@@ -4,24 +4,25 @@
 
 #define REACH 40 /* functions on each side: about one source file */
 
-static enum part ruled_part(struct homes *homes, size_t symbol)
+static enum part ruled_part(struct symbol_parts *symbol_parts, size_t symbol)
 {
-	homes->ruled = homes->ruled ?: xcalloc(kernel_symbols_count(homes->symbols), 1);
-	if (!homes->ruled[symbol])
-		homes->ruled[symbol] =
-			1 + part_of_function(kernel_symbol_name(homes->symbols, symbol));
-	return homes->ruled[symbol] - 1;
+	symbol_parts->ruled =
+		symbol_parts->ruled ?: xcalloc(kernel_symbols_count(symbol_parts->symbols), 1);
+	if (!symbol_parts->ruled[symbol])
+		symbol_parts->ruled[symbol] =
+			1 + part_of_function(kernel_symbol_name(symbol_parts->symbols, symbol));
+	return symbol_parts->ruled[symbol] - 1;
 }
 
-static enum part nearest_part(struct homes *homes, size_t symbol, int step)
+static enum part nearest_part(struct symbol_parts *symbol_parts, size_t symbol, int step)
 {
 	enum part part = PART_UNKNOWN;
 
 	for (int distance = 0; distance < REACH && !part; distance++) {
 		symbol += step;
-		if (symbol >= kernel_symbols_count(homes->symbols))
+		if (symbol >= kernel_symbols_count(symbol_parts->symbols))
 			break;
-		part = ruled_part(homes, symbol);
+		part = ruled_part(symbol_parts, symbol);
 	}
 	return part;
 }
@@ -30,20 +31,20 @@ static enum part nearest_part(struct homes *homes, size_t symbol, int step)
  * The linker keeps a source file's functions together. Where it has not, as under LTO, the
  * neighbours seldom agree, and the function stays with its caller.
  */
-enum part homes_part(struct homes *homes, size_t symbol)
+enum part symbol_part(struct symbol_parts *symbol_parts, size_t symbol)
 {
-	const char *module = kernel_symbol_module(homes->symbols, symbol);
-	enum part part = ruled_part(homes, symbol);
+	const char *module = kernel_symbol_module(symbol_parts->symbols, symbol);
+	enum part part = ruled_part(symbol_parts, symbol);
 
 	if (part)
 		return part;
 	if (module)
 		return part_of_module(module);
-	part = nearest_part(homes, symbol, -1);
-	return part == nearest_part(homes, symbol, 1) ? part : PART_UNKNOWN;
+	part = nearest_part(symbol_parts, symbol, -1);
+	return part == nearest_part(symbol_parts, symbol, 1) ? part : PART_UNKNOWN;
 }
 
-void homes_free(struct homes *homes)
+void symbol_parts_free(struct symbol_parts *symbol_parts)
 {
-	free(homes->ruled);
+	free(symbol_parts->ruled);
 }

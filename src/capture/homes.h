@@ -5,13 +5,13 @@
 #include "system/symbols/kernel.h"
 
 /* Its owner sets the first, and zeroes the rest. */
-struct homes {
+struct symbol_parts {
 	const struct kernel_symbols *symbols;
 	uint8_t *ruled; /* for each symbol, its part by the rules plus 1, or 0 until that is needed
 			 */
 };
 
 /* By the rules, or else by the function's module or its neighbours. It may be under FIRST_PART. */
-enum part homes_part(struct homes *homes, size_t symbol);
+enum part symbol_part(struct symbol_parts *symbol_parts, size_t symbol);
 
-void homes_free(struct homes *homes);
+void symbol_parts_free(struct symbol_parts *symbol_parts);

@@ -45,7 +45,7 @@ static double steady_cycle_ns(const struct pace *pace)
 	return pace->interval_ns ? fmin(ns, MOST_CYCLE_OF_INTERVAL * pace->interval_ns) : ns;
 }
 
-uint64_t pace_gap_ns(struct pace *pace, struct outing last)
+uint64_t pace_gap_ns(struct pace *pace, struct window_usage last)
 {
 	pace->cost_share = fmax(fmin(1, last.cost_ns / last.open_ns), COST_KEPT * pace->cost_share);
 	pace->patching_ns += (last.patching_ns - pace->patching_ns) / (pace->patching_ns ? 4 : 1);

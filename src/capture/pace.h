@@ -1,4 +1,4 @@
-/* When the windows or the glimpses of --light come, and how long each may last. */
+/* When the windows or the sched_windows of --light come, and how long each may last. */
 #pragma once
 
 #include <stdint.h>
@@ -20,11 +20,11 @@ struct pace {
 uint64_t pace_length_ns(struct pace *pace);
 
 /* What one of them took. */
-struct outing {
+struct window_usage {
 	double open_ns;
 	double cost_ns; /* of the busiest CPU */
 	double patching_ns;
 };
 
 /* One has ended. Returns the time until the next. */
-uint64_t pace_gap_ns(struct pace *pace, struct outing last);
+uint64_t pace_gap_ns(struct pace *pace, struct window_usage last);

@@ -9,9 +9,9 @@
 #define GLANCE_NS (10 * NS_PER_MS)
 #define REMOVAL_SHARE 0.02 /* of one CPU, for taking off the probes that cost less than that */
 
-/* Probes that take this much of a CPU for so many laps are in a hot loop. */
+/* Probes that take this much of a CPU for so many batches are in a hot loop. */
 #define HOT_SHARE 0.15
-#define HOT_LAPS 2
+#define HOT_BATCHES 2
 
 void probe_budget_begin_period(struct probe_budget *budget)
 {
@@ -40,12 +40,12 @@ bool probe_budget_is_spent(struct probe_budget *budget)
 }
 
 /* Each pass meets a probe on the way in and one on the way out. */
-void probe_budget_add_lap(struct probe_budget *budget, uint64_t lap_ns)
+void probe_budget_add_batch(struct probe_budget *budget, uint64_t batch_ns)
 {
-	if (2 * LAP_PASSES * budget->hit_ns > HOT_SHARE * (double)lap_ns)
-		budget->hot_laps++;
-	else if (budget->hot_laps < HOT_LAPS)
-		budget->hot_laps = 0;
+	if (2 * BATCH_PASSES * budget->hit_ns > HOT_SHARE * (double)batch_ns)
+		budget->hot_batches++;
+	else if (budget->hot_batches < HOT_BATCHES)
+		budget->hot_batches = 0;
 }
 
 static void stand_aside(void)
@@ -104,7 +104,7 @@ static void *remove_probes(void *budget)
 bool probe_budget_enforce(struct probe_budget *budget)
 {
 	if (budget->state == PROBES_ON &&
-	    (budget->hot_laps >= HOT_LAPS || probe_budget_is_spent(budget))) {
+	    (budget->hot_batches >= HOT_BATCHES || probe_budget_is_spent(budget))) {
 		budget->state = PROBES_LEAVING;
 		if (pthread_create(&budget->remover, NULL, remove_probes, budget))
 			budget->state = PROBES_ON;

@@ -21,7 +21,7 @@ struct probe_budget {
 
 	uint64_t period_start_ns;
 	uint64_t hits_before_period;
-	unsigned int hot_laps; /* in a row */
+	unsigned int hot_batches; /* in a row */
 	_Atomic enum probing_state state;
 	_Atomic bool closing;
 	pthread_t remover; /* once the state is not PROBES_ON */
@@ -30,8 +30,9 @@ struct probe_budget {
 /* Whether the probes have cost more than they may of late. */
 bool probe_budget_is_spent(struct probe_budget *budget);
 
-/* Takes the time of LAP_PASSES on one CPU, which shows a hot loop before the allowance is spent. */
-void probe_budget_add_lap(struct probe_budget *budget, uint64_t lap_ns);
+/* Takes the time of BATCH_PASSES on one CPU, which shows a hot loop before the allowance is spent.
+ */
+void probe_budget_add_batch(struct probe_budget *budget, uint64_t batch_ns);
 
 /* Watches the probes for 10 to 200 ms, and returns whether they cost more than they may. */
 bool probe_budget_finds_busy(struct probe_budget *budget);

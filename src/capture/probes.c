@@ -47,7 +47,7 @@ struct probes {
 	bool probes_methods;
 	VEC(struct late_method) late;
 	struct probe_budget budget;
-	struct ring_buffer *laps; /* NULL if the probes stay whatever they cost */
+	struct ring_buffer *batches; /* NULL if the probes stay whatever they cost */
 	uint64_t due_ns;
 	uint64_t skips; /* before this period */
 	bool were_off;	/* at the last tick */
@@ -302,29 +302,29 @@ static int probes_open(struct tracer *tracer, void *state, struct error *err)
 	return 0;
 }
 
-static int take_lap(void *budget, void *lap_ns, size_t size UNUSED)
+static int take_batch(void *budget, void *batch_ns, size_t size UNUSED)
 {
-	probe_budget_add_lap(budget, *(uint64_t *)lap_ns);
+	probe_budget_add_batch(budget, *(uint64_t *)batch_ns);
 	return 0;
 }
 
 static int probes_start(struct tracer *tracer, void *state, struct error *err)
 {
-	struct bpf_map *laps = tracer->loader.skeleton->maps.laps;
+	struct bpf_map *batches = tracer->loader.skeleton->maps.batches;
 	struct probes *self = state;
 
 	self->skips = probe_links_skips(&self->links);
 	if (!self->budget.applies)
 		return 0;
 
-	int code = loader_open_ring(&self->laps, laps, take_lap, &self->budget, err);
+	int code = loader_open_ring(&self->batches, batches, take_batch, &self->budget, err);
 
 	if (code)
 		return code;
-	/* The laps so far were the calibration's. */
-	ring_buffer__consume(self->laps);
-	self->budget.hot_laps = 0;
-	tracer->alarm_fd = bpf_map__fd(laps);
+	/* The batches so far were the calibration's. */
+	ring_buffer__consume(self->batches);
+	self->budget.hot_batches = 0;
+	tracer->alarm_fd = bpf_map__fd(batches);
 	return 0;
 }
 
@@ -367,8 +367,8 @@ static int probes_tick(struct tracer *tracer, void *state, struct error *err UNU
 
 	self->due_ns = monotonic_ns() + tracer->tick_ns;
 	tracer->alarmed = false;
-	if (self->laps)
-		ring_buffer__consume(self->laps);
+	if (self->batches)
+		ring_buffer__consume(self->batches);
 	/* For one more tick, the ring may hold samples that were taken under probes. */
 	if (self->were_off)
 		tracer->stack_flags &= ~STACK_PROBED;
@@ -403,7 +403,7 @@ static void probes_close(struct tracer *tracer UNUSED, void *state)
 
 	probe_budget_close(&self->budget);
 	probe_links_free(&self->links);
-	ring_buffer__free(self->laps);
+	ring_buffer__free(self->batches);
 	vec_free(&self->late);
 	text_list_free(&self->families);
 }

@@ -14,8 +14,8 @@
 #define WHOLE_STACKS 32768
 
 /* A fast start takes samples 2 to this power times as often, and halves that every few ticks. */
-#define FIRST_HASTE 2
-#define TICKS_PER_HASTE 2
+#define FIRST_RATE_SHIFT 2
+#define TICKS_PER_SHIFT 2
 
 struct samples {
 	struct tracer *tracer;
@@ -74,16 +74,16 @@ static int samples_open(struct tracer *tracer, void *state, struct error *err)
 {
 	struct trace_bpf *skeleton = tracer->loader.skeleton;
 	struct samples *self = state;
-	uint32_t haste = tracer->starts_fast ? FIRST_HASTE : 0;
+	uint32_t rate_shift = tracer->starts_fast ? FIRST_RATE_SHIFT : 0;
 
 	*self = (struct samples){ tracer, .stacks = { tracer->symbols, WHOLE_STACKS },
 				  usual_period_ns(tracer) };
-	while (haste && self->period_ns >> haste < sampler_min_period_ns())
-		haste--;
-	tracer->loader.control->haste = haste;
+	while (rate_shift && self->period_ns >> rate_shift < sampler_min_period_ns())
+		rate_shift--;
+	tracer->loader.control->rate_shift = rate_shift;
 	if (!tracer->can_sample ||
 	    sampler_open(&tracer->sampler, bpf_program__fd(skeleton->progs.on_sample), ALL_CPUS,
-			 self->period_ns >> haste))
+			 self->period_ns >> rate_shift))
 		return decline(tracer);
 	for_each_family(family)
 		if (kernel_symbol_named(tracer->symbols, family->vfs_function) == NO_SYMBOL)
@@ -97,8 +97,8 @@ static int samples_tick(struct tracer *tracer, void *state, struct error *err UN
 	struct samples *self = state;
 
 	ring_buffer__consume(self->ring);
-	if (control->haste && ++self->ticks % TICKS_PER_HASTE == 0)
-		sampler_set_period(tracer->sampler, self->period_ns >> --control->haste);
+	if (control->rate_shift && ++self->ticks % TICKS_PER_SHIFT == 0)
+		sampler_set_period(tracer->sampler, self->period_ns >> --control->rate_shift);
 	sampler_tick(tracer->sampler);
 	return 0;
 }

@@ -15,7 +15,7 @@ struct meaning {
 
 static struct meaning meaning_of(struct sleep_set *set, size_t symbol)
 {
-	const struct kernel_symbols *symbols = set->homes.symbols;
+	const struct kernel_symbols *symbols = set->symbol_parts.symbols;
 	const char *name = kernel_symbol_name(symbols, symbol);
 
 	if (!name)
@@ -34,7 +34,7 @@ static struct meaning meaning_of(struct sleep_set *set, size_t symbol)
 /* A return address follows its call, which may be the last instruction of a function. */
 static size_t symbol_of_frame(const struct sleep_set *set, const struct sleep_event *event, int i)
 {
-	return kernel_symbol_at(set->homes.symbols, event->frames[i] - 1);
+	return kernel_symbol_at(set->symbol_parts.symbols, event->frames[i] - 1);
 }
 
 enum reason sleep_set_reason(struct sleep_set *set, const struct sleep_event *event)
@@ -42,13 +42,14 @@ enum reason sleep_set_reason(struct sleep_set *set, const struct sleep_event *ev
 	struct sleep_signs signs = NO_SLEEP_SIGNS;
 
 	for (int i = -1; i < event->depth; i++) {
-		size_t symbol = i < 0 ? kernel_symbol_at(set->homes.symbols, event->callee)
+		size_t symbol = i < 0 ? kernel_symbol_at(set->symbol_parts.symbols, event->callee)
 				      : symbol_of_frame(set, event, i);
 		/* A part is slow to find, and matters only to such a sleep. */
 		bool needs_part = symbol != NO_SYMBOL && event->flags & STACK_UNINTERRUPTIBLE;
 
 		sleep_signs_add(&signs, meaning_of(set, symbol).reason,
-				needs_part ? homes_part(&set->homes, symbol) : PART_UNKNOWN);
+				needs_part ? symbol_part(&set->symbol_parts, symbol)
+					   : PART_UNKNOWN);
 	}
 	return sleep_reason(signs, event->flags);
 }
@@ -105,7 +106,7 @@ static struct sleep_sum *find_sum(struct sleep_set *set, struct sleep_sum key)
 
 static struct sleep_sum *sum_for(struct sleep_set *set, const struct sleep_event *event)
 {
-	struct sleep_sum key = { event->home, sleep_set_reason(set, event), event->waker_depth };
+	struct sleep_sum key = { event->row_id, sleep_set_reason(set, event), event->waker_depth };
 
 	if (key.has_waker)
 		key.waker = sleep_set_waker(set, event);
@@ -152,5 +153,5 @@ void sleep_set_free(struct sleep_set *set)
 {
 	tdestroy(set->tree, free);
 	free(set->meanings);
-	homes_free(&set->homes);
+	symbol_parts_free(&set->symbol_parts);
 }

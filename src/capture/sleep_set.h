@@ -5,9 +5,9 @@
 #include "capture/homes.h"
 #include "model/evidence.h"
 
-/* Its owner sets `homes.symbols`, and zeroes the rest. */
+/* Its owner sets `symbol_parts.symbols`, and zeroes the rest. */
 struct sleep_set {
-	struct homes homes;
+	struct symbol_parts symbol_parts;
 	size_t count;
 	void *tree;		  /* for tsearch() */
 	struct meaning *meanings; /* one for each symbol, filled when it is needed */

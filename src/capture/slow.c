@@ -9,12 +9,12 @@
 #define TICK_NS (20 * NS_PER_MS)
 #define RING_BYTES (32U << 20)
 #define LARGE_RING_BYTES (128U << 20) /* for more calls than usual */
-#define WATCHED_THREADS 4096	      /* whose longest sleeps and closing files are remembered */
+#define REMEMBERED_THREADS 4096	      /* whose longest sleeps and closing files are remembered */
 
-/* The calls that one of the programs' boards has sent, with times by the monotonic clock. */
-struct contest {
+/* The calls that one of the programs' top_n has sent, with times by the monotonic clock. */
+struct candidates {
 	struct slow_calls list;
-	double floor_ns; /* a full list has no call that is worth less */
+	double threshold_ns; /* a full list has no call that is worth less */
 };
 
 struct slow_state {
@@ -22,8 +22,8 @@ struct slow_state {
 	struct slow_rules *rules;
 	struct stack_ring ring; /* it has no symbols if stacks cannot be named */
 	struct sleep_set sleeps;
-	struct contest present;
-	struct contest ending; /* of the interval that is being drained */
+	struct candidates present;
+	struct candidates ending; /* of the interval that is being drained */
 	bool is_draining;
 	VEC(struct slow_event) in_progress; /* at that interval's end */
 	uint64_t due_ns;
@@ -46,33 +46,34 @@ static void slow_prepare(struct tracer *tracer)
 				 tracer->request->slow.most > USUAL_SLOW_CALLS ? LARGE_RING_BYTES
 									       : RING_BYTES);
 	bpf_map__set_max_entries(skeleton->maps.slow_scratch, SCRATCH_COUNT);
-	bpf_map__set_max_entries(skeleton->maps.running_watches, tracer->loader.cpu_count);
-	bpf_map__set_max_entries(skeleton->maps.long_sleeps, WATCHED_THREADS);
-	bpf_map__set_max_entries(skeleton->maps.vanishing, WATCHED_THREADS);
+	bpf_map__set_max_entries(skeleton->maps.running_timers, tracer->loader.cpu_count);
+	bpf_map__set_max_entries(skeleton->maps.long_sleeps, REMEMBERED_THREADS);
+	bpf_map__set_max_entries(skeleton->maps.saved_subjects, REMEMBERED_THREADS);
 }
 
-static void settle(struct contest *contest)
+static void trim(struct candidates *candidates)
 {
-	struct slow_calls *list = &contest->list;
+	struct slow_calls *list = &candidates->list;
 
-	slow_calls_settle(list);
-	contest->floor_ns = list->calls.len == list->limits.most ? INFINITY : 0;
+	slow_calls_trim(list);
+	candidates->threshold_ns = list->calls.len == list->limits.most ? INFINITY : 0;
 	vec_each(call, &list->calls)
-		contest->floor_ns = fmin(contest->floor_ns, slow_call_worth_ns(call, list->limits));
+		candidates->threshold_ns =
+			fmin(candidates->threshold_ns, slow_call_worth_ns(call, list->limits));
 }
 
 /*
  * Naming a call takes far longer than measuring it, so only one that may stay is named. Returns as
  * a stack_taker does.
  */
-static bool enter(struct slow_state *self, struct contest *contest,
+static bool enter(struct slow_state *self, struct candidates *candidates,
 		  const struct slow_record *record, size_t size, bool may_wait)
 {
 	const struct slow_event *event = &record->event;
-	struct slow_calls *list = &contest->list;
+	struct slow_calls *list = &candidates->list;
 	struct slow_call call = slow_call_measure(event, &self->sleeps);
 
-	if (slow_call_worth_ns(&call, list->limits) <= contest->floor_ns) {
+	if (slow_call_worth_ns(&call, list->limits) <= candidates->threshold_ns) {
 		list->left_out += list->limits.least_ns && call.end != END_IN_PROGRESS;
 		return true;
 	}
@@ -88,10 +89,10 @@ static bool enter(struct slow_state *self, struct contest *contest,
 		return false;
 	}
 	self->was_late |= is_late;
-	call.start_unseen = event->watch.began_ns == self->tracer->loader.control->start_ns;
+	call.start_unseen = event->timer.began_ns == self->tracer->loader.control->start_ns;
 	*vec_push(&list->calls) = call;
 	if (list->calls.len > list->limits.most + list->limits.most / 4)
-		settle(contest);
+		trim(candidates);
 	return true;
 }
 
@@ -99,7 +100,7 @@ static bool take_record(void *state, const void *data, size_t size, bool may_wai
 {
 	const struct slow_record *record = data;
 	struct slow_state *self = state;
-	bool is_earlier = self->is_draining && record->event.board != self->rules->board;
+	bool is_earlier = self->is_draining && record->event.side != self->rules->side;
 
 	return enter(self, is_earlier ? &self->ending : &self->present, record, size, may_wait);
 }
@@ -113,7 +114,7 @@ static int slow_open(struct tracer *tracer, void *state, struct error *err)
 	*self = (struct slow_state){ tracer,
 				     &loader->skeleton->bss->slow,
 				     { take_record, self },
-				     .sleeps.homes.symbols = tracer->symbols,
+				     .sleeps.symbol_parts.symbols = tracer->symbols,
 				     .present.list.limits = limits };
 	*self->rules = (struct slow_rules){ limits.least_ns, limits.most, limits.least_ns > 0 };
 	if (user_symbols_open(&self->ring.symbols))
@@ -132,15 +133,15 @@ static uint64_t slow_due_ns(const void *state)
 static int slow_tick(struct tracer *tracer UNUSED, void *state, struct error *err UNUSED)
 {
 	struct slow_state *self = state;
-	struct board *board = &self->rules->boards[self->rules->board];
+	struct top_n *top = &self->rules->top_n[self->rules->side];
 	size_t before = self->present.list.calls.len;
 
 	self->due_ns = monotonic_ns() + TICK_NS;
 	stack_ring_tick(&self->ring);
 	if (self->present.list.calls.len != before)
-		settle(&self->present);
-	if (self->present.floor_ns > (double)board->floor_ns)
-		board->floor_ns = (uint64_t)self->present.floor_ns;
+		trim(&self->present);
+	if (self->present.threshold_ns > (double)top->threshold_ns)
+		top->threshold_ns = (uint64_t)self->present.threshold_ns;
 	return 0;
 }
 
@@ -154,12 +155,12 @@ static int keep_in_progress(void *state, void *event, size_t size UNUSED)
 static void take_calls_in_progress(struct slow_state *self)
 {
 	const struct loader *loader = &self->tracer->loader;
-	const struct bpf_map *running = loader->skeleton->maps.running_watches;
+	const struct bpf_map *running = loader->skeleton->maps.running_timers;
 	AUTO_FREE struct cpu_state *cpus = loader_read_cpus(loader);
 
 	for (const struct cpu_state *cpu = cpus; cpu < cpus + loader->cpu_count; cpu++)
-		if (cpu->traced && cpu->watch.began_ns)
-			loader_map_update(loader, running, &cpu->task, &cpu->watch);
+		if (cpu->traced && cpu->timer.began_ns)
+			loader_map_update(loader, running, &cpu->task, &cpu->timer);
 	tracer_read_tasks(self->tracer, loader->skeleton->links.collect_slow_calls,
 			  sizeof(struct slow_event), keep_in_progress, self);
 	for (const struct cpu_state *cpu = cpus; cpu < cpus + loader->cpu_count; cpu++)
@@ -172,18 +173,19 @@ static void slow_cut(struct tracer *tracer, void *state)
 	struct slow_rules *rules = self->rules;
 
 	take_calls_in_progress(self);
-	rules->boards[!rules->board] = (struct board){ .floor_ns = tracer->ending ? INT64_MAX : 0 };
-	__atomic_store_n(&rules->board, !rules->board, __ATOMIC_SEQ_CST);
+	rules->top_n[!rules->side] =
+		(struct top_n){ .threshold_ns = tracer->ending ? INT64_MAX : 0 };
+	__atomic_store_n(&rules->side, !rules->side, __ATOMIC_SEQ_CST);
 }
 
 static void slow_drain(struct tracer *tracer, void *state, struct evidence *evidence)
 {
 	struct slow_state *self = state;
-	struct contest *ending = &self->ending;
-	const struct board *board = &self->rules->boards[!self->rules->board];
+	struct candidates *ending = &self->ending;
+	const struct top_n *top = &self->rules->top_n[!self->rules->side];
 
 	*ending = self->present;
-	self->present = (struct contest){ .list.limits = ending->list.limits };
+	self->present = (struct candidates){ .list.limits = ending->list.limits };
 	self->is_draining = true;
 	stack_ring_begin_drain(&self->ring, tracer);
 	/* These come first, since their threads' memory may soon change. */
@@ -193,15 +195,15 @@ static void slow_drain(struct tracer *tracer, void *state, struct evidence *evid
 	stack_ring_drain(&self->ring);
 	self->is_draining = false;
 	if (self->rules->by_total)
-		ending->list.left_out += board->passed_over + board->lost;
-	if (board->lost)
+		ending->list.left_out += top->passed_over + top->lost;
+	if (top->lost)
 		note_add(&evidence->notes, NOTE_SLOW_LOST, NULL, 0);
 	if (self->ring.symbols)
 		user_symbols_add_notes(self->ring.symbols, &evidence->notes);
 	if (self->was_late)
 		note_add(&evidence->notes, NOTE_NAMES_LATE, NULL, 0);
 	self->was_late = false;
-	evidence->lost += board->lost;
+	evidence->lost += top->lost;
 	slow_calls_add(&evidence->slow, &ending->list,
 		       -(int64_t)(tracer->taken_ns - evidence->duration_ns));
 	slow_calls_free(&ending->list);

@@ -15,27 +15,27 @@ static double ns_after(uint64_t ns, uint64_t since_ns)
 static void measure_wait(const struct slow_event *event, struct sleep_set *sleeps,
 			 struct slow_call *call)
 {
-	const struct watch *watch = &event->watch;
-	const struct span *longest = &watch->longest;
-	bool described = watch->described_ns && sleeps->homes.symbols;
-	double runq_ns = (double)watch->runq_ns, sleep_ns = call->wait_ns - runq_ns;
+	const struct slow_timer *timer = &event->timer;
+	const struct span *longest = &timer->longest;
+	bool described = timer->described_ns && sleeps->symbol_parts.symbols;
+	double runq_ns = (double)timer->runq_ns, sleep_ns = call->wait_ns - runq_ns;
 
 	call->reason = described ? sleep_set_reason(sleeps, &event->sleep) : REASON_OTHER;
 	/* The sleeps that were not described are taken to be like the one that was. */
 	call->stall_ns =
 		runq_ns + (reason_is_stall(call->reason) ? sleep_ns - (double)event->idle_ns
-							 : (double)watch->stalled_ns);
-	call->longest = (struct longest_wait){ ns_after(longest->left_ns, watch->began_ns),
+							 : (double)timer->flagged_ns);
+	call->longest = (struct longest_wait){ ns_after(longest->left_ns, timer->began_ns),
 					       ns_after(longest->runnable_ns, longest->left_ns),
 					       ns_after(longest->end_ns, longest->runnable_ns) };
 	if (runq_ns > sleep_ns) {
 		call->reason =
-			2 * watch->throttled_ns > watch->runq_ns ? REASON_THROTTLED : REASON_CPU;
+			2 * timer->throttled_ns > timer->runq_ns ? REASON_THROTTLED : REASON_CPU;
 	} else if (described && event->sleep.waker_depth) {
 		call->has_waker = true;
 		call->waker = sleep_set_waker(sleeps, &event->sleep);
 		call->waker_tid = call->waker.by == WOKEN_BY_TASK ? (int)event->sleep.waker_tid : 0;
-		call->woken_after_ns = ns_after(event->sleep.woken_ns, watch->began_ns);
+		call->woken_after_ns = ns_after(event->sleep.woken_ns, timer->began_ns);
 	}
 }
 
@@ -44,12 +44,12 @@ struct slow_call slow_call_measure(const struct slow_event *event, struct sleep_
 	static const enum slow_end ends[] = { [SLOW_RETURNED] = END_RETURNED,
 					      [SLOW_EXITED] = END_EXITED,
 					      [SLOW_UNFINISHED] = END_IN_PROGRESS };
-	const struct watch *watch = &event->watch;
+	const struct slow_timer *timer = &event->timer;
 	struct slow_call call = {
-		.row = event->home,
-		.start_ns = (int64_t)watch->began_ns,
+		.row = event->row_id,
+		.start_ns = (int64_t)timer->began_ns,
 		.total_ns = (double)event->total_ns,
-		.wait_ns = (double)watch->wait_ns,
+		.wait_ns = (double)timer->wait_ns,
 		.end = ends[event->outcome],
 	};
 
@@ -80,7 +80,7 @@ bool slow_call_name(struct slow_call *call, const struct slow_record *record, si
 	const struct slow_event *event = &record->event;
 	const struct label *label = &event->subject.label;
 
-	call->abi = loader_name_call(event->watch.call, call->syscall);
+	call->abi = loader_name_call(event->timer.call, call->syscall);
 	call->about = (struct group){ .pid = (int)label->pid,
 				      .tid = (int)label->tid,
 				      .comm = xstrdup(label->comm) };

@@ -38,8 +38,8 @@ static enum part part_of(struct stack_set *set, uint32_t frame)
 {
 	if (frame < FIRST_SYMBOL)
 		return frame ?: PART_BPF;
-	set->homes.symbols = set->symbols;
-	return homes_part(&set->homes, frame - FIRST_SYMBOL);
+	set->symbol_parts.symbols = set->symbols;
+	return symbol_part(&set->symbol_parts, frame - FIRST_SYMBOL);
 }
 
 static size_t find_naming_frame(struct stack_set *set, const struct stack *stack)
@@ -86,7 +86,7 @@ void stack_set_name(struct stack_set *set, const struct sample_event *event, uin
 	struct stack *stack = &loose->stack;
 	uint32_t *frames = loose->frames;
 
-	*stack = (struct stack){ event->home, event->flags | flags, .frames = frames,
+	*stack = (struct stack){ event->row_id, event->flags | flags, .frames = frames,
 				 .request = (uint32_t)event->request };
 	if (!event->depth)
 		return;
@@ -202,14 +202,14 @@ void stack_set_take(struct stack_set *set, struct stack_list *list)
 		xcalloc(kernel_symbols_count(set->symbols) + FIRST_SYMBOL, sizeof(*indices));
 
 	*vec_push(&list->functions) = NULL;
-	*vec_push(&list->homes) = PART_UNKNOWN;
+	*vec_push(&list->symbol_parts) = PART_UNKNOWN;
 	vec_each(stack, &list->stacks) {
 		for (uint32_t *frame = stack->frames; frame < stack->frames + stack->depth;
 		     frame++) {
 			if (*frame && !indices[*frame]) {
 				indices[*frame] = (uint32_t)list->functions.len;
 				*vec_push(&list->functions) = xstrdup(name_of(set, *frame));
-				*vec_push(&list->homes) = part_of(set, *frame);
+				*vec_push(&list->symbol_parts) = part_of(set, *frame);
 			}
 			*frame = indices[*frame];
 		}
@@ -222,5 +222,5 @@ void stack_set_free(struct stack_set *set)
 
 	stack_set_take(set, &rest);
 	free(set->roles);
-	homes_free(&set->homes);
+	symbol_parts_free(&set->symbol_parts);
 }

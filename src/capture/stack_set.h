@@ -16,7 +16,7 @@ struct stack_set {
 	size_t program_bytes;
 	void *tree;	/* for tsearch() */
 	uint8_t *roles; /* for each symbol, its role plus 1, or 0 until that is needed */
-	struct homes homes;
+	struct symbol_parts symbol_parts;
 };
 
 /* A stack that is in no set yet. It must not be copied, since `stack` points at `frames`. */
@@ -38,7 +38,7 @@ struct stack *stack_set_find(struct stack_set *set, const struct loose_stack *lo
 /* What a sample counts for, where one at the usual rate counts 1. */
 static inline double event_weight(const struct sample_event *event)
 {
-	return ldexp(1, -event->haste);
+	return ldexp(1, -event->rate_shift);
 }
 
 /* Counts the stack that was named from this event. */

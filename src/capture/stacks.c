@@ -119,7 +119,7 @@ static bool count_stack(struct stacks *self, const struct stack_event *event, bo
 	 * would be wasted. */
 	enum cpu_part part = stack_set_place(&self->set, &event->kernel).part;
 
-	if (part != CPU_IO_WORKERS && (part != CPU_SYSCALLS || event->kernel.home == NO_ROW))
+	if (part != CPU_IO_WORKERS && (part != CPU_SYSCALLS || event->kernel.row_id == NO_ROW))
 		return true;
 
 	struct waiter *waiter = xcalloc(1, sizeof(*waiter));

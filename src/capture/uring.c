@@ -1,7 +1,7 @@
 /*
  * The source of io_uring's requests. The programs count them in rows, which counts.c drains. This
- * file attaches them, and has the flights settled whose end no tracepoint showed: see
- * bpf/flights.h.
+ * file attaches them, and has the inflight_table settled whose end no tracepoint showed: see
+ * bpf/inflight_table.h.
  */
 #include "capture/source.h"
 
@@ -38,7 +38,7 @@ static int uring_open(struct tracer *tracer, void *state, struct error *err)
 				? variants_attach_classic(&tracer->loader,
 							  skeleton->progs.sweep_at_event,
 							  sweep_moments[i])
-				: bpf_program__attach_raw_tracepoint(skeleton->progs.settle_flights,
+				: bpf_program__attach_raw_tracepoint(skeleton->progs.reap_requests,
 								     basename(sweep_moments[i]));
 		if (!self->sweeps[i])
 			return fail_errno(err, -errno, "cannot attach to %s", sweep_moments[i]);
@@ -52,8 +52,8 @@ static bool sweep(const struct loader *loader)
 	const struct uring_status *status = &loader->skeleton->bss->uring_status;
 	LIBBPF_OPTS(bpf_test_run_opts, run);
 
-	return (status->overflows || status->quiet_requests) &&
-	       !bpf_prog_test_run_opts(bpf_program__fd(loader->skeleton->progs.settle_flights),
+	return (status->overflows || status->has_cqe_skips) &&
+	       !bpf_prog_test_run_opts(bpf_program__fd(loader->skeleton->progs.reap_requests),
 				       &run) &&
 	       run.retval;
 }
@@ -70,14 +70,15 @@ static int uring_tick(struct tracer *tracer, void *state UNUSED, struct error *e
 /* The table is mapped only for this moment, since its pages would count as ours. */
 static void hold_rows(struct sums *sums)
 {
-	const struct bpf_map *table = sums->loader->skeleton->maps.flights;
-	struct flight *flights = loader_map_array(table);
+	const struct bpf_map *table = sums->loader->skeleton->maps.inflight_table;
+	struct inflight *inflight_table = loader_map_array(table);
 
 	sums->held.len = 0;
-	for (const struct flight *flight = flights; flights && flight < flights + FLIGHTS; flight++)
-		if (flight->tag & TAG_LIVE)
-			*vec_push(&sums->held) = flight->record;
-	loader_unmap_array(table, flights);
+	for (const struct inflight *inflight = inflight_table;
+	     inflight_table && inflight < inflight_table + INFLIGHT_SLOTS; inflight++)
+		if (inflight->tag & TAG_LIVE)
+			*vec_push(&sums->held) = inflight->record;
+	loader_unmap_array(table, inflight_table);
 }
 
 static void uring_drain(struct tracer *tracer, void *state UNUSED, struct evidence *evidence)

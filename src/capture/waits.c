@@ -34,7 +34,7 @@ static int waits_open(struct tracer *tracer, void *state, struct error *err)
 	int code = ATTACH(loader, collect_waits, err) ?: ATTACH(loader, on_waking, err);
 
 	self->taken = loader_switch_sums(loader);
-	self->sleeps.homes.symbols = tracer->symbols;
+	self->sleeps.symbol_parts.symbols = tracer->symbols;
 	if (code || !tracer->symbols)
 		return code;
 	loader->control->sends_sleeps = true;

@@ -11,7 +11,7 @@
 
 #define AFFORDABLE_SHARE 0.0015
 #define MOST_DUTY 0.15
-#define MOST_LENGTH_NS (40 * NS_PER_MS) /* for which the census has to wait */
+#define MOST_LENGTH_NS (40 * NS_PER_MS) /* for which the scan has to wait */
 #define FIRST_GAP_NS (40 * NS_PER_MS)
 #define TICK_NS (500 * NS_PER_MS)
 
@@ -28,8 +28,8 @@
 struct windows {
 	uint64_t due_ns;
 	struct pace pace;
-	struct row_lanes *row_lanes; /* the kernel's own, mapped */
-	uint64_t *seen_calls;	     /* one beside each record */
+	struct row_strata *row_strata; /* the kernel's own, mapped */
+	uint64_t *seen_calls;	       /* one beside each record */
 	struct window_evidence evidence;
 };
 
@@ -44,8 +44,8 @@ static void windows_prepare(struct tracer *tracer)
 
 	skeleton->rodata->has_windows = true;
 	bpf_program__set_autoload(skeleton->progs.on_exec, true);
-	bpf_program__set_autoload(skeleton->progs.find_running_lane, true);
-	bpf_map__set_max_entries(skeleton->maps.row_lanes, tracer->sums.shared_capacity);
+	bpf_program__set_autoload(skeleton->progs.find_running_stratum, true);
+	bpf_map__set_max_entries(skeleton->maps.row_strata, tracer->sums.shared_capacity);
 	/* A sample between windows would find the descriptor of a close() already gone. */
 	loader_describe_calls(&tracer->loader, &tracer->request->only_calls, CLOSES_FD);
 	tracer->sampling_share = SAMPLING_SHARE_BETWEEN;
@@ -65,18 +65,19 @@ static void detach(struct loader *loader)
 	DETACH(loader, on_switch);
 }
 
-static void add_lanes(const struct cpu_state *cpu, double factor, struct window *window)
+static void add_strata(const struct cpu_state *cpu, double factor, struct window *window)
 {
-	for (const struct lane *lane = cpu->lanes; lane < cpu->lanes + LANE_COUNT; lane++) {
-		struct lane_tally part = {
-			.calls = lane->calls,
-			.on_cpu_ns = lane->on_cpu_ns,
-			.sleeps = lane->sleeps,
-			.switches = lane->switches,
-			.file_calls = { lane->file_calls[0], lane->file_calls[1] },
+	for (const struct stratum *stratum = cpu->strata; stratum < cpu->strata + STRATA;
+	     stratum++) {
+		struct stratum_tally part = {
+			.calls = stratum->calls,
+			.on_cpu_ns = stratum->on_cpu_ns,
+			.sleeps = stratum->sleeps,
+			.switches = stratum->switches,
+			.file_calls = { stratum->file_calls[0], stratum->file_calls[1] },
 		};
 
-		lane_add(&window->lanes[lane - cpu->lanes], &part, factor);
+		stratum_add(&window->strata[stratum - cpu->strata], &part, factor);
 	}
 }
 
@@ -84,18 +85,18 @@ static void add_lanes(const struct cpu_state *cpu, double factor, struct window 
 static void add_silent_cpu(const struct loader *loader, uint32_t cpu, struct window *window)
 {
 	LIBBPF_OPTS(bpf_test_run_opts, run, .flags = BPF_F_TEST_RUN_ON_CPU, .cpu = cpu);
-	int program = bpf_program__fd(loader->skeleton->progs.find_running_lane);
+	int program = bpf_program__fd(loader->skeleton->progs.find_running_stratum);
 
 	if (!bpf_prog_test_run_opts(program, &run) && run.retval)
-		window->lanes[(run.retval - 1) % LANE_COUNT].on_cpu_ns += window->open_ns;
+		window->strata[(run.retval - 1) % STRATA].on_cpu_ns += window->open_ns;
 }
 
 /*
- * Fills the lanes of the window that has just closed, and returns what it cost the busiest CPU. The
- * CPUs' states have stood still since then, as they did before it.
+ * Fills the strata of the window that has just closed, and returns what it cost the busiest CPU.
+ * The CPUs' states have stood still since then, as they did before it.
  */
-static double take_lanes(const struct tracer *tracer, const struct cpu_state *before,
-			 uint64_t closed_ns, struct window *window)
+static double take_strata(const struct tracer *tracer, const struct cpu_state *before,
+			  uint64_t closed_ns, struct window *window)
 {
 	const struct calibration *calibration = &tracer->calibration;
 	const struct loader *loader = &tracer->loader;
@@ -107,9 +108,9 @@ static double take_lanes(const struct tracer *tracer, const struct cpu_state *be
 			add_silent_cpu(loader, (uint32_t)(cpu - cpus), window);
 			continue;
 		}
-		add_lanes(cpu, 1, window);
-		add_lanes(before, -1, window);
-		window->lanes[cpu->call.lane % LANE_COUNT].on_cpu_ns += running_ns(cpu, closed_ns);
+		add_strata(cpu, 1, window);
+		add_strata(before, -1, window);
+		window->strata[cpu->call.stratum % STRATA].on_cpu_ns += running_ns(cpu, closed_ns);
 		most_ns =
 			fmax(most_ns, (double)(cpu->calls - before->calls) * calibration->added_ns +
 					      (double)(cpu->turns - before->turns) *
@@ -126,15 +127,16 @@ static void add_rows(struct windows *self, const struct sums *sums, const struct
 	for (uint32_t index = 0; (index = sums_next(sums, index));) {
 		const struct record *record = &sums->records[index];
 		uint64_t added = take_unseen(&record->calls, &self->seen_calls[index]);
-		uint32_t row = record->home;
+		uint32_t row = record->row_id;
 
 		if (!added || record->key.group == GROUP_CALIBRATION)
 			continue;
 		while (rows->len <= row)
 			(void)vec_push(rows);
 		calls[row] += added;
-		for (int lane = 0; lane < LANE_COUNT; lane++)
-			rows->at[row].lanes[lane] += take(&self->row_lanes[row].calls[lane]);
+		for (int stratum = 0; stratum < STRATA; stratum++)
+			rows->at[row].strata[stratum] +=
+				take(&self->row_strata[row].calls[stratum]);
 	}
 	for (size_t row = 0; row < rows->len; row++)
 		window_calls_add(&rows->at[row], &self->evidence.sums, window, calls[row]);
@@ -145,8 +147,8 @@ static int windows_open(struct tracer *tracer, void *state, struct error *err)
 	struct loader *loader = &tracer->loader;
 	struct windows *self = state;
 
-	self->row_lanes = loader_map_array(loader->skeleton->maps.row_lanes);
-	if (!self->row_lanes)
+	self->row_strata = loader_map_array(loader->skeleton->maps.row_strata);
+	if (!self->row_strata)
 		return fail_errno(err, -errno, "cannot map the kernel's sums");
 	self->seen_calls = xcalloc(tracer->sums.count, sizeof(*self->seen_calls));
 	self->pace = (struct pace){ AFFORDABLE_SHARE, MOST_DUTY, 2 * NS_PER_MS, MOST_LENGTH_NS };
@@ -197,16 +199,17 @@ static int windows_tick(struct tracer *tracer, void *state, struct error *err)
 	window.open_ns = (double)(closed_ns - opened_ns);
 	window.edges_ns = (double)(monotonic_ns() - began_ns) - window.open_ns;
 
-	struct outing outing = { window.open_ns, take_lanes(tracer, before, closed_ns, &window) };
+	struct window_usage window_usage = { window.open_ns,
+					     take_strata(tracer, before, closed_ns, &window) };
 
 	detach(loader);
 	if (tracer->sampler)
 		sampler_tick(tracer->sampler);
-	outing.patching_ns = (double)(clock_ns(CLOCK_THREAD_CPUTIME_ID) - used_ns);
-	self->evidence.patching_ns += outing.patching_ns;
+	window_usage.patching_ns = (double)(clock_ns(CLOCK_THREAD_CPUTIME_ID) - used_ns);
+	self->evidence.patching_ns += window_usage.patching_ns;
 	window_sums_add(&self->evidence.sums, &window);
 	add_rows(self, &tracer->sums, &window);
-	self->due_ns = monotonic_ns() + pace_gap_ns(&self->pace, outing);
+	self->due_ns = monotonic_ns() + pace_gap_ns(&self->pace, window_usage);
 	return 0;
 }
 
@@ -214,7 +217,7 @@ static void windows_drain(struct tracer *tracer UNUSED, void *state, struct evid
 {
 	struct windows *self = state;
 
-	/* The census has filled these. */
+	/* The scan has filled these. */
 	memcpy(self->evidence.sums.whole, evidence->windows.sums.whole,
 	       sizeof(self->evidence.sums.whole));
 	self->pace.interval_ns = (double)evidence->duration_ns;
@@ -227,7 +230,7 @@ static void windows_close(struct tracer *tracer, void *state)
 {
 	struct windows *self = state;
 
-	loader_unmap_array(tracer->loader.skeleton->maps.row_lanes, self->row_lanes);
+	loader_unmap_array(tracer->loader.skeleton->maps.row_strata, self->row_strata);
 	free(self->seen_calls);
 	vec_free(&self->evidence.rows);
 }

@@ -46,7 +46,7 @@ struct calibration {
 	double sample_ns;	    /* the cost of one sample of the null call */
 	double interrupt_ns;	    /* of that, the way to our program and back */
 	double sample_error_ns;
-	double chill; /* how many times as long our code takes when all caches are cold */
+	double cold_factor; /* how many times as long our code takes when all caches are cold */
 	struct probe_costs probes;
 	struct switch_costs switches;
 	struct usual_layers usual;
@@ -54,9 +54,10 @@ struct calibration {
 	bool crowded;	  /* another tracer was on the syscall tracepoints */
 };
 
-/* What a glimpse of --light adds to a switch: it has two programs, each like that on sched_switch.
+/* What a sched_window of --light adds to a switch: it has two programs, each like that on
+ * sched_switch.
  */
-static inline double glimpse_turn_ns(const struct calibration *calibration)
+static inline double windowed_switch_ns(const struct calibration *calibration)
 {
 	return 2 * (calibration->switches.added_ns ?: calibration->added_ns);
 }

@@ -2,14 +2,14 @@
 
 #include <string.h>
 
-static int compare_keys(const struct sighting *a, const struct sighting *b)
+static int compare_keys(const struct off_cpu_sum *a, const struct off_cpu_sum *b)
 {
-	return COMPARE(a->row, b->row) ?: COMPARE(a->lane, b->lane) ?: COMPARE(a->absence, b->absence);
+	return COMPARE(a->row, b->row) ?: COMPARE(a->stratum, b->stratum) ?: COMPARE(a->state, b->state);
 }
 
-static struct sighting *find_or_add(struct census_evidence *census, const struct sighting *key)
+static struct off_cpu_sum *find_or_add(struct scan_evidence *scan, const struct off_cpu_sum *key)
 {
-	__auto_type list = &census->sightings;
+	__auto_type list = &scan->off_cpu_sums;
 	size_t place = 0;
 
 	for (size_t end = list->len; place < end;) {
@@ -24,35 +24,37 @@ static struct sighting *find_or_add(struct census_evidence *census, const struct
 		(void)vec_push(list);
 		memmove(list->at + place + 1, list->at + place,
 			(list->len - 1 - place) * sizeof(*list->at));
-		list->at[place] = (struct sighting){ key->row, key->lane, key->absence };
+		list->at[place] = (struct off_cpu_sum){ key->row, key->stratum, key->state };
 	}
 	return &list->at[place];
 }
 
-void census_add_certain(struct census_evidence *census, struct sighting key, double ns)
+void scan_add_certain(struct scan_evidence *scan, struct off_cpu_sum key, double ns)
 {
-	find_or_add(census, &key)->certain_ns += ns;
+	find_or_add(scan, &key)->certain_ns += ns;
 }
 
-void census_add_met(struct census_evidence *census, struct sighting key, double ns)
+void scan_add_sampled(struct scan_evidence *scan, struct off_cpu_sum key, double ns)
 {
-	struct pool *pool = &census->pools[key.lane][pool_of(key.absence)];
+	struct off_cpu_total *total = &scan->totals[key.stratum][total_of(key.state)];
 
-	find_or_add(census, &key)->met_ns += ns;
-	pool->met_ns += ns;
-	pool->met_squares += ns * ns;
+	find_or_add(scan, &key)->sampled_ns += ns;
+	total->sampled_ns += ns;
+	total->sampled_squares += ns * ns;
 }
 
-void census_add_glimpse(struct census_evidence *census, const struct glimpsed *parts, size_t count)
+void scan_add_sched_window(struct scan_evidence *scan, const struct windowed_time *parts,
+			   size_t count)
 {
-	double totals_ns[LANE_COUNT][POOL_COUNT] = { 0 };
+	double totals_ns[STRATA][OFF_CPU_TOTALS] = { 0 };
 
-	for (const struct glimpsed *part = parts; part < parts + count; part++)
-		totals_ns[part->key.lane][pool_of(part->key.absence)] += part->ns;
-	for (const struct glimpsed *part = parts; part < parts + count; part++)
-		measure_add(&find_or_add(census, &part->key)->glimpsed, part->ns,
-			    totals_ns[part->key.lane][pool_of(part->key.absence)]);
-	for (int lane = 0; lane < LANE_COUNT; lane++)
-		for (int pool = 0; pool < POOL_COUNT; pool++)
-			measure_add(&census->pools[lane][pool].glimpsed, totals_ns[lane][pool], 0);
+	for (const struct windowed_time *part = parts; part < parts + count; part++)
+		totals_ns[part->key.stratum][total_of(part->key.state)] += part->ns;
+	for (const struct windowed_time *part = parts; part < parts + count; part++)
+		measure_add(&find_or_add(scan, &part->key)->windowed, part->ns,
+			    totals_ns[part->key.stratum][total_of(part->key.state)]);
+	for (int stratum = 0; stratum < STRATA; stratum++)
+		for (int total = 0; total < OFF_CPU_TOTALS; total++)
+			measure_add(&scan->totals[stratum][total].windowed,
+				    totals_ns[stratum][total], 0);
 }

@@ -1,6 +1,6 @@
 /*
- * What the census and the glimpses of --light saw of waits. A thread is restless between two
- * censuses if it has run between them.
+ * What the scan and the sched_windows of --light saw of waits. A thread is active between two
+ * scans if it has run between them.
  */
 #pragma once
 
@@ -9,43 +9,45 @@
 #include "base/memory.h"
 #include "model/windows.h"
 
-/* A restless thread's time asleep is known exactly, and so is its time as runnable. */
-#define POOL_COUNT 2
-#define pool_of(absence) ((absence) != ABSENT_ASLEEP)
+/* A active thread's time asleep is known exactly, and so is its time as runnable. */
+#define OFF_CPU_TOTALS 2
+#define total_of(state) ((state) != OFF_CPU_ASLEEP)
 
-/* The threads of one lane, absent from their CPUs in one way, in one row. */
-struct sighting {
+/* The threads of one stratum, absent from their CPUs in one way, in one row. */
+struct off_cpu_sum {
 	uint32_t row; /* NO_ROW outside a call */
-	uint32_t lane;
-	enum absence absence;
-	double certain_ns;	 /* while they were not restless */
-	double met_ns;		 /* what the times stand for that a census met them so */
-	struct measure glimpsed; /* its products are with the pool's time in the same glimpse */
+	uint32_t stratum;
+	enum off_cpu_state state;
+	double certain_ns; /* while they were not active */
+	double sampled_ns; /* what the times stand for that a scan met them so */
+	struct measure
+		windowed; /* its products are with the total's time in the same sched_window */
 };
 
-/* The time that the restless threads of one lane were asleep, or were runnable. */
-struct pool {
+/* The time that the active threads of one stratum were asleep, or were runnable. */
+struct off_cpu_total {
 	double ns;
-	double met_ns; /* this and the rest are over all its sightings */
-	double met_squares;
-	struct measure glimpsed;
+	double sampled_ns; /* this and the rest are over all its off_cpu_sums */
+	double sampled_squares;
+	struct measure windowed;
 };
 
-struct census_evidence {
-	VEC(struct sighting) sightings; /* ascending by row, lane and absence */
-	struct pool pools[LANE_COUNT][POOL_COUNT];
-	double glimpsed_turns; /* how often a thread got a CPU in a glimpse */
-	double patching_ns;    /* our CPU time in attaching and detaching for glimpses */
-	double tool_ns;	       /* the CPU time of the tool itself */
+struct scan_evidence {
+	VEC(struct off_cpu_sum) off_cpu_sums; /* ascending by row, stratum and state */
+	struct off_cpu_total totals[STRATA][OFF_CPU_TOTALS];
+	double windowed_switches; /* how often a thread got a CPU in a sched_window */
+	double patching_ns;	  /* our CPU time in attaching and detaching for sched_windows */
+	double tool_ns;		  /* the CPU time of the tool itself */
 };
 
-/* One sighting's time in one glimpse. */
-struct glimpsed {
-	struct sighting key;
+/* One off_cpu_sum's time in one sched_window. */
+struct windowed_time {
+	struct off_cpu_sum key;
 	double ns;
 };
 
-/* For these three, `key` needs only its row, its lane and its absence. */
-void census_add_certain(struct census_evidence *census, struct sighting key, double ns);
-void census_add_met(struct census_evidence *census, struct sighting key, double ns);
-void census_add_glimpse(struct census_evidence *census, const struct glimpsed *parts, size_t count);
+/* For these three, `key` needs only its row, its stratum and its state. */
+void scan_add_certain(struct scan_evidence *scan, struct off_cpu_sum key, double ns);
+void scan_add_sampled(struct scan_evidence *scan, struct off_cpu_sum key, double ns);
+void scan_add_sched_window(struct scan_evidence *scan, const struct windowed_time *parts,
+			   size_t count);

@@ -8,7 +8,7 @@ void stack_list_free(struct stack_list *list)
 	}
 	vec_free(&list->stacks);
 	text_list_free(&list->functions);
-	vec_free(&list->homes);
+	vec_free(&list->symbol_parts);
 }
 
 void evidence_free(struct evidence *evidence)
@@ -25,7 +25,7 @@ void evidence_free(struct evidence *evidence)
 	vec_free(&evidence->sleeps.sums);
 	text_list_free(&evidence->probes.families);
 	vec_free(&evidence->windows.rows);
-	vec_free(&evidence->census.sightings);
+	vec_free(&evidence->scan.off_cpu_sums);
 	stack_list_free(&evidence->flame.list);
 	slow_calls_free(&evidence->slow);
 	*evidence = (struct evidence){ 0 };

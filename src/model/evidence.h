@@ -27,7 +27,7 @@ struct stack {
 struct stack_list {
 	text_list functions; /* one is NULL, which stands for code without a name */
 	/* For each function, its part by its module or its place in the kernel's text. */
-	VEC(enum part) homes;
+	VEC(enum part) symbol_parts;
 	VEC(struct stack) stacks;
 };
 
@@ -124,7 +124,7 @@ struct evidence {
 	struct sleep_evidence sleeps;
 	struct probe_evidence probes;
 	struct window_evidence windows;
-	struct census_evidence census; /* where there are windows */
+	struct scan_evidence scan; /* where there are windows */
 	struct flame_evidence flame;
 	struct slow_calls slow;
 	enum uring_support uring;

@@ -30,8 +30,8 @@ static int compare_identities(const struct slow_call *a, const struct slow_call 
 	return order ?: strcmp(a->syscall, b->syscall);
 }
 
-/* Of two sightings of one call, the later comes first. */
-static int compare_sightings(const void *left, const void *right)
+/* Of two off_cpu_sums of one call, the later comes first. */
+static int compare_off_cpu_sums(const void *left, const void *right)
 {
 	const struct slow_call *a = left, *b = right;
 
@@ -53,11 +53,11 @@ static int compare_totals(const void *left, const void *right)
 	return COMPARE(b->total_ns, a->total_ns) ?: compare_identities(a, b);
 }
 
-static void drop_early_sightings(struct slow_calls *slow)
+static void drop_early_reports(struct slow_calls *slow)
 {
 	size_t kept = 0;
 
-	vec_sort(&slow->calls, compare_sightings);
+	vec_sort(&slow->calls, compare_off_cpu_sums);
 	vec_each(call, &slow->calls) {
 		/* Threads that our pid namespace cannot see all have the id 0. */
 		if (kept && call->end == END_IN_PROGRESS && call->about.tid &&
@@ -69,9 +69,9 @@ static void drop_early_sightings(struct slow_calls *slow)
 	slow->calls.len = kept;
 }
 
-void slow_calls_settle(struct slow_calls *slow)
+void slow_calls_trim(struct slow_calls *slow)
 {
-	drop_early_sightings(slow);
+	drop_early_reports(slow);
 	if (slow->calls.len > slow->limits.most)
 		qsort_r(slow->calls.at, slow->calls.len, sizeof(struct slow_call), compare_worths,
 			&slow->limits);
@@ -99,7 +99,7 @@ void slow_calls_add(struct slow_calls *slow, const struct slow_calls *more, int6
 		if (__builtin_add_overflow(call->start_ns, later_ns, &copy->start_ns))
 			copy->start_ns = call->start_ns;
 	}
-	slow_calls_settle(slow);
+	slow_calls_trim(slow);
 }
 
 void slow_calls_free(struct slow_calls *slow)

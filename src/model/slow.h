@@ -67,7 +67,7 @@ double slow_call_worth_ns(const struct slow_call *call, struct slow_limits limit
  * Drops each call in progress that the list also has at a later moment, keeps the worthiest of the
  * rest, and orders them, the longest first.
  */
-void slow_calls_settle(struct slow_calls *slow);
+void slow_calls_trim(struct slow_calls *slow);
 
 /* Adds copies of `more`, which counts its times from `later_ns` after `slow`, and settles it. */
 void slow_calls_add(struct slow_calls *slow, const struct slow_calls *more, int64_t later_ns);

@@ -2,15 +2,15 @@
 
 #include <math.h>
 
-void lane_add(struct lane_tally *sum, const struct lane_tally *lane, double factor)
+void stratum_add(struct stratum_tally *sum, const struct stratum_tally *stratum, double factor)
 {
-	sum->calls += factor * lane->calls;
-	sum->on_cpu_ns += factor * lane->on_cpu_ns;
-	sum->queued_ns += factor * lane->queued_ns;
-	sum->sleeps += factor * lane->sleeps;
-	sum->switches += factor * lane->switches;
+	sum->calls += factor * stratum->calls;
+	sum->on_cpu_ns += factor * stratum->on_cpu_ns;
+	sum->queued_ns += factor * stratum->queued_ns;
+	sum->sleeps += factor * stratum->sleeps;
+	sum->switches += factor * stratum->switches;
 	for (int writes = 0; writes < 2; writes++)
-		sum->file_calls[writes] += factor * lane->file_calls[writes];
+		sum->file_calls[writes] += factor * stratum->file_calls[writes];
 }
 
 void window_sums_add(struct window_sums *sums, const struct window *window)
@@ -19,9 +19,9 @@ void window_sums_add(struct window_sums *sums, const struct window *window)
 	sums->open_ns += window->open_ns;
 	sums->edges_ns += window->edges_ns;
 	sums->open_squares += window->open_ns * window->open_ns;
-	for (int lane = 0; lane < LANE_COUNT; lane++) {
-		lane_add(&sums->lanes[lane], &window->lanes[lane], 1);
-		lane_add(&sums->all, &window->lanes[lane], 1);
+	for (int stratum = 0; stratum < STRATA; stratum++) {
+		stratum_add(&sums->strata[stratum], &window->strata[stratum], 1);
+		stratum_add(&sums->all, &window->strata[stratum], 1);
 	}
 }
 
@@ -37,13 +37,13 @@ void window_calls_add(struct window_calls *row, const struct window_sums *sums,
 {
 	double cpu_ns = 0, file_calls[2] = { 0 };
 
-	/* Each lane counts as far as its calls are this row's. */
-	for (int lane = 0; lane < LANE_COUNT; lane++) {
-		double share = row->lanes[lane] / fmax(1, sums->lanes[lane].calls);
+	/* Each stratum counts as far as its calls are this row's. */
+	for (int stratum = 0; stratum < STRATA; stratum++) {
+		double share = row->strata[stratum] / fmax(1, sums->strata[stratum].calls);
 
-		cpu_ns += share * window->lanes[lane].on_cpu_ns;
+		cpu_ns += share * window->strata[stratum].on_cpu_ns;
 		for (int writes = 0; writes < 2; writes++)
-			file_calls[writes] += share * window->lanes[lane].file_calls[writes];
+			file_calls[writes] += share * window->strata[stratum].file_calls[writes];
 	}
 	row->squares += calls * calls;
 	row->time_products += calls * window->open_ns;

@@ -1,9 +1,9 @@
-/* What the windows of --light saw. Threads share LANE_COUNT sets of counters, called lanes. */
+/* What the windows of --light saw. Threads share STRATA sets of counters, called strata. */
 #pragma once
 
 #include "bpf/terms.h"
 
-struct lane_tally {
+struct stratum_tally {
 	double calls; /* in windows */
 	double on_cpu_ns;
 	double queued_ns; /* runnable, and waiting for a CPU */
@@ -15,7 +15,7 @@ struct lane_tally {
 struct window {
 	double open_ns;
 	double edges_ns; /* attaching and detaching: calls are slower then, and are not counted */
-	struct lane_tally lanes[LANE_COUNT];
+	struct stratum_tally strata[STRATA];
 };
 
 /* Sums over the windows of one interval. */
@@ -24,9 +24,9 @@ struct window_sums {
 	double open_ns;
 	double open_squares; /* of each window's length */
 	double edges_ns;
-	struct lane_tally all;
-	struct lane_tally lanes[LANE_COUNT];
-	struct lane_tally whole[LANE_COUNT]; /* by the census: in windows and between them */
+	struct stratum_tally all;
+	struct stratum_tally strata[STRATA];
+	struct stratum_tally whole[STRATA]; /* by the scan: in windows and between them */
 };
 
 /* A quantity that another, such as a row's calls, may keep step with, summed over the windows. */
@@ -36,22 +36,22 @@ struct measure {
 	double products; /* with the other */
 };
 
-/* How one row's calls spread over the lanes, and over the windows. */
+/* How one row's calls spread over the strata, and over the windows. */
 struct window_calls {
-	double lanes[LANE_COUNT];
+	double strata[STRATA];
 	double squares;		      /* of each window's calls */
 	double time_products;	      /* of those and the window's length */
-	struct measure cpu;	      /* this and the next are of the row's lanes */
+	struct measure cpu;	      /* this and the next are of the row's strata */
 	struct measure file_calls[2]; /* reads, then writes */
 };
 
 void measure_add(struct measure *measure, double amount, double other);
 
-/* Adds `factor` times a lane's counters to `sum`. */
-void lane_add(struct lane_tally *sum, const struct lane_tally *lane, double factor);
+/* Adds `factor` times a stratum's counters to `sum`. */
+void stratum_add(struct stratum_tally *sum, const struct stratum_tally *stratum, double factor);
 
 void window_sums_add(struct window_sums *sums, const struct window *window);
 
-/* `row->lanes` and `sums` must already hold this window's part. */
+/* `row->strata` and `sums` must already hold this window's part. */
 void window_calls_add(struct window_calls *row, const struct window_sums *sums,
 		      const struct window *window, double calls);

@@ -59,5 +59,5 @@ void read_slow_limits(struct reader *reader, json_object *root, struct slow_call
 		reader_reject(reader, "slower_than_ns");
 	if (slow->limits.most > MAX_SLOW_CALLS || slow->calls.len > slow->limits.most)
 		reader_reject(reader, "slowest_limit");
-	slow_calls_settle(slow);
+	slow_calls_trim(slow);
 }

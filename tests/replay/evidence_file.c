@@ -150,7 +150,7 @@ DESCRIBE(calibration)
 {
 	PART(estimate_io, entry_ns); PART(estimate_io, residue_ns); PART(probe_costs_io, probes);
 	NUMBER(stopwatch_ns); NUMBER(clock_error); NUMBER(added_ns); NUMBER(timing_ns);
-	NUMBER(sample_ns); NUMBER(interrupt_ns); NUMBER(sample_error_ns); NUMBER(chill);
+	NUMBER(sample_ns); NUMBER(interrupt_ns); NUMBER(sample_error_ns); NUMBER(cold_factor);
 	NUMBER(switches.added_ns); NUMBER(switches.unclocked_ns);
 	NUMBER(usual.dispatcher_ns); NUMBER(usual.lookup_ns); NUMBER(usual.vfs_ns);
 	NUMBER(implausible); NUMBER(crowded);
@@ -199,7 +199,7 @@ DESCRIBE(stack)
 
 DESCRIBE(stack_list)
 {
-	LIST(text_item, functions); LIST(part_item, homes); LIST(stack_io, stacks);
+	LIST(text_item, functions); LIST(part_item, symbol_parts); LIST(stack_io, stacks);
 }
 
 DESCRIBE(waker) { NUMBER(by); NAME(comm); NUMBER(pid); NAME(syscall); NUMBER(in_target); }
@@ -219,7 +219,7 @@ DESCRIBE(slow_call)
 	NUMBER(row); NUMBER(end); NUMBER(result); NAME(error); TEXT(frames);
 }
 
-DESCRIBE(lane_tally)
+DESCRIBE(stratum_tally)
 {
 	NUMBER(calls); NUMBER(on_cpu_ns); NUMBER(queued_ns); NUMBER(sleeps);
 	NUMBER(switches); ARRAY(number_item, file_calls);
@@ -228,31 +228,31 @@ DESCRIBE(lane_tally)
 DESCRIBE(window_sums)
 {
 	NUMBER(count); NUMBER(open_ns); NUMBER(open_squares); NUMBER(edges_ns);
-	PART(lane_tally_io, all); ARRAY(lane_tally_io, lanes); ARRAY(lane_tally_io, whole);
+	PART(stratum_tally_io, all); ARRAY(stratum_tally_io, strata); ARRAY(stratum_tally_io, whole);
 }
 
 DESCRIBE(window_calls)
 {
-	ARRAY(number_item, lanes); NUMBER(squares); NUMBER(time_products);
+	ARRAY(number_item, strata); NUMBER(squares); NUMBER(time_products);
 	PART(measure_io, cpu); ARRAY(measure_io, file_calls);
 }
 
-DESCRIBE(sighting)
+DESCRIBE(off_cpu_sum)
 {
-	NUMBER(row); NUMBER(lane); NUMBER(absence); NUMBER(certain_ns); NUMBER(met_ns);
-	PART(measure_io, glimpsed);
+	NUMBER(row); NUMBER(stratum); NUMBER(state); NUMBER(certain_ns); NUMBER(sampled_ns);
+	PART(measure_io, windowed);
 }
 
-DESCRIBE(pool) { NUMBER(ns); NUMBER(met_ns); NUMBER(met_squares); PART(measure_io, glimpsed); }
+DESCRIBE(off_cpu_total) { NUMBER(ns); NUMBER(sampled_ns); NUMBER(sampled_squares); PART(measure_io, windowed); }
 
-static void pools_item(struct io io, void *item)
+static void totals_item(struct io io, void *item)
 {
-	items(io, pool_io, item, POOL_COUNT, sizeof(struct pool));
+	items(io, off_cpu_total_io, item, OFF_CPU_TOTALS, sizeof(struct off_cpu_total));
 }
 
-DESCRIBE(census_evidence)
+DESCRIBE(scan_evidence)
 {
-	LIST(sighting_io, sightings); ARRAY(pools_item, pools); NUMBER(glimpsed_turns); NUMBER(patching_ns); NUMBER(tool_ns);
+	LIST(off_cpu_sum_io, off_cpu_sums); ARRAY(totals_item, totals); NUMBER(windowed_switches); NUMBER(patching_ns); NUMBER(tool_ns);
 }
 
 DESCRIBE(skips) { NUMBER(starts); NUMBER(results); NUMBER(doubtful); }
@@ -272,7 +272,7 @@ DESCRIBE(evidence)
 	NUMBER(probes.type); NUMBER(probes.taken_off); LIST(text_item, probes.families);
 	NUMBER(probes.skips);
 	NUMBER(windows.present); NUMBER(windows.patching_ns); PART(window_sums_io, windows.sums);
-	LIST(window_calls_io, windows.rows); PART(census_evidence_io, census);
+	LIST(window_calls_io, windows.rows); PART(scan_evidence_io, scan);
 	NUMBER(flame.present); NUMBER(flame.has_waits); NUMBER(flame.by_frame_pointers);
 	NUMBER(flame.only_stalls); NUMBER(flame.walk_limit); NUMBER(flame.copy_bytes);
 	PART(stack_list_io, flame.list);

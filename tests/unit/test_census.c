@@ -1,4 +1,5 @@
-/* From the census and the glimpses of --light to waits, and the pace of windows and glimpses. */
+/* From the scan and the sched_windows of --light to waits, and the pace of windows and
+ * sched_windows. */
 #include "fixtures.h"
 
 #include <math.h>
@@ -20,19 +21,19 @@ static void estimate(struct evidence *evidence)
 {
 	for (uint32_t row = IDLE; row <= STALLED; row++)
 		*vec_push(&evidence->tallies) = (struct tally){ row, .wait_ns = 123 };
-	estimate_waits(&evidence->census, &evidence->tallies);
+	estimate_waits(&evidence->scan, &evidence->tallies);
 }
 
-static void each_lane_shares_out_its_own_time(void **state UNUSED)
+static void each_stratum_shares_out_its_own_time(void **state UNUSED)
 {
-	EVIDENCE evidence = { .census.pools = { { { 900 }, { 40 } }, { { 50 } } } };
-	struct census_evidence *census = &evidence.census;
+	EVIDENCE evidence = { .scan.totals = { { { 900 }, { 40 } }, { { 50 } } } };
+	struct scan_evidence *scan = &evidence.scan;
 
-	census_add_met(census, (struct sighting){ STALLED, 1, ABSENT_ASLEEP }, 500);
-	census_add_met(census, (struct sighting){ IDLE, 0, ABSENT_ASLEEP }, 10);
-	census_add_met(census, (struct sighting){ IDLE, 0, ABSENT_THROTTLED }, 10);
-	census_add_met(census, (struct sighting){ NO_ROW, 0, ABSENT_QUEUED }, 30);
-	census_add_certain(census, (struct sighting){ STALLED, 7, ABSENT_ASLEEP }, 1000);
+	scan_add_sampled(scan, (struct off_cpu_sum){ STALLED, 1, OFF_CPU_ASLEEP }, 500);
+	scan_add_sampled(scan, (struct off_cpu_sum){ IDLE, 0, OFF_CPU_ASLEEP }, 10);
+	scan_add_sampled(scan, (struct off_cpu_sum){ IDLE, 0, OFF_CPU_THROTTLED }, 10);
+	scan_add_sampled(scan, (struct off_cpu_sum){ NO_ROW, 0, OFF_CPU_QUEUED }, 30);
+	scan_add_certain(scan, (struct off_cpu_sum){ STALLED, 7, OFF_CPU_ASLEEP }, 1000);
 	estimate(&evidence);
 	assert_float_equal(evidence.tallies.at[0].wait_ns, 910, 0.01);
 	assert_float_equal(evidence.tallies.at[0].runq_ns, 10, 0.01);
@@ -41,34 +42,36 @@ static void each_lane_shares_out_its_own_time(void **state UNUSED)
 	assert_float_equal(evidence.tallies.at[1].runq_ns, 0, 0.01);
 }
 
-static void a_lane_that_nothing_met_borrows_with_a_wide_error(void **state UNUSED)
+static void a_stratum_that_nothing_met_borrows_with_a_wide_error(void **state UNUSED)
 {
-	EVIDENCE evidence = { .census.pools = { { { 100 } }, { { 300 } } } };
+	EVIDENCE evidence = { .scan.totals = { { { 100 } }, { { 300 } } } };
 
-	census_add_met(&evidence.census, (struct sighting){ IDLE, 0, ABSENT_ASLEEP }, 10);
+	scan_add_sampled(&evidence.scan, (struct off_cpu_sum){ IDLE, 0, OFF_CPU_ASLEEP }, 10);
 	estimate(&evidence);
 	assert_float_equal(evidence.tallies.at[0].wait_ns, 400, 0.01);
 	assert_true(Z95 * evidence.tallies.at[0].sleep_error_ns >= 300);
 }
 
-/* A tenth of the time is stalled: a tenth of each glimpse, or all of one glimpse in ten. */
+/* A tenth of the time is stalled: a tenth of each sched_window, or all of one sched_window in ten.
+ */
 static int intervals_that_hold(bool in_bursts, double *mean_error_ns)
 {
 	unsigned short seed[3] = { 1, 2, 3 };
 	int held = 0;
 
 	for (int trial = 0; trial < TRIALS; trial++) {
-		EVIDENCE evidence = { .census.pools = { { { 1e4 } } } };
-		struct sighting keys[] = { { IDLE }, { STALLED } };
+		EVIDENCE evidence = { .scan.totals = { { { 1e4 } } } };
+		struct off_cpu_sum keys[] = { { IDLE }, { STALLED } };
 
-		for (int glimpse = 0; glimpse < 30; glimpse++) {
+		for (int sched_window = 0; sched_window < 30; sched_window++) {
 			double share =
 				in_bursts ? erand48(seed) < 0.1 : 0.08 + 0.04 * erand48(seed);
-			struct glimpsed parts[] = { { keys[0], 1 - share }, { keys[1], share } };
+			struct windowed_time parts[] = { { keys[0], 1 - share },
+							 { keys[1], share } };
 
-			census_add_glimpse(&evidence.census, parts, ARRAY_SIZE(parts));
-			for (int census = 0; census < 10; census++)
-				census_add_met(&evidence.census, keys[erand48(seed) < 0.1], 30);
+			scan_add_sched_window(&evidence.scan, parts, ARRAY_SIZE(parts));
+			for (int scan = 0; scan < 10; scan++)
+				scan_add_sampled(&evidence.scan, keys[erand48(seed) < 0.1], 30);
 		}
 		estimate(&evidence);
 
@@ -80,7 +83,7 @@ static int intervals_that_hold(bool in_bursts, double *mean_error_ns)
 	return held;
 }
 
-static void glimpses_narrow_an_interval_only_where_they_agree(void **state UNUSED)
+static void sched_windows_narrow_an_interval_only_where_they_agree(void **state UNUSED)
 {
 	double even_ns = 0, bursty_ns = 0;
 
@@ -97,11 +100,12 @@ static double cost_of_windows(double busy_chance)
 	double cost_ns = 0, elapsed_ns = 0;
 
 	for (int window = 0; window < 1000; window++) {
-		struct outing outing = { (double)pace_length_ns(&pace), 0, 300 * NS_PER_US };
+		struct window_usage window_usage = { (double)pace_length_ns(&pace), 0,
+						     300 * NS_PER_US };
 
-		outing.cost_ns = erand48(seed) < busy_chance ? outing.open_ns / 2 : 0;
-		cost_ns += outing.cost_ns;
-		elapsed_ns += outing.open_ns + (double)pace_gap_ns(&pace, outing);
+		window_usage.cost_ns = erand48(seed) < busy_chance ? window_usage.open_ns / 2 : 0;
+		cost_ns += window_usage.cost_ns;
+		elapsed_ns += window_usage.open_ns + (double)pace_gap_ns(&pace, window_usage);
 	}
 	return cost_ns / elapsed_ns;
 }
@@ -118,18 +122,20 @@ static void no_gap_outlasts_an_interval(void **state UNUSED)
 	struct pace pace = { 0.002, 0.15, NS_PER_MS, 40 * NS_PER_MS, .interval_ns = NS_PER_S };
 
 	for (int window = 0; window < 1000; window++) {
-		struct outing outing = { (double)pace_length_ns(&pace), 0, 50 * NS_PER_MS };
+		struct window_usage window_usage = { (double)pace_length_ns(&pace), 0,
+						     50 * NS_PER_MS };
 
-		assert_true(outing.open_ns + (double)pace_gap_ns(&pace, outing) < NS_PER_S);
+		assert_true(window_usage.open_ns + (double)pace_gap_ns(&pace, window_usage) <
+			    NS_PER_S);
 	}
 }
 
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(each_lane_shares_out_its_own_time),
-		cmocka_unit_test(a_lane_that_nothing_met_borrows_with_a_wide_error),
-		cmocka_unit_test(glimpses_narrow_an_interval_only_where_they_agree),
+		cmocka_unit_test(each_stratum_shares_out_its_own_time),
+		cmocka_unit_test(a_stratum_that_nothing_met_borrows_with_a_wide_error),
+		cmocka_unit_test(sched_windows_narrow_an_interval_only_where_they_agree),
 		cmocka_unit_test(windows_keep_to_their_budget_on_any_load),
 		cmocka_unit_test(no_gap_outlasts_an_interval),
 	};

@@ -15,7 +15,7 @@ static const struct calibration calibration = { .entry_ns.value = 100,
 						.added_ns = 300,
 						.clock_error = 0.2 };
 
-/* What one thread, with a lane and a row of its own, does in one cycle. */
+/* What one thread, with a stratum and a row of its own, does in one cycle. */
 struct cycle {
 	double window_calls;
 	double window_cpu_ns;
@@ -38,23 +38,24 @@ static struct tally estimate_with(thread_model first, thread_model other,
 		struct cycle cycles[] = { first(i), other ? other(i) : (struct cycle){ 0 } };
 		struct window window = { .open_ns = OPEN_NS };
 
-		for (size_t lane = 0; lane < ARRAY_SIZE(cycles); lane++) {
-			const struct cycle *cycle = &cycles[lane];
+		for (size_t stratum = 0; stratum < ARRAY_SIZE(cycles); stratum++) {
+			const struct cycle *cycle = &cycles[stratum];
 
-			window.lanes[lane].calls = cycle->window_calls;
-			window.lanes[lane].on_cpu_ns = cycle->window_cpu_ns;
-			sums.whole[lane].on_cpu_ns += cycle->window_cpu_ns + cycle->between_cpu_ns;
-			sums.whole[lane].queued_ns += cycle->queued_ns;
+			window.strata[stratum].calls = cycle->window_calls;
+			window.strata[stratum].on_cpu_ns = cycle->window_cpu_ns;
+			sums.whole[stratum].on_cpu_ns +=
+				cycle->window_cpu_ns + cycle->between_cpu_ns;
+			sums.whole[stratum].queued_ns += cycle->queued_ns;
 			/* A line of log in each window, and floods of them that none meets. */
-			window.lanes[lane].file_calls[1] = 1;
-			sums.whole[lane].file_calls[1] += 1e6;
+			window.strata[stratum].file_calls[1] = 1;
+			sums.whole[stratum].file_calls[1] += 1e6;
 			if (cycle->between_reads == 0)
 				continue;
-			window.lanes[lane].file_calls[0] = cycle->window_calls;
-			sums.whole[lane].file_calls[0] +=
+			window.strata[stratum].file_calls[0] = cycle->window_calls;
+			sums.whole[stratum].file_calls[0] +=
 				cycle->window_calls + cycle->between_reads;
 		}
-		row.lanes[0] += cycles[0].window_calls;
+		row.strata[0] += cycles[0].window_calls;
 		tally.calls += (uint64_t)cycles[0].window_calls;
 		window_sums_add(&sums, &window);
 		window_calls_add(&row, &sums, &window, cycles[0].window_calls);
@@ -247,15 +248,15 @@ static double intervals_off_for_bursts(struct bursts *bursts, double duration_ns
 		double between_ns = busy_during(bursts, gap_ns);
 		double busy_ns = busy_during(bursts, window.open_ns), calls = floor(busy_ns / 800);
 
-		window.lanes[0] = (struct lane_tally){ calls, busy_ns };
+		window.strata[0] = (struct stratum_tally){ calls, busy_ns };
 		sums.whole[0].on_cpu_ns += between_ns + busy_ns;
 		made += calls + between_ns / 500;
 		now_ns += gap_ns + window.open_ns;
-		row.lanes[0] += calls;
+		row.strata[0] += calls;
 		seen.calls += (uint64_t)calls;
 		window_sums_add(&sums, &window);
 		window_calls_add(&row, &sums, &window, calls);
-		pace_gap_ns(&pace, (struct outing){ window.open_ns, 300 * calls, 1 });
+		pace_gap_ns(&pace, (struct window_usage){ window.open_ns, 300 * calls, 1 });
 		gap_ns = (0.5 + erand48(bursts->seed)) * pace.cycle_ns;
 	}
 

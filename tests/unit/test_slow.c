@@ -50,7 +50,7 @@ static void cpu_time_and_stalls_compete_and_idle_time_does_not(void **state UNUS
 	add_call(&slow, "recvfrom", 2, 30, 12, REASON_INPUT);
 	add_call(&slow, "read", 3, 20, 0, REASON_OTHER);
 	add_call(&slow, "fsync", 4, 25, 24, REASON_DISK);
-	slow_calls_settle(&slow);
+	slow_calls_trim(&slow);
 	assert_int_equal(slow.calls.len, 2);
 	assert_string_equal(slow.calls.at[0].syscall, "fsync");
 	assert_string_equal(slow.calls.at[1].syscall, "read");

@@ -31,7 +31,7 @@ struct case_ {
 	struct row_samples samples;
 	struct target_samples target;
 	struct evidence evidence; /* only for what the budget reads */
-	double chill;
+	double cold_factor;
 	struct context context;
 	struct result result;
 };
@@ -49,7 +49,7 @@ static const struct row *split(struct case_ *c)
 	struct call_totals totals = { (double)c->tally.calls, .timed_calls = c->tally.timed };
 
 	c->evidence.calibration = calibration;
-	c->evidence.calibration.chill = c->chill;
+	c->evidence.calibration.cold_factor = c->cold_factor;
 	c->target.taken = target_samples_total(&c->target);
 	c->context = (struct context){ &c->evidence.calibration, &c->target,
 				       .budget = draw_budget(&c->evidence, &c->target, &totals),
@@ -206,7 +206,7 @@ static struct case_ rare_reads(double each_ns)
 	return (struct case_){
 		.tally = { .syscall = "read", .calls = 4, .timed = 4, .timed_ns = 4 * each_ns },
 		.target = { .on_cpu_ns = 50000, .period_ns = 1e6 },
-		.chill = 9,
+		.cold_factor = 9,
 	};
 }
 
@@ -253,13 +253,13 @@ static void what_cold_caches_cost_us_they_cost_the_target_too(void **state UNUSE
 	CLEANUP(case_free) struct case_ cold = hot_reads(), cacheless = hot_reads();
 	static const double more_ns[] = { 20, 2, 4, 14, 60, 20 };
 
-	cold.chill = 1000;
+	cold.cold_factor = 1000;
 	add_hot_samples(&cold, more_ns);
 	assert_within(split(&cold)->mean_ns[COL_OP], 70, 0.5);
 	assert_within(cold.context.budget.own_ns / CALLS, 300, 1);
 	assert_true(cold.result.rows.at[0].ci95_ns[COL_OP] > 10);
 
-	cacheless.chill = 1;
+	cacheless.cold_factor = 1;
 	add_hot_samples(&cacheless, more_ns);
 	assert_within(split(&cacheless)->mean_ns[COL_OP], 84, 0);
 }

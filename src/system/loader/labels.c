@@ -105,8 +105,8 @@ struct labels labels_of(const struct loader *loader)
 
 void labels_free(struct labels *labels)
 {
-	shelf_free(&labels->of_groups);
-	shelf_free(&labels->long_names);
+	deferred_map_free(&labels->of_groups);
+	deferred_map_free(&labels->long_names);
 }
 
 /* What the labels of some groups point to. Those labels point to nothing themselves. */
@@ -136,14 +136,14 @@ bool labels_sweep(struct labels *labels, key_list *groups)
 	struct links links = { groups };
 
 	keys_sort(groups);
-	shelf_walk(&labels->of_groups, add_links, &links);
+	deferred_map_walk(&labels->of_groups, add_links, &links);
 	vec_each(link, &links.labels)
 		*vec_push(groups) = *link;
 	keys_sort(groups);
 	keys_sort(&links.long_names);
 
-	size_t removed = shelf_sweep(&labels->of_groups, groups) +
-			 shelf_sweep(&labels->long_names, &links.long_names);
+	size_t removed = deferred_map_sweep(&labels->of_groups, groups) +
+			 deferred_map_sweep(&labels->long_names, &links.long_names);
 
 	vec_free(&links.labels);
 	vec_free(&links.long_names);
@@ -152,7 +152,7 @@ bool labels_sweep(struct labels *labels, key_list *groups)
 
 static bool find_label(const struct labels *labels, __u64 group, struct label *label)
 {
-	return group && shelf_find(&labels->of_groups, group, label);
+	return group && deferred_map_find(&labels->of_groups, group, label);
 }
 
 static void describe_task(const struct label *label, unsigned int keys, struct group *group)
@@ -179,8 +179,8 @@ void describe_group(const struct labels *labels, const struct row_key *key, stru
 	if (!find_label(labels, key->group & GROUP_MASK, &label))
 		return;
 
-	bool is_long =
-		label.form == FORM_LONG_NAME && shelf_find(&labels->long_names, label.inode, &name);
+	bool is_long = label.form == FORM_LONG_NAME &&
+		       deferred_map_find(&labels->long_names, label.inode, &name);
 
 	describe_subject(&label, is_long ? &name : NULL, group);
 	if (group->by_comm)

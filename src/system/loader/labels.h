@@ -5,8 +5,8 @@
 
 struct labels {
 	unsigned int keys; /* of --by */
-	struct shelf of_groups;
-	struct shelf long_names;
+	struct deferred_map of_groups;
+	struct deferred_map long_names;
 };
 
 /* The caller releases it with labels_free(). */

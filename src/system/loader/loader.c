@@ -264,12 +264,12 @@ int loader_open(struct loader *loader, const struct trace_request *request, stru
 		if (bpf_program__type(program) == BPF_PROG_TYPE_KPROBE)
 			bpf_program__set_autoload(program, false);
 	bpf_program__set_autoload(skeleton->progs.collect_slow_calls, request->slow.most);
-	bpf_program__set_autoload(skeleton->progs.find_running_lane, false);
-	bpf_program__set_autoload(skeleton->progs.take_census, false);
+	bpf_program__set_autoload(skeleton->progs.find_running_stratum, false);
+	bpf_program__set_autoload(skeleton->progs.scan_threads, false);
 	bpf_program__set_autoload(skeleton->progs.on_thread_exit, false);
 	bpf_program__set_autoload(skeleton->progs.on_thread_free, false);
-	bpf_program__set_autoload(skeleton->progs.glimpse_switch, false);
-	bpf_program__set_autoload(skeleton->progs.glimpse_waking, false);
+	bpf_program__set_autoload(skeleton->progs.on_switch_in_window, false);
+	bpf_program__set_autoload(skeleton->progs.on_waking_in_window, false);
 	bpf_program__set_autoload(skeleton->progs.on_rename, by_task);
 	bpf_program__set_autoload(skeleton->progs.on_exec, by_task);
 	bpf_program__set_autoload(skeleton->progs.on_cgroup_move,

@@ -62,11 +62,11 @@ static bool *find_busy_rows(const struct sums *sums)
 
 	for (const struct cpu_state *cpu = cpus; cpu < cpus + sums->loader->cpu_count; cpu++)
 		if (cpu->traced && cpu->call.state >= STATE_COUNTED)
-			busy[sums->records[cpu->call.record].home] = true;
+			busy[sums->records[cpu->call.record].row_id] = true;
 	vec_each(index, &sums->held)
-		busy[sums->records[*index].home] = true;
+		busy[sums->records[*index].row_id] = true;
 	for_each_record(index, sums) {
-		uint32_t row = sums->records[index].home;
+		uint32_t row = sums->records[index].row_id;
 
 		busy[row] =
 			busy[row] || sums->uses[row] != ROW_IDLE || sums_have_grown(sums, index);
@@ -82,7 +82,7 @@ static void judge_rows(struct round *self)
 	for_each_record(row, sums) {
 		const struct record *record = &sums->records[row];
 
-		if (record->home != row || !has_real_group(record))
+		if (record->row_id != row || !has_real_group(record))
 			continue;
 		if (self->stages[row] == STAGE_NEW) {
 			self->stages[row] = STAGE_LIVE;
@@ -108,7 +108,7 @@ static void retire_record(struct sums *sums, uint32_t index)
 	key->group |= GROUP_RETIRED;
 }
 
-/* A CPU takes a private record as soon as it has no home, so that is written last. */
+/* A CPU takes a private record as soon as it has no row_id, so that is written last. */
 static void clear_record(struct record *record)
 {
 	memset(&record->unnamed_errors, 0,
@@ -118,7 +118,7 @@ static void clear_record(struct record *record)
 	record->last_cpu_ns = record->waiter_cpu_ns = 0;
 	record->inherited_calls = record->calls;
 	record->key = (struct row_key){ CALL_OTHER, GROUP_NONE, ANY_CPU };
-	__atomic_store_n(&record->home, 0, __ATOMIC_RELEASE);
+	__atomic_store_n(&record->row_id, 0, __ATOMIC_RELEASE);
 }
 
 static void carry_out_verdicts(struct round *self)
@@ -128,10 +128,11 @@ static void carry_out_verdicts(struct round *self)
 
 	for_each_record(index, sums) {
 		struct record *record = &sums->records[index];
-		enum verdict verdict = self->verdicts[record->home];
+		enum verdict verdict = self->verdicts[record->row_id];
 		/* A CPU also caches that a group which found no room belongs to `(other)`. */
-		bool is_stale = verdict == VERDICT_RETIRE || (record->key.group == GROUP_OTHER &&
-							      sums->uses[record->home] != ROW_IDLE);
+		bool is_stale =
+			verdict == VERDICT_RETIRE || (record->key.group == GROUP_OTHER &&
+						      sums->uses[record->row_id] != ROW_IDLE);
 
 		if (is_stale && index >= sums->shared_capacity)
 			self->stale_cpus[record->key.cpu] = true;
@@ -167,8 +168,8 @@ static void clear_caches(struct round *self)
 		if (!self->stale_cpus[cpu] || !bpf_prog_test_run_opts(program, &run))
 			continue;
 		for (const struct record *record = own; record < own + PRIVATE_RECORDS; record++)
-			if (self->stages[record->home] == STAGE_RETIRED)
-				self->stages[record->home] = STAGE_LIVE;
+			if (self->stages[record->row_id] == STAGE_RETIRED)
+				self->stages[record->row_id] = STAGE_LIVE;
 	}
 }
 

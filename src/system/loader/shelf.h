@@ -8,23 +8,24 @@
 
 typedef VEC(__u64) key_list;
 
-struct shelf {
+struct deferred_map {
 	const struct loader *loader;
 	const struct bpf_map *map;
-	VEC(struct shelved) copies; /* ascending by key */
+	VEC(struct deleted_entry) copies; /* ascending by key */
 };
 
 /* Fills `value`, which has the size of the map's, and returns whether there is such an entry. */
-bool shelf_find(const struct shelf *shelf, __u64 key, void *value);
+bool deferred_map_find(const struct deferred_map *deferred, __u64 key, void *value);
 
 /* Visits each entry of the map, and each copy. */
-typedef void (*shelf_visitor)(void *context, __u64 key, const void *value);
-void shelf_walk(const struct shelf *shelf, shelf_visitor visit, void *context);
+typedef void (*deferred_map_visitor)(void *context, __u64 key, const void *value);
+void deferred_map_walk(const struct deferred_map *deferred, deferred_map_visitor visit,
+		       void *context);
 
 /* Removes all but the `needed` entries, which are sorted. Returns how many left the map. */
-size_t shelf_sweep(struct shelf *shelf, const key_list *needed);
+size_t deferred_map_sweep(struct deferred_map *deferred, const key_list *needed);
 
-void shelf_free(struct shelf *shelf);
+void deferred_map_free(struct deferred_map *deferred);
 
 void keys_sort(key_list *keys);
 bool keys_have(const key_list *sorted, __u64 key);

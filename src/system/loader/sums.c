@@ -58,7 +58,7 @@ int sums_open(struct sums *sums, struct error *err)
 	sums->table = &sums->loader->skeleton->bss->row_table;
 	sums->table->room = (int32_t)first_room(sums->labels.keys) - RECORD_FIRST;
 	sums->loader->status->shared_records = RECORD_FIRST;
-	sums->records[RECORD_OVERFLOW].home = RECORD_OVERFLOW;
+	sums->records[RECORD_OVERFLOW].row_id = RECORD_OVERFLOW;
 	sums->records[RECORD_OVERFLOW].key = (struct row_key){ CALL_OTHER, GROUP_NONE, ANY_CPU };
 	return 0;
 }
@@ -160,12 +160,12 @@ static uint32_t shared_in_use(const struct sums *sums)
 uint32_t sums_next(const struct sums *sums, uint32_t index)
 {
 	for (uint32_t shared = shared_in_use(sums); ++index < shared;)
-		if (sums->records[index].home)
+		if (sums->records[index].row_id)
 			return index;
 	if (index < sums->shared_capacity)
 		index = sums->shared_capacity;
 	/* Each CPU fills its private records from the first, and one that was freed keeps a key. */
-	while (index < sums->count && !sums->records[index].home)
+	while (index < sums->count && !sums->records[index].row_id)
 		index += sums->records[index].key.call
 				 ? 1
 				 : PRIVATE_RECORDS -
@@ -205,24 +205,25 @@ static struct tally empty_tally(const struct sums *sums, uint32_t row)
 /* `own_nr` is the call to take of our own, or negative to take all of the target's. */
 static void take_rows(struct sums *sums, long own_nr, tally_list *tallies)
 {
-	/* A list for each row, from its shared record through all that name it as their home. */
+	/* A list for each row, from its shared record through all that name it as their row_id. */
 	AUTO_FREE uint32_t *next = xcalloc(sums->count, sizeof(*next));
 	uint32_t rows = shared_in_use(sums);
 
 	for_each_record(index, sums) {
-		uint32_t home = sums->records[index].home;
+		uint32_t row_id = sums->records[index].row_id;
 
-		if (home && home != index) {
-			next[index] = next[home];
-			next[home] = index;
+		if (row_id && row_id != index) {
+			next[index] = next[row_id];
+			next[row_id] = index;
 		}
 	}
 	for (uint32_t row = RECORD_OVERFLOW; row < rows; row++) {
-		const struct record *home = &sums->records[row];
+		const struct record *row_id = &sums->records[row];
 		uint32_t grown = row;
 
-		if (home->home != row || (home->key.group == GROUP_CALIBRATION) != (own_nr >= 0) ||
-		    (own_nr >= 0 && (uint32_t)home->key.call != own_nr))
+		if (row_id->row_id != row ||
+		    (row_id->key.group == GROUP_CALIBRATION) != (own_nr >= 0) ||
+		    (own_nr >= 0 && (uint32_t)row_id->key.call != own_nr))
 			continue;
 		while (grown && !sums_have_grown(sums, grown))
 			grown = next[grown];
@@ -262,10 +263,10 @@ void sums_add_named(struct sums *sums, tally_list *tallies)
 	size_t taken = tallies->len;
 
 	for (uint32_t row = RECORD_OVERFLOW; row < sums->shared_capacity; row++) {
-		const struct record *home = &sums->records[row];
+		const struct record *row_id = &sums->records[row];
 
-		if (sums->uses[row] != ROW_NAMED || home->home != row ||
-		    home->key.group == GROUP_CALIBRATION)
+		if (sums->uses[row] != ROW_NAMED || row_id->row_id != row ||
+		    row_id->key.group == GROUP_CALIBRATION)
 			continue;
 		*vec_push(tallies) = empty_tally(sums, row);
 		sums->uses[row] = ROW_TALLIED;

@@ -166,7 +166,7 @@ void loader_choose_uring(struct loader *loader, bool wanted)
 		    (!followed || (strstr(section, "_submit_") && !strstr(section, shape.submit))))
 			bpf_program__set_autoload(program, false);
 	}
-	bpf_program__set_autoload(skeleton->progs.settle_flights, followed);
+	bpf_program__set_autoload(skeleton->progs.reap_requests, followed);
 	if (followed && loader->is_classic) {
 		rules->request_type =
 			(__u32)btf__find_by_name_kind(btf, "io_kiocb", BTF_KIND_STRUCT);
@@ -176,7 +176,7 @@ void loader_choose_uring(struct loader *loader, bool wanted)
 	loader->follows_uring = rules->followed;
 	if (!rules->followed)
 		return;
-	bpf_map__set_max_entries(skeleton->maps.flights, FLIGHTS);
+	bpf_map__set_max_entries(skeleton->maps.inflight_table, INFLIGHT_SLOTS);
 	bpf_map__set_max_entries(skeleton->maps.multishots, MULTISHOTS);
 	for (unsigned int opcode = 0; opcode < OPCODE_LIMIT; opcode++) {
 		char name[SYSCALL_NAME_SIZE];
