@@ -2,9 +2,9 @@
 /* What the BPF programs and their loader have in common. */
 #pragma once
 
-#include "bpf/shared/affinity.h"
-#include "bpf/shared/control.h"
-#include "bpf/shared/events.h"
-#include "bpf/shared/light.h"
-#include "bpf/shared/preemption.h"
-#include "bpf/shared/uring.h"
+#include "bpf/core/shared/affinity.h"
+#include "bpf/core/shared/control.h"
+#include "bpf/core/shared/events.h"
+#include "bpf/light/shared.h"
+#include "bpf/core/shared/preemption.h"
+#include "bpf/uring/shared.h"

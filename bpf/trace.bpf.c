@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
 /* The tracer's BPF object. Its parts share static functions, so they are headers. */
-#include "bpf/affinity.h"
-#include "bpf/calls.h"
-#include "bpf/census.h"
-#include "bpf/clock.h"
-#include "bpf/probes.h"
-#include "bpf/samples.h"
-#include "bpf/threads.h"
-#include "bpf/tracers.h"
-#include "bpf/uring.h"
+#include "bpf/core/affinity.h"
+#include "bpf/core/calls.h"
+#include "bpf/light/scan.h"
+#include "bpf/core/clock.h"
+#include "bpf/probes/probes.h"
+#include "bpf/core/samples.h"
+#include "bpf/core/threads.h"
+#include "bpf/core/tracers.h"
+#include "bpf/uring/requests.h"
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";

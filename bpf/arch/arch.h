@@ -10,7 +10,7 @@
  */
 #pragma once
 
-#include "bpf/maps.h"
+#include "bpf/core/maps.h"
 
 /* The user registers that a task saved when it last entered the kernel. */
 static __always_inline struct pt_regs *saved_regs(struct task_struct *task)

@@ -1,17 +1,17 @@
-#include "capture/source.h"
+#include "capture/core/source.h"
 
 #include <errno.h>
 #include <pthread.h>
 
 #include "analysis/analyse.h"
 #include "base/clock.h"
-#include "capture/calibrate.h"
+#include "capture/core/calibrate.h"
 #include "system/host/descriptors.h"
 #include "system/host/facts.h"
 #include "system/host/huge_pages.h"
 #include "system/host/priority.h"
 #include "system/host/privileges.h"
-#include "system/loader/uring_programs.h"
+#include "capture/uring/programs.h"
 
 #define TICK_NS (50 * NS_PER_MS)
 #define SAMPLING_SHARE 0.02

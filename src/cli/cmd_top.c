@@ -3,7 +3,7 @@
 #include <poll.h>
 #include <sys/epoll.h>
 
-#include "analysis/advice.h"
+#include "analysis/advice/advice.h"
 #include "analysis/fold.h"
 #include "analysis/merge.h"
 #include "base/clock.h"

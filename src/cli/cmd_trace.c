@@ -4,7 +4,7 @@
 #include <signal.h>
 #include <unistd.h>
 
-#include "analysis/advice.h"
+#include "analysis/advice/advice.h"
 #include "analysis/fold.h"
 #include "analysis/merge.h"
 #include "base/clock.h"

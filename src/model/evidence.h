@@ -6,7 +6,7 @@
 #pragma once
 
 #include "model/calibration.h"
-#include "model/census.h"
+#include "model/light/scan.h"
 #include "model/tally.h"
 
 /* One distinct kernel stack of one row. */

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "analysis/advice.h"
+#include "analysis/advice/advice.h"
 #include "analysis/fold.h"
 #include "base/text.h"
 #include "store/document.h"

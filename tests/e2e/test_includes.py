@@ -10,7 +10,7 @@ import check_includes
 
 HEADERS = (
     "vmlinux.h",
-    "bpf/maps.h",
+    "bpf/core/maps.h",
     "bpf/shared.h",
     "kmod/calls.h",
     "kmod/shared.h",
@@ -47,7 +47,7 @@ def check(root: Path, folder: str, header: str) -> tuple[int, str]:
         ("src/check", "<bpf/libbpf.h>", "only capture and its loader use libbpf"),
         ("src/check", '"bpf/libbpf.h"', "only capture and its loader use libbpf"),
         ("src/system/perf", '"trace.skel.h"', "only capture and its loader use libbpf"),
-        ("src/system/loader", '"bpf/maps.h"', "bpf shares only bpf/shared.h"),
+        ("src/system/loader", '"bpf/core/maps.h"', "bpf shares only bpf/shared.h"),
         ("src/system/module", '"kmod/calls.h"', "kmod shares only kmod/shared.h"),
         ("bpf", '"model/a.h"', "bpf never includes src"),
         ("kmod", '"../src/base/a.h"', "kmod never includes src"),

@@ -1,7 +1,7 @@
 /* A saved result: loaded, added up, advised on, compared, written in each format, loaded again. */
 #include "support.h"
 
-#include "analysis/advice.h"
+#include "analysis/advice/advice.h"
 #include "analysis/diff.h"
 #include "report/format.h"
 #include "tests/unit/parse.h"

@@ -1,7 +1,7 @@
 /* The rules for servers, on made-up results. Each call takes 100 ns of overhead, and its `op`. */
 #include "fixtures.h"
 
-#include "analysis/advice.h"
+#include "analysis/advice/advice.h"
 #include "analysis/patterns.h"
 #include "store/load.h"
 

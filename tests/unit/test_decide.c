@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "analysis/advice.h"
+#include "analysis/advice/advice.h"
 #include "model/counters.h"
 #include "report/format.h"
 

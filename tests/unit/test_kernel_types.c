@@ -3,7 +3,7 @@
 
 #include <errno.h>
 
-#include "system/loader/kernel_types.h"
+#include "capture/core/kernel_types.h"
 
 static const struct btf_type *find(const struct btf *btf, const char *name)
 {

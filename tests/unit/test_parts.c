@@ -6,7 +6,7 @@
 #include "analysis/analyse.h"
 #include "analysis/diff.h"
 #include "analysis/merge.h"
-#include "capture/stack_set.h"
+#include "capture/core/stack_set.h"
 #include "store/load.h"
 
 #define GATE " x64_sys_call do_syscall_64 entry_SYSCALL_64_after_hwframe"

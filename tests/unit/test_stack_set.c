@@ -1,6 +1,6 @@
 #include "fixtures.h"
 
-#include "capture/stack_set.h"
+#include "capture/core/stack_set.h"
 
 #define FUNCTION_BYTES 0x100
 #define PLAIN_FUNCTIONS 200

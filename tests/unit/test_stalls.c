@@ -1,7 +1,7 @@
 /* The reasons of waits in each output, and the advice on stalls, for a made-up database. */
 #include "fixtures.h"
 
-#include "analysis/advice.h"
+#include "analysis/advice/advice.h"
 #include "analysis/diff.h"
 #include "analysis/merge.h"
 #include "store/load.h"

@@ -1,12 +1,12 @@
 /* The cost of io_uring's requests from made-up evidence, and the kernels that the programs fit. */
 #include "fixtures.h"
 
-#include "analysis/advice.h"
+#include "analysis/advice/advice.h"
 #include "analysis/analyse.h"
 #include "analysis/fold.h"
 #include "model/opcodes.h"
 #include "store/load.h"
-#include "system/loader/uring_programs.h"
+#include "capture/uring/programs.h"
 
 #define SAMPLE_NS 1e6
 #define REQUESTS 100000

@@ -1,0 +1,83 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* Whether a task is a target right now. */
+#pragma once
+
+#include "bpf/core/call_state.h"
+#include "bpf/groups/groups.h"
+
+/* In an open scope a task can be a target without descending from a marked thread. */
+static __always_inline bool scope_is_open(void)
+{
+	return control.scope == SCOPE_CGROUP || control.scope == SCOPE_MACHINE;
+}
+
+__noinline int cgroup_is_target(__u64 address)
+{
+	struct cgroup *cgroup = (void *)address;
+
+	for (int depth = 0; depth < MAX_CGROUP_DEPTH && cgroup; depth++) {
+		if (BPF_CORE_READ(cgroup, kn, id) == control.cgroup_id)
+			return true;
+		cgroup = BPF_CORE_READ(cgroup, self.parent, cgroup);
+	}
+	return false;
+}
+
+static __always_inline bool outside_cgroup(struct task_struct *task)
+{
+	return control.scope == SCOPE_CGROUP &&
+	       !cgroup_is_target((__u64)BPF_CORE_READ(task, cgroups, dfl_cgrp));
+}
+
+/* The loader's only children are its readers, unless it has launched a command. */
+static __always_inline bool may_be_traced(struct task_struct *task)
+{
+	return status.loader_tgid && task->tgid != status.loader_tgid &&
+	       (control.held || task->real_parent->tgid != status.loader_tgid) &&
+	       !(task->flags & PF_KTHREAD) && !outside_cgroup(task);
+}
+
+/* A target's calls are much slower if it stops for a debugger at each. */
+static __always_inline void look_for_debugger(struct task_struct *task)
+{
+	if (unlikely(task->ptrace))
+		BPF_CORE_READ_STR_INTO(&status.debugger, task, parent, group_leader, comm);
+}
+
+static __always_inline struct thread *thread_of(struct task_struct *task)
+{
+	return bpf_task_storage_get(&threads, task, 0, 0);
+}
+
+/* Returns NULL if there is no memory for its storage. */
+static __noinline struct thread *try_to_mark(struct task_struct *task, __u32 state)
+{
+	struct thread first = { .call.group = state == STATE_HELD ? GROUP_HELD : task_group(task) };
+
+	call_marked(&first.call, state);
+
+	return bpf_task_storage_get(&threads, task, &first, BPF_LOCAL_STORAGE_GET_F_CREATE);
+}
+
+static __always_inline struct thread *mark(struct task_struct *task, __u32 state)
+{
+	struct thread *thread = try_to_mark(task, state);
+
+	if (!thread)
+		atomic_add(status.lost, 1);
+	return thread;
+}
+
+/* Returns the storage of a task that is a target, or NULL. */
+static __always_inline struct thread *member(struct task_struct *task)
+{
+	/* Most bystanders have no BPF storage at all, which shows without a helper call. */
+	struct thread *thread = control.counting && task->bpf_storage ? thread_of(task) : NULL;
+
+	if (!thread || !outside_cgroup(task))
+		return thread;
+	/* It has left the cgroup. Freeing its storage is unsafe under the scheduler's lock. */
+	thread->off_since_ns = thread->call.left_cpu_ns = thread->timer.began_ns = 0;
+	call_abandoned(&thread->call);
+	return NULL;
+}

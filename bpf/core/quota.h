@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* Whether a runnable thread is held back by the CPU quota of its cgroup, or of one above that. */
+#pragma once
+
+#include "bpf/core/maps.h"
+
+#define NO_QUOTA (~0ULL)
+#define MAX_QUOTA_DEPTH 12
+
+/*
+ * A clock that unthrottle_cfs_rq() moves on by the length of each spell that it ends, on whichever
+ * CPU. It is 0 for a task without a quota, and at least 1 for any other. `hierarchical_quota` would
+ * spare the walk, but Linux 6.1 leaves it unset under cgroup v2.
+ */
+static __always_inline __u64 quota_clock(struct task_struct *task)
+{
+	if (!bpf_core_field_exists(((struct task_group *)0)->cfs_bandwidth.throttled_time))
+		return 0;
+
+	struct task_group *group = task->sched_task_group;
+	__u64 clock = 0;
+
+#pragma nounroll
+	for (int depth = 0; depth < MAX_QUOTA_DEPTH && group->parent; depth++) {
+		if (group->cfs_bandwidth.quota != NO_QUOTA)
+			clock += 1 + group->cfs_bandwidth.throttled_time;
+		group = group->parent;
+	}
+	return clock;
+}
+
+/* The spells that have ended since quota_clock() gave `mark`. */
+static __always_inline __u64 throttled_since_ns(struct task_struct *task, __u64 mark)
+{
+	__u64 clock = mark ? quota_clock(task) : 0;
+
+	return clock > mark ? clock - mark : 0;
+}
+
+static __always_inline bool is_throttled(struct task_struct *task)
+{
+	return bpf_core_field_exists(((struct cfs_rq *)0)->throttle_count) &&
+	       task->se.cfs_rq->throttle_count;
+}

@@ -1,0 +1,160 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* The program on the cpu-clock event: it sends a target's kernel stack, and the row it is for. */
+#pragma once
+
+#include "bpf/uring/inflight.h"
+#include "bpf/core/switches.h"
+
+/* Until sys_enter the state still names the previous call, so the saved registers are asked. */
+static __always_inline __u32 kernel_sample_row(struct call *call, struct task_struct *task)
+{
+	__u64 id = in_call(call) ? 0 : pending_call(task);
+
+	if (!id)
+		return row_id_of(call->record);
+	return existing_record(id, call_group(task, call, id, SCRATCH_SAMPLE | LOOK_ONLY));
+}
+
+/* Between windows, only the saved registers tell which call a thread is in. */
+static __noinline __u32 unseen_call_row(struct call *call, struct task_struct *task)
+{
+	if (call->state == STATE_HELD || !came_by_call(task))
+		return 0;
+
+	__u64 id = saved_call(task);
+
+	return row_record(task, id, call_group(task, call, id, SCRATCH_SAMPLE), SCRATCH_SAMPLE);
+}
+
+/* NULL for a bystander. */
+static __always_inline struct call *running_call(struct cpu_state *cpu, struct task_struct *task)
+{
+	/* A target is not refreshed, since we may have interrupted a program using its state. */
+	if (is_outdated(cpu) || (!cpu->traced && !knows(cpu, task)))
+		refresh(cpu, false);
+	if (!cpu->traced || !control.counting || cpu->task != address_of(task))
+		return NULL;
+	return &cpu->call;
+}
+
+#define MAX_SHIFT_STEPS 256
+
+/*
+ * While the period stays the same, samples could hit a loop of constant length in the same few
+ * places. A random delay of a fraction of a microsecond shifts the loop against the timer.
+ */
+static __always_inline void shift_phase(void)
+{
+	__u32 steps = bpf_get_prandom_u32() % MAX_SHIFT_STEPS;
+
+	for (__u32 step = 0; step < steps; step++)
+		barrier();
+}
+
+/* The context of a sample that is not hidden starts with the registers that it interrupted. */
+static __always_inline int take_sample(void *context, bool is_hidden)
+{
+	struct interrupted_regs *regs = context;
+	struct sample_event *event = only_value(&sample_scratch);
+	struct cpu_state *cpu = only_value(&cpus);
+	__u64 size = 0;
+
+	if (!cpu || !event || cpu->refreshing)
+		return 0;
+
+	struct task_struct *task = bpf_get_current_task_btf();
+	bool seen = calls_are_seen();
+	struct call *call = seen ? running_call(cpu, task) : windows_stored_call(task);
+
+	if (!call)
+		return 0;
+
+	__u64 began_ns = bpf_ktime_get_ns();
+
+	event->flags = windows_sample_flags(seen);
+	if (seen)
+		add_steal(cpu, task);
+	/* Whatever made the kernel skip our classic programs made it skip on_sample() too. */
+	if (seen && notice_skips(cpu) && is_hidden)
+		return 0;
+	event->rate_shift = control.rate_shift;
+	event->request = 0;
+	if (!is_hidden && in_user_mode(regs)) {
+		/* Interrupts are off on the way out of a call, so those samples land just after. */
+		event->flags |= STACK_IN_USER |
+				(just_returned(regs, call->return_ip) ? STACK_RETURNING : 0);
+		/* This interrupt has overwritten the call's number among the saved registers. */
+		event->row_id = seen ? row_id_of(call->record) : 0;
+		if (seen)
+			call_seen_in_user_code(call);
+	} else {
+		long taken = bpf_get_stack(context, event->frames, sizeof(event->frames), 0);
+		bool inside =
+			seen && call->state != STATE_FRESH ? in_call(call) : pending_call(task);
+
+		size = taken > 0 ? taken : 0;
+		event->hidden_caller = is_hidden ? 0 : hidden_caller(regs);
+		if (is_hidden)
+			event->flags |= STACK_HIDDEN;
+		if (unwinds_by_frame_pointers())
+			event->flags |= STACK_BY_FRAME_POINTERS;
+		event->flags |=
+			(inside ? STACK_IN_CALL : 0) | (is_audited(task) ? STACK_AUDITED : 0);
+		if (task->flags & PF_IO_WORKER)
+			event->flags |= STACK_IO_THREAD;
+		event->request = sampled_request(cpu, task);
+		event->row_id = seen ? kernel_sample_row(call, task) : unseen_call_row(call, task);
+	}
+	barrier_var(size);
+	if (size > sizeof(event->frames))
+		return 0;
+	event->depth = size / sizeof(event->frames[0]);
+	size += __builtin_offsetof(struct sample_event, frames);
+	if (bpf_ringbuf_output(&samples, event, size, BPF_RB_NO_WAKEUP))
+		atomic_add(status.lost, 1);
+	if (sends_stacks && !is_hidden && event->flags != STACK_IN_USER)
+		send_stack(context, task, STACK_SAMPLE, event);
+	shift_phase();
+
+	/* The unwinder's time grows with the stack's depth, so no calibration can know it. */
+	event->previous_run_ns = bpf_ktime_get_ns() - began_ns;
+	if (!(event->flags & STACK_IN_USER)) {
+		call->skipped_ns += event->previous_run_ns + control.interrupt_cost_ns;
+		slow_timer_delayed(&cpu->timer, event->previous_run_ns + control.interrupt_cost_ns);
+	}
+	return 0;
+}
+
+const volatile bool finds_hidden_samples;
+
+SEC("perf_event")
+int on_sample(struct interrupted_regs *regs)
+{
+	struct cpu_state *cpu = finds_hidden_samples ? only_value(&cpus) : NULL;
+
+	if (cpu) {
+		struct bpf_perf_event_data_kern *data = (void *)address_of(regs);
+		struct perf_event *event = BPF_CORE_READ(data, event);
+
+		cpu->sample_timer = (__u64)&event->hw.hrtimer;
+		cpu->sampled = true;
+	}
+	return take_sample(regs, false);
+}
+
+/*
+ * The kernel skips on_sample() if the timer has interrupted a classic program. Those are the very
+ * samples that measure what our programs cost, so this takes them when the timer's handler is done.
+ */
+SEC("?tp_btf/hrtimer_expire_exit")
+int BPF_PROG(on_timer_expired, struct hrtimer *timer)
+{
+	struct cpu_state *cpu = only_value(&cpus);
+
+	if (!cpu || cpu->sample_timer != address_of(timer))
+		return 0;
+	if (!cpu->sampled)
+		return take_sample(ctx, true);
+	cpu->sampled = false;
+	return 0;
+}

@@ -1,0 +1,153 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/*
+ * Samples of sleeps, from which user space tells why a row slept and who woke it. A sleep of at
+ * least the period is always sent. A shorter one is sent with a chance in proportion to its length.
+ *
+ * The period follows a budget. Each sample is paid for with some time, and the further that runs
+ * ahead of the clock, the longer the period. So rare sleeps are all sent, and frequent ones at a
+ * steady rate.
+ */
+#pragma once
+
+#include "bpf/core/members.h"
+
+/* The prices of a sample, as powers of two in ns: in its own budget, and in that of its CPU. */
+#define OWN_PRICE 23
+#define CPU_PRICE 20
+#define FREE_SAMPLES 64 /* of a budget that has rested */
+#define SAMPLES_PER_DOUBLING_LOG 3
+#define LEAST_PERIOD_LOG 8
+#define MOST_PERIOD_LOG 44
+
+/* From the stable ABI in <linux/futex.h>. */
+#define FUTEX_WAIT 0
+#define FUTEX_LOCK_PI 6
+#define FUTEX_WAIT_BITSET 9
+#define FUTEX_LOCK_PI2 13
+#define FUTEX_COMMAND_MASK 0x7f
+#define FUTEX_PRIVATE 0x80
+
+#define LOCKED_WITH_WAITERS 2 /* what the mutexes of glibc, Rust and Go's runtime wait on */
+
+static __always_inline bool waits_for_futex_lock(struct task_struct *task, __u64 call)
+{
+	struct pt_regs *regs = saved_regs(task);
+	__u32 operation = call_argument(regs, call, 1);
+	__u32 command = operation & FUTEX_COMMAND_MASK;
+
+	if (command == FUTEX_LOCK_PI || command == FUTEX_LOCK_PI2)
+		return true;
+	/* pthread_join() waits on a thread's id, which in a container is often 2. It is shared. */
+	return (command == FUTEX_WAIT ||
+		(command == FUTEX_WAIT_BITSET && operation & FUTEX_PRIVATE)) &&
+	       (__u32)call_argument(regs, call, 2) == LOCKED_WITH_WAITERS;
+}
+
+/* What a sleeper's stack will not show. */
+static __always_inline __u32 sleep_flags(struct task_struct *task, __u64 call)
+{
+	if (task->__state & TASK_UNINTERRUPTIBLE)
+		return STACK_UNINTERRUPTIBLE;
+	return traits_of(call) & TRAIT_FUTEX && waits_for_futex_lock(task, call) ? STACK_FUTEX_LOCK
+										 : 0;
+}
+
+/* A row's likely stalls have a budget apart, so that its idle threads cannot crowd them out. */
+static __always_inline __u64 *own_budget(struct cpu_state *cpu, const struct call *call)
+{
+	__u64 index = 2 * call->wait_row_id + (call->wait_flags != 0);
+
+	barrier_var(index);
+	return &cpu->sleeps_paid_ns[index % SLEEP_BUDGETS];
+}
+
+static __always_inline __s64 doublings(__u64 paid_ns, __u64 now, int price)
+{
+	return (__s64)(paid_ns - now - ((__u64)FREE_SAMPLES << price)) >>
+	       (price + SAMPLES_PER_DOUBLING_LOG);
+}
+
+/* Returns the period at which this sleep is drawn, or 0 if it is not. */
+static __always_inline __u64 draw_sleep(struct cpu_state *cpu, const struct call *call, __u64 ns,
+					__u64 now)
+{
+	__u64 *paid_ns = own_budget(cpu, call);
+	__s64 own = doublings(*paid_ns, now, OWN_PRICE);
+	__s64 all = doublings(cpu->all_sleeps_paid_ns, now, CPU_PRICE);
+	__s64 log = LEAST_PERIOD_LOG + (own > all ? own : all);
+
+	if (log < LEAST_PERIOD_LOG)
+		log = LEAST_PERIOD_LOG;
+	if (log > MOST_PERIOD_LOG)
+		log = MOST_PERIOD_LOG;
+	/* A hash of the time serves as a random number, and needs no helper call. */
+	if (likely(ns <= mix(0, now) >> (64 - log)) || !control.sends_sleeps)
+		return 0;
+	*paid_ns = (*paid_ns > now ? *paid_ns : now) + (1 << OWN_PRICE);
+	paid_ns = &cpu->all_sleeps_paid_ns;
+	*paid_ns = (*paid_ns > now ? *paid_ns : now) + (1 << CPU_PRICE);
+	return 1ULL << log;
+}
+
+/* One is for the iterator. The scheduler's tracepoints share the other, with interrupts off. */
+MAP(sleep_scratch, PERCPU_ARRAY, __u32, struct sleep_event, 2, 0);
+
+/*
+ * Returns NULL for a task that has not quite left its CPU, since it cannot be unwound. The unwinder
+ * leaves out the scheduler's own functions, and mutex_lock() and io_schedule() are among those. The
+ * call instruction in the innermost frame still names the outermost of them.
+ */
+static __always_inline struct sleep_event *
+describe_sleep(struct task_struct *task, const struct call *call, __u64 ns, __u32 in_iterator)
+{
+	struct sleep_event *event = bpf_map_lookup_elem(&sleep_scratch, &in_iterator);
+
+	if (!event)
+		return NULL;
+
+	long size = bpf_get_task_stack(task, event->frames, SLEEPER_FRAMES * sizeof(__u64), 0);
+
+	if (size <= 0)
+		return NULL;
+	event->ns = ns;
+	event->period_ns = 0;
+	event->callee = called_before(event->frames[0]);
+	event->row_id = call->wait_row_id;
+	event->flags = call->wait_flags;
+	event->depth = size / sizeof(__u64);
+	event->waker_depth = 0;
+	return event;
+}
+
+/* The running task's frames tell user space whether an interrupt or a timer is the real waker. */
+static __always_inline void describe_waker(void *context, const struct cpu_state *cpu,
+					   struct sleep_event *event)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	__u64 first = event->depth;
+
+	barrier_var(first);
+	if (first > SLEEPER_FRAMES)
+		return;
+
+	long size = bpf_get_stack(context, event->frames + first, WAKER_FRAMES * sizeof(__u64), 0);
+
+	event->waker_depth = size > 0 ? size / sizeof(__u64) : 0;
+	event->waker_call = pending_call(task);
+	bpf_core_read_str(event->waker_comm, sizeof(event->waker_comm), &task->comm);
+	event->waker_pid = visible_id(BPF_CORE_READ(task, group_leader, thread_pid));
+	event->waker_tid = visible_id(BPF_CORE_READ(task, thread_pid));
+	event->waker_is_idle = !task->pid;
+	event->waker_is_target = cpu->traced && cpu->task == address_of(task);
+}
+
+static __always_inline void send_sleep(struct sleep_event *event, __u64 period_ns)
+{
+	__u64 size = __builtin_offsetof(struct sleep_event, frames) +
+		     (event->depth + event->waker_depth) * sizeof(__u64);
+
+	event->period_ns = period_ns;
+	barrier_var(size);
+	if (size > sizeof(*event) || bpf_ringbuf_output(&sleeps, event, size, BPF_RB_NO_WAKEUP))
+		atomic_add(status.lost, 1);
+}

@@ -1,0 +1,208 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* Context switches, at which a thread's call moves between its CPU and its task storage. */
+#pragma once
+
+#include "bpf/core/skips.h"
+#include "bpf/stacks/stacks.h"
+
+/* What a hypervisor has taken from the running task's CPU, as update_rq_clock_task() sums it. */
+static __always_inline __u64 steal_ns(struct task_struct *task)
+{
+	if (!bpf_core_field_exists(task->se.cfs_rq) ||
+	    !bpf_core_field_exists(((struct rq *)0)->prev_steal_time_rq))
+		return 0;
+	return task->se.cfs_rq->rq->prev_steal_time_rq;
+}
+
+static __always_inline void add_steal(struct cpu_state *cpu, struct task_struct *task)
+{
+	__u64 added_ns = steal_ns(task) - cpu->steal_mark_ns;
+
+	cpu->steal_mark_ns += added_ns;
+	cpu->stolen_ns += added_ns;
+}
+
+static __always_inline void release_cpu(struct cpu_state *cpu, __u64 now)
+{
+	cpu->traced = false;
+	cpu->on_cpu_ns += now - cpu->running_since_ns;
+	windows_thread_ran(cpu, now - cpu->running_since_ns);
+}
+
+static __always_inline void store_thread(struct cpu_state *cpu, struct task_struct *task,
+					 bool runnable)
+{
+	struct thread *thread = thread_of(task);
+
+	if (!thread)
+		return;
+	thread->call = cpu->call;
+	thread->token = cpu->token;
+	if (wants_slow_calls())
+		thread->timer = cpu->timer;
+	publish_wait(thread, task, runnable);
+}
+
+static __always_inline void leave_cpu(struct cpu_state *cpu, struct task_struct *task,
+				      bool preempted, __u64 now)
+{
+	struct call *call = &cpu->call;
+
+	windows_thread_leaving(cpu, task);
+	look_for_debugger(task);
+	if (task->__state & TASK_DEAD) {
+		if (clock_runs(call->state))
+			finish_timing(call, call->state, stamp_at_ns(call, now), -EINTR);
+		call_ended(call);
+		slow_timer_died(cpu, task, now);
+		if (control.scope == SCOPE_THREAD)
+			status.thread_gone = true;
+	}
+	begin_wait(call, task, now, SCRATCH_SWITCH);
+	add_steal(cpu, task);
+	release_cpu(cpu, now);
+	store_thread(cpu, task, preempted || !task->__state);
+}
+
+/*
+ * The time at the end of on_switch(), so that the program counts as wait and not as work. `left_ns`
+ * is what it read at its start, or 0. Unless a call is being timed, that and about the least that
+ * the program has lately taken will do, which spares a reading.
+ */
+static __always_inline __u64 arrival_ns(struct cpu_state *cpu, __u64 left_ns)
+{
+	if (left_ns && cpu->call.state == STATE_WAITED)
+		return left_ns + cpu->switch_ns;
+
+	__u64 now = bpf_ktime_get_ns();
+
+	if (left_ns)
+		cpu->switch_ns =
+			now - left_ns > cpu->switch_ns ? cpu->switch_ns + 1 : now - left_ns;
+	return now;
+}
+
+static __always_inline void reach_cpu(struct cpu_state *cpu, struct task_struct *task,
+				      struct thread *thread, __u64 left_ns)
+{
+	windows_thread_loading(cpu, task, thread);
+
+	struct wait_segment rest = { __sync_lock_test_and_set(&thread->off_since_ns, 0),
+				     thread->runnable_ns,
+				     throttled_since_ns(task, thread->quota_mark) };
+	struct call *call = &cpu->call;
+
+	*call = thread->call;
+	if (wants_slow_calls()) {
+		cpu->timer = thread->timer;
+		thread->timer.began_ns = 0;
+	}
+	if (call->state != STATE_HELD)
+		call_abandoned(&thread->call); /* sched_switch may fail to show it leaving. */
+
+	/* A private record belongs to the CPU on which the call began, which may be another. */
+	if (in_call(call) && is_private(call->record)) {
+		struct record *record = record_at(call->record);
+
+		if (record && record->key.cpu != bpf_get_smp_processor_id())
+			call->record = local_record(cpu, record->row_id, false);
+	}
+
+	if (sends_wait_stacks && call->left_cpu_ns)
+		send_wait_end(task, rest.runnable_ns, rest.throttled_ns);
+	cpu->steal_mark_ns = steal_ns(task);
+	cpu->switches++;
+
+	__u64 now = arrival_ns(cpu, left_ns);
+
+	slow_timer_waited(&cpu->timer, call, rest.runnable_ns, rest.throttled_ns, now);
+	end_wait(call, &rest, now);
+	cpu->running_since_ns = now;
+	barrier();
+	cpu->traced = true;
+}
+
+static __always_inline bool knows(const struct cpu_state *cpu, struct task_struct *task)
+{
+	return cpu->task == address_of(task) && cpu->generation == control.generation;
+}
+
+/*
+ * Looks at the running thread again, because the loader has changed something or sched_switch has
+ * missed a switch, as it does on some kernels. A sample is not `certain` that a thread without
+ * storage is a bystander: on 6.1 the look-up fails if the sample has interrupted another one.
+ */
+static __noinline void refresh(struct cpu_state *cpu, bool certain)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	__u32 generation = control.generation;
+
+	cpu->refreshing = true;
+	barrier();
+
+	__u64 since_ns = windows_cpu_refreshing(cpu);
+
+	notice_skips(cpu);
+	if (cpu->traced) {
+		release_cpu(cpu, bpf_ktime_get_ns());
+		if (cpu->task == address_of(task))
+			store_thread(cpu, task, false);
+		else
+			atomic_add(status.lost, 1);
+	}
+
+	struct thread *thread = member(task);
+
+	if (thread)
+		reach_cpu(cpu, task, thread, 0);
+	if (since_ns)
+		cpu->running_since_ns = since_ns;
+	cpu->token = 0;
+	cpu->task = thread || certain ? address_of(task) : 0;
+	cpu->generation = generation;
+	barrier();
+	cpu->refreshing = false;
+}
+
+SEC("tp_btf/sched_switch")
+int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_struct *next)
+{
+	struct cpu_state *cpu = only_value(&cpus);
+
+	if (!cpu || !calls_are_seen())
+		return 0;
+	windows_cpu_switched(cpu);
+	if (!knows(cpu, prev))
+		refresh(cpu, true);
+	if (counts_skips && (cpu->traced || next->bpf_storage))
+		notice_skips(cpu);
+
+	__u64 left_ns = cpu->traced ? bpf_ktime_get_ns() : 0;
+
+	if (left_ns) {
+		cpu->displaced = prev->__state ? 0 : address_of(prev);
+		leave_cpu(cpu, prev, preempt, left_ns);
+		if (sends_wait_stacks && cpu->call.left_cpu_ns)
+			send_wait_stack(ctx, prev, &cpu->call);
+	}
+	cpu->token = 0;
+	cpu->task = address_of(next);
+
+	struct thread *thread = next->pid ? member(next) : NULL;
+
+	if (thread && cpu->displaced == cpu->task)
+		discard_wait(thread);
+	if (cpu->displaced && next->tgid != status.loader_tgid &&
+	    (thread || next->real_parent->tgid != status.loader_tgid))
+		cpu->displaced = 0;
+	if (thread && calls_are_followed() &&
+	    unlikely(thread->off_since_ns && !thread->runnable_ns)) {
+		end_sleep_unseen(cpu, next, thread);
+		left_ns = 0;
+	}
+	if (thread) {
+		reach_cpu(cpu, next, thread, left_ns);
+		cpu->token = thread->token;
+	}
+	return 0;
+}

@@ -1,0 +1,262 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/*
+ * Timing the waits of a call, from when its thread leaves a CPU until it has one again. A wait is a
+ * sleep, which a waking ends, and then a time as runnable. A preempted thread has only the second.
+ */
+#pragma once
+
+#include "bpf/core/quota.h"
+#include "bpf/slow/report.h"
+#include "bpf/core/timing.h"
+
+#define TIMED_WAKINGS 64 /* one in so many */
+
+/* A segment of a wait, which lasts until now. */
+struct wait_segment {
+	__u64 since_ns;
+	__u64 runnable_ns;  /* as in struct thread, so it may be before `since_ns` */
+	__u64 throttled_ns; /* at most so much of the time as runnable was the quota's doing */
+};
+
+static __always_inline __u64 runq_ns_of(const struct wait_segment *segment, __u64 now)
+{
+	__u64 from_ns =
+		segment->runnable_ns > segment->since_ns ? segment->runnable_ns : segment->since_ns;
+
+	return segment->runnable_ns && now > from_ns ? now - from_ns : 0;
+}
+
+static __always_inline void add_wait(const struct call *call, const struct wait_segment *segment,
+				     __u64 now, bool ends)
+{
+	struct record *record = record_at(call->record);
+	/* A call that began before tracing is not counted, so nor is it among those that waited. */
+	bool is_calls_first = !call->wait_ns && segment->since_ns == call->left_cpu_ns &&
+			      call->state != STATE_UNDERWAY;
+	__u64 runq_ns = runq_ns_of(segment, now);
+
+	if (!record)
+		return;
+	if (now > segment->since_ns)
+		atomic_add(record->wait_ns, now - segment->since_ns);
+	atomic_add(record->runq_ns, runq_ns);
+	if (unlikely(segment->throttled_ns))
+		atomic_add(record->throttled_ns,
+			   segment->throttled_ns < runq_ns ? segment->throttled_ns : runq_ns);
+	if (ends)
+		atomic_add(record->waits, 1);
+	if (unlikely(ends != is_calls_first))
+		atomic_add(record->extra_waits, ends ? 1 : -1);
+}
+
+/* Trying the thread's last row spares a hash look-up. */
+static __always_inline void find_underway_row(struct call *call, struct task_struct *task, __u64 id,
+					      __u32 user)
+{
+	__u64 group = call_group(task, call, id, user);
+	struct record *last = record_at(call->record);
+
+	if (!last || last->key.call != id || last->key.group != group || is_private(call->record))
+		call->record = row_record(task, id, group, user);
+}
+
+/* A thread has left its CPU. That counts as a wait only if the thread is inside a call. */
+static __always_inline void begin_wait(struct call *call, struct task_struct *task, __u64 now,
+				       __u32 user)
+{
+	__u64 id = call->state == STATE_FRESH ? pending_call(task) : 0;
+
+	if (id) {
+		find_underway_row(call, task, id, user);
+		call_found_underway(call, now);
+	}
+
+	if (may_count_late() && call->uncounted && in_call(call))
+		count_late(call, task, user | MAY_DEFER);
+
+	struct record *record = record_at(call->record);
+
+	if (!record || !in_call(call))
+		return;
+	if (call->state == STATE_COUNTED)
+		call_waited(call, now);
+	call->wait_row_id = record->row_id;
+	call->wait_flags = sleep_flags(task, record->key.call);
+	call->left_cpu_ns = now;
+}
+
+static __always_inline void become_runnable(struct thread *thread, struct task_struct *task,
+					    __u64 now)
+{
+	thread->runnable_ns = now;
+	thread->quota_mark = quota_clock(task);
+}
+
+/* Lets the other programs see the wait that the stored call has begun, if it has begun one. */
+static __always_inline void publish_wait(struct thread *thread, struct task_struct *task,
+					 bool runnable)
+{
+	thread->runnable_ns = thread->quota_mark = 0;
+	if (runnable && thread->call.left_cpu_ns)
+		become_runnable(thread, task, thread->call.left_cpu_ns);
+	barrier();
+	thread->off_since_ns = thread->call.left_cpu_ns;
+}
+
+/*
+ * What on_waking() has taken since it read `began_ns`. A run that takes no stack is timed only now
+ * and then, and the others get the least of the last two that were.
+ */
+static __always_inline __u64 waking_time_ns(struct cpu_state *cpu, __u64 began_ns, bool took_stack)
+{
+	if (took_stack)
+		return bpf_ktime_get_ns() - began_ns;
+	if (unlikely(cpu->wakings++ % TIMED_WAKINGS == 0)) {
+		__u64 now = bpf_ktime_get_ns(), reading_ns = bpf_ktime_get_ns() - now;
+
+		cpu->waking_ns[1] = cpu->waking_ns[0];
+		cpu->waking_ns[0] = now - began_ns > reading_ns ? now - began_ns - reading_ns : 0;
+	}
+	return cpu->waking_ns[0] < cpu->waking_ns[1] ? cpu->waking_ns[0] : cpu->waking_ns[1];
+}
+
+/* Takes our time out of the waker's call. The stopwatch too is a tracepoint and a clock reading. */
+static __always_inline void deduct_from_waker(struct cpu_state *cpu, __u64 began_ns,
+					      bool took_stack)
+{
+	if (!cpu->traced || !in_call(&cpu->call))
+		return;
+
+	struct record *record = record_at(cpu->call.record);
+	__u64 ns = control.stopwatch_cost_ns + waking_time_ns(cpu, began_ns, took_stack);
+
+	cpu->call.skipped_ns += ns;
+	slow_timer_delayed(&cpu->timer, ns);
+	if (record)
+		atomic_add(record->waking_ns, ns);
+}
+
+/* This runs where the waker is. sched_wakeup may run on the sleeper's CPU instead. */
+SEC("tp_btf/sched_waking")
+int BPF_PROG(on_waking, struct task_struct *task)
+{
+	if (!task->bpf_storage)
+		return 0;
+
+	__u64 now = bpf_ktime_get_ns();
+	struct thread *thread = thread_of(task);
+	struct cpu_state *cpu = only_value(&cpus);
+	__u64 since_ns = thread ? thread->off_since_ns : 0;
+
+	if (!cpu || !since_ns || thread->runnable_ns || now < since_ns)
+		return 0;
+	become_runnable(thread, task, now);
+
+	__u64 period_ns = draw_sleep(cpu, &thread->call, now - since_ns, now);
+	bool kept = slow_timer_wants_sleep(thread, task, now - since_ns, now);
+	struct sleep_event *event =
+		period_ns || kept ? describe_sleep(task, &thread->call, now - since_ns, false)
+				  : NULL;
+
+	if (event) {
+		event->woken_ns = now;
+		describe_waker(ctx, cpu, event);
+	}
+	if (event && period_ns)
+		send_sleep(event, period_ns);
+	if (event && kept)
+		slow_timer_keep_sleep(thread, task, event);
+	deduct_from_waker(cpu, now, event);
+	return 0;
+}
+
+/* How long the task that is about to run has been on its run queue, if the kernel notes that. */
+static __always_inline __u64 queued_ns(struct task_struct *task)
+{
+	if (!bpf_core_field_exists(task->sched_info.last_queued) ||
+	    !bpf_core_field_exists(task->se.cfs_rq) || !task->sched_info.last_queued)
+		return 0;
+	return task->se.cfs_rq->rq->clock - task->sched_info.last_queued;
+}
+
+/*
+ * A sleeper is about to run, and no waking was seen. Mostly that came while it was still leaving
+ * its CPU.
+ */
+static __noinline void end_sleep_unseen(struct cpu_state *cpu, struct task_struct *task,
+					struct thread *thread)
+{
+	__u64 now = bpf_ktime_get_ns(), since_ns = thread->off_since_ns;
+	__u64 queue_ns = queued_ns(task);
+	__u64 ns = now - since_ns > queue_ns ? now - since_ns - queue_ns : 0;
+	__u64 period_ns = draw_sleep(cpu, &thread->call, ns, now);
+	struct sleep_event *event =
+		period_ns ? describe_sleep(task, &thread->call, ns, false) : NULL;
+
+	thread->runnable_ns = since_ns + ns;
+	if (event)
+		send_sleep(event, period_ns);
+}
+
+/* `rest` is what collect_waits() has not added to the row yet, if its `since_ns` is not 0. */
+static __always_inline void end_wait(struct call *call, const struct wait_segment *rest, __u64 now)
+{
+	if (rest->since_ns)
+		add_wait(call, rest, now, true);
+	if (call->left_cpu_ns) {
+		call->wait_ns += now - call->left_cpu_ns;
+		call->skipped_ns += now - call->left_cpu_ns;
+		call->left_cpu_ns = 0;
+	}
+}
+
+/* Drops a wait for a CPU that only the loader held, since it would not happen without tracing. */
+static __always_inline void discard_wait(struct thread *thread)
+{
+	struct call *call = &thread->call;
+
+	if (!call->left_cpu_ns)
+		return;
+	if (sends_wait_stacks)
+		return; /* Its stack has been sent, and the flame graph must add up. */
+
+	__u64 ns = bpf_ktime_get_ns() - call->left_cpu_ns;
+
+	call->skipped_ns += ns;
+	slow_timer_delayed(&thread->timer, ns);
+	thread->off_since_ns = call->left_cpu_ns = 0;
+}
+
+/*
+ * Adds the waits in progress to their rows, so that a blocked server is not an empty report. All
+ * are cut at the interval's end, however long it takes to visit every thread.
+ */
+SEC("iter/task")
+int collect_waits(struct bpf_iter__task *context)
+{
+	struct task_struct *task = context->task;
+	struct thread *thread = task ? thread_of(task) : NULL;
+
+	if (!thread || outside_cgroup(task))
+		return 0;
+
+	struct call call = thread->call;
+	struct wait_segment so_far = { thread->off_since_ns, thread->runnable_ns };
+	__u64 end_ns = control.end_ns;
+
+	if (!so_far.since_ns || so_far.since_ns >= end_ns || task->on_cpu ||
+	    __sync_val_compare_and_swap(&thread->off_since_ns, so_far.since_ns, end_ns) !=
+		    so_far.since_ns)
+		return 0;
+	so_far.throttled_ns = is_throttled(task) ? end_ns - so_far.since_ns : 0;
+	add_wait(&call, &so_far, end_ns, false);
+	if (so_far.runnable_ns || !control.sends_sleeps)
+		return 0;
+
+	struct sleep_event *event = describe_sleep(task, &call, end_ns - so_far.since_ns, true);
+
+	/* A ring could not hold one for every thread. This way they are made as they are read. */
+	if (event)
+		bpf_seq_write(context->meta->seq, event, UNENDED_SLEEP_BYTES);
+	return 0;
+}

@@ -1,0 +1,169 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/*
+ * Under --light, each thread of the target has a account, which a scan brings up to date from the
+ * kernel's own counters. The time from one scan to the next is a scan_period.
+ *
+ * A thread that has not run in a scan_period has spent all of it where it was last seen. Any other
+ * is active: the counters give how long it slept and how long it was queued, but not in which call.
+ * That is sampled, by the scan itself and by sched_windows of the scheduler's tracepoints.
+ */
+#pragma once
+
+#include "bpf/core/waits.h"
+
+#define OWN_STRATA 48
+
+struct thread_account {
+	__u64 accounted_ns; /* 0 while the thread is no target */
+	struct thread_counters counted;
+	__u64 last_ran_ns; /* about when it last left a CPU */
+	__u64 left_ns;	   /* exactly that, if it was in a sched_window */
+	__u64 quota_mark;
+	__u64 ended_ns;
+	__u64 doubtful_ns; /* of the sleep in its last scan_period, what may prove to be CPU time */
+	__u64 busy;	   /* a program is settling it */
+	struct call call;  /* only its group, its stratum, and the row of its wait are kept */
+	/* The start of a sleep_event: where it is_off_cpu. Its `ns` has not been sent yet. */
+	__u64 off_cpu[UNENDED_SLEEP_BYTES / sizeof(__u64)];
+	__u32 is_off_cpu;
+	__u32 has_stack; /* `off_cpu` has its frames, if it needs any */
+	__u64 comm_hash; /* a hash of the name that it began with */
+};
+
+MAP(accounts, TASK_STORAGE, int, struct thread_account, 0, BPF_F_NO_PREALLOC);
+
+const volatile bool has_windows;
+
+struct stratum_totals stratum_totals[STRATA];
+struct scan_control scan_control;
+
+static __always_inline struct thread_account *account_of(struct task_struct *task)
+{
+	return task->bpf_storage ? bpf_task_storage_get(&accounts, task, 0, 0) : NULL;
+}
+
+static __always_inline struct sleep_event *off_cpu_of(struct thread_account *account)
+{
+	return (struct sleep_event *)account->off_cpu;
+}
+
+/*
+ * A thread gets its stratum when it is first seen to run, so that none is spent on one that never
+ * does. The first have one each. The others share by the name that they began with: windows meet
+ * few of those that come and go, and these must stand for the off_cpu.
+ */
+static __always_inline __u32 stratum_of(struct thread_account *account)
+{
+	if (!account->call.stratum) {
+		__u32 assigned = status.assigned_strata < OWN_STRATA
+					 ? __sync_fetch_and_add(&status.assigned_strata, 1)
+					 : OWN_STRATA;
+
+		account->call.stratum =
+			1 + (assigned < OWN_STRATA
+				     ? assigned
+				     : OWN_STRATA + account->comm_hash % (STRATA - OWN_STRATA));
+	}
+	return account->call.stratum % STRATA;
+}
+
+/* The kernel counts each task's reads and writes for /proc/PID/io. */
+static __always_inline __u64 file_calls_of(struct task_struct *task, bool writes)
+{
+	if (!bpf_core_field_exists(task->ioac.syscr))
+		return 0;
+	return writes ? task->ioac.syscw : task->ioac.syscr;
+}
+
+/* run_delay grows only when the task gets a CPU, so the wait that is under way is added. */
+static __always_inline __u64 all_queued_ns(struct task_struct *task)
+{
+	if (!bpf_core_field_exists(task->sched_info.run_delay))
+		return 0;
+
+	__s64 under_way_ns = task->__state || task->on_cpu ? 0 : queued_ns(task);
+
+	return task->sched_info.run_delay + (under_way_ns > 0 ? under_way_ns : 0);
+}
+
+static __always_inline struct thread_counters counters_of(struct task_struct *task)
+{
+	return (struct thread_counters){ task->se.sum_exec_runtime,
+					 all_queued_ns(task),
+					 task->nvcsw,
+					 { file_calls_of(task, false),
+					   file_calls_of(task, true) } };
+}
+
+static __always_inline enum off_cpu_state off_cpu_state_of(struct task_struct *task)
+{
+	if (task->__state)
+		return OFF_CPU_ASLEEP;
+	return is_throttled(task) ? OFF_CPU_THROTTLED : OFF_CPU_QUEUED;
+}
+
+/* From now on the thread's time counts. `group` is as in struct call. */
+static __always_inline struct thread_account *open_account(struct task_struct *task, __u64 group)
+{
+	struct thread_account *account =
+		bpf_task_storage_get(&accounts, task, 0, BPF_LOCAL_STORAGE_GET_F_CREATE);
+
+	if (!account) {
+		atomic_add(status.lost, 1);
+		return NULL;
+	}
+	bpf_core_read(&account->comm_hash, sizeof(account->comm_hash), &task->comm);
+	account->comm_hash = mix(0, account->comm_hash) >> 32;
+	account->counted = counters_of(task);
+	account->call.group = group;
+	account->is_off_cpu = false;
+	account->last_ran_ns = account->accounted_ns = bpf_ktime_get_ns();
+	if (task->exit_state)
+		account->ended_ns = account->accounted_ns;
+	return account;
+}
+
+/* Notes the row in which a thread is absent, or none. `user` is an enum scratch_user. */
+static __always_inline void locate(struct thread_account *account, struct task_struct *task,
+				   __u32 user)
+{
+	struct call *call = &account->call;
+	__u64 id = call->group == GROUP_HELD ? 0 : pending_call(task);
+
+	if (id)
+		find_underway_row(call, task, id, user);
+	call->wait_row_id = id ? call->record : 0;
+	call->wait_flags = id ? sleep_flags(task, id) : 0;
+}
+
+/* Adds the scan_period until `now` of a thread that has run in it. Returns how long that slept. */
+static __always_inline __s64 account_active(struct thread_account *account,
+					    struct task_struct *task, __u64 now)
+{
+	struct stratum_totals *totals = &stratum_totals[stratum_of(account)];
+	struct thread_counters counters = counters_of(task), *before = &account->counted;
+	__s64 on_cpu_ns = counters.on_cpu_ns - before->on_cpu_ns;
+	__s64 queued_ns = counters.queued_ns - before->queued_ns;
+	__s64 asleep_ns = now - account->accounted_ns - on_cpu_ns - queued_ns;
+
+	/* The kernel adds to a running thread's CPU time only at ticks, so that may lag. */
+	if (counters.sleeps == before->sleeps &&
+	    !(account->is_off_cpu && off_cpu_of(account)->state == OFF_CPU_ASLEEP) &&
+	    !task->__state)
+		asleep_ns = 0;
+	if (account->accounted_ns == account->ended_ns)
+		asleep_ns = -(on_cpu_ns < account->doubtful_ns ? on_cpu_ns : account->doubtful_ns);
+	atomic_add(totals->grown.on_cpu_ns, on_cpu_ns);
+	atomic_add(totals->grown.queued_ns, queued_ns);
+	atomic_add(totals->grown.sleeps, counters.sleeps - before->sleeps);
+	for (int writes = 0; writes < 2; writes++)
+		atomic_add(totals->grown.file_calls[writes],
+			   counters.file_calls[writes] - before->file_calls[writes]);
+	atomic_add(totals->active_ns[0], asleep_ns);
+	atomic_add(totals->active_ns[1], queued_ns);
+	*before = counters;
+	account->last_ran_ns = (account->accounted_ns + now) / 2;
+	account->accounted_ns = now;
+	account->is_off_cpu = false;
+	return asleep_ns;
+}

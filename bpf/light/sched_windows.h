@@ -1,0 +1,137 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/*
+ * The sched_windows of --light: short times for which these programs are on the scheduler's
+ * tracepoints, to see how the state of active threads divides among the rows. A scan opens and ends
+ * each.
+ */
+#pragma once
+
+#include "bpf/light/accounts.h"
+
+/* The budget for samples of sleeps refills so many times more slowly than without --light. */
+#define REFILL_SLOWDOWN 8
+
+MAP(windowed, HASH, struct sched_window_key, __u64, 0, 0);
+
+/*
+ * Returns how much of an state from `from_ns` until now counts. All but the first scan_period of a
+ * long one is in the account already, and what lies before the sched_window was not watched.
+ */
+static __always_inline __s64 active_part_ns(__u64 from_ns, __u64 now)
+{
+	__u64 opened_ns = scan_control.opened_ns;
+	__u64 until_ns = from_ns + scan_control.scan_period_ns;
+
+	return (now < until_ns ? now : until_ns) - (from_ns > opened_ns ? from_ns : opened_ns);
+}
+
+/* When the thread's present state began. */
+static __always_inline __u64 off_cpu_since_ns(const struct thread_account *account)
+{
+	if (account->left_ns >= scan_control.opened_ns)
+		return account->left_ns;
+	return account->last_ran_ns < scan_control.opened_ns ? account->last_ran_ns
+							     : scan_control.opened_ns;
+}
+
+static __noinline void add_windowed(struct thread_account *account, __u32 row_id,
+				    enum off_cpu_state state, __s64 ns)
+{
+	if (ns <= 0)
+		return;
+
+	struct sched_window_key key = { row_id, stratum_of(account), state };
+	__u64 *sum = bpf_map_lookup_elem(&windowed, &key);
+
+	if (sum)
+		atomic_add(*sum, ns);
+	else if (bpf_map_update_elem(&windowed, &key, &ns, BPF_ANY))
+		atomic_add(status.lost, 1);
+}
+
+static __always_inline struct thread_account *windowed_account(struct task_struct *task)
+{
+	struct thread_account *account = scan_control.in_sched_window ? account_of(task) : NULL;
+
+	return account && account->accounted_ns && !account->ended_ns ? account : NULL;
+}
+
+static __always_inline void add_queued_in_window(struct thread_account *account,
+						 struct task_struct *task, bool after_loader,
+						 __u64 now)
+{
+	__s64 ns = active_part_ns(now - queued_ns(task), now);
+	bool throttled = 2 * throttled_since_ns(task, account->quota_mark) > ns;
+
+	/* A wait for the loader is ours, and no call's. */
+	add_windowed(account, after_loader ? 0 : account->call.wait_row_id,
+		     throttled ? OFF_CPU_THROTTLED : OFF_CPU_QUEUED, ns);
+}
+
+SEC("tp_btf/sched_switch")
+int BPF_PROG(on_switch_in_window, bool preempt, struct task_struct *prev, struct task_struct *next)
+{
+	struct cpu_state *cpu = only_value(&cpus);
+	struct thread_account *leaving = windowed_account(prev), *coming = windowed_account(next);
+	__u64 now = 0;
+
+	if (!cpu)
+		return 0;
+	if (leaving) {
+		now = leaving->left_ns = bpf_ktime_get_ns();
+		if (preempt || !prev->__state)
+			leaving->quota_mark = quota_clock(prev);
+		locate(leaving, prev, SCRATCH_SWITCH);
+	}
+	if (coming) {
+		cpu->windowed_switches++;
+		add_queued_in_window(coming, next, prev->tgid == status.loader_tgid,
+				     now ?: bpf_ktime_get_ns());
+	} else if (!now) {
+		cpu->turns += scan_control.in_sched_window;
+	}
+	return 0;
+}
+
+SEC("tp_btf/sched_waking")
+int BPF_PROG(on_waking_in_window, struct task_struct *task)
+{
+	struct thread_account *account = windowed_account(task);
+	struct cpu_state *cpu = only_value(&cpus);
+
+	if (!account || !cpu || task->on_cpu)
+		return 0;
+
+	__u64 now = bpf_ktime_get_ns();
+	__s64 ns = active_part_ns(off_cpu_since_ns(account), now);
+
+	account->quota_mark = quota_clock(task);
+	add_windowed(account, account->call.wait_row_id, OFF_CPU_ASLEEP, ns);
+	if (ns <= 0 || !account->call.wait_row_id)
+		return 0;
+
+	__u64 period_ns = draw_sleep(cpu, &account->call, ns, now / REFILL_SLOWDOWN);
+	struct sleep_event *event =
+		period_ns ? describe_sleep(task, &account->call, ns, false) : NULL;
+
+	if (!event)
+		return 0;
+	describe_waker(ctx, cpu, event);
+	event->waker_is_target = windowed_account(bpf_get_current_task_btf()) != NULL;
+	event->source = SEEN_IN_WINDOW;
+	event->state = OFF_CPU_ASLEEP;
+	send_sleep(event, period_ns);
+	return 0;
+}
+
+/* Adds the state that is under way as a sched_window ends. */
+static __always_inline void add_unended_in_window(struct thread_account *account,
+						  struct task_struct *task,
+						  enum off_cpu_state state, __u64 now)
+{
+	__u64 since_ns =
+		state == OFF_CPU_ASLEEP ? off_cpu_since_ns(account) : now - queued_ns(task);
+
+	add_windowed(account, account->call.wait_row_id, state, active_part_ns(since_ns, now));
+	account->left_ns = now;
+}

@@ -1,0 +1,37 @@
+#include "analysis/advice/advice.h"
+
+#include <string.h>
+
+#include "analysis/advice/rules.h"
+
+#define MAX_FINDINGS 3 /* that save CPU time */
+
+/* An earlier rule has the first claim on a row's time, so the more specific ones come first. */
+static void (*const rules[])(struct ledger *ledger) = {
+	advise_on_guards,	advise_on_connections, advise_on_empty_reads, advise_on_failures,
+	advise_on_search_paths, advise_on_reopening,   advise_on_sendfile,    advise_on_logs,
+	advise_on_remapping,	advise_on_rings,       advise_on_overhead,
+};
+
+static int compare_savings(const void *left, const void *right)
+{
+	const struct advice *a = left, *b = right;
+	int order = COMPARE(b->saves_ns, a->saves_ns) ?: COMPARE(b->stall_ns, a->stall_ns);
+
+	return order ?: strcmp(a->text, b->text);
+}
+
+void advise(struct result *result)
+{
+	CLEANUP(ledger_free) struct ledger ledger = ledger_open(result);
+
+	result_keep_advice(result, 0);
+	if (result->debugger)
+		return;
+	for (size_t i = 0; i < ARRAY_SIZE(rules); i++)
+		rules[i](&ledger);
+	vec_sort(&result->advice, compare_savings);
+	result_keep_advice(result, MAX_FINDINGS);
+	advise_on_stalls(&ledger);
+	vec_sort(&result->advice, compare_savings);
+}

@@ -1,0 +1,157 @@
+#include "capture/core/sleep_set.h"
+
+#include <search.h>
+#include <string.h>
+
+#include "model/frames.h"
+#include "capture/core/loader.h"
+
+/* What a function says of a sleep that has it on the stack of the sleeper, or of the waker. */
+struct meaning {
+	bool known;
+	uint8_t reason;
+	uint8_t woken_by;
+};
+
+static struct meaning meaning_of(struct sleep_set *set, size_t symbol)
+{
+	const struct kernel_symbols *symbols = set->symbol_parts.symbols;
+	const char *name = kernel_symbol_name(symbols, symbol);
+
+	if (!name)
+		return (struct meaning){ true, REASON_OTHER, WOKEN_BY_TASK };
+	set->meanings =
+		set->meanings ?: xcalloc(kernel_symbols_count(symbols), sizeof(struct meaning));
+	if (!set->meanings[symbol].known)
+		set->meanings[symbol] =
+			(struct meaning){ true, reason_of_function(name),
+					  runs_timers(name)		       ? WOKEN_BY_TIMER
+					  : frame_role(name) == ROLE_INTERRUPT ? WOKEN_BY_INTERRUPT
+									       : WOKEN_BY_TASK };
+	return set->meanings[symbol];
+}
+
+/* A return address follows its call, which may be the last instruction of a function. */
+static size_t symbol_of_frame(const struct sleep_set *set, const struct sleep_event *event, int i)
+{
+	return kernel_symbol_at(set->symbol_parts.symbols, event->frames[i] - 1);
+}
+
+enum reason sleep_set_reason(struct sleep_set *set, const struct sleep_event *event)
+{
+	struct sleep_signs signs = NO_SLEEP_SIGNS;
+
+	for (int i = -1; i < event->depth; i++) {
+		size_t symbol = i < 0 ? kernel_symbol_at(set->symbol_parts.symbols, event->callee)
+				      : symbol_of_frame(set, event, i);
+		/* A part is slow to find, and matters only to such a sleep. */
+		bool needs_part = symbol != NO_SYMBOL && event->flags & STACK_UNINTERRUPTIBLE;
+
+		sleep_signs_add(&signs, meaning_of(set, symbol).reason,
+				needs_part ? symbol_part(&set->symbol_parts, symbol)
+					   : PART_UNKNOWN);
+	}
+	return sleep_reason(signs, event->flags);
+}
+
+/* A softirq that a task runs itself, as a loopback send does, is under no interrupt's frame. */
+struct waker sleep_set_waker(struct sleep_set *set, const struct sleep_event *event)
+{
+	struct waker waker = { WOKEN_BY_TASK };
+
+	for (int i = 0; i < event->waker_depth && waker.by == WOKEN_BY_TASK; i++)
+		waker.by = meaning_of(set, symbol_of_frame(set, event, event->depth + i)).woken_by;
+	if (waker.by == WOKEN_BY_TASK && event->waker_is_idle)
+		waker.by = WOKEN_BY_INTERRUPT;
+	if (waker.by != WOKEN_BY_TASK)
+		return waker;
+
+	AUTO_FREE char *comm = text_safe(event->waker_comm);
+
+	snprintf(waker.comm, sizeof(waker.comm), "%s", comm);
+	waker.pid = (int)event->waker_pid;
+	waker.in_target = event->waker_is_target;
+	if (event->waker_call)
+		loader_name_call(event->waker_call, waker.syscall);
+	return waker;
+}
+
+static int compare_sums(const void *left, const void *right)
+{
+	const struct sleep_sum *a = left, *b = right;
+	int order = COMPARE(a->row, b->row) ?: COMPARE(a->reason, b->reason);
+
+	order = order ?: COMPARE(a->has_waker, b->has_waker);
+	return order ?: waker_compare_keys(&a->waker, &b->waker);
+}
+
+static struct sleep_sum *find_sum(struct sleep_set *set, struct sleep_sum key)
+{
+	struct sleep_sum **found = tfind(&key, &set->tree, compare_sums);
+
+	if (found)
+		return *found;
+	if (set->count >= NAMED_SLEEP_SUMS)
+		key.waker.pid = 0;
+	if (set->count >= 2 * NAMED_SLEEP_SUMS && key.waker.by == WOKEN_BY_TASK &&
+	    !tfind(&key, &set->tree, compare_sums))
+		key.waker = (struct waker){ WOKEN_BY_OTHER };
+	found = tsearch(&key, &set->tree, compare_sums);
+	if (*found == &key) {
+		*found = xmemdup(&key, sizeof(key));
+		set->count++;
+	}
+	return *found;
+}
+
+static struct sleep_sum *sum_for(struct sleep_set *set, const struct sleep_event *event)
+{
+	struct sleep_sum key = { event->row_id, sleep_set_reason(set, event), event->waker_depth };
+
+	if (key.has_waker)
+		key.waker = sleep_set_waker(set, event);
+	return find_sum(set, key);
+}
+
+void sleep_set_add_drawn(struct sleep_set *set, const struct sleep_event *event, double weight_ns)
+{
+	struct sleep_sum *sum = sum_for(set, event);
+
+	sum->drawn_ns += weight_ns;
+	sum->drawn_variance += weight_ns * weight_ns;
+}
+
+void sleep_set_add(struct sleep_set *set, const struct sleep_event *event)
+{
+	double ns = (double)event->ns, period_ns = (double)event->period_ns;
+	struct sleep_sum *sum = sum_for(set, event);
+
+	if (ns >= period_ns) {
+		sum->certain_ns += ns;
+	} else {
+		sum->drawn_ns += period_ns;
+		sum->drawn_variance += period_ns * (period_ns - ns);
+	}
+}
+
+static void copy_sum(const void *node, VISIT order, void *sleeps)
+{
+	if (order == postorder || order == leaf)
+		*vec_push(&((struct sleep_evidence *)sleeps)->sums) =
+			**(struct sleep_sum *const *)node;
+}
+
+void sleep_set_take(struct sleep_set *set, struct sleep_evidence *sleeps)
+{
+	twalk_r(set->tree, copy_sum, sleeps);
+	tdestroy(set->tree, free);
+	set->tree = NULL;
+	set->count = 0;
+}
+
+void sleep_set_free(struct sleep_set *set)
+{
+	tdestroy(set->tree, free);
+	free(set->meanings);
+	symbol_parts_free(&set->symbol_parts);
+}

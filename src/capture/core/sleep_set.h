@@ -1,0 +1,31 @@
+/* Naming the reasons and wakers of sampled sleeps, and adding up those that are alike. */
+#pragma once
+
+#include "bpf/shared.h"
+#include "capture/core/symbol_parts.h"
+#include "model/evidence.h"
+
+/* Its owner sets `symbol_parts.symbols`, and zeroes the rest. */
+struct sleep_set {
+	struct symbol_parts symbol_parts;
+	size_t count;
+	void *tree;		  /* for tsearch() */
+	struct meaning *meanings; /* one for each symbol, filled when it is needed */
+};
+
+/* Past so many sums a new waker loses its pid, and past twice as many its name. */
+#define NAMED_SLEEP_SUMS 16384
+
+/* These two only name a sleep. The second needs one whose waking was seen. */
+enum reason sleep_set_reason(struct sleep_set *set, const struct sleep_event *event);
+struct waker sleep_set_waker(struct sleep_set *set, const struct sleep_event *event);
+
+void sleep_set_add(struct sleep_set *set, const struct sleep_event *event);
+
+/* For a sleep that it took luck to see at all, however long it was. */
+void sleep_set_add_drawn(struct sleep_set *set, const struct sleep_event *event, double weight_ns);
+
+/* Moves all sums into an empty list. */
+void sleep_set_take(struct sleep_set *set, struct sleep_evidence *sleeps);
+
+void sleep_set_free(struct sleep_set *set);

@@ -1,0 +1,232 @@
+/* The source of a flame graph's stacks, which have the program's frames as well as the kernel's. */
+#include "capture/core/source.h"
+
+#include <errno.h>
+#include <search.h>
+#include <string.h>
+
+#include "capture/core/stack_ring.h"
+#include "capture/core/stack_set.h"
+#include "system/host/privileges.h"
+
+#define RING_BYTES (16U << 20)
+#define COPIED_STACK_RING_BYTES (128U << 20)
+#define WHOLE_STACKS 100000
+
+/* A thread that is waiting. It keeps its own stack, because a wait can outlast an interval. */
+struct waiter {
+	uint32_t task;
+	uint64_t since_ns;
+	struct loose_stack where;
+};
+
+struct stacks {
+	struct tracer *tracer;
+	struct stack_ring ring;
+	struct stack_set set;
+	void *waiters; /* for tsearch() */
+	bool was_late;
+};
+
+static bool wants_waits(const struct trace_request *request)
+{
+	return request->wait_stacks || request->stall_stacks;
+}
+
+static bool stacks_wanted(const struct trace_request *request)
+{
+	return request->stacks;
+}
+
+static void stacks_prepare(struct tracer *tracer)
+{
+	struct trace_bpf *skeleton = tracer->loader.skeleton;
+
+	skeleton->rodata->sends_stacks = true;
+	skeleton->rodata->sends_wait_stacks = wants_waits(tracer->request);
+	skeleton->rodata->copies_stacks = tracer->request->dwarf;
+	bpf_map__set_max_entries(skeleton->maps.stacks,
+				 tracer->request->dwarf ? COPIED_STACK_RING_BYTES : RING_BYTES);
+}
+
+/* The caller frees the stack's `program`. */
+static void name_frames(struct stacks *self, const struct stack_event *event,
+			struct loose_stack *loose)
+{
+	struct user_stack user = { (int)event->program.pid, event->head.time_ns,
+				   (const uint64_t *)event->program.frames, event->program.depth };
+	AUTO_FREE char *comm = text_safe(event->program.comm);
+	size_t size;
+
+	memcpy(user.registers.at, event->copy.registers, sizeof(user.registers.at));
+	if (self->tracer->request->dwarf) {
+		user.bytes = event->copy.bytes;
+		user.base = event->copy.base;
+		user.size = event->copy.size;
+	}
+	stack_set_name(&self->set, &event->kernel, self->tracer->stack_flags, loose);
+
+	AUTO_FCLOSE FILE *out = xmemstream(&loose->stack.program, &size);
+
+	fprintf(out, "%s" FRAME_END, comm);
+	if (!(event->kernel.flags & STACK_IO_THREAD))
+		loose->stack.flags |= user_symbols_print(self->ring.symbols, &user, out);
+}
+
+static int compare_waiters(const void *a, const void *b)
+{
+	return COMPARE(*(const uint32_t *)a, *(const uint32_t *)b);
+}
+
+static void waiter_free(void *waiter)
+{
+	free(((struct waiter *)waiter)->where.stack.program);
+	free(waiter);
+}
+
+static void add_wait(struct stacks *self, struct waiter *waiter, const struct wait_end_event *end)
+{
+	if (end->head.time_ns <= waiter->since_ns)
+		return;
+
+	struct stack *stack = stack_set_find(&self->set, &waiter->where);
+	double ns = (double)(end->head.time_ns - waiter->since_ns);
+	double runq_ns = fmin(ns, (double)end->runq_ns);
+
+	stack->wait_ns += ns;
+	stack->runq_ns += runq_ns;
+	stack->throttled_ns += fmin(runq_ns, (double)end->throttled_ns);
+	waiter->since_ns = end->head.time_ns;
+}
+
+static void end_wait(struct stacks *self, const struct stack_head *head)
+{
+	struct waiter **found = tfind(&head->task, &self->waiters, compare_waiters);
+	struct waiter *waiter = found ? *found : NULL;
+
+	if (!waiter)
+		return;
+	/* If a new wait begins instead, this one's end was lost, and its length is not known. */
+	if (head->kind == STACK_WAIT_END)
+		add_wait(self, waiter, (const struct wait_end_event *)head);
+	tdelete(waiter, &self->waiters, compare_waiters);
+	waiter_free(waiter);
+}
+
+static bool count_stack(struct stacks *self, const struct stack_event *event, bool may_wait)
+{
+	/* The graph shows only time in calls and in io_uring's threads, and unwinding the rest
+	 * would be wasted. */
+	enum cpu_part part = stack_set_place(&self->set, &event->kernel).part;
+
+	if (part != CPU_IO_WORKERS && (part != CPU_SYSCALLS || event->kernel.row_id == NO_ROW))
+		return true;
+
+	struct waiter *waiter = xcalloc(1, sizeof(*waiter));
+
+	*waiter = (struct waiter){ event->head.task, event->head.time_ns };
+	name_frames(self, event, &waiter->where);
+
+	bool is_late = waiter->where.stack.flags & STACK_LATE;
+
+	if (is_late && may_wait) {
+		waiter_free(waiter);
+		return false;
+	}
+	self->was_late |= is_late;
+	stack_set_count(&self->set, &waiter->where, &event->kernel);
+	if (event->head.kind == STACK_WAIT_BEGIN)
+		tsearch(waiter, &self->waiters, compare_waiters);
+	else
+		waiter_free(waiter);
+	return true;
+}
+
+static bool take_event(void *state, const void *data, size_t size UNUSED, bool may_wait)
+{
+	const struct stack_event *event = data;
+	struct stacks *self = state;
+
+	if (!self->ring.symbols)
+		return true; /* it is left from the calibration */
+	if (event->head.kind != STACK_SAMPLE)
+		end_wait(self, &event->head);
+	return event->head.kind == STACK_WAIT_END || count_stack(self, event, may_wait);
+}
+
+static int stacks_open(struct tracer *tracer, void *state, struct error *err)
+{
+	struct stacks *self = state;
+	int code;
+
+	*self = (struct stacks){ tracer, { take_event, self }, { tracer->symbols, WHOLE_STACKS } };
+	if (!tracer->sampler)
+		return fail(err, -EPERM, "stacks need %s",
+			    tracer->symbols ? privileges_cure_for_perf_events()
+					    : privileges_cure_for_symbols());
+	code = stack_ring_open(&self->ring, tracer->loader.skeleton->maps.stacks, err);
+	if (code)
+		return code;
+	stack_ring_tick(&self->ring);
+	code = user_symbols_open(&self->ring.symbols);
+	return code ? fail_errno(err, code, "cannot follow the target's mappings") : 0;
+}
+
+/* Stacks are named at once, while their processes' files can still be found. */
+static int stacks_tick(struct tracer *tracer UNUSED, void *state, struct error *err UNUSED)
+{
+	stack_ring_tick(&((struct stacks *)state)->ring);
+	return 0;
+}
+
+static void add_wait_so_far(const void *node, VISIT order UNUSED, void *state)
+{
+	struct stacks *self = state;
+
+	add_wait(self, *(struct waiter *const *)node,
+		 &(struct wait_end_event){ .head.time_ns = self->tracer->taken_ns });
+}
+
+static void stacks_drain(struct tracer *tracer, void *state, struct evidence *evidence)
+{
+	struct stacks *self = state;
+
+	stack_ring_begin_drain(&self->ring, tracer);
+	stack_ring_drain(&self->ring);
+	user_symbols_add_notes(self->ring.symbols, &evidence->notes);
+	if (self->was_late)
+		note_add(&evidence->notes, NOTE_NAMES_LATE, NULL, 0);
+	self->was_late = false;
+	twalk_r(self->waiters, add_wait_so_far, self);
+	evidence->flame = (struct flame_evidence){
+		.present = true,
+		.has_waits = wants_waits(tracer->request),
+		.only_stalls = !tracer->request->wait_stacks,
+		.by_frame_pointers = !tracer->request->dwarf,
+		.walk_limit = user_symbols_walk_limit(self->ring.symbols),
+		.copy_bytes = STACK_COPY_BYTES,
+	};
+	stack_set_take(&self->set, &evidence->flame.list);
+	vec_each(stack, &evidence->flame.list.stacks)
+		sums_name_row(&tracer->sums, stack->row);
+	sums_add_named(&tracer->sums, &evidence->tallies);
+}
+
+static void stacks_close(struct tracer *tracer UNUSED, void *state)
+{
+	struct stacks *self = state;
+
+	tdestroy(self->waiters, waiter_free);
+	stack_set_free(&self->set);
+	stack_ring_close(&self->ring);
+}
+
+const struct source stacks_source = {
+	.state_size = sizeof(struct stacks),
+	.wanted = stacks_wanted,
+	.prepare = stacks_prepare,
+	.open = stacks_open,
+	.tick = stacks_tick,
+	.drain = stacks_drain,
+	.close = stacks_close,
+};
