@@ -1,11 +1,20 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
-/* What the programs keep for each thread and each CPU. */
+/*
+ * What the programs keep for each call, thread, CPU and row. A feature's state is one member, which
+ * has the feature's name. Only that feature's folder uses it.
+ */
 #pragma once
 
 #include "bpf/core/shared/rows.h"
+#include "bpf/groups/state.h"
+#include "bpf/light/state.h"
+#include "bpf/probes/state.h"
+#include "bpf/slow/state.h"
+#include "bpf/uring/state.h"
 
 /* bpf/core/call_state.h explains these, and relies on their order. */
 enum call_state {
+	STATE_UNMARKED,
 	STATE_FRESH,
 	STATE_IGNORED,
 	STATE_HELD,
@@ -14,45 +23,6 @@ enum call_state {
 	STATE_WAITED,
 	STATE_TIMED,
 	STATE_UNDERWAY,
-};
-
-union probe_cookie {
-	struct {
-		__u32 slot; /* of the probed function, in struct passes */
-		/* For a `vfs` function: where the methods that it tries are in file_operations. */
-		__u16 method_offsets[2];
-	};
-	__u64 word;
-};
-
-#define NO_METHOD 0 /* the first member of file_operations is `owner` */
-#define PROBE_SLOTS 128
-
-/* About how often any thread has entered each probed function. */
-struct passes {
-	__u64 of_slot[PROBE_SLOTS];
-	__u64 in_batch;
-	__u64 batch_start_ns;
-};
-
-/* After so many passes on a CPU, the loader is woken with the time that they took. */
-#define BATCH_PASSES 2048
-
-enum method_state {
-	METHOD_UNREACHED,
-	METHOD_PROBED,
-	METHOD_UNPROBED
-};
-
-/* What the function probes have seen of a timed call. */
-struct layers {
-	__s64 vfs_ns; /* including op_ns */
-	__s64 op_ns;
-	__s64 removed_ns; /* the probes' cost, kept apart so that only they write it */
-	__s16 depth;	  /* how many probed functions it is in */
-	__u8 method;
-	__u8 dispatched;
-	__u8 probing; /* the probes were on when it began */
 };
 
 /* A thread's present call, or its last one. */
@@ -66,33 +36,12 @@ struct call {
 	__u64 skipped_ns; /* waits and samples since the start */
 	__u64 wait_ns;
 	__u64 left_cpu_ns; /* 0 unless it is waiting */
-	__u32 wait_row_id; /* the shared record of the row that it waits in */
+	__u32 wait_row_id; /* the row that it waits in */
 	__u32 wait_flags;  /* of enum stack_flag */
-	__u32 window;	   /* control.window when `state` was last known to hold */
-	__u32 stratum;	   /* from 1 to STRATA; 0 until it has one */
-	__u32 uncounted;   /* its group was GROUP_UNREAD, so `record` is only a stand-in */
 	__u32 was_skipped; /* the kernel has skipped a program for this thread, at any time */
-	struct layers layers;
-};
-
-/* One wait: a sleep until `runnable_ns`, and then a time as runnable. */
-struct span {
-	__u64 left_ns;
-	__u64 runnable_ns;
-	__u64 end_ns;
-};
-
-/* What is kept of every call while slow ones are looked for. */
-struct slow_timer {
-	__u64 began_ns; /* 0 outside a call */
-	__u64 call;
-	__u64 ours_ns; /* of the time since then, what tracing took */
-	__u64 wait_ns;
-	__u64 runq_ns;	    /* this and the next are parts of wait_ns */
-	__u64 flagged_ns;   /* of its sleeps, those with a flag that shows a stall */
-	__u64 throttled_ns; /* of runq_ns */
-	__u64 described_ns; /* the length of its sleep that `long_sleeps` holds, or 0 */
-	struct span longest;
+	struct groups_call groups;
+	struct light_call light;
+	struct layers probes;
 };
 
 /* This is a thread's task storage. A task that has it is a target. */
@@ -103,49 +52,11 @@ struct thread {
 	__u64 off_since_ns;
 	__u64 runnable_ns; /* since when in that wait it lacks only a CPU; 0 while it sleeps */
 	__u64 quota_mark;  /* what quota_clock() gave then */
-	struct slow_timer timer;
-};
-
-/* What the threads of a stratum have done on one CPU, in windows. */
-struct stratum {
-	__u64 calls;
-	__u64 on_cpu_ns;
-	__u64 switches;
-	__u64 sleeps;
-	__u64 file_calls[2]; /* reads, then writes */
-};
-
-struct row_strata {
-	__u64 calls[STRATA];
+	struct slow_timer slow;
 };
 
 #define CACHED_ROWS 512
-#define CACHED_REQUESTS 64
 #define SLEEP_BUDGETS 64
-
-/* The programs whose skips are counted. */
-enum skip_kind {
-	SKIP_ENTER,
-	SKIP_EXIT,
-	SKIP_SUBMIT,
-	SKIP_COMPLETE,
-	SKIP_KINDS
-};
-
-/* The target's events that no program saw. */
-struct skipped_events {
-	__u64 calls;
-	__u64 results;
-	__u64 requests;
-	__u64 completions;
-};
-
-struct cached_row {
-	__u64 call;
-	__u64 group;
-	__u32 record;
-	__u32 may_truncate; /* then the flags of each call need a look */
-};
 
 /*
  * A thread's call lives here while the thread runs, and in task storage while it does not. That
@@ -163,27 +74,91 @@ struct cpu_state {
 	__u64 wakings;
 	__u64 waking_ns[2]; /* what on_waking() took when it was last timed, and before */
 	__u64 on_cpu_ns;
-	__u64 switches;	      /* to a target */
-	__u64 stolen_ns;      /* of on_cpu_ns, by a hypervisor */
-	__u64 steal_mark_ns;  /* the run queue's sum when we last added to that */
-	__s64 passes_to_skip; /* before a probe next counts */
-	__u64 calls;	      /* by any thread, in the windows of --light */
-	__u64 turns; /* its switches in windows, and those between bystanders in sched_windows */
-	__u64 windowed_switches; /* its switches to a target in sched_windows */
-	__u64 file_calls[2]; /* the running target's, when they were last added to its stratum */
+	__u64 switches;	     /* to a target */
+	__u64 stolen_ns;     /* of on_cpu_ns, by a hypervisor */
+	__u64 steal_mark_ns; /* the run queue's sum when we last added to that */
 	__u32 private_records;
 	__u32 refreshing;
-	__u32 window;  /* control.window when it last looked at its thread */
-	__u32 sampled; /* on_sample() has run since `sample_timer` last expired */
-	struct slow_timer timer;
-	struct cached_row rows[CACHED_ROWS + CACHED_REQUESTS];
-	__u32 request_record; /* of the latest submission, until a completion follows */
-	__u32 last_cqe_skip;  /* 1 + the index of the latest quiet one, until it was looked at; or 0
-			       */
-	struct stratum strata[STRATA];
-	__u64 skips_seen[SKIP_KINDS]; /* the kernel's counters; see bpf/core/skips.h */
-	struct skipped_events skipped;
+	__u64 sampled; /* on_sample() has run since `sample_timer` last expired */
 	__u64 sample_timer;
+	struct probes_cpu probes;
+	struct slow_timer slow;
+	struct cached_row rows[CACHED_ROWS];
+	struct skip_count entries;
+	struct skip_count exits;
 	__u64 all_sleeps_paid_ns; /* this and the next are explained in bpf/core/sleeps.h */
 	__u64 sleeps_paid_ns[SLEEP_BUDGETS];
+	struct uring_cpu uring;
+	struct light_cpu light;
+};
+
+/*
+ * Every row has one shared record. A row that proves hot also gets a private record on each CPU
+ * that makes the call, so that counting needs neither a lock nor a contended cache line.
+ */
+struct record {
+	/* A private record adds to these without atomics, so the loader never clears them. */
+	__u64 calls;
+	__u64 bytes;
+
+	/* These choose the next call to time. In a shared record, every call is timed. */
+	__s32 countdown;
+	__u32 gap;    /* the calls from the last timed one to the next */
+	__u32 stride; /* the mean gap */
+	__u32 row_id; /* the index of its row's shared record; 0 unless it is in use */
+	__u64 last_timed_ns;
+	__s64 last_cpu_ns;
+	__s64 waiter_cpu_ns; /* of the last timed call that waited */
+
+	/* These are atomic, and the loader swaps them for 0. A timed call counts `gap` times. */
+	__u64 unnamed_errors; /* those for which `errnos` had no slot */
+	__u64 interrupted;
+	__u64 stopped; /* by seccomp */
+	__u64 wait_ns;
+	__u64 waits; /* those that have ended */
+	__u64 runq_ns;
+	__u64 throttled_ns; /* of runq_ns */
+	__u64 extra_waits;  /* signed: `waits`, less the calls that waited */
+	__u64 waking_ns;    /* what on_waking() added to these calls */
+	__u64 tail_ns;	    /* CPU time of calls that began before tracing did */
+	__u64 clocked;	    /* the timed calls, each counted once */
+	__u64 timed;
+	__u64 timed_ns; /* signed: the tracer's mean cost is taken out of each call */
+	__u64 timed_spread;
+	__u64 max_ns;
+	struct probes_record probes;
+	struct uring_record uring;
+	struct pattern_record patterns[PATTERN_COUNT]; /* of `timed` */
+	__u64 errnos[ERRNO_SLOTS];
+	__u64 latencies[LATENCY_BUCKETS];
+
+	struct row_key key;
+	__u64 inherited_calls; /* of `calls`, those of the rows that had this record before */
+} __attribute__((aligned(64)));
+
+/* Programs on one CPU can interrupt one another, so each has scratch space of its own. */
+enum scratch_user {
+	SCRATCH_ENTER,
+	SCRATCH_EXIT,
+	SCRATCH_SWITCH,
+	SCRATCH_ITERATOR,
+	SCRATCH_SAMPLE,
+	SCRATCH_SUBMIT,
+	SCRATCH_COMPLETE,
+	SCRATCH_COUNT
+};
+
+/* These can be added to an enum scratch_user. */
+#define SCRATCH_MASK 0x0f
+#define LOOK_ONLY 0x10	/* make no label for a new subject */
+#define MAY_DEFER 0x20	/* answer GROUP_UNREAD if an argument is not in memory */
+#define AFTER_EXEC 0x40 /* the call has replaced the program, and its arguments with it */
+
+/* The programs whose skipped runs are counted. */
+enum skip_kind {
+	SKIP_ENTER,
+	SKIP_EXIT,
+	SKIP_SUBMIT,
+	SKIP_COMPLETE,
+	SKIP_KINDS
 };

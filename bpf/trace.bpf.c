@@ -1,13 +1,241 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
-/* The tracer's BPF object. Its parts share static functions, so they are headers. */
+/*
+ * The tracer's BPF object: the core and the features, joined by the hooks of bpf/hooks.h. They
+ * share static functions, so they are headers.
+ */
 #include "bpf/core/affinity.h"
 #include "bpf/core/calls.h"
-#include "bpf/light/scan.h"
 #include "bpf/core/clock.h"
-#include "bpf/probes/probes.h"
 #include "bpf/core/samples.h"
 #include "bpf/core/threads.h"
 #include "bpf/core/tracers.h"
+#include "bpf/groups/groups.h"
+#include "bpf/light/scan.h"
+#include "bpf/probes/probes.h"
+#include "bpf/slow/report.h"
+#include "bpf/stacks/stacks.h"
 #include "bpf/uring/requests.h"
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
+
+HOOK bool hook_calls_are_seen(void)
+{
+	return light_calls_are_seen();
+}
+
+HOOK bool hook_calls_are_followed(void)
+{
+	return light_calls_are_followed();
+}
+
+HOOK bool hook_cpu_is_outdated(const struct cpu_state *cpu)
+{
+	return light_cpu_is_outdated(cpu);
+}
+
+HOOK __u64 hook_cpu_refreshing(struct cpu_state *cpu)
+{
+	return light_cpu_refreshing(cpu);
+}
+
+HOOK __u64 hook_task_group(struct task_struct *task)
+{
+	return task_group(task);
+}
+
+HOOK __u64 hook_call_group(struct task_struct *task, const struct call *call, __u64 id, __u32 user)
+{
+	return call_group(task, call, id, user);
+}
+
+HOOK __u64 hook_entered_group(struct call *call, __u64 id)
+{
+	return entered_group(call, id);
+}
+
+HOOK __u32 hook_row_record(struct task_struct *task, __u64 id, __u64 group, __u32 user)
+{
+	return row_record(task, id, group, user);
+}
+
+HOOK bool hook_defer_count(struct call *call, struct task_struct *task, __u64 id, __u64 group)
+{
+	return groups_defer_count(call, task, id, group);
+}
+
+HOOK void hook_count_at_wait(struct call *call, struct task_struct *task, __u32 user)
+{
+	groups_count_at_wait(call, task, user);
+}
+
+HOOK void hook_count_at_exit(struct call *call, long result)
+{
+	groups_count_at_exit(call, result);
+}
+
+HOOK void hook_rows_retired(struct cpu_state *cpu)
+{
+	uring_rows_retired(cpu);
+}
+
+HOOK void hook_any_call_entered(struct cpu_state *cpu)
+{
+	light_any_call_entered(cpu);
+}
+
+HOOK void hook_call_entered(struct cpu_state *cpu, __u64 id)
+{
+	slow_call_entered(cpu, id);
+}
+
+HOOK void hook_call_returning(struct cpu_state *cpu)
+{
+	light_add_file_calls(cpu);
+	slow_call_returning(cpu);
+}
+
+HOOK void hook_call_returned(void *context, struct cpu_state *cpu, long result)
+{
+	slow_call_returned(context, cpu, result);
+}
+
+HOOK void hook_count_skips(struct cpu_state *cpu, bool is_target)
+{
+	uring_count_skips(cpu, is_target);
+}
+
+HOOK void hook_calls_skipped(struct cpu_state *cpu, struct task_struct *task)
+{
+	light_add_file_calls(cpu);
+	slow_calls_skipped(cpu, task);
+}
+
+HOOK void hook_call_timed(const struct call *call, __u32 row_id, __u32 weight)
+{
+	light_call_timed(call, row_id, weight);
+}
+
+HOOK void hook_clock_reset(struct call *call)
+{
+	probes_clock_reset(call);
+}
+
+HOOK __s64 hook_removed_ns(const struct call *call)
+{
+	return probes_removed_ns(call);
+}
+
+HOOK __s64 hook_stopwatch_cost_ns(const struct call *call)
+{
+	return probes_stopwatch_cost_ns(call);
+}
+
+HOOK bool hook_timed_call_ended(struct record *record, const struct call *call, __s64 cpu_ns,
+				__s64 stopwatch_cost_ns, long result)
+{
+	return probes_timed_call_ended(record, call, cpu_ns, stopwatch_cost_ns, result);
+}
+
+HOOK void hook_cpu_delayed(struct cpu_state *cpu, __u64 ns)
+{
+	slow_add_delay(&cpu->slow, ns);
+}
+
+HOOK void hook_thread_delayed(struct thread *thread, __u64 ns)
+{
+	slow_add_delay(&thread->slow, ns);
+}
+
+HOOK void hook_thread_marked(struct task_struct *task, struct thread *thread)
+{
+	slow_thread_marked(task, thread);
+	light_thread_marked(task, thread);
+}
+
+HOOK void hook_thread_execed(struct task_struct *task)
+{
+	light_thread_execed(task);
+}
+
+HOOK void hook_thread_departed(struct thread *thread)
+{
+	slow_forget_stored(thread);
+}
+
+HOOK void hook_cpu_switched(struct cpu_state *cpu)
+{
+	light_cpu_switched(cpu);
+}
+
+HOOK void hook_thread_leaving(struct cpu_state *cpu, struct task_struct *task)
+{
+	light_thread_leaving(cpu, task);
+}
+
+HOOK void hook_thread_died(struct cpu_state *cpu, struct task_struct *task, __u64 now)
+{
+	slow_thread_died(cpu, task, now);
+}
+
+HOOK void hook_thread_ran(struct cpu_state *cpu, __u64 ns)
+{
+	light_thread_ran(cpu, ns);
+}
+
+HOOK void hook_thread_stored(const struct cpu_state *cpu, struct thread *thread)
+{
+	slow_thread_stored(cpu, thread);
+}
+
+HOOK void hook_wait_began(void *context, struct task_struct *task, const struct call *call)
+{
+	stacks_wait_began(context, task, call);
+}
+
+HOOK bool hook_keeps_every_wait(void)
+{
+	return sends_wait_stacks;
+}
+
+HOOK bool hook_wants_sleep(const struct thread *thread, struct task_struct *task, __u64 ns,
+			   __u64 now)
+{
+	return slow_wants_sleep(thread, task, ns, now);
+}
+
+HOOK void hook_keep_sleep(struct thread *thread, struct task_struct *task,
+			  const struct sleep_event *event)
+{
+	slow_keep_sleep(thread, task, event);
+}
+
+HOOK void hook_thread_loading(struct cpu_state *cpu, struct task_struct *task,
+			      struct thread *thread)
+{
+	light_thread_loading(cpu, task, thread);
+	slow_thread_loading(cpu, thread);
+}
+
+HOOK void hook_wait_ending(struct task_struct *task, __u64 runnable_ns, __u64 throttled_ns)
+{
+	stacks_wait_ending(task, runnable_ns, throttled_ns);
+}
+
+HOOK void hook_wait_ended(struct cpu_state *cpu, __u64 runnable_ns, __u64 throttled_ns, __u64 now)
+{
+	slow_add_wait(&cpu->slow, &cpu->call, runnable_ns, throttled_ns, now);
+}
+
+HOOK void hook_sample_taken(const struct cpu_state *cpu, struct task_struct *task,
+			    struct sample_event *event, bool calls_are_seen)
+{
+	light_sample_taken(event, calls_are_seen);
+	probes_sample_taken(event);
+	uring_sample_taken(cpu, task, event);
+}
+
+HOOK void hook_sample_sent(void *context, struct task_struct *task,
+			   const struct sample_event *event)
+{
+	stacks_sample_sent(context, task, event);
+}

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "bpf/core/members.h"
+#include "bpf/core/shared/affinity.h"
 
 const volatile __u32 cpu_words; /* how many of CPU_WORDS this machine has */
 

@@ -4,9 +4,8 @@
 
 #include "bpf/arch/arch.h"
 
-#define MSG_TRUNC                                                                                  \
-	0x20 /* a receive then returns the datagram's size, however little of it fitted            \
-	      */
+/* With this flag a receive returns the datagram's size, however little of it fitted. */
+#define MSG_TRUNC 0x20
 
 /* The places of members in a struct msghdr, in its ABI's words. */
 #define MESSAGE_NAME 0
@@ -126,8 +125,8 @@ __noinline int truncates(__u64 call)
 	return call_argument(regs, call, 3) & MSG_TRUNC;
 }
 
-/* The running task's call has just succeeded. It is global, so that it is verified once. */
-__noinline __u64 bytes_moved(__u64 call, __u64 result)
+/* The running task's call has just succeeded. */
+static __always_inline __u64 bytes_moved(__u64 call, __u64 result)
 {
 	struct pt_regs *regs = saved_regs(bpf_get_current_task_btf());
 	enum byte_source source = byte_source_of(call);

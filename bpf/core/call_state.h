@@ -2,6 +2,7 @@
 /*
  * The states of a thread's call. No other header writes `state`.
  *
+ *   UNMARKED  The thread has storage, which another CPU is still filling. It is no target yet.
  *   HELD      The thread is a launched command before its execve, and nothing counts yet.
  *   FRESH     It may or may not be in a call: it was just marked, or it ran unseen.
  *   IGNORED   Nothing counts until its next call. A child that returns from clone is one case.
@@ -9,7 +10,7 @@
  *   COUNTED   It is in a call that was counted and is not timed. Most calls are.
  *   WAITED    It is in such a call, but has left its CPU, and the clock has run since then.
  *   TIMED     It is in a call whose clock has run since sys_enter.
- *   UNDERWAY  It is in a call that began before tracing or the present window did.
+ *   UNDERWAY  It is in a call that began before calls were seen.
  *
  * A thread starts as HELD, FRESH or IGNORED. sys_enter leads to COUNTED or TIMED, and sys_exit to
  * OUTSIDE. Leaving the CPU inside a call turns COUNTED into WAITED, and FRESH into UNDERWAY.
@@ -47,13 +48,13 @@ static __always_inline __u64 stamp_ns(const struct call *call)
 
 	if (unlikely(after_ns != before_ns))
 		now = bpf_ktime_get_ns();
-	return now - after_ns - call->layers.removed_ns;
+	return now - after_ns - hook_removed_ns(call);
 }
 
 /* What stamp_ns() would have given at `now`, for a program that nothing can interrupt. */
 static __always_inline __u64 stamp_at_ns(const struct call *call, __u64 now)
 {
-	return now - call->skipped_ns - call->layers.removed_ns;
+	return now - call->skipped_ns - hook_removed_ns(call);
 }
 
 static __always_inline void reset_clock(struct call *call, __u64 weight)
@@ -61,12 +62,13 @@ static __always_inline void reset_clock(struct call *call, __u64 weight)
 	call->weight = weight;
 	call->skipped_ns = 0;
 	call->wait_ns = 0;
-	call->layers = (struct layers){ .probing = control.probing };
+	hook_clock_reset(call);
 }
 
+/* Of a call that is UNMARKED. The exchange orders this after all that was written before. */
 static __always_inline void call_marked(struct call *call, enum call_state first)
 {
-	call->state = first;
+	__sync_val_compare_and_swap(&call->state, STATE_UNMARKED, first);
 }
 
 static __always_inline void call_counted(struct call *call)
@@ -114,7 +116,8 @@ static __always_inline void call_seen_in_user_code(struct call *call)
 		call->state = STATE_OUTSIDE;
 }
 
-/* Between windows no sys_enter shows the execve of a launched command, so it is still HELD. */
+/* While calls are not seen, no sys_enter shows the execve of a launched command, so it is still
+ * HELD. */
 static __always_inline void call_ran_exec(struct call *call)
 {
 	if (call->state == STATE_HELD)

@@ -35,23 +35,25 @@ static __always_inline bool has_seccomp(struct task_struct *task)
 	return bpf_core_field_exists(task->seccomp.mode) && task->seccomp.mode;
 }
 
-/* Counts a call that shows only at sys_exit, because seccomp, which comes before sys_enter, has
- * stopped it. */
-static __always_inline void count_stopped(struct call *call, long result)
+/*
+ * Counts a call that shows only at sys_exit, because seccomp, which comes before sys_enter, has
+ * stopped it. Returns the record for its error, or 0.
+ */
+static __always_inline __u32 count_stopped(struct call *call, long result)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	__u64 id = saved_call(task);
 
-	call->record = row_record(task, id, call_group(task, call, id, SCRATCH_EXIT), SCRATCH_EXIT);
+	call->record = hook_row_record(task, id, hook_call_group(task, call, id, SCRATCH_EXIT),
+				       SCRATCH_EXIT);
 
 	struct record *record = record_at(call->record);
 
 	if (!record)
-		return;
+		return 0;
 	atomic_add(record->calls, 1);
 	atomic_add(record->stopped, 1);
-	if (!was_rolled_back(task, result))
-		add_outcome(call->record, result);
+	return was_rolled_back(task, result) ? 0 : call->record;
 }
 
 /*
@@ -60,7 +62,7 @@ static __always_inline void count_stopped(struct call *call, long result)
  */
 static __always_inline __u32 unseen_call_record(struct call *call, __u32 state)
 {
-	if (calls_are_followed() && !(counts_skips && call->was_skipped))
+	if (hook_calls_are_followed() && !(counts_skips && call->was_skipped))
 		return 0;
 	if (state != STATE_FRESH)
 		return state == STATE_UNDERWAY ? call->record : 0;
@@ -68,10 +70,11 @@ static __always_inline __u32 unseen_call_record(struct call *call, __u32 state)
 	struct task_struct *task = bpf_get_current_task_btf();
 	__u64 id = saved_call(task);
 
-	return existing_record(id, call_group(task, call, id, SCRATCH_EXIT | LOOK_ONLY));
+	return existing_record(id, hook_call_group(task, call, id, SCRATCH_EXIT | LOOK_ONLY));
 }
 
-static __noinline int exit_slowly(struct call *call, long result)
+/* Returns the record for add_outcome(), or 0. Calling that from here would cost a frame. */
+static __noinline __u32 exit_slowly(struct call *call, long result)
 {
 	if (counts_skips && call->state == STATE_OUTSIDE)
 		count_skips();
@@ -82,25 +85,21 @@ static __noinline int exit_slowly(struct call *call, long result)
 	if (state == STATE_HELD)
 		return 0;
 	call_ended(call);
-	if (may_count_late() && call->uncounted && state == STATE_TIMED)
-		count_late(call, bpf_get_current_task_btf(),
-			   exit_user(call_of(call->record), result));
+	if (state == STATE_TIMED)
+		hook_count_at_exit(call, result);
 	if (state == STATE_OUTSIDE)
-		count_stopped(call, result);
+		return count_stopped(call, result);
 	if (clock_runs(state))
 		finish_timing(call, state, end_ns, result);
 
 	bool counted = state >= STATE_COUNTED && state != STATE_UNDERWAY;
-	__u32 index = counted ? call->record : unseen_call_record(call, state);
 
-	if (index)
-		add_outcome(index, result);
-	return 0;
+	return counted ? call->record : unseen_call_record(call, state);
 }
 
 static __always_inline int enter_weighted(struct call *call, struct record *record, __u64 weight)
 {
-	windows_call_timed(call, record->row_id, weight);
+	hook_call_timed(call, record->row_id, weight);
 	call_timed(call, weight);
 	return 0;
 }
@@ -125,15 +124,6 @@ static __always_inline int enter_private(struct call *call, __u32 index)
 	return 0;
 }
 
-static __always_inline __u64 entered_group(struct call *call, __u64 id)
-{
-	if (!groups_by(CALL_KEYS))
-		return call->group;
-	call->uncounted = false;
-	return call_group(bpf_get_current_task_btf(), call, id,
-			  SCRATCH_ENTER | (calls_are_followed() ? MAY_DEFER : 0));
-}
-
 static __noinline int enter_uncached(struct cpu_state *cpu, __u64 id, __u64 group)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
@@ -142,19 +132,17 @@ static __noinline int enter_uncached(struct cpu_state *cpu, __u64 id, __u64 grou
 	if (call->state == STATE_HELD) {
 		if (is_held(call, task) && !(traits_of(id) & TRAIT_EXEC))
 			return 0;
-		call->group = task_group(task);
-		group = entered_group(call, id);
+		call->group = hook_task_group(task);
+		group = hook_entered_group(call, id);
 	}
 	if (!status.saw_seccomp && has_seccomp(task))
 		status.saw_seccomp = true;
-	if (may_count_late() && group == GROUP_UNREAD) {
-		call->record = row_record(task, id, call->group, SCRATCH_ENTER);
-		call->uncounted = true;
+	if (hook_defer_count(call, task, id, group)) {
 		call_timed(call, 1);
 		return 0;
 	}
 
-	__u32 index = row_record(task, id, group, SCRATCH_ENTER);
+	__u32 index = hook_row_record(task, id, group, SCRATCH_ENTER);
 
 	/* In the shared record it is timed, so its result is not simply taken for its bytes. */
 	if (!may_truncate(id) || !truncates(id))
@@ -196,15 +184,15 @@ static __noinline int renew_token(struct cpu_state *cpu, __u64 token)
 #define SAVED_REGS ARGUMENT(struct pt_regs *, 0)
 
 /*
- * Returns this CPU's state, up to date, or NULL between windows. Each thread saves its registers on
- * a stack of its own, so their address shows without a helper call whether the thread has changed.
- * A classic tracepoint does not pass them, and there the task's own address serves.
+ * Returns this CPU's state, up to date, or NULL while calls are not seen. Each thread saves its
+ * registers on a stack of its own, so their address shows without a helper call whether the thread
+ * has changed. A classic tracepoint does not pass them, and there the task's own address serves.
  */
 static __always_inline struct cpu_state *current_cpu(__u64 *arguments, bool is_classic)
 {
 	struct cpu_state *cpu = only_value(&cpus);
 
-	if (!cpu || !calls_are_seen())
+	if (!cpu || !hook_calls_are_seen())
 		return NULL;
 
 	__u64 token =
@@ -222,17 +210,16 @@ static __always_inline int enter_call(__u64 *arguments, bool is_classic)
 
 	if (!cpu)
 		return 0;
-	windows_call_entered(cpu);
+	hook_any_call_entered(cpu);
 	if (!cpu->traced)
 		return 0;
 
 	__u64 id = entered_call(is_classic ? saved_regs(bpf_get_current_task_btf()) : SAVED_REGS,
 				&ARGUMENT(__u32, 1), &cpu->call.return_ip);
-	__u64 group = LEAN ? cpu->call.group : entered_group(&cpu->call, id);
+	__u64 group = hook_entered_group(&cpu->call, id);
 	struct cached_row *row = cached_row(cpu, id, group);
 
-	if (!LEAN)
-		slow_timer_entered(cpu, id);
+	hook_call_entered(cpu, id);
 	if (unlikely(row->call != id || row->group != group ||
 		     (row->may_truncate && truncates(id))))
 		return enter_uncached(cpu, id, group);
@@ -268,8 +255,12 @@ static __always_inline bool exit_after_brief_wait(struct call *call, __u64 *argu
 static __always_inline void end_call(struct call *call, __u64 *arguments)
 {
 	if (unlikely(call->state != STATE_COUNTED || ARGUMENT(long, 1) < 0)) {
-		if (!exit_after_brief_wait(call, arguments))
-			exit_slowly(call, ARGUMENT(long, 1));
+		__u32 index = exit_after_brief_wait(call, arguments)
+				      ? 0
+				      : exit_slowly(call, ARGUMENT(long, 1));
+
+		if (index)
+			add_outcome(index, ARGUMENT(long, 1));
 		return;
 	}
 
@@ -287,12 +278,9 @@ static __always_inline int exit_call(void *context, __u64 *arguments, bool is_cl
 
 	if (!cpu || !cpu->traced)
 		return 0;
-	windows_call_returned(cpu);
-	if (!LEAN && wants_slow_calls() && cpu->call.state == STATE_TIMED)
-		slow_timer_delayed(&cpu->timer, cpu->call.layers.removed_ns);
+	hook_call_returning(cpu);
 	end_call(&cpu->call, arguments);
-	if (!LEAN)
-		slow_timer_returned(context, cpu, ARGUMENT(long, 1));
+	hook_call_returned(context, cpu, ARGUMENT(long, 1));
 	return 0;
 }
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
-/* The settings and maps of the programs, and the helpers that all of them use. */
+/* The settings and maps of the core, and the helpers that all programs use. */
 #pragma once
 
 #include "vmlinux.h"
@@ -8,7 +8,10 @@
 #include <bpf/bpf_helpers.h>
 #include <bpf/bpf_tracing.h>
 
-#include "bpf/shared.h"
+#include "bpf/core/shared/control.h"
+#include "bpf/core/shared/events.h"
+#include "bpf/core/shared/preemption.h"
+#include "bpf/hooks.h"
 
 #ifndef LEAN
 #define LEAN 0 /* see bpf/lean.bpf.c */
@@ -19,8 +22,6 @@
 #define atomic_add(sum, amount) ((void)__sync_fetch_and_add(&(sum), amount))
 
 const volatile __u32 shared_capacity;
-const volatile __u32 group_keys; /* The verifier drops the code for the other keys. */
-const volatile bool sends_stacks, sends_wait_stacks, copies_stacks;
 const volatile __u16 traits[TABLE_COUNT][TRAIT_CALLS];
 const volatile __u16 multiplexed_calls[MULTIPLEXED_CALLS]; /* the number of each, or 0 */
 
@@ -47,26 +48,12 @@ MAP(record_index, HASH, struct row_key, __u32, 0, 0);
 ACCESSOR(record_index)
 MAP(sample_scratch, PERCPU_ARRAY, __u32, struct sample_event, 1, 0);
 
-/* Under --light, each shared record has an entry here with the same index. */
-MAP(row_strata, ARRAY, __u32, struct row_strata, 0, BPF_F_MMAPABLE);
-
-/* From a group to its label. */
-MAP(labels, HASH, __u64, struct label, 0, 0);
-ACCESSOR(labels)
-
-/* From a hash of what a call is about to its group, so that each label is made once. */
-MAP(known_groups, LRU_HASH, __u64, struct known_group, 0, 0);
-
 /* The ids that the user named, as the loader's pid namespace has them. */
 MAP(roots, HASH, __u32, __u8, MAX_ROOTS, 0);
 
-/* The addresses of the file methods that have probes. */
-MAP(probed_methods, HASH, __u64, __u8, 128, 0);
-ACCESSOR(probed_methods)
-
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
-} samples SEC(".maps"), sleeps SEC(".maps"), stacks SEC(".maps");
+} samples SEC(".maps"), sleeps SEC(".maps");
 
 /*
  * Turns a pointer into a number, on which the verifier allows arithmetic and which a global
@@ -108,4 +95,10 @@ static __always_inline __u16 traits_of(__u64 call)
 static __always_inline enum byte_source byte_source_of(__u64 call)
 {
 	return traits_of(call) >> TRAIT_BYTES_SHIFT & 7;
+}
+
+static __always_inline __u64 mix(__u64 hash, __u64 word)
+{
+	hash = (hash ^ word) * 0x9e3779b97f4a7c15;
+	return hash ^ hash >> 29;
 }

@@ -1,9 +1,31 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
-/* Whether a task is a target right now. */
+/* Whether a task is a target right now, and its id. */
 #pragma once
 
 #include "bpf/core/call_state.h"
-#include "bpf/groups/groups.h"
+
+#define MAX_CGROUP_DEPTH 64
+
+/* The struct upid of a pid for the namespace at this depth. */
+static __always_inline struct upid *upid_at(struct pid *pid, __u32 level)
+{
+	return (void *)pid + bpf_core_field_offset(pid->numbers) +
+	       level * bpf_core_type_size(struct upid);
+}
+
+/*
+ * Returns a task's id in the loader's pid namespace, or 0 if it has none there.
+ * bpf_get_ns_current_pid_tgid() would fail for a task in a namespace nested below that one.
+ */
+static __always_inline __u32 visible_id(struct pid *pid)
+{
+	struct upid *upid = upid_at(pid, status.pid_level);
+
+	if (BPF_CORE_READ(pid, level) < status.pid_level ||
+	    (__u64)BPF_CORE_READ(upid, ns) != status.pid_namespace)
+		return 0;
+	return BPF_CORE_READ(upid, nr);
+}
 
 /* In an open scope a task can be a target without descending from a marked thread. */
 static __always_inline bool scope_is_open(void)
@@ -52,11 +74,14 @@ static __always_inline struct thread *thread_of(struct task_struct *task)
 /* Returns NULL if there is no memory for its storage. */
 static __noinline struct thread *try_to_mark(struct task_struct *task, __u32 state)
 {
-	struct thread first = { .call.group = state == STATE_HELD ? GROUP_HELD : task_group(task) };
+	struct thread *thread =
+		bpf_task_storage_get(&threads, task, 0, BPF_LOCAL_STORAGE_GET_F_CREATE);
 
-	call_marked(&first.call, state);
-
-	return bpf_task_storage_get(&threads, task, &first, BPF_LOCAL_STORAGE_GET_F_CREATE);
+	if (thread && thread->call.state == STATE_UNMARKED) {
+		thread->call.group = state == STATE_HELD ? GROUP_HELD : hook_task_group(task);
+		call_marked(&thread->call, state);
+	}
+	return thread;
 }
 
 static __always_inline struct thread *mark(struct task_struct *task, __u32 state)
@@ -74,10 +99,13 @@ static __always_inline struct thread *member(struct task_struct *task)
 	/* Most bystanders have no BPF storage at all, which shows without a helper call. */
 	struct thread *thread = control.counting && task->bpf_storage ? thread_of(task) : NULL;
 
-	if (!thread || !outside_cgroup(task))
+	if (!thread || thread->call.state == STATE_UNMARKED)
+		return NULL;
+	if (!outside_cgroup(task))
 		return thread;
 	/* It has left the cgroup. Freeing its storage is unsafe under the scheduler's lock. */
-	thread->off_since_ns = thread->call.left_cpu_ns = thread->timer.began_ns = 0;
+	thread->off_since_ns = thread->call.left_cpu_ns = 0;
+	hook_thread_departed(thread);
 	call_abandoned(&thread->call);
 	return NULL;
 }

@@ -140,17 +140,27 @@ static __noinline __u32 local_record(struct cpu_state *cpu, __u32 row_id, bool m
 	return index;
 }
 
-/*
- * The loader runs this on a CPU, and attaches it nowhere. It may interrupt on_enter() between its
- * reading of an entry's call and of its record, so the record stays.
- */
-SEC("raw_tp")
-int forget_rows(void *context)
+/* The last records are kept for calls without a group, and for each call's `(other)`. */
+static __always_inline bool has_room_for_groups(void)
 {
-	struct cpu_state *cpu = only_value(&cpus);
+	return row_table.room > 0;
+}
 
+/* Like hook_row_record(), but makes nothing, and returns 0 if the row does not exist yet. */
+static __always_inline __u32 existing_record(__u64 call, __u64 group)
+{
+	struct row_key key = { call, traits_of(call) & TRAIT_HIDDEN ? GROUP_NONE : group, ANY_CPU };
+	__u32 index = indexed(&key);
+
+	if (index || has_room_for_groups())
+		return index;
+	key.group = GROUP_OTHER;
+	return indexed(&key);
+}
+
+static __always_inline void forget_cached_rows(struct cached_row *rows, int count)
+{
 #pragma nounroll
-	for (int i = 0; cpu && i < CACHED_ROWS + CACHED_REQUESTS; i++)
-		cpu->rows[i].call = 0;
-	return 0;
+	for (int i = 0; i < count; i++)
+		rows[i].call = 0;
 }

@@ -2,7 +2,6 @@
 /* The program on the cpu-clock event: it sends a target's kernel stack, and the row it is for. */
 #pragma once
 
-#include "bpf/uring/inflight.h"
 #include "bpf/core/switches.h"
 
 /* Until sys_enter the state still names the previous call, so the saved registers are asked. */
@@ -12,29 +11,38 @@ static __always_inline __u32 kernel_sample_row(struct call *call, struct task_st
 
 	if (!id)
 		return row_id_of(call->record);
-	return existing_record(id, call_group(task, call, id, SCRATCH_SAMPLE | LOOK_ONLY));
+	return existing_record(id, hook_call_group(task, call, id, SCRATCH_SAMPLE | LOOK_ONLY));
 }
 
-/* Between windows, only the saved registers tell which call a thread is in. */
-static __noinline __u32 unseen_call_row(struct call *call, struct task_struct *task)
+/* While calls are not seen, only the saved registers tell which call a thread is in. */
+static __always_inline __u32 unseen_call_row(struct call *call, struct task_struct *task)
 {
 	if (call->state == STATE_HELD || !came_by_call(task))
 		return 0;
 
 	__u64 id = saved_call(task);
 
-	return row_record(task, id, call_group(task, call, id, SCRATCH_SAMPLE), SCRATCH_SAMPLE);
+	return hook_row_record(task, id, hook_call_group(task, call, id, SCRATCH_SAMPLE),
+			       SCRATCH_SAMPLE);
 }
 
 /* NULL for a bystander. */
 static __always_inline struct call *running_call(struct cpu_state *cpu, struct task_struct *task)
 {
 	/* A target is not refreshed, since we may have interrupted a program using its state. */
-	if (is_outdated(cpu) || (!cpu->traced && !knows(cpu, task)))
+	if (hook_cpu_is_outdated(cpu) || (!cpu->traced && !knows(cpu, task)))
 		refresh(cpu, false);
 	if (!cpu->traced || !control.counting || cpu->task != address_of(task))
 		return NULL;
 	return &cpu->call;
+}
+
+/* While calls are not seen, no CPU holds a thread's call. NULL for a bystander. */
+static __always_inline struct call *stored_call(struct task_struct *task)
+{
+	struct thread *thread = member(task);
+
+	return thread ? &thread->call : NULL;
 }
 
 #define MAX_SHIFT_STEPS 256
@@ -63,22 +71,21 @@ static __always_inline int take_sample(void *context, bool is_hidden)
 		return 0;
 
 	struct task_struct *task = bpf_get_current_task_btf();
-	bool seen = calls_are_seen();
-	struct call *call = seen ? running_call(cpu, task) : windows_stored_call(task);
+	bool seen = hook_calls_are_seen();
+	struct call *call = seen ? running_call(cpu, task) : stored_call(task);
 
 	if (!call)
 		return 0;
 
 	__u64 began_ns = bpf_ktime_get_ns();
 
-	event->flags = windows_sample_flags(seen);
+	event->flags = 0;
 	if (seen)
 		add_steal(cpu, task);
 	/* Whatever made the kernel skip our classic programs made it skip on_sample() too. */
-	if (seen && notice_skips(cpu) && is_hidden)
+	if (seen && notice_skips() && is_hidden)
 		return 0;
 	event->rate_shift = control.rate_shift;
-	event->request = 0;
 	if (!is_hidden && in_user_mode(regs)) {
 		/* Interrupts are off on the way out of a call, so those samples land just after. */
 		event->flags |= STACK_IN_USER |
@@ -102,9 +109,9 @@ static __always_inline int take_sample(void *context, bool is_hidden)
 			(inside ? STACK_IN_CALL : 0) | (is_audited(task) ? STACK_AUDITED : 0);
 		if (task->flags & PF_IO_WORKER)
 			event->flags |= STACK_IO_THREAD;
-		event->request = sampled_request(cpu, task);
 		event->row_id = seen ? kernel_sample_row(call, task) : unseen_call_row(call, task);
 	}
+	hook_sample_taken(cpu, task, event, seen);
 	barrier_var(size);
 	if (size > sizeof(event->frames))
 		return 0;
@@ -112,15 +119,15 @@ static __always_inline int take_sample(void *context, bool is_hidden)
 	size += __builtin_offsetof(struct sample_event, frames);
 	if (bpf_ringbuf_output(&samples, event, size, BPF_RB_NO_WAKEUP))
 		atomic_add(status.lost, 1);
-	if (sends_stacks && !is_hidden && event->flags != STACK_IN_USER)
-		send_stack(context, task, STACK_SAMPLE, event);
+	if (!is_hidden)
+		hook_sample_sent(context, task, event);
 	shift_phase();
 
 	/* The unwinder's time grows with the stack's depth, so no calibration can know it. */
 	event->previous_run_ns = bpf_ktime_get_ns() - began_ns;
 	if (!(event->flags & STACK_IN_USER)) {
 		call->skipped_ns += event->previous_run_ns + control.interrupt_cost_ns;
-		slow_timer_delayed(&cpu->timer, event->previous_run_ns + control.interrupt_cost_ns);
+		hook_cpu_delayed(cpu, event->previous_run_ns + control.interrupt_cost_ns);
 	}
 	return 0;
 }

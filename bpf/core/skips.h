@@ -8,7 +8,8 @@
  */
 #pragma once
 
-#include "bpf/light/call_windows.h"
+#include "bpf/core/call_state.h"
+#include "bpf/core/files.h"
 
 const volatile bool counts_skips;
 
@@ -16,42 +17,42 @@ const volatile bool counts_skips;
 __u64 skip_counters[SKIP_KINDS];
 
 /*
- * The loader runs this once, with the descriptors of the programs and then that of `cpus`. All
- * per-CPU data lies alike on every CPU, so a distance between two pieces holds for each.
+ * The loader runs this for each program, with its enum skip_kind, its descriptor and that of
+ * `cpus`. All per-CPU data lies alike on every CPU, so a distance between two pieces holds for
+ * each.
  */
 SEC("?raw_tp")
-int find_skip_counters(__u64 *descriptors)
+int find_skip_counter(__u64 *arguments)
 {
 	struct task_struct *loader = bpf_get_current_task_btf();
-	struct file *file = file_at(loader, descriptors[SKIP_KINDS]);
-	struct bpf_array *array = BPF_CORE_READ(file, private_data);
-	__u64 state = 0;
+	struct file *program_file = file_at(loader, arguments[1]);
+	struct file *map_file = file_at(loader, arguments[2]);
+	struct bpf_prog *program = BPF_CORE_READ(program_file, private_data);
+	struct bpf_array *array = BPF_CORE_READ(map_file, private_data);
+	struct bpf_prog_stats *stats = BPF_CORE_READ(program, stats);
+	__u64 kind = arguments[0], state = 0;
 
 	bpf_probe_read_kernel(&state, sizeof(state), &array->pptrs);
-#pragma unroll
-	for (int kind = 0; kind < SKIP_KINDS; kind++) {
-		file = file_at(loader, descriptors[kind]);
-
-		struct bpf_prog *program = BPF_CORE_READ(file, private_data);
-		struct bpf_prog_stats *stats = BPF_CORE_READ(program, stats);
-
-		if (stats)
-			skip_counters[kind] = (__u64)&stats->misses - state;
-	}
+	if (stats && kind < SKIP_KINDS)
+		skip_counters[kind] = (__u64)&stats->misses - state;
 	return 0;
 }
 
-/* A sample can interrupt this, and the exchange gives the gain to only one of the two. */
-static __always_inline __u64 new_skips(struct cpu_state *cpu, enum skip_kind kind)
+/*
+ * How far a program's counter has grown on this CPU since the last time. A sample can interrupt
+ * this, and the exchange gives the gain to only one of the two.
+ */
+static __always_inline __u64 new_skips(struct cpu_state *cpu, enum skip_kind kind,
+				       struct skip_count *skips)
 {
 	__u64 count;
 
 	if (!skip_counters[kind] ||
 	    bpf_probe_read_kernel(&count, sizeof(count),
 				  (void *)address_of(cpu) + skip_counters[kind]) ||
-	    count == cpu->skips_seen[kind])
+	    count == skips->seen)
 		return 0;
-	return count - __sync_lock_test_and_set(&cpu->skips_seen[kind], count);
+	return count - __sync_lock_test_and_set(&skips->seen, count);
 }
 
 /*
@@ -67,30 +68,23 @@ __noinline int count_skips(void)
 	if (!cpu)
 		return false;
 
-	__u64 calls = new_skips(cpu, SKIP_ENTER), results = new_skips(cpu, SKIP_EXIT);
-	__u64 requests = new_skips(cpu, SKIP_SUBMIT), completions = new_skips(cpu, SKIP_COMPLETE);
+	__u64 entries = new_skips(cpu, SKIP_ENTER, &cpu->entries);
+	__u64 exits = new_skips(cpu, SKIP_EXIT, &cpu->exits);
+	bool is_target = cpu->traced && !is_held(&cpu->call, task);
 
-	if (!cpu->traced || is_held(&cpu->call, task))
+	hook_count_skips(cpu, is_target);
+	if (!is_target || (!entries && !exits))
 		return false;
-	cpu->skipped.requests += requests;
-	/* Either of a request's two programs is enough to find its result. */
-	cpu->skipped.completions += requests < completions ? requests : completions;
-	if (!calls && !results)
-		return false;
-	cpu->skipped.calls += calls;
-	cpu->skipped.results += results;
+	cpu->entries.lacked += entries;
+	cpu->exits.lacked += exits;
 	if (cpu->call.state == STATE_HELD)
-		cpu->call.group = task_group(task);
+		cpu->call.group = hook_task_group(task);
 	call_skipped(&cpu->call);
-	cpu->timer.began_ns = 0;
-	slow_timer_found(&cpu->timer, pending_call(task), bpf_ktime_get_ns());
+	hook_calls_skipped(cpu, task);
 	return true;
 }
 
-static __always_inline bool notice_skips(struct cpu_state *cpu)
+static __always_inline bool notice_skips(void)
 {
-	if (!counts_skips || !count_skips())
-		return false;
-	windows_calls_skipped(cpu);
-	return true;
+	return counts_skips && count_skips();
 }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "bpf/core/skips.h"
-#include "bpf/stacks/stacks.h"
+#include "bpf/core/waits.h"
 
 /* What a hypervisor has taken from the running task's CPU, as update_rq_clock_task() sums it. */
 static __always_inline __u64 steal_ns(struct task_struct *task)
@@ -26,7 +26,7 @@ static __always_inline void release_cpu(struct cpu_state *cpu, __u64 now)
 {
 	cpu->traced = false;
 	cpu->on_cpu_ns += now - cpu->running_since_ns;
-	windows_thread_ran(cpu, now - cpu->running_since_ns);
+	hook_thread_ran(cpu, now - cpu->running_since_ns);
 }
 
 static __always_inline void store_thread(struct cpu_state *cpu, struct task_struct *task,
@@ -38,8 +38,7 @@ static __always_inline void store_thread(struct cpu_state *cpu, struct task_stru
 		return;
 	thread->call = cpu->call;
 	thread->token = cpu->token;
-	if (wants_slow_calls())
-		thread->timer = cpu->timer;
+	hook_thread_stored(cpu, thread);
 	publish_wait(thread, task, runnable);
 }
 
@@ -48,13 +47,13 @@ static __always_inline void leave_cpu(struct cpu_state *cpu, struct task_struct 
 {
 	struct call *call = &cpu->call;
 
-	windows_thread_leaving(cpu, task);
+	hook_thread_leaving(cpu, task);
 	look_for_debugger(task);
 	if (task->__state & TASK_DEAD) {
 		if (clock_runs(call->state))
 			finish_timing(call, call->state, stamp_at_ns(call, now), -EINTR);
 		call_ended(call);
-		slow_timer_died(cpu, task, now);
+		hook_thread_died(cpu, task, now);
 		if (control.scope == SCOPE_THREAD)
 			status.thread_gone = true;
 	}
@@ -85,7 +84,7 @@ static __always_inline __u64 arrival_ns(struct cpu_state *cpu, __u64 left_ns)
 static __always_inline void reach_cpu(struct cpu_state *cpu, struct task_struct *task,
 				      struct thread *thread, __u64 left_ns)
 {
-	windows_thread_loading(cpu, task, thread);
+	hook_thread_loading(cpu, task, thread);
 
 	struct wait_segment rest = { __sync_lock_test_and_set(&thread->off_since_ns, 0),
 				     thread->runnable_ns,
@@ -93,10 +92,6 @@ static __always_inline void reach_cpu(struct cpu_state *cpu, struct task_struct 
 	struct call *call = &cpu->call;
 
 	*call = thread->call;
-	if (wants_slow_calls()) {
-		cpu->timer = thread->timer;
-		thread->timer.began_ns = 0;
-	}
 	if (call->state != STATE_HELD)
 		call_abandoned(&thread->call); /* sched_switch may fail to show it leaving. */
 
@@ -108,14 +103,14 @@ static __always_inline void reach_cpu(struct cpu_state *cpu, struct task_struct 
 			call->record = local_record(cpu, record->row_id, false);
 	}
 
-	if (sends_wait_stacks && call->left_cpu_ns)
-		send_wait_end(task, rest.runnable_ns, rest.throttled_ns);
+	if (call->left_cpu_ns)
+		hook_wait_ending(task, rest.runnable_ns, rest.throttled_ns);
 	cpu->steal_mark_ns = steal_ns(task);
 	cpu->switches++;
 
 	__u64 now = arrival_ns(cpu, left_ns);
 
-	slow_timer_waited(&cpu->timer, call, rest.runnable_ns, rest.throttled_ns, now);
+	hook_wait_ended(cpu, rest.runnable_ns, rest.throttled_ns, now);
 	end_wait(call, &rest, now);
 	cpu->running_since_ns = now;
 	barrier();
@@ -140,9 +135,9 @@ static __noinline void refresh(struct cpu_state *cpu, bool certain)
 	cpu->refreshing = true;
 	barrier();
 
-	__u64 since_ns = windows_cpu_refreshing(cpu);
+	__u64 since_ns = hook_cpu_refreshing(cpu);
 
-	notice_skips(cpu);
+	notice_skips();
 	if (cpu->traced) {
 		release_cpu(cpu, bpf_ktime_get_ns());
 		if (cpu->task == address_of(task))
@@ -169,21 +164,21 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
 {
 	struct cpu_state *cpu = only_value(&cpus);
 
-	if (!cpu || !calls_are_seen())
+	if (!cpu || !hook_calls_are_seen())
 		return 0;
-	windows_cpu_switched(cpu);
+	hook_cpu_switched(cpu);
 	if (!knows(cpu, prev))
 		refresh(cpu, true);
 	if (counts_skips && (cpu->traced || next->bpf_storage))
-		notice_skips(cpu);
+		notice_skips();
 
 	__u64 left_ns = cpu->traced ? bpf_ktime_get_ns() : 0;
 
 	if (left_ns) {
 		cpu->displaced = prev->__state ? 0 : address_of(prev);
 		leave_cpu(cpu, prev, preempt, left_ns);
-		if (sends_wait_stacks && cpu->call.left_cpu_ns)
-			send_wait_stack(ctx, prev, &cpu->call);
+		if (cpu->call.left_cpu_ns)
+			hook_wait_began(ctx, prev, &cpu->call);
 	}
 	cpu->token = 0;
 	cpu->task = address_of(next);
@@ -195,7 +190,7 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
 	if (cpu->displaced && next->tgid != status.loader_tgid &&
 	    (thread || next->real_parent->tgid != status.loader_tgid))
 		cpu->displaced = 0;
-	if (thread && calls_are_followed() &&
+	if (thread && hook_calls_are_followed() &&
 	    unlikely(thread->off_since_ns && !thread->runnable_ns)) {
 		end_sleep_unseen(cpu, next, thread);
 		left_ns = 0;

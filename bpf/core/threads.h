@@ -66,10 +66,8 @@ int mark_existing(struct bpf_iter__task *context)
 
 	if (!thread)
 		return 0;
-	if (thread->call.state == STATE_FRESH)
-		slow_timer_found(&thread->timer, pending_call(task), control.start_ns);
-	windows_thread_marked(task, thread);
-	if (!task->on_cpu && calls_are_followed()) {
+	hook_thread_marked(task, thread);
+	if (!task->on_cpu && hook_calls_are_followed()) {
 		begin_wait(&thread->call, task, control.start_ns, SCRATCH_ITERATOR);
 		publish_wait(thread, task, !task->__state);
 	}
@@ -94,8 +92,8 @@ SEC("tp_btf/task_newtask")
 int BPF_PROG(on_fork, struct task_struct *child)
 {
 	if (inherits_mark(child))
-		windows_thread_marked(child, counts_skips ? try_to_mark(child, STATE_IGNORED)
-							  : mark(child, STATE_IGNORED));
+		hook_thread_marked(child, counts_skips ? try_to_mark(child, STATE_IGNORED)
+						       : mark(child, STATE_IGNORED));
 	return 0;
 }
 
@@ -107,7 +105,7 @@ SEC("?tp_btf/sched_wakeup_new")
 int BPF_PROG(on_first_wakeup, struct task_struct *child)
 {
 	if (inherits_mark(child))
-		windows_thread_marked(child, mark(child, STATE_IGNORED));
+		hook_thread_marked(child, mark(child, STATE_IGNORED));
 	return 0;
 }
 
@@ -117,14 +115,14 @@ static __always_inline int follow_exec(void *context)
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct cpu_state *cpu = only_value(&cpus);
 
-	windows_thread_execed(task);
-	if (!cpu || !calls_are_seen())
+	hook_thread_execed(task);
+	if (!cpu || !hook_calls_are_seen())
 		return 0;
 	if (!knows(cpu, task))
 		refresh(cpu, true);
 	if (!cpu->traced)
 		return 0;
-	cpu->call.group = task_group(task);
+	cpu->call.group = hook_task_group(task);
 	call_ran_exec(&cpu->call);
 	return 0;
 }
@@ -139,7 +137,7 @@ int on_exec_classic(void *event)
 }
 
 /* A task that changes its cgroup may be running, so every CPU must look at its thread again. */
-SEC("tp_btf/cgroup_attach_task")
+SEC("?tp_btf/cgroup_attach_task")
 int BPF_PROG(on_cgroup_move)
 {
 	atomic_add(control.generation, 1);

@@ -72,44 +72,6 @@ static __always_inline void add_timing(struct record *record, __s64 cpu_ns, __u6
 	record->last_cpu_ns = cpu_ns;
 }
 
-/* Of a call that has passed the file layer and a method. With both of a pair skipped, the depth is
- * right. */
-static __always_inline bool lacks_stamps(const struct layers *layers)
-{
-	return layers->method == METHOD_UNREACHED
-		       ? layers->removed_ns
-		       : layers->method == METHOD_PROBED && !layers->op_ns;
-}
-
-static __always_inline void add_layers(struct record *record, const struct call *call, __s64 cpu_ns,
-				       __s64 stopwatch_cost_ns, bool moved_data)
-{
-	const struct layers *layers = &call->layers;
-	__u64 weight = call->weight;
-
-	/*
-	 * The stamps are incomplete if a kretprobe had no slot, if probes came on during the call,
-	 * or if the kernel skipped an fentry program that it had preempted in another thread. The
-	 * call is still counted and timed, and the row's other calls stand in for its split.
-	 */
-	if (layers->depth > 0 && control.has_kretprobes)
-		atomic_add(status.lost, 1);
-	if (layers->depth || (moved_data && lacks_stamps(layers)))
-		return;
-	atomic_add(record->probed, weight);
-	atomic_add(record->removed_ns, weight * (layers->removed_ns + stopwatch_cost_ns));
-	if (layers->dispatched || layers->method != METHOD_UNREACHED)
-		atomic_add(record->stamped, weight);
-	atomic_add(record->dispatch_ns, weight * (cpu_ns - layers->vfs_ns));
-	if (layers->method == METHOD_UNPROBED) {
-		atomic_add(record->opaque, weight);
-		atomic_add(record->opaque_ns, weight * layers->vfs_ns);
-	} else if (layers->method == METHOD_PROBED) {
-		atomic_add(record->vfs_ns, weight * (layers->vfs_ns - layers->op_ns));
-		atomic_add(record->op_ns, weight * layers->op_ns);
-	}
-}
-
 /* Such calls can be many, and their own CPU time is not worth a clock reading. */
 static __always_inline bool waited_briefly(const struct call *call)
 {
@@ -129,8 +91,7 @@ static __noinline void finish_timing(struct call *call, __u32 state, __u64 end_n
 		return;
 	}
 
-	__s64 stopwatch_cost_ns =
-		call->layers.dispatched ? control.dispatched_cost_ns : control.stopwatch_cost_ns;
+	__s64 stopwatch_cost_ns = hook_stopwatch_cost_ns(call);
 
 	cpu_ns -= stopwatch_cost_ns;
 	/* A WAITED call's start was not timed, so it is taken to have run as the last timed one
@@ -139,17 +100,11 @@ static __noinline void finish_timing(struct call *call, __u32 state, __u64 end_n
 		record->waiter_cpu_ns = cpu_ns;
 	else if (state == STATE_WAITED && cpu_ns < record->waiter_cpu_ns)
 		cpu_ns = record->waiter_cpu_ns;
-	/*
-	 * While probes are being taken off, a call may pass only one probe of a pair, whose cost
-	 * alone is unknown. Such a call is left out if its row is hot enough to have others.
-	 */
-	if (state == STATE_TIMED && (control.probing || !call->layers.depth || call->weight == 1)) {
+	if (state == STATE_TIMED &&
+	    hook_timed_call_ended(record, call, cpu_ns, stopwatch_cost_ns, result)) {
 		add_timing(record, cpu_ns, call->weight);
 		add_pattern(record, result, cpu_ns, call->weight);
 	}
-	if (state == STATE_TIMED && call->layers.probing && control.probing)
-		add_layers(record, call, cpu_ns, stopwatch_cost_ns,
-			   result > 0 && traits_of(record->key.call) & TRAIT_DESCRIPTOR);
 	/* Every call that waits is recorded here, so such a call stands only for itself. */
 	add_latency(record, cpu_ns + call->wait_ns, call->wait_ns ? 1 : call->weight);
 }

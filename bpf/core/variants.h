@@ -8,8 +8,8 @@
  * - NAME_classic is on the classic tracepoint, through perf, where preemption is off. It is exact,
  *   but costs more, and needs tracefs.
  * - NAME_guarded is on the raw tracepoint, and turns preemption off itself. It cannot run beside
- *   itself, but can still be skipped: the preemption then comes at its end. bpf/core/skips.h counts
- * that.
+ *   itself, but can still be skipped, since the preemption then comes at its end.
+ *   bpf/core/skips.h counts that.
  *
  * The scheduler's tracepoints run with interrupts off, and need neither.
  */
@@ -27,9 +27,10 @@ static void (*const bpf_task_release)(struct task_struct *) = (void *)KFUNC_TASK
 /* What a classic program returns. With 0 it would hide the event from other users of perf. */
 #define KEEP_EVENT 1
 
-/* Defines a program and its guarded variant. `body` is an inline function of the arguments. */
+/* Defines an optional program and its guarded variant. `body` is an inline function of the
+ * arguments. */
 #define RAW_PROGRAM(name, tracepoint, body)                                                        \
-	SEC("tp_btf/" tracepoint)                                                                  \
+	SEC("?tp_btf/" tracepoint)                                                                 \
 	int name(__u64 *arguments)                                                                 \
 	{                                                                                          \
 		return body(arguments);                                                            \

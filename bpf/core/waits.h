@@ -6,7 +6,7 @@
 #pragma once
 
 #include "bpf/core/quota.h"
-#include "bpf/slow/report.h"
+#include "bpf/core/sleeps.h"
 #include "bpf/core/timing.h"
 
 #define TIMED_WAKINGS 64 /* one in so many */
@@ -53,11 +53,11 @@ static __always_inline void add_wait(const struct call *call, const struct wait_
 static __always_inline void find_underway_row(struct call *call, struct task_struct *task, __u64 id,
 					      __u32 user)
 {
-	__u64 group = call_group(task, call, id, user);
+	__u64 group = hook_call_group(task, call, id, user);
 	struct record *last = record_at(call->record);
 
 	if (!last || last->key.call != id || last->key.group != group || is_private(call->record))
-		call->record = row_record(task, id, group, user);
+		call->record = hook_row_record(task, id, group, user);
 }
 
 /* A thread has left its CPU. That counts as a wait only if the thread is inside a call. */
@@ -71,8 +71,7 @@ static __always_inline void begin_wait(struct call *call, struct task_struct *ta
 		call_found_underway(call, now);
 	}
 
-	if (may_count_late() && call->uncounted && in_call(call))
-		count_late(call, task, user | MAY_DEFER);
+	hook_count_at_wait(call, task, user);
 
 	struct record *record = record_at(call->record);
 
@@ -131,13 +130,13 @@ static __always_inline void deduct_from_waker(struct cpu_state *cpu, __u64 began
 	__u64 ns = control.stopwatch_cost_ns + waking_time_ns(cpu, began_ns, took_stack);
 
 	cpu->call.skipped_ns += ns;
-	slow_timer_delayed(&cpu->timer, ns);
+	hook_cpu_delayed(cpu, ns);
 	if (record)
 		atomic_add(record->waking_ns, ns);
 }
 
 /* This runs where the waker is. sched_wakeup may run on the sleeper's CPU instead. */
-SEC("tp_btf/sched_waking")
+SEC("?tp_btf/sched_waking")
 int BPF_PROG(on_waking, struct task_struct *task)
 {
 	if (!task->bpf_storage)
@@ -153,7 +152,7 @@ int BPF_PROG(on_waking, struct task_struct *task)
 	become_runnable(thread, task, now);
 
 	__u64 period_ns = draw_sleep(cpu, &thread->call, now - since_ns, now);
-	bool kept = slow_timer_wants_sleep(thread, task, now - since_ns, now);
+	bool kept = hook_wants_sleep(thread, task, now - since_ns, now);
 	struct sleep_event *event =
 		period_ns || kept ? describe_sleep(task, &thread->call, now - since_ns, false)
 				  : NULL;
@@ -165,7 +164,7 @@ int BPF_PROG(on_waking, struct task_struct *task)
 	if (event && period_ns)
 		send_sleep(event, period_ns);
 	if (event && kept)
-		slow_timer_keep_sleep(thread, task, event);
+		hook_keep_sleep(thread, task, event);
 	deduct_from_waker(cpu, now, event);
 	return 0;
 }
@@ -215,15 +214,13 @@ static __always_inline void discard_wait(struct thread *thread)
 {
 	struct call *call = &thread->call;
 
-	if (!call->left_cpu_ns)
+	if (!call->left_cpu_ns || hook_keeps_every_wait())
 		return;
-	if (sends_wait_stacks)
-		return; /* Its stack has been sent, and the flame graph must add up. */
 
 	__u64 ns = bpf_ktime_get_ns() - call->left_cpu_ns;
 
 	call->skipped_ns += ns;
-	slow_timer_delayed(&thread->timer, ns);
+	hook_thread_delayed(thread, ns);
 	thread->off_since_ns = call->left_cpu_ns = 0;
 }
 
@@ -231,7 +228,7 @@ static __always_inline void discard_wait(struct thread *thread)
  * Adds the waits in progress to their rows, so that a blocked server is not an empty report. All
  * are cut at the interval's end, however long it takes to visit every thread.
  */
-SEC("iter/task")
+SEC("?iter/task")
 int collect_waits(struct bpf_iter__task *context)
 {
 	struct task_struct *task = context->task;

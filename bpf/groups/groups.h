@@ -8,6 +8,11 @@
 
 #define PID_BITS 22
 
+const volatile __u32 group_keys; /* The verifier drops the code for the other keys. */
+
+/* From a hash of what a call is about to its group, so that each label is made once. */
+MAP(known_groups, LRU_HASH, __u64, struct known_group, 0, 0);
+
 static __always_inline bool groups_by(__u32 keys)
 {
 	return group_keys & keys && !LEAN;
@@ -29,7 +34,8 @@ static __always_inline __u64 task_group(struct task_struct *task)
 }
 
 /* Makes the label of a call that `thread` makes. `owner` is the group of that thread or process. */
-__noinline __u64 learn_group(const struct subject *subject, __u64 thread, __u64 owner, __u32 user)
+static __always_inline __u64 learn_group(const struct subject *subject, __u64 thread, __u64 owner,
+					 __u32 user)
 {
 	struct task_struct *task = (void *)thread;
 	__u64 cgroup = groups_by(KEY(BY_CGROUP))
@@ -37,7 +43,7 @@ __noinline __u64 learn_group(const struct subject *subject, __u64 thread, __u64 
 			       : 0;
 	struct padded_label *padded = blank_label(user);
 
-	if (!subject || !padded || cgroup == GROUP_OTHER)
+	if (!padded || cgroup == GROUP_OTHER)
 		return GROUP_OTHER;
 
 	struct label *label = &padded->label;
@@ -54,16 +60,11 @@ __noinline __u64 learn_group(const struct subject *subject, __u64 thread, __u64 
 	return group_of_label(label);
 }
 
-/* A hash that differs wherever the label would, and costs less to make. */
-__noinline __u64 group_identity(const struct subject *subject, __u64 thread)
+/* A hash of a thread's name and cgroup, as far as they are keys. */
+__noinline __u64 thread_identity(__u64 thread, __u64 hash)
 {
-	if (!subject)
-		return 0;
-
 	struct task_struct *task = (void *)thread;
-	struct file *file = (void *)subject->file;
-	struct sock *sock = groups_by(KEY(BY_PEER)) && file ? sock_of(file) : NULL;
-	__u64 hash = subject->hash, comm[2];
+	__u64 comm[2];
 
 	if (groups_by(KEY(BY_COMM))) {
 		bpf_core_read(comm, sizeof(comm), &task->comm);
@@ -71,20 +72,31 @@ __noinline __u64 group_identity(const struct subject *subject, __u64 thread)
 	}
 	if (groups_by(KEY(BY_CGROUP)))
 		hash = mix(hash, BPF_CORE_READ(task, cgroups, dfl_cgrp, kn, id));
+	return hash;
+}
+
+/* A hash that differs wherever the label would, and costs less to make. */
+static __always_inline __u64 group_identity(const struct subject *subject, __u64 thread)
+{
+	struct file *file = (void *)subject->file;
+	__u64 sock = groups_by(KEY(BY_PEER)) && file ? (__u64)sock_of(file) : 0;
+	__u64 hash = groups_by(KEY(BY_COMM) | KEY(BY_CGROUP))
+			     ? thread_identity(thread, subject->hash)
+			     : subject->hash;
+
 	if (sock)
 		hash = mix(hash, peer_identity(sock));
 	if (sock || (file && groups_by(PATH_KEYS)))
-		return mix(hash, file_identity(file));
+		return mix(hash, file_identity(subject->file));
 	return file && groups_by(KEY(BY_KIND)) ? mix(hash, class_at(subject->file)) : hash;
 }
 
-/*
- * The work is in global functions, which are verified once. They are called side by side, because
- * the kernel allows eight nested functions, with 512 bytes of stack between them.
+/* It is global, so that it is verified once. `task` is a thread's address, and `owner` its group.
  */
-static __always_inline __u64 subject_group(struct subject *subject, __u64 task, __u64 owner,
-					   __u32 user)
+__noinline __u64 subject_group(struct subject *subject, __u64 task, __u64 owner, __u32 user)
 {
+	if (!subject)
+		return GROUP_OTHER;
 	if (group_keys == KEY(BY_KIND))
 		return subject->file ? class_at(subject->file) : GROUP_NONE;
 	if (subject->name || subject->address)
@@ -96,24 +108,16 @@ static __always_inline __u64 subject_group(struct subject *subject, __u64 task, 
 
 	if (!identity)
 		return owner;
-	identity = mix(identity, owner);
+	subject->identity = mix(identity, owner);
+	subject->learnt.epoch = row_table.epoch;
 
-	struct known_group *known = bpf_map_lookup_elem(&known_groups, &identity);
-	struct known_group learnt = { .epoch = row_table.epoch };
+	struct known_group *known = bpf_map_lookup_elem(&known_groups, &subject->identity);
 
-	if (user & LOOK_ONLY || (known && known->epoch == learnt.epoch))
+	if (user & LOOK_ONLY || (known && known->epoch == subject->learnt.epoch))
 		return known ? known->group : GROUP_OTHER;
-	learnt.group = learn_group(subject, task, owner, user);
-	bpf_map_update_elem(&known_groups, &identity, &learnt, BPF_ANY);
-	return learnt.group;
-}
-
-static __noinline __u64 asked_group(struct task_struct *task, __u64 owner, __u64 id, __u32 user)
-{
-	struct subject subject = { 0 };
-
-	find_subject(task, id, group_keys, user, &subject);
-	return subject_group(&subject, address_of(task), owner, user);
+	subject->learnt.group = learn_group(subject, task, owner, user);
+	bpf_map_update_elem(&known_groups, &subject->identity, &subject->learnt, BPF_ANY);
+	return subject->learnt.group;
 }
 
 static __always_inline __u64 call_group(struct task_struct *task, const struct call *call, __u64 id,
@@ -121,7 +125,17 @@ static __always_inline __u64 call_group(struct task_struct *task, const struct c
 {
 	if (!groups_by(CALL_KEYS) || call->group >= GROUP_HELD)
 		return call->group;
-	return asked_group(task, call->group, id, user);
+	return subject_group(find_subject(task, id, group_keys, user), address_of(task),
+			     call->group, user);
+}
+
+static __always_inline __u64 entered_group(struct call *call, __u64 id)
+{
+	if (!groups_by(CALL_KEYS))
+		return call->group;
+	call->groups.uncounted = false;
+	return call_group(bpf_get_current_task_btf(), call, id,
+			  SCRATCH_ENTER | (hook_calls_are_followed() ? MAY_DEFER : 0));
 }
 
 static __noinline bool label_task(struct task_struct *task, __u64 group, __u32 user)
@@ -152,15 +166,31 @@ static __always_inline __u32 row_record(struct task_struct *task, __u64 call, __
 	return shared_record(call, group);
 }
 
-/* Counts a call whose group was GROUP_UNREAD at sys_enter, if that has changed or must. */
-static __noinline void count_late(struct call *call, struct task_struct *task, __u32 user)
+/* Only these keys read a call's argument from user memory, where it may not be paged in yet. */
+static __always_inline bool may_count_late(void)
+{
+	return groups_by(KEY(BY_PATH) | KEY(BY_PEER));
+}
+
+static __always_inline bool groups_defer_count(struct call *call, struct task_struct *task,
+					       __u64 id, __u64 group)
+{
+	if (!may_count_late() || group != GROUP_UNREAD)
+		return false;
+	call->record = row_record(task, id, call->group, SCRATCH_ENTER);
+	call->groups.uncounted = true;
+	return true;
+}
+
+/* Counts a deferred call, unless its argument is still unreadable and `user` has MAY_DEFER. */
+static __always_inline void count_late(struct call *call, struct task_struct *task, __u32 user)
 {
 	__u64 id = call_of(call->record);
 	__u64 group = call_group(task, call, id, user);
 
 	if (group == GROUP_UNREAD)
 		return;
-	call->uncounted = false;
+	call->groups.uncounted = false;
 	call->record = row_record(task, id, group, user);
 
 	struct record *record = record_at(call->record);
@@ -169,21 +199,35 @@ static __noinline void count_late(struct call *call, struct task_struct *task, _
 		atomic_add(record->calls, 1);
 }
 
-static __always_inline bool may_count_late(void)
+static __always_inline void groups_count_at_wait(struct call *call, struct task_struct *task,
+						 __u32 user)
 {
-	return groups_by(KEY(BY_PATH) | KEY(BY_PEER));
+	if (may_count_late() && call->groups.uncounted && in_call(call))
+		count_late(call, task, user | MAY_DEFER);
 }
 
-/* Like row_record(), but makes nothing, and returns 0 if the row does not exist yet. */
-static __always_inline __u32 existing_record(__u64 call, __u64 group)
+static __always_inline void groups_count_at_exit(struct call *call, long result)
 {
-	struct row_key key = { call, traits_of(call) & TRAIT_HIDDEN ? GROUP_NONE : group, ANY_CPU };
-	__u32 index = indexed(&key);
+	if (may_count_late() && call->groups.uncounted)
+		count_late(call, bpf_get_current_task_btf(),
+			   exit_user(call_of(call->record), result));
+}
 
-	if (index || has_room_for_groups())
-		return index;
-	key.group = GROUP_OTHER;
-	return indexed(&key);
+/*
+ * The loader runs this on a CPU after it has retired rows, and attaches it nowhere. It may
+ * interrupt on_enter() between its reading of an entry's call and of its record, so the record
+ * stays.
+ */
+SEC("?raw_tp")
+int forget_rows(void *context)
+{
+	struct cpu_state *cpu = only_value(&cpus);
+
+	if (!cpu)
+		return 0;
+	forget_cached_rows(cpu->rows, CACHED_ROWS);
+	hook_rows_retired(cpu);
+	return 0;
 }
 
 /* A row carries the task's latest name: a thread is often named after it has started. */
@@ -196,7 +240,7 @@ static __always_inline void rename_label(struct task_struct *task, const char *n
 		bpf_probe_read_kernel_str(label->comm, sizeof(label->comm), name);
 }
 
-SEC("tp_btf/task_rename")
+SEC("?tp_btf/task_rename")
 int BPF_PROG(on_rename, struct task_struct *task, const char *name)
 {
 	rename_label(task, name);

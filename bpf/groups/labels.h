@@ -2,31 +2,13 @@
 /* Making and keeping the labels that name groups. */
 #pragma once
 
+#include "bpf/core/members.h"
 #include "bpf/core/records.h"
 #include "bpf/groups/subjects.h"
 
-#define MAX_CGROUP_DEPTH 64
-
-/* The struct upid of a pid for the namespace at this depth. */
-static __always_inline struct upid *upid_at(struct pid *pid, __u32 level)
-{
-	return (void *)pid + bpf_core_field_offset(pid->numbers) +
-	       level * bpf_core_type_size(struct upid);
-}
-
-/*
- * Returns a task's id in the loader's pid namespace, or 0 if it has none there.
- * bpf_get_ns_current_pid_tgid() would fail for a task in a namespace nested below that one.
- */
-static __always_inline __u32 visible_id(struct pid *pid)
-{
-	struct upid *upid = upid_at(pid, status.pid_level);
-
-	if (BPF_CORE_READ(pid, level) < status.pid_level ||
-	    (__u64)BPF_CORE_READ(upid, ns) != status.pid_namespace)
-		return 0;
-	return BPF_CORE_READ(upid, nr);
-}
+/* From a group to its label. */
+MAP(labels, HASH, __u64, struct label, 0, 0);
+ACCESSOR(labels)
 
 static __always_inline void describe_task(struct task_struct *task, struct label *label)
 {
@@ -64,12 +46,6 @@ static __always_inline struct padded_label *blank_label(__u32 user)
 	if (padded)
 		clear_label(&padded->label);
 	return padded;
-}
-
-/* The last records are kept for calls without a group, and for each call's `(other)`. */
-static __always_inline bool has_room_for_groups(void)
-{
-	return row_table.room > 0;
 }
 
 static __always_inline bool keep_label(__u64 group, const struct label *label)

@@ -2,7 +2,7 @@
 /* The other end of a socket. */
 #pragma once
 
-#include "bpf/core/files.h"
+#include "bpf/groups/paths.h"
 
 #define IPV4_BYTES 4
 #define IPV6_BYTES 16
@@ -31,8 +31,9 @@ static __always_inline struct unix_sock *unix_peer_of(struct sock *sock)
 }
 
 /* A hash that changes when the socket gets another peer. */
-static __always_inline __u64 peer_identity(struct sock *sock)
+__noinline __u64 peer_identity(__u64 address)
 {
+	struct sock *sock = (void *)address;
 	__u64 hash = mix(0, BPF_CORE_READ(sock, __sk_common.skc_state));
 
 	if (BPF_CORE_READ(sock, __sk_common.skc_family) == AF_UNIX)
@@ -188,17 +189,19 @@ static __always_inline bool describe_address(__u64 address, __u32 size, struct p
 	return peer->family;
 }
 
-/*
- * For a call that names its peer: connect(), which has it before the socket does, or a send. A
- * connected stream ignores the address of a send.
- */
+/* Such a socket ignores the address of a send. */
+static __always_inline bool is_connected_stream(struct sock *sock)
+{
+	return BPF_CORE_READ(sock, sk_type) == SOCK_STREAM &&
+	       BPF_CORE_READ(sock, __sk_common.skc_state) == TCP_ESTABLISHED;
+}
+
+/* For a call that names its peer: connect(), which has it before the socket does, or a send. */
 __noinline int describe_named_peer(__u64 socket, __u64 address, __u32 size, struct peer *peer)
 {
 	struct sock *sock = (void *)socket;
 	bool is_stream = BPF_CORE_READ(sock, sk_type) == SOCK_STREAM;
 
-	if (is_stream && BPF_CORE_READ(sock, __sk_common.skc_state) == TCP_ESTABLISHED)
-		return describe_peer(socket, peer);
 	if (!peer || !describe_address(address, size, peer))
 		return false;
 	if (is_stream || peer->family == AF_UNIX)

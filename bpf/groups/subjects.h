@@ -5,12 +5,6 @@
 #include "bpf/core/bytes.h"
 #include "bpf/groups/peers.h"
 
-/* These can be added to an enum scratch_user. */
-#define SCRATCH_MASK 0x0f
-#define LOOK_ONLY 0x10	/* make no label for a new subject */
-#define MAY_DEFER 0x20	/* answer GROUP_UNREAD if an argument is not in memory */
-#define AFTER_EXEC 0x40 /* the call has replaced the program, and its arguments with it */
-
 struct subject {
 	__u64 file; /* with a name, the folder that it is relative to, or 0 */
 	__u64 name; /* in user memory, like the next */
@@ -19,8 +13,11 @@ struct subject {
 	__u32 name_size;
 	__u32 unread;
 	__u32 address_size;
+	__u64 identity; /* this and the next are the key and the value for `known_groups` */
+	struct known_group learnt;
 };
 
+MAP(subject_scratch, PERCPU_ARRAY, __u32, struct subject, SCRATCH_COUNT, 0);
 MAP(name_scratch, PERCPU_ARRAY, __u32, struct name, 0, 0);
 
 static __always_inline struct name *scratch_name(__u32 user)
@@ -28,6 +25,17 @@ static __always_inline struct name *scratch_name(__u32 user)
 	__u32 index = user & SCRATCH_MASK;
 
 	return bpf_map_lookup_elem(&name_scratch, &index);
+}
+
+/* A subject is kept off the stack, which the deepest chains of functions would otherwise fill. */
+static __always_inline struct subject *blank_subject(__u32 user)
+{
+	__u32 index = user & SCRATCH_MASK;
+	struct subject *subject = bpf_map_lookup_elem(&subject_scratch, &index);
+
+	if (subject)
+		*subject = (struct subject){ 0 };
+	return subject;
 }
 
 static __always_inline __u64 name_argument(struct pt_regs *regs, __u64 call)
@@ -40,7 +48,7 @@ static __always_inline __u64 name_argument(struct pt_regs *regs, __u64 call)
 }
 
 #define COMPARED_MESSAGES 8
-#define HASHED_ADDRESS_WORDS 4 /* for any of the internet */
+#define HASHED_ADDRESS_WORDS 2 /* at a time, which keeps the stack small */
 
 /* Hashes an address in the running task's memory. Returns 0 if it cannot be read. */
 __noinline __u64 hash_address(__u64 address, __u32 size)
@@ -57,7 +65,7 @@ __noinline __u64 hash_address(__u64 address, __u32 size)
 		__builtin_memset(words, 0, sizeof(words));
 		if (bpf_probe_read_user(words, length, (void *)address + at))
 			return 0;
-		hash = mix(mix(mix(mix(hash, words[0]), words[1]), words[2]), words[3]);
+		hash = mix(mix(hash, words[0]), words[1]);
 	}
 	return hash | 1;
 }
@@ -104,8 +112,8 @@ static __always_inline void find_peer(struct pt_regs *regs, __u64 call, bool is_
 	}
 }
 
-/* Fills a subject that is all zeros, as far as these keys need it. */
-static __always_inline void find_subject(struct task_struct *task, __u64 call, __u32 keys,
+/* Fills a blank subject, as far as these keys need it. */
+static __always_inline void fill_subject(struct task_struct *task, __u64 call, __u32 keys,
 					 __u32 user, struct subject *subject)
 {
 	struct pt_regs *regs = saved_regs(task);
@@ -130,6 +138,17 @@ static __always_inline void find_subject(struct task_struct *task, __u64 call, _
 	subject->unread =
 		(subject->name || subject->address) &&
 		(caller == SCRATCH_ITERATOR || (known & TRAIT_EXEC && caller > SCRATCH_EXIT));
+}
+
+/* What a task's call is about. The answer lasts until `user` asks again. */
+static __noinline struct subject *find_subject(struct task_struct *task, __u64 call, __u32 keys,
+					       __u32 user)
+{
+	struct subject *subject = blank_subject(user);
+
+	if (subject)
+		fill_subject(task, call, keys, user, subject);
+	return subject;
 }
 
 static __always_inline bool is_folder(__u64 file)
@@ -198,13 +217,20 @@ static __always_inline void describe_subject(const struct subject *subject, __u3
 	}
 	if (keys & KIND_KEYS)
 		label->class = class_at(subject->file);
-	if (sock && (subject->address ? describe_named_peer(sock, subject->address,
-							    subject->address_size, peer)
-				      : describe_peer(sock, peer))) {
+	if (sock &&
+	    (subject->address && !is_connected_stream((struct sock *)sock)
+		     ? describe_named_peer(sock, subject->address, subject->address_size, peer)
+		     : describe_peer(sock, peer))) {
 		label->form = FORM_PEER;
 		return;
 	}
 	__builtin_memset(peer, 0, sizeof(*peer));
 	if (keys & PATH_KEYS)
 		describe_file(subject->file, padded);
+}
+
+/* The scratch user for a call that is returning. */
+static __always_inline __u32 exit_user(__u64 id, long result)
+{
+	return SCRATCH_EXIT | (traits_of(id) & TRAIT_EXEC && !result ? AFTER_EXEC : 0);
 }

@@ -1,33 +1,36 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
 /*
- * Under --light, each thread of the target has a account, which a scan brings up to date from the
- * kernel's own counters. The time from one scan to the next is a scan_period.
+ * The accounts of --light: one for each thread of the target, which a scan of all threads brings up
+ * to date from the kernel's own counters. The time from one scan to the next is a scan period.
  *
- * A thread that has not run in a scan_period has spent all of it where it was last seen. Any other
- * is active: the counters give how long it slept and how long it was queued, but not in which call.
- * That is sampled, by the scan itself and by sched_windows of the scheduler's tracepoints.
+ * A thread that has not run in a period is inactive: it spent the whole period where the last scan
+ * found it. Any other thread is active. For an active thread the counters give its time asleep and
+ * its time on a run queue, but not the calls that it waited in. Those are sampled, by the scan
+ * itself and by scheduler windows. docs/light-method.md has the estimators.
  */
 #pragma once
 
 #include "bpf/core/waits.h"
+#include "bpf/light/shared.h"
 
-#define OWN_STRATA 48
+#define OWN_STRATA 48 /* of the STRATA, those that hold one thread each */
 
 struct thread_account {
-	__u64 accounted_ns; /* 0 while the thread is no target */
-	struct thread_counters counted;
-	__u64 last_ran_ns; /* about when it last left a CPU */
-	__u64 left_ns;	   /* exactly that, if it was in a sched_window */
+	__u64 accounted_ns; /* its time is counted up to here; 0 while the thread is no target */
+	struct thread_counters counted; /* the kernel's counters at that time */
+	__u64 last_ran_ns;		/* about when it last left a CPU */
+	__u64 left_ns;			/* exactly that, if it left inside a scheduler window */
 	__u64 quota_mark;
 	__u64 ended_ns;
-	__u64 doubtful_ns; /* of the sleep in its last scan_period, what may prove to be CPU time */
-	__u64 busy;	   /* a program is settling it */
+	__u64 doubtful_ns; /* of the sleep counted when it ended, what may yet prove to be CPU time
+			    */
+	__u64 busy;	   /* a lock: a program is updating the account */
 	struct call call;  /* only its group, its stratum, and the row of its wait are kept */
-	/* The start of a sleep_event: where it is_off_cpu. Its `ns` has not been sent yet. */
+	/* The start of a sleep_event, which says where it waits. Its `ns` has not been sent yet. */
 	__u64 off_cpu[UNENDED_SLEEP_BYTES / sizeof(__u64)];
-	__u32 is_off_cpu;
-	__u32 has_stack; /* `off_cpu` has its frames, if it needs any */
-	__u64 comm_hash; /* a hash of the name that it began with */
+	__u32 is_off_cpu; /* the last scan found it off its CPU, so `off_cpu` is filled */
+	__u32 has_stack;  /* `off_cpu` has its frames, if it needs any */
+	__u64 comm_hash;  /* of the name that the thread began with */
 };
 
 MAP(accounts, TASK_STORAGE, int, struct thread_account, 0, BPF_F_NO_PREALLOC);
@@ -36,6 +39,7 @@ const volatile bool has_windows;
 
 struct stratum_totals stratum_totals[STRATA];
 struct scan_control scan_control;
+__u32 assigned_strata;
 
 static __always_inline struct thread_account *account_of(struct task_struct *task)
 {
@@ -48,23 +52,23 @@ static __always_inline struct sleep_event *off_cpu_of(struct thread_account *acc
 }
 
 /*
- * A thread gets its stratum when it is first seen to run, so that none is spent on one that never
- * does. The first have one each. The others share by the name that they began with: windows meet
- * few of those that come and go, and these must stand for the off_cpu.
+ * A thread gets its stratum when it is first seen to run, so that none is spent on a thread that
+ * never does. The first OWN_STRATA threads have one each. Later threads share the others by name:
+ * windows meet few short-lived threads, and those few must stand for all of the same name.
  */
 static __always_inline __u32 stratum_of(struct thread_account *account)
 {
-	if (!account->call.stratum) {
-		__u32 assigned = status.assigned_strata < OWN_STRATA
-					 ? __sync_fetch_and_add(&status.assigned_strata, 1)
+	if (!account->call.light.stratum) {
+		__u32 assigned = assigned_strata < OWN_STRATA
+					 ? __sync_fetch_and_add(&assigned_strata, 1)
 					 : OWN_STRATA;
 
-		account->call.stratum =
+		account->call.light.stratum =
 			1 + (assigned < OWN_STRATA
 				     ? assigned
 				     : OWN_STRATA + account->comm_hash % (STRATA - OWN_STRATA));
 	}
-	return account->call.stratum % STRATA;
+	return account->call.light.stratum % STRATA;
 }
 
 /* The kernel counts each task's reads and writes for /proc/PID/io. */
@@ -123,7 +127,10 @@ static __always_inline struct thread_account *open_account(struct task_struct *t
 	return account;
 }
 
-/* Notes the row in which a thread is absent, or none. `user` is an enum scratch_user. */
+/*
+ * Notes in the account which row the thread is waiting in, if it is in a call. `user` is an enum
+ * scratch_user.
+ */
 static __always_inline void locate(struct thread_account *account, struct task_struct *task,
 				   __u32 user)
 {
@@ -136,7 +143,11 @@ static __always_inline void locate(struct thread_account *account, struct task_s
 	call->wait_flags = id ? sleep_flags(task, id) : 0;
 }
 
-/* Adds the scan_period until `now` of a thread that has run in it. Returns how long that slept. */
+/*
+ * Adds to its stratum's totals what an active thread has done since `accounted_ns`. The kernel does
+ * not count time asleep, so that is the elapsed time less the time on a CPU and on a run queue.
+ * Returns it.
+ */
 static __always_inline __s64 account_active(struct thread_account *account,
 					    struct task_struct *task, __u64 now)
 {
@@ -146,11 +157,15 @@ static __always_inline __s64 account_active(struct thread_account *account,
 	__s64 queued_ns = counters.queued_ns - before->queued_ns;
 	__s64 asleep_ns = now - account->accounted_ns - on_cpu_ns - queued_ns;
 
-	/* The kernel adds to a running thread's CPU time only at ticks, so that may lag. */
+	/*
+	 * The kernel adds to a running thread's CPU time only at ticks. For a thread that cannot
+	 * have slept, what is left over is that lag.
+	 */
 	if (counters.sleeps == before->sleeps &&
-	    !(account->is_off_cpu && off_cpu_of(account)->state == OFF_CPU_ASLEEP) &&
+	    !(account->is_off_cpu && off_cpu_of(account)->light.state == OFF_CPU_ASLEEP) &&
 	    !task->__state)
 		asleep_ns = 0;
+	/* CPU time that shows after the thread has ended was first counted as sleep. */
 	if (account->accounted_ns == account->ended_ns)
 		asleep_ns = -(on_cpu_ns < account->doubtful_ns ? on_cpu_ns : account->doubtful_ns);
 	atomic_add(totals->grown.on_cpu_ns, on_cpu_ns);

@@ -1,30 +1,35 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
 /*
- * Under --light, calls are counted only in windows. To scale the counts up by CPU time, threads are
- * assigned out to strata, and each row notes the strata that its calls came from.
+ * The call windows of --light: short times for which the core's programs are on sys_enter, sys_exit
+ * and sched_switch. Calls are counted only inside them. Between windows those programs are
+ * detached, and each CPU's state stands still.
  *
- * The programs on calls and switches report events to the windows_*() hooks, which do nothing
- * without --light. Between windows they are detached, and each CPU's state stands still.
+ * To scale the counts up, user space needs to know how the time inside windows compares with the
+ * whole. That differs between threads, so threads are put into strata, and each row notes which
+ * strata its calls came from. The hooks here do nothing without --light.
  */
 #pragma once
 
 #include "bpf/light/accounts.h"
 
-/* Whether sys_enter and sys_exit are being watched, which they always are without --light. */
-static __always_inline bool calls_are_seen(void)
+struct call_windows call_windows;
+
+/* Each shared record has an entry here with the same index. */
+MAP(row_strata, ARRAY, __u32, struct row_strata, 0, BPF_F_MMAPABLE);
+
+static __always_inline bool light_calls_are_seen(void)
 {
-	return !has_windows || control.window & WINDOW_OPEN;
+	return !has_windows || call_windows.number & WINDOW_OPEN;
 }
 
-/* Whether every call that is seen to begin is also seen to end. */
-static __always_inline bool calls_are_followed(void)
+static __always_inline bool light_calls_are_followed(void)
 {
 	return !has_windows;
 }
 
 static __always_inline struct stratum *running_stratum(struct cpu_state *cpu)
 {
-	return &cpu->strata[cpu->call.stratum % STRATA];
+	return &cpu->light.strata[cpu->call.light.stratum % STRATA];
 }
 
 /* Adds the reads and writes that the running target has made since they were last added. */
@@ -33,138 +38,131 @@ static __always_inline void add_file_calls(struct cpu_state *cpu, struct task_st
 	struct stratum *stratum = running_stratum(cpu);
 
 	for (int writes = 0; writes < 2; writes++) {
-		__u64 added = file_calls_of(task, writes) - cpu->file_calls[writes];
+		__u64 added = file_calls_of(task, writes) - cpu->light.file_calls[writes];
 
-		cpu->file_calls[writes] += added;
+		cpu->light.file_calls[writes] += added;
 		stratum->file_calls[writes] += added;
 	}
 }
 
 /* Whether a CPU's state dates from an earlier window. Nothing kept it up to date since then. */
-static __always_inline bool is_outdated(const struct cpu_state *cpu)
+static __always_inline bool light_cpu_is_outdated(const struct cpu_state *cpu)
 {
-	return has_windows && cpu->window != control.window;
+	return has_windows && cpu->light.window != call_windows.number;
 }
 
-/* A CPU is about to look at its thread. Returns when that began to run, or 0 if that is now. */
-static __always_inline __u64 windows_cpu_refreshing(struct cpu_state *cpu)
+/*
+ * A CPU whose state is from an earlier window has no target that it could release. Its thread is
+ * taken to have run since the window opened.
+ */
+static __always_inline __u64 light_cpu_refreshing(struct cpu_state *cpu)
 {
-	if (!is_outdated(cpu))
+	if (!light_cpu_is_outdated(cpu))
 		return 0;
-	cpu->window = control.window;
+	cpu->light.window = call_windows.number;
 	cpu->traced = false;
 	cpu->displaced = 0;
-	return control.window_opened_ns;
+	return call_windows.opened_ns;
 }
 
-static __always_inline void windows_cpu_switched(struct cpu_state *cpu)
+static __always_inline void light_cpu_switched(struct cpu_state *cpu)
 {
 	if (has_windows)
-		cpu->turns++;
+		cpu->light.switches++;
 }
 
-/* Any thread has entered a call, whether it is a target or not. */
-static __always_inline void windows_call_entered(struct cpu_state *cpu)
+static __always_inline void light_any_call_entered(struct cpu_state *cpu)
 {
 	if (!has_windows)
 		return;
-	cpu->calls++;
+	cpu->light.calls++;
 	if (cpu->traced)
 		running_stratum(cpu)->calls++;
 }
 
-/* A target's call will be timed, and stands for `weight` calls of the row at `row_id`. */
-static __always_inline void windows_call_timed(const struct call *call, __u32 row_id, __u32 weight)
+static __always_inline void light_call_timed(const struct call *call, __u32 row_id, __u32 weight)
 {
 	struct row_strata *strata = has_windows ? bpf_map_lookup_elem(&row_strata, &row_id) : NULL;
 
 	if (strata)
-		atomic_add(strata->calls[call->stratum % STRATA], weight);
+		atomic_add(strata->calls[call->light.stratum % STRATA], weight);
 }
 
-static __always_inline void windows_call_returned(struct cpu_state *cpu)
+/* Also after the kernel has skipped calls, since its counts of reads and writes hold those too. */
+static __always_inline void light_add_file_calls(struct cpu_state *cpu)
 {
 	if (has_windows)
 		add_file_calls(cpu, bpf_get_current_task_btf());
 }
 
-/* The kernel's counts of reads and writes hold the skipped calls too. */
-static __always_inline void windows_calls_skipped(struct cpu_state *cpu)
-{
-	windows_call_returned(cpu);
-}
-
-/* A thread has been marked as a target. */
-static __always_inline void windows_thread_marked(struct task_struct *task,
-						  const struct thread *thread)
+static __always_inline void light_thread_marked(struct task_struct *task,
+						const struct thread *thread)
 {
 	if (has_windows && thread)
 		open_account(task, thread->call.group);
 }
 
-/* A task has called execve. No CPU holds its call between windows, so this tells its storage. */
-static __always_inline void windows_thread_execed(struct task_struct *task)
+/*
+ * Between windows no CPU holds the thread's call, so its storage and its account get the new group.
+ */
+static __always_inline void light_thread_execed(struct task_struct *task)
 {
 	struct thread *thread = has_windows ? thread_of(task) : NULL;
 	struct thread_account *account = thread ? account_of(task) : NULL;
 
 	if (!thread || !account)
 		return;
-	account->call.group = thread->call.group = task_group(task);
+	account->call.group = thread->call.group = hook_task_group(task);
 	call_ran_exec(&thread->call);
 }
 
-/* A target's call is about to be loaded. What is known of it holds only within one window. */
-static __always_inline void windows_thread_loading(struct cpu_state *cpu, struct task_struct *task,
-						   struct thread *thread)
+/*
+ * What is known of a thread's call holds only within one window, since calls began and ended unseen
+ * in between.
+ */
+static __always_inline void light_thread_loading(struct cpu_state *cpu, struct task_struct *task,
+						 struct thread *thread)
 {
 	struct call *call = &thread->call;
 
 	if (!has_windows)
 		return;
-	if (call->window != control.window) {
+	if (call->light.window != call_windows.number) {
 		struct thread_account *account = account_of(task);
 
-		call->window = control.window;
-		call->stratum = account ? stratum_of(account) : 0;
+		call->light.window = call_windows.number;
+		call->light.stratum = account ? stratum_of(account) : 0;
 		thread->off_since_ns = call->left_cpu_ns = 0;
 		call_forgotten(call);
 	}
-	cpu->strata[call->stratum % STRATA].switches++;
-	cpu->file_calls[0] = file_calls_of(task, false);
-	cpu->file_calls[1] = file_calls_of(task, true);
+	cpu->light.strata[call->light.stratum % STRATA].switches++;
+	cpu->light.file_calls[0] = file_calls_of(task, false);
+	cpu->light.file_calls[1] = file_calls_of(task, true);
 }
 
-static __always_inline void windows_thread_leaving(struct cpu_state *cpu, struct task_struct *task)
+static __always_inline void light_thread_leaving(struct cpu_state *cpu, struct task_struct *task)
 {
 	if (has_windows && task->__state)
 		running_stratum(cpu)->sleeps++;
 }
 
-static __always_inline void windows_thread_ran(struct cpu_state *cpu, __u64 on_cpu_ns)
+static __always_inline void light_thread_ran(struct cpu_state *cpu, __u64 on_cpu_ns)
 {
 	if (has_windows)
 		running_stratum(cpu)->on_cpu_ns += on_cpu_ns;
 }
 
-/* Between windows a sample finds its thread's call in the storage. NULL for a bystander. */
-static __always_inline struct call *windows_stored_call(struct task_struct *task)
+static __always_inline void light_sample_taken(struct sample_event *event, bool calls_are_seen)
 {
-	struct thread *thread = member(task);
-
-	return thread ? &thread->call : NULL;
-}
-
-static __always_inline __u16 windows_sample_flags(bool seen)
-{
-	return has_windows && seen ? STACK_IN_WINDOW : 0;
+	if (has_windows && calls_are_seen)
+		event->flags |= STACK_IN_WINDOW;
 }
 
 /*
- * After a window, the loader runs this on each CPU that no program ran on in it. Returns 1 more
- * than the stratum of the target that has been running there all along, or 0.
+ * A thread that only computes passes no tracepoint. So after a window, the loader runs this on each
+ * CPU that no program ran on. It returns 1 + the stratum of the target that is running there, or 0.
  */
-SEC("raw_tp")
+SEC("?raw_tp")
 int find_running_stratum(void *context)
 {
 	struct thread_account *account = account_of(bpf_get_current_task_btf());

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
 /*
- * The sched_windows of --light: short times for which these programs are on the scheduler's
- * tracepoints, to see how the state of active threads divides among the rows. A scan opens and ends
- * each.
+ * The scheduler windows of --light: short times for which these programs are on sched_switch and
+ * sched_waking. They show how the off-CPU time of active threads divides among the rows. A scan
+ * opens each window, to find the threads that are already waiting, and another ends it.
  */
 #pragma once
 
@@ -11,11 +11,13 @@
 /* The budget for samples of sleeps refills so many times more slowly than without --light. */
 #define REFILL_SLOWDOWN 8
 
+/* The time that threads spent off their CPUs, in ns, since the loader last emptied this. */
 MAP(windowed, HASH, struct sched_window_key, __u64, 0, 0);
 
 /*
- * Returns how much of an state from `from_ns` until now counts. All but the first scan_period of a
- * long one is in the account already, and what lies before the sched_window was not watched.
+ * How much of a wait from `from_ns` until now counts for the window. What lies before the window
+ * was not watched. What lies more than a scan period after `from_ns` is left to the scans, which
+ * find the thread inactive and count that exactly.
  */
 static __always_inline __s64 active_part_ns(__u64 from_ns, __u64 now)
 {
@@ -25,7 +27,9 @@ static __always_inline __s64 active_part_ns(__u64 from_ns, __u64 now)
 	return (now < until_ns ? now : until_ns) - (from_ns > opened_ns ? from_ns : opened_ns);
 }
 
-/* When the thread's present state began. */
+/*
+ * When a thread left its CPU: exactly if that was in this window, and else as the scans estimated.
+ */
 static __always_inline __u64 off_cpu_since_ns(const struct thread_account *account)
 {
 	if (account->left_ns >= scan_control.opened_ns)
@@ -56,6 +60,7 @@ static __always_inline struct thread_account *windowed_account(struct task_struc
 	return account && account->accounted_ns && !account->ended_ns ? account : NULL;
 }
 
+/* A thread has got a CPU. Adds its time on the run queue. */
 static __always_inline void add_queued_in_window(struct thread_account *account,
 						 struct task_struct *task, bool after_loader,
 						 __u64 now)
@@ -63,12 +68,12 @@ static __always_inline void add_queued_in_window(struct thread_account *account,
 	__s64 ns = active_part_ns(now - queued_ns(task), now);
 	bool throttled = 2 * throttled_since_ns(task, account->quota_mark) > ns;
 
-	/* A wait for the loader is ours, and no call's. */
+	/* A wait for a CPU that the loader held is our doing, so it goes to no row. */
 	add_windowed(account, after_loader ? 0 : account->call.wait_row_id,
 		     throttled ? OFF_CPU_THROTTLED : OFF_CPU_QUEUED, ns);
 }
 
-SEC("tp_btf/sched_switch")
+SEC("?tp_btf/sched_switch")
 int BPF_PROG(on_switch_in_window, bool preempt, struct task_struct *prev, struct task_struct *next)
 {
 	struct cpu_state *cpu = only_value(&cpus);
@@ -84,16 +89,16 @@ int BPF_PROG(on_switch_in_window, bool preempt, struct task_struct *prev, struct
 		locate(leaving, prev, SCRATCH_SWITCH);
 	}
 	if (coming) {
-		cpu->windowed_switches++;
+		cpu->light.windowed_switches++;
 		add_queued_in_window(coming, next, prev->tgid == status.loader_tgid,
 				     now ?: bpf_ktime_get_ns());
 	} else if (!now) {
-		cpu->turns += scan_control.in_sched_window;
+		cpu->light.switches += scan_control.in_sched_window;
 	}
 	return 0;
 }
 
-SEC("tp_btf/sched_waking")
+SEC("?tp_btf/sched_waking")
 int BPF_PROG(on_waking_in_window, struct task_struct *task)
 {
 	struct thread_account *account = windowed_account(task);
@@ -118,13 +123,13 @@ int BPF_PROG(on_waking_in_window, struct task_struct *task)
 		return 0;
 	describe_waker(ctx, cpu, event);
 	event->waker_is_target = windowed_account(bpf_get_current_task_btf()) != NULL;
-	event->source = SEEN_IN_WINDOW;
-	event->state = OFF_CPU_ASLEEP;
+	event->light.source = SEEN_IN_WINDOW;
+	event->light.state = OFF_CPU_ASLEEP;
 	send_sleep(event, period_ns);
 	return 0;
 }
 
-/* Adds the state that is under way as a sched_window ends. */
+/* Adds the wait that a thread is in when the window ends. */
 static __always_inline void add_unended_in_window(struct thread_account *account,
 						  struct task_struct *task,
 						  enum off_cpu_state state, __u64 now)

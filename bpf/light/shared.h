@@ -1,14 +1,20 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
-/* The scan and the sched_windows of --light. bpf/account.h explains them. */
+/* What the programs of --light and their loader tell each other. docs/light-method.md has the
+ * terms. */
 #pragma once
 
-#include "bpf/core/shared/events.h"
+#include "bpf/core/shared/rows.h"
 
-/* How a sleep_event came about. */
-enum off_cpu_source {
-	SEEN_IN_WINDOW, /* it lasted for `ns` of a sched_window */
-	SEEN_AT_SCAN,	/* a scan met it, after a scan_period of `ns` in which the thread had run */
-	SEEN_THROUGHOUT, /* it lasted from one scan to a later one */
+#define WINDOW_OPEN 1
+
+struct call_windows {
+	__u32 number; /* counts each opening and each closing, so it has WINDOW_OPEN inside one */
+	__u64 opened_ns;
+};
+
+/* Which strata a row's calls came from, by its timed calls. */
+struct row_strata {
+	__u64 calls[STRATA];
 };
 
 /* What the kernel counts for every thread, whether anybody traces or not. */
@@ -22,26 +28,26 @@ struct thread_counters {
 /* Sums over the threads of a stratum. The loader swaps them for 0. All are signed. */
 struct stratum_totals {
 	struct thread_counters grown;
-	/* Of the scan periods in which a thread ran, its time asleep and its time as runnable. */
+	/* Of the scan periods in which a thread ran: its time asleep, and its time as runnable. */
 	__u64 active_ns[2];
 };
 
-/* The key of the time that threads were absent in a sched_window. */
+/* The key of the time that threads spent off their CPUs inside a scheduler window. */
 struct sched_window_key {
 	__u32 row_id; /* 0 outside a call */
 	__u16 stratum;
-	__u16 state;
+	__u16 state; /* an enum off_cpu_state */
 };
 
 #define SCHED_WINDOW_KEYS 1024
 
-/* Written by the loader, but for `met`. */
+/* The loader writes all but `off_cpu_threads`. */
 struct scan_control {
 	__u64 scan_period_ns;	 /* the mean time from one scan to the next */
-	__u64 opened_ns;	 /* when the present sched_window began */
+	__u64 opened_ns;	 /* when the present scheduler window began */
 	__u64 interval_end_ns;	 /* 0 unless this scan ends an interval */
-	__u32 off_cpu_threads;	 /* the active threads that the last scan found absent */
-	__u32 one_in;		 /* it sends one in so many of those */
-	__u32 in_sched_window;	 /* a sched_window is open */
-	__u32 ends_sched_window; /* this scan is the last of it */
+	__u32 off_cpu_threads;	 /* how many active threads the last scan found off their CPUs */
+	__u32 one_in;		 /* a scan sends one in so many of those */
+	__u32 in_sched_window;	 /* a scheduler window is open */
+	__u32 ends_sched_window; /* this scan is its last */
 };

@@ -9,10 +9,16 @@
 #pragma once
 
 #include "bpf/arch/arch.h"
-#include "bpf/core/call_state.h"
+#include "bpf/probes/layers.h"
 
 /* Only `auto` needs to count passes. For the other engines the verifier drops that code. */
 const volatile bool counts_passes;
+
+__u64 wanted_methods[WANTED_METHODS]; /* methods seen in use without a probe */
+
+/* The addresses of the file methods that have probes. */
+MAP(probed_methods, HASH, __u64, __u8, 128, 0);
+ACCESSOR(probed_methods)
 
 MAP(passes, PERCPU_ARRAY, __u32, struct passes, 1, 0);
 ACCESSOR(passes)
@@ -33,7 +39,7 @@ static __noinline int count_passes(void *context)
 		return 0;
 	counts->of_slot[cookie.slot % PROBE_SLOTS] += PASS_STRIDE;
 	counts->in_batch += PASS_STRIDE;
-	if (counts->in_batch < BATCH_PASSES || !control.probing)
+	if (counts->in_batch < BATCH_PASSES || !probe_control.probing)
 		return 0;
 
 	__u64 batch_ns = bpf_ktime_get_ns() - counts->batch_start_ns;
@@ -62,8 +68,8 @@ static __always_inline struct call *timed_call_entering(void *context)
 {
 	struct cpu_state *cpu = only_value(&cpus);
 
-	if (counts_passes && cpu && unlikely(--cpu->passes_to_skip < 0)) {
-		cpu->passes_to_skip = PASS_STRIDE - 1;
+	if (counts_passes && cpu && unlikely(--cpu->probes.passes_to_skip < 0)) {
+		cpu->probes.passes_to_skip = PASS_STRIDE - 1;
 		count_passes(context);
 	}
 	return timed_call_on(cpu);
@@ -71,14 +77,14 @@ static __always_inline struct call *timed_call_entering(void *context)
 
 static __always_inline void take_out(struct call *call, __s64 cost_ns)
 {
-	call->layers.removed_ns += cost_ns;
+	call->probes.removed_ns += cost_ns;
 }
 
 /* The clock restarts at the dispatcher, which leaves out the rest of the tracepoint's work. */
 static __noinline int enter_dispatcher(struct call *call)
 {
-	if (!call->layers.dispatched) {
-		call->layers.dispatched = true;
+	if (!call->probes.dispatched) {
+		call->probes.dispatched = true;
 		call->start_ns = stamp_ns(call);
 	}
 	return 0;
@@ -104,10 +110,10 @@ static __noinline int enter_vfs(struct call *call, struct file *file, void *cont
 	__u64 now = stamp_ns(call);
 	__u64 offset, method = method_of(file, context, &offset);
 	bool probed = bpf_map_lookup_elem(&probed_methods, &method) || !method;
-	struct layers *layers = &call->layers;
+	struct layers *layers = &call->probes;
 
 	if (!probed)
-		status.wanted_methods[(method >> 4) % WANTED_METHODS] =
+		wanted_methods[(method >> 4) % WANTED_METHODS] =
 			offset / sizeof(void *) << METHOD_SLOT_SHIFT | method << 8 >> 8;
 
 	/* What those look-ups cost depends on the file, so no calibration can know it. */
@@ -118,7 +124,7 @@ static __noinline int enter_vfs(struct call *call, struct file *file, void *cont
 		layers->vfs_ns -= now;
 		layers->method = probed ? METHOD_PROBED : METHOD_UNPROBED;
 	}
-	take_out(call, control.probe_inside_ns);
+	take_out(call, probe_control.inside_ns);
 	return 0;
 }
 
@@ -126,9 +132,9 @@ static __noinline int leave_vfs(struct call *call)
 {
 	__u64 now = stamp_ns(call);
 
-	if (--call->layers.depth == 0)
-		call->layers.vfs_ns += now;
-	take_out(call, control.vfs_outside_ns);
+	if (--call->probes.depth == 0)
+		call->probes.vfs_ns += now;
+	take_out(call, probe_control.vfs_outside_ns);
 	return 0;
 }
 
@@ -136,9 +142,9 @@ static __noinline int enter_method(struct call *call)
 {
 	__u64 now = stamp_ns(call);
 
-	if (call->layers.depth++ == 1)
-		call->layers.op_ns -= now;
-	take_out(call, control.probe_inside_ns);
+	if (call->probes.depth++ == 1)
+		call->probes.op_ns -= now;
+	take_out(call, probe_control.inside_ns);
 	return 0;
 }
 
@@ -146,13 +152,13 @@ static __noinline int leave_method(struct call *call)
 {
 	__u64 now = stamp_ns(call);
 
-	if (--call->layers.depth == 1)
-		call->layers.op_ns += now;
-	take_out(call, control.method_outside_ns);
+	if (--call->probes.depth == 1)
+		call->probes.op_ns += now;
+	take_out(call, probe_control.method_outside_ns);
 	return 0;
 }
 
-SEC("kprobe")
+SEC("?kprobe")
 int on_dispatch(void *context)
 {
 	struct call *call = timed_call_entering(context);
@@ -160,7 +166,7 @@ int on_dispatch(void *context)
 	return call ? enter_dispatcher(call) : 0;
 }
 
-SEC("kprobe")
+SEC("?kprobe")
 int on_vfs_kprobe(struct pt_regs *regs)
 {
 	struct call *call = timed_call_entering(regs);
@@ -168,7 +174,7 @@ int on_vfs_kprobe(struct pt_regs *regs)
 	return call ? enter_vfs(call, (void *)PT_REGS_PARM1(regs), regs) : 0;
 }
 
-SEC("kprobe")
+SEC("?kprobe")
 int on_vfs_fentry(__u64 *arguments)
 {
 	struct call *call = timed_call_entering(arguments);
@@ -176,7 +182,7 @@ int on_vfs_fentry(__u64 *arguments)
 	return call ? enter_vfs(call, (void *)arguments[0], arguments) : 0;
 }
 
-SEC("kprobe")
+SEC("?kprobe")
 int on_vfs_return(void *context)
 {
 	struct call *call = timed_call();
@@ -184,7 +190,7 @@ int on_vfs_return(void *context)
 	return call ? leave_vfs(call) : 0;
 }
 
-SEC("kprobe")
+SEC("?kprobe")
 int on_method(void *context)
 {
 	struct call *call = timed_call_entering(context);
@@ -192,7 +198,7 @@ int on_method(void *context)
 	return call ? enter_method(call) : 0;
 }
 
-SEC("kprobe")
+SEC("?kprobe")
 int on_method_return(void *context)
 {
 	struct call *call = timed_call();

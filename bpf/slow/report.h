@@ -1,19 +1,26 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
 /*
- * Sending the slow calls. A call may_be_listed by what it may be worth, and raises the floor for
- * later ones by what it surely is: only user space can tell whether every kind of sleep is a stall.
+ * Sending the slow calls, through a top-N filter.
+ *
+ * A call's score is its CPU time plus its stalls, or under --slower-than its whole time. Only user
+ * space can tell whether a sleep was a stall, so here a score is known only within bounds. A call
+ * is sent if its upper bound beats the threshold. The threshold is raised only by lower bounds, so
+ * that no call that belongs in the list is dropped.
  */
 #pragma once
 
 #include "bpf/core/sleeps.h"
-#include "bpf/stacks/stacks.h"
+#include "bpf/core/user_stack.h"
 #include "bpf/slow/timer.h"
 
 const volatile bool copies_slow_stacks;
 
 MAP(slow_scratch, PERCPU_ARRAY, __u32, struct slow_event, 0, 0);
 
-/* For the iterator: the watches of the threads that are on a CPU, by their identities. */
+/*
+ * For the iterator: the timers of the threads that are on a CPU, by the address of each task. The
+ * loader copies them here.
+ */
 MAP(running_timers, HASH, __u64, struct slow_timer, 0, 0);
 ACCESSOR(running_timers)
 
@@ -21,7 +28,10 @@ struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
 } slow_calls SEC(".maps");
 
-/* Counts a call, and lifts the floor to the highest bucket that enough calls have reached. */
+/*
+ * Counts a call whose score is at least `ns`. The threshold becomes the start of the highest bucket
+ * that N calls have reached.
+ */
 __noinline int raise_threshold(__u64 ns)
 {
 	struct top_n *top = present_top_n();
@@ -33,7 +43,7 @@ __noinline int raise_threshold(__u64 ns)
 	atomic_add(top->counts[bucket % LATENCY_BUCKETS], 1);
 	for (int i = LATENCY_BUCKETS - 1; i > 0; i--) {
 		reached += top->counts[i];
-		if (reached < slow.most)
+		if (reached < slow_rules.most)
 			continue;
 		if (top->threshold_ns < latency_bucket_start_ns(i))
 			top->threshold_ns = latency_bucket_start_ns(i);
@@ -48,7 +58,10 @@ static __always_inline __u64 ring_quarters_used(void)
 	       bpf_ringbuf_query(&slow_calls, BPF_RB_RING_SIZE);
 }
 
-/* Our share is an estimate, and must not take a brief call to nothing, or below its wait. */
+/*
+ * A call's time without ours. Our share is an estimate, and must not take a brief call to nothing,
+ * or below its wait.
+ */
 static __always_inline __u64 slow_total_ns(const struct slow_timer *timer, __u64 now)
 {
 	__s64 ns = now - timer->began_ns - timer->ours_ns;
@@ -56,7 +69,11 @@ static __always_inline __u64 slow_total_ns(const struct slow_timer *timer, __u64
 	return ns > (__s64)timer->wait_ns ? (__u64)ns : timer->wait_ns + 1;
 }
 
-/* Whether to send a call. `idle_ns` is the part of its wait that was surely for an event. */
+/*
+ * Whether to send a call. `idle_ns` is the part of its wait that was surely for an event, so its
+ * score is at most the rest. A call that was idle for over half of its time is never listed. A call
+ * in progress does not raise the threshold, since it will be judged again when it ends.
+ */
 __noinline int may_be_listed(const struct slow_timer *timer, __u64 now, __u64 idle_ns,
 			     int has_ended)
 {
@@ -65,19 +82,19 @@ __noinline int may_be_listed(const struct slow_timer *timer, __u64 now, __u64 id
 
 	struct top_n *top = present_top_n();
 	__u64 total_ns = slow_total_ns(timer, now);
-	__u64 sleep_ns = slow.by_total ? 0 : timer->wait_ns - timer->runq_ns;
-	__u64 worth_ns = total_ns - (slow.by_total ? 0 : idle_ns);
+	__u64 sleep_ns = slow_rules.by_total ? 0 : timer->wait_ns - timer->runq_ns;
+	__u64 most_score_ns = total_ns - (slow_rules.by_total ? 0 : idle_ns);
 
-	if (total_ns < slow.least_ns || 2 * worth_ns < total_ns)
+	if (total_ns < slow_rules.least_ns || 2 * most_score_ns < total_ns)
 		return false;
 	if (!has_ended)
-		return worth_ns > top->threshold_ns;
-	if (worth_ns <= top->threshold_ns) {
+		return most_score_ns > top->threshold_ns;
+	if (most_score_ns <= top->threshold_ns) {
 		atomic_add(top->passed_over, 1);
 		return false;
 	}
-	/* The last of the ring is kept for calls that are clearly slower than the floor. */
-	if (ring_quarters_used() >= 3 && 4 * worth_ns < 5 * top->threshold_ns) {
+	/* The last quarter of the ring is kept for calls that beat the threshold by a quarter. */
+	if (ring_quarters_used() >= 3 && 4 * most_score_ns < 5 * top->threshold_ns) {
 		atomic_add(top->lost, 1);
 		return false;
 	}
@@ -87,7 +104,7 @@ __noinline int may_be_listed(const struct slow_timer *timer, __u64 now, __u64 id
 }
 
 /* Returns NULL for a call that is not to be sent. The caller fills in the outcome and the stack. */
-static __noinline struct slow_event *
+static __always_inline struct slow_event *
 describe_slow_call(struct task_struct *task, const struct slow_timer *timer, __u64 now, __u32 user)
 {
 	__u64 idle_ns = timer->wait_ns - timer->runq_ns - timer->flagged_ns;
@@ -104,7 +121,7 @@ describe_slow_call(struct task_struct *task, const struct slow_timer *timer, __u
 	event->end_ns = now;
 	event->total_ns = slow_total_ns(timer, now);
 	event->idle_ns = idle_ns;
-	event->side = slow.side;
+	event->side = slow_rules.side;
 	event->name_address = event->row_id = event->program.depth = 0;
 
 	void *sleep = timer->described_ns ? bpf_map_lookup_elem(&long_sleeps, &key) : NULL;
@@ -120,7 +137,10 @@ describe_slow_call(struct task_struct *task, const struct slow_timer *timer, __u
 	return event;
 }
 
-/* Where the ring fills up, the stack's copy is the first to go. `task` is the running one. */
+/*
+ * Sends the running task's call. When the ring is half full, the copy of the stack is left out,
+ * since it is most of the event.
+ */
 static __always_inline void send_slow_call(struct task_struct *task, struct slow_event *event,
 					   __u32 user)
 {
@@ -149,17 +169,12 @@ static __always_inline void send_slow_call(struct task_struct *task, struct slow
 	bpf_ringbuf_submit(record, BPF_RB_NO_WAKEUP);
 }
 
-static __always_inline __u32 exit_user(__u64 id, long result)
-{
-	return SCRATCH_EXIT | (traits_of(id) & TRAIT_EXEC && !result ? AFTER_EXEC : 0);
-}
-
 static __noinline void report_return(void *context, const struct cpu_state *cpu, long result,
 				     __u64 now)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
-	__u32 user = exit_user(cpu->timer.call, result);
-	struct slow_event *event = describe_slow_call(task, &cpu->timer, now, user);
+	__u32 user = exit_user(cpu->slow.call, result);
+	struct slow_event *event = describe_slow_call(task, &cpu->slow, now, user);
 
 	if (!event)
 		return;
@@ -172,27 +187,24 @@ static __noinline void report_return(void *context, const struct cpu_state *cpu,
 }
 
 /* Every call of the target runs this. */
-static __always_inline void slow_timer_returned(void *context, struct cpu_state *cpu, long result)
+static __always_inline void slow_call_returned(void *context, struct cpu_state *cpu, long result)
 {
-	struct slow_timer *timer = &cpu->timer;
+	struct slow_timer *timer = &cpu->slow;
 
 	if (!wants_slow_calls() || !timer->began_ns)
 		return;
 
 	__u64 now = bpf_ktime_get_ns(), ns = now - timer->began_ns;
 
-	if (unlikely(ns >= slow.least_ns && (slow.by_total || ns > present_top_n()->threshold_ns)))
+	if (unlikely(ns >= slow_rules.least_ns &&
+		     (slow_rules.by_total || ns > present_top_n()->threshold_ns)))
 		report_return(context, cpu, result, now);
 	timer->began_ns = 0;
 }
 
-static __always_inline void slow_timer_died(struct cpu_state *cpu, struct task_struct *task,
-					    __u64 now)
+static __noinline void report_death(struct cpu_state *cpu, struct task_struct *task, __u64 now)
 {
-	struct slow_event *event =
-		wants_slow_calls() && cpu->timer.began_ns
-			? describe_slow_call(task, &cpu->timer, now, SCRATCH_SWITCH)
-			: NULL;
+	struct slow_event *event = describe_slow_call(task, &cpu->slow, now, SCRATCH_SWITCH);
 
 	if (!event)
 		return;
@@ -201,8 +213,15 @@ static __always_inline void slow_timer_died(struct cpu_state *cpu, struct task_s
 		atomic_add(present_top_n()->lost, 1);
 }
 
+static __always_inline void slow_thread_died(struct cpu_state *cpu, struct task_struct *task,
+					     __u64 now)
+{
+	if (wants_slow_calls() && cpu->slow.began_ns)
+		report_death(cpu, task, now);
+}
+
 /* Writes the calls that are still in progress. */
-SEC("iter/task")
+SEC("?iter/task")
 int collect_slow_calls(struct bpf_iter__task *context)
 {
 	struct task_struct *task = context->task;
@@ -214,16 +233,21 @@ int collect_slow_calls(struct bpf_iter__task *context)
 	__u64 identity = address_of(task), now = bpf_ktime_get_ns();
 	struct slow_timer *running = bpf_map_lookup_elem(&running_timers, &identity);
 	bool waits = thread->off_since_ns, sleeps = waits && !thread->runnable_ns;
-	struct slow_timer timer = waits || !running ? thread->timer : *running;
-
-	if (!timer.began_ns || !(waits || running) || task->exit_state)
-		return 0;
-	if (waits)
-		slow_timer_waited(&timer, &thread->call, thread->runnable_ns, 0, now);
-
-	struct slow_event *event = describe_slow_call(task, &timer, now, SCRATCH_ITERATOR);
+	struct slow_event *event = bpf_map_lookup_elem(&slow_scratch, &(__u32){ SCRATCH_ITERATOR });
 
 	if (!event)
+		return 0;
+
+	/* This copy is in the place that describe_slow_call() copies it to, and not on the stack.
+	 */
+	struct slow_timer *timer = &event->timer;
+
+	bpf_probe_read_kernel(timer, sizeof(*timer), waits || !running ? &thread->slow : running);
+	if (!timer->began_ns || !(waits || running) || task->exit_state)
+		return 0;
+	if (waits)
+		slow_add_wait(timer, &thread->call, thread->runnable_ns, 0, now);
+	if (!describe_slow_call(task, timer, now, SCRATCH_ITERATOR))
 		return 0;
 
 	__u64 ns = now - thread->call.left_cpu_ns;
@@ -234,7 +258,7 @@ int collect_slow_calls(struct bpf_iter__task *context)
 	if (sleep && !bpf_probe_read_kernel(&event->sleep, sizeof(*sleep), sleep))
 		event->timer.described_ns = ns;
 	event->outcome = SLOW_UNFINISHED;
-	event->name_address = name_argument(saved_regs(task), timer.call);
+	event->name_address = name_argument(saved_regs(task), timer->call);
 	user_registers(saved_regs(task), event->registers);
 	event->stack_address = PT_REGS_SP(saved_regs(task));
 	event->program.frames[0] = PT_REGS_IP(saved_regs(task));

@@ -2,36 +2,14 @@
 /* Whole stacks for a flame graph. Unless they are asked for, the verifier drops all of this. */
 #pragma once
 
-#include "bpf/groups/groups.h"
+#include "bpf/core/user_stack.h"
+#include "bpf/stacks/shared.h"
 
-/*
- * The stack is copied page by page, because it may end before STACK_COPY_BYTES. A page that cannot
- * be read is not always its end: a large buffer that was never touched has no pages yet.
- */
-static __always_inline void copy_user_stack(struct stack_copy *copy, struct task_struct *task)
-{
-	user_registers(saved_regs(task), copy->registers);
-	copy->base = PT_REGS_SP(saved_regs(task)) & ~(PAGE_BYTES - 1ULL);
-	copy->size = 0;
-	for (int at = 0; at < STACK_COPY_BYTES; at += PAGE_BYTES)
-		if (!bpf_probe_read_user(copy->bytes + at, PAGE_BYTES, (void *)copy->base + at))
-			copy->size = at + PAGE_BYTES;
-}
+const volatile bool sends_stacks, sends_wait_stacks, copies_stacks;
 
-static __always_inline __u16 take_frames(void *context, __u64 *frames, __u64 flags)
-{
-	long size = bpf_get_stack(context, frames, MAX_FRAMES * sizeof(*frames), flags);
-
-	return size > 0 ? size / sizeof(*frames) : 0;
-}
-
-static __always_inline void take_program_stack(void *context, struct task_struct *task,
-					       struct program_stack *program)
-{
-	program->pid = visible_id(BPF_CORE_READ(task, group_leader, thread_pid));
-	bpf_core_read_str(program->comm, sizeof(program->comm), &task->comm);
-	program->depth = take_frames(context, program->frames, BPF_F_USER_STACK);
-}
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+} stacks SEC(".maps");
 
 static __always_inline void fill_head(struct stack_head *head, struct task_struct *task,
 				      enum stack_kind kind, __u64 now)
@@ -66,10 +44,10 @@ static __always_inline void send_stack(void *context, struct task_struct *task,
 	bpf_ringbuf_submit(event, BPF_RB_NO_WAKEUP);
 }
 
-static __always_inline void send_wait_stack(void *context, struct task_struct *task,
-					    const struct call *call)
+static __always_inline void stacks_wait_began(void *context, struct task_struct *task,
+					      const struct call *call)
 {
-	struct sample_event *where = only_value(&sample_scratch);
+	struct sample_event *where = sends_wait_stacks ? only_value(&sample_scratch) : NULL;
 
 	/* Interrupts are off here, so no sample can be using the scratch space. */
 	if (!where)
@@ -80,9 +58,12 @@ static __always_inline void send_wait_stack(void *context, struct task_struct *t
 	send_stack(context, task, STACK_WAIT_BEGIN, where);
 }
 
-static __always_inline void send_wait_end(struct task_struct *task, __u64 runnable_ns,
-					  __u64 throttled_ns)
+static __always_inline void stacks_wait_ending(struct task_struct *task, __u64 runnable_ns,
+					       __u64 throttled_ns)
 {
+	if (!sends_wait_stacks)
+		return;
+
 	__u64 now = bpf_ktime_get_ns();
 	struct wait_end_event event = { .runq_ns = runnable_ns ? now - runnable_ns : 0,
 					.throttled_ns = throttled_ns };
@@ -90,4 +71,12 @@ static __always_inline void send_wait_end(struct task_struct *task, __u64 runnab
 	fill_head(&event.head, task, STACK_WAIT_END, now);
 	if (bpf_ringbuf_output(&stacks, &event, sizeof(event), BPF_RB_NO_WAKEUP))
 		atomic_add(status.lost, 1);
+}
+
+/* A flame graph shows only time in the kernel. A sample just after a call still counts as that. */
+static __always_inline void stacks_sample_sent(void *context, struct task_struct *task,
+					       const struct sample_event *event)
+{
+	if (sends_stacks && (event->flags & (STACK_IN_USER | STACK_RETURNING)) != STACK_IN_USER)
+		send_stack(context, task, STACK_SAMPLE, event);
 }

@@ -5,10 +5,14 @@
 #include "bpf/uring/sweep.h"
 #include "bpf/core/switches.h"
 #include "bpf/core/variants.h"
+#include "bpf/groups/groups.h"
 
 #define FILE_SLOT_FLAGS 7UL
 
-/* All but a multishot request's last completion name no request, only its ring and user data. */
+/*
+ * All but the last completion of a multishot request name no request, only its ring and its user
+ * data. `multishots` leads from those two to the request's address.
+ */
 struct alias {
 	__u64 ring;
 	__u64 user_data;
@@ -44,7 +48,9 @@ static __always_inline __u64 registered_file(struct io_ring_ctx *ring, __u32 slo
 	return BPF_CORE_READ(node, file_ptr) & ~FILE_SLOT_FLAGS;
 }
 
-/* The kernel looks a request's file up only when it issues it, and reuses the descriptor's place.
+/*
+ * A request's file. At submission the kernel has not looked it up yet, so we do. Later the
+ * descriptor has been overwritten, and the file is there.
  */
 __noinline __u64 request_file(__u64 address, int user)
 {
@@ -60,22 +66,27 @@ __noinline __u64 request_file(__u64 address, int user)
 	return (__u64)file_at(bpf_get_current_task_btf(), fd);
 }
 
-static __noinline __u64 request_group(__u64 address, __u32 user)
+static __always_inline __u64 request_group(__u64 address, __u32 user)
 {
+	if (!groups_by(~0U))
+		return GROUP_NONE;
+
 	struct task_struct *task = bpf_get_current_task_btf();
-	struct subject subject = { 0 };
 
 	if (!groups_by(CALL_KEYS))
 		return task_group(task);
-	if (groups_by(KIND_KEYS | KEY(BY_PEER)))
-		subject.file = request_file(address, user);
-	return subject_group(&subject, address_of(task), task_group(task), user);
+
+	struct subject *subject = blank_subject(user);
+
+	if (subject && groups_by(KIND_KEYS | KEY(BY_PEER)))
+		subject->file = request_file(address, user);
+	return subject_group(subject, address_of(task), task_group(task), user);
 }
 
 /* The record that this CPU should count a submission in. */
 static __always_inline __u32 submission_record(struct cpu_state *cpu, __u64 id, __u64 group)
 {
-	struct cached_row *row = &cpu->rows[CACHED_ROWS + (id + 37 * group) % CACHED_REQUESTS];
+	struct cached_row *row = &cpu->uring.rows[(id + 37 * group) % CACHED_REQUESTS];
 
 	if (likely(row->call == id && row->group == group))
 		return row->record;
@@ -104,8 +115,8 @@ static __always_inline __u32 count_submission(__u32 index)
 
 static __always_inline void reap_last_cqe_skip(struct cpu_state *cpu)
 {
-	if (unlikely(cpu->last_cqe_skip))
-		reap_if_just_over(cpu->last_cqe_skip - 1);
+	if (unlikely(cpu->uring.last_cqe_skip))
+		reap_if_just_over(cpu->uring.last_cqe_skip - 1);
 }
 
 static __always_inline void name_multishot(struct io_kiocb *request)
@@ -126,32 +137,32 @@ static __always_inline int submit_request(struct io_kiocb *request)
 	reap_last_cqe_skip(cpu);
 
 	__u64 address = address_of(request), flags = request->flags;
-	__u64 group = groups_by(~0U) ? request_group(address, SCRATCH_SUBMIT) : GROUP_NONE;
+	__u64 group = request_group(address, SCRATCH_SUBMIT);
 	__u32 record = submission_record(cpu, REQUEST_CALL(request->opcode), group);
 	__u32 index = begin_inflight(address), weight = count_submission(record);
-	struct inflight *inflight = inflight_at(index);
+	struct inflight *entry = inflight_at(index);
 
-	cpu->request_record = record;
-	cpu->last_cqe_skip = flags & IOSQE_CQE_SKIP_SUCCESS ? index + 1 : 0;
+	cpu->uring.request_record = record;
+	cpu->uring.last_cqe_skip = flags & IOSQE_CQE_SKIP_SUCCESS ? index + 1 : 0;
 	if (unlikely(flags & uring_rules.multishot_flags || request->opcode == IORING_OP_TIMEOUT))
 		name_multishot(request);
-	if (!inflight)
+	if (!entry)
 		return 0;
 	if (unlikely(!uring_status.submitted))
 		uring_status.submitted = true;
-	inflight->ring = address_of(request->ctx);
-	inflight->user_data = request->cqe.user_data;
-	inflight->record = record;
-	inflight->route = ROUTE_INLINE;
-	inflight->opcode = request->opcode;
-	inflight->skips_cqe = cpu->last_cqe_skip != 0;
-	inflight->chained =
+	entry->ring = address_of(request->ctx);
+	entry->user_data = request->cqe.user_data;
+	entry->record = record;
+	entry->route = ROUTE_INLINE;
+	entry->opcode = request->opcode;
+	entry->skips_cqe = cpu->uring.last_cqe_skip != 0;
+	entry->chained =
 		flags & (IOSQE_IO_LINK | IOSQE_IO_HARDLINK) || request->ctx->submit_state.link.head;
 	/* No tracepoint says when a link's turn comes, so each is timed from here. */
-	inflight->weight = inflight->chained ? 1 : weight;
-	inflight->start_ns = inflight->weight ? bpf_ktime_get_ns() : 0;
-	inflight->closed_ns = 0;
-	if (unlikely(inflight->skips_cqe && !uring_status.has_cqe_skips))
+	entry->weight = entry->chained ? 1 : weight;
+	entry->start_ns = entry->weight ? bpf_ktime_get_ns() : 0;
+	entry->closed_ns = 0;
+	if (unlikely(entry->skips_cqe && !uring_status.has_cqe_skips))
 		uring_status.has_cqe_skips = true;
 	return 0;
 }
@@ -170,7 +181,7 @@ int on_submit_classic(struct trace_event_raw_io_uring_submit_req *event)
 }
 
 /* The same tracepoint by its earlier name. The loader takes one of the two. */
-SEC("tp_btf/io_uring_submit_sqe")
+SEC("?tp_btf/io_uring_submit_sqe")
 int BPF_PROG(on_submit_sqe, struct io_kiocb *request)
 {
 	return submit_request(request);
@@ -180,23 +191,22 @@ int BPF_PROG(on_submit_sqe, struct io_kiocb *request)
 static __always_inline int refuse_request(struct io_kiocb *request, __u8 opcode)
 {
 	struct cpu_state *cpu = only_value(&cpus);
-	struct inflight *inflight = live_inflight(address_of(request));
+	struct inflight *entry = live_inflight(address_of(request));
 
 	/* On 6.1 a link can also be refused just after its submission. */
 	if (!cpu || !runs_target(cpu) ||
-	    (inflight && inflight->chained && inflight->record == cpu->request_record &&
-	     inflight->user_data == request->cqe.user_data && request->ctx->submit_state.link.head))
+	    (entry && entry->chained && entry->record == cpu->uring.request_record &&
+	     entry->user_data == request->cqe.user_data && request->ctx->submit_state.link.head))
 		return 0;
-	inflight = inflight_at(begin_inflight(address_of(request)));
-	if (inflight)
-		*inflight =
-			(struct inflight){ inflight->tag, .epoch = inflight->epoch,
-					   .ring = address_of(request->ctx),
-					   .user_data = request->cqe.user_data, .opcode = opcode };
+	entry = inflight_at(begin_inflight(address_of(request)));
+	if (entry)
+		*entry = (struct inflight){ entry->tag, .epoch = entry->epoch,
+					    .ring = address_of(request->ctx),
+					    .user_data = request->cqe.user_data, .opcode = opcode };
 	return 0;
 }
 
-SEC("tp_btf/io_uring_req_failed")
+SEC("?tp_btf/io_uring_req_failed")
 int BPF_PROG(on_refusal, const struct io_uring_sqe *sqe, struct io_kiocb *request)
 {
 	return refuse_request(request, sqe->opcode);
@@ -209,25 +219,29 @@ int on_refusal_classic(struct trace_event_raw_io_uring_req_failed *event)
 	return KEEP_EVENT;
 }
 
-/* A request's first detour decides its route. From there it is timed, and stands for itself. */
+/*
+ * A request waits for readiness, or goes to a worker. The first of the two decides its route. Such
+ * a request may take long, so it is timed from here if it was not already, and stands only for
+ * itself.
+ */
 __noinline int route_request(__u64 address, int route)
 {
-	struct inflight *inflight = live_inflight(address);
-	struct record *record = inflight ? record_at(row_id_of(inflight->record)) : NULL;
+	struct inflight *entry = live_inflight(address);
+	struct record *record = entry ? record_at(row_id_of(entry->record)) : NULL;
 
-	if (!record || !inflight->record || inflight->route ||
-	    __sync_val_compare_and_swap(&inflight->route, ROUTE_INLINE, route))
+	if (!record || !entry->record || entry->route ||
+	    __sync_val_compare_and_swap(&entry->route, ROUTE_INLINE, route))
 		return 0;
 	if (route == ROUTE_POLLED)
-		atomic_add(record->polled, 1);
+		atomic_add(record->uring.polled, 1);
 	else
-		atomic_add(record->offloaded, 1);
-	inflight->weight = 1;
-	inflight->start_ns = inflight->start_ns ?: bpf_ktime_get_ns();
+		atomic_add(record->uring.offloaded, 1);
+	entry->weight = 1;
+	entry->start_ns = entry->start_ns ?: bpf_ktime_get_ns();
 	return 0;
 }
 
-SEC("tp_btf/io_uring_queue_async_work")
+SEC("?tp_btf/io_uring_queue_async_work")
 int BPF_PROG(on_offload, struct io_kiocb *request)
 {
 	return route_request(address_of(request), ROUTE_OFFLOADED);
@@ -240,7 +254,7 @@ int on_offload_classic(struct trace_event_raw_io_uring_queue_async_work *event)
 	return KEEP_EVENT;
 }
 
-SEC("tp_btf/io_uring_poll_arm")
+SEC("?tp_btf/io_uring_poll_arm")
 int BPF_PROG(on_poll, struct io_kiocb *request)
 {
 	return route_request(address_of(request), ROUTE_POLLED);
@@ -264,7 +278,7 @@ static __always_inline int follow_ready(struct io_kiocb *request)
 	return route_request(address_of(request), ROUTE_POLLED);
 }
 
-SEC("tp_btf/io_uring_task_add")
+SEC("?tp_btf/io_uring_task_add")
 int BPF_PROG(on_ready, struct io_kiocb *request)
 {
 	return follow_ready(request);
@@ -287,7 +301,7 @@ static __always_inline void note_overflow(void)
 		uring_status.overflows = OVERFLOW_SWEEPS;
 }
 
-SEC("tp_btf/io_uring_cqe_overflow")
+SEC("?tp_btf/io_uring_cqe_overflow")
 int on_overflow(void *context)
 {
 	note_overflow();
@@ -302,19 +316,20 @@ int on_overflow_classic(void *event)
 }
 
 /*
- * The row of a completion whose submission was not counted in its inflight, or 0 for a bystander's.
- * Only one that was refused is counted here. Any other is older than the trace, or was skipped.
+ * The record for a completion whose submission was not counted, or 0 for a bystander's. A request
+ * that the kernel refused is counted here. Any other is older than the trace, or our program was
+ * skipped for it, and only its result counts.
  */
-static __noinline __u32 adopt_request(struct cpu_state *cpu, struct inflight *inflight,
-				      __u64 address, bool is_last)
+static __noinline __u32 adopt_request(struct cpu_state *cpu, struct inflight *entry, __u64 address,
+				      bool is_last)
 {
 	struct io_kiocb *request = (void *)address;
-	bool was_refused = inflight && inflight->tag & TAG_LIVE;
-	__u8 opcode = was_refused ? inflight->opcode : BPF_CORE_READ(request, opcode);
+	bool was_refused = entry && entry->tag & TAG_LIVE;
+	__u8 opcode = was_refused ? entry->opcode : BPF_CORE_READ(request, opcode);
 
 	if (!runs_target(cpu))
 		return 0;
-	__u64 group = groups_by(~0U) ? request_group(address, SCRATCH_COMPLETE) : GROUP_NONE;
+	__u64 group = request_group(address, SCRATCH_COMPLETE);
 	__u32 index = row_record(bpf_get_current_task_btf(), REQUEST_CALL(opcode), group,
 				 SCRATCH_COMPLETE);
 	struct record *record = record_at(index);
@@ -324,22 +339,22 @@ static __noinline __u32 adopt_request(struct cpu_state *cpu, struct inflight *in
 	return index;
 }
 
-static __always_inline void end_inflight(struct inflight *inflight, __u64 address)
+static __always_inline void end_inflight(struct inflight *entry, __u64 address)
 {
 	/* A worker goes on to the links of its request, and no tracepoint says so. */
-	if (unlikely(inflight->chained) && is_ring_worker(bpf_get_current_task_btf()))
+	if (unlikely(entry->chained) && is_ring_worker(bpf_get_current_task_btf()))
 		route_request(address, ROUTE_OFFLOADED);
-	if (unlikely(inflight->start_ns)) {
-		struct record *record = record_at(inflight->record);
+	if (unlikely(entry->start_ns)) {
+		struct record *record = record_at(entry->record);
 
 		if (record)
 			add_latency(record,
-				    bpf_ktime_get_ns() - inflight->start_ns -
+				    bpf_ktime_get_ns() - entry->start_ns -
 					    control.stopwatch_cost_ns,
-				    inflight->weight);
+				    entry->weight);
 	}
 	barrier();
-	inflight->tag &= ~TAG_LIVE;
+	entry->tag &= ~TAG_LIVE;
 }
 
 static __always_inline void add_completion(__u32 index, long result, bool is_last)
@@ -351,7 +366,7 @@ static __always_inline void add_completion(__u32 index, long result, bool is_las
 	else
 		add_request_result(index, result);
 	if (record && !is_last)
-		atomic_add(record->multishot, 1);
+		atomic_add(record->uring.multishot, 1);
 }
 
 static __always_inline __u64 multishot_named(__u64 ring, __u64 user_data)
@@ -373,30 +388,30 @@ static __always_inline int complete_request(__u64 ring, __u64 address, __u64 use
 		address = multishot_named(ring, user_data);
 	if (!cpu || !address)
 		return 0;
-	struct inflight *inflight = inflight_at(inflight_index(address, false));
+	struct inflight *entry = inflight_at(inflight_index(address, false));
 
-	if (inflight && inflight->ring != ring)
-		inflight = NULL;
-	bool is_live = inflight && inflight->tag & TAG_LIVE;
+	if (entry && entry->ring != ring)
+		entry = NULL;
+	bool is_live = entry && entry->tag & TAG_LIVE;
 
 	/* A zero-copy send posts again when its buffer is free, from a struct of its own. */
 	if (unlikely(flags & IORING_CQE_F_NOTIF)) {
 		if (is_live) {
-			inflight->tag &= ~TAG_LIVE;
+			entry->tag &= ~TAG_LIVE;
 			atomic_add(status.lost, 1);
 		}
 		return 0;
 	}
-	__u32 index = likely(is_live && inflight->record)
-			      ? inflight->record
-			      : adopt_request(cpu, inflight, address, is_last);
+	__u32 index = likely(is_live && entry->record)
+			      ? entry->record
+			      : adopt_request(cpu, entry, address, is_last);
 
 	if (!index)
 		return 0;
 	add_completion(index, result, is_last);
 	if (is_live && is_last)
-		end_inflight(inflight, address);
-	cpu->request_record = 0;
+		end_inflight(entry, address);
+	cpu->uring.request_record = 0;
 	reap_last_cqe_skip(cpu);
 	return 0;
 }
@@ -433,4 +448,21 @@ int on_complete_classic(struct trace_event_raw_io_uring_complete *event)
 	complete_request((__u64)event->ctx, (__u64)event->req, event->user_data, event->res,
 			 event->cflags);
 	return KEEP_EVENT;
+}
+
+/* Either of a request's two programs is enough to find its result. */
+static __always_inline void uring_count_skips(struct cpu_state *cpu, bool is_target)
+{
+	__u64 submissions = new_skips(cpu, SKIP_SUBMIT, &cpu->uring.submissions);
+	__u64 completions = new_skips(cpu, SKIP_COMPLETE, &cpu->uring.completions);
+
+	if (!is_target)
+		return;
+	cpu->uring.submissions.lacked += submissions;
+	cpu->uring.completions.lacked += submissions < completions ? submissions : completions;
+}
+
+static __always_inline void uring_rows_retired(struct cpu_state *cpu)
+{
+	forget_cached_rows(cpu->uring.rows, CACHED_REQUESTS);
 }

@@ -4,6 +4,8 @@
 
 #include "bpf/core/shared/rows.h"
 
+#define CALL_REQUEST (1ULL << 35) /* no call, but an opcode of io_uring */
+
 /* A row of requests has this for its call. The number is past all that have traits. */
 #define REQUEST_CALL(opcode) (CALL_VALID | CALL_REQUEST | (TRAIT_CALLS + (opcode)))
 #define REQUEST_OPCODE(call) ((__u8)((call)-TRAIT_CALLS))
@@ -13,7 +15,11 @@
 #define INFLIGHT_BITS 16
 #define INFLIGHT_SLOTS (1 << INFLIGHT_BITS)
 
-/* A tag is the request's address, shifted past a serial number and this bit. */
+/*
+ * An entry's tag is the request's address, shifted past a serial number and TAG_LIVE. One
+ * compare-and-swap then claims the entry or ends it, and fails if the struct has been used again
+ * meanwhile.
+ */
 #define TAG_LIVE 1ULL
 #define TAG_SERIAL 0xfeULL
 #define TAG_SHIFT 8
@@ -25,8 +31,9 @@ enum route {
 };
 
 /*
- * A request between its submission and its completion. A ring uses the same few structs again and
- * again, so a inflight keeps its address afterwards, until another address needs the room.
+ * An entry for a request between its submission and its completion. A ring uses the same few
+ * structs again and again, so the entry keeps the struct's address afterwards, until another
+ * address needs the slot.
  */
 struct inflight {
 	__u64 tag; /* 0 if it was never used */
@@ -52,10 +59,10 @@ struct uring_rules {
 };
 
 struct uring_status {
-	__u64 has_cqe_skips; /* not 0 while any may be live */
-	__u64 overflows;     /* set by one, and counted down by the loader */
-	__u64 unfollowed;    /* requests that found no room for a inflight */
-	__u64 submitted;     /* 0 until a request has had a inflight */
+	__u64 has_cqe_skips; /* not 0 while a request with IOSQE_CQE_SKIP_SUCCESS may be live */
+	__u64 overflows;     /* set when a completion ring overflows; the loader counts it down */
+	__u64 unfollowed;    /* requests that found no room in the table */
+	__u64 submitted;     /* 0 until a request has been entered in the table */
 	__u32 epoch;	     /* counts the sweeps */
 } __attribute__((aligned(64)));
 

@@ -1,9 +1,8 @@
 #include "analysis/analyse.h"
 
 #include "analysis/advice/advice.h"
-#include "analysis/light/waits.h"
 #include "analysis/cpu.h"
-#include "analysis/light/counts.h"
+#include "analysis/light/light.h"
 #include "analysis/flame.h"
 #include "analysis/fold.h"
 #include "analysis/latency.h"
@@ -43,64 +42,6 @@ static void restore_hidden_samples(struct target_samples *target)
 	}
 }
 
-static struct estimate entry_share(const struct sample_counts *samples)
-{
-	double count = samples->target.rowless;
-
-	vec_each(row, &samples->rows)
-		count += row->in[COL_ENTRY];
-	return sampled_share(count, target_samples_total(&samples->target));
-}
-
-/* Estimates counts and waits. Takes what that cost out of the target's CPU time, and returns it. */
-static double extrapolate_windows(struct analysis *self)
-{
-	static const struct window_calls none;
-	const struct evidence *evidence = self->evidence;
-	const struct window_evidence *windows = &evidence->windows;
-	struct target_samples *target = &self->samples.target;
-	struct extrapolation scale = {
-		.windows = &windows->sums,
-		.calibration = &evidence->calibration,
-		.period_ns = (double)evidence->duration_ns,
-		.samples = target_samples_total(&self->samples.in_windows),
-		.tracer_samples = self->samples.in_windows.in[CPU_TRACER],
-		.sampling_between = or_zero(evidence->calibration.sample_ns / target->period_ns),
-	};
-
-	vec_each(tally, &evidence->tallies)
-		scale.timed_calls += (double)tally->clocked;
-	if (!evidence->seccomp)
-		scale.entry_share = entry_share(&self->samples);
-	scale.call_cost_ns = window_call_cost_ns(&scale);
-	vec_each(tally, &evidence->tallies) {
-		struct tally *estimate = vec_push(&self->estimates);
-
-		*estimate = extrapolate(
-			&scale,
-			tally->row < windows->rows.len ? &windows->rows.at[tally->row] : &none,
-			tally);
-		self->context.estimated_calls += (double)estimate->calls;
-	}
-	estimate_waits(&evidence->scan, &self->estimates);
-
-	double between_ns = target->on_cpu_ns - windows->sums.all.on_cpu_ns;
-	/* We wait for the CPUs that patching interrupts, so each loses at most as long as we took.
-	 */
-	double patching_ns = (windows->patching_ns + evidence->scan.patching_ns) *
-			     target->on_cpu_ns / scale.period_ns;
-	double cost_ns = whole_cost_ns(&scale, evidence->scan.windowed_switches) + patching_ns;
-
-	target->on_cpu_ns = fmax(0, target->on_cpu_ns - cost_ns);
-	target->period_ns *= target->on_cpu_ns / fmax(1, between_ns);
-	note_add(&self->result->notes, NOTE_ESTIMATED, NULL, 0);
-	note_add(&self->result->notes, NOTE_TOOL_CPU, NULL,
-		 evidence->scan.tool_ns / scale.period_ns);
-	if (windows->sums.count == 0)
-		note_add(&self->result->notes, NOTE_NO_WINDOW, NULL, 0);
-	return cost_ns;
-}
-
 static struct call_totals total_calls(const tally_list *tallies)
 {
 	struct call_totals totals = { 0 };
@@ -133,8 +74,6 @@ static void add_skipped(struct analysis *self)
 		self->result->lost += skips_lost(&evidence->skips);
 	}
 	correct_for_skips(evidence, &self->estimates);
-	if (evidence->windows.present)
-		self->context.estimated_calls = total_calls(&self->estimates).calls;
 }
 
 static void note_family(const struct evidence *evidence, const struct tally *tally,
@@ -211,15 +150,19 @@ void analyse(const struct evidence *evidence, struct result *result)
 					 &evidence->probes.families, .seccomp = evidence->seccomp,
 					 .estimated = in_windows };
 	count_samples(evidence, &self.samples);
-	if (evidence->pools_parts)
-		pool_parts(&evidence->tallies, &self.samples);
+	pool_parts(&evidence->tallies, &self.samples);
 	if (evidence->probes.type == PROBE_KPROBE)
 		restore_hidden_samples(&self.samples.target);
 
-	double windows_ns = in_windows ? extrapolate_windows(&self) : 0;
+	double windows_ns = in_windows ? light_estimate(evidence, &self.samples, &self.estimates,
+							&result->notes)
+				       : 0;
 
 	if (any_skips(&evidence->skips))
 		add_skipped(&self);
+
+	if (in_windows)
+		self.context.estimated_calls = total_calls(&self.estimates).calls;
 
 	const tally_list *tallies = self.estimates.len ? &self.estimates : &evidence->tallies;
 	/* What the calls inside windows cost is worked out apart, and the others cost nothing. */

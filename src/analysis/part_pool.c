@@ -3,7 +3,7 @@
 #include <string.h>
 
 struct part_pool {
-	const char *syscall;
+	const struct tally *first;
 	double calls;
 	double samples;
 	double in_part[PART_COUNT];
@@ -11,12 +11,13 @@ struct part_pool {
 
 typedef VEC(struct part_pool) pool_list;
 
-static struct part_pool *pool_for(pool_list *pools, const char *syscall)
+static struct part_pool *pool_for(pool_list *pools, const struct tally *tally)
 {
 	vec_each(pool, pools)
-		if (!strcmp(pool->syscall, syscall))
+		if (!strcmp(pool->first->syscall, tally->syscall) &&
+		    !strcmp(pool->first->group.file_kind ?: "", tally->group.file_kind ?: ""))
 			return pool;
-	*vec_push(pools) = (struct part_pool){ syscall };
+	*vec_push(pools) = (struct part_pool){ tally };
 	return &pools->at[pools->len - 1];
 }
 
@@ -34,7 +35,7 @@ void pool_parts(const tally_list *tallies, struct sample_counts *counts)
 
 		if (!is_thin(&tallies->at[i], row))
 			continue;
-		struct part_pool *pool = pool_for(&pools, tallies->at[i].syscall);
+		struct part_pool *pool = pool_for(&pools, &tallies->at[i]);
 
 		pool->calls += (double)tallies->at[i].calls;
 		pool->samples += row_samples_in_parts(row);
@@ -46,7 +47,7 @@ void pool_parts(const tally_list *tallies, struct sample_counts *counts)
 
 		if (!is_thin(&tallies->at[i], row))
 			continue;
-		const struct part_pool *pool = pool_for(&pools, tallies->at[i].syscall);
+		const struct part_pool *pool = pool_for(&pools, &tallies->at[i]);
 
 		row->pooled = pool->samples;
 		for_each_part(part)

@@ -4,7 +4,8 @@
 #include "analysis/samples.h"
 
 /*
- * Gives the rows of each call that have too few samples for parts a share of all that those rows
- * have. The parts of such a row are then a guess, but those of the call's sum are not.
+ * Rows of one call and one kind of file that have too few samples for parts of their own pool their
+ * samples, and each takes its share by its calls. The parts of such a row are then a guess, but
+ * those of the call's sum are not.
  */
 void pool_parts(const tally_list *tallies, struct sample_counts *counts);

@@ -1,4 +1,4 @@
-#include "capture/core/source.h"
+#include "capture/capture.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -6,15 +6,14 @@
 #include "analysis/analyse.h"
 #include "base/clock.h"
 #include "capture/core/calibrate.h"
+#include "capture/core/source.h"
 #include "system/host/descriptors.h"
 #include "system/host/facts.h"
 #include "system/host/huge_pages.h"
 #include "system/host/priority.h"
 #include "system/host/privileges.h"
-#include "capture/uring/programs.h"
 
 #define TICK_NS (50 * NS_PER_MS)
-#define SAMPLING_SHARE 0.02
 
 /* For what is opened for a moment: the report's file, a file in /proc, a probe's program. */
 #define SPARE_DESCRIPTORS 6
@@ -22,11 +21,7 @@
 extern const struct source probes_source, slow_source, waits_source, scan_source, samples_source,
 	counts_source, windows_source, stacks_source, affinity_source, uring_source;
 
-/*
- * They are opened, ticked and drained in this order, and closed in the reverse. Probes set the rate
- * of samples, which the last two need. Counts are drained after samples, so
- * that each sample's row has a tally, and after io_uring has settled what it can.
- */
+/* Their order does not matter. */
 static const struct source *const sources[] = {
 	&probes_source, &waits_source,	&scan_source,	 &samples_source, &affinity_source,
 	&uring_source,	&counts_source, &windows_source, &slow_source,	  &stacks_source,
@@ -72,39 +67,46 @@ static int require_room_to_load(const struct loader *loader, struct error *err)
  */
 static int require_spare_room(const struct tracer *tracer, int code, struct error *err)
 {
-	bool gave_back = code || (tracer->can_sample && !tracer->sampler);
+	bool gave_back = code || (tracer->can_sample && !tracer->sampling.sampler);
 
 	return descriptors_require(SPARE_DESCRIPTORS + (gave_back ? tracer->loader.cpu_count : 0),
 				   err)
 		       ?: code;
 }
 
-static int try_programs(struct tracer *tracer, bool with_uring, struct error *err)
+/* Returns with `*had_expendable` set if a source was prepared that the trace can do without. */
+static int try_programs(struct tracer *tracer, bool with_expendable, bool *had_expendable,
+			struct error *err)
 {
-	int code = loader_open(&tracer->loader, tracer->request, err);
+	const struct trace_request *request = tracer->request;
+	bool is_lean = !grouping_keys(request->by) && !request->slow.most;
+	int code = loader_open(&tracer->loader, request, is_lean, err);
 
 	if (code)
 		return code;
-	loader_choose_uring(&tracer->loader, with_uring);
 	sums_prepare(&tracer->sums, &tracer->loader);
-	for (size_t i = 0; i < ARRAY_SIZE(sources); i++)
-		if (sources[i]->prepare && is_wanted(sources[i], tracer->request))
-			sources[i]->prepare(tracer);
+	for (size_t i = 0; i < ARRAY_SIZE(sources); i++) {
+		const struct source *source = sources[i];
+
+		if (!source->prepare || !is_wanted(source, request) ||
+		    (source->is_expendable && !with_expendable))
+			continue;
+		*had_expendable |= source->is_expendable;
+		source->prepare(tracer);
+	}
 	return require_room_to_load(&tracer->loader, err) ?: loader_load(&tracer->loader, err);
 }
 
-/* io_uring's insides change often. A kernel that refuses those programs may take the rest. */
+/* A kernel that refuses the programs of an expendable source may take the rest. */
 static int load_programs(struct tracer *tracer, struct error *err)
 {
-	int code = try_programs(tracer,
-				uring_source.wanted(tracer->request) &&
-					!text_list_has(&tracer->request->unprobed, NO_URING),
-				err);
+	bool had_expendable = false;
+	int code = try_programs(tracer, true, &had_expendable, err);
 
-	if (code && code != -ENOMEM && code != -EMFILE && tracer->loader.follows_uring) {
+	if (code && code != -ENOMEM && code != -EMFILE && had_expendable) {
 		loader_close(&tracer->loader);
 		tracer->loader = (struct loader){ 0 };
-		code = try_programs(tracer, false, err);
+		code = try_programs(tracer, false, &had_expendable, err);
 	}
 	return code ?: sums_open(&tracer->sums, err);
 }
@@ -150,6 +152,34 @@ static int open_source(struct capture *capture, const struct source *source, str
 	return 0;
 }
 
+static void begin_sampling(struct capture *capture)
+{
+	struct tracer *tracer = &capture->tracer;
+	struct sampling_limits limits = { USUAL_SAMPLING_SHARE,
+					  tracer->request->target.kind == TARGET_COMMAND, TICK_NS };
+
+	vec_each(open, &capture->sources)
+		if (open->source->limit)
+			open->source->limit(open->state, &limits);
+	tracer->tick_ns = limits.tick_ns;
+	sampling_open(tracer, limits);
+}
+
+static void make_ready(struct capture *capture)
+{
+	struct tracer *tracer = &capture->tracer;
+
+	if (tracer->request->uncorrected) {
+		tracer->calibration.residue_ns.value = tracer->calibration.stopwatch_ns = 0;
+		tracer->calibration.probes = (struct probe_costs){ 0 };
+		tracer->calibration.switches = (struct switch_costs){ 0 };
+	}
+	loader_set_costs(&tracer->loader, &tracer->calibration);
+	vec_each(open, &capture->sources)
+		if (open->source->ready)
+			open->source->ready(tracer, open->state);
+}
+
 int capture_open(struct capture **result, const struct trace_request *request, struct error *err)
 {
 	struct capture *capture = xcalloc(1, sizeof(*capture));
@@ -158,13 +188,12 @@ int capture_open(struct capture **result, const struct trace_request *request, s
 
 	tracer->request = request;
 	tracer->alarm_fd = -1;
-	tracer->sampling_share = SAMPLING_SHARE;
-	tracer->tick_ns = TICK_NS;
-	tracer->starts_fast = request->target.kind == TARGET_COMMAND;
 	code = code ?: privileges_check(err) ?: load_and_calibrate(tracer, err);
 	for (size_t i = 0; i < ARRAY_SIZE(sources) && !code; i++)
 		if (is_wanted(sources[i], request))
 			code = open_source(capture, sources[i], err);
+	if (!code)
+		begin_sampling(capture);
 	if (request->light)
 		huge_pages_decline();
 	code = require_spare_room(tracer, code, err);
@@ -172,12 +201,7 @@ int capture_open(struct capture **result, const struct trace_request *request, s
 		capture_close(capture);
 		return code;
 	}
-	if (request->uncorrected) {
-		tracer->calibration.residue_ns.value = tracer->calibration.stopwatch_ns = 0;
-		tracer->calibration.probes = (struct probe_costs){ 0 };
-		tracer->calibration.switches = (struct switch_costs){ 0 };
-	}
-	loader_set_costs(&tracer->loader, &tracer->calibration);
+	make_ready(capture);
 	host_describe(&capture->machine);
 	*result = capture;
 	return 0;
@@ -201,16 +225,18 @@ int capture_start(struct capture *capture, struct capture_scope *scope, struct e
 	capture->start_ns = monotonic_ns();
 	capture->tick_ns = capture->start_ns + tracer->tick_ns;
 	*scope = (struct capture_scope){
-		.engine = tracer->probe_type ? ENGINE_PROBE : ENGINE_SAMPLE,
-		.probe_type = tracer->probe_type,
+		.engine = ENGINE_SAMPLE,
 		.counting = tracer->loader.is_classic	? COUNTING_CLASSIC
 			    : tracer->loader.preemption ? COUNTING_MAY_SKIP
 							: COUNTING_RAW,
-		.samples = tracer->sampler,
+		.samples = tracer->sampling.sampler,
 		.processes = status->marked_processes ?: status->marked_threads > 0,
 		.thread = tracer->target.thread,
 		.owner = tracer->target.owner,
 	};
+	vec_each(open, &capture->sources)
+		if (open->source->describe)
+			open->source->describe(open->state, scope);
 	return code;
 }
 
@@ -232,8 +258,10 @@ static int tick(struct capture *capture, struct error *err)
 	vec_each(open, &capture->sources)
 		if (!code && open->source->tick && now_ns >= due_ns(capture, open))
 			code = open->source->tick(&capture->tracer, open->state, err);
-	if (now_ns >= capture->tick_ns)
+	if (now_ns >= capture->tick_ns) {
+		sampling_tick(&capture->tracer);
 		capture->tick_ns = monotonic_ns() + capture->tracer.tick_ns;
+	}
 	return code;
 }
 
@@ -269,6 +297,8 @@ void capture_stop(struct capture *capture)
 	/* Function probes take seconds to come off, so the calls' tracepoints go first. */
 	if (tracer->loader.control)
 		loader_detach_calls(&tracer->loader);
+	sampler_close(tracer->sampling.sampler);
+	tracer->sampling = (struct sampling){ 0 };
 	while (capture->sources.len)
 		close_last_source(capture);
 	sums_close(&tracer->sums);
@@ -287,7 +317,6 @@ void capture_result(struct capture *capture, bool last, struct result *result)
 	CLEANUP(evidence_free)
 	struct evidence evidence = { .by = tracer->request->by,
 				     .uncorrected = tracer->request->uncorrected,
-				     .pools_parts = tracer->request->pools_parts,
 				     .calibration = tracer->calibration,
 				     .started_unix_ns =
 					     (int64_t)tracer->taken_ns + capture->unix_offset_ns,
@@ -305,6 +334,9 @@ void capture_result(struct capture *capture, bool last, struct result *result)
 	vec_each(open, &capture->sources)
 		if (open->source->drain)
 			open->source->drain(tracer, open->state, &evidence);
+	vec_each(open, &capture->sources)
+		if (open->source->finish)
+			open->source->finish(tracer, open->state, &evidence);
 	/* Each of the target's programs and each late probe has taken some since the start. */
 	if (descriptors_require(SPARE_DESCRIPTORS / 2, &(struct error){ 0 }))
 		note_add(&evidence.notes, NOTE_OUT_OF_DESCRIPTORS, NULL, 0);

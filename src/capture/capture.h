@@ -6,32 +6,10 @@
 #pragma once
 
 #include "model/request.h"
+#include "model/scope.h"
 #include "system/target/command.h"
 
 struct capture;
-
-enum counting {
-	COUNTING_RAW,
-	COUNTING_CLASSIC,
-	COUNTING_MAY_SKIP,
-};
-
-/* For the `Tracing` line, and for `doctor`. */
-struct capture_scope {
-	enum engine engine;
-	enum probe_type probe_type; /* PROBE_AUTO without probes */
-	enum counting counting;
-	bool samples;
-	unsigned int processes;
-	pid_t thread; /* an id given as a process that was a thread's, or 0 */
-	pid_t owner;  /* the process of that thread, which is traced instead */
-};
-
-enum capture_event {
-	CAPTURE_TIME_UP,
-	CAPTURE_TARGET_GONE,
-	CAPTURE_WOKEN, /* the caller's descriptor became readable */
-};
 
 /*
  * Checks the target, calibrates and attaches. A command is forked here and held before its execve;

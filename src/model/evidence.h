@@ -103,7 +103,6 @@ struct evidence {
 	struct grouping by;
 	text_list only_calls; /* those to show; empty for all */
 	bool uncorrected;
-	bool pools_parts;
 
 	struct machine machine;
 	struct calibration calibration;

@@ -56,7 +56,6 @@ struct trace_request {
 	enum tracepoint_choice tracepoints;
 	text_list unprobed; /* kernel functions to leave alone, as if they could not be probed */
 	bool uncorrected;   /* leave the tracer's own cost in, to show what correction does */
-	bool pools_parts;   /* parts are shown for each call's sum only, never for its rows */
 	bool trial;	    /* only to see whether it works: probe no more than that takes */
 	bool verbose;	    /* let libbpf's log through */
 };

@@ -228,7 +228,7 @@ DESCRIBE(stratum_tally)
 DESCRIBE(window_sums)
 {
 	NUMBER(count); NUMBER(open_ns); NUMBER(open_squares); NUMBER(edges_ns);
-	PART(stratum_tally_io, all); ARRAY(stratum_tally_io, strata); ARRAY(stratum_tally_io, whole);
+	PART(stratum_tally_io, all); ARRAY(stratum_tally_io, strata);
 }
 
 DESCRIBE(window_calls)
@@ -252,6 +252,7 @@ static void totals_item(struct io io, void *item)
 
 DESCRIBE(scan_evidence)
 {
+	ARRAY(stratum_tally_io, whole);
 	LIST(off_cpu_sum_io, off_cpu_sums); ARRAY(totals_item, totals); NUMBER(windowed_switches); NUMBER(patching_ns); NUMBER(tool_ns);
 }
 

@@ -31,6 +31,7 @@ static struct tally estimate_with(thread_model first, thread_model other,
 				  struct estimate entry_share)
 {
 	struct window_sums sums = { 0 };
+	struct stratum_tally whole[STRATA] = { 0 };
 	struct window_calls row = { 0 };
 	struct tally tally = { .syscall = "read" };
 
@@ -43,17 +44,15 @@ static struct tally estimate_with(thread_model first, thread_model other,
 
 			window.strata[stratum].calls = cycle->window_calls;
 			window.strata[stratum].on_cpu_ns = cycle->window_cpu_ns;
-			sums.whole[stratum].on_cpu_ns +=
-				cycle->window_cpu_ns + cycle->between_cpu_ns;
-			sums.whole[stratum].queued_ns += cycle->queued_ns;
+			whole[stratum].on_cpu_ns += cycle->window_cpu_ns + cycle->between_cpu_ns;
+			whole[stratum].queued_ns += cycle->queued_ns;
 			/* A line of log in each window, and floods of them that none meets. */
 			window.strata[stratum].file_calls[1] = 1;
-			sums.whole[stratum].file_calls[1] += 1e6;
+			whole[stratum].file_calls[1] += 1e6;
 			if (cycle->between_reads == 0)
 				continue;
 			window.strata[stratum].file_calls[0] = cycle->window_calls;
-			sums.whole[stratum].file_calls[0] +=
-				cycle->window_calls + cycle->between_reads;
+			whole[stratum].file_calls[0] += cycle->window_calls + cycle->between_reads;
 		}
 		row.strata[0] += cycles[0].window_calls;
 		tally.calls += (uint64_t)cycles[0].window_calls;
@@ -61,7 +60,7 @@ static struct tally estimate_with(thread_model first, thread_model other,
 		window_calls_add(&row, &sums, &window, cycles[0].window_calls);
 	}
 
-	struct extrapolation scale = { &sums, &calibration, WINDOWS * CYCLE_NS,
+	struct extrapolation scale = { &sums, whole, &calibration, WINDOWS * CYCLE_NS,
 				       .entry_share = entry_share };
 
 	scale.call_cost_ns = window_call_cost_ns(&scale);
@@ -239,6 +238,7 @@ static double intervals_off_for_bursts(struct bursts *bursts, double duration_ns
 {
 	struct pace pace = { 0.0015, 0.15, 2e6, 40e6 };
 	struct window_sums sums = { 0 };
+	struct stratum_tally whole[STRATA] = { 0 };
 	struct window_calls row = { 0 };
 	struct tally seen = { .syscall = "getsid" };
 	double made = 0, now_ns = 0;
@@ -249,7 +249,7 @@ static double intervals_off_for_bursts(struct bursts *bursts, double duration_ns
 		double busy_ns = busy_during(bursts, window.open_ns), calls = floor(busy_ns / 800);
 
 		window.strata[0] = (struct stratum_tally){ calls, busy_ns };
-		sums.whole[0].on_cpu_ns += between_ns + busy_ns;
+		whole[0].on_cpu_ns += between_ns + busy_ns;
 		made += calls + between_ns / 500;
 		now_ns += gap_ns + window.open_ns;
 		row.strata[0] += calls;
@@ -260,7 +260,7 @@ static double intervals_off_for_bursts(struct bursts *bursts, double duration_ns
 		gap_ns = (0.5 + erand48(bursts->seed)) * pace.cycle_ns;
 	}
 
-	struct extrapolation scale = { &sums, &calibration, now_ns };
+	struct extrapolation scale = { &sums, whole, &calibration, now_ns };
 
 	scale.call_cost_ns = window_call_cost_ns(&scale);
 
@@ -283,14 +283,16 @@ static void bursts_are_never_far_outside_their_interval(void **state UNUSED)
 static void outcomes_never_outnumber_calls(void **state)
 {
 	struct window_sums sums = { .count = 1, .open_ns = OPEN_NS };
+	struct stratum_tally whole[STRATA] = { 0 };
 	CLEANUP(tally_free) struct tally seen = { .calls = 2, .errors = 2, .interrupted = 1 };
 
 	(void)state;
 	*vec_push(&seen.errnos) = (struct errno_count){ "EAGAIN", 2 };
 
 	CLEANUP(tally_free)
-	struct tally tally = extrapolate(&(struct extrapolation){ &sums, &calibration, CYCLE_NS },
-					 &(struct window_calls){ 0 }, &seen);
+	struct tally tally =
+		extrapolate(&(struct extrapolation){ &sums, whole, &calibration, CYCLE_NS },
+			    &(struct window_calls){ 0 }, &seen);
 
 	assert_int_equal(tally.calls, 80);
 	assert_int_equal(tally.errors, tally.errnos.at[0].count);

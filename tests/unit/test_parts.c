@@ -153,7 +153,7 @@ static const char *part_by_place(const char *function, size_t limit)
 						  address_of("do_syscall_64") } };
 	struct loose_stack loose;
 
-	stack_set_name(&set, &event, 0, &loose);
+	stack_set_name(&set, &event, &loose);
 	stack_set_count(&set, &loose, &event);
 	stack_set_take(&set, &list);
 	stack_set_free(&set);

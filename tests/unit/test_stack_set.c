@@ -58,7 +58,7 @@ static size_t count_places(size_t limit, uint64_t counts[PLACES])
 		struct loose_stack loose;
 
 		draw_event(&seed, &event);
-		stack_set_name(&set, &event, 0, &loose);
+		stack_set_name(&set, &event, &loose);
 		stack_set_find(&set, &loose)->count++;
 	}
 	stack_set_take(&set, &list);
@@ -99,7 +99,7 @@ static enum column column_of_leaf(uint32_t flags, uint64_t top_of_stack)
 				      .frames = { INSIDE(READ_ZERO), INSIDE(KSYS_READ),
 						  INSIDE(0) } };
 
-	stack_set_name(&set, &event, 0, &loose);
+	stack_set_name(&set, &event, &loose);
 	stack_set_count(&set, &loose, &event);
 	stack_set_take(&set, &list);
 	stack_set_free(&set);

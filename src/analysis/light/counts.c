@@ -53,8 +53,7 @@ static struct stratum_means mean_over_strata(const struct extrapolation *self,
 		return (struct stratum_means){ .slowdown = 1, .between = { NAN, NAN } };
 
 	for (int i = 0; i < STRATA; i++) {
-		const struct stratum_tally *stratum = &windows->strata[i],
-					   *whole = &windows->whole[i];
+		const struct stratum_tally *stratum = &windows->strata[i], *whole = &self->whole[i];
 
 		if (stratum->on_cpu_ns == 0)
 			continue;
@@ -78,14 +77,15 @@ static struct stratum_means mean_over_strata(const struct extrapolation *self,
 
 /* The CPU time in strata that no window saw, as of threads that came and went, over that in the
  * others. */
-static double unseen_share(const struct window_sums *windows)
+static double unseen_share(const struct extrapolation *self)
 {
+	const struct window_sums *windows = self->windows;
 	double unseen_ns = 0, whole_ns = 1;
 
 	for (int stratum = 0; stratum < STRATA; stratum++) {
-		whole_ns += windows->whole[stratum].on_cpu_ns;
+		whole_ns += self->whole[stratum].on_cpu_ns;
 		if (windows->strata[stratum].on_cpu_ns == 0)
-			unseen_ns += windows->whole[stratum].on_cpu_ns;
+			unseen_ns += self->whole[stratum].on_cpu_ns;
 	}
 	return unseen_ns / fmax(1, whole_ns - unseen_ns);
 }
@@ -115,9 +115,10 @@ static struct estimate by_clock(const struct extrapolation *self, struct stratum
 
 /* That ratio, if the calls keep step with their threads' reads or writes as the kernel counts them.
  */
-static struct estimate by_file_calls(const struct window_sums *windows,
+static struct estimate by_file_calls(const struct extrapolation *self,
 				     const struct window_calls *row, double calls, bool writes)
 {
+	const struct window_sums *windows = self->windows;
 	double between = 0, weights = 0, all_weights = 0;
 
 	for (int i = 0; i < STRATA; i++) {
@@ -127,12 +128,12 @@ static struct estimate by_file_calls(const struct window_sums *windows,
 		if (seen == 0)
 			continue;
 		weights += row->strata[i];
-		between += row->strata[i] * (windows->whole[i].file_calls[writes] / seen - 1);
+		between += row->strata[i] * (self->whole[i].file_calls[writes] / seen - 1);
 	}
 	if (weights == 0)
 		return (struct estimate){ NAN, NAN };
 
-	double uncovered = hypot(1 - weights / all_weights, unseen_share(windows));
+	double uncovered = hypot(1 - weights / all_weights, unseen_share(self));
 	double error = hypot(proportion_error(row, calls, row->file_calls[writes]), COUNTER_ERROR);
 
 	return estimate_widened((struct estimate){ between / weights, 0 }, hypot(error, uncovered));
@@ -191,7 +192,7 @@ static struct estimate calls_between(const struct extrapolation *self,
 	double unevenness = proportion_error(row, calls, time);
 	/* Where threads compete for a CPU, our own waking up changes which runs in the window. */
 	double time_error = hypot(unevenness, strata.queued);
-	double cpu_error = hypot(proportion_error(row, calls, row->cpu), unseen_share(windows));
+	double cpu_error = hypot(proportion_error(row, calls, row->cpu), unseen_share(self));
 	struct estimate between = estimate_widened(strata.between, cpu_error);
 
 	/* A burst that few windows met has its CPU time to go by. Its length is anybody's guess. */
@@ -199,14 +200,14 @@ static struct estimate calls_between(const struct extrapolation *self,
 		between = weigh_cpu_and_clock(
 			between, estimate_widened(by_clock(self, strata), time_error), unevenness);
 	if (call_has(tally->syscall, COUNTS_AS_READ | COUNTS_AS_WRITE)) {
-		struct estimate counted = by_file_calls(windows, row, calls,
-							call_has(tally->syscall, COUNTS_AS_WRITE));
+		struct estimate counted =
+			by_file_calls(self, row, calls, call_has(tally->syscall, COUNTS_AS_WRITE));
 
 		/* It holds these very calls, so it stands where windows are too few to judge by. */
 		return counted.error >= counted.value ? counted : weigh(between, counted);
 	}
-	between = weigh(by_file_calls(windows, row, calls, false), between);
-	return weigh(by_file_calls(windows, row, calls, true), between);
+	between = weigh(by_file_calls(self, row, calls, false), between);
+	return weigh(by_file_calls(self, row, calls, true), between);
 }
 
 static uint64_t scaled(uint64_t count, double factor)

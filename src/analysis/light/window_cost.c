@@ -41,8 +41,8 @@ static double entry_share_at(const struct extrapolation *self, double slowness)
 
 		if (stratum->on_cpu_ns == 0)
 			continue;
-		whole_ns += self->windows->whole[i].on_cpu_ns;
-		entry_ns += self->windows->whole[i].on_cpu_ns * stratum->calls * slowness *
+		whole_ns += self->whole[i].on_cpu_ns;
+		entry_ns += self->whole[i].on_cpu_ns * stratum->calls * slowness *
 			    calibration->entry_ns.value /
 			    window_own_ns(self, stratum, slowness * calibration->added_ns);
 	}

@@ -8,6 +8,7 @@
 /* What the windows of one interval had in common. */
 struct extrapolation {
 	const struct window_sums *windows;
+	const struct stratum_tally *whole; /* of each stratum, by the scans */
 	const struct calibration *calibration;
 	double period_ns; /* the windows and the gaps between them */
 	double timed_calls;

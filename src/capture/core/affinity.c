@@ -43,7 +43,7 @@ static int affinity_open(struct tracer *tracer, void *state, struct error *err)
 {
 	struct sampled_cpus *self = state;
 
-	if (!tracer->sampler)
+	if (!tracer->can_sample)
 		return SOURCE_DECLINES;
 	self->until_ns = xcalloc(cpu_count(tracer), sizeof(*self->until_ns));
 	cpus_add_isolated(tracer->loader.skeleton->bss->affinity.isolated, cpu_count(tracer));
@@ -81,7 +81,9 @@ static int affinity_tick(struct tracer *tracer, void *state, struct error *err U
 	for (size_t cpu = 0; cpu < cpu_count(tracer); cpu++) {
 		if (cpus_have(usable, cpu))
 			self->until_ns[cpu] = now_ns + LINGER_NS;
-		sampler_use_cpu(tracer->sampler, cpu, now_ns < self->until_ns[cpu]);
+		if (tracer->sampling.sampler)
+			sampler_use_cpu(tracer->sampling.sampler, cpu,
+					now_ns < self->until_ns[cpu]);
 		all &= now_ns < self->until_ns[cpu];
 	}
 

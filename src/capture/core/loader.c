@@ -170,18 +170,21 @@ int loader_name_call(uint64_t call, char name[SYSCALL_NAME_SIZE])
 	return abi;
 }
 
-void loader_describe_calls(struct loader *loader, const text_list *only_calls,
-			   unsigned int fileless)
+static uint64_t call_at(int table, int nr)
 {
-	static const uint64_t first_calls[TABLE_COUNT] = {
-		[TABLE_COMPAT] = CALL_COMPAT, [TABLE_HIGH] = FIRST_HIGH_CALL
-	};
+	return (table == TABLE_COMPAT ? CALL_COMPAT
+		: table == TABLE_HIGH ? FIRST_HIGH_CALL
+				      : 0) +
+	       nr;
+}
 
+static void describe_calls(struct loader *loader, const text_list *only_calls)
+{
 	for (int table = 0; table < TABLE_COUNT; table++) {
 		for (int nr = 0; nr < TRAIT_CALLS; nr++) {
 			char name[SYSCALL_NAME_SIZE];
 
-			loader_name_call(first_calls[table] + nr, name);
+			loader_name_call(call_at(table, nr), name);
 
 			unsigned int flags = call_facts(name)->flags;
 
@@ -198,8 +201,28 @@ void loader_describe_calls(struct loader *loader, const text_list *only_calls,
 				(flags & IDLES ? TRAIT_IDLES : 0) |
 				(flags & IS_FUTEX ? TRAIT_FUTEX : 0) |
 				(flags & NO_RESULT ? TRAIT_NO_RESULT : 0) |
-				(flags & TAKES_FD && !(flags & fileless) ? TRAIT_DESCRIPTOR : 0) |
+				(flags & TAKES_FD ? TRAIT_DESCRIPTOR : 0) |
 				(call_is_shown(only_calls, name) ? 0 : TRAIT_HIDDEN);
+		}
+	}
+}
+
+void loader_follow_execs(struct loader *loader)
+{
+	LOAD(loader, on_exec);
+}
+
+void loader_ignore_files_of(struct loader *loader, unsigned int flag)
+{
+	for (int table = 0; table < TABLE_COUNT; table++) {
+		for (int nr = 0; nr < TRAIT_CALLS; nr++) {
+			__u16 *traits = &loader->skeleton->rodata->traits[table][nr];
+			char name[SYSCALL_NAME_SIZE];
+
+			if (!(*traits & TRAIT_DESCRIPTOR))
+				continue;
+			loader_name_call(call_at(table, nr), name);
+			*traits &= call_has(name, flag) ? ~TRAIT_DESCRIPTOR : ~0;
 		}
 	}
 }
@@ -222,10 +245,9 @@ static struct trace_bpf *open_lean(const struct bpf_object_open_opts *options)
 	return NULL;
 }
 
-int loader_open(struct loader *loader, const struct trace_request *request, struct error *err)
+int loader_open(struct loader *loader, const struct trace_request *request, bool is_lean,
+		struct error *err)
 {
-	bool by_task = grouping_keys(request->by) & TASK_KEYS;
-	struct bpf_program *program;
 	struct bpf_map *map;
 
 	libbpf_set_print(request->verbose ? print_log : NULL);
@@ -242,8 +264,7 @@ int loader_open(struct loader *loader, const struct trace_request *request, stru
 	LIBBPF_OPTS(bpf_object_open_opts, options,
 		    .btf_custom_path = *loader->types.path ? loader->types.path : NULL);
 	struct trace_bpf *skeleton = loader->skeleton =
-		grouping_keys(request->by) || request->slow.most ? trace_bpf__open_opts(&options)
-								 : open_lean(&options);
+		is_lean ? open_lean(&options) : trace_bpf__open_opts(&options);
 
 	if (!skeleton)
 		return fail_errno(err, -errno, "cannot open the BPF programs");
@@ -252,28 +273,15 @@ int loader_open(struct loader *loader, const struct trace_request *request, stru
 		return fail_errno(err, code, "cannot copy the kernel's types");
 	loader->preemption = preemption_try(&options);
 	loader->cpu_count = (uint32_t)libbpf_num_possible_cpus();
-	skeleton->rodata->group_keys = grouping_keys(request->by);
-	if (skeleton->rodata->group_keys & KEY(BY_PATH) || request->slow.most)
-		bpf_map__set_max_entries(skeleton->maps.name_scratch, SCRATCH_COUNT);
-	loader_describe_calls(loader, &request->only_calls, 0);
+	describe_calls(loader, &request->only_calls);
 	/* libbpf rounds the size of a ring buffer up to a page. */
 	bpf_object__for_each_map(map, skeleton->obj)
 		if (!bpf_map__max_entries(map) && bpf_map__type(map) != BPF_MAP_TYPE_TASK_STORAGE)
 			bpf_map__set_max_entries(map, 1);
-	bpf_object__for_each_program(program, skeleton->obj)
-		if (bpf_program__type(program) == BPF_PROG_TYPE_KPROBE)
-			bpf_program__set_autoload(program, false);
-	bpf_program__set_autoload(skeleton->progs.collect_slow_calls, request->slow.most);
-	bpf_program__set_autoload(skeleton->progs.find_running_stratum, false);
-	bpf_program__set_autoload(skeleton->progs.scan_threads, false);
-	bpf_program__set_autoload(skeleton->progs.on_thread_exit, false);
-	bpf_program__set_autoload(skeleton->progs.on_thread_free, false);
-	bpf_program__set_autoload(skeleton->progs.on_switch_in_window, false);
-	bpf_program__set_autoload(skeleton->progs.on_waking_in_window, false);
-	bpf_program__set_autoload(skeleton->progs.on_rename, by_task);
-	bpf_program__set_autoload(skeleton->progs.on_exec, by_task);
-	bpf_program__set_autoload(skeleton->progs.on_cgroup_move,
-				  request->target.kind == TARGET_CGROUP);
+	LOAD(loader, on_enter);
+	LOAD(loader, on_exit);
+	if (request->target.kind == TARGET_CGROUP)
+		LOAD(loader, on_cgroup_move);
 	return variants_decide(loader, request, err);
 }
 
@@ -302,12 +310,10 @@ int loader_load(struct loader *loader, struct error *err)
 		return explain_refusal(code, err);
 	loader->control = &loader->skeleton->bss->control;
 	loader->status = &loader->skeleton->bss->status;
-	loader->control->window = WINDOW_OPEN;
 	code = adopt_kernel_clock(loader, err) ?: variants_start(loader, err);
 	code = code ?: ATTACH(loader, mark_existing, err);
 	code = code ?: ATTACH(loader, on_fork, err);
 	code = code ?: ATTACH(loader, on_exec, err);
-	code = code ?: ATTACH(loader, on_rename, err);
 	return code ?: ATTACH(loader, on_cgroup_move, err);
 }
 
@@ -338,8 +344,4 @@ void loader_set_costs(struct loader *loader, const struct calibration *calibrati
 
 	control->stopwatch_cost_ns = llround(calibration->stopwatch_ns);
 	control->interrupt_cost_ns = (uint64_t)llround(calibration->interrupt_ns);
-	control->dispatched_cost_ns = llround(calibration->probes.stopwatch_ns);
-	control->probe_inside_ns = llround(calibration->probes.inside_ns);
-	control->vfs_outside_ns = llround(calibration->probes.vfs_outside_ns);
-	control->method_outside_ns = llround(calibration->probes.method_outside_ns);
 }

@@ -19,21 +19,20 @@ struct loader {
 	struct control *control; /* this and the next are set once the programs are loaded */
 	struct status *status;
 	uint32_t cpu_count;
-	bool follows_uring;	   /* those programs are switched on */
 	struct kernel_types types; /* until the programs are loaded */
 	enum preemption preemption;
-	bool is_classic; /* the programs that it would preempt are classic ones, and the next two
-			    are set */
+	bool is_classic; /* they are classic ones where need be, and the next two are set */
 	int events_fd;	 /* tracefs's folder of events */
 	struct map_buffer *map_buffer;
 };
 
 /*
- * Opens the programs, without the probes' programs, and with every map that has no size of its own
- * at the least. The caller changes what it needs before loader_load(), and calls loader_close() in
- * any case.
+ * Opens the programs, with the optional ones off, and with every map that has no size of its own at
+ * the least. With `is_lean` they are those of bpf/lean.bpf.c. The caller changes what it needs
+ * before loader_load(), and calls loader_close() in any case.
  */
-int loader_open(struct loader *loader, const struct trace_request *request, struct error *err);
+int loader_open(struct loader *loader, const struct trace_request *request, bool is_lean,
+		struct error *err);
 
 /*
  * Attaches the programs that follow threads, but not those that the calibration times. From then on
@@ -41,6 +40,9 @@ int loader_open(struct loader *loader, const struct trace_request *request, stru
  */
 int loader_load(struct loader *loader, struct error *err);
 void loader_close(struct loader *loader);
+
+/* Switches an optional program on by its name, before loading. */
+#define LOAD(loader, name) bpf_program__set_autoload((loader)->skeleton->progs.name, true)
 
 /* Attaches a program by its name, if it was loaded. */
 #define ATTACH(loader, name, err)                                                                  \
@@ -91,15 +93,21 @@ struct switch_sums loader_switch_sums(const struct loader *loader);
 /* How often the kernel has skipped a program, because a run of it was unfinished on that CPU. */
 uint64_t loader_program_skips(int program_fd);
 
+/* Has the programs count the skips of this one, on a kernel that preempts programs. */
+int loader_count_skips(struct loader *loader, enum skip_kind kind,
+		       const struct bpf_program *program, struct error *err);
+
 /* How many programs and other probes, ours too, are on the two syscall tracepoints. */
 unsigned int loader_count_tracers(const struct loader *loader);
 
 /* Writes the name of a call as the programs know it, and returns its ABI. */
 int loader_name_call(uint64_t call, char name[SYSCALL_NAME_SIZE]);
 
-/* Tells the programs the traits of each call. A call with a flag in `fileless` gets no file. */
-void loader_describe_calls(struct loader *loader, const text_list *only_calls,
-			   unsigned int fileless);
+/* Before loading: has a thread's group and its state renewed at execve, even if no call is seen. */
+void loader_follow_execs(struct loader *loader);
+
+/* Before loading: the calls that have this flag get no file. */
+void loader_ignore_files_of(struct loader *loader, unsigned int flag);
 
 /* ---- Using a map while the programs count, in map_access.c ---- */
 

@@ -6,6 +6,20 @@
 
 #include "base/clock.h"
 
+void tracer_name_stack_rows(struct tracer *tracer, const struct stack_list *list)
+{
+	vec_each(stack, &list->stacks) {
+		sums_name_row(&tracer->sums, stack->row);
+		sums_name_row(&tracer->sums, stack->request);
+	}
+}
+
+void tracer_name_sleep_rows(struct tracer *tracer, const struct sleep_evidence *sleeps)
+{
+	vec_each(sum, &sleeps->sums)
+		sums_name_row(&tracer->sums, sum->row);
+}
+
 void tracer_read_tasks(struct tracer *tracer, struct bpf_link *link, size_t size,
 		       ring_buffer_sample_fn deliver, void *context)
 {

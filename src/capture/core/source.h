@@ -1,16 +1,21 @@
-/* A source of evidence. CONTRIBUTING.md says how to add one.
+/*
+ * A source of evidence. CONTRIBUTING.md says how to add one.
+ *
+ * A trace goes through the phases of struct source in order, and each phase ends for all sources
+ * before the next begins. Within a phase their order does not matter: a source uses what the tracer
+ * holds, and never another source's state.
  */
 #pragma once
 
 #include "analysis/calibration.h"
-#include "capture/capture.h"
-#include "model/evidence.h"
+#include "capture/core/sampling.h"
 #include "capture/core/sums.h"
-#include "system/perf/sampler.h"
+#include "model/evidence.h"
+#include "model/scope.h"
 #include "system/symbols/kernel.h"
 #include "system/target/target.h"
 
-/* What the sources of one trace share. */
+/* What all sources of one trace may use. */
 struct tracer {
 	const struct trace_request *request;
 	struct target target;
@@ -21,18 +26,14 @@ struct tracer {
 	struct probe_stage bare_reads; /* our own, timed without probes */
 	note_list notes;	       /* those that hold for every interval */
 
-	bool can_sample;       /* as the calibration found */
-	double sampling_share; /* of a CPU's time that samples may take */
-	bool starts_fast; /* the first samples come faster, since the target may soon be gone */
-	struct sampler *sampler; /* NULL without samples */
-	enum probe_type probe_type;
-	uint32_t stack_flags; /* what holds for every stack that is taken now */
+	bool can_sample;	  /* as the calibration found */
+	struct sampling sampling; /* from the start phase on */
 
 	uint64_t tick_ns;     /* between the ticks of sources that have no schedule of their own */
 	uint64_t deadline_ns; /* this and the next end the capture_wait() that is under way */
 	int wake_fd;
-	int alarm_fd; /* -1, or a source's: when it can be read, sleep ends and `alarmed` is set */
-	bool alarmed;
+	int alarm_fd;	      /* -1, or a descriptor that ends a sleep when it can be read */
+	bool alarmed;	      /* it has become readable, and whoever set it clears this */
 	uint64_t taken_ns;    /* when the last interval ended */
 	uint64_t interval_ns; /* and how long it was */
 	bool ending;	      /* the interval that is being drained is the last */
@@ -44,6 +45,9 @@ struct tracer {
 struct source {
 	size_t state_size;
 
+	/* If the kernel refuses the programs, they are loaded once more without this prepare(). */
+	bool is_expendable;
+
 	/* Whether the request calls for it. NULL means always. */
 	bool (*wanted)(const struct trace_request *request);
 
@@ -51,13 +55,22 @@ struct source {
 	void (*prepare)(struct tracer *tracer);
 
 	/*
-	 * Returns 0, a negative errno with `err` filled, or SOURCE_DECLINES to let the trace go on
-	 * without it. close() follows in every case.
+	 * The programs are loaded and calibrated. Returns 0, a negative errno with `err` filled, or
+	 * SOURCE_DECLINES to let the trace go on without it. close() follows in every case.
 	 */
 	int (*open)(struct tracer *tracer, void *state, struct error *err);
 
+	/* Asks for fewer samples or ticks than usual. Each field only ever moves one way. */
+	void (*limit)(const void *state, struct sampling_limits *limits);
+
+	/* No source makes calls of its own any more, and nothing of the target is counted yet. */
+	void (*ready)(struct tracer *tracer, void *state);
+
 	/* The target's threads have just been marked. Returns as tick() does. */
 	int (*start)(struct tracer *tracer, void *state, struct error *err);
+
+	/* Fills its part of the `Tracing` line. */
+	void (*describe)(const void *state, struct capture_scope *scope);
 
 	/* When tick() is next due, on the monotonic clock. NULL means every `tick_ns`. */
 	uint64_t (*due_ns)(const void *state);
@@ -72,11 +85,21 @@ struct source {
 	 */
 	void (*cut)(struct tracer *tracer, void *state);
 
-	/* Moves all that it has measured since the last time into `evidence`. */
+	/*
+	 * Moves all that it has measured since the last time into its own part of `evidence`. It
+	 * calls sums_name_row() for each row that this names.
+	 */
 	void (*drain)(struct tracer *tracer, void *state, struct evidence *evidence);
+
+	/* Likewise, for what must come after every drain(). */
+	void (*finish)(struct tracer *tracer, void *state, struct evidence *evidence);
 
 	void (*close)(struct tracer *tracer, void *state);
 };
+
+/* Calls sums_name_row() for the rows of these stacks, or of these sleeps. */
+void tracer_name_stack_rows(struct tracer *tracer, const struct stack_list *list);
+void tracer_name_sleep_rows(struct tracer *tracer, const struct sleep_evidence *sleeps);
 
 /* As loader_read_tasks(), but a failure becomes a note. */
 void tracer_read_tasks(struct tracer *tracer, struct bpf_link *link, size_t size,

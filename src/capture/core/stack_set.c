@@ -80,13 +80,13 @@ static void restore_caller(struct stack_set *set, const struct sample_event *eve
 	}
 }
 
-void stack_set_name(struct stack_set *set, const struct sample_event *event, uint32_t flags,
+void stack_set_name(struct stack_set *set, const struct sample_event *event,
 		    struct loose_stack *loose)
 {
 	struct stack *stack = &loose->stack;
 	uint32_t *frames = loose->frames;
 
-	*stack = (struct stack){ event->row_id, event->flags | flags, .frames = frames,
+	*stack = (struct stack){ event->row_id, event->flags, .frames = frames,
 				 .request = (uint32_t)event->request };
 	if (!event->depth)
 		return;
@@ -105,7 +105,7 @@ struct place stack_set_place(struct stack_set *set, const struct sample_event *e
 	enum frame_role roles[MAX_FRAMES];
 	struct loose_stack loose;
 
-	stack_set_name(set, event, 0, &loose);
+	stack_set_name(set, event, &loose);
 	for (uint32_t i = 0; i < loose.stack.depth; i++) {
 		roles[i] = role_of(set, loose.frames[i]);
 		loose.frames[i] = i;

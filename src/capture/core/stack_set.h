@@ -25,8 +25,8 @@ struct loose_stack {
 	uint32_t frames[MAX_FRAMES];
 };
 
-/* Fills `loose` from an event, with `flags` added to those that the event shows. */
-void stack_set_name(struct stack_set *set, const struct sample_event *event, uint32_t flags,
+/* Fills `loose` from an event. */
+void stack_set_name(struct stack_set *set, const struct sample_event *event,
 		    struct loose_stack *loose);
 
 /* Where an event's time belongs, if its call is taken to be of no family. */

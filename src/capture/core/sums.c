@@ -4,9 +4,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "model/opcodes.h"
-
-#define KIND_RECORDS 1024
 #define RARE_CALLS_PER_TICK 16
 #define ERRNO_COUNT_MASK ((1ULL << ERRNO_SHIFT) - 1)
 
@@ -20,32 +17,18 @@ struct seen {
 void sums_set_size(struct sums *sums, uint32_t grouped_rows)
 {
 	struct trace_bpf *skeleton = sums->loader->skeleton;
-	uint32_t keys = skeleton->rodata->group_keys;
-	uint32_t labels = keys & ~KEY(BY_KIND) ? grouped_rows : 0;
 
 	sums->shared_capacity = skeleton->rodata->shared_capacity =
 		UNGROUPED_RECORDS + grouped_rows;
 	sums->count = sums->shared_capacity + sums->loader->cpu_count * PRIVATE_RECORDS;
 	bpf_map__set_max_entries(skeleton->maps.records, sums->count);
 	bpf_map__set_max_entries(skeleton->maps.record_index, sums->count);
-	bpf_map__set_max_entries(skeleton->maps.labels, labels ?: 1);
-	bpf_map__set_max_entries(skeleton->maps.known_groups,
-				 labels && keys & CALL_KEYS ? 2 * GROUPED_RECORDS : 1);
-	bpf_map__set_max_entries(skeleton->maps.long_names, keys & KEY(BY_PATH) ? LONG_NAMES : 1);
-}
-
-/* How many rows groups may get in a trace, or in its first interval. */
-static uint32_t first_room(uint32_t keys)
-{
-	return keys == KEY(BY_KIND) ? KIND_RECORDS : keys ? GROUPED_RECORDS : 0;
 }
 
 void sums_prepare(struct sums *sums, struct loader *loader)
 {
 	sums->loader = loader;
-	sums->labels = labels_of(loader);
-	sums_set_size(sums, first_room(sums->labels.keys));
-	bpf_program__set_autoload(loader->skeleton->progs.forget_rows, false);
+	sums_set_size(sums, 0);
 }
 
 int sums_open(struct sums *sums, struct error *err)
@@ -56,7 +39,6 @@ int sums_open(struct sums *sums, struct error *err)
 	sums->seen = xcalloc(sums->count, sizeof(*sums->seen));
 	sums->uses = xcalloc(sums->shared_capacity, sizeof(*sums->uses));
 	sums->table = &sums->loader->skeleton->bss->row_table;
-	sums->table->room = (int32_t)first_room(sums->labels.keys) - RECORD_FIRST;
 	sums->loader->status->shared_records = RECORD_FIRST;
 	sums->records[RECORD_OVERFLOW].row_id = RECORD_OVERFLOW;
 	sums->records[RECORD_OVERFLOW].key = (struct row_key){ CALL_OTHER, GROUP_NONE, ANY_CPU };
@@ -69,8 +51,6 @@ void sums_close(struct sums *sums)
 		loader_unmap_array(sums->loader->skeleton->maps.records, sums->records);
 	free(sums->seen);
 	free(sums->uses);
-	vec_free(&sums->held);
-	labels_free(&sums->labels);
 }
 
 static double take_signed(__u64 *sum)
@@ -112,21 +92,21 @@ static void take_record(struct sums *sums, uint32_t index, struct tally *tally,
 	tally->extra_waits += take_signed(&record->extra_waits);
 	tally->waking_ns += take_signed(&record->waking_ns);
 	tally->tail_ns += (double)take(&record->tail_ns);
-	tally->requests.polled += take(&record->polled);
-	tally->requests.offloaded += take(&record->offloaded);
-	tally->requests.multishot += take(&record->multishot);
+	tally->requests.polled += take(&record->uring.polled);
+	tally->requests.offloaded += take(&record->uring.offloaded);
+	tally->requests.multishot += take(&record->uring.multishot);
 	tally->clocked += take(&record->clocked);
 	tally->timed += (double)take(&record->timed);
 	tally->timed_ns += take_signed(&record->timed_ns);
 	tally->timed_variance += (double)take(&record->timed_spread) * pow(SPREAD_UNIT_NS, 2);
-	tally->probed += (double)take(&record->probed);
-	tally->stamped += (double)take(&record->stamped);
-	tally->opaque += (double)take(&record->opaque);
-	tally->layer_ns[COL_DISPATCH] += take_signed(&record->dispatch_ns);
-	tally->layer_ns[COL_VFS] += take_signed(&record->vfs_ns);
-	tally->layer_ns[COL_OP] += take_signed(&record->op_ns);
-	tally->layer_ns[COL_UNSPLIT] += take_signed(&record->opaque_ns);
-	tally->removed_ns += take_signed(&record->removed_ns);
+	tally->probed += (double)take(&record->probes.probed);
+	tally->stamped += (double)take(&record->probes.stamped);
+	tally->opaque += (double)take(&record->probes.opaque);
+	tally->layer_ns[COL_DISPATCH] += take_signed(&record->probes.dispatch_ns);
+	tally->layer_ns[COL_VFS] += take_signed(&record->probes.vfs_ns);
+	tally->layer_ns[COL_OP] += take_signed(&record->probes.op_ns);
+	tally->layer_ns[COL_UNSPLIT] += take_signed(&record->probes.opaque_ns);
+	tally->removed_ns += take_signed(&record->probes.removed_ns);
 	for (int pattern = 0; pattern < PATTERN_COUNT; pattern++) {
 		tally->patterns[pattern].calls += (double)take(&record->patterns[pattern].calls);
 		tally->patterns[pattern].cpu_ns += take_signed(&record->patterns[pattern].cpu_ns);
@@ -188,24 +168,10 @@ bool sums_have_grown(const struct sums *sums, uint32_t index)
 	       memcmp(&record->unnamed_errors, &blank.unnamed_errors, size);
 }
 
-static struct tally empty_tally(const struct sums *sums, uint32_t row)
-{
-	const struct row_key *key = &sums->records[row].key;
-	struct tally tally = { .row = row };
-
-	tally.is_request = key->call & CALL_REQUEST;
-	if (tally.is_request)
-		opcode_name(REQUEST_OPCODE(key->call), tally.syscall);
-	else
-		tally.abi = loader_name_call(key->call, tally.syscall);
-	describe_group(&sums->labels, key, &tally.group);
-	return tally;
-}
-
 /* `own_nr` is the call to take of our own, or negative to take all of the target's. */
 static void take_rows(struct sums *sums, long own_nr, tally_list *tallies)
 {
-	/* A list for each row, from its shared record through all that name it as their row_id. */
+	/* A list for each row, from its shared record through all that name it as their row. */
 	AUTO_FREE uint32_t *next = xcalloc(sums->count, sizeof(*next));
 	uint32_t rows = shared_in_use(sums);
 
@@ -218,61 +184,51 @@ static void take_rows(struct sums *sums, long own_nr, tally_list *tallies)
 		}
 	}
 	for (uint32_t row = RECORD_OVERFLOW; row < rows; row++) {
-		const struct record *row_id = &sums->records[row];
+		const struct record *shared = &sums->records[row];
 		uint32_t grown = row;
 
-		if (row_id->row_id != row ||
-		    (row_id->key.group == GROUP_CALIBRATION) != (own_nr >= 0) ||
-		    (own_nr >= 0 && (uint32_t)row_id->key.call != own_nr))
+		if (shared->row_id != row ||
+		    (shared->key.group == GROUP_CALIBRATION) != (own_nr >= 0) ||
+		    (own_nr >= 0 && (uint32_t)shared->key.call != own_nr))
 			continue;
 		while (grown && !sums_have_grown(sums, grown))
 			grown = next[grown];
-		if (!grown)
+		if (!grown && sums->uses[row] != ROW_NAMED)
 			continue;
 
 		uint64_t latencies[LATENCY_BUCKETS] = { 0 };
-		struct tally tally = empty_tally(sums, row);
+		struct tally tally = { .row = row };
 
 		for (uint32_t index = row; index; index = next[index])
 			take_record(sums, index, &tally, latencies);
 		list_latencies(latencies, &tally);
 		*vec_push(tallies) = tally;
-		sums->uses[row] = ROW_TALLIED;
+		if (own_nr < 0)
+			sums->uses[row] = ROW_TALLIED;
 	}
-}
-
-void sums_take(struct sums *sums, tally_list *tallies)
-{
-	memset(sums->uses, ROW_IDLE, sums->shared_capacity);
-	take_rows(sums, -1, tallies);
 }
 
 void sums_name_row(struct sums *sums, uint32_t row)
 {
-	if (row != NO_ROW && row < sums->shared_capacity && sums->uses[row] == ROW_IDLE)
+	if (row != NO_ROW && row < sums->shared_capacity)
 		sums->uses[row] = ROW_NAMED;
 }
 
-static int compare_tallies(const void *left, const void *right)
+void sums_hold_record(struct sums *sums, uint32_t index)
 {
-	return COMPARE(((const struct tally *)left)->row, ((const struct tally *)right)->row);
+	uint8_t *use = &sums->uses[sums->records[index].row_id];
+
+	*use = *use ?: ROW_HELD;
 }
 
-void sums_add_named(struct sums *sums, tally_list *tallies)
+void sums_take(struct sums *sums, tally_list *tallies)
 {
-	size_t taken = tallies->len;
+	take_rows(sums, -1, tallies);
+}
 
-	for (uint32_t row = RECORD_OVERFLOW; row < sums->shared_capacity; row++) {
-		const struct record *row_id = &sums->records[row];
-
-		if (sums->uses[row] != ROW_NAMED || row_id->row_id != row ||
-		    row_id->key.group == GROUP_CALIBRATION)
-			continue;
-		*vec_push(tallies) = empty_tally(sums, row);
-		sums->uses[row] = ROW_TALLIED;
-	}
-	if (tallies->len > taken)
-		vec_sort(tallies, compare_tallies);
+void sums_forget_uses(struct sums *sums)
+{
+	memset(sums->uses, ROW_IDLE, sums->shared_capacity);
 }
 
 struct tally sums_take_own(struct sums *sums, long nr)

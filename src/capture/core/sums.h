@@ -2,14 +2,13 @@
 #pragma once
 
 #include "model/tally.h"
-#include "capture/rows/labels.h"
-
-#define GROUPED_RECORDS 12288 /* rows of --by with any key but `kind` */
+#include "capture/core/loader.h"
 
 /* What an interval has seen of a row. */
 enum row_use {
 	ROW_IDLE,
-	ROW_NAMED, /* by a sample or another event, and it has no tally yet */
+	ROW_HELD,  /* something in the kernel will add to it, such as a request in flight */
+	ROW_NAMED, /* by a sample or another event */
 	ROW_TALLIED,
 };
 
@@ -18,14 +17,12 @@ struct sums {
 	uint32_t shared_capacity; /* each CPU's private records follow so many shared ones */
 	uint32_t count;
 	struct record *records;
-	struct seen *seen;  /* one beside each record */
-	uint8_t *uses;	    /* an enum row_use for each shared record */
-	VEC(uint32_t) held; /* records that requests in flight will add to, as of this drain */
+	struct seen *seen; /* one beside each record */
+	uint8_t *uses;	   /* an enum row_use for each shared record */
 	struct row_table *table;
-	struct labels labels;
 };
 
-/* Sizes the maps, before the programs are loaded. */
+/* Sizes the maps for rows without groups, before the programs are loaded. */
 void sums_prepare(struct sums *sums, struct loader *loader);
 
 /* Sizes them again, for so many rows of groups. */
@@ -43,14 +40,19 @@ uint32_t sums_next(const struct sums *sums, uint32_t index);
 /* Whether a record has been added to since it was last taken. */
 bool sums_have_grown(const struct sums *sums, uint32_t index);
 
-/* Appends a tally for each of the target's rows that has been added to since the last time. */
-void sums_take(struct sums *sums, tally_list *tallies);
-
-/* After sums_take(): says that other evidence names this row, which may be NO_ROW. */
+/* Says that evidence of this interval names this row, which may be NO_ROW. */
 void sums_name_row(struct sums *sums, uint32_t row);
 
-/* Adds an empty tally for each named row that has none, and keeps the list ascending. */
-void sums_add_named(struct sums *sums, tally_list *tallies);
+/* Says that this record's row must not be freed in this interval. */
+void sums_hold_record(struct sums *sums, uint32_t index);
+
+/*
+ * Gives a tally, without a name, for each of the target's rows that has been added to or named
+ * since the last time. They ascend by row. `uses` then tells of this interval, until
+ * sums_forget_uses().
+ */
+void sums_take(struct sums *sums, tally_list *tallies);
+void sums_forget_uses(struct sums *sums);
 
 /* The tally of one call that this thread made under loader_count_self(). It has no lists. */
 struct tally sums_take_own(struct sums *sums, long nr);

@@ -75,7 +75,7 @@ static void switch_on_helpers(const struct loader *loader)
 
 	skeleton->rodata->counts_skips = true;
 	skeleton->rodata->finds_hidden_samples = loader->is_classic;
-	bpf_program__set_autoload(skeleton->progs.find_skip_counters, true);
+	bpf_program__set_autoload(skeleton->progs.find_skip_counter, true);
 	bpf_program__set_autoload(skeleton->progs.on_first_wakeup, true);
 	bpf_program__set_autoload(skeleton->progs.on_timer_expired, loader->is_classic);
 	bpf_object__for_each_program(program, skeleton->obj)
@@ -110,31 +110,33 @@ int variants_substitute(struct loader *loader, struct error *err)
 	return code;
 }
 
+int loader_count_skips(struct loader *loader, enum skip_kind kind,
+		       const struct bpf_program *program, struct error *err)
+{
+	struct trace_bpf *skeleton = loader->skeleton;
+	__u64 arguments[] = { kind, bpf_program__fd(program), bpf_map__fd(skeleton->maps.cpus) };
+	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = arguments, .ctx_size_in = sizeof(arguments));
+	int code = loader->preemption
+			   ? bpf_prog_test_run_opts(
+				     bpf_program__fd(skeleton->progs.find_skip_counter), &run)
+			   : 0;
+
+	return code ? fail_errno(err, code, "cannot find the kernel's counts of skipped programs")
+		    : 0;
+}
+
 int variants_start(struct loader *loader, struct error *err)
 {
 	struct trace_bpf *skeleton = loader->skeleton;
-	__u64 descriptors[] = {
-		[SKIP_ENTER] = bpf_program__fd(skeleton->progs.on_enter),
-		[SKIP_EXIT] = bpf_program__fd(skeleton->progs.on_exit),
-		[SKIP_SUBMIT] = bpf_program__fd(skeleton->progs.on_submit),
-		[SKIP_COMPLETE] = bpf_program__fd(skeleton->progs.on_complete),
-		[SKIP_KINDS] = bpf_map__fd(skeleton->maps.cpus),
-	};
-	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = descriptors,
-		    .ctx_size_in = sizeof(descriptors));
 
-	if (!loader->preemption)
-		return 0;
 	if (loader->is_classic &&
 	    !(loader->map_buffer = loader_map_array(skeleton->maps.map_buffer)))
 		return fail_errno(err, -errno, "cannot map the kernel's sums");
 
-	int code =
-		bpf_prog_test_run_opts(bpf_program__fd(skeleton->progs.find_skip_counters), &run);
+	int code = loader_count_skips(loader, SKIP_ENTER, skeleton->progs.on_enter, err)
+			   ?: loader_count_skips(loader, SKIP_EXIT, skeleton->progs.on_exit, err);
 
-	if (code)
-		return fail_errno(err, code, "cannot find the kernel's counts of skipped programs");
-	return ATTACH(loader, on_first_wakeup, err) ?: ATTACH(loader, on_timer_expired, err);
+	return code ?: ATTACH(loader, on_first_wakeup, err) ?: ATTACH(loader, on_timer_expired, err);
 }
 
 struct bpf_link *variants_attach_classic(const struct loader *loader,

@@ -19,6 +19,8 @@ static bool waits_wanted(const struct trace_request *request)
 static void waits_prepare(struct tracer *tracer)
 {
 	loader_size_ring(&tracer->loader, tracer->loader.skeleton->maps.sleeps, RING_BYTES_PER_CPU);
+	LOAD(&tracer->loader, on_waking);
+	LOAD(&tracer->loader, collect_waits);
 }
 
 static int add_sleep(void *sleeps, void *event, size_t size UNUSED)
@@ -33,13 +35,17 @@ static int waits_open(struct tracer *tracer, void *state, struct error *err)
 	struct waits_state *self = state;
 	int code = ATTACH(loader, collect_waits, err) ?: ATTACH(loader, on_waking, err);
 
-	self->taken = loader_switch_sums(loader);
 	self->sleeps.symbol_parts.symbols = tracer->symbols;
 	if (code || !tracer->symbols)
 		return code;
 	loader->control->sends_sleeps = true;
 	return loader_open_ring(&self->ring, loader->skeleton->maps.sleeps, add_sleep,
 				&self->sleeps, err);
+}
+
+static void waits_ready(struct tracer *tracer, void *state)
+{
+	((struct waits_state *)state)->taken = loader_switch_sums(&tracer->loader);
 }
 
 static int waits_tick(struct tracer *tracer UNUSED, void *state, struct error *err UNUSED)
@@ -70,6 +76,7 @@ static void waits_drain(struct tracer *tracer, void *state, struct evidence *evi
 	waits_tick(tracer, self, NULL);
 	evidence->sleeps.present = self->ring;
 	sleep_set_take(&self->sleeps, &evidence->sleeps);
+	tracer_name_sleep_rows(tracer, &evidence->sleeps);
 	/* A CPU that was switching while we read it can make the total step back a little. */
 	if (sums.on_cpu_ns <= taken->on_cpu_ns)
 		return;
@@ -92,6 +99,7 @@ const struct source waits_source = {
 	.wanted = waits_wanted,
 	.prepare = waits_prepare,
 	.open = waits_open,
+	.ready = waits_ready,
 	.tick = waits_tick,
 	.cut = waits_cut,
 	.drain = waits_drain,

@@ -1,12 +1,14 @@
-/* The source of the counts of --light: it attaches the syscall tracepoints only for short windows.
+/*
+ * The source of the counts of --light: it attaches the syscall tracepoints only for short call
+ * windows. docs/light-method.md gives the reason for each constant.
  */
 #include "capture/core/source.h"
 
 #include <errno.h>
-#include <string.h>
 
 #include "base/clock.h"
 #include "capture/light/pace.h"
+#include "capture/rows/counts.h"
 #include "model/calls.h"
 
 #define AFFORDABLE_SHARE 0.0015
@@ -43,19 +45,24 @@ static void windows_prepare(struct tracer *tracer)
 	struct trace_bpf *skeleton = tracer->loader.skeleton;
 
 	skeleton->rodata->has_windows = true;
-	bpf_program__set_autoload(skeleton->progs.on_exec, true);
-	bpf_program__set_autoload(skeleton->progs.find_running_stratum, true);
-	bpf_map__set_max_entries(skeleton->maps.row_strata, tracer->sums.shared_capacity);
+	skeleton->bss->call_windows.number = WINDOW_OPEN; /* for the calibration */
+	loader_follow_execs(&tracer->loader);
+	LOAD(&tracer->loader, find_running_stratum);
+	bpf_map__set_max_entries(skeleton->maps.row_strata, shared_records_for(tracer->request));
 	/* A sample between windows would find the descriptor of a close() already gone. */
-	loader_describe_calls(&tracer->loader, &tracer->request->only_calls, CLOSES_FD);
-	tracer->sampling_share = SAMPLING_SHARE_BETWEEN;
-	tracer->starts_fast = false;
-	tracer->tick_ns = TICK_NS;
+	loader_ignore_files_of(&tracer->loader, CLOSES_FD);
+}
+
+static void windows_limit(const void *state UNUSED, struct sampling_limits *limits)
+{
+	limits->share = fmin(limits->share, SAMPLING_SHARE_BETWEEN);
+	limits->starts_fast = false;
+	limits->tick_ns = limits->tick_ns > TICK_NS ? limits->tick_ns : TICK_NS;
 }
 
 static void toggle_window(struct loader *loader)
 {
-	loader->control->window++;
+	loader->skeleton->bss->call_windows.number++;
 	loader_set_counting(loader, loader->control->counting);
 }
 
@@ -67,8 +74,8 @@ static void detach(struct loader *loader)
 
 static void add_strata(const struct cpu_state *cpu, double factor, struct window *window)
 {
-	for (const struct stratum *stratum = cpu->strata; stratum < cpu->strata + STRATA;
-	     stratum++) {
+	for (const struct stratum *stratum = cpu->light.strata;
+	     stratum < cpu->light.strata + STRATA; stratum++) {
 		struct stratum_tally part = {
 			.calls = stratum->calls,
 			.on_cpu_ns = stratum->on_cpu_ns,
@@ -77,7 +84,7 @@ static void add_strata(const struct cpu_state *cpu, double factor, struct window
 			.file_calls = { stratum->file_calls[0], stratum->file_calls[1] },
 		};
 
-		stratum_add(&window->strata[stratum - cpu->strata], &part, factor);
+		stratum_add(&window->strata[stratum - cpu->light.strata], &part, factor);
 	}
 }
 
@@ -104,17 +111,19 @@ static double take_strata(const struct tracer *tracer, const struct cpu_state *b
 	double most_ns = 0;
 
 	for (const struct cpu_state *cpu = cpus; cpu < cpus + loader->cpu_count; cpu++, before++) {
-		if (cpu->window != loader->control->window - 1) {
+		if (cpu->light.window != loader->skeleton->bss->call_windows.number - 1) {
 			add_silent_cpu(loader, (uint32_t)(cpu - cpus), window);
 			continue;
 		}
 		add_strata(cpu, 1, window);
 		add_strata(before, -1, window);
-		window->strata[cpu->call.stratum % STRATA].on_cpu_ns += running_ns(cpu, closed_ns);
-		most_ns =
-			fmax(most_ns, (double)(cpu->calls - before->calls) * calibration->added_ns +
-					      (double)(cpu->turns - before->turns) *
-						      calibration->switches.added_ns);
+		window->strata[cpu->call.light.stratum % STRATA].on_cpu_ns +=
+			running_ns(cpu, closed_ns);
+		most_ns = fmax(most_ns,
+			       (double)(cpu->light.calls - before->light.calls) *
+					       calibration->added_ns +
+				       (double)(cpu->light.switches - before->light.switches) *
+					       calibration->switches.added_ns);
 	}
 	return most_ns;
 }
@@ -152,11 +161,18 @@ static int windows_open(struct tracer *tracer, void *state, struct error *err)
 		return fail_errno(err, -errno, "cannot map the kernel's sums");
 	self->seen_calls = xcalloc(tracer->sums.count, sizeof(*self->seen_calls));
 	self->pace = (struct pace){ AFFORDABLE_SHARE, MOST_DUTY, 2 * NS_PER_MS, MOST_LENGTH_NS };
-	/* The calibration has left a window open. */
+	return 0;
+}
+
+/* The calibration has left a window open. */
+static void windows_ready(struct tracer *tracer, void *state)
+{
+	struct loader *loader = &tracer->loader;
+	struct windows *self = state;
+
 	toggle_window(loader);
 	detach(loader);
 	self->due_ns = monotonic_ns() + FIRST_GAP_NS + arc4random_uniform(FIRST_GAP_NS);
-	return 0;
 }
 
 static uint64_t windows_due_ns(const void *state)
@@ -176,10 +192,9 @@ static int windows_tick(struct tracer *tracer, void *state, struct error *err)
 	uint64_t used_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	int code = ATTACH(loader, on_switch, err);
 
-	/* More samples tell better how far a window slows the target, but add a cost of their own.
-	 */
-	if (tracer->sampler)
-		sampler_hurry(tracer->sampler, fmax(LEAST_PERIOD_NS, period_ns));
+	/* More samples tell better how far a window slows the target, but cost it time too. */
+	if (tracer->sampling.sampler)
+		sampler_hurry(tracer->sampling.sampler, fmax(LEAST_PERIOD_NS, period_ns));
 
 	uint64_t began_ns = monotonic_ns();
 
@@ -187,7 +202,7 @@ static int windows_tick(struct tracer *tracer, void *state, struct error *err)
 	if (code)
 		return code;
 
-	uint64_t opened_ns = loader->control->window_opened_ns = monotonic_ns();
+	uint64_t opened_ns = loader->skeleton->bss->call_windows.opened_ns = monotonic_ns();
 
 	toggle_window(loader);
 	tracer_sleep(tracer, opened_ns + length_ns);
@@ -203,8 +218,8 @@ static int windows_tick(struct tracer *tracer, void *state, struct error *err)
 					     take_strata(tracer, before, closed_ns, &window) };
 
 	detach(loader);
-	if (tracer->sampler)
-		sampler_tick(tracer->sampler);
+	if (tracer->sampling.sampler)
+		sampler_tick(tracer->sampling.sampler);
 	window_usage.patching_ns = (double)(clock_ns(CLOCK_THREAD_CPUTIME_ID) - used_ns);
 	self->evidence.patching_ns += window_usage.patching_ns;
 	window_sums_add(&self->evidence.sums, &window);
@@ -217,9 +232,6 @@ static void windows_drain(struct tracer *tracer UNUSED, void *state, struct evid
 {
 	struct windows *self = state;
 
-	/* The scan has filled these. */
-	memcpy(self->evidence.sums.whole, evidence->windows.sums.whole,
-	       sizeof(self->evidence.sums.whole));
 	self->pace.interval_ns = (double)evidence->duration_ns;
 	evidence->windows = self->evidence;
 	evidence->windows.present = true;
@@ -240,6 +252,8 @@ const struct source windows_source = {
 	.wanted = windows_wanted,
 	.prepare = windows_prepare,
 	.open = windows_open,
+	.limit = windows_limit,
+	.ready = windows_ready,
 	.due_ns = windows_due_ns,
 	.tick = windows_tick,
 	.drain = windows_drain,

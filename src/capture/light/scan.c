@@ -1,4 +1,7 @@
-/* The source of the waits and the CPU time of --light. bpf/account.h explains its terms. */
+/*
+ * The source of the waits and the CPU time of --light: scans of all threads, and scheduler windows.
+ * docs/light-method.md explains them, and gives the reason for each constant.
+ */
 #include "capture/core/source.h"
 
 #include <errno.h>
@@ -50,32 +53,35 @@ static void scan_prepare(struct tracer *tracer)
 
 	loader_size_ring(&tracer->loader, skeleton->maps.sleeps, RING_BYTES_PER_CPU);
 	bpf_map__set_max_entries(skeleton->maps.windowed, SCHED_WINDOW_KEYS);
-	bpf_program__set_autoload(skeleton->progs.scan_threads, true);
-	bpf_program__set_autoload(skeleton->progs.on_thread_exit, true);
-	bpf_program__set_autoload(skeleton->progs.on_thread_free, true);
-	bpf_program__set_autoload(skeleton->progs.on_switch_in_window, true);
-	bpf_program__set_autoload(skeleton->progs.on_waking_in_window, true);
-	bpf_program__set_autoload(skeleton->progs.on_waking, false);
-	bpf_program__set_autoload(skeleton->progs.collect_waits, false);
+	LOAD(&tracer->loader, scan_threads);
+	LOAD(&tracer->loader, on_thread_exit);
+	LOAD(&tracer->loader, on_thread_free);
+	LOAD(&tracer->loader, on_switch_in_window);
+	LOAD(&tracer->loader, on_waking_in_window);
 }
 
 static int add_event(void *state, void *data, size_t size UNUSED)
 {
 	const struct sleep_event *event = data;
 	struct scan *self = state;
-	struct off_cpu_sum key = { event->row_id, event->stratum % STRATA, event->state };
+	struct off_cpu_sum key = { event->row_id, event->light.stratum % STRATA,
+				   event->light.state };
 	double ns = (double)event->ns;
 
-	if (event->source == SEEN_THROUGHOUT)
+	if (event->light.source == SEEN_THROUGHOUT)
 		scan_add_certain(&self->evidence, key, ns);
-	if (event->source == SEEN_AT_SCAN)
+	if (event->light.source == SEEN_AT_SCAN)
 		scan_add_sampled(&self->evidence, key, ns);
 	if (!event->depth)
 		return 0;
-	/* For the reasons within a row, the scan and the sched_windows weigh about the same. */
-	if (event->source == SEEN_AT_SCAN)
+	/*
+	 * A scan's sample stands for a whole period, and a window's only for the time that windows
+	 * were open. Scaling the first down by the windows' duty gives both about the same weight
+	 * among a row's reasons.
+	 */
+	if (event->light.source == SEEN_AT_SCAN)
 		ns *= self->pace.length_ns / fmax(self->pace.length_ns, self->pace.cycle_ns);
-	if (event->source == SEEN_THROUGHOUT)
+	if (event->light.source == SEEN_THROUGHOUT)
 		sleep_set_add(&self->sleeps, event);
 	else
 		sleep_set_add_drawn(&self->sleeps, event, fmax(ns, (double)event->period_ns));
@@ -122,7 +128,9 @@ static void scan_threads(struct tracer *tracer, struct scan *self)
 			    arc4random_uniform((uint32_t)scan_period_ns);
 }
 
-/* A long sched_window is taken in slices, one at each scan, so that their spread gives the error.
+/*
+ * A long scheduler window is read in slices, one at each scan. The spread between slices gives the
+ * error.
  */
 static void take_windowed(const struct loader *loader, struct scan_evidence *evidence)
 {
@@ -145,7 +153,7 @@ static void take_windowed(const struct loader *loader, struct scan_evidence *evi
 	scan_add_sched_window(evidence, parts, count);
 }
 
-/* The scan tells the programs where those threads are that are absent already. */
+/* The scan tells the programs where those threads are that are already waiting. */
 static int open_sched_window(struct tracer *tracer, struct scan *self, struct error *err)
 {
 	struct loader *loader = &tracer->loader;
@@ -188,12 +196,13 @@ static void end_sched_window(struct tracer *tracer, struct scan *self)
 
 	self->at_opening = NULL;
 	for (uint32_t cpu = 0; cpu < loader->cpu_count; cpu++) {
-		double own = (double)(cpus[cpu].windowed_switches - before[cpu].windowed_switches);
-		double others = (double)(cpus[cpu].turns - before[cpu].turns);
-		double turns = own + others * SCHED_WINDOW_SHARE / BYSTANDERS_SHARE;
+		double own = (double)(cpus[cpu].light.windowed_switches -
+				      before[cpu].light.windowed_switches);
+		double others = (double)(cpus[cpu].light.switches - before[cpu].light.switches);
+		double switches = own + others * SCHED_WINDOW_SHARE / BYSTANDERS_SHARE;
 
 		window_usage.cost_ns = fmax(window_usage.cost_ns,
-					    turns * windowed_switch_ns(&tracer->calibration));
+					    switches * windowed_switch_ns(&tracer->calibration));
 		self->evidence.windowed_switches += own;
 	}
 	self->sched_window_due_ns = monotonic_ns() + pace_gap_ns(&self->pace, window_usage);
@@ -258,7 +267,7 @@ static void scan_drain(struct tracer *tracer, void *state, struct evidence *evid
 	uint64_t tool_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
 
 	for (int stratum = 0; stratum < STRATA; stratum++) {
-		struct stratum_tally *whole = &evidence->windows.sums.whole[stratum];
+		struct stratum_tally *whole = &self->evidence.whole[stratum];
 
 		take_totals(&tracer->loader.skeleton->bss->stratum_totals[stratum], whole,
 			    self->evidence.totals[stratum]);
@@ -266,6 +275,9 @@ static void scan_drain(struct tracer *tracer, void *state, struct evidence *evid
 	}
 	evidence->sleeps.present = tracer->symbols;
 	sleep_set_take(&self->sleeps, &evidence->sleeps);
+	tracer_name_sleep_rows(tracer, &evidence->sleeps);
+	vec_each(sum, &self->evidence.off_cpu_sums)
+		sums_name_row(&tracer->sums, sum->row);
 	evidence->scan = self->evidence;
 	evidence->scan.tool_ns = (double)(tool_ns - self->tool_ns);
 	self->evidence = (struct scan_evidence){ 0 };

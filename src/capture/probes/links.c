@@ -186,6 +186,8 @@ int probe_links_add(struct probe_links *links, enum probe_type type,
 	if (!links->kernel_btf)
 		return -errno;
 
+	probe_control_of(links->loader)->attached = true;
+
 	/* The way out first: a call that meets only the way in would look like a missed return. */
 	int code = programs.exit ? attach(links, point, programs.exit, true) : 0;
 
@@ -197,8 +199,8 @@ int probe_links_add(struct probe_links *links, enum probe_type type,
 	while (code && links->probes.len > before)
 		detach_last(links);
 	links->functions += !code;
-	links->loader->control->has_kretprobes = type == PROBE_KPROBE;
-	links->loader->control->probing |= !code;
+	probe_control_of(links->loader)->has_kretprobes = type == PROBE_KPROBE;
+	probe_control_of(links->loader)->probing |= !code;
 	return code;
 }
 
@@ -242,7 +244,7 @@ static uint64_t urgency(const struct attached_probe *probe, const struct passes 
 /* The kernel takes probes off one at a time, whoever asks, and waits for RCU after each. */
 bool probe_links_drop_busiest(struct probe_links *links)
 {
-	links->loader->control->probing = false;
+	probe_control_of(links->loader)->probing = false;
 	if (!links->probes.len)
 		return false;
 
@@ -266,12 +268,13 @@ void probe_links_drop_all(struct probe_links *links)
 	const struct bpf_map *methods = links->loader->skeleton->maps.probed_methods;
 	uint64_t address;
 
-	links->loader->control->probing = false;
+	probe_control_of(links->loader)->probing = false;
 	while (!bpf_map_get_next_key(bpf_map__fd(methods), NULL, &address))
 		loader_map_delete(links->loader, methods, &address);
 	while (probe_links_drop_busiest(links))
 		continue;
 	vec_free(&links->probes);
+	probe_control_of(links->loader)->attached = false;
 	links->functions = 0;
 	btf__free(links->kernel_btf);
 	links->kernel_btf = NULL;

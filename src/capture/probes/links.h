@@ -28,6 +28,11 @@ struct probe_links {
 	struct btf *kernel_btf; /* once a probe has needed it */
 };
 
+static inline struct probe_control *probe_control_of(const struct loader *loader)
+{
+	return &loader->skeleton->bss->probe_control;
+}
+
 /*
  * The negative errno with which the kernel turns down every probe of this type, or 0 if it may take
  * some. It attaches nothing, and takes microseconds.

@@ -50,7 +50,6 @@ struct probes {
 	struct ring_buffer *batches; /* NULL if the probes stay whatever they cost */
 	uint64_t due_ns;
 	uint64_t skips; /* before this period */
-	bool were_off;	/* at the last tick */
 	bool too_busy;	/* for the probes to go on at all */
 };
 
@@ -189,7 +188,8 @@ static int attach_the_rest(struct probes *self, struct probe_timings *timings, s
 
 	/* Forget our own reads, and the methods that they have asked to have probed. */
 	probe_budget_begin_period(&self->budget);
-	memset(self->tracer->loader.status->wanted_methods, 0, WANTED_METHODS * sizeof(__u64));
+	memset(self->tracer->loader.skeleton->bss->wanted_methods, 0,
+	       WANTED_METHODS * sizeof(__u64));
 	return code;
 }
 
@@ -286,20 +286,37 @@ static int probes_open(struct tracer *tracer, void *state, struct error *err)
 
 	if (self->too_busy)
 		note_add(&tracer->notes, NOTE_TOO_BUSY, NULL, PROBE_BUDGET_SHARE);
-	if (code)
-		return optional ? SOURCE_DECLINES : code;
-	tracer->probe_type = self->type;
-	tracer->stack_flags |= STACK_PROBED;
-	/*
-	 * Probes need samples only for `entry`, and each one disturbs a call that they time. If the
-	 * probes may leave, the rate stays the full one throughout, so that all samples weigh
-	 * alike.
-	 */
-	if (!optional) {
-		tracer->sampling_share /= 2;
-		tracer->starts_fast = false;
-	}
-	return 0;
+	return code && optional ? SOURCE_DECLINES : code;
+}
+
+/*
+ * Probes need samples only for `entry`, and each one disturbs a call that they time. If the probes
+ * may leave, the rate stays the full one throughout, so that all samples weigh alike.
+ */
+static void probes_limit(const void *state, struct sampling_limits *limits)
+{
+	limits->is_optional = true;
+	if (((const struct probes *)state)->budget.applies)
+		return;
+	limits->share = fmin(limits->share, USUAL_SAMPLING_SHARE / 2);
+	limits->starts_fast = false;
+}
+
+static void probes_ready(struct tracer *tracer, void *state UNUSED)
+{
+	const struct probe_costs *costs = &tracer->calibration.probes;
+	struct probe_control *control = probe_control_of(&tracer->loader);
+
+	control->stopwatch_cost_ns = llround(costs->stopwatch_ns);
+	control->inside_ns = llround(costs->inside_ns);
+	control->vfs_outside_ns = llround(costs->vfs_outside_ns);
+	control->method_outside_ns = llround(costs->method_outside_ns);
+}
+
+static void probes_describe(const void *state, struct capture_scope *scope)
+{
+	scope->engine = ENGINE_PROBE;
+	scope->probe_type = ((const struct probes *)state)->type;
 }
 
 static int take_batch(void *budget, void *batch_ns, size_t size UNUSED)
@@ -362,17 +379,13 @@ static void probe_late(struct probes *self, uint64_t wanted)
 /* Probes the methods that the target has been seen to use, unless the probes must come off. */
 static int probes_tick(struct tracer *tracer, void *state, struct error *err UNUSED)
 {
-	__u64 *wanted = tracer->loader.status->wanted_methods;
+	__u64 *wanted = tracer->loader.skeleton->bss->wanted_methods;
 	struct probes *self = state;
 
 	self->due_ns = monotonic_ns() + tracer->tick_ns;
 	tracer->alarmed = false;
 	if (self->batches)
 		ring_buffer__consume(self->batches);
-	/* For one more tick, the ring may hold samples that were taken under probes. */
-	if (self->were_off)
-		tracer->stack_flags &= ~STACK_PROBED;
-	self->were_off = self->budget.state == PROBES_OFF;
 	if (!probe_budget_enforce(&self->budget))
 		return 0;
 	for (size_t i = 0; i < WANTED_METHODS; i++)
@@ -413,7 +426,10 @@ const struct source probes_source = {
 	.wanted = probes_wanted,
 	.prepare = probes_prepare,
 	.open = probes_open,
+	.limit = probes_limit,
+	.ready = probes_ready,
 	.start = probes_start,
+	.describe = probes_describe,
 	.due_ns = probes_due_ns,
 	.tick = probes_tick,
 	.drain = probes_drain,

@@ -1,21 +1,14 @@
 /* The source of each row's tally: its calls, bytes, errors, waits and timed calls. */
+#include "capture/rows/counts.h"
+
 #include "capture/core/source.h"
-
 #include "capture/rows/reclaim.h"
+#include "model/opcodes.h"
 
-/* Calls and kinds of file are few, so only other groups can fill the table. */
-static bool reclaims_rows(const struct trace_request *request)
-{
-	return request->has_intervals && grouping_keys(request->by) & ~KEY(BY_KIND);
-}
-
-static void counts_prepare(struct tracer *tracer)
-{
-	if (reclaims_rows(tracer->request))
-		reclaim_prepare(&tracer->sums);
-}
+#define KIND_RECORDS 1024
 
 struct counts {
+	struct labels labels;
 	struct reclaimer reclaimer;
 	unsigned int tracers; /* on the syscall tracepoints, during the calibration */
 	bool tracers_changed; /* in this interval */
@@ -23,8 +16,47 @@ struct counts {
 	/* How much of each of the kernel's counters earlier intervals have had. */
 	uint64_t lost;
 	uint64_t any_skips;
-	struct skipped_events skipped;
+	uint64_t skipped_entries;
+	uint64_t skipped_exits;
 };
+
+/* Calls and kinds of file are few, so only other groups can fill the table. */
+static bool reclaims_rows(const struct trace_request *request)
+{
+	return request->has_intervals && grouping_keys(request->by) & ~KEY(BY_KIND);
+}
+
+/* How many rows groups may get in a trace, or in its first interval. */
+static uint32_t first_room(uint32_t keys)
+{
+	return keys == KEY(BY_KIND) ? KIND_RECORDS : keys ? GROUPED_RECORDS : 0;
+}
+
+static uint32_t grouped_records(const struct trace_request *request)
+{
+	return reclaims_rows(request) ? RECLAIMED_RECORDS : first_room(grouping_keys(request->by));
+}
+
+uint32_t shared_records_for(const struct trace_request *request)
+{
+	return UNGROUPED_RECORDS + grouped_records(request);
+}
+
+static void counts_prepare(struct tracer *tracer)
+{
+	struct loader *loader = &tracer->loader;
+	uint32_t keys = grouping_keys(tracer->request->by);
+	uint32_t rows = grouped_records(tracer->request);
+
+	sums_set_size(&tracer->sums, rows);
+	labels_prepare(loader, keys, rows);
+	if (reclaims_rows(tracer->request))
+		reclaim_prepare(&tracer->sums);
+	if (keys & TASK_KEYS) {
+		LOAD(loader, on_rename);
+		loader_follow_execs(loader);
+	}
+}
 
 /* Between the windows of --light there is no link to look through, and nothing is timed. */
 static void watch_tracers(const struct tracer *tracer, struct counts *self)
@@ -48,66 +80,66 @@ static double take_unwatched_skips(const struct loader *loader, struct counts *t
 	return (double)take_unseen(&skips, &taken->any_skips);
 }
 
-static struct skip_evidence take_skips(const struct loader *loader, struct counts *taken)
+static struct skips take_skips(const struct loader *loader, struct counts *taken)
 {
 	if (!loader->preemption)
-		return (struct skip_evidence){ .calls.doubtful =
-						       take_unwatched_skips(loader, taken) };
+		return (struct skips){ .doubtful = take_unwatched_skips(loader, taken) };
 
 	AUTO_FREE struct cpu_state *cpus = loader_read_cpus(loader);
-	struct skipped_events before = taken->skipped, *sum = &taken->skipped;
+	__u64 entries = 0, exits = 0;
 
-	*sum = (struct skipped_events){ 0 };
 	for (const struct cpu_state *cpu = cpus; cpu < cpus + loader->cpu_count; cpu++) {
-		sum->calls += cpu->skipped.calls;
-		sum->results += cpu->skipped.results;
-		sum->requests += cpu->skipped.requests;
-		sum->completions += cpu->skipped.completions;
+		entries += cpu->entries.lacked;
+		exits += cpu->exits.lacked;
 	}
-	return (struct skip_evidence){
-		.calls = { (double)(sum->calls - before.calls),
-			   (double)(sum->results - before.results) },
-		.requests = { (double)(sum->requests - before.requests),
-			      (double)(sum->completions - before.completions) },
-		.despite_classic = loader->is_classic,
-	};
+	return (struct skips){ (double)take_unseen(&entries, &taken->skipped_entries),
+			       (double)take_unseen(&exits, &taken->skipped_exits) };
 }
 
-/* What was lost during the calibration was none of the target's. */
-static int counts_open(struct tracer *tracer, void *state, struct error *err UNUSED)
+static int counts_open(struct tracer *tracer, void *state, struct error *err)
 {
 	struct counts *self = state;
 
+	self->labels = labels_of(&tracer->loader);
+	return ATTACH(&tracer->loader, on_rename, err);
+}
+
+/* What was lost during the calibration was none of the target's. */
+static void counts_ready(struct tracer *tracer, void *state)
+{
+	struct counts *self = state;
+
+	tracer->sums.table->room = (int32_t)first_room(self->labels.keys) -
+				   (int32_t)tracer->loader.status->shared_records;
 	take_skips(&tracer->loader, self);
 	self->lost = tracer->loader.status->lost;
 	self->tracers = loader_count_tracers(&tracer->loader);
 	*tracer->loader.status->debugger = '\0';
-	return 0;
 }
 
-/* A row that earlier sources name needs a tally, even if its sums are idle. */
-static void take_tallies(struct sums *sums, struct evidence *evidence)
+static void name_tally(const struct counts *self, const struct row_key *key, struct tally *tally)
 {
-	sums_take(sums, &evidence->tallies);
-	vec_each(stack, &evidence->samples.list.stacks) {
-		sums_name_row(sums, stack->row);
-		sums_name_row(sums, stack->request);
-	}
-	vec_each(sum, &evidence->sleeps.sums)
-		sums_name_row(sums, sum->row);
-	vec_each(off_cpu_sum, &evidence->scan.off_cpu_sums)
-		sums_name_row(sums, off_cpu_sum->row);
-	sums_add_named(sums, &evidence->tallies);
+	tally->is_request = key->call & CALL_REQUEST;
+	if (tally->is_request)
+		opcode_name(REQUEST_OPCODE(key->call), tally->syscall);
+	else
+		tally->abi = loader_name_call(key->call, tally->syscall);
+	describe_group(&self->labels, key, &tally->group);
 }
 
-static void counts_drain(struct tracer *tracer, void *state, struct evidence *evidence)
+/* This comes last, since a row that any source names needs a tally, even if its sums are idle. */
+static void counts_finish(struct tracer *tracer, void *state, struct evidence *evidence)
 {
 	struct counts *self = state;
 
-	take_tallies(&tracer->sums, evidence);
+	sums_take(&tracer->sums, &evidence->tallies);
+	vec_each(tally, &evidence->tallies)
+		name_tally(self, &tracer->sums.records[tally->row].key, tally);
 	if (reclaims_rows(tracer->request) && !tracer->ending)
-		reclaim_idle_rows(&self->reclaimer, &tracer->sums);
-	evidence->skips = take_skips(&tracer->loader, self);
+		reclaim_idle_rows(&self->reclaimer, &tracer->sums, &self->labels);
+	sums_forget_uses(&tracer->sums);
+	evidence->skips.calls = take_skips(&tracer->loader, self);
+	evidence->skips.despite_classic = tracer->loader.is_classic;
 	evidence->lost += take_unseen(&tracer->loader.status->lost, &self->lost);
 	evidence->seccomp = tracer->loader.status->saw_seccomp;
 	watch_tracers(tracer, self);
@@ -123,14 +155,18 @@ static void counts_drain(struct tracer *tracer, void *state, struct evidence *ev
 
 static void counts_close(struct tracer *tracer UNUSED, void *state)
 {
-	reclaimer_free(&((struct counts *)state)->reclaimer);
+	struct counts *self = state;
+
+	reclaimer_free(&self->reclaimer);
+	labels_free(&self->labels);
 }
 
 const struct source counts_source = {
 	.state_size = sizeof(struct counts),
 	.prepare = counts_prepare,
 	.open = counts_open,
+	.ready = counts_ready,
 	.tick = counts_tick,
-	.drain = counts_drain,
+	.finish = counts_finish,
 	.close = counts_close,
 };

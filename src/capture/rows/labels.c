@@ -94,6 +94,26 @@ void describe_subject(const struct label *label, const struct name *long_name, s
 		group->peer = peer_of(label);
 }
 
+void labels_read_names(struct loader *loader)
+{
+	bpf_map__set_max_entries(loader->skeleton->maps.name_scratch, SCRATCH_COUNT);
+}
+
+void labels_prepare(struct loader *loader, unsigned int keys, uint32_t rows)
+{
+	struct trace_bpf *skeleton = loader->skeleton;
+
+	skeleton->rodata->group_keys = keys;
+	if (keys & ~KEY(BY_KIND))
+		bpf_map__set_max_entries(skeleton->maps.labels, rows);
+	if (keys & ~KEY(BY_KIND) && keys & CALL_KEYS)
+		bpf_map__set_max_entries(skeleton->maps.known_groups, 2 * GROUPED_RECORDS);
+	if (keys & KEY(BY_PATH)) {
+		bpf_map__set_max_entries(skeleton->maps.long_names, LONG_NAMES);
+		labels_read_names(loader);
+	}
+}
+
 struct labels labels_of(const struct loader *loader)
 {
 	const struct trace_bpf *skeleton = loader->skeleton;

@@ -3,11 +3,19 @@
 
 #include "capture/rows/deferred_map.h"
 
+#define GROUPED_RECORDS 12288 /* rows of --by with any key but `kind` */
+
 struct labels {
 	unsigned int keys; /* of --by */
 	struct deferred_map of_groups;
 	struct deferred_map long_names;
 };
+
+/* Before loading: tells the programs the keys, and sizes the maps for so many rows. */
+void labels_prepare(struct loader *loader, unsigned int keys, uint32_t rows);
+
+/* Before loading: lets the programs read the names that calls are given. */
+void labels_read_names(struct loader *loader);
 
 /* The caller releases it with labels_free(). */
 struct labels labels_of(const struct loader *loader);

@@ -5,17 +5,12 @@
  * interval no thread can hold it, and its records are freed.
  *
  * That rests on a holder being seen in each interval. One that is off its CPU has its wait added
- * at each drain, and one that is on a CPU is in that CPU's state. A request in flight is in `held`.
+ * at each drain, and one that is on a CPU is in that CPU's state. A request in flight holds its
+ * row.
  */
 #include "capture/rows/reclaim.h"
 
 #include <string.h>
-
-/*
- * An interval may take this share of the free rows. A row is held for three intervals at least, so
- * a flood that took them all would leave none for the next two.
- */
-#define ROOM_SHARE 0.75
 
 enum stage {
 	STAGE_NEW, /* it has not lived through a whole interval */
@@ -39,9 +34,8 @@ struct round {
 
 void reclaim_prepare(struct sums *sums)
 {
-	sums_set_size(sums, (uint32_t)(GROUPED_RECORDS / ROOM_SHARE));
 	bpf_map__set_max_entries(sums->loader->skeleton->maps.free_records, sums->shared_capacity);
-	bpf_program__set_autoload(sums->loader->skeleton->progs.forget_rows, true);
+	LOAD(sums->loader, forget_rows);
 }
 
 void reclaimer_free(struct reclaimer *reclaimer)
@@ -63,8 +57,6 @@ static bool *find_busy_rows(const struct sums *sums)
 	for (const struct cpu_state *cpu = cpus; cpu < cpus + sums->loader->cpu_count; cpu++)
 		if (cpu->traced && cpu->call.state >= STATE_COUNTED)
 			busy[sums->records[cpu->call.record].row_id] = true;
-	vec_each(index, &sums->held)
-		busy[sums->records[*index].row_id] = true;
 	for_each_record(index, sums) {
 		uint32_t row = sums->records[index].row_id;
 
@@ -108,7 +100,7 @@ static void retire_record(struct sums *sums, uint32_t index)
 	key->group |= GROUP_RETIRED;
 }
 
-/* A CPU takes a private record as soon as it has no row_id, so that is written last. */
+/* A CPU takes a private record as soon as it has no row, so that is written last. */
 static void clear_record(struct record *record)
 {
 	memset(&record->unnamed_errors, 0,
@@ -131,8 +123,8 @@ static void carry_out_verdicts(struct round *self)
 		enum verdict verdict = self->verdicts[record->row_id];
 		/* A CPU also caches that a group which found no room belongs to `(other)`. */
 		bool is_stale =
-			verdict == VERDICT_RETIRE || (record->key.group == GROUP_OTHER &&
-						      sums->uses[record->row_id] != ROW_IDLE);
+			verdict == VERDICT_RETIRE ||
+			(record->key.group == GROUP_OTHER && sums->uses[record->row_id] > ROW_HELD);
 
 		if (is_stale && index >= sums->shared_capacity)
 			self->stale_cpus[record->key.cpu] = true;
@@ -174,7 +166,7 @@ static void clear_caches(struct round *self)
 }
 
 /* The epoch changes last, so that what a program learns in the new one holds. */
-static void make_room(struct sums *sums)
+static void make_room(struct sums *sums, struct labels *labels)
 {
 	int32_t free_rows = (int32_t)sums->shared_capacity - UNGROUPED_RECORDS - RECORD_FIRST;
 	key_list groups = { 0 };
@@ -187,7 +179,7 @@ static void make_room(struct sums *sums)
 			*vec_push(&groups) = sums->records[index].key.group & GROUP_MASK;
 	}
 
-	bool lost_labels = labels_sweep(&sums->labels, &groups);
+	bool lost_labels = labels_sweep(labels, &groups);
 	bool was_full = sums->table->room <= 0;
 
 	sums->table->room = (int32_t)ceil(free_rows * ROOM_SHARE);
@@ -196,7 +188,7 @@ static void make_room(struct sums *sums)
 	vec_free(&groups);
 }
 
-void reclaim_idle_rows(struct reclaimer *reclaimer, struct sums *sums)
+void reclaim_idle_rows(struct reclaimer *reclaimer, struct sums *sums, struct labels *labels)
 {
 	AUTO_FREE uint8_t *verdicts = xcalloc(sums->shared_capacity, sizeof(*verdicts));
 	AUTO_FREE bool *stale_cpus = xcalloc(sums->loader->cpu_count, sizeof(*stale_cpus));
@@ -207,6 +199,6 @@ void reclaim_idle_rows(struct reclaimer *reclaimer, struct sums *sums)
 
 	judge_rows(&round);
 	carry_out_verdicts(&round);
-	make_room(sums);
+	make_room(sums, labels);
 	clear_caches(&round);
 }

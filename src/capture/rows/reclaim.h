@@ -1,18 +1,27 @@
-/* Taking back the records and labels of idle rows, so that a trace with intervals never fills up.
+/*
+ * Takes back the records and labels of idle rows, so that a trace with intervals never fills up.
  */
 #pragma once
 
 #include "capture/core/sums.h"
+#include "capture/rows/labels.h"
+
+/*
+ * An interval may take this share of the free rows. A row is held for three intervals at least, so
+ * a flood that took them all would leave none for the next two.
+ */
+#define ROOM_SHARE 0.75
+#define RECLAIMED_RECORDS ((uint32_t)(GROUPED_RECORDS / ROOM_SHARE))
 
 /* All zeros is one that has yet to run. */
 struct reclaimer {
 	uint8_t *stages; /* one for each shared record */
 };
 
-/* Enlarges the table for it, after sums_prepare() and before the programs are loaded. */
+/* Before the programs are loaded, once the table has its size. */
 void reclaim_prepare(struct sums *sums);
 
-/* Call it after sums_take() and sums_name_row(), once an interval. It needs reclaim_prepare(). */
-void reclaim_idle_rows(struct reclaimer *reclaimer, struct sums *sums);
+/* Call it after sums_take(), once an interval. It needs reclaim_prepare(). */
+void reclaim_idle_rows(struct reclaimer *reclaimer, struct sums *sums, struct labels *labels);
 
 void reclaimer_free(struct reclaimer *reclaimer);

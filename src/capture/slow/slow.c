@@ -1,9 +1,13 @@
-/* The source of single slow calls. */
+/*
+ * The source of single slow calls. The programs send every call that may belong in the list (see
+ * bpf/slow/report.h), and this keeps those that do.
+ */
 #include "capture/core/source.h"
 
 #include "base/clock.h"
 #include "capture/slow/slow_call.h"
 #include "capture/core/stack_ring.h"
+#include "capture/rows/labels.h"
 #include "system/host/privileges.h"
 
 #define TICK_NS (20 * NS_PER_MS)
@@ -11,10 +15,10 @@
 #define LARGE_RING_BYTES (128U << 20) /* for more calls than usual */
 #define REMEMBERED_THREADS 4096	      /* whose longest sleeps and closing files are remembered */
 
-/* The calls that one of the programs' top_n has sent, with times by the monotonic clock. */
+/* The best calls of one interval so far, with times by the monotonic clock. */
 struct candidates {
 	struct slow_calls list;
-	double threshold_ns; /* a full list has no call that is worth less */
+	double threshold_ns; /* once the list is full, its lowest score */
 };
 
 struct slow_state {
@@ -39,9 +43,11 @@ static void slow_prepare(struct tracer *tracer)
 {
 	struct trace_bpf *skeleton = tracer->loader.skeleton;
 
+	LOAD(&tracer->loader, collect_slow_calls);
+	labels_read_names(&tracer->loader);
 	skeleton->rodata->lists_slow_calls = true;
 	skeleton->rodata->copies_slow_stacks = !tracer->request->walks_slow_stacks;
-	skeleton->bss->slow.least_ns = INT64_MAX; /* no call of the calibration is sent */
+	skeleton->bss->slow_rules.least_ns = INT64_MAX; /* no call of the calibration is sent */
 	bpf_map__set_max_entries(skeleton->maps.slow_calls,
 				 tracer->request->slow.most > USUAL_SLOW_CALLS ? LARGE_RING_BYTES
 									       : RING_BYTES);
@@ -51,6 +57,7 @@ static void slow_prepare(struct tracer *tracer)
 	bpf_map__set_max_entries(skeleton->maps.saved_subjects, REMEMBERED_THREADS);
 }
 
+/* Cuts the list to the calls that are wanted, and works its threshold out again. */
 static void trim(struct candidates *candidates)
 {
 	struct slow_calls *list = &candidates->list;
@@ -66,8 +73,8 @@ static void trim(struct candidates *candidates)
  * Naming a call takes far longer than measuring it, so only one that may stay is named. Returns as
  * a stack_taker does.
  */
-static bool enter(struct slow_state *self, struct candidates *candidates,
-		  const struct slow_record *record, size_t size, bool may_wait)
+static bool consider(struct slow_state *self, struct candidates *candidates,
+		     const struct slow_record *record, size_t size, bool may_wait)
 {
 	const struct slow_event *event = &record->event;
 	struct slow_calls *list = &candidates->list;
@@ -102,7 +109,7 @@ static bool take_record(void *state, const void *data, size_t size, bool may_wai
 	struct slow_state *self = state;
 	bool is_earlier = self->is_draining && record->event.side != self->rules->side;
 
-	return enter(self, is_earlier ? &self->ending : &self->present, record, size, may_wait);
+	return consider(self, is_earlier ? &self->ending : &self->present, record, size, may_wait);
 }
 
 static int slow_open(struct tracer *tracer, void *state, struct error *err)
@@ -112,11 +119,10 @@ static int slow_open(struct tracer *tracer, void *state, struct error *err)
 	struct slow_state *self = state;
 
 	*self = (struct slow_state){ tracer,
-				     &loader->skeleton->bss->slow,
+				     &loader->skeleton->bss->slow_rules,
 				     { take_record, self },
 				     .sleeps.symbol_parts.symbols = tracer->symbols,
 				     .present.list.limits = limits };
-	*self->rules = (struct slow_rules){ limits.least_ns, limits.most, limits.least_ns > 0 };
 	if (user_symbols_open(&self->ring.symbols))
 		note_add(&tracer->notes, NOTE_SLOW_WITHOUT_STACKS,
 			 privileges_cure_for_perf_events(), 0);
@@ -124,12 +130,23 @@ static int slow_open(struct tracer *tracer, void *state, struct error *err)
 		       ?: stack_ring_open(&self->ring, loader->skeleton->maps.slow_calls, err);
 }
 
+static void slow_ready(struct tracer *tracer, void *state)
+{
+	struct slow_limits limits = tracer->request->slow;
+
+	*((struct slow_state *)state)->rules =
+		(struct slow_rules){ limits.least_ns, limits.most, limits.least_ns > 0 };
+}
+
 static uint64_t slow_due_ns(const void *state)
 {
 	return ((const struct slow_state *)state)->due_ns;
 }
 
-/* The programs know the floor only to a bucket, and only from the calls that they can judge. */
+/*
+ * The programs know the threshold only to a bucket, and only from the lower bounds of scores. Here
+ * it is exact, so it is handed back to them.
+ */
 static int slow_tick(struct tracer *tracer UNUSED, void *state, struct error *err UNUSED)
 {
 	struct slow_state *self = state;
@@ -151,7 +168,10 @@ static int keep_in_progress(void *state, void *event, size_t size UNUSED)
 	return 0;
 }
 
-/* A running thread's watch is with its CPU, where the iterator cannot look. */
+/*
+ * A running thread's timer is in its CPU's state, where the iterator cannot look. So those are
+ * copied to a map first.
+ */
 static void take_calls_in_progress(struct slow_state *self)
 {
 	const struct loader *loader = &self->tracer->loader;
@@ -159,14 +179,15 @@ static void take_calls_in_progress(struct slow_state *self)
 	AUTO_FREE struct cpu_state *cpus = loader_read_cpus(loader);
 
 	for (const struct cpu_state *cpu = cpus; cpu < cpus + loader->cpu_count; cpu++)
-		if (cpu->traced && cpu->timer.began_ns)
-			loader_map_update(loader, running, &cpu->task, &cpu->timer);
+		if (cpu->traced && cpu->slow.began_ns)
+			loader_map_update(loader, running, &cpu->task, &cpu->slow);
 	tracer_read_tasks(self->tracer, loader->skeleton->links.collect_slow_calls,
 			  sizeof(struct slow_event), keep_in_progress, self);
 	for (const struct cpu_state *cpu = cpus; cpu < cpus + loader->cpu_count; cpu++)
 		loader_map_delete(loader, running, &cpu->task);
 }
 
+/* Turns the programs to the other filter. After the last interval, that lets no call through. */
 static void slow_cut(struct tracer *tracer, void *state)
 {
 	struct slow_state *self = state;
@@ -190,7 +211,7 @@ static void slow_drain(struct tracer *tracer, void *state, struct evidence *evid
 	stack_ring_begin_drain(&self->ring, tracer);
 	/* These come first, since their threads' memory may soon change. */
 	vec_each(event, &self->in_progress)
-		enter(self, ending, (const struct slow_record *)event, sizeof(*event), false);
+		consider(self, ending, (const struct slow_record *)event, sizeof(*event), false);
 	vec_free(&self->in_progress);
 	stack_ring_drain(&self->ring);
 	self->is_draining = false;
@@ -209,7 +230,6 @@ static void slow_drain(struct tracer *tracer, void *state, struct evidence *evid
 	slow_calls_free(&ending->list);
 	vec_each(call, &evidence->slow.calls)
 		sums_name_row(&tracer->sums, call->row);
-	sums_add_named(&tracer->sums, &evidence->tallies);
 }
 
 static void slow_close(struct tracer *tracer UNUSED, void *state)
@@ -226,6 +246,7 @@ const struct source slow_source = {
 	.wanted = slow_wanted,
 	.prepare = slow_prepare,
 	.open = slow_open,
+	.ready = slow_ready,
 	.due_ns = slow_due_ns,
 	.tick = slow_tick,
 	.cut = slow_cut,

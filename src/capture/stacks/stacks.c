@@ -64,7 +64,7 @@ static void name_frames(struct stacks *self, const struct stack_event *event,
 		user.base = event->copy.base;
 		user.size = event->copy.size;
 	}
-	stack_set_name(&self->set, &event->kernel, self->tracer->stack_flags, loose);
+	stack_set_name(&self->set, &event->kernel, loose);
 
 	AUTO_FCLOSE FILE *out = xmemstream(&loose->stack.program, &size);
 
@@ -154,22 +154,32 @@ static bool take_event(void *state, const void *data, size_t size UNUSED, bool m
 	return event->head.kind == STACK_WAIT_END || count_stack(self, event, may_wait);
 }
 
+static int lacks_samples(const struct tracer *tracer, struct error *err)
+{
+	return fail(err, -EPERM, "stacks need %s",
+		    tracer->symbols ? privileges_cure_for_perf_events()
+				    : privileges_cure_for_symbols());
+}
+
 static int stacks_open(struct tracer *tracer, void *state, struct error *err)
 {
 	struct stacks *self = state;
 	int code;
 
 	*self = (struct stacks){ tracer, { take_event, self }, { tracer->symbols, WHOLE_STACKS } };
-	if (!tracer->sampler)
-		return fail(err, -EPERM, "stacks need %s",
-			    tracer->symbols ? privileges_cure_for_perf_events()
-					    : privileges_cure_for_symbols());
+	if (!tracer->can_sample)
+		return lacks_samples(tracer, err);
 	code = stack_ring_open(&self->ring, tracer->loader.skeleton->maps.stacks, err);
 	if (code)
 		return code;
 	stack_ring_tick(&self->ring);
 	code = user_symbols_open(&self->ring.symbols);
 	return code ? fail_errno(err, code, "cannot follow the target's mappings") : 0;
+}
+
+static int stacks_start(struct tracer *tracer, void *state UNUSED, struct error *err)
+{
+	return tracer->sampling.sampler ? 0 : lacks_samples(tracer, err);
 }
 
 /* Stacks are named at once, while their processes' files can still be found. */
@@ -207,9 +217,7 @@ static void stacks_drain(struct tracer *tracer, void *state, struct evidence *ev
 		.copy_bytes = STACK_COPY_BYTES,
 	};
 	stack_set_take(&self->set, &evidence->flame.list);
-	vec_each(stack, &evidence->flame.list.stacks)
-		sums_name_row(&tracer->sums, stack->row);
-	sums_add_named(&tracer->sums, &evidence->tallies);
+	tracer_name_stack_rows(tracer, &evidence->flame.list);
 }
 
 static void stacks_close(struct tracer *tracer UNUSED, void *state)
@@ -226,6 +234,7 @@ const struct source stacks_source = {
 	.wanted = stacks_wanted,
 	.prepare = stacks_prepare,
 	.open = stacks_open,
+	.start = stacks_start,
 	.tick = stacks_tick,
 	.drain = stacks_drain,
 	.close = stacks_close,

@@ -149,33 +149,39 @@ struct uring_shape uring_shape_of(const struct btf *btf)
 	return fits ? shape : (struct uring_shape){ 0 };
 }
 
-void loader_choose_uring(struct loader *loader, bool wanted)
+static void load_programs(struct loader *loader, const char *submit)
+{
+	if (!strcmp(submit, "io_uring_submit_req"))
+		LOAD(loader, on_submit);
+	else
+		LOAD(loader, on_submit_sqe);
+	LOAD(loader, on_refusal);
+	LOAD(loader, on_offload);
+	LOAD(loader, on_poll);
+	LOAD(loader, on_ready);
+	LOAD(loader, on_overflow);
+	LOAD(loader, on_complete);
+	LOAD(loader, reap_requests);
+	if (loader->is_classic) {
+		LOAD(loader, sweep_at_event);
+		LOAD(loader, on_ready_again);
+	}
+}
+
+void uring_programs_prepare(struct loader *loader)
 {
 	struct trace_bpf *skeleton = loader->skeleton;
 	const struct btf *btf = loader->types.whole;
-	struct uring_shape shape = wanted ? uring_shape_of(btf) : (struct uring_shape){ 0 };
+	struct uring_shape shape = uring_shape_of(btf);
 	struct uring_rules *rules = &skeleton->rodata->uring_rules;
-	bool followed = shape.submit;
-	struct bpf_program *program;
 
-	*rules = (struct uring_rules){ followed, shape.passes_cqe, shape.multishot_flags };
-	bpf_object__for_each_program(program, skeleton->obj) {
-		const char *section = bpf_program__section_name(program);
-
-		if (strstr(section, "/io_uring_") &&
-		    (!followed || (strstr(section, "_submit_") && !strstr(section, shape.submit))))
-			bpf_program__set_autoload(program, false);
-	}
-	bpf_program__set_autoload(skeleton->progs.reap_requests, followed);
-	if (followed && loader->is_classic) {
+	if (!shape.submit)
+		return;
+	*rules = (struct uring_rules){ true, shape.passes_cqe, shape.multishot_flags };
+	if (loader->is_classic)
 		rules->request_type =
 			(__u32)btf__find_by_name_kind(btf, "io_kiocb", BTF_KIND_STRUCT);
-		bpf_program__set_autoload(skeleton->progs.sweep_at_event, true);
-		bpf_program__set_autoload(skeleton->progs.on_ready_again, true);
-	}
-	loader->follows_uring = rules->followed;
-	if (!rules->followed)
-		return;
+	load_programs(loader, shape.submit);
 	bpf_map__set_max_entries(skeleton->maps.inflight_table, INFLIGHT_SLOTS);
 	bpf_map__set_max_entries(skeleton->maps.multishots, MULTISHOTS);
 	for (unsigned int opcode = 0; opcode < OPCODE_LIMIT; opcode++) {
@@ -187,10 +193,14 @@ void loader_choose_uring(struct loader *loader, bool wanted)
 }
 
 /* Submissions come last, so that each one that is seen is also seen to end. */
-int loader_attach_uring(struct loader *loader, struct error *err)
+int uring_programs_attach(struct loader *loader, struct error *err)
 {
-	int code = ATTACH(loader, on_complete, err) ?: ATTACH(loader, on_overflow, err);
+	const struct trace_bpf *skeleton = loader->skeleton;
+	int code = loader_count_skips(loader, SKIP_SUBMIT, skeleton->progs.on_submit, err)
+			   ?: loader_count_skips(loader, SKIP_COMPLETE, skeleton->progs.on_complete,
+						 err);
 
+	code = code ?: ATTACH(loader, on_complete, err) ?: ATTACH(loader, on_overflow, err);
 	code = code ?: ATTACH(loader, on_offload, err) ?: ATTACH(loader, on_poll, err);
 	code = code ?: ATTACH(loader, on_ready, err) ?: ATTACH(loader, on_ready_again, err);
 	code = code ?: ATTACH(loader, on_refusal, err);

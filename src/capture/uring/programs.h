@@ -11,8 +11,8 @@ struct uring_shape {
 
 struct uring_shape uring_shape_of(const struct btf *btf);
 
-/* Before loading. The programs stay off unless they are `wanted` and fit this kernel. */
-void loader_choose_uring(struct loader *loader, bool wanted);
+/* Before loading. The programs stay off unless they fit this kernel. */
+void uring_programs_prepare(struct loader *loader);
 
 /* Returns 0, or a negative errno with `err` filled. */
-int loader_attach_uring(struct loader *loader, struct error *err);
+int uring_programs_attach(struct loader *loader, struct error *err);

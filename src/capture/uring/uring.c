@@ -1,7 +1,7 @@
 /*
- * The source of io_uring's requests. The programs count them in rows, which counts.c drains. This
- * file attaches them, and has the inflight_table settled whose end no tracepoint showed: see
- * bpf/inflight_table.h.
+ * The source of io_uring's requests. The programs count them in rows, whose tallies come with those
+ * of calls. This file attaches the programs, and runs the sweep that finds requests whose end no
+ * tracepoint showed: see bpf/uring/inflight.h.
  */
 #include "capture/core/source.h"
 
@@ -18,6 +18,8 @@ static const char *const sweep_moments[] = { "sched/sched_process_exit",
 
 struct uring_state {
 	struct bpf_link *sweeps[ARRAY_SIZE(sweep_moments)];
+	uint64_t skipped_submissions; /* this and the next are what earlier intervals have had */
+	uint64_t skipped_completions;
 };
 
 static bool uring_wanted(const struct trace_request *request)
@@ -25,12 +27,23 @@ static bool uring_wanted(const struct trace_request *request)
 	return !request->light;
 }
 
+static void uring_prepare(struct tracer *tracer)
+{
+	if (!text_list_has(&tracer->request->unprobed, NO_URING))
+		uring_programs_prepare(&tracer->loader);
+}
+
+static bool is_followed(const struct loader *loader)
+{
+	return loader->skeleton->rodata->uring_rules.followed;
+}
+
 static int uring_open(struct tracer *tracer, void *state, struct error *err)
 {
 	struct trace_bpf *skeleton = tracer->loader.skeleton;
 	struct uring_state *self = state;
 
-	if (!tracer->loader.follows_uring)
+	if (!is_followed(&tracer->loader))
 		return 0;
 	for (size_t i = 0; i < ARRAY_SIZE(sweep_moments); i++) {
 		self->sweeps[i] =
@@ -43,7 +56,7 @@ static int uring_open(struct tracer *tracer, void *state, struct error *err)
 		if (!self->sweeps[i])
 			return fail_errno(err, -errno, "cannot attach to %s", sweep_moments[i]);
 	}
-	return loader_attach_uring(&tracer->loader, err);
+	return uring_programs_attach(&tracer->loader, err);
 }
 
 /* Returns whether a closed ring needs another look. */
@@ -67,29 +80,51 @@ static int uring_tick(struct tracer *tracer, void *state UNUSED, struct error *e
 	return 0;
 }
 
-/* The table is mapped only for this moment, since its pages would count as ours. */
+/*
+ * Keeps the rows of requests in flight from being freed. The table is mapped only for this moment,
+ * since its pages would count as our memory.
+ */
 static void hold_rows(struct sums *sums)
 {
 	const struct bpf_map *table = sums->loader->skeleton->maps.inflight_table;
-	struct inflight *inflight_table = loader_map_array(table);
+	struct inflight *entries = loader_map_array(table);
 
-	sums->held.len = 0;
-	for (const struct inflight *inflight = inflight_table;
-	     inflight_table && inflight < inflight_table + INFLIGHT_SLOTS; inflight++)
-		if (inflight->tag & TAG_LIVE)
-			*vec_push(&sums->held) = inflight->record;
-	loader_unmap_array(table, inflight_table);
+	for (const struct inflight *entry = entries; entries && entry < entries + INFLIGHT_SLOTS;
+	     entry++)
+		if (entry->tag & TAG_LIVE)
+			sums_hold_record(sums, entry->record);
+	loader_unmap_array(table, entries);
 }
 
-static void uring_drain(struct tracer *tracer, void *state UNUSED, struct evidence *evidence)
+static struct skips take_skips(const struct loader *loader, struct uring_state *self)
+{
+	AUTO_FREE struct cpu_state *cpus = loader_read_cpus(loader);
+	__u64 submissions = 0, completions = 0;
+
+	for (const struct cpu_state *cpu = cpus; cpu < cpus + loader->cpu_count; cpu++) {
+		submissions += cpu->uring.submissions.lacked;
+		completions += cpu->uring.completions.lacked;
+	}
+	return (struct skips){ (double)take_unseen(&submissions, &self->skipped_submissions),
+			       (double)take_unseen(&completions, &self->skipped_completions) };
+}
+
+static void uring_ready(struct tracer *tracer, void *state)
+{
+	take_skips(&tracer->loader, state);
+}
+
+static void uring_drain(struct tracer *tracer, void *state, struct evidence *evidence)
 {
 	struct loader *loader = &tracer->loader;
 	struct uring_status *status = &loader->skeleton->bss->uring_status;
 
-	evidence->uring = !loader->follows_uring ? URING_UNKNOWN
+	evidence->uring = !is_followed(loader) ? URING_UNKNOWN
 			  : host_read_number("/proc/sys/kernel/io_uring_disabled", 0)
 				  ? URING_DISABLED
 				  : URING_COUNTED;
+	if (loader->preemption)
+		evidence->skips.requests = take_skips(loader, state);
 	if (!status->submitted)
 		return;
 	if (sweep(loader) && tracer->ending) {
@@ -112,8 +147,11 @@ static void uring_close(struct tracer *tracer UNUSED, void *state)
 
 const struct source uring_source = {
 	.state_size = sizeof(struct uring_state),
+	.is_expendable = true, /* io_uring's insides change often */
 	.wanted = uring_wanted,
+	.prepare = uring_prepare,
 	.open = uring_open,
+	.ready = uring_ready,
 	.tick = uring_tick,
 	.drain = uring_drain,
 	.close = uring_close,

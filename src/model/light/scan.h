@@ -33,6 +33,7 @@ struct off_cpu_total {
 };
 
 struct scan_evidence {
+	struct stratum_tally whole[STRATA];   /* in call windows and between them */
 	VEC(struct off_cpu_sum) off_cpu_sums; /* ascending by row, stratum and state */
 	struct off_cpu_total totals[STRATA][OFF_CPU_TOTALS];
 	double windowed_switches; /* how often a thread got a CPU in a sched_window */

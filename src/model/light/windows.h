@@ -26,7 +26,6 @@ struct window_sums {
 	double edges_ns;
 	struct stratum_tally all;
 	struct stratum_tally strata[STRATA];
-	struct stratum_tally whole[STRATA]; /* by the scan: in windows and between them */
 };
 
 /* A quantity that another, such as a row's calls, may keep step with, summed over the windows. */

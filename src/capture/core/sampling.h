@@ -1,0 +1,28 @@
+/* The timer that takes samples on each CPU, and its rate. */
+#pragma once
+
+#include "system/perf/sampler.h"
+
+struct tracer;
+
+#define USUAL_SAMPLING_SHARE 0.02
+
+/* What the sources allow. */
+struct sampling_limits {
+	double share;	  /* of a CPU's time that samples may take; only lowered */
+	bool starts_fast; /* the first come faster, as the target may soon be gone; only cleared */
+	uint64_t tick_ns; /* only raised */
+	bool is_optional; /* a source splits calls without samples; only set */
+};
+
+struct sampling {
+	struct sampler *sampler; /* NULL without samples */
+	uint64_t period_ns;	 /* the usual one */
+	unsigned int ticks;
+};
+
+/* Starts the samples. If the kernel allows none, a note says what would cure that. */
+void sampling_open(struct tracer *tracer, struct sampling_limits limits);
+
+/* Slows a fast start down, and draws the next period. */
+void sampling_tick(struct tracer *tracer);
