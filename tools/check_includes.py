@@ -1,4 +1,7 @@
-"""Checks that includes point one way. Run it at the top of the checkout."""
+"""Checks that includes point one way, and that the core knows no feature.
+
+Run it at the top of the checkout.
+"""
 
 import os
 import re
@@ -29,7 +32,6 @@ LAYERS = (
     Layer("src/bench"),
     Layer("src/report", never=MACHINE),
     Layer("src/store", never=MACHINE),
-    Layer("src/system/loader", libbpf=True),
     Layer("src/system/symbols"),
     Layer("src/system/reader", never=("src/system/perf", "src/system/target"), shares=READER),
     Layer("src/system/perf"),
@@ -44,6 +46,34 @@ LAYERS = (
     Layer("src/base"),
     Layer(TERMS),
 )
+
+
+@dataclass(frozen=True)
+class Tree:
+    """A layer that has a folder for each feature. All its other folders are the core."""
+
+    folder: str
+    features: tuple[str, ...]
+    joiners: tuple[str, ...]  # the files that may include any feature
+    common: str | None = None  # the feature that the others may include
+
+
+TREES = (
+    Tree(
+        "bpf",
+        ("groups", "light", "probes", "slow", "stacks", "uring"),
+        ("trace.bpf.c", "shared.h", "state.h"),
+        "groups",
+    ),
+    Tree(
+        "src/capture",
+        ("rows", "light", "probes", "slow", "stacks", "uring"),
+        ("capture.c",),
+        "rows",
+    ),
+    Tree("src/analysis", ("advice", "light", "uring"), ("analyse.c",)),
+)
+FEATURE_STATE = re.compile(rf"(?:\.|->)({'|'.join(TREES[0].features)})\b")
 
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
 LIBBPF = re.compile(r"bpf/.*|.*\.skel\.h")
@@ -61,15 +91,32 @@ def resolve(root: Path, source: Path, name: str) -> Path | None:
     return next((path for path in paths if (root / path).is_file()), None)
 
 
-def objection(own: Layer, name: str, header: Path | None) -> str | None:
+def feature_of(tree: Tree, path: Path) -> str | None:
+    return next((one for one in tree.features if path.is_relative_to(f"{tree.folder}/{one}")), None)
+
+
+def feature_objection(source: Path, header: Path) -> str | None:
+    for tree in TREES:
+        own, other = feature_of(tree, source), feature_of(tree, header)
+        is_joiner = source in (Path(tree.folder, joiner) for joiner in tree.joiners)
+        if not source.is_relative_to(tree.folder) or is_joiner or other in (None, own):
+            continue
+        if own is None:
+            return "the core includes no feature"
+        if other != tree.common:
+            return f"{own} and {other} are separate features"
+    return None
+
+
+def objection(source: Path, own: Layer, name: str, header: Path | None) -> str | None:
     if header is None:
         misused = LIBBPF.fullmatch(name) and not own.libbpf
-        return "only capture and its loader use libbpf" if misused else None
+        return "only capture uses libbpf" if misused else None
     other = layer_of(header)
     if other is None:
         return None if (own.folder, name) == ("bpf", "vmlinux.h") else "it is in no layer"
     if other is own:
-        return None
+        return feature_objection(source, header)
     for folder in own.never:
         if header.is_relative_to(folder):
             return f"{own.folder} never includes {folder}"
@@ -89,8 +136,11 @@ def violations(root: Path) -> Iterator[str]:
             continue
         for number, line in enumerate(file.read_text(encoding="utf-8").split("\n"), 1):
             match = INCLUDE.match(line)
-            if match and (reason := objection(own, match[1], resolve(root, source, match[1]))):
+            header = resolve(root, source, match[1]) if match else None
+            if match and (reason := objection(source, own, match[1], header)):
                 yield f"{source}:{number}: includes {match[1]}, but {reason}"
+            if source.is_relative_to("bpf/core") and (state := FEATURE_STATE.search(line)):
+                yield f"{source}:{number}: uses the state of {state[1]}, which needs a hook"
 
 
 if __name__ == "__main__":

@@ -8,26 +8,12 @@
 #define LEAST_DETAIL 0.1 /* of the largest change of its call */
 #define MOST_DETAILS 5
 
-/* A sheet's row ends with these four cells, for each unit of work. */
-enum {
-	CELL_OLD,
-	CELL_NEW,
-	CELL_PERCENT,
-	CELL_VERDICT,
-	CELL_COUNT
-};
-
-typedef VEC(struct change_line) line_list; /* their texts are the sheet's */
+typedef VEC(struct change_line) line_list; /* it does not own their texts */
 
 struct block {
 	line_list lines; /* a call's CPU time, and then its details */
 	double weight_ns;
 };
-
-static struct cell last_cell(const struct sheet_row *row, size_t which)
-{
-	return sheet_cell(row, row->cells.len - CELL_COUNT + which);
-}
 
 static double change_ns(const struct change_line *line)
 {
@@ -48,47 +34,52 @@ static int compare_blocks(const void *left, const void *right)
 	return COMPARE(b->weight_ns, a->weight_ns) ?: strcmp(a->lines.at->call, b->lines.at->call);
 }
 
-/* An idle wait is no cost. A column that has parts would repeat them. */
-static bool is_worth_a_detail(const struct sheet_row *row, const struct sheet_row *end)
+static bool is_part(int line)
 {
-	const char *figure = sheet_cell(row, 1).text, *reason = strchr(figure, ' ');
-
-	if (!strncmp(figure, "wait", strlen("wait")))
-		return reason && reason_is_stall(reason_named(reason + 1));
-	return strcmp(figure, "op") != 0 || row + 1 == end ||
-	       strncmp(sheet_cell(row + 1, 1).text, "op:", strlen("op:")) != 0;
+	return line >= LINE_PARTS && line < LINE_REASONS;
 }
 
-/* The rows are one call's lines. Its columns are means, which its count turns into time a unit. */
-static struct block block_of(const struct sheet_row *rows, const struct sheet_row *end,
+static bool is_reason(int line)
+{
+	return line >= LINE_REASONS && line < LINE_CALLS;
+}
+
+/* An idle wait is no cost. A column that has parts would repeat them. */
+static bool is_worth_a_detail(const struct compared_line *one, const struct compared_line *end)
+{
+	if (is_reason(one->line))
+		return reason_is_stall(one->line - LINE_REASONS);
+	return one->line != COL_WAIT &&
+	       (one->line != COL_OP || one + 1 == end || !is_part(one[1].line));
+}
+
+/* The lines are one call's. Its columns are means, which its count turns into time per unit. */
+static struct block block_of(const struct compared_line *first, const struct compared_line *end,
 			     double least_ns)
 {
-	struct change_line whole = { sheet_cell(rows, 0).text, "cpu time", .within_error = true };
+	struct change_line whole = { first->call, "cpu time", .within_error = true };
 	struct block block = { 0 };
 
-	for (const struct sheet_row *row = rows; row < end; row++) {
-		char *figure = sheet_cell(row, 1).text;
-		double before = or_zero(last_cell(row, CELL_OLD).number),
-		       after = or_zero(last_cell(row, CELL_NEW).number);
+	for (const struct compared_line *one = first; one < end; one++) {
 		struct change_line line = { whole.call,
-					    figure,
-					    before * whole.old_calls,
-					    after * whole.new_calls,
+					    one->figure,
+					    one->before * whole.old_calls,
+					    one->after * whole.new_calls,
 					    .is_detail = true,
-					    .is_wait = !strncmp(figure, "wait", strlen("wait")) };
+					    .is_wait = is_reason(one->line) };
 
-		if (!strcmp(figure, "calls")) {
-			whole.old_calls = before;
-			whole.new_calls = after;
+		if (one->line == LINE_CALLS) {
+			whole.old_calls = one->before;
+			whole.new_calls = one->after;
 			continue;
 		}
-		if (!strcmp(figure, whole.figure)) {
-			whole.old_ns = before;
-			whole.new_ns = after;
+		if (one->line == LINE_CPU) {
+			whole.old_ns = one->before;
+			whole.new_ns = one->after;
 			line = whole;
 		}
-		if (!last_cell(row, CELL_VERDICT).text || change_ns(&line) < least_ns ||
-		    (line.is_detail && !is_worth_a_detail(row, end)))
+		if (!one->direction || change_ns(&line) < least_ns ||
+		    (line.is_detail && !is_worth_a_detail(one, end)))
 			continue;
 		block.weight_ns = fmax(block.weight_ns, change_ns(&line));
 		if (line.is_detail)
@@ -107,19 +98,20 @@ static struct block block_of(const struct sheet_row *rows, const struct sheet_ro
 	return block;
 }
 
-static void add_lines(const struct sheet *sheet, struct changes *changes)
+static void add_lines(const compared_list *lines, struct changes *changes)
 {
-	const struct sheet_row *row = sheet->rows.at, *end = row + sheet->rows.len;
+	const struct compared_line *next = lines->at, *end = next + lines->len;
 	VEC(struct block) blocks = { 0 };
 	double least_ns = 0;
 
-	for (const struct sheet_row *first = row; first < end; first = row) {
-		while (row < end && !strcmp(sheet_cell(row, 0).text, sheet_cell(first, 0).text))
-			row++;
-		struct block block = block_of(first, row, least_ns);
+	for (const struct compared_line *first = next; first < end; first = next) {
+		while (next < end && next->row == first->row)
+			next++;
+
+		struct block block = block_of(first, next, least_ns);
 
 		/* The first lines are those of all calls together. */
-		if (first == sheet->rows.at) {
+		if (first == lines->at) {
 			least_ns =
 				LEAST_SHARE * fmax(block.lines.at->old_ns, block.lines.at->new_ns);
 			block.weight_ns = INFINITY;
@@ -167,11 +159,13 @@ static void add_stacks(const struct sides *sides, const struct diff_request *req
 	result_fold_stacks(flame);
 }
 
-void find_changes(const struct sides *sides, const struct diff_request *request,
-		  struct sheet *sheet)
+struct changes *find_changes(const struct sides *sides, const struct diff_request *request,
+			     const compared_list *lines)
 {
-	sheet->changes = xcalloc(1, sizeof(*sheet->changes));
-	sheet->changes->unit = gate_unit_label(sides, request);
-	add_lines(sheet, sheet->changes);
-	add_stacks(sides, request, &sheet->changes->flame);
+	struct changes *changes = xcalloc(1, sizeof(*changes));
+
+	changes->unit = gate_unit_label(sides, request);
+	add_lines(lines, changes);
+	add_stacks(sides, request, &changes->flame);
+	return changes;
 }

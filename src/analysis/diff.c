@@ -19,28 +19,14 @@ struct match {
 
 typedef VEC(struct match) matches;
 
-/* What figures are divided by: a divisor for each result. */
-enum scale {
-	SCALE_RUN,
-	SCALE_UNIT,
-	SCALE_COUNT
-};
-
 struct comparison {
 	const struct sides *sides;
-	struct divisor *divisors[SCALE_COUNT];
-	enum scale first_scale; /* a line has figures on each scale from this one on */
+	struct divisor *units; /* for each result, what its figures are divided by */
+	row_list *rows; /* for each, its calls and requests, sorted by their keys; it owns none */
 	enum diff_unit per;
 	bool estimated[SIDE_COUNT];
 	struct sheet *sheet;
-};
-
-/* What a line is of. The columns come first, under their own numbers, and then their parts. */
-enum {
-	LINE_PARTS = COL_COUNT,
-	LINE_REASONS = LINE_PARTS + PART_COUNT,
-	LINE_CALLS = LINE_REASONS + REASON_COUNT,
-	LINE_CPU
+	compared_list lines; /* one beside each row of the sheet, whose texts they use */
 };
 
 static double cpu_ns_of(const struct row *row)
@@ -55,22 +41,18 @@ static int compare_weights(const void *left, const void *right)
 	return COMPARE(b->weight_ns, a->weight_ns) ?: row_compare_keys(a->any, b->any);
 }
 
-/* The requests follow the calls. */
-static const struct row *row_at(const struct result *result, size_t index)
+static const struct row *row_at(const row_list *rows, size_t index)
 {
-	if (index < result->rows.len)
-		return &result->rows.at[index];
-	index -= result->rows.len;
-	return index < result->uring.rows.len ? &result->uring.rows.at[index] : NULL;
+	return index < rows->len ? &rows->at[index] : NULL;
 }
 
 /* The first by its key, of the rows that `next` points to. NULL once all are used up. */
-static const struct row *least_row(const struct sides *sides, const size_t *next)
+static const struct row *least_row(const struct comparison *self, const size_t *next)
 {
 	const struct row *least = NULL;
 
-	for (size_t i = 0; i < sides->count; i++) {
-		const struct row *row = row_at(&sides->results[i], next[i]);
+	for (size_t i = 0; i < self->sides->count; i++) {
+		const struct row *row = row_at(&self->rows[i], next[i]);
 
 		if (row && (!least || row_compare_keys(row, least) < 0))
 			least = row;
@@ -83,19 +65,18 @@ static void match_rows(const struct comparison *self, matches *matched)
 	const struct sides *sides = self->sides;
 	AUTO_FREE size_t *next = xcalloc(sides->count, sizeof(*next));
 
-	for (const struct row *least; (least = least_row(sides, next));) {
+	for (const struct row *least; (least = least_row(self, next));) {
 		struct match *match = vec_push(matched);
 
 		*match = (struct match){ xcalloc(sides->count, sizeof(void *)), least };
 		for (size_t i = 0; i < sides->count; i++) {
-			const struct row *row = row_at(&sides->results[i], next[i]);
+			const struct row *row = row_at(&self->rows[i], next[i]);
 
 			if (!row || row_compare_keys(row, least))
 				continue;
 			match->rows[i] = row;
 			match->weight_ns =
-				fmax(match->weight_ns,
-				     cpu_ns_of(row) / self->divisors[self->first_scale][i].value);
+				fmax(match->weight_ns, cpu_ns_of(row) / self->units[i].value);
 			next[i]++;
 		}
 	}
@@ -180,8 +161,8 @@ static struct amount total_of(const struct result *result, int line, bool per_ca
 	       ring_margin_ns = 0;
 
 	vec_each(row, &result->uring.rows) {
-		ring_ns += cpu_ns_of(row);
-		ring_margin_ns += amount_of(result, row, LINE_CPU).margin;
+		ring_ns += or_zero(row->cpu_sum_ns);
+		ring_margin_ns += or_zero(row->cpu_ci95_ns) * (double)row->requests;
 	}
 	sum.value += outside_ns;
 	sum.margin += outside_ns * ring_margin_ns / fmax(1, ring_ns);
@@ -228,9 +209,9 @@ static struct amount part_of(const struct row *row, enum part part)
 
 /* `match` is NULL for all calls together. The caller frees both series. */
 static void gather(const struct comparison *self, const struct match *match, int line,
-		   enum scale scale, struct series both[SIDE_COUNT])
+		   struct series both[SIDE_COUNT])
 {
-	bool per_call = scale == SCALE_UNIT && self->per == PER_CALL;
+	bool per_call = self->per == PER_CALL;
 
 	for (size_t i = 0; i < self->sides->count; i++) {
 		const struct result *result = &self->sides->results[i];
@@ -241,8 +222,7 @@ static void gather(const struct comparison *self, const struct match *match, int
 			series_add(series, result,
 				   match ? amount_of(result, row, line)
 					 : total_of(result, line, per_call),
-				   line == LINE_CALLS ? RUN_CALLS : RUN_CPU,
-				   self->divisors[scale][i]);
+				   line == LINE_CALLS ? RUN_CALLS : RUN_CPU, self->units[i]);
 		else if (row)
 			series_add(series, result,
 				   line < LINE_PARTS	 ? column_of(row, line)
@@ -267,18 +247,17 @@ struct figures {
 	struct change change;
 };
 
-static struct figures figures_of(const struct comparison *self, const struct match *match, int line,
-				 enum scale scale)
+static struct figures figures_of(const struct comparison *self, const struct match *match, int line)
 {
 	struct series both[SIDE_COUNT] = { 0 };
 	struct figures figures;
 
-	gather(self, match, line, scale, both);
+	gather(self, match, line, both);
 	if (!match && line == LINE_CPU)
 		figures.change = gate_change(both);
 	else
 		figures.change = series_compare_rows(&both[SIDE_OLD], &both[SIDE_NEW]);
-	if (line == LINE_CALLS && scale == SCALE_UNIT && self->per != PER_RUN &&
+	if (line == LINE_CALLS && self->per != PER_RUN &&
 	    fabs(figures.change.percent) < LEAST_PERCENT_PER_UNIT)
 		figures.change.direction = 0;
 	if (match && line == COL_UNSPLIT && !is_split_alike(self, match))
@@ -287,6 +266,9 @@ static struct figures figures_of(const struct comparison *self, const struct mat
 		figures.values[side] = series_value(&both[side]);
 		series_free(&both[side]);
 	}
+	/* A stray run is in the figures, and a mark must not contradict them. */
+	if (figures.change.direction != COMPARE(figures.values[SIDE_NEW], figures.values[SIDE_OLD]))
+		figures.change.direction = 0;
 	return figures;
 }
 
@@ -294,9 +276,7 @@ static void add_cells(const struct comparison *self, struct sheet_row *row, stru
 		      bool is_time)
 {
 	double before = figures.values[SIDE_OLD], after = figures.values[SIDE_NEW];
-	/* A stray run is in the figures, and a mark must not contradict them. */
-	int direction =
-		figures.change.direction == COMPARE(after, before) ? figures.change.direction : 0;
+	int direction = figures.change.direction;
 	enum tone tone = !direction ? TONE_FAINT : direction > 0 ? TONE_ALARM : TONE_PLAIN;
 
 	for (enum side side = SIDE_OLD; side < SIDE_COUNT; side++) {
@@ -319,9 +299,9 @@ static char *line_name(int line)
 				 : xasprintf("op: %s", part_names[line - LINE_PARTS]);
 }
 
-static void add_line(const struct comparison *self, const struct match *match, int line)
+static void add_line(struct comparison *self, const struct match *match, int line)
 {
-	struct figures figures = figures_of(self, match, line, self->first_scale);
+	struct figures figures = figures_of(self, match, line);
 
 	if (!(figures.values[SIDE_OLD] > 0) && !(figures.values[SIDE_NEW] > 0))
 		return;
@@ -333,19 +313,23 @@ static void add_line(const struct comparison *self, const struct match *match, i
 	sheet_add_text(row, label, TONE_PLAIN);
 	sheet_add_text(row, name, TONE_PLAIN);
 	add_cells(self, row, figures, line != LINE_CALLS);
-	if (self->first_scale != SCALE_UNIT)
-		add_cells(self, row, figures_of(self, match, line, SCALE_UNIT), line != LINE_CALLS);
+	*vec_push(&self->lines) = (struct compared_line){ match,
+							  sheet_cell(row, 0).text,
+							  sheet_cell(row, 1).text,
+							  line,
+							  or_zero(figures.values[SIDE_OLD]),
+							  or_zero(figures.values[SIDE_NEW]),
+							  figures.change.direction };
 }
 
 /* The lines from `first` to before `end` are the column's parts. An idle wait hides no stall. */
-static void add_part_lines(const struct comparison *self, const struct match *match,
-			   enum column column, int first, int end)
+static void add_part_lines(struct comparison *self, const struct match *match, enum column column,
+			   int first, int end)
 {
 	for (int line = first; line < end; line++) {
 		bool is_stall = column == COL_WAIT && reason_is_stall(line - first);
-		struct figures whole =
-			figures_of(self, match, is_stall ? COL_OP : column, self->first_scale);
-		struct figures figures = figures_of(self, match, line, self->first_scale);
+		struct figures whole = figures_of(self, match, is_stall ? COL_OP : column);
+		struct figures figures = figures_of(self, match, line);
 		double before = figures.values[SIDE_OLD], after = figures.values[SIDE_NEW];
 		double least_ns =
 			LEAST_SHARE * fmax(whole.values[SIDE_OLD], whole.values[SIDE_NEW]);
@@ -355,7 +339,7 @@ static void add_part_lines(const struct comparison *self, const struct match *ma
 	}
 }
 
-static void add_lines_of(const struct comparison *self, const struct match *match)
+static void add_lines_of(struct comparison *self, const struct match *match)
 {
 	bool found[SIDE_COUNT] = { false };
 
@@ -374,22 +358,6 @@ static void add_lines_of(const struct comparison *self, const struct match *matc
 	}
 }
 
-static void add_fields(struct sheet *sheet, const char *prefix, bool shown)
-{
-	static const struct field fields[] = {
-		{ "old", "old", FIELD_AMOUNT },
-		{ "new", "new", FIELD_AMOUNT },
-		{ "change_percent", "change", FIELD_CHANGE_PERCENT },
-		{ "verdict", "verdict", FIELD_TEXT },
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(fields); i++) {
-		AUTO_FREE char *key = xasprintf("%s%s", prefix, fields[i].key);
-
-		sheet_add_field(sheet, key, shown ? fields[i].heading : NULL, fields[i].type);
-	}
-}
-
 static void begin_sheet(const struct comparison *self, const struct diff_request *request)
 {
 	static const char *const estimated[2][2] = { { NULL, "new" }, { "old", "both" } };
@@ -404,32 +372,53 @@ static void begin_sheet(const struct comparison *self, const struct diff_request
 	machine_copy(&sheet->machine, &sides->results[sides->count - 1].machine);
 	sheet_add_field(sheet, "call", "call", FIELD_GROUP);
 	sheet_add_field(sheet, "figure", "figure", FIELD_TEXT);
-	add_fields(sheet, "", self->first_scale == SCALE_UNIT);
-	if (self->first_scale != SCALE_UNIT)
-		add_fields(sheet, "per_unit.", true);
+	sheet_add_field(sheet, "old", "old", FIELD_AMOUNT);
+	sheet_add_field(sheet, "new", "new", FIELD_AMOUNT);
+	sheet_add_field(sheet, "change_percent", "change", FIELD_CHANGE_PERCENT);
+	sheet_add_field(sheet, "verdict", "verdict", FIELD_TEXT);
 	for (size_t i = 1; i < sides->count; i++)
 		warn_of_conditions(sheet, &sides->results[0], &sides->results[i]);
 	sheet_add_fact(sheet, "estimated",
 		       estimated[self->estimated[SIDE_OLD]][self->estimated[SIDE_NEW]]);
 }
 
+/* The caller frees the list, but not its rows. */
+static row_list comparable_rows(const struct result *result)
+{
+	row_list rows = { 0 };
+
+	vec_each(row, &result->rows)
+		*vec_push(&rows) = *row;
+	vec_each(row, &result->uring.rows)
+		*vec_push(&rows) = request_as_call(row);
+	vec_sort(&rows, row_compare_keys);
+	return rows;
+}
+
+static struct change total_change(const struct comparison *self)
+{
+	struct series both[SIDE_COUNT] = { 0 };
+
+	gather(self, NULL, LINE_CPU, both);
+
+	struct change change = gate_change(both);
+
+	for (enum side side = SIDE_OLD; side < SIDE_COUNT; side++)
+		series_free(&both[side]);
+	return change;
+}
+
 struct verdict diff_results(const struct sides *sides, const struct diff_request *request,
 			    struct sheet *sheet)
 {
-	AUTO_FREE struct divisor *runs = xcalloc(sides->count, sizeof(*runs));
 	AUTO_FREE struct divisor *units = xcalloc(sides->count, sizeof(*units));
-	/* Under these two, the released keys of a line are per run, and scripts rely on that. */
-	bool keeps_runs = request->per == PER_CALL || request->per == PER_SECOND;
-	struct comparison self = { sides,
-				   { runs, units },
-				   keeps_runs ? SCALE_RUN : SCALE_UNIT,
-				   .per = request->per,
-				   .sheet = sheet };
+	AUTO_FREE row_list *rows = xcalloc(sides->count, sizeof(*rows));
+	struct comparison self = { sides, units, rows, request->per, .sheet = sheet };
 	matches matched = { 0 };
 
 	for (size_t i = 0; i < sides->count; i++) {
-		runs[i] = gate_units(sides, i, &(struct diff_request){ .per = PER_RUN });
 		units[i] = gate_units(sides, i, request);
+		rows[i] = comparable_rows(&sides->results[i]);
 		self.estimated[side_of(sides, i)] |= sides->results[i].estimated;
 	}
 	begin_sheet(&self, request);
@@ -439,8 +428,10 @@ struct verdict diff_results(const struct sides *sides, const struct diff_request
 		add_lines_of(&self, match);
 		free(match->rows);
 	}
+	sheet->changes = find_changes(sides, request, &self.lines);
+	vec_free(&self.lines);
 	vec_free(&matched);
-	find_changes(sides, request, sheet);
-	return gate_judge(sides, request, figures_of(&self, NULL, LINE_CPU, SCALE_UNIT).change,
-			  sheet);
+	for (size_t i = 0; i < sides->count; i++)
+		vec_free(&rows[i]);
+	return gate_judge(sides, request, total_change(&self), sheet);
 }

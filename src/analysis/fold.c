@@ -3,147 +3,166 @@
 #include <string.h>
 
 #include "analysis/merge.h"
+#include "analysis/tables.h"
 
 #define COSTLY_SHARE 0.01 /* of a CPU */
 
-static bool has_name(const struct result *result, const struct row *row)
+static bool has_name(const struct result *result, const struct group *group)
 {
-	return grouping_keys(result->by) != KEY(BY_KIND) && !row->group.other &&
-	       group_compare(&row->group, &(struct group){ 0 });
+	return grouping_keys(result->by) != KEY(BY_KIND) && !group->other &&
+	       group_compare(group, &(struct group){ 0 });
 }
 
-static size_t count_names(const struct result *result, const row_list *rows)
+static size_t count_names(const struct result *result, struct table table)
 {
 	size_t count = 0;
 
-	vec_each(row, rows)
-		count += has_name(result, row);
+	for_each_table_row(row, table)
+		count += has_name(result, table_group(table, row));
 	return count;
 }
 
-static void drop_name(struct result *result, struct row *row)
+static void drop_name(struct result *result, struct group *group)
 {
-	bool by_comm = row->group.by_comm;
+	bool by_comm = group->by_comm;
 
-	group_free(&row->group);
-	row->group = (struct group){ .other = true, .by_comm = by_comm };
+	group_free(group);
+	*group = (struct group){ .other = true, .by_comm = by_comm };
 	note_add(&result->notes, result->estimated ? NOTE_TABLE_FULL_ESTIMATE : NOTE_TABLE_FULL,
 		 NULL, 0);
 }
 
-static void join_rows(row_list *rows, int (*compare)(const void *, const void *))
+static int compare_keys(const void *left, const void *right, void *table)
 {
-	size_t kept = 0;
-
-	vec_sort(rows, compare);
-	vec_each(row, rows) {
-		if (kept && !compare(row, &rows->at[kept - 1])) {
-			row_merge(&rows->at[kept - 1], row);
-			row_free(row);
-		} else {
-			rows->at[kept++] = *row;
-		}
-	}
-	rows->len = kept;
+	return ((struct table *)table)->type->compare_keys(left, right);
 }
 
 /* A task that reuses a pid mostly has another name. */
-static int compare_names(const void *left, const void *right)
+static int compare_names(const void *left, const void *right, void *context)
 {
-	const struct row *a = left, *b = right;
+	struct table table = *(struct table *)context;
 
-	return row_compare_keys(a, b) ?: strcmp(a->group.comm ?: "", b->group.comm ?: "");
+	return compare_keys(left, right, context)
+		       ?: strcmp(table_group(table, (void *)left)->comm ?: "",
+				 table_group(table, (void *)right)->comm ?: "");
+}
+
+static void join_rows(struct table table, int (*compare)(const void *, const void *, void *))
+{
+	size_t size = table.type->size, kept = 0;
+	char *rows = table.rows->at;
+
+	if (table.rows->len)
+		qsort_r(rows, table.rows->len, size, compare, &table);
+	for_each_table_row(row, table) {
+		if (kept && !compare(row, rows + (kept - 1) * size, &table)) {
+			table.type->merge(rows + (kept - 1) * size, row);
+			table.type->release(row);
+		} else {
+			memmove(rows + kept++ * size, row, size);
+		}
+	}
+	table.rows->len = kept;
 }
 
 void result_join_namesakes(struct result *result)
 {
-	join_rows(&result->rows, compare_names);
-	join_rows(&result->uring.rows, compare_names);
+	for (int which = 0; which < RESULT_TABLES; which++)
+		join_rows(result_table(result, which), compare_names);
 }
 
-/* If `rows` has more than `limit` names, it keeps `most`. */
-static void keep_largest(struct result *result, row_list *rows, size_t limit, size_t most,
-			 enum sort_key key)
+/* If a table has more than `limit` names, it keeps `most`. */
+static void keep_largest(struct result *result, size_t limit, size_t most, enum sort_key key)
 {
-	size_t names = 0;
+	for (int which = 0; which < RESULT_TABLES; which++) {
+		struct table table = result_table(result, which);
+		size_t names = 0;
 
-	if (rows->len <= limit || count_names(result, rows) <= limit)
-		return;
-	rows_sort(rows, key);
-	vec_each(row, rows)
-		if (has_name(result, row) && ++names > most)
-			drop_name(result, row);
-	join_rows(rows, row_compare_keys);
+		if (table.rows->len <= limit || count_names(result, table) <= limit)
+			continue;
+		table.type->sort(table.rows, key);
+		for_each_table_row(row, table)
+			if (has_name(result, table_group(table, row)) && ++names > most)
+				drop_name(result, table_group(table, row));
+		join_rows(table, compare_keys);
+	}
 }
 
 void result_keep_largest(struct result *result, size_t most, enum sort_key key)
 {
-	keep_largest(result, &result->rows, most, most, key);
-	keep_largest(result, &result->uring.rows, most, most, key);
+	keep_largest(result, most, most, key);
 }
 
 void result_merge_largest(struct result *whole, struct result *part, size_t most, enum sort_key key)
 {
 	result_merge(whole, part);
-	keep_largest(whole, &whole->rows, most, most / 2, key);
-	keep_largest(whole, &whole->uring.rows, most, most / 2, key);
+	keep_largest(whole, most, most / 2, key);
 }
 
-static bool has_row(const row_list *sorted, const struct row *row)
+static bool has_row(struct table sorted, const void *row)
 {
-	return sorted->len && bsearch(row, sorted->at, sorted->len, sizeof(*row), row_compare_keys);
+	return sorted.rows->len && bsearch(row, sorted.rows->at, sorted.rows->len,
+					   sorted.type->size, sorted.type->compare_keys);
 }
 
 /* Two rows of one key, as when a pid is reused, would be one series until either was renamed. */
-static void admit_names(const struct result *whole, row_list *known, struct result *part,
-			row_list *added, size_t most)
+static void admit_names(struct result *whole, struct result *part, int which, size_t most)
 {
+	struct table known = result_table(whole, which), added = result_table(part, which);
 	double costly_ns = COSTLY_SHARE * (double)part->duration_ns;
 	size_t names = count_names(whole, known);
 
-	vec_sort(known, row_compare_keys);
-	rows_sort(added, SORT_CPU);
-	vec_each(row, added) {
-		if (!has_name(part, row) || has_row(known, row))
+	table_sort_by_keys(known);
+	added.type->sort(added.rows, SORT_CPU);
+	for_each_table_row(row, added) {
+		if (!has_name(part, table_group(added, row)) || has_row(known, row))
 			continue;
-		if (names < (row_sort_value(row, SORT_CPU) >= costly_ns ? most : most / 2))
+		if (names < (added.type->cpu_ns(row) >= costly_ns ? most : most / 2))
 			names++;
 		else
-			drop_name(part, row);
+			drop_name(part, table_group(added, row));
 	}
-	join_rows(added, row_compare_keys);
+	join_rows(added, compare_keys);
 }
 
 void result_merge_counters(struct result *whole, struct result *part, size_t most)
 {
-	admit_names(whole, &whole->rows, part, &part->rows, most);
-	admit_names(whole, &whole->uring.rows, part, &part->uring.rows, most);
+	for (int which = 0; which < RESULT_TABLES; which++)
+		admit_names(whole, part, which, most);
 	/* Counters run from the start, but a note tells of the present. */
 	notes_blend(&whole->notes, &part->notes, 1);
 	result_merge(whole, part);
 }
 
-row_list rows_by_call(const row_list *rows, enum sort_key key)
-{
-	row_list calls = { 0 };
-
-	vec_each(row, rows) {
-		struct row bare = row_blank();
-
-		memcpy(bare.syscall, row->syscall, sizeof(bare.syscall));
-		bare.abi = row->abi;
-		bare.is_request = row->is_request;
-		row_merge(&bare, row);
-		*vec_push(&calls) = bare;
-	}
-	join_rows(&calls, row_compare_keys);
-	rows_sort(&calls, key);
-	return calls;
-}
-
 row_list result_by_call(const struct result *result, enum sort_key key)
 {
-	return rows_by_call(&result->rows, key);
+	struct result sum = { 0 };
+
+	vec_each(row, &result->rows) {
+		struct row *bare = result_add_row(&sum);
+
+		memcpy(bare->syscall, row->syscall, sizeof(bare->syscall));
+		bare->abi = row->abi;
+		row_merge(bare, row);
+	}
+	join_rows(result_table(&sum, TABLE_OF_CALLS), compare_keys);
+	rows_sort(&sum.rows, key);
+	return sum.rows;
+}
+
+request_list result_by_opcode(const struct result *result, enum sort_key key)
+{
+	struct result sum = { 0 };
+
+	vec_each(row, &result->uring.rows) {
+		struct request_row *bare = vec_push(&sum.uring.rows);
+
+		*bare = request_blank(row->opcode);
+		request_merge(bare, row);
+	}
+	join_rows(result_table(&sum, TABLE_OF_REQUESTS), compare_keys);
+	requests_sort(&sum.uring.rows, key);
+	return sum.uring.rows;
 }
 
 struct result result_without_groups(const struct result *result)
@@ -164,7 +183,7 @@ struct result result_without_groups(const struct result *result)
 		.uring = result->uring,
 	};
 
-	copy.uring.rows = rows_by_call(&result->uring.rows, SORT_CPU);
+	copy.uring.rows = result_by_opcode(result, SORT_CPU);
 	memcpy(copy.cpu_ns, result->cpu_ns, sizeof(copy.cpu_ns));
 	notes_add_all(&copy.notes, &result->notes);
 	return copy;

@@ -27,9 +27,9 @@ void result_merge_largest(struct result *whole, struct result *part, size_t most
  */
 void result_merge_counters(struct result *whole, struct result *part, size_t most);
 
-/* A row for each call, whatever its groups, in the order of `key`. The caller frees the list. */
-row_list rows_by_call(const row_list *rows, enum sort_key key);
+/* A row for each call or opcode, whatever its groups, ordered by `key`. The caller frees it. */
 row_list result_by_call(const struct result *result, enum sort_key key);
+request_list result_by_opcode(const struct result *result, enum sort_key key);
 
 /* A copy with those rows, and without advice, stacks or single calls. The caller frees it. */
 struct result result_without_groups(const struct result *result);

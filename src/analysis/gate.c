@@ -24,17 +24,27 @@ static double calls_of(const struct result *result)
 	if (result->uring.rows.len)
 		calls -= (double)result_calls_of(result, RING_CALL);
 	vec_each(row, &result->uring.rows)
-		calls += row_work(row);
+		calls += request_work(row);
 	return fmax(1, calls);
 }
 
-static double kindred_work(const row_list *rows, const char *call)
+static double kindred_calls(const struct result *result, const char *call)
+{
+	double calls = 0;
+
+	vec_each(row, &result->rows)
+		if (!strcmp(work_name(row->syscall, false), work_name(call, false)))
+			calls += (double)row->calls;
+	return calls;
+}
+
+static double kindred_requests(const struct result *result, const char *call)
 {
 	double work = 0;
 
-	vec_each(row, rows)
-		if (!strcmp(work_name(row->syscall, row->is_request), work_name(call, false)))
-			work += row_work(row);
+	vec_each(row, &result->uring.rows)
+		if (!strcmp(work_name(row->opcode, true), work_name(call, false)))
+			work += request_work(row);
 	return work;
 }
 
@@ -42,7 +52,7 @@ static double kindred_work(const row_list *rows, const char *call)
 static bool counts_kin(const struct sides *sides, const char *call)
 {
 	for (size_t i = 0; i < sides->count; i++)
-		if (kindred_work(&sides->results[i].uring.rows, call) > 0)
+		if (kindred_requests(&sides->results[i], call) > 0)
 			return true;
 	return false;
 }
@@ -50,7 +60,7 @@ static bool counts_kin(const struct sides *sides, const char *call)
 static double named_units(const struct sides *sides, const struct result *result, const char *call)
 {
 	return counts_kin(sides, call)
-		       ? kindred_work(&result->rows, call) + kindred_work(&result->uring.rows, call)
+		       ? kindred_calls(result, call) + kindred_requests(result, call)
 		       : (double)result_calls_of(result, call);
 }
 
@@ -167,7 +177,6 @@ static void add_facts(struct sheet *sheet, const struct diff_request *request, s
 	sheet_add_fact(sheet, "gate", !request->gated ? NULL : verdict.fails ? "failed" : "passed");
 	sheet_add_figure(sheet, "change_percent", change.percent);
 	sheet_add_figure(sheet, "error_percent", change.error_percent);
-	sheet_add_figure(sheet, "drift", 1); /* a released key: nothing is corrected for it */
 	sheet_add_flag(sheet, "unit_needed", verdict.needs_unit);
 }
 

@@ -128,17 +128,15 @@ static double corrected_ns(const struct tally *tally, struct latency_correction 
 }
 
 void estimate_latency(const struct tally *tally, struct latency_correction correction,
-		      struct row *row)
+		      double mean_ns, struct latency *latency)
 {
 	struct known known = { &tally->latencies, tally->max_ns, tally->timed_ns + tally->wait_ns };
-	struct latency *latency = &row->latency;
 
 	if (!tally->latencies.len)
 		return;
 	/* The row's total also has what samples found of this call. */
-	if (is_one_call(tally)) {
-		latency->p50_ns = latency->p99_ns = latency->p999_ns = latency->max_ns =
-			row->mean_ns[COL_TOTAL];
+	if (is_one_call(tally) && !isnan(mean_ns)) {
+		latency->p50_ns = latency->p99_ns = latency->p999_ns = latency->max_ns = mean_ns;
 		add_calls(&latency->histogram, latency->max_ns, 1);
 		return;
 	}

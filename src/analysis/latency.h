@@ -9,9 +9,9 @@ struct latency_correction {
 	double timed_ns; /* the tally's, once it is corrected */
 };
 
-/* Fills the latency of a row that has its columns. `tally` is as the kernel kept it. */
+/* `tally` is as the kernel kept it. `mean_ns` is the corrected mean of its calls, or NAN. */
 void estimate_latency(const struct tally *tally, struct latency_correction correction,
-		      struct row *row);
+		      double mean_ns, struct latency *latency);
 
 /* Adds the calls of `part`. `sum_ns` is the total time of both. */
 void merge_latency(struct latency *whole, const struct latency *part, double sum_ns);

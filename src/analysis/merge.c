@@ -4,12 +4,7 @@
 #include <string.h>
 
 #include "analysis/latency.h"
-
-/* What one part did not measure, it counted elsewhere: as `unsplit`. */
-static double sum_known(double a, double b)
-{
-	return isnan(a) || isnan(b) ? fmax(a, b) : a + b;
-}
+#include "analysis/tables.h"
 
 /* Before the sums change: each share is of its own part's `op`. */
 static void merge_functions(struct row *whole, const struct row *part)
@@ -46,9 +41,6 @@ static double margin_ns(const struct row *row, const struct row *other, int colu
 {
 	double calls = (double)row->calls;
 
-	/* Requests with too few samples have no time at all. */
-	if (row->is_request && isnan(row->sum_ns[column]))
-		return or_zero(other->mean_ns[column]) * calls;
 	if (column >= LAYER_COUNT || !isnan(row->sum_ns[column]))
 		return or_zero(row->ci95_ns[column]) * calls;
 	return fmin(or_zero(row->sum_ns[COL_UNSPLIT]), other->mean_ns[column] * calls);
@@ -69,38 +61,45 @@ static void merge_columns(struct row *whole, const struct row *part)
 	}
 }
 
+/* What merging needs to know of the owner of a list of parts. */
+struct parted {
+	const part_list *parts;
+	double count; /* of its calls or requests */
+	double op_ns;
+};
+
 /* Until the means are worked out again, an interval is of the sum. */
-static void add_parts(part_list *parts, const struct row *row)
+static void add_parts(part_list *parts, struct parted owner)
 {
-	vec_each(entry, &row->op_parts) {
+	vec_each(entry, owner.parts) {
 		struct part_time *sum = parts_entry(parts, entry->part);
 
 		sum->sum_ns += entry->sum_ns;
-		sum->ci95_ns += or_zero(entry->ci95_ns) * (double)row->calls;
+		sum->ci95_ns += or_zero(entry->ci95_ns) * owner.count;
 	}
-	if (!row->op_parts.len)
-		parts_entry(parts, PART_OTHER)->sum_ns += or_zero(row->sum_ns[COL_OP]);
+	if (!owner.parts->len)
+		parts_entry(parts, PART_OTHER)->sum_ns += or_zero(owner.op_ns);
 }
 
 /*
- * Before the sums change. The `op` of a row with too few samples goes to `other`: sharing it out
- * would be a guess, and could make a counter fall.
+ * Replaces `merged` with the sum of both. The `op` of a row with too few samples goes to `other`:
+ * sharing it out would be a guess, and could make a counter fall.
  */
-static void merge_parts(struct row *whole, const struct row *part)
+static void merge_parts(part_list *merged, struct parted whole, struct parted part)
 {
-	double calls = (double)whole->calls + (double)part->calls;
+	double count = whole.count + part.count;
 	part_list parts = { 0 };
 
-	if (!whole->op_parts.len && !part->op_parts.len)
+	if (!whole.parts->len && !part.parts->len)
 		return;
 	add_parts(&parts, whole);
 	add_parts(&parts, part);
 	vec_each(entry, &parts) {
-		entry->mean_ns = calls ? entry->sum_ns / calls : NAN;
-		entry->ci95_ns = calls ? entry->ci95_ns / calls : NAN;
+		entry->mean_ns = count ? entry->sum_ns / count : NAN;
+		entry->ci95_ns = count ? entry->ci95_ns / count : NAN;
 	}
-	vec_free(&whole->op_parts);
-	whole->op_parts = parts;
+	vec_free(merged);
+	*merged = parts;
 }
 
 /* Before the sums change. A wait whose reasons were not measured goes to `other`. */
@@ -112,7 +111,6 @@ static void merge_waits(struct row *whole, const struct row *part)
 		waits_entry(&whole->waits, REASON_OTHER)->sum_ns +=
 			or_zero(unknown->sum_ns[COL_WAIT]);
 	waits_add(&whole->waits, &part->waits);
-	whole->waits.calls = sum_known(whole->waits.calls, part->waits.calls);
 }
 
 static void merge_patterns(struct row *whole, const struct row *part)
@@ -127,26 +125,56 @@ static void merge_patterns(struct row *whole, const struct row *part)
 		whole->guard_ns[guard] = sum_known(whole->guard_ns[guard], part->guard_ns[guard]);
 }
 
+static void merge_errnos(errno_list *whole, const errno_list *part)
+{
+	vec_each(error, part)
+		errnos_add(whole, error->name, error->count);
+}
+
+static struct parted parts_of_row(const struct row *row)
+{
+	return (struct parted){ &row->op_parts, (double)row->calls, row->sum_ns[COL_OP] };
+}
+
 void row_merge(struct row *whole, const struct row *part)
 {
-	vec_each(error, &part->errnos)
-		errnos_add(&whole->errnos, error->name, error->count);
+	merge_errnos(&whole->errnos, &part->errnos);
 	merge_functions(whole, part);
-	merge_parts(whole, part);
+	merge_parts(&whole->op_parts, parts_of_row(whole), parts_of_row(part));
 	merge_waits(whole, part);
 	merge_patterns(whole, part);
 	merge_columns(whole, part);
-	merge_latency(&whole->latency, &part->latency,
-		      whole->is_request ? NAN : whole->sum_ns[COL_TOTAL]);
-	request_counts_add(&whole->requests, &part->requests);
-	whole->runq_ns = sum_known(whole->runq_ns, part->runq_ns);
-	whole->calls += part->calls;
-	whole->calls_ci95 += part->calls_ci95; /* part of each error is the same in all */
-	whole->has_bytes |= part->has_bytes;
-	whole->bytes += part->bytes;
-	whole->errors += part->errors;
-	whole->interrupted += part->interrupted;
+	merge_latency(&whole->latency, &part->latency, whole->sum_ns[COL_TOTAL]);
+	figures_add(row_figures, whole, part);
 	row_rank(whole);
+}
+
+static struct parted parts_of_request(const struct request_row *row)
+{
+	return (struct parted){ &row->op_parts, (double)row->requests, request_op_ns(row) };
+}
+
+/* Requests with too few samples have no time at all, so the interval reaches to the other's mean.
+ */
+static double request_margin_ns(const struct request_row *row, const struct request_row *other)
+{
+	return or_zero(isnan(row->cpu_sum_ns) ? other->cpu_mean_ns : row->cpu_ci95_ns) *
+	       (double)row->requests;
+}
+
+void request_merge(struct request_row *whole, const struct request_row *part)
+{
+	double margins_ns = request_margin_ns(whole, part) + request_margin_ns(part, whole);
+
+	merge_errnos(&whole->errnos, &part->errnos);
+	merge_parts(&whole->op_parts, parts_of_request(whole), parts_of_request(part));
+	merge_latency(&whole->latency, &part->latency, NAN);
+	figures_add(request_figures, whole, part);
+	if (whole->requests && !isnan(whole->cpu_sum_ns)) {
+		whole->cpu_mean_ns = whole->cpu_sum_ns / (double)whole->requests;
+		whole->cpu_ci95_ns = margins_ns / (double)whole->requests;
+	}
+	request_rank(whole);
 }
 
 static void rename_task(struct group *group, const struct group *later)
@@ -157,54 +185,32 @@ static void rename_task(struct group *group, const struct group *later)
 	group->comm = xstrdup(later->comm);
 }
 
-/* After a merge only the last rows are out of order, and a long run has many before them. */
-static void sort_rows(row_list *list)
+/* Moves the rows of `part` into `whole`, or adds them to those of the same key. */
+static void merge_tables(struct table whole, struct table part)
 {
-	struct row *rows = list->at;
-	size_t end = list->len, head = 1;
+	size_t sorted = whole.rows->len;
 
-	while (head < end && row_compare_keys(&rows[head - 1], &rows[head]) <= 0)
-		head++;
-	if (head >= end)
-		return;
-
-	size_t tail = end - head;
-	AUTO_FREE struct row *added = xmemdup(rows + head, tail * sizeof(*rows));
-
-	qsort(added, tail, sizeof(*added), row_compare_keys);
-	while (tail)
-		rows[--end] = head && row_compare_keys(&rows[head - 1], &added[tail - 1]) > 0
-				      ? rows[--head]
-				      : added[--tail];
-}
-
-static void merge_rows(row_list *whole, row_list *part)
-{
-	size_t sorted = whole->len;
-
-	sort_rows(whole);
-	vec_each(row, part) {
-		struct row *known =
-			sorted ? bsearch(row, whole->at, sorted, sizeof(*row), row_compare_keys)
-			       : NULL;
+	table_sort_by_keys(whole);
+	for_each_table_row(row, part) {
+		void *known = sorted ? bsearch(row, whole.rows->at, sorted, whole.type->size,
+					       whole.type->compare_keys)
+				     : NULL;
 
 		if (known) {
-			row_merge(known, row);
-			rename_task(&known->group, &row->group);
+			whole.type->merge(known, row);
+			rename_task(table_group(whole, known), table_group(part, row));
 		} else {
-			*vec_push(whole) = *row;
-			*row = (struct row){ 0 };
+			table_move_in(whole, row);
 		}
 	}
 }
 
-static void merge_uring(struct uring *whole, struct uring *part)
+static void merge_uring(struct uring *whole, const struct uring *part)
 {
 	whole->counted |= part->counted;
 	whole->task_work_ns += part->task_work_ns;
 	whole->sqpoll_ns += part->sqpoll_ns;
 	whole->spinning_ns += part->spinning_ns;
-	merge_rows(&whole->rows, &part->rows);
 }
 
 /* Also of the rows that -e hid. */
@@ -250,7 +256,8 @@ void result_merge(struct result *whole, struct result *part)
 	part->stacks.len = 0;
 	result_fold_stacks(whole);
 	slow_calls_add(&whole->slow, &part->slow, part->started_unix_ns - whole->started_unix_ns);
-	merge_rows(&whole->rows, &part->rows);
+	for (int which = 0; which < RESULT_TABLES; which++)
+		merge_tables(result_table(whole, which), result_table(part, which));
 	merge_uring(&whole->uring, &part->uring);
 	result_free(part);
 }

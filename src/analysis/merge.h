@@ -12,3 +12,4 @@ void result_merge(struct result *whole, struct result *part);
 
 /* Adds the figures of `part` to those of `whole`, which keeps its call and its group. */
 void row_merge(struct row *whole, const struct row *part);
+void request_merge(struct request_row *whole, const struct request_row *part);

@@ -7,7 +7,6 @@
 #include "analysis/patterns.h"
 #include "analysis/probed.h"
 #include "analysis/stats.h"
-#include "model/opcodes.h"
 
 static const struct estimate unknown = { NAN, NAN };
 
@@ -334,28 +333,18 @@ static void correct_sums(const struct context *context, struct tally *tally,
 	}
 }
 
-void copy_counts(const struct tally *tally, struct row *row)
+static void copy_counts(const struct tally *tally, struct row *row)
 {
-	uint64_t unnamed = tally->errors;
-
 	memcpy(row->syscall, tally->syscall, sizeof(row->syscall));
 	row->abi = tally->abi;
 	group_copy(&row->group, &tally->group);
 	row->calls = tally->calls;
 	row->calls_ci95 = Z95 * tally->calls_error * (double)tally->calls;
-	row->is_request = tally->is_request;
-	row->requests = tally->requests;
-	row->has_bytes = row->is_request ? opcode_facts(row->syscall)->flags & MOVES_BYTES
-					 : call_has(row->syscall, MOVES_BYTES);
+	row->has_bytes = call_has(row->syscall, MOVES_BYTES);
 	row->bytes = row->has_bytes ? tally->bytes : 0;
 	row->errors = tally->errors;
 	row->interrupted = tally->interrupted;
-	vec_each(error, &tally->errnos) {
-		*vec_push(&row->errnos) = *error;
-		unnamed -= unnamed < error->count ? unnamed : error->count;
-	}
-	if (unnamed)
-		*vec_push(&row->errnos) = (struct errno_count){ "other", unnamed };
+	row->errnos = tally_errnos(tally);
 }
 
 void split_row(const struct context *context, const struct tally *measured,
@@ -403,7 +392,7 @@ void split_row(const struct context *context, const struct tally *measured,
 	estimate_latency(
 		measured,
 		(struct latency_correction){ fmax(columns[COL_ENTRY].value, 0), tally->timed_ns },
-		row);
+		row->mean_ns[COL_TOTAL], &row->latency);
 	if (!isnan(columns[COL_OP].value))
 		name_functions(counted, row);
 	row_rank(row);

@@ -21,9 +21,6 @@ struct context {
 /* The time that so many samples stand for, with our disturbance taken out. NAN without any. */
 struct estimate sampled_ns(const struct context *context, double count);
 
-/* Copies what needs no correction into a blank row. */
-void copy_counts(const struct tally *tally, struct row *row);
-
 /* Fills a row that result_add_row() has just made. */
 void split_row(const struct context *context, const struct tally *measured,
 	       const struct row_samples *counted, struct row *row);

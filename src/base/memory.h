@@ -43,6 +43,15 @@ void release_file(FILE **file);
 		size_t cap;                                                                        \
 	}
 
+/* Any VEC, for code that knows only the size of its items. */
+struct any_vec {
+	char *at;
+	size_t len;
+	size_t cap;
+} __attribute__((may_alias));
+
+#define any_vec(vec) ((void)(vec)->cap, (struct any_vec *)(vec))
+
 #define vec_item_size(vec) sizeof(__typeof__(*(vec)->at))
 
 /* Appends a zeroed element and gives a pointer to it, which holds until the next push. */

@@ -57,8 +57,6 @@ static int load(const char *path, const struct diff_request *request, struct res
 		return fail(err, -EINVAL,
 			    "%s has no %s, so the gate has nothing to judge; check what was traced",
 			    name, gate_lack(result));
-	vec_sort(&result->rows, row_compare_keys);
-	vec_sort(&result->uring.rows, row_compare_keys);
 	return 0;
 }
 

@@ -10,6 +10,28 @@ const char *const group_key_names[GROUP_KEY_COUNT] = {
 	[BY_PEER] = "peer",	[BY_COMM] = "comm",	  [BY_CGROUP] = "cgroup",
 };
 
+#define FIELD(name) #name, offsetof(struct group, name)
+
+const struct group_field group_fields[] = {
+	{ FIELD(file_kind), KIND_KEYS },
+	{ FIELD(path), PATH_KEYS },
+	{ FIELD(peer), KEY(BY_PEER) },
+	{ FIELD(cgroup), KEY(BY_CGROUP) },
+	{ FIELD(pid), TASK_KEYS, .is_id = true },
+	{ FIELD(tid), TASK_KEYS, .is_id = true },
+	{ FIELD(comm), TASK_KEYS | KEY(BY_COMM) },
+	{ NULL },
+};
+
+char *group_field_text(const struct group *group, const struct group_field *field)
+{
+	if (!field->is_id)
+		return xstrdup_or_null(FIELD_OF(char *, group, field->offset));
+	return FIELD_OF(int, group, field->offset)
+		       ? xasprintf("%d", FIELD_OF(int, group, field->offset))
+		       : NULL;
+}
+
 struct grouping_name grouping_name(struct grouping by)
 {
 	struct grouping_name name;
@@ -110,19 +132,15 @@ int group_compare(const struct group *a, const struct group *b)
 void group_copy(struct group *to, const struct group *from)
 {
 	*to = *from;
-	to->file_kind = xstrdup_or_null(from->file_kind);
-	to->path = xstrdup_or_null(from->path);
-	to->peer = xstrdup_or_null(from->peer);
-	to->comm = xstrdup_or_null(from->comm);
-	to->cgroup = xstrdup_or_null(from->cgroup);
+	for_each_group_field(field)
+		if (!field->is_id)
+			FIELD_OF(char *, to, field->offset) = group_field_text(from, field);
 }
 
 void group_free(struct group *group)
 {
-	free(group->file_kind);
-	free(group->path);
-	free(group->peer);
-	free(group->comm);
-	free(group->cgroup);
+	for_each_group_field(field)
+		if (!field->is_id)
+			free(FIELD_OF(char *, group, field->offset));
 	*group = (struct group){ 0 };
 }

@@ -4,6 +4,7 @@
 #include <stdbool.h>
 
 #include "bpf/terms.h"
+#include "model/figures.h"
 
 extern const char *const group_key_names[GROUP_KEY_COUNT];
 
@@ -44,6 +45,22 @@ struct group {
 	bool by_comm; /* `comm` is a key, and not only the latest name of a thread or process */
 	char *cgroup;
 };
+
+/* A field of struct group. Copying, saving, loading, CSV and Prometheus all walk their table. */
+struct group_field {
+	const char *name; /* in JSON and CSV, and as a label; NULL ends the table */
+	size_t offset;
+	unsigned int keys; /* those of --by under which a row has it */
+	bool is_id;	   /* it is an int, and not text */
+};
+
+extern const struct group_field group_fields[];
+
+#define for_each_group_field(field)                                                                \
+	for (const struct group_field *(field) = group_fields; (field)->name; (field)++)
+
+/* A field as text, or NULL where it does not apply. The caller frees it. */
+char *group_field_text(const struct group *group, const struct group_field *field);
 
 /*
  * The part of a group that these keys stand for. It points into `group`. Where the name is a

@@ -4,7 +4,7 @@
 #include "base/memory.h"
 
 enum note_kind {
-	NOTE_SAVED, /* from a saved result, which keeps only the sentence: that is the subject */
+	NOTE_SAVED,	 /* saved without a kind that we know; its sentence is the subject */
 	NOTE_NO_SYMBOLS, /* for this and the next two, the subject is what would cure it */
 	NOTE_NO_SAMPLES,
 	NOTE_NO_SAMPLES_BESIDE_PROBES,
@@ -50,6 +50,12 @@ enum note_kind {
 	NOTE_PROBES_SKIPPED,
 	NOTE_KIND_COUNT
 };
+
+/* As they are saved. NOTE_SAVED has none. */
+extern const char *const note_kind_names[NOTE_KIND_COUNT];
+
+/* NOTE_SAVED for NULL, and for a name that we do not know. */
+enum note_kind note_kind_named(const char *name);
 
 struct note {
 	enum note_kind kind;

@@ -81,7 +81,7 @@ uint64_t result_requests(const struct result *result)
 	uint64_t requests = 0;
 
 	vec_each(row, &result->uring.rows)
-		requests += row->calls;
+		requests += row->requests;
 	return requests;
 }
 
@@ -153,10 +153,31 @@ void rows_sort(row_list *rows, enum sort_key key)
 		qsort_r(rows->at, rows->len, sizeof(struct row), compare_rows, &key);
 }
 
+double request_sort_value(const struct request_row *row, enum sort_key key)
+{
+	struct row call = request_as_call(row);
+
+	return row_sort_value(&call, key);
+}
+
+static int compare_requests(const void *left, const void *right, void *context)
+{
+	enum sort_key key = *(enum sort_key *)context;
+
+	return COMPARE(request_sort_value(right, key), request_sort_value(left, key))
+		       ?: request_compare_keys(left, right);
+}
+
+void requests_sort(request_list *rows, enum sort_key key)
+{
+	if (rows->len)
+		qsort_r(rows->at, rows->len, sizeof(*rows->at), compare_requests, &key);
+}
+
 void result_sort(struct result *result, enum sort_key key)
 {
 	rows_sort(&result->rows, key);
-	rows_sort(&result->uring.rows, key);
+	requests_sort(&result->uring.rows, key);
 }
 
 void result_keep_advice(struct result *result, size_t count)
@@ -204,7 +225,7 @@ void result_free(struct result *result)
 	slow_calls_free(&result->slow);
 	notes_free(&result->notes);
 	rows_free(&result->rows);
-	rows_free(&result->uring.rows);
+	requests_free(&result->uring.rows);
 	machine_free(&result->machine);
 	free(result->target);
 	free(result->command);

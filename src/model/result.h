@@ -12,6 +12,7 @@
 #include "model/notes.h"
 #include "model/row.h"
 #include "model/slow.h"
+#include "model/uring.h"
 
 enum engine {
 	ENGINE_SAMPLE,
@@ -65,17 +66,6 @@ enum ending {
 	ENDING_UNKNOWN, /* the first release did not save it */
 	ENDING_COMMAND, /* a launched command ran to its end, so the trace holds all of its work */
 	ENDING_CUT,	/* the trace holds some period of the target's life */
-};
-
-#define RING_CALL "io_uring_enter"
-
-/* The target's use of io_uring. What ran inside RING_CALL is in that call's row as well. */
-struct uring {
-	bool counted; /* without, the rest is empty */
-	row_list rows;
-	double task_work_ns; /* the part of CPU_OTHER that was spent on requests */
-	double sqpoll_ns;    /* the part of CPU_IO_WORKERS that was SQPOLL threads' */
-	double spinning_ns;  /* of that, with nothing to do */
 };
 
 struct result {
@@ -155,11 +145,12 @@ enum sort_key {
 
 /* The figure that this key orders by, or 0 if it was not measured. */
 double row_sort_value(const struct row *row, enum sort_key key);
+double request_sort_value(const struct request_row *row, enum sort_key key);
 
-/* Orders both lists of rows, the largest first. Ties go by name, so the order is always the same.
- */
+/* These order rows, the largest first. Ties go by name, so the order is always the same. */
 void result_sort(struct result *result, enum sort_key key);
 void rows_sort(row_list *rows, enum sort_key key);
+void requests_sort(request_list *rows, enum sort_key key);
 
 /* Releases all but the first `count` findings. */
 void result_keep_advice(struct result *result, size_t count);

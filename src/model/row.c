@@ -4,6 +4,23 @@
 
 #define TOP_FUNCTIONS 5
 
+#define AT(field) offsetof(struct row, field)
+
+const struct figure_field row_figures[] = {
+	{ "calls", AT(calls), FIGURE_COUNT, "calls_total", "System calls entered." },
+	{ "calls_ci95", AT(calls_ci95), FIGURE_MARGIN },
+	{ "bytes", AT(bytes), FIGURE_COUNT, "bytes_total", "Bytes that system calls moved.",
+	  .applies = AT(has_bytes) },
+	{ "errors", AT(errors), FIGURE_COUNT, "errors_total", "System calls that failed." },
+	{ "interrupted", AT(interrupted), FIGURE_COUNT, "interrupted_total",
+	  "System calls that a signal interrupted." },
+	{ "runq_ns", AT(runq_ns), FIGURE_SUM, "runqueue_seconds_total",
+	  "The part of the layer wait spent runnable." },
+	{ "waited_calls", AT(waits.calls), FIGURE_SUM, "waited_calls_total",
+	  "System calls that left their CPU." },
+	{ NULL },
+};
+
 double cpu_time_ns(const double ns[COL_COUNT])
 {
 	double cpu_ns = ns[COL_TOTAL] - or_zero(ns[COL_WAIT]);
@@ -22,34 +39,13 @@ double overhead_ns(const double ns[COL_COUNT])
 int row_compare_keys(const void *left, const void *right)
 {
 	const struct row *a = left, *b = right;
-	int order = COMPARE(a->is_request, b->is_request) ?: strcmp(a->syscall, b->syscall) ?: COMPARE(a->abi, b->abi);
+	int order = strcmp(a->syscall, b->syscall) ?: COMPARE(a->abi, b->abi);
 
 	return order ?: group_compare(&a->group, &b->group);
 }
 
-uint64_t row_inline_requests(const struct row *row)
-{
-	uint64_t routed = row->requests.polled + row->requests.offloaded;
-
-	return row->calls > routed ? row->calls - routed : 0;
-}
-
-double row_work(const struct row *row)
-{
-	return (double)row->calls + (double)row->requests.multishot;
-}
-
-void request_counts_add(struct request_counts *sum, const struct request_counts *more)
-{
-	sum->polled += more->polled;
-	sum->offloaded += more->offloaded;
-	sum->multishot += more->multishot;
-}
-
 char *row_call_label(const struct row *row)
 {
-	if (row->is_request)
-		return xasprintf("%s/ring", row->syscall);
 	return abis[row->abi].native ? xstrdup(row->syscall)
 				     : xasprintf("%s/%s", row->syscall, abis[row->abi].name);
 }
@@ -136,9 +132,14 @@ static int compare_errnos(const void *left, const void *right)
 	return COMPARE(b->count, a->count) ?: strcmp(a->name, b->name);
 }
 
+void errnos_rank(errno_list *errnos)
+{
+	vec_sort(errnos, compare_errnos);
+}
+
 void row_rank(struct row *row)
 {
-	vec_sort(&row->errnos, compare_errnos);
+	errnos_rank(&row->errnos);
 	parts_rank(&row->op_parts);
 	waits_rank(&row->waits);
 	vec_sort(&row->op_top, compare_functions);

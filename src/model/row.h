@@ -58,22 +58,9 @@ struct part_time {
 
 typedef VEC(struct part_time) part_list;
 
-/* Of the requests of io_uring. The first two are apart, and those in neither ran inline. */
-struct request_counts {
-	uint64_t polled;    /* they waited for readiness */
-	uint64_t offloaded; /* they went to a worker */
-	uint64_t multishot; /* the completions that a request posted before its last */
-};
-
-/*
- * A row of requests has the opcode for its `syscall`, and counts them in `calls`. Its times are all
- * CPU time: `entry` is its share of io_uring_enter's fixed cost, and `op` is the rest.
- */
 struct row {
 	char syscall[SYSCALL_NAME_SIZE];
 	int abi; /* an index into `abis` */
-	bool is_request;
-	struct request_counts requests;
 	struct group group;
 	uint64_t calls;
 	double calls_ci95; /* half the width of an estimate's interval; 0 for an exact count */
@@ -97,11 +84,7 @@ struct row {
 
 typedef VEC(struct row) row_list;
 
-/* For sums, to which a figure that was not measured adds nothing. */
-static inline double or_zero(double figure)
-{
-	return isnan(figure) ? 0 : figure;
-}
+extern const struct figure_field row_figures[];
 
 /* CPU time (`total` less `wait`) of one of a row's three arrays of means or sums. */
 double cpu_time_ns(const double ns[COL_COUNT]);
@@ -109,13 +92,7 @@ double cpu_time_ns(const double ns[COL_COUNT]);
 /* `entry` + `dispatch` + `vfs`, of those that were measured; NAN if none was. */
 double overhead_ns(const double ns[COL_COUNT]);
 
-/* A request may wait in a later interval than it came in, so this stops at 0. */
-uint64_t row_inline_requests(const struct row *row);
-
-/* Its calls or requests. A multishot request does a call's work for each completion. */
-double row_work(const struct row *row);
-
-/* `read`, or `read/ia32` outside the native ABI, or `read/ring`. The caller frees it. */
+/* `read`, or `read/ia32` outside the native ABI. The caller frees it. */
 char *row_call_label(const struct row *row);
 
 /* As group_label() gives it; NULL for no group. The caller frees it. */
@@ -126,6 +103,9 @@ char *row_label(const struct row *row, bool bracketed);
 
 /* Adds to the count of the errno with this name. */
 void errnos_add(errno_list *errnos, const char *name, uint64_t count);
+
+/* Orders them, the most frequent first. */
+void errnos_rank(errno_list *errnos);
 
 /* The list's entry for a part, which is added with no time if it is not there. */
 struct part_time *parts_entry(part_list *parts, enum part part);
@@ -148,5 +128,3 @@ struct row row_blank(void);
 /* Releases what a row owns. */
 void row_free(struct row *row);
 void rows_free(row_list *rows);
-
-void request_counts_add(struct request_counts *sum, const struct request_counts *more);

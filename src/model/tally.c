@@ -38,3 +38,17 @@ void tally_free(struct tally *tally)
 	vec_free(&tally->latencies);
 	*tally = (struct tally){ 0 };
 }
+
+errno_list tally_errnos(const struct tally *tally)
+{
+	uint64_t unnamed = tally->errors;
+	errno_list errnos = { 0 };
+
+	vec_each(error, &tally->errnos) {
+		*vec_push(&errnos) = *error;
+		unnamed -= unnamed < error->count ? unnamed : error->count;
+	}
+	if (unnamed)
+		*vec_push(&errnos) = (struct errno_count){ "other", unnamed };
+	return errnos;
+}

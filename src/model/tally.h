@@ -10,7 +10,7 @@ struct tally {
 	char syscall[SYSCALL_NAME_SIZE];
 	int abi;
 	bool is_request; /* then `syscall` is an opcode of io_uring */
-	struct request_counts requests;
+	struct request_routes requests;
 	struct group group;
 	uint64_t calls;
 	double calls_error; /* relative; 0 for an exact count */
@@ -52,6 +52,9 @@ struct tally tally_copy(const struct tally *tally);
  * more of those may have been seen; the failures are kept within `calls`.
  */
 void tally_scale_outcomes(struct tally *tally, double factor);
+
+/* Its errnos, with the errors that have no name under `other`. The caller frees the list. */
+errno_list tally_errnos(const struct tally *tally);
 
 /* Releases what it owns, and leaves it empty. */
 void tally_free(struct tally *tally);

@@ -141,28 +141,30 @@ void page_calls(FILE *out, const struct result *result, size_t most, enum sort_k
 
 void page_requests(FILE *out, const struct result *result, size_t most)
 {
-	const row_list *rows = &result->uring.rows;
+	const request_list *rows = &result->uring.rows;
 	AUTO_FREE char *heading = uring_heading(result);
 	double longest_ns = 0;
 
 	if (!rows->len)
 		return;
 	vec_each(row, rows)
-		longest_ns = fmax(longest_ns, cpu_time_ns(row->sum_ns));
+		longest_ns = fmax(longest_ns, row->cpu_sum_ns);
 	markup_text(out, "<h2>", heading, "</h2>\n");
 	begin_table(out, "request", "count", "polled<br>worker");
-	for (const struct row *row = rows->at; row < rows->at + rows->len && most--; row++) {
-		AUTO_FREE char *group = row_group_label(row);
+	for (const struct request_row *row = rows->at; row < rows->at + rows->len && most--;
+	     row++) {
+		AUTO_FREE char *group = group_label(&row->group);
+		struct row call = request_as_call(row);
 
-		markup_text(out, "<tr><td class=\"text\"><b>", row->syscall, "</b> ");
+		markup_text(out, "<tr><td class=\"text\"><b>", row->opcode, "</b> ");
 		markup_text(out, "", group, "");
 		if (row->has_bytes)
 			fprintf(out, "<small>%s bytes</small>", number_count(row->bytes).text);
-		print_figures(out, result, row, longest_ns);
+		print_figures(out, result, &call, longest_ns);
 		fprintf(out, "<td>%s<br><small>%s</small></td>",
-			number_count(row->requests.polled).text,
-			number_count(row->requests.offloaded).text);
-		print_tail(out, row);
+			number_count(row->routes.polled).text,
+			number_count(row->routes.offloaded).text);
+		print_tail(out, &call);
 	}
 	fputs("</table>\n", out);
 }
@@ -215,27 +217,32 @@ static void print_histogram(FILE *out, const struct result *result, const struct
 	fputs("</div></figure>\n", out);
 }
 
+static void add_histogram(FILE *out, const struct result *result, const struct row *row,
+			  size_t *drawn)
+{
+	if (!row->latency.histogram.len)
+		return;
+	if (!*drawn)
+		fputs("<h2>Latency</h2>\n<p class=\"faint\">Of whole calls, with their waits. Heights go by the "
+		      "square root of the count, so that tails show.</p>\n<div class=\"histograms\">",
+		      out);
+	if ((*drawn)++ == OPEN_HISTOGRAMS)
+		fputs("</div>\n<details><summary>More histograms</summary><div class=\"histograms\">",
+		      out);
+	print_histogram(out, result, row);
+}
+
 void page_latencies(FILE *out, const struct result *result, size_t most)
 {
-	const row_list *lists[] = { &result->uring.rows, &result->rows };
 	size_t drawn = 0;
 
-	for (size_t list = 0; list < ARRAY_SIZE(lists); list++) {
-		for (size_t i = 0; i < lists[list]->len && i < most; i++) {
-			const struct row *row = &lists[list]->at[i];
+	for (size_t i = 0; i < result->uring.rows.len && i < most; i++) {
+		struct row call = request_as_call(&result->uring.rows.at[i]);
 
-			if (!row->latency.histogram.len)
-				continue;
-			if (!drawn)
-				fputs("<h2>Latency</h2>\n<p class=\"faint\">Of whole calls, with their waits. Heights go by the "
-				      "square root of the count, so that tails show.</p>\n<div class=\"histograms\">",
-				      out);
-			if (drawn++ == OPEN_HISTOGRAMS)
-				fputs("</div>\n<details><summary>More histograms</summary><div class=\"histograms\">",
-				      out);
-			print_histogram(out, result, row);
-		}
+		add_histogram(out, result, &call, &drawn);
 	}
+	for (size_t i = 0; i < result->rows.len && i < most; i++)
+		add_histogram(out, result, &result->rows.at[i], &drawn);
 	if (drawn)
 		fputs(drawn > OPEN_HISTOGRAMS ? "</div></details>\n" : "</div>\n", out);
 }

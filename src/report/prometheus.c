@@ -35,8 +35,6 @@ struct sample {
 struct page {
 	FILE *out;
 	const char *common_labels;
-	const struct result *result;
-	char **row_labels; /* for the whole of it, then for each row, then for each request */
 	const char *name;
 	const char *type;
 	const char *help; /* the collector wants the same text from all files, so it is constant */
@@ -71,22 +69,19 @@ static char *with_label(const char *labels, const char *name, const char *value)
 	return text;
 }
 
-static char *row_labels(const struct row *row, const struct group *group)
+/* `abi` is NULL for an opcode. The caller frees the text. */
+static char *row_labels(const char *name, const char *abi, const struct group *group)
 {
 	char *text;
 	FILE *out = xmemstream(&text, NULL);
 
-	put_label(out, row->is_request ? "opcode" : "syscall", row->syscall);
-	put_label(out, "abi", row->is_request ? NULL : abis[row->abi].name);
-	put_label(out, "file_kind", group->file_kind);
-	put_label(out, "path", group->path);
-	put_label(out, "peer", group->peer);
-	put_label(out, "cgroup", group->cgroup);
-	if (group->pid)
-		fprintf(out, ",pid=\"%d\"", group->pid);
-	if (group->tid)
-		fprintf(out, ",tid=\"%d\"", group->tid);
-	put_label(out, "comm", group->comm);
+	put_label(out, abi ? "syscall" : "opcode", name);
+	put_label(out, "abi", abi);
+	for_each_group_field(field) {
+		AUTO_FREE char *value = group_field_text(group, field);
+
+		put_label(out, field->name, value);
+	}
 	put_label(out, "other", group->other ? "true" : NULL);
 	fclose(out);
 	return text;
@@ -99,43 +94,38 @@ static void add_step(struct page *page, const char *labels, int step, double val
 		*vec_push(&page->samples) = (struct sample){ xstrdup(labels), step, value };
 }
 
-/* `row` is NULL for a figure of the whole result. */
-static const char *labels_of(const struct page *page, const struct row *row)
+static void add_labelled(struct page *page, const char *labels, const char *name, const char *text,
+			 double value)
 {
-	const struct result *result = page->result;
-
-	if (row && row->is_request)
-		return page
-			->row_labels[1 + result->rows.len + (size_t)(row - result->uring.rows.at)];
-	return page->row_labels[row ? 1 + row - result->rows.at : 0];
-}
-
-static void add_labelled(struct page *page, const struct row *row, const char *name,
-			 const char *text, double value)
-{
-	AUTO_FREE char *all = with_label(labels_of(page, row), name, text);
+	AUTO_FREE char *all = with_label(labels, name, text);
 
 	add_step(page, all, 0, value);
 }
 
-static void add(struct page *page, const struct row *row, double value)
+static void add(struct page *page, double value)
 {
-	add_step(page, labels_of(page, row), 0, value);
+	add_step(page, "", 0, value);
 }
 
-static void add_count(struct page *page, const struct row *row, uint64_t count)
+static void add_reason(struct page *page, const char *labels, const struct wait_part *part)
 {
-	if (row_is_counted(row, page->result))
-		add(page, row, (double)count);
-}
-
-static void add_reason(struct page *page, const struct row *row, const struct wait_part *part)
-{
-	AUTO_FREE char *all = xasprintf("%s,reason=\"%s\",stall=\"%s\"", labels_of(page, row),
-					reason_names[part->reason],
-					reason_is_stall(part->reason) ? "true" : "false");
+	AUTO_FREE char *all =
+		xasprintf("%s,reason=\"%s\",stall=\"%s\"", labels, reason_names[part->reason],
+			  reason_is_stall(part->reason) ? "true" : "false");
 
 	add_step(page, all, 0, part->sum_ns);
+}
+
+static void add_errnos(struct page *page, const char *labels, const errno_list *errnos)
+{
+	vec_each(error, errnos)
+		add_labelled(page, labels, "errno", error->name, (double)error->count);
+}
+
+static void add_parts(struct page *page, const char *labels, const part_list *parts)
+{
+	vec_each(entry, parts)
+		add_labelled(page, labels, "part", part_names[entry->part], entry->sum_ns);
 }
 
 static double bound_ns(int step)
@@ -154,26 +144,27 @@ static double calls_within(const struct latency *latency, double ns)
 }
 
 /* Requests have no sum of their latencies, so each counts as the middle of its bucket. */
-static double latency_sum_ns(const struct row *row)
+static double bucket_sum_ns(const struct latency *latency)
 {
 	double ns = 0;
 
-	vec_each(bucket, &row->latency.histogram)
+	vec_each(bucket, &latency->histogram)
 		ns += (bucket->from_ns + bucket->to_ns) / 2 * (double)bucket->calls;
-	return row->is_request ? ns : row->sum_ns[COL_TOTAL];
+	return ns;
 }
 
 /* A histogram has too many series to have them for each group of --by. */
-static void add_latency(struct page *page, const struct row *row)
+static void add_latency(struct page *page, const char *name, const char *abi,
+			const struct latency *latency, double sum_ns)
 {
-	AUTO_FREE char *labels = row_labels(row, &(struct group){ 0 });
+	AUTO_FREE char *labels = row_labels(name, abi, &(struct group){ 0 });
 
-	if (!row->latency.histogram.len)
+	if (!latency->histogram.len)
 		return;
 	for (int step = 0; step <= STEP_INFINITE; step++)
-		add_step(page, labels, step, calls_within(&row->latency, bound_ns(step)));
-	add_step(page, labels, STEP_SUM, latency_sum_ns(row));
-	add_step(page, labels, STEP_COUNT, calls_within(&row->latency, INFINITY));
+		add_step(page, labels, step, calls_within(latency, bound_ns(step)));
+	add_step(page, labels, STEP_SUM, sum_ns);
+	add_step(page, labels, STEP_COUNT, calls_within(latency, INFINITY));
 }
 
 static int compare_series(const struct sample *a, const struct sample *b)
@@ -245,106 +236,79 @@ static void metric(struct page *page, const char *name, const char *type, const 
 	page->help = help;
 }
 
+/* The labels of a row, from the list beside its own. */
+#define LABELS(row, rows) (labels.at[(row) - (rows)->at])
+
 static void put_rows(struct page *page, const struct result *result)
 {
-	metric(page, "calls_total", "counter", "System calls entered.");
-	vec_each(row, &result->rows)
-		add_count(page, row, row->calls);
+	CLEANUP(text_list_free) text_list labels = { 0 };
+	const row_list *rows = &result->rows;
 
-	metric(page, "errors_total", "counter", "System calls that failed.");
-	vec_each(row, &result->rows)
-		add_count(page, row, row->errors);
+	vec_each(row, rows)
+		*vec_push(&labels) = row_labels(row->syscall, abis[row->abi].name, &row->group);
+	for_each_figure(field, row_figures) {
+		if (!field->metric)
+			continue;
+		metric(page, field->metric, "counter", field->help);
+		vec_each(row, rows)
+			add_step(page, LABELS(row, rows), 0,
+				 (double)figure_value(field, row, row_is_counted(row, result)));
+	}
 
 	metric(page, "errnos_total", "counter", "System calls that failed, by errno.");
-	vec_each(row, &result->rows)
-		vec_each(error, &row->errnos)
-			add_labelled(page, row, "errno", error->name, (double)error->count);
-
-	metric(page, "interrupted_total", "counter", "System calls that a signal interrupted.");
-	vec_each(row, &result->rows)
-		add_count(page, row, row->interrupted);
-
-	metric(page, "bytes_total", "counter", "Bytes that system calls moved.");
-	vec_each(row, &result->rows)
-		if (row->has_bytes)
-			add_count(page, row, row->bytes);
+	vec_each(row, rows)
+		add_errnos(page, LABELS(row, rows), &row->errnos);
 
 	metric(page, "layer_seconds_total", "counter",
 	       "Time in system calls by layer, tracing aside.");
-	vec_each(row, &result->rows)
+	vec_each(row, rows)
 		for (int column = 0; column < COL_TOTAL; column++)
-			add_labelled(page, row, "layer", column_names[column], row->sum_ns[column]);
+			add_labelled(page, LABELS(row, rows), "layer", column_names[column],
+				     row->sum_ns[column]);
 
 	metric(page, "op_seconds_total", "counter", "The layer op by subsystem.");
-	vec_each(row, &result->rows)
-		vec_each(entry, &row->op_parts)
-			add_labelled(page, row, "part", part_names[entry->part], entry->sum_ns);
+	vec_each(row, rows)
+		add_parts(page, LABELS(row, rows), &row->op_parts);
 
 	metric(page, "wait_seconds_total", "counter", "The layer wait by reason.");
-	vec_each(row, &result->rows)
+	vec_each(row, rows)
 		vec_each(part, &row->waits.parts)
-			add_reason(page, row, part);
-
-	metric(page, "waited_calls_total", "counter", "System calls that left their CPU.");
-	vec_each(row, &result->rows)
-		add(page, row, row->waits.calls);
-
-	metric(page, "runqueue_seconds_total", "counter",
-	       "The part of the layer wait spent runnable.");
-	vec_each(row, &result->rows)
-		add(page, row, row->runq_ns);
+			add_reason(page, LABELS(row, rows), part);
 
 	metric(page, "latency_seconds", "histogram",
 	       "How long whole system calls took, wait included.");
-	vec_each(row, &result->rows)
-		add_latency(page, row);
+	vec_each(row, rows)
+		add_latency(page, row->syscall, abis[row->abi].name, &row->latency,
+			    row->sum_ns[COL_TOTAL]);
 }
 
-static void put_requests(struct page *page, const row_list *rows)
+static void put_requests(struct page *page, const request_list *rows)
 {
-	static const struct {
-		const char *name;
-		const char *help;
-		size_t offset;
-	} counts[] = {
-		{ "io_uring_requests_total", "Requests submitted to io_uring.",
-		  offsetof(struct row, calls) },
-		{ "io_uring_errors_total", "Completions that failed.",
-		  offsetof(struct row, errors) },
-		{ "io_uring_polled_total", "Requests that waited for readiness.",
-		  offsetof(struct row, requests.polled) },
-		{ "io_uring_offloaded_total", "Requests that went to a worker.",
-		  offsetof(struct row, requests.offloaded) },
-		{ "io_uring_multishot_total", "Completions before a request's last.",
-		  offsetof(struct row, requests.multishot) },
-	};
+	CLEANUP(text_list_free) text_list labels = { 0 };
 
-	for (size_t i = 0; i < ARRAY_SIZE(counts); i++) {
-		metric(page, counts[i].name, "counter", counts[i].help);
+	vec_each(row, rows)
+		*vec_push(&labels) = row_labels(row->opcode, NULL, &row->group);
+	for_each_figure(field, request_figures) {
+		if (!field->metric)
+			continue;
+		metric(page, field->metric, "counter", field->help);
 		vec_each(row, rows)
-			add_count(page, row,
-				  *(const uint64_t *)((const char *)row + counts[i].offset));
+			add_step(page, LABELS(row, rows), 0,
+				 (double)figure_value(field, row, true));
 	}
+
 	metric(page, "io_uring_errnos_total", "counter", "Completions that failed, by errno.");
 	vec_each(row, rows)
-		vec_each(error, &row->errnos)
-			add_labelled(page, row, "errno", error->name, (double)error->count);
-	metric(page, "io_uring_bytes_total", "counter", "Bytes that requests moved.");
-	vec_each(row, rows)
-		if (row->has_bytes)
-			add_count(page, row, row->bytes);
-	metric(page, "io_uring_cpu_seconds_total", "counter",
-	       "CPU time of requests, in io_uring_enter and outside it.");
-	vec_each(row, rows)
-		add(page, row, row->sum_ns[COL_TOTAL]);
+		add_errnos(page, LABELS(row, rows), &row->errnos);
+
 	metric(page, "io_uring_op_seconds_total", "counter", "The work of requests by subsystem.");
 	vec_each(row, rows)
-		vec_each(entry, &row->op_parts)
-			add_labelled(page, row, "part", part_names[entry->part], entry->sum_ns);
+		add_parts(page, LABELS(row, rows), &row->op_parts);
+
 	metric(page, "io_uring_latency_seconds", "histogram",
 	       "How long requests took, from submission to completion.");
 	vec_each(row, rows)
-		add_latency(page, row);
+		add_latency(page, row->opcode, NULL, &row->latency, bucket_sum_ns(&row->latency));
 }
 
 static void put_whole(struct page *page, const struct result *result, bool running)
@@ -356,30 +320,30 @@ static void put_whole(struct page *page, const struct result *result, bool runni
 	metric(page, "cpu_seconds_total", "counter",
 	       "The target's CPU time by part, tracing aside.");
 	for (int part = 0; part < CPU_TRACER; part++)
-		add_labelled(page, NULL, "part", cpu_part_names[part], result->cpu_ns[part]);
+		add_labelled(page, "", "part", cpu_part_names[part], result->cpu_ns[part]);
 
 	metric(page, "tracer_seconds_total", "counter",
 	       "CPU time that tracing added to the target.");
-	add(page, NULL, result->cpu_ns[CPU_TRACER]);
+	add(page, result->cpu_ns[CPU_TRACER]);
 
 	metric(page, "elapsed_seconds_total", "counter", "Time that the counters cover.");
-	add(page, NULL, (double)result->duration_ns);
+	add(page, (double)result->duration_ns);
 
 	metric(page, "lost_events_total", "counter", "Events that could not be recorded.");
-	add(page, NULL, (double)result->lost);
+	add(page, (double)result->lost);
 
 	metric(page, "estimated", "gauge", "1 if the counters are estimates, as under --light.");
-	add(page, NULL, result->estimated);
+	add(page, result->estimated);
 
 	metric(page, "running", "gauge", "0 once the tool has written its last report.");
-	add(page, NULL, running);
+	add(page, running);
 
 	metric(page, "info", "gauge", "How the target is traced.");
 	add_step(page, how, 0, 1);
 
 	metric(page, "note_info", "gauge", "A sentence that qualifies the figures.");
 	vec_each(note, &notes)
-		add_labelled(page, NULL, "note", *note, 1);
+		add_labelled(page, "", "note", *note, 1);
 }
 
 /*
@@ -398,15 +362,7 @@ static char *trace_label(const char *path)
 void report_prometheus(FILE *out, const struct result *result, const struct report_style *style)
 {
 	AUTO_FREE char *common_labels = trace_label(style->path);
-	CLEANUP(text_list_free) text_list labels = { 0 };
-
-	*vec_push(&labels) = xstrdup("");
-	vec_each(row, &result->rows)
-		*vec_push(&labels) = row_labels(row, &row->group);
-	vec_each(row, &result->uring.rows)
-		*vec_push(&labels) = row_labels(row, &row->group);
-
-	struct page page = { out, common_labels, result, labels.at };
+	struct page page = { out, common_labels };
 
 	put_rows(&page, result);
 	put_requests(&page, &result->uring.rows);

@@ -16,7 +16,7 @@ char *uring_heading(const struct result *result)
 	FILE *out = xmemstream(&text, NULL);
 
 	vec_each(row, &result->uring.rows)
-		multishot += row->requests.multishot;
+		multishot += row->routes.multishot;
 	fprintf(out, "io_uring: %s request%s",
 		number_marked_count(requests, result->estimated).text, requests == 1 ? "" : "s");
 	if (calls && !(result->uring.sqpoll_ns > 0))
@@ -33,28 +33,30 @@ char *uring_heading(const struct result *result)
 	return text;
 }
 
-static struct number route_share(uint64_t count, const struct row *row)
+static struct number route_share(uint64_t count, const struct request_row *row)
 {
-	return number_whole_percent(row->calls ? fmin(1, (double)count / (double)row->calls) : NAN);
+	return number_whole_percent(row->requests ? fmin(1, (double)count / (double)row->requests)
+						  : NAN);
 }
 
-static void print_row(FILE *out, const struct row *row, bool estimated)
+static void print_row(FILE *out, const struct request_row *row, bool estimated)
 {
-	AUTO_FREE char *label = grid_row_label(row);
-	AUTO_FREE char *cpu = xasprintf(
-		"%s%s", is_rough(row->mean_ns[COL_TOTAL], row->ci95_ns[COL_TOTAL]) ? "~" : "",
-		number_duration(row->mean_ns[COL_TOTAL]).text);
+	struct row call = request_as_call(row);
+	AUTO_FREE char *label = grid_row_label(&call);
+	AUTO_FREE char *cpu =
+		xasprintf("%s%s", is_rough(row->cpu_mean_ns, row->cpu_ci95_ns) ? "~" : "",
+			  number_duration(row->cpu_mean_ns).text);
 	bool fits = grid_label_fits(label, NAME_WIDTH);
 
 	if (!fits)
 		fprintf(out, "%s\n", label);
 	fprintf(out, "%-*s " FIGURES "\n", NAME_WIDTH, fits ? label : "",
-		number_marked_count(row->calls, estimated).text,
+		number_marked_count(row->requests, estimated).text,
 		number_marked_count(row->errors, estimated).text,
 		row->has_bytes ? number_marked_count(row->bytes, estimated).text : "-",
-		route_share(row_inline_requests(row), row).text,
-		route_share(row->requests.polled, row).text,
-		route_share(row->requests.offloaded, row).text, cpu,
+		route_share(request_inline_count(row), row).text,
+		route_share(row->routes.polled, row).text,
+		route_share(row->routes.offloaded, row).text, cpu,
 		number_duration(row->latency.p50_ns).text,
 		number_duration(row->latency.p99_ns).text);
 }
@@ -73,7 +75,7 @@ static void print_errors(FILE *out, const struct row *row, bool estimated)
 void print_requests(FILE *out, const struct result *result, size_t most, size_t detailed,
 		    bool colour)
 {
-	const row_list *rows = &result->uring.rows;
+	const request_list *rows = &result->uring.rows;
 	AUTO_FREE char *heading = uring_heading(result);
 
 	if (!rows->len)
@@ -87,9 +89,11 @@ void print_requests(FILE *out, const struct result *result, size_t most, size_t 
 	if (rows->len > most)
 		fprintf(out, "(%zu more)\n", rows->len - most);
 	for (size_t i = 0; i < rows->len && i < most && i < detailed; i++) {
-		if (rows->at[i].op_parts.len && rows->at[i].sum_ns[COL_OP] > 0)
-			print_row_parts(out, &rows->at[i]);
-		if (rows->at[i].errnos.len)
-			print_errors(out, &rows->at[i], result->estimated);
+		struct row call = request_as_call(&rows->at[i]);
+
+		if (call.op_parts.len && call.sum_ns[COL_OP] > 0)
+			print_row_parts(out, &call);
+		if (call.errnos.len)
+			print_errors(out, &call, result->estimated);
 	}
 }

@@ -32,10 +32,11 @@ static void arrange(struct top_view *view)
 	rows_free(&view->calls);
 	view->calls = result_by_call(&view->result, view->sort);
 
-	row_list requests = rows_by_call(&view->result.uring.rows, view->sort);
+	request_list requests = result_by_opcode(&view->result, view->sort);
 
+	/* Each call takes over what its request owns. */
 	vec_each(row, &requests)
-		*vec_push(&view->calls) = *row;
+		*vec_push(&view->calls) = request_as_call(row);
 	vec_free(&requests);
 	result_sort(&view->result, view->sort);
 }
@@ -65,7 +66,7 @@ static void choose(struct top_view *view, size_t index)
 {
 	const struct row *row = &view->calls.at[index];
 
-	view->chosen = (struct row){ .abi = row->abi, .is_request = row->is_request };
+	view->chosen = (struct row){ .abi = row->abi };
 	memcpy(view->chosen.syscall, row->syscall, sizeof(row->syscall));
 	view->has_chosen = true;
 }
@@ -236,11 +237,13 @@ static void list_groups(top_lines *lines, const struct result *result, const str
 			int width)
 {
 	static const char format[] = "%9s%6s%7s%7s  %s";
-	const row_list *rows = call->is_request ? &result->uring.rows : &result->rows;
 	unsigned int keys = grouping_keys(result->by);
-	size_t listed = 0;
+	size_t listed = 0, calls = result->rows.len;
 
-	vec_each(row, rows) {
+	for (size_t i = 0; i < calls + result->uring.rows.len; i++) {
+		struct row copy = i < calls ? result->rows.at[i]
+					    : request_as_call(&result->uring.rows.at[i - calls]);
+		const struct row *row = &copy;
 		AUTO_FREE char *label = strcmp(row->syscall, call->syscall) || row->abi != call->abi
 						? NULL
 						: row_group_label(row);

@@ -140,9 +140,35 @@ static void read_uring(struct reader *reader, json_object *root, struct uring *u
 		reader_reject(reader, "io_uring");
 }
 
+/* A note without a kind is from release 0.1.0, or its kind is from a later one than this. */
+static void read_notes(struct reader *reader, json_object *root, note_list *notes)
+{
+	json_object *texts = member_typed(reader, root, "notes", json_type_array);
+	json_object *kinds = member_typed(reader, root, "note_kinds", json_type_array);
+
+	for (size_t i = 0; i < array_length(texts); i++) {
+		json_object *item =
+			array_length(kinds) == array_length(texts)
+				? value_typed(reader, json_object_array_get_idx(kinds, i),
+					      json_type_object, "note_kinds")
+				: NULL;
+		AUTO_FREE char *name = member_text(reader, item, "kind");
+		struct note *note = vec_push(notes);
+
+		note->kind = note_kind_named(name);
+		note->subject =
+			note->kind == NOTE_SAVED
+				? value_required_text(reader, json_object_array_get_idx(texts, i),
+						      "notes")
+				: member_text(reader, item, "subject");
+		note->share = note->kind == NOTE_SAVED
+				      ? 0
+				      : or_zero(member_figure(reader, item, "share"));
+	}
+}
+
 static void read_result(struct reader *reader, json_object *root, struct result *result)
 {
-	json_object *notes = member_typed(reader, root, "notes", json_type_array);
 	json_object *rows = member_typed(reader, root, "rows", json_type_array);
 	json_object *advice = member_typed(reader, root, "advice", json_type_array);
 	json_object *stacks = member_typed(reader, root, "stacks", json_type_array);
@@ -176,9 +202,7 @@ static void read_result(struct reader *reader, json_object *root, struct result 
 		reader_reject(reader, "started_unix_ns");
 	if (!rows || !result->duration_ns)
 		reader_reject(reader, rows ? "duration_ns" : "rows");
-	for (size_t i = 0; i < array_length(notes); i++)
-		vec_push(&result->notes)->subject =
-			value_required_text(reader, json_object_array_get_idx(notes, i), "notes");
+	read_notes(reader, root, &result->notes);
 	for (size_t i = 0; i < array_length(advice); i++)
 		read_advice(reader, json_object_array_get_idx(advice, i), result);
 	result_fold_stacks(result);
@@ -196,7 +220,7 @@ static void limit_sums(struct reader *reader, const struct result *result)
 	vec_each(row, &result->rows)
 		limit_row(reader, row);
 	vec_each(row, &result->uring.rows)
-		limit_row(reader, row);
+		limit_request(reader, row);
 	limit_figures(reader,
 		      (double[]){ result->uring.task_work_ns, result->uring.sqpoll_ns,
 				  result->uring.spinning_ns },
@@ -238,12 +262,13 @@ static bool differ_only_in_numbers(const char *a, const char *b)
 	}
 }
 
-/* Saved notes have no kinds. One that repeats with another figure must still not pile up. */
+/* A note without a kind may repeat with another figure, and must still not pile up. */
 static void match_earlier_notes(const struct result *whole, struct result *part)
 {
 	vec_each(note, &part->notes) {
 		vec_each(earlier, &whole->notes) {
-			if (differ_only_in_numbers(earlier->subject, note->subject)) {
+			if (earlier->kind == NOTE_SAVED && note->kind == NOTE_SAVED &&
+			    differ_only_in_numbers(earlier->subject, note->subject)) {
 				free(note->subject);
 				note->subject = xstrdup(earlier->subject);
 			}

@@ -69,13 +69,13 @@ static void read_patterns(struct reader *reader, json_object *object, struct row
 			       GUARD_COUNT);
 }
 
-static void read_errnos(struct reader *reader, json_object *object, struct row *row)
+static void read_errnos(struct reader *reader, json_object *object, errno_list *list)
 {
 	json_object *errnos = member_typed(reader, object, "errnos", json_type_object);
 
 	if (errnos) {
 		json_object_object_foreach(errnos, key, value) {
-			struct errno_count *error = vec_push(&row->errnos);
+			struct errno_count *error = vec_push(list);
 
 			reader_copy_name(reader, error->name, sizeof(error->name), key, "errnos");
 			error->count = value_count(reader, value, "errnos");
@@ -92,19 +92,13 @@ void read_row(struct reader *reader, json_object *object, struct row *row)
 	if (!json_object_object_get_ex(object, "calls", NULL))
 		reader_reject(reader, "calls");
 	reader->lacks_calls |= !json_object_object_get(object, "calls");
-	row->calls = member_count(reader, object, "calls");
-	row->calls_ci95 = or_zero(member_figure(reader, object, "calls_ci95"));
-	row->has_bytes = json_object_object_get(object, "bytes");
-	row->bytes = member_count(reader, object, "bytes");
-	row->errors = member_count(reader, object, "errors");
-	row->interrupted = member_count(reader, object, "interrupted");
+	member_scalars(reader, object, row_figures, row);
 	member_figures(reader, object, "mean_ns", column_names, row->mean_ns, COL_COUNT);
 	member_figures(reader, object, "ci95_ns", column_names, row->ci95_ns, COL_COUNT);
 	member_figures(reader, object, "sum_ns", column_names, row->sum_ns, COL_COUNT);
-	row->runq_ns = member_figure(reader, object, "runq_ns");
 	read_latency(reader, member_typed(reader, object, "latency_ns", json_type_object),
 		     &row->latency);
-	read_errnos(reader, object, row);
+	read_errnos(reader, object, &row->errnos);
 	for (size_t i = 0; i < array_length(functions); i++) {
 		json_object *top = json_object_array_get_idx(functions, i);
 
@@ -120,50 +114,37 @@ void read_row(struct reader *reader, json_object *object, struct row *row)
 	row_rank(row); /* a tool such as jq -S sorts an object's keys */
 }
 
-static void read_request_cost(struct reader *reader, json_object *object, struct row *row)
-{
-	double ns = member_figure(reader, object, "cpu_sum_ns"), calls = (double)row->calls;
-	double mean_ns = member_figure(reader, object, "cpu_mean_ns");
-	double ci95_ns = member_figure(reader, object, "cpu_ci95_ns");
-
-	row->sum_ns[COL_ENTRY] = member_figure(reader, object, "enter_sum_ns");
-	row->sum_ns[COL_OP] = ns < row->sum_ns[COL_ENTRY] ? 0 : ns - row->sum_ns[COL_ENTRY];
-	for (int column = 0; calls && column < COL_TOTAL; column++) {
-		if (isnan(row->sum_ns[column]))
-			continue;
-		row->mean_ns[column] = row->sum_ns[column] / calls;
-		row->ci95_ns[column] = ci95_ns * fmin(1, row->sum_ns[column] / fmax(1, ns));
-	}
-	row->sum_ns[COL_TOTAL] = ns;
-	row->mean_ns[COL_TOTAL] = mean_ns;
-	row->ci95_ns[COL_TOTAL] = ci95_ns;
-}
-
-void read_request(struct reader *reader, json_object *object, struct row *row)
+void read_request(struct reader *reader, json_object *object, struct request_row *row)
 {
 	AUTO_FREE char *opcode = member_required_text(reader, object, "opcode");
 
-	*row = row_blank();
-	row->is_request = true;
-	reader_copy_name(reader, row->syscall, sizeof(row->syscall), opcode, "opcode");
+	*row = request_blank("");
+	reader_copy_name(reader, row->opcode, sizeof(row->opcode), opcode, "opcode");
 	row->group = member_group(reader, object);
 	if (!json_object_object_get(object, "requests"))
 		reader_reject(reader, "requests");
-	row->calls = member_count(reader, object, "requests");
-	row->calls_ci95 = or_zero(member_figure(reader, object, "requests_ci95"));
-	row->has_bytes = json_object_object_get(object, "bytes");
-	row->bytes = member_count(reader, object, "bytes");
-	row->errors = member_count(reader, object, "errors");
-	row->requests.polled = member_count(reader, object, "polled");
-	row->requests.offloaded = member_count(reader, object, "offloaded");
-	row->requests.multishot = member_count(reader, object, "multishot");
-	read_errnos(reader, object, row);
-	read_request_cost(reader, object, row);
+	member_scalars(reader, object, request_figures, row);
+	read_errnos(reader, object, &row->errnos);
 	read_latency(reader, member_typed(reader, object, "latency_ns", json_type_object),
 		     &row->latency);
 	read_parts(reader, member_typed(reader, object, "op_parts", json_type_array),
 		   &row->op_parts);
-	row_rank(row);
+	request_rank(row);
+}
+
+static void limit_parts(struct reader *reader, const part_list *parts)
+{
+	vec_each(entry, parts)
+		limit_figures(reader, (double[]){ entry->sum_ns, entry->mean_ns, entry->ci95_ns },
+			      3, "op_parts");
+}
+
+void limit_request(struct reader *reader, const struct request_row *row)
+{
+	limit_items(reader, row->errnos.len, "errnos");
+	limit_items(reader, row->latency.histogram.len, "histogram");
+	limit_scalars(reader, request_figures, row);
+	limit_parts(reader, &row->op_parts);
 }
 
 void limit_row(struct reader *reader, const struct row *row)
@@ -172,12 +153,9 @@ void limit_row(struct reader *reader, const struct row *row)
 	limit_items(reader, row->latency.histogram.len, "histogram");
 	limit_figures(reader, row->sum_ns, COL_COUNT, "sum_ns");
 	limit_figures(reader, row->ci95_ns, COL_COUNT, "ci95_ns");
-	limit_figures(reader, &row->runq_ns, 1, "runq_ns");
+	limit_scalars(reader, row_figures, row);
 	limit_waits(reader, &row->waits);
-	limit_figures(reader, &row->calls_ci95, 1, "calls_ci95");
-	vec_each(entry, &row->op_parts)
-		limit_figures(reader, (double[]){ entry->sum_ns, entry->mean_ns, entry->ci95_ns },
-			      3, "op_parts");
+	limit_parts(reader, &row->op_parts);
 	for (const struct pattern_sum *sum = row->patterns; sum < row->patterns + PATTERN_COUNT;
 	     sum++)
 		limit_figures(reader, (double[]){ sum->calls, sum->cpu_ns, sum->bytes }, 3,

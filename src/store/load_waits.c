@@ -41,7 +41,6 @@ void read_waits(struct reader *reader, json_object *object, struct waits *waits)
 {
 	json_object *array = member_typed(reader, object, "wait_parts", json_type_array);
 
-	waits->calls = member_figure(reader, object, "waited_calls");
 	waits->has_parts = array;
 	for (size_t i = 0; i < array_length(array); i++) {
 		json_object *item = json_object_array_get_idx(array, i);
@@ -65,8 +64,6 @@ static void limit_wakers(struct reader *reader, const waker_list *wakers)
 
 void limit_waits(struct reader *reader, const struct waits *waits)
 {
-	if (waits->calls > MAX_FIGURE)
-		reader_reject(reader, "waited_calls");
 	limit_wakers(reader, &waits->wakers);
 	vec_each(part, &waits->parts) {
 		if (part->sum_ns > MAX_FIGURE || part->ci95_ns > MAX_FIGURE)

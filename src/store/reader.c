@@ -189,16 +189,44 @@ int member_call(struct reader *reader, json_object *object, char syscall[SYSCALL
 
 struct group member_group(struct reader *reader, json_object *object)
 {
-	return (struct group){
-		.other = member_flag(reader, object, "other"),
-		.file_kind = member_text(reader, object, "file_kind"),
-		.path = member_text(reader, object, "path"),
-		.peer = member_text(reader, object, "peer"),
-		.pid = member_int(reader, object, "pid"),
-		.tid = member_int(reader, object, "tid"),
-		.comm = member_text(reader, object, "comm"),
-		.cgroup = member_text(reader, object, "cgroup"),
-	};
+	struct group group = { .other = member_flag(reader, object, "other") };
+
+	for_each_group_field(field) {
+		if (field->is_id)
+			FIELD_OF(int, &group, field->offset) =
+				member_int(reader, object, field->name);
+		else
+			FIELD_OF(char *, &group, field->offset) =
+				member_text(reader, object, field->name);
+	}
+	return group;
+}
+
+void member_scalars(struct reader *reader, json_object *object, const struct figure_field *table,
+		    void *row)
+{
+	for_each_figure(field, table) {
+		if (field->applies)
+			FIELD_OF(bool, row, field->applies) =
+				json_object_object_get(object, field->key);
+		if (field->type == FIGURE_COUNT) {
+			FIELD_OF(uint64_t, row, field->offset) =
+				member_count(reader, object, field->key);
+			continue;
+		}
+
+		double value = member_figure(reader, object, field->key);
+
+		FIELD_OF(double, row, field->offset) =
+			field->type == FIGURE_MARGIN ? or_zero(value) : value;
+	}
+}
+
+void limit_scalars(struct reader *reader, const struct figure_field *table, const void *row)
+{
+	for_each_figure(field, table)
+		if (field->type != FIGURE_COUNT)
+			limit_figures(reader, &FIELD_OF(double, row, field->offset), 1, field->key);
 }
 
 char *member_frames(struct reader *reader, json_object *object)

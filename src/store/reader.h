@@ -57,6 +57,10 @@ int member_call(struct reader *reader, json_object *object, char syscall[SYSCALL
 /* The keys of --by that the object has. The caller frees the group. */
 struct group member_group(struct reader *reader, json_object *object);
 
+/* Reads each figure of the table into `row`. */
+void member_scalars(struct reader *reader, json_object *object, const struct figure_field *table,
+		    void *row);
+
 /* The list at `frames`, each with its FRAME_END. The caller frees it. */
 char *member_frames(struct reader *reader, json_object *object);
 
@@ -79,4 +83,5 @@ size_t array_length(json_object *array);
 
 /* These reject what adding up has taken past MAX_FIGURE or MAX_ITEMS. */
 void limit_figures(struct reader *reader, const double *values, size_t count, const char *key);
+void limit_scalars(struct reader *reader, const struct figure_field *table, const void *row);
 void limit_items(struct reader *reader, size_t count, const char *key);

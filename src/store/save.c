@@ -6,6 +6,8 @@
 #include "store/json.h"
 #include "store/save_slow.h"
 
+#define NOTE_DECIMALS 6
+
 static void put_figures(json_object *object, const char *key, const char *const *names,
 			const double *values, int size, int decimals)
 {
@@ -15,11 +17,11 @@ static void put_figures(json_object *object, const char *key, const char *const 
 		put_member(inner, names[i], figure_json(values[i], decimals));
 }
 
-static json_object *errnos_json(const struct row *row)
+static json_object *errnos_json(const errno_list *list)
 {
 	json_object *errnos = json_object_new_object();
 
-	vec_each(error, &row->errnos)
+	vec_each(error, list)
 		put_member(errnos, error->name, count_json(error->count));
 	return errnos;
 }
@@ -56,12 +58,12 @@ static void put_op_top(json_object *object, const struct row *row)
 	}
 }
 
-static void put_op_parts(json_object *object, const struct row *row)
+static void put_op_parts(json_object *object, const part_list *parts)
 {
 	json_object *array =
-		put_member(object, "op_parts", row->op_parts.len ? json_object_new_array() : NULL);
+		put_member(object, "op_parts", parts->len ? json_object_new_array() : NULL);
 
-	vec_each(entry, &row->op_parts) {
+	vec_each(entry, parts) {
 		json_object *item = append_item(array, json_object_new_object());
 
 		put_member(item, "part", string_json(part_names[entry->part]));
@@ -85,8 +87,6 @@ static json_object *wakers_json(const waker_list *wakers, bool with_pids)
 
 static void put_waits(json_object *object, const struct waits *waits)
 {
-	put_member(object, "waited_calls", figure_json(waits->calls, 0));
-
 	json_object *array =
 		put_member(object, "wait_parts", waits->has_parts ? json_object_new_array() : NULL);
 
@@ -133,82 +133,72 @@ static void put_guards(json_object *object, const struct row *row)
 
 static void put_group(json_object *object, const struct group *group, unsigned int keys)
 {
-	if (keys & KIND_KEYS)
-		put_member(object, "file_kind", string_json(group->file_kind));
-	if (keys & PATH_KEYS)
-		put_member(object, "path", string_json(group->path));
-	if (keys & KEY(BY_PEER))
-		put_member(object, "peer", string_json(group->peer));
-	if (keys & TASK_KEYS) {
-		put_member(object, "pid", id_json(group->pid));
-		put_member(object, "tid", id_json(group->tid));
-	}
-	if (keys & (TASK_KEYS | KEY(BY_COMM)))
-		put_member(object, "comm", string_json(group->comm));
-	if (keys & KEY(BY_CGROUP))
-		put_member(object, "cgroup", string_json(group->cgroup));
+	for_each_group_field(field)
+		if (keys & field->keys)
+			put_member(object, field->name,
+				   field->is_id
+					   ? id_json(FIELD_OF(int, group, field->offset))
+					   : string_json(FIELD_OF(char *, group, field->offset)));
 	if (group->other)
 		put_member(object, "other", json_object_new_boolean(true));
 }
 
-static void put_counts(json_object *object, const struct row *row, bool counted)
+static void put_scalars(json_object *object, const struct figure_field *table, const void *row,
+			bool counted)
 {
-	put_member(object, "calls", counted ? count_json(row->calls) : NULL);
-	put_member(object, "calls_ci95",
-		   figure_json(counted ? row->calls_ci95 : NAN, SUM_DECIMALS));
-	put_member(object, "bytes", counted && row->has_bytes ? count_json(row->bytes) : NULL);
-	put_member(object, "errors", counted ? count_json(row->errors) : NULL);
-	put_member(object, "errnos", counted ? errnos_json(row) : NULL);
-	put_member(object, "interrupted", counted ? count_json(row->interrupted) : NULL);
+	for_each_figure(field, table) {
+		long double value = figure_value(field, row, counted);
+
+		put_member(object, field->key,
+			   field->type == FIGURE_COUNT && !isnan(value)
+				   ? count_json((uint64_t)value)
+				   : figure_json((double)value, figure_decimals(field)));
+	}
 }
 
-static json_object *row_json(const struct row *row, const struct result *result)
+static json_object *row_json(const void *item, const struct result *result)
 {
 	json_object *object = json_object_new_object();
+	const struct row *row = item;
+	bool counted = row_is_counted(row, result);
 
 	put_member(object, "syscall", string_json(row->syscall));
 	put_member(object, "abi", string_json(abis[row->abi].name));
 	put_group(object, &row->group, grouping_keys(result->by));
-	put_counts(object, row, row_is_counted(row, result));
+	put_scalars(object, row_figures, row, counted);
+	put_member(object, "errnos", counted ? errnos_json(&row->errnos) : NULL);
 	put_figures(object, "mean_ns", column_names, row->mean_ns, COL_COUNT, MEAN_DECIMALS);
 	put_figures(object, "ci95_ns", column_names, row->ci95_ns, COL_COUNT, MEAN_DECIMALS);
 	put_figures(object, "sum_ns", column_names, row->sum_ns, COL_COUNT, SUM_DECIMALS);
-	put_member(object, "runq_ns", figure_json(row->runq_ns, SUM_DECIMALS));
 	put_waits(object, &row->waits);
 	put_latency(object, &row->latency);
 	put_op_top(object, row);
-	put_op_parts(object, row);
+	put_op_parts(object, &row->op_parts);
 	put_patterns(object, row);
 	put_guards(object, row);
 	return object;
 }
 
-static json_object *request_json(const struct row *row, const struct result *result)
+static json_object *request_json(const void *item, const struct result *result)
 {
 	json_object *object = json_object_new_object();
+	const struct request_row *row = item;
 
-	put_member(object, "opcode", string_json(row->syscall));
+	put_member(object, "opcode", string_json(row->opcode));
 	put_group(object, &row->group, grouping_keys(result->by));
-	put_member(object, "requests", count_json(row->calls));
-	put_member(object, "requests_ci95", figure_json(row->calls_ci95, SUM_DECIMALS));
-	put_member(object, "errors", count_json(row->errors));
-	put_member(object, "errnos", errnos_json(row));
-	put_member(object, "bytes", row->has_bytes ? count_json(row->bytes) : NULL);
-	put_member(object, "inline", count_json(row_inline_requests(row)));
-	put_member(object, "polled", count_json(row->requests.polled));
-	put_member(object, "offloaded", count_json(row->requests.offloaded));
-	put_member(object, "multishot", count_json(row->requests.multishot));
-	put_member(object, "cpu_mean_ns", figure_json(row->mean_ns[COL_TOTAL], MEAN_DECIMALS));
-	put_member(object, "cpu_ci95_ns", figure_json(row->ci95_ns[COL_TOTAL], MEAN_DECIMALS));
-	put_member(object, "cpu_sum_ns", figure_json(row->sum_ns[COL_TOTAL], SUM_DECIMALS));
-	put_member(object, "enter_sum_ns", figure_json(row->sum_ns[COL_ENTRY], SUM_DECIMALS));
+	put_scalars(object, request_figures, row, true);
+	put_member(object, "inline", count_json(request_inline_count(row)));
+	put_member(object, "errnos", errnos_json(&row->errnos));
 	put_latency(object, &row->latency);
-	put_op_parts(object, row);
+	put_op_parts(object, &row->op_parts);
 	return object;
 }
 
+typedef json_object *(*row_builder)(const void *row, const struct result *result);
+
 struct deferred {
-	const struct row *row;
+	row_builder build;
+	const void *row;
 	const struct result *result;
 	FILE *out;
 };
@@ -216,8 +206,7 @@ struct deferred {
 static int write_row(json_object *placeholder, struct printbuf *buffer, int level, int flags)
 {
 	const struct deferred *deferred = json_object_get_userdata(placeholder);
-	json_object *object = (deferred->row->is_request ? request_json : row_json)(
-		deferred->row, deferred->result);
+	json_object *object = deferred->build(deferred->row, deferred->result);
 	AUTO_FREE char *text = xstrdup(json_object_to_json_string_ext(object, flags));
 
 	for (char *rest = text; rest;) {
@@ -233,26 +222,29 @@ static int write_row(json_object *placeholder, struct printbuf *buffer, int leve
 }
 
 /* A row takes json-c 10 KiB, and there can be thousands. This builds each only to write it. */
-static void put_rows(json_object *object, FILE *out, const struct result *result, const char *key,
-		     const row_list *rows)
+static void put_deferred(json_object *array, struct deferred deferred)
 {
-	json_object *array = put_member(object, key, json_object_new_array());
+	json_object *placeholder = append_item(array, json_object_new_boolean(false));
 
-	vec_each(row, rows) {
-		struct deferred deferred = { row, result, out };
-		json_object *placeholder = append_item(array, json_object_new_boolean(false));
+	json_object_set_serializer(placeholder, write_row, xmemdup(&deferred, sizeof(deferred)),
+				   json_object_free_userdata);
+}
 
-		json_object_set_serializer(placeholder, write_row,
-					   xmemdup(&deferred, sizeof(deferred)),
-					   json_object_free_userdata);
-	}
+static void put_rows(json_object *object, FILE *out, const struct result *result)
+{
+	json_object *array = put_member(object, "rows", json_object_new_array());
+
+	vec_each(row, &result->rows)
+		put_deferred(array, (struct deferred){ row_json, row, result, out });
 }
 
 static void put_uring(json_object *object, FILE *out, const struct result *result)
 {
 	const struct uring *uring = &result->uring;
+	json_object *array = put_member(object, "io_uring", json_object_new_array());
 
-	put_rows(object, out, result, "io_uring", &uring->rows);
+	vec_each(row, &uring->rows)
+		put_deferred(array, (struct deferred){ request_json, row, result, out });
 	if (uring->rows.len || uring->task_work_ns || uring->sqpoll_ns)
 		put_figures(object, "io_uring_ns", NAMES("task_work", "sqpoll", "spinning"),
 			    (double[]){ uring->task_work_ns, uring->sqpoll_ns, uring->spinning_ns },
@@ -308,6 +300,21 @@ static void put_notes(json_object *object, const text_list *notes)
 
 	vec_each(note, notes)
 		append_item(array, string_json(*note));
+}
+
+static void put_note_kinds(json_object *object, const note_list *notes)
+{
+	json_object *array = put_member(object, "note_kinds", json_object_new_array());
+
+	vec_each(note, notes) {
+		json_object *item = append_item(array, json_object_new_object());
+
+		put_member(item, "kind", string_json(note_kind_names[note->kind]));
+		if (note->subject && note->kind != NOTE_SAVED)
+			put_member(item, "subject", string_json(note->subject));
+		if (note->share)
+			put_member(item, "share", figure_json(note->share, NOTE_DECIMALS));
+	}
 }
 
 static void put_machine(json_object *object, const struct machine *machine)
@@ -366,13 +373,14 @@ void store_save(FILE *out, const struct result *result, const text_list *notes,
 	put_member(object, "tracer_ns_per_call",
 		   figure_json(result->tracer_ns_per_call, MEAN_DECIMALS));
 	put_notes(object, notes);
+	put_note_kinds(object, &result->notes);
 	put_machine(object, &result->machine);
 	put_figures(object, "cpu_ns", cpu_part_names, result->cpu_ns, CPU_PART_COUNT, SUM_DECIMALS);
 	if (result->seccomp)
 		put_member(object, "seccomp", json_object_new_boolean(true));
 	if (result->debugger)
 		put_member(object, "debugger", string_json(result->debugger));
-	put_rows(object, out, result, "rows", &result->rows);
+	put_rows(object, out, result);
 	if (result->uring.counted)
 		put_uring(object, out, result);
 	put_advice(object, result);

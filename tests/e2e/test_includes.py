@@ -12,6 +12,9 @@ HEADERS = (
     "vmlinux.h",
     "bpf/core/maps.h",
     "bpf/shared.h",
+    "bpf/groups/a.h",
+    "bpf/light/a.h",
+    "src/capture/slow/a.h",
     "kmod/calls.h",
     "kmod/shared.h",
     "src/base/a.h",
@@ -44,13 +47,16 @@ def check(root: Path, folder: str, header: str) -> tuple[int, str]:
         ("src/analysis", '"system/host/a.h"', "src/system/host stands above src/analysis"),
         ("src/report", '"system/host/a.h"', "src/report never includes src/system"),
         ("src/store", '"system/host/a.h"', "src/store never includes src/system"),
-        ("src/check", "<bpf/libbpf.h>", "only capture and its loader use libbpf"),
-        ("src/check", '"bpf/libbpf.h"', "only capture and its loader use libbpf"),
-        ("src/system/perf", '"trace.skel.h"', "only capture and its loader use libbpf"),
-        ("src/system/loader", '"bpf/core/maps.h"', "bpf shares only bpf/shared.h"),
+        ("src/check", "<bpf/libbpf.h>", "only capture uses libbpf"),
+        ("src/check", '"bpf/libbpf.h"', "only capture uses libbpf"),
+        ("src/system/perf", '"trace.skel.h"', "only capture uses libbpf"),
+        ("src/capture/core", '"bpf/core/maps.h"', "bpf shares only bpf/shared.h"),
         ("src/system/module", '"kmod/calls.h"', "kmod shares only kmod/shared.h"),
         ("bpf", '"model/a.h"', "bpf never includes src"),
         ("kmod", '"../src/base/a.h"', "kmod never includes src"),
+        ("bpf/core", '"bpf/groups/a.h"', "the core includes no feature"),
+        ("bpf/slow", '"bpf/light/a.h"', "slow and light are separate features"),
+        ("src/capture/core", '"capture/slow/a.h"', "the core includes no feature"),
         ("src/cli", '"tests/a.h"', "it is in no layer"),
         ("src/cli", '"vmlinux.h"', "it is in no layer"),
     ],
@@ -58,6 +64,12 @@ def check(root: Path, folder: str, header: str) -> tuple[int, str]:
 def test_a_violation_is_named(tmp_path: Path, folder: str, header: str, reason: str) -> None:
     line = f"{folder}/new.c:2: includes {header[1:-1]}, but {reason}\n"
     assert check(tmp_path, folder, header) == (1, line)
+
+
+def test_the_core_leaves_the_state_of_features_alone(tmp_path: Path) -> None:
+    status, errors = check(tmp_path, "bpf/core", "<stdio.h> cpu->light.calls")
+    assert (status, errors) == (1, "bpf/core/new.c:2: uses the state of light, which needs a hook
+")
 
 
 def test_a_new_folder_needs_a_place(tmp_path: Path) -> None:
@@ -71,9 +83,10 @@ def test_a_new_folder_needs_a_place(tmp_path: Path) -> None:
     [
         ("src/capture", '"system/host/a.h"'),
         ("src/capture", '"capture/a.h"'),
-        ("src/system/loader", "<bpf/libbpf.h>"),
-        ("src/system/loader", '"bpf/shared.h"'),
+        ("src/capture/core", "<bpf/libbpf.h>"),
+        ("src/capture/core", '"bpf/shared.h"'),
         ("bpf", '"vmlinux.h"'),
+        ("bpf/slow", '"bpf/groups/a.h"'),
         ("kmod", '"calls.h"'),
     ],
 )

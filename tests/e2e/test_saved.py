@@ -1,4 +1,4 @@
-"""Saved results: those of the first release (commit 236466e), and damaged or odd ones."""
+"""Saved results: those of earlier releases, and damaged or odd ones."""
 
 import gzip
 import json
@@ -13,6 +13,8 @@ from harness.machine import PROGRAM, Machine
 INPUTS = Path(__file__).parents[1] / "fuzz/inputs/result"
 INTERVALS = INPUTS / "released-intervals.json"
 BY_FILE = INPUTS / "released-by-file.json"
+SAVED = Path(__file__).parents[1] / "saved"
+ONE_RESULT = [BY_FILE, INPUTS / "released-stacks.json", *sorted(SAVED.glob("*/*.json"))]
 
 
 def reported(path: Path) -> object:
@@ -33,9 +35,8 @@ def assert_holds(new: object, old: object, where: str = "") -> None:
 
 
 @pytest.mark.usefixtures("host")
-@pytest.mark.parametrize("name", ["by-file", "stacks"])
-def test_every_value_of_a_released_result_is_kept(name: str) -> None:
-    path = INPUTS / f"released-{name}.json"
+@pytest.mark.parametrize("path", ONE_RESULT, ids=lambda path: f"{path.parent.name}/{path.stem}")
+def test_every_value_of_a_released_result_is_kept(path: Path) -> None:
     assert_holds(reported(path), json.loads(path.read_text(encoding="utf-8")))
 
 
@@ -57,6 +58,18 @@ def test_released_intervals_add_up() -> None:
     }
     assert len(parts) > 1
     assert_holds(reported(INTERVALS), whole)
+
+
+@pytest.mark.usefixtures("host")
+def test_released_intervals_keep_one_note_of_a_kind() -> None:
+    """Each says how much of a CPU the tool used in it, and has no kind to say that they are one."""
+    path = SAVED / "1ab1d13/light.jsonl"
+    parts = [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
+    notes = {note for part in parts for note in part["notes"] if "the tool itself" in note}
+    whole = reported(path)
+    assert isinstance(whole, dict)
+    assert len(notes) > 1
+    assert len(notes & set(whole["notes"])) == 1
 
 
 @pytest.mark.parametrize(

@@ -118,12 +118,12 @@ static void items(struct io io, describer describe, void *first, size_t count, s
 
 /* Defines NAME_io(), whose body sees a `struct NAME *self`. */
 #define DESCRIBE(name)                                                                             \
-	static void name##_fields(struct io io, struct name *self);                                \
+	static void name##_members(struct io io, struct name *self);                               \
 	static void name##_io(struct io io, void *item)                                            \
 	{                                                                                          \
-		name##_fields(io, item);                                                           \
+		name##_members(io, item);                                                          \
 	}                                                                                          \
-	static void name##_fields(struct io io, struct name *self)
+	static void name##_members(struct io io, struct name *self)
 
 // clang-format off
 DESCRIBE(estimate) { NUMBER(value); NUMBER(error); }

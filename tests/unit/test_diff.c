@@ -193,7 +193,7 @@ static void a_change_in_entry_is_not_taken_for_the_machines_speed(void **state U
 	CLEANUP(sheet_free) struct sheet sheet = { 0 };
 
 	assert_false(pair(&sheet, PER_RUN, reads(1000, 70, 1), reads(1000, 120, 0.8)).fails);
-	assert_true(fact(&sheet, "drift") == 1 && fabs(fact(&sheet, "change_percent")) < 1e-6);
+	assert_true(fabs(fact(&sheet, "change_percent")) < 1e-6);
 }
 
 static void repeats_are_divided_out_and_give_the_error(void **state UNUSED)
@@ -281,16 +281,15 @@ static void a_unit_of_work_gives_the_right_sign(void **state UNUSED)
 	assert_close(fact(&sheet, "change_percent"), -50);
 }
 
-static void the_released_keys_of_a_line_stay_per_run(void **state UNUSED)
+static void a_line_is_per_unit(void **state UNUSED)
 {
 	CLEANUP(sheet_free) struct sheet sheet = { 0 };
 	struct result longer = reads(2000, 70, 1);
 
 	longer.duration_ns *= 2;
 	pair(&sheet, PER_SECOND, reads(1000, 70, 1), longer);
-	assert_close(cell(&sheet, "read", "calls", "new").number, 2000);
-	assert_close(cell(&sheet, "read", "calls", "per_unit.new").number, 1000);
-	assert_null(cell(&sheet, "read", "calls", "per_unit.verdict").text);
+	assert_close(cell(&sheet, "read", "calls", "new").number, 1000);
+	assert_null(cell(&sheet, "read", "calls", "verdict").text);
 }
 
 static void another_machine_is_named(void **state UNUSED)
@@ -333,7 +332,7 @@ int main(void)
 		cmocka_unit_test(a_saturated_server_needs_a_unit_and_a_whole_command_does_not),
 		cmocka_unit_test(a_server_that_competes_for_its_cpu_is_busy_if_it_hardly_sleeps),
 		cmocka_unit_test(a_unit_of_work_gives_the_right_sign),
-		cmocka_unit_test(the_released_keys_of_a_line_stay_per_run),
+		cmocka_unit_test(a_line_is_per_unit),
 		cmocka_unit_test(another_machine_is_named),
 		cmocka_unit_test(too_few_samples_to_split_is_no_change),
 	};

@@ -40,7 +40,8 @@ static struct row row_of(uint64_t *times_ns, size_t count, double other_wait_ns)
 	tally.wait_ns = other_wait_ns;
 	row.sum_ns[COL_TOTAL] = tally.timed_ns + tally.wait_ns + ENTRY_NS * (double)count;
 	row.mean_ns[COL_TOTAL] = row.sum_ns[COL_TOTAL] / (double)count;
-	estimate_latency(&tally, (struct latency_correction){ ENTRY_NS, tally.timed_ns }, &row);
+	estimate_latency(&tally, (struct latency_correction){ ENTRY_NS, tally.timed_ns },
+			 row.mean_ns[COL_TOTAL], &row.latency);
 	vec_free(&tally.latencies);
 	return row;
 }
@@ -99,7 +100,8 @@ static void the_correction_of_cpu_time_is_in_the_percentiles(void **state UNUSED
 
 		tally.timed_ns = 4000;
 		tally.wait_ns = (double)wait_ns;
-		estimate_latency(&tally, (struct latency_correction){ ENTRY_NS, 3600 }, &row);
+		estimate_latency(&tally, (struct latency_correction){ ENTRY_NS, 3600 },
+				 row.mean_ns[COL_TOTAL], &row.latency);
 		vec_free(&tally.latencies);
 		assert_int_equal(llround(row.latency.p50_ns), ENTRY_NS + 1800);
 		assert_int_equal(llround(row.latency.max_ns), ENTRY_NS + 1800 + wait_ns);

@@ -33,11 +33,13 @@ static char *render(const char *format, bool estimated)
 	return fixture_report(&result, format, (struct report_style){ .interval = true });
 }
 
-#define NULLS                                                                                      \
-	"\"calls\":null,\"calls_ci95\":null,\"bytes\":null,\"errors\":null,\"errnos\":null,"       \
-	"\"interrupted\":null"
+#define UNTIMED "\"runq_ns\":null,\"waited_calls\":null,"
+#define NULLS                                                                                             \
+	"\"calls\":null,\"calls_ci95\":null,\"bytes\":null,\"errors\":null,\"interrupted\":null," UNTIMED \
+	"\"errnos\":null"
 #define ZEROS                                                                                      \
-	"\"calls\":0,\"calls_ci95\":0,\"bytes\":0,\"errors\":0,\"errnos\":{},\"interrupted\":0"
+	"\"calls\":0,\"calls_ci95\":0,\"bytes\":0,\"errors\":0,\"interrupted\":0," UNTIMED         \
+	"\"errnos\":{}"
 
 static void every_format_tells_it_from_an_exact_0(void **state UNUSED)
 {
@@ -162,7 +164,7 @@ static void its_cpu_time_is_not_put_on_the_calls_of_other_rows(void **state UNUS
 	bool fails;
 	AUTO_FREE char *text = compare(estimate(500, 0), estimate(0, 50000), PER_CALL, &fails);
 
-	assert_contains(text, "\"(all)\",\"cpu time\",150000.00,150000.00,0.00,,100.00,100.00,");
+	assert_contains(text, "\"(all)\",\"cpu time\",100.00,100.00,0.00,,");
 	assert_false(fails);
 }
 

@@ -49,7 +49,7 @@ static void add_samples(struct evidence *evidence, uint64_t count, uint32_t flag
 }
 
 static void add_tally(struct evidence *evidence, uint32_t row, const char *opcode, const char *path,
-		      struct request_counts counts)
+		      struct request_routes counts)
 {
 	struct tally *tally = vec_push(&evidence->tallies);
 
@@ -70,10 +70,10 @@ static struct result mixed_result(void)
 
 	*vec_push(&evidence.samples.list.functions) = NULL;
 	add_tally(&evidence, READ_ROW, "read", "/a",
-		  (struct request_counts){ .offloaded = REQUESTS });
+		  (struct request_routes){ .offloaded = REQUESTS });
 	add_tally(&evidence, OTHER_READ_ROW, "read", "/b",
-		  (struct request_counts){ .offloaded = REQUESTS });
-	add_tally(&evidence, RECV_ROW, "recv", "/c", (struct request_counts){ .polled = REQUESTS });
+		  (struct request_routes){ .offloaded = REQUESTS });
+	add_tally(&evidence, RECV_ROW, "recv", "/c", (struct request_routes){ .polled = REQUESTS });
 	add_samples(&evidence, 300, STACK_IO_THREAD, READ_ROW, "filemap_read io_read " WORKER);
 	add_samples(&evidence, 100, STACK_IO_THREAD, OTHER_READ_ROW,
 		    "filemap_read io_read " WORKER);
@@ -89,12 +89,12 @@ static struct result mixed_result(void)
 
 static void check_costs(const struct result *result)
 {
-	const struct row *rows = result->uring.rows.at;
+	const struct request_row *rows = result->uring.rows.at;
 
 	assert_int_equal(result->uring.rows.len, 3);
-	assert_within(rows[0].mean_ns[COL_TOTAL], (300 + 100) * SAMPLE_NS / REQUESTS, 1);
-	assert_within(rows[1].mean_ns[COL_TOTAL], (100 + 100) * SAMPLE_NS / REQUESTS, 1);
-	assert_within(rows[2].mean_ns[COL_TOTAL], 150 * SAMPLE_NS / REQUESTS, 1);
+	assert_within(rows[0].cpu_mean_ns, (300 + 100) * SAMPLE_NS / REQUESTS, 1);
+	assert_within(rows[1].cpu_mean_ns, (100 + 100) * SAMPLE_NS / REQUESTS, 1);
+	assert_within(rows[2].cpu_mean_ns, 150 * SAMPLE_NS / REQUESTS, 1);
 	assert_int_equal(rows[0].op_parts.at->part, PART_PAGE_CACHE);
 	assert_int_equal(rows[2].op_parts.at->part, PART_TCP);
 	assert_within(result->cpu_ns[CPU_IO_WORKERS] / SAMPLE_NS, 600, 0.1);
@@ -141,8 +141,8 @@ static void saved_intervals_add_up(void **state UNUSED)
 	result_free(&sum);
 	assert_int_equal(store_parse(lines, strlen(lines), "two", &sum, &err), 0);
 	assert_int_equal(result_requests(&sum), 6 * REQUESTS);
-	assert_int_equal(sum.uring.rows.at->requests.offloaded, 2 * REQUESTS);
-	assert_within(sum.uring.rows.at->mean_ns[COL_TOTAL], 400 * SAMPLE_NS / REQUESTS, 1);
+	assert_int_equal(sum.uring.rows.at->routes.offloaded, 2 * REQUESTS);
+	assert_within(sum.uring.rows.at->cpu_mean_ns, 400 * SAMPLE_NS / REQUESTS, 1);
 }
 
 static void folding_keeps_the_totals(void **state UNUSED)

@@ -22,8 +22,8 @@ static void advise_on_batches(struct ledger *ledger)
 	       waited = 0;
 
 	vec_each(row, &result->uring.rows) {
-		requests += row_work(row);
-		fixed_ns += or_zero(row->sum_ns[COL_ENTRY]);
+		requests += request_work(row);
+		fixed_ns += or_zero(row->enter_sum_ns);
 	}
 	vec_each(row, &result->rows) {
 		if (!row_is(row, NAMES(RING_CALL)))
@@ -47,31 +47,36 @@ static void advise_on_batches(struct ledger *ledger)
 }
 
 /* Waking a worker and the submitter, their switches, and the locks of the queue between them. */
-static double handing_over_ns(const struct row *row)
+static double handing_over_ns(const struct request_row *row)
 {
-	return row_part_ns(row, PART_SCHEDULER) + row_part_ns(row, PART_LOCKS) +
-	       row_part_ns(row, PART_TIMERS) + row_part_ns(row, PART_IO_URING);
+	double ns = 0;
+
+	vec_each(entry, &row->op_parts)
+		if (entry->part == PART_SCHEDULER || entry->part == PART_LOCKS ||
+		    entry->part == PART_TIMERS || entry->part == PART_IO_URING)
+			ns += entry->sum_ns;
+	return ns;
 }
 
 static void advise_on_workers(struct ledger *ledger)
 {
 	const struct uring *uring = &ledger->result->uring;
-	const struct row *largest = NULL;
+	const struct request_row *largest = NULL;
 	double saves_ns = 0, largest_ns = 0, offloaded = 0, requests = 0, work = 0;
 
 	vec_each(row, &uring->rows)
-		work += row_work(row);
+		work += request_work(row);
 	vec_each(row, &uring->rows) {
 		double share =
-			fmin(1, (double)row->requests.offloaded / fmax(1, (double)row->calls));
+			fmin(1, (double)row->routes.offloaded / fmax(1, (double)row->requests));
 		/* Each row holds its share of the spinning, which is no hand-over. */
-		double spinning_ns = uring->spinning_ns * row_work(row) / fmax(1, work);
+		double spinning_ns = uring->spinning_ns * request_work(row) / fmax(1, work);
 		double ns = share * fmax(0, handing_over_ns(row) - spinning_ns);
 
 		if (share < MANY_OFFLOADED)
 			continue;
-		offloaded += (double)row->requests.offloaded;
-		requests += (double)row->calls;
+		offloaded += (double)row->routes.offloaded;
+		requests += (double)row->requests;
 		saves_ns += ns;
 		if (ns > largest_ns) {
 			largest = row;
@@ -83,7 +88,7 @@ static void advise_on_workers(struct ledger *ledger)
 			ledger, "ring-workers", saves_ns,
 			xasprintf(
 				"%.0f%% of requests such as %s go to a kernel worker, and each pays for the hand-over. Drop IOSQE_ASYNC, use O_DIRECT on allocated blocks, or make the call directly.",
-				100 * fmin(1, offloaded / requests), largest->syscall));
+				100 * fmin(1, offloaded / requests), largest->opcode));
 }
 
 static void advise_on_spinning(struct ledger *ledger)

@@ -1,7 +1,12 @@
 /*
- * The CPU time of requests is that of io_uring_enter, of task work outside calls, and of io_uring's
- * threads. Samples share it out: to the request that the thread was known to be working on, or else
- * among the rows that the stack allows, by their counts.
+ * The CPU time of requests. It is spent in three contexts: inside io_uring_enter, in task work
+ * outside any call, and in io_uring's own threads. Each context's total is known, and its samples
+ * divide it among the rows.
+ *
+ * A sample goes to one row if the programs knew which request the thread was working on. Otherwise
+ * its stack narrows the choice: the opcode's handler, if that is on it, and whether the request
+ * must have left the inline path. The sample is then shared among the rows that fit, by their
+ * counts.
  */
 #include "analysis/uring/uring.h"
 
@@ -57,7 +62,7 @@ struct cost {
 	double guessed_ns; /* of both, what other rows could have had instead */
 };
 
-/* The samples that several rows share. */
+/* The samples that could be of several rows. */
 struct shared_cost {
 	const char *handler; /* NULL for any opcode */
 	enum among among;
@@ -75,7 +80,7 @@ struct sharing {
 	double sample_ns[CONTEXT_COUNT];
 };
 
-/* A stack that is io_uring's. */
+/* What a stack shows of io_uring. */
 struct ring_stack {
 	enum context_kind context_kind; /* CONTEXT_COUNT if it is not */
 	unsigned int signs;
@@ -138,7 +143,11 @@ static struct cost *shared_cost_for(struct sharing *self, const char *handler, e
 	return &self->shared_costs.at[self->shared_costs.len - 1].cost;
 }
 
-/* A submitter's latest request is the one that it is issuing only if the handler is that one's. */
+/*
+ * Where a sample's cost goes. For a submitter the programs name its latest request, but it may be
+ * issuing an earlier link or a retry. So that is believed only if the handler on the stack is that
+ * request's.
+ */
 static struct cost *cost_for(struct sharing *self, const struct stack *stack,
 			     struct ring_stack seen)
 {
@@ -179,7 +188,7 @@ static void add_stack(struct sharing *self, const struct stack *stack, double sa
 
 static double events_among(const struct tally *tally, const char *handler, enum among among)
 {
-	const struct request_counts *counts = &tally->requests;
+	const struct request_routes *counts = &tally->requests;
 
 	if (!tally->is_request || (handler && !opcode_is_issued_by(tally->syscall, handler)))
 		return 0;
@@ -199,7 +208,7 @@ static double cost_ns(const struct cost *cost)
 	return ns;
 }
 
-/* Returns false if no row has such requests. */
+/* Divides a shared cost among the rows that fit, by their counts. Returns false if none does. */
 static bool divide_cost(struct sharing *self, const struct cost *shared, const char *handler,
 			enum among among)
 {
@@ -221,7 +230,7 @@ static bool divide_cost(struct sharing *self, const struct cost *shared, const c
 	return all;
 }
 
-/* Returns the relative error that all rows share. */
+/* Gives each row its cost. Returns the relative error that all rows share. */
 static double share_out(struct sharing *self, const struct context *context,
 			const struct ring_calls *ring, struct result *result)
 {
@@ -269,21 +278,19 @@ static double share_out(struct sharing *self, const struct context *context,
 	       fmax(1, ring->cpu_ns + outside_ns);
 }
 
-static void store_cost(const struct cost *cost, double all_samples, double doubt, struct row *row)
+static void store_cost(const struct cost *cost, double all_samples, double doubt,
+		       struct request_row *row)
 {
-	double ns = cost_ns(cost), calls = (double)row->calls;
+	double ns = cost_ns(cost), calls = (double)row->requests;
 	double chance = cost->samples > 0
 				? sqrt(fmax(0, 1 - cost->samples / all_samples) / cost->samples)
 				: 0;
 	double relative = Z95 * hypot(hypot(doubt, chance), cost->guessed_ns / fmax(1, ns) / Z95);
 
-	row->sum_ns[COL_ENTRY] = cost->fixed_ns;
-	row->sum_ns[COL_OP] = ns - cost->fixed_ns;
-	row->sum_ns[COL_TOTAL] = ns;
-	for (int column = 0; calls && column < COL_COUNT; column++) {
-		row->mean_ns[column] = row->sum_ns[column] / calls;
-		row->ci95_ns[column] = relative * row->mean_ns[column];
-	}
+	row->enter_sum_ns = cost->fixed_ns;
+	row->cpu_sum_ns = ns;
+	row->cpu_mean_ns = calls ? ns / calls : NAN;
+	row->cpu_ci95_ns = relative * row->cpu_mean_ns;
 	if (cost->samples < SAMPLES_TO_SHARE)
 		return;
 	for_each_part(part) {
@@ -294,7 +301,7 @@ static void store_cost(const struct cost *cost, double all_samples, double doubt
 		*vec_push(&row->op_parts) =
 			(struct part_time){ part, part_ns, mean_ns,
 					    hypot(relative * mean_ns,
-						  Z95 * error * row->mean_ns[COL_TOTAL]) };
+						  Z95 * error * row->cpu_mean_ns) };
 	}
 }
 
@@ -315,7 +322,10 @@ static bool is_shown(const text_list *only_calls, const char *opcode)
 	return call_is_shown(only_calls, RING_CALL);
 }
 
-/* With few samples, the clock still knows the cost of a single row that stayed inside the call. */
+/*
+ * Whether the rows get CPU times. With too few samples they do not, except for a single row that
+ * stayed inside io_uring_enter, whose time the clock knows.
+ */
 static bool knows_cost(const struct sharing *self, const struct ring_calls *ring,
 		       const struct result *result)
 {
@@ -334,6 +344,22 @@ static bool knows_cost(const struct sharing *self, const struct ring_calls *ring
 	       self->evidence->samples.period_ns > 0;
 }
 
+static struct request_row counted_row(const struct tally *tally)
+{
+	struct request_row row = request_blank(tally->syscall);
+
+	group_copy(&row.group, &tally->group);
+	row.requests = tally->calls;
+	row.requests_ci95 = Z95 * tally->calls_error * (double)tally->calls;
+	row.routes = tally->requests;
+	row.has_bytes = opcode_facts(row.opcode)->flags & MOVES_BYTES;
+	row.bytes = row.has_bytes ? tally->bytes : 0;
+	row.errors = tally->errors;
+	row.errnos = tally_errnos(tally);
+	estimate_latency(tally, (struct latency_correction){ 0 }, NAN, &row.latency);
+	return row;
+}
+
 static void add_rows(const struct evidence *evidence, const struct context *context,
 		     const struct ring_calls *ring, struct result *result)
 {
@@ -349,11 +375,9 @@ static void add_rows(const struct evidence *evidence, const struct context *cont
 	vec_each(tally, &evidence->tallies) {
 		if (!has_events(tally) || !is_shown(&evidence->only_calls, tally->syscall))
 			continue;
-		struct row *row = vec_push(&result->uring.rows);
+		struct request_row *row = vec_push(&result->uring.rows);
 
-		*row = row_blank();
-		copy_counts(tally, row);
-		estimate_latency(tally, (struct latency_correction){ 0 }, row);
+		*row = counted_row(tally);
 		if (known)
 			store_cost(&costs[tally - evidence->tallies.at],
 				   self.samples[IN_ENTER] + self.samples[IN_TASK_WORK] +
@@ -361,7 +385,7 @@ static void add_rows(const struct evidence *evidence, const struct context *cont
 				   doubt, row);
 		if (tally->group.other)
 			note_add(&result->notes, NOTE_TABLE_FULL, NULL, 0);
-		row_rank(row);
+		request_rank(row);
 	}
 	vec_free(&self.shared_costs);
 }

@@ -1,0 +1,57 @@
+"""How much of the verifier's limits the programs use. docs/architecture.md lists the limits."""
+
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+import bpf_limits
+from harness.guests import GuestMachine
+from harness.tracer import Tracer, succeeded
+from rig import arm64
+from rig.host import BUILD
+
+MOST_STACK_BYTES = 352
+MOST_FRAMES = 5
+MOST_VERIFIED_INSTRUCTIONS = 250_000
+
+OBJECTS = ("trace", "lean")
+
+
+def check_object(path: Path) -> None:
+    usages = bpf_limits.measure(path)
+    assert len(usages["on_exit"].call_chain) > 2
+    assert [one for one in usages.values() if one.stack_bytes > MOST_STACK_BYTES] == []
+    assert [one for one in usages.values() if len(one.call_chain) > MOST_FRAMES] == []
+    # Linux 6.17.0 to 6.17.2 can oops on a negated pointer, and a task's address is the likely one.
+    listing = subprocess.check_output(["llvm-objdump", "-d", path], text=True)
+    assert not re.search(r"call (35|158|175)\n(?:.*\n)?.*\t(r\d) = -\2\n", listing)
+
+
+@pytest.mark.usefixtures("host")
+@pytest.mark.parametrize("name", OBJECTS)
+def test_stack_and_call_depth_leave_room(name: str) -> None:
+    check_object(BUILD / f"obj/bpf/{name}.bpf.o")
+
+
+@pytest.mark.parametrize("exact_guest", ["6.1-arm64"], indirect=True)
+@pytest.mark.usefixtures("exact_guest")
+def test_so_they_do_on_arm64() -> None:
+    for name in OBJECTS:
+        check_object(arm64.build() / f"obj/bpf/{name}.bpf.o")
+
+
+@pytest.mark.parametrize("exact_guest", ["6.1", "6.12", "newest"], indirect=True)
+@pytest.mark.parametrize(
+    "options",
+    ["--by path,peer --slowest 1 --unwind dwarf --wait", "--light --by cgroup,file"],
+    ids=["most", "light"],
+)
+def test_verified_instructions_leave_room(exact_guest: GuestMachine, options: str) -> None:
+    run = Tracer(exact_guest, engine="sample", copies_symbols=True).run(
+        f"{options} -o out/result.json -- sh -c 'grep -h verified_insns /proc/$PPID/fdinfo/*'"
+    )
+    counts = [int(line.split()[1]) for line in succeeded(run).stdout.splitlines()]
+    assert len(counts) > 10
+    assert max(counts) <= MOST_VERIFIED_INSTRUCTIONS
