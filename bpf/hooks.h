@@ -85,7 +85,7 @@ HOOK __s64 hook_stopwatch_cost_ns(const struct call *call);
 
 /* A timed call has taken `cpu_ns`. Returns false if that time cannot be trusted. */
 HOOK bool hook_timed_call_ended(struct record *record, const struct call *call, __s64 cpu_ns,
-				__s64 stopwatch_cost_ns, long result);
+				__s64 stopwatch_cost_ns);
 
 /* Tracing has delayed the call of the running target, or of one that waits, by `ns`. */
 HOOK void hook_cpu_delayed(struct cpu_state *cpu, __u64 ns);

@@ -131,9 +131,9 @@ HOOK __s64 hook_stopwatch_cost_ns(const struct call *call)
 }
 
 HOOK bool hook_timed_call_ended(struct record *record, const struct call *call, __s64 cpu_ns,
-				__s64 stopwatch_cost_ns, long result)
+				__s64 stopwatch_cost_ns)
 {
-	return probes_timed_call_ended(record, call, cpu_ns, stopwatch_cost_ns, result);
+	return probes_timed_call_ended(record, call, cpu_ns, stopwatch_cost_ns);
 }
 
 HOOK void hook_cpu_delayed(struct cpu_state *cpu, __u64 ns)

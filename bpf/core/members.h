@@ -51,12 +51,17 @@ static __always_inline bool outside_cgroup(struct task_struct *task)
 	       !cgroup_is_target((__u64)BPF_CORE_READ(task, cgroups, dfl_cgrp));
 }
 
-/* The loader's only children are its readers, unless it has launched a command. */
+/* The loader's children are its readers, unless it has launched a command or names them. */
+static __always_inline bool is_our_helper(struct task_struct *task)
+{
+	return !control.held && BPF_CORE_READ(task, real_parent, tgid) == status.loader_tgid;
+}
+
 static __always_inline bool may_be_traced(struct task_struct *task)
 {
 	return status.loader_tgid && task->tgid != status.loader_tgid &&
-	       (control.held || task->real_parent->tgid != status.loader_tgid) &&
-	       !(task->flags & PF_KTHREAD) && !outside_cgroup(task);
+	       !(scope_is_open() && is_our_helper(task)) && !(task->flags & PF_KTHREAD) &&
+	       !outside_cgroup(task);
 }
 
 /* A target's calls are much slower if it stops for a debugger at each. */

@@ -32,7 +32,7 @@ static __always_inline bool in_scope(struct task_struct *task)
 	for (int i = 0; i < MAX_ANCESTORS && BPF_CORE_READ(task, pid); i++) {
 		if (is_root((__u64)BPF_CORE_READ(task, group_leader, thread_pid)))
 			return true;
-		if (control.scope != SCOPE_TREES)
+		if (control.scope != SCOPE_TREES || is_our_helper(task))
 			break;
 		task = BPF_CORE_READ(task, real_parent);
 	}

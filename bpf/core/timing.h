@@ -101,7 +101,7 @@ static __noinline void finish_timing(struct call *call, __u32 state, __u64 end_n
 	else if (state == STATE_WAITED && cpu_ns < record->waiter_cpu_ns)
 		cpu_ns = record->waiter_cpu_ns;
 	if (state == STATE_TIMED &&
-	    hook_timed_call_ended(record, call, cpu_ns, stopwatch_cost_ns, result)) {
+	    hook_timed_call_ended(record, call, cpu_ns, stopwatch_cost_ns)) {
 		add_timing(record, cpu_ns, call->weight);
 		add_pattern(record, result, cpu_ns, call->weight);
 	}

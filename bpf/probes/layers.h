@@ -7,19 +7,8 @@
 
 struct probe_control probe_control;
 
-/*
- * For a call that moved data, and so must have passed the file layer and a method. Where the kernel
- * skipped both probes of a pair, the depth is still right, and only this shows it.
- */
-static __always_inline bool lacks_stamps(const struct layers *layers)
-{
-	return layers->method == METHOD_UNREACHED
-		       ? layers->removed_ns
-		       : layers->method == METHOD_PROBED && !layers->op_ns;
-}
-
 static __always_inline void add_layers(struct record *record, const struct call *call, __s64 cpu_ns,
-				       __s64 stopwatch_cost_ns, bool moved_data)
+				       __s64 stopwatch_cost_ns)
 {
 	const struct layers *layers = &call->probes;
 	__u64 weight = call->weight;
@@ -31,7 +20,7 @@ static __always_inline void add_layers(struct record *record, const struct call 
 	 */
 	if (layers->depth > 0 && probe_control.has_kretprobes)
 		atomic_add(status.lost, 1);
-	if (layers->depth || (moved_data && lacks_stamps(layers)))
+	if (layers->depth)
 		return;
 	atomic_add(record->probes.probed, weight);
 	atomic_add(record->probes.removed_ns, weight * (layers->removed_ns + stopwatch_cost_ns));
@@ -68,12 +57,10 @@ static __always_inline __s64 probes_stopwatch_cost_ns(const struct call *call)
  * unknown. Such a call is left out if its row is hot enough to have others.
  */
 static __always_inline bool probes_timed_call_ended(struct record *record, const struct call *call,
-						    __s64 cpu_ns, __s64 stopwatch_cost_ns,
-						    long result)
+						    __s64 cpu_ns, __s64 stopwatch_cost_ns)
 {
 	if (call->probes.probing && probe_control.probing)
-		add_layers(record, call, cpu_ns, stopwatch_cost_ns,
-			   result > 0 && traits_of(record->key.call) & TRAIT_DESCRIPTOR);
+		add_layers(record, call, cpu_ns, stopwatch_cost_ns);
 	return probe_control.probing || !call->probes.depth || call->weight == 1;
 }
 

@@ -15,6 +15,12 @@
 
 #define TICK_NS (50 * NS_PER_MS)
 
+/*
+ * If we get a CPU this late, we raise our priority, or rings would overflow. We do not do so
+ * sooner, since our work then delays a target that shares our CPU.
+ */
+#define STARVED_NS (20 * NS_PER_MS)
+
 /* For what is opened for a moment: the report's file, a file in /proc, a probe's program. */
 #define SPARE_DESCRIPTORS 6
 
@@ -212,8 +218,6 @@ int capture_start(struct capture *capture, struct capture_scope *scope, struct e
 	struct tracer *tracer = &capture->tracer;
 	const struct status *status = tracer->loader.status;
 
-	if (!tracer->request->light)
-		priority_raise();
 	tracer->taken_ns = monotonic_ns();
 	capture->unix_offset_ns = (int64_t)(clock_ns(CLOCK_REALTIME) - tracer->taken_ns);
 
@@ -280,11 +284,14 @@ int capture_wait(struct capture *capture, uint64_t until_ns, int wake_fd, struct
 			if (due_ns(capture, open) < next_ns)
 				next_ns = due_ns(capture, open);
 
+		uint64_t slept_until_ns = next_ns > monotonic_ns() ? next_ns : monotonic_ns();
 		int event = tracer_sleep(tracer, next_ns);
 
 		if (event != TRACER_SLEPT)
 			return event < 0 ? fail_errno(err, event, "cannot wait for the target")
 					 : event;
+		if (monotonic_ns() > slept_until_ns + STARVED_NS && !tracer->request->light)
+			priority_raise();
 		code = tick(capture, err);
 	}
 	return code;

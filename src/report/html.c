@@ -1,4 +1,6 @@
 /* One HTML page that needs no network. */
+#include <string.h>
+
 #include "report/answer.h"
 #include "report/markup.h"
 #include "report/numbers.h"
@@ -96,7 +98,9 @@ void report_html(FILE *out, const struct result *result, const struct report_sty
 	AUTO_FREE char *runs = report_runs(result);
 	AUTO_FREE char *date = report_date(result);
 
-	page_begin(out, title, result->command, date, &result->machine);
+	bool has_more = result->command && strcmp(result->command, result->target ?: "") != 0;
+
+	page_begin(out, title, has_more ? result->command : NULL, date, &result->machine);
 	vec_each(sentence, &answer)
 		markup_text(out, "<p class=\"answer\">", *sentence, "</p>\n");
 	if (runs)

@@ -59,7 +59,7 @@ static const char *const sentences[NOTE_KIND_COUNT][2] = {
 	[NOTE_THREADS_UNLISTED] = { "The kernel failed to list the threads (",
 				    "), so waits and calls in progress may be missing." },
 	[NOTE_DEBUGGER] = { "The target runs under ",
-			    ", whose stops can make each call many times slower. Times are of that, so there is no advice. Trace the target without it." },
+			    ", whose stops can make each call many times slower. Times are of that, so there is no advice on what calls cost. Trace the target without it." },
 	[NOTE_TRACERS_CHANGED] = { "Another tracer came to the syscall tracepoints, or left them, during the trace. Its cost is taken out only roughly, and the intervals are wider for that." },
 	[NOTE_IMPLAUSIBLE_CALIBRATION] = { "The machine was too unsteady to measure what tracing costs, so times may be off by more than their intervals. Counts are not affected." },
 };

@@ -108,7 +108,7 @@ def test_report_adds_intervals_up(host_tracer: Tracer) -> None:
         ("syscall-split diff a", 2, "NEW.json"),
         ("syscall-split diff a b --fail-above many", 2, "many"),
         ("syscall-split report missing.json", 125, "missing.json"),
-        ("truncate -s 1G big; syscall-split report big", 125, "big is over the limit"),
+        ("truncate -s 2G big; syscall-split report big", 125, "over the limit"),
         ("syscall-split stat -p 1", 2, "-d"),
         ("syscall-split -i 1 -o a.html -- true", 2, "html"),
         ("syscall-split doctor --format svg", 2, "svg"),

@@ -34,7 +34,8 @@ def run(host_tracer: Tracer) -> Run:
         syscall-split diff out/result.json 'fixed <1>.json' -o out/diff.html
         syscall-split --by path --slowest 5 -o out/paths.html -- sh -ec '{WORK}'
     """
-    return succeeded(host_tracer.run(f"{SAVE_JSON} --stacks -- sh -ec '{WORK}'", after=after))
+    options = f"{SAVE_JSON} --stacks --keep-arguments -- sh -ec '{WORK}'"
+    return succeeded(host_tracer.run(options, after=after))
 
 
 @pytest.mark.parametrize("width", [800, 1300])

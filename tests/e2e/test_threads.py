@@ -55,7 +55,7 @@ def test_stat_watches_a_descendant_without_its_leader(tracing_host: Machine) -> 
 
 
 @pytest.mark.parametrize("exact_guest", ["6.12"], indirect=True)
-def test_skipped_fentry_programs_are_lost_and_counts_stay_exact(exact_guest: Machine) -> None:
+def test_skipped_fentry_programs_leave_counts_exact(exact_guest: Machine) -> None:
     """A reader that is preempted inside a probe's program makes the kernel skip it for the next."""
     script = """
         scenario preempted-reads 2 10000
@@ -72,5 +72,6 @@ def test_skipped_fentry_programs_are_lost_and_counts_stay_exact(exact_guest: Mac
     }
     assert (calls["read"], calls["pread64"]) == (20000, int(run.stdout))
     skips = sum(int(line.split()[1]) for line in run.files["misses"].splitlines())
-    # The kernel's counters also hold any skips from before the trace.
-    assert result.data["lost"] > 0.9 * skips > 0
+    assert skips > 0.02 * 20000
+    assert (result.data["lost"], result.data["engine"]) == (0, "mixed")
+    assert {"kind": "probes-skipped"} in result.data["note_kinds"]

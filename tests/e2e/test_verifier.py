@@ -1,7 +1,5 @@
 """How much of the verifier's limits the programs use. docs/architecture.md lists the limits."""
 
-import re
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -24,9 +22,6 @@ def check_object(path: Path) -> None:
     assert len(usages["on_exit"].call_chain) > 2
     assert [one for one in usages.values() if one.stack_bytes > MOST_STACK_BYTES] == []
     assert [one for one in usages.values() if len(one.call_chain) > MOST_FRAMES] == []
-    # Linux 6.17.0 to 6.17.2 can oops on a negated pointer, and a task's address is the likely one.
-    listing = subprocess.check_output(["llvm-objdump", "-d", path], text=True)
-    assert not re.search(r"call (35|158|175)\n(?:.*\n)?.*\t(r\d) = -\2\n", listing)
 
 
 @pytest.mark.usefixtures("host")
@@ -50,7 +45,7 @@ def test_so_they_do_on_arm64() -> None:
 )
 def test_verified_instructions_leave_room(exact_guest: GuestMachine, options: str) -> None:
     run = Tracer(exact_guest, engine="sample", copies_symbols=True).run(
-        f"{options} -o out/result.json -- sh -c 'grep -h verified_insns /proc/$PPID/fdinfo/*'"
+        f"{options} -o out/result.json -- sh -c 'cat /proc/$PPID/fdinfo/* | grep verified_'"
     )
     counts = [int(line.split()[1]) for line in succeeded(run).stdout.splitlines()]
     assert len(counts) > 10

@@ -26,9 +26,8 @@ void advise(struct result *result)
 	CLEANUP(ledger_free) struct ledger ledger = ledger_open(result);
 
 	result_keep_advice(result, 0);
-	if (result->debugger)
-		return;
-	for (size_t i = 0; i < ARRAY_SIZE(rules); i++)
+	/* A debugger's stops would pass for the cost of calls. */
+	for (size_t i = 0; i < ARRAY_SIZE(rules) && !result->debugger; i++)
 		rules[i](&ledger);
 	vec_sort(&result->advice, compare_savings);
 	result_keep_advice(result, MAX_FINDINGS);
