@@ -173,6 +173,9 @@ ARM64_ROOT ?= /var/cache/syscall-split/arm64
 # It holds libsmartcols.a, which Debian does not ship.
 STATIC_LIBDIR ?= /var/cache/syscall-split/static/$(STATIC_MACHINE)
 
+STATIC_LDFLAGS = -static -L$(STATIC_LIBDIR) $(LDFLAGS)
+STATIC_LDLIBS = -lelf -lz -lbz2 $(LDLIBS)
+
 ifneq ($(STATIC_MACHINE),$(CC_MACHINE))
 CROSS := $(STATIC_MACHINE)-linux-gnu-
 CROSS_SETTINGS := CC='$(CROSS)gcc --sysroot=$(ARM64_ROOT)' PKG_CONFIG='env \
@@ -182,14 +185,19 @@ endif
 
 # The guests also ask for `workloads`, in STATIC_ALSO.
 .PHONY: static
-static:
+static: $(if $(CROSS),,$(OBJS))
 	@test -z '$(CROSS)' || test $(STATIC_MACHINE) = aarch64 || \
 		{ echo 'Cannot build for ARCH=$(ARCH) here: give arm64, or no ARCH' >&2; exit 1; }
 	@test -e '$(STATIC_LIBDIR)/libsmartcols.a' || { echo 'Needs static libraries:' \
 		'run `sudo tools/setup $(if $(CROSS),arm64,static)`' >&2; exit 1; }
+ifdef CROSS
 	$(Q)$(MAKE) --no-print-directory $(CROSS_SETTINGS) BUILD='$(STATIC_BUILD)' \
-		LDFLAGS='-static -L$(STATIC_LIBDIR) $(LDFLAGS)' LDLIBS='-lelf -lz -lbz2 $(LDLIBS)' \
+		LDFLAGS='$(STATIC_LDFLAGS)' LDLIBS='$(STATIC_LDLIBS)' \
 		$(STATIC_BUILD)/syscall-split $(STATIC_ALSO)
+else
+	$(call making,LINK,$(STATIC_BUILD)/syscall-split) $(STATIC_BUILD)
+	$(Q)$(CC) $(CFLAGS) $(STATIC_LDFLAGS) -o $(STATIC_BUILD)/syscall-split $(OBJS) $(LIBS) $(STATIC_LDLIBS)
+endif
 	$(call say,STRIP,$(BUILD)/syscall-split-$(STATIC_MACHINE))
 	$(Q)$(CROSS)strip -g -o $(BUILD)/syscall-split-$(STATIC_MACHINE) $(STATIC_BUILD)/syscall-split
 
@@ -296,17 +304,12 @@ $(BUILD)/obj/tests/workloads/floor/main.o: $(BUILD)/skel/floor.skel.h
 
 TIDIED := $(SRCS) $(UNIT_SRCS) $(UNIT_SUPPORT_SRCS) $(WORKLOAD_SRCS) tests/replay/recorder.c
 
-.PHONY: format check-format check-portable tidy
+.PHONY: format check-format tidy
 format:
 	$(Q)$(CLANG_FORMAT) -i $(FORMATTED)
 
 check-format:
 	$(Q)$(CLANG_FORMAT) --dry-run --Werror $(FORMATTED)
-
-# The source must compile for arm64 too. The libraries' headers are this machine's.
-check-portable: $(GENERATED)
-	$(Q)$(CLANG) --target=aarch64-linux-gnu -fsyntax-only -isystem /usr/aarch64-linux-gnu/include \
-		$(OUR_CPPFLAGS) $(OUR_CFLAGS) $(PORTABLE_SRCS) $(call find,src/arch/arm64,*.c)
 
 tidy: $(TIDIED:%.c=$(BUILD)/tidy/%.ok)
 

@@ -7,7 +7,7 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 
-from harness import matrix, skips  # noqa: E402
+from harness import matrix, skips, times  # noqa: E402
 from harness.guests import GuestMachine, Guests  # noqa: E402
 from harness.machine import PROGRAM, LocalMachine, Machine  # noqa: E402
 from harness.tracer import Tracer  # noqa: E402
@@ -15,8 +15,13 @@ from rig.kernels import KERNELS  # noqa: E402
 from rig.machine import Config  # noqa: E402
 
 
+def pytest_addoption(parser: pytest.Parser) -> None:
+    matrix.add_options(parser)
+
+
 def pytest_configure(config: pytest.Config) -> None:
     config.pluginmanager.register(skips)
+    config.pluginmanager.register(times)
     config.pluginmanager.register(matrix)
 
 
@@ -53,6 +58,12 @@ def guest(request: pytest.FixtureRequest, guests: Guests) -> GuestMachine:
 def exact_guest(request: pytest.FixtureRequest, guests: Guests) -> GuestMachine:
     """Each kernel, with one CPU on which every instruction takes one nanosecond."""
     return guests.exact(request.param)
+
+
+@pytest.fixture(scope="session", params=KERNELS)
+def disk_guest(request: pytest.FixtureRequest, guests: Guests) -> GuestMachine:
+    """As `exact_guest`, with nft, and with a disk, for which it waits in this machine's time."""
+    return guests.with_disk(request.param)
 
 
 @pytest.fixture

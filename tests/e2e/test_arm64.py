@@ -85,11 +85,13 @@ def test_little_of_op_is_other(exact_guest: GuestMachine) -> None:
 
 
 @on_both
+@pytest.mark.any_kernel("6.1-arm64")
 def test_light_counts_within_a_tenth(exact_guest: GuestMachine) -> None:
     steady(exact_guest, "flat-out", 3000).check_counts()
 
 
 @on_both
+@pytest.mark.any_kernel("6.12-arm64")
 def test_under_light_a_read_costs_what_the_module_says(exact_guest: GuestMachine) -> None:
     """Like the module's caller, this program has one thread, which makes a read cheaper."""
     tracer = Tracer(exact_guest, "--light", copies_symbols=True)

@@ -6,7 +6,8 @@ from harness.machine import Machine
 from harness.result import MS, Result, cpu_time
 from harness.tracer import SAVE_JSON, Run, Tracer, succeeded
 
-pytestmark = pytest.mark.one_probe_type
+pytestmark = pytest.mark.any_engine
+
 
 # No two of these share a call that a test looks at. The last one replaces the program.
 SCENARIOS = " + ".join(

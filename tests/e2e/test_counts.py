@@ -104,6 +104,8 @@ def chosen(tracer: Tracer) -> Result:
     return tracer.launch("mixed + short-reads", "-e read,chdir")
 
 
+@pytest.mark.any_engine
+@pytest.mark.any_kernel("6.12")
 def test_e_keeps_only_the_calls_named(chosen: Result) -> None:
     assert {name: chosen.calls(name) for name in chosen.names} == {"read": 1015 + 100, "chdir": 40}
 
@@ -112,7 +114,7 @@ def test_bytes_are_those_moved(chosen: Result) -> None:
     assert chosen.row("read")["bytes"] == 7000 + 300
 
 
-@pytest.mark.one_probe_type
+@pytest.mark.any_kernel("6.12")
 def test_counts_stay_exact_when_the_target_is_preempted(tracer: Tracer) -> None:
     calls = tracer.scaled(1_000_003)
     run = tracer.run(

@@ -10,6 +10,8 @@ from harness.guests import GuestMachine
 from harness.result import MS, Json, Result, cpu_time
 from harness.tracer import SAVE_JSON, Run, Tracer, succeeded
 
+pytestmark = pytest.mark.any_kernel("6.1")
+
 LAYERS = ("entry", "dispatch", "vfs", "op")
 
 # Each run has its own calibration, and each of its reports under -i is one trial of the intervals.
@@ -172,6 +174,7 @@ def test_a_machine_that_is_hot_already_gets_no_probes(exact_guest: GuestMachine)
 REQUESTS = 60_000
 
 
+@pytest.mark.any_kernel("6.12")
 def test_each_call_of_a_request_loop_costs_what_it_does_untraced(exact_guest: GuestMachine) -> None:
     tracer = Tracer(exact_guest, engine="sample", copies_symbols=True)
     run = tracer.run(

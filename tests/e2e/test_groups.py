@@ -7,7 +7,8 @@ import pytest
 from harness.machine import Machine
 from harness.tracer import SAVE_JSON, Run, Tracer, succeeded
 
-pytestmark = pytest.mark.one_probe_type
+pytestmark = pytest.mark.any_engine
+
 
 # The files of the scenario `kinds`, which makes one call of fcntl on the first, two on the second
 # and so on. The last are bad descriptors.
@@ -107,6 +108,7 @@ def test_each_file_has_its_own_columns(host_tracer: Tracer) -> None:
     assert rows["/dev/urandom"]["mean_ns"]["op"] > 5 * rows["/dev/zero"]["mean_ns"]["total"]
 
 
+@pytest.mark.any_kernel("6.12")
 def test_each_thread_has_a_row_with_its_latest_name(machine: Machine) -> None:
     run = Tracer(machine, engine="sample").run(
         f"{SAVE_JSON} --by thread -p $target",

@@ -83,6 +83,7 @@ def test_a_reader_that_dies_is_replaced(host_tracer: Tracer) -> None:
     assert [stack for stack in stacks if {"main", "[wait]"} <= set(stack["frames"])]
 
 
+@pytest.mark.any_kernel("6.1")
 def test_the_reader_is_no_target(guest: GuestMachine) -> None:
     run = Tracer(guest, copies_symbols=True).run(
         f"{SAVE_JSON} -a --by comm --wait -d 1", before="scenario sleeps + sleeps &"
@@ -163,6 +164,7 @@ def test_a_debugger_is_named_and_there_is_no_advice(host_tracer: Tracer) -> None
     assert "runs under strace" in notes(run)
 
 
+@pytest.mark.any_kernel("6.1")
 def test_a_second_trace_leaves_an_interval_that_holds(exact_guest: GuestMachine) -> None:
     tracer = Tracer(exact_guest, engine="sample", copies_symbols=True)
     alone = tracer.attach("marks 200000").row("getuid")

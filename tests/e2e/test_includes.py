@@ -68,7 +68,10 @@ def test_a_violation_is_named(tmp_path: Path, folder: str, header: str, reason: 
 
 def test_the_core_leaves_the_state_of_features_alone(tmp_path: Path) -> None:
     status, errors = check(tmp_path, "bpf/core", "<stdio.h> cpu->light.calls")
-    assert (status, errors) == (1, "bpf/core/new.c:2: uses the state of light, which needs a hook\n")
+    assert (status, errors) == (
+        1,
+        "bpf/core/new.c:2: uses the state of light, which needs a hook\n",
+    )
 
 
 def test_a_new_folder_needs_a_place(tmp_path: Path) -> None:

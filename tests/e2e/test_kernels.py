@@ -37,6 +37,7 @@ def test_a_kernel_that_is_too_old_is_told_what_it_lacks(
 
 
 @on_newest
+@pytest.mark.any_kernel("newest")
 def test_each_engine_agrees_with_the_ladder(exact_guest: GuestMachine) -> None:
     report = verify(exact_guest, "--kind zero --calls 100000", "")
     assert (report.status, set(report.data["unavailable"].values())) == (0, {None})
@@ -46,7 +47,7 @@ def test_each_engine_agrees_with_the_ladder(exact_guest: GuestMachine) -> None:
 
 
 def tracer_on(guest: GuestMachine, flags: str = "") -> Tracer:
-    return Tracer(guest, flags, copies_symbols=True)
+    return Tracer(guest, flags, copies_symbols=True, uses_rings=True)
 
 
 @on_newest
@@ -60,11 +61,13 @@ def test_counts_and_the_reasons_of_waits(exact_guest: GuestMachine) -> None:
 
 
 @on_newest
+@pytest.mark.any_kernel("newest")
 def test_little_of_op_is_other(exact_guest: GuestMachine) -> None:
     check_workloads(tracer_on(exact_guest, "--engine sample"), ms=200)
 
 
 @on_newest
+@pytest.mark.any_kernel("newest")
 def test_light_counts_within_a_tenth(exact_guest: GuestMachine) -> None:
     run = tracer_on(exact_guest, "--light").launched("steady 3000 flat-out")
     Steady(run.result, printed(run.stdout)).check_counts()

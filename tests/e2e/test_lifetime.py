@@ -5,6 +5,8 @@ import pytest
 from harness.result import MS, Result
 from harness.tracer import SAVE_JSON, Run, Tracer, succeeded
 
+pytestmark = pytest.mark.any_kernel("6.1")
+
 IN_READ = "grep -q '^0 ' /proc/$target/syscall"
 STILL_BLOCKED = "grep -q '^State:.S' /proc/$workload/status"
 
@@ -14,13 +16,12 @@ def short_lived(tracer: Tracer) -> Run:
     return tracer.attached("marks 1", "-d 100 -e getuid")
 
 
-@pytest.mark.one_probe_type
 def test_the_tracing_line_names_the_processes_and_the_engine(short_lived: Run) -> None:
     assert short_lived.processes == 1
     assert short_lived.result.data["engine"] in short_lived.tracing_line
 
 
-@pytest.mark.one_probe_type
+@pytest.mark.any_engine
 def test_the_targets_exit_ends_the_trace_before_d(short_lived: Run) -> None:
     assert short_lived.result.data["duration_ns"] < 50_000 * MS
 
@@ -36,10 +37,12 @@ def blocked(tracer: Tracer) -> Result:
     return succeeded(run).result
 
 
+@pytest.mark.any_engine
 def test_d_ends_the_trace_and_leaves_the_target_running(blocked: Result) -> None:
     assert 490 * MS <= blocked.data["duration_ns"] < 10_000 * MS
 
 
+@pytest.mark.any_engine
 def test_a_call_blocked_throughout_waits_for_as_long_as_the_trace(blocked: Result) -> None:
     row = blocked.row("read")
     assert row["calls"] == 0
@@ -90,7 +93,6 @@ def test_a_command_that_cannot_run(host_tracer: Tracer, command: str, status: in
     assert "result.json" not in run.files
 
 
-@pytest.mark.one_probe_type
 def test_a_command_inherits_nothing_of_ours(tracer: Tracer) -> None:
     look = """sh -c 'grep -E "^Sig(Blk|Ign)" /proc/self/status; ls /proc/self/fd'"""
     run = tracer.run(f"{SAVE_JSON} -- {look}", before=f"{look} >out/untraced")

@@ -14,6 +14,8 @@ from harness.tracer import SAVE_JSON, Tracer, succeeded
 from harness.users import as_nobody
 from rig.machine import Config
 
+pytestmark = pytest.mark.any_kernel("6.1")
+
 # The calls in one round of each of the `steady` scenario's paces.
 ROUNDS = {
     "flat-out": {"read": 90, "getppid": 9, "fchdir": 1},
@@ -85,11 +87,13 @@ def untraced_rounds_per_ms(exact_guest: Machine) -> float:
     return untraced_pace(exact_guest, "flat-out")
 
 
+@pytest.mark.any_kernel("6.1", "6.12")
 def test_counts_down_to_one_call_in_a_hundred_are_within_a_tenth(flat_out: Steady) -> None:
     assert flat_out.result.data["estimated"]
     flat_out.check_counts()
 
 
+@pytest.mark.any_kernel("6.1", "6.12")
 def test_bytes_and_errors_are_scaled_with_the_calls(flat_out: Steady) -> None:
     read, fchdir = flat_out.result.row("read"), flat_out.result.row("fchdir")
     assert read["bytes"] == pytest.approx(read["calls"], rel=0.01)
@@ -155,6 +159,7 @@ def test_a_bystander_pays_at_most_half_a_percent(exact_guest: Machine) -> None:
     assert float(succeeded(run).stdout.split()[-1]) <= 1.005 * untraced_ns
 
 
+@pytest.mark.any_kernel("6.12")
 def test_the_columns_add_up_to_the_untraced_time(
     flat_out: Steady, untraced_rounds_per_ms: float
 ) -> None:
@@ -261,6 +266,7 @@ def test_close_is_not_split_over_two_rows(host_tracer: Tracer) -> None:
     assert close["mean_ns"]["op"] > 0
 
 
+@pytest.mark.any_kernel("6.12")
 def test_each_interval_has_windows_without_any_capability_kept(machine: Machine) -> None:
     run = Tracer(machine, "--light").run(
         "-i 1 -d 2 --format json -o - -- scenario steady 60000 by-clock",

@@ -8,6 +8,8 @@ from harness.machine import Machine
 from harness.result import MS
 from harness.tracer import SAVE_JSON, Tracer, succeeded
 
+pytestmark = pytest.mark.any_kernel("6.12")
+
 # A clock cannot be put back past 0, and an exact guest has been up for 5 s.
 BEHIND_S, AHEAD_S = -4, 86400
 

@@ -1,17 +1,13 @@
 """`op` by subsystem: little of it is `other`, and a known cost arrives in its own part."""
 
 import shlex
-from collections.abc import Callable
 
 import pytest
 
 from benchmarks import causes
 from benchmarks.loop import Turn
-from harness.guests import GuestMachine
 from harness.machine import Machine
 from harness.tracer import SAVE_JSON, Tracer, succeeded
-from rig.kernels import KERNELS
-from rig.machine import Config
 
 # Files, TCP, UDP, pipes and switches.
 WORKLOADS = """
@@ -33,9 +29,6 @@ TRACES: tuple[Plan, ...] = (
 )
 UNTRACED_MS = 40
 
-# Zeroing each allocation would be a second cost of ext4's journal, in `memory`.
-KERNEL_ARGUMENTS = "norandmaps init_on_alloc=0"
-
 
 def check_workloads(tracer: Tracer, ms: int = 400) -> None:
     script = WORKLOADS.format(requests=tracer.scaled(20_000), ms=ms)
@@ -55,6 +48,7 @@ def test_little_is_other_under_light(tracing_host: Machine) -> None:
     check_workloads(Tracer(tracing_host, "--light"))
 
 
+@pytest.mark.any_kernel("6.12")
 def test_little_is_other_under_light_in_a_guest(exact_guest: Machine) -> None:
     check_workloads(Tracer(exact_guest, "--light", copies_symbols=True), ms=80)
 
@@ -92,16 +86,9 @@ def check_causes(tracer: Tracer, plan: Plan) -> None:
         assert gains == pytest.approx(dict.fromkeys(gains, 0), abs=0.2), cause.title
 
 
-@pytest.mark.parametrize("kernel", KERNELS)
-def test_a_known_cost_arrives_in_its_part_and_in_no_other(
-    boot_guest: Callable[[Config], GuestMachine], kernel: str
-) -> None:
-    guest = boot_guest(
-        Config(
-            kernel, icount=True, append=KERNEL_ARGUMENTS, programs=("nft",), module=False, disk=True
-        )
-    )
-    prepared = guest.run(f"set -e /dev/shm; {LOAD_NFTABLES}; cd /var/tmp; {causes.PREPARE}")
+@pytest.mark.any_kernel("6.12")
+def test_a_known_cost_arrives_in_its_part_and_in_no_other(disk_guest: Machine) -> None:
+    prepared = disk_guest.run(f"set -e /dev/shm; {LOAD_NFTABLES}; cd /var/tmp; {causes.PREPARE}")
     assert prepared.status == 0, prepared.stderr
     for plan in TRACES:
-        check_causes(Tracer(guest, "--by process", engine="sample"), plan)
+        check_causes(Tracer(disk_guest, "--by process", engine="sample"), plan)

@@ -1,6 +1,5 @@
 """Kernels that preempt BPF programs, and threads that compete for one CPU."""
 
-import json
 from collections import Counter
 
 import pytest
@@ -17,7 +16,7 @@ BYTES = 3
 
 
 def contend(guest: GuestMachine, options: str, workload: str, before: str = "") -> Run:
-    tracer = Tracer(guest, copies_symbols=not before)
+    tracer = Tracer(guest, copies_symbols=not before, uses_rings=True)
     return succeeded(tracer.run(f"{SAVE_JSON} {options} -- contenders {workload}", before=before))
 
 
@@ -67,6 +66,7 @@ def test_keys_are_exact_beside_single_calls(exact_guest: GuestMachine) -> None:
 
 
 @on_newest
+@pytest.mark.any_kernel("newest")
 def test_our_own_use_of_maps_hides_no_call(exact_guest: GuestMachine) -> None:
     """Each interval looks up labels and frees rows, while a real-time thread preempts the tool."""
     run = contend(exact_guest, "--engine sample --by file -i 0.02", "50 1000 real-time")
@@ -85,12 +85,14 @@ def test_requests_are_exact(exact_guest: GuestMachine) -> None:
 
 
 @on_newest
+@pytest.mark.any_kernel("newest")
 def test_every_child_is_traced(exact_guest: GuestMachine) -> None:
     result = contend(exact_guest, "--engine sample", "20 50 forks real-time").result
     assert result.calls("getuid") == result.calls("vfork") == 1000
 
 
 @on_newest
+@pytest.mark.any_kernel("newest")
 def test_without_privileges_counts_are_estimates_that_hold(exact_guest: GuestMachine) -> None:
     copy = '\ncp "$(command -v contenders)" bin; chmod 777 .'
     run = contend(exact_guest, "--by file", "5 20000", as_nobody("bpf", "perfmon") + copy)
@@ -104,16 +106,21 @@ def test_without_privileges_counts_are_estimates_that_hold(exact_guest: GuestMac
     assert [name for name in calls if abs(calls[name] - 20_000) > margins[name]] == []
 
 
-def tracepoints_in_use(machine: Machine) -> str:
-    rows = json.loads(machine.run("syscall-split doctor --format json").stdout)["rows"]
-    [row] = [row for row in rows if row["check"] == "tracepoints"]
-    return str(row["detail"])
+def links_to_raw_sys_enter(machine: Machine) -> bool:
+    """A classic tracepoint has a link of the type `perf`, which has no such line."""
+    tracer = Tracer(machine, engine="sample", copies_symbols=True)
+    run = tracer.run(f"{SAVE_JSON} -- sh -c 'cat /proc/$PPID/fdinfo/* | grep ^tp_name'")
+    names = succeeded(run).stdout.split()
+    assert "sched_switch" in names
+    return "sys_enter" in names
 
 
 @on_newest
+@pytest.mark.any_kernel("newest")
 def test_a_kernel_that_preempts_gets_classic_tracepoints(exact_guest: GuestMachine) -> None:
-    assert "classic" in tracepoints_in_use(exact_guest)
+    assert not links_to_raw_sys_enter(exact_guest)
 
 
+@pytest.mark.any_kernel("6.12")
 def test_another_kernel_pays_nothing_for_that(exact_guest: GuestMachine) -> None:
-    assert "classic" not in tracepoints_in_use(exact_guest)
+    assert links_to_raw_sys_enter(exact_guest)

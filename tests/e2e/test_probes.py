@@ -36,7 +36,6 @@ def test_a_single_read_and_write_are_split(tracer: Tracer) -> None:
 
 @pytest.mark.engine("probe")
 @pytest.mark.exact
-@pytest.mark.one_probe_type
 def test_an_uncommon_method_is_probed_once_it_is_seen(tracer: Tracer) -> None:
     # /dev/full has a method of its own for writing. The pause is time for the probe to go on.
     script = "echo >/dev/full; sleep 2; for i in $(seq 50); do echo >/dev/full; done; true"
@@ -48,7 +47,6 @@ def test_an_uncommon_method_is_probed_once_it_is_seen(tracer: Tracer) -> None:
 
 
 @pytest.mark.engine("probe")
-@pytest.mark.one_probe_type
 def test_a_function_without_a_probe_costs_only_its_columns(tracer: Tracer) -> None:
     unprobed = "--no-probe x64_sys_call,read_zero,vfs_write"
     command = "dd if=/dev/zero of=/dev/null bs=1M count=1000"
@@ -62,6 +60,7 @@ def test_a_function_without_a_probe_costs_only_its_columns(tracer: Tracer) -> No
     assert "vfs_write could not be probed" in notes(run)
 
 
+@pytest.mark.any_kernel("6.12")
 def test_auto_takes_the_first_kind_of_probe_that_works(guest: Machine) -> None:
     tracer = Tracer(guest)
     assert succeeded(tracer.run(f"{SAVE_JSON} -- true")).result.data["probe_type"] == "fentry"

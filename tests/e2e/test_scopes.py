@@ -125,6 +125,7 @@ def test_a_stranger_with_the_targets_pid_is_not_counted(guest: Machine) -> None:
 
 
 @pytest.mark.engine("sample")
+@pytest.mark.any_kernel("6.12")
 def test_a_traces_every_process_but_our_own(tracer: Tracer) -> None:
     run = tracer.run(
         f"{SAVE_JSON} --by process -a",

@@ -6,6 +6,8 @@ import pytest
 
 from harness.tracer import SAVE_JSON, Tracer, succeeded
 
+pytestmark = [pytest.mark.any_engine, pytest.mark.any_kernel("6.12")]
+
 START_NGINX = """
 port=$(scenario free-port)
 cat >nginx.conf <<END
@@ -83,6 +85,5 @@ def test_nginx_accepts_once_for_each_connection(tracer: Tracer) -> None:
     assert trace_nginx(tracer) == (3, 200)
 
 
-@pytest.mark.one_probe_type
 def test_no_children_leaves_out_the_workers_of_nginx(tracer: Tracer) -> None:
     assert trace_nginx(tracer, "--no-children") == (1, 0)

@@ -10,6 +10,8 @@ from harness.machine import Machine
 from harness.result import MS, Json, Result
 from harness.tracer import SAVE_JSON, Run, Tracer, succeeded
 
+pytestmark = pytest.mark.any_engine
+
 FAST_READS = 4_000_000
 SLOW_BYTES = 80 << 20
 HELD_NS, IDLE_NS = 300 * MS, 400 * MS
@@ -33,7 +35,6 @@ def needles(tracer: Tracer) -> Result:
 
 
 @pytest.mark.exact
-@pytest.mark.one_probe_type
 def test_a_call_that_burned_cpu_is_found(tracer: Tracer, needles: Result) -> None:
     call = only(needles, syscall="read", path="/dev/urandom")
     assert (call["result"], call["comm"]) == (tracer.scaled(SLOW_BYTES), "scenario")
@@ -43,7 +44,6 @@ def test_a_call_that_burned_cpu_is_found(tracer: Tracer, needles: Result) -> Non
 
 
 @pytest.mark.exact
-@pytest.mark.one_probe_type
 def test_a_call_that_stalled_has_its_reason_and_waker(tracer: Tracer, needles: Result) -> None:
     call = only(needles, syscall="flock", reason="lock")
     assert call["path"].endswith("/lock")
@@ -56,7 +56,6 @@ def test_a_call_that_stalled_has_its_reason_and_waker(tracer: Tracer, needles: R
 
 
 @pytest.mark.exact
-@pytest.mark.one_probe_type
 def test_an_idle_call_is_not_among_the_slowest(needles: Result) -> None:
     assert len(needles.data["slowest"]) == 50
     assert not [
@@ -135,6 +134,7 @@ def test_a_flood_of_calls_is_counted_exactly(host_tracer: Tracer) -> None:
     assert only(result, path="/dev/urandom")
 
 
+@pytest.mark.any_kernel("6.1")
 def test_a_call_in_progress_is_listed_as_such(machine: Machine) -> None:
     run = sampler(machine).run(
         f"{SAVE_JSON} --slower-than 100ms -d 0.3 -p $target", before=PIPED_TO_FIFO

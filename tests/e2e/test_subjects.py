@@ -132,6 +132,7 @@ def test_two_keys_give_a_row_for_each_pair_and_a_total_for_the_first(host_tracer
     )
 
 
+@pytest.mark.any_kernel("6.1")
 def test_each_cgroup_has_a_row(guest: GuestMachine) -> None:
     run = Tracer(guest, engine="sample", copies_symbols=True).run(
         f"{SAVE_JSON} --by cgroup -- sh script",

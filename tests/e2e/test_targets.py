@@ -4,7 +4,8 @@ import pytest
 
 from harness.tracer import SAVE_JSON, Tracer, succeeded
 
-pytestmark = pytest.mark.one_probe_type
+pytestmark = [pytest.mark.any_engine, pytest.mark.any_kernel("6.1")]
+
 
 # Calls of getuid in tests/workloads/scenario/processes.c.
 WORKER = 1000
@@ -17,6 +18,7 @@ launched_and_attached = pytest.mark.parametrize("how", ["launch", "attach"])
 
 
 @launched_and_attached
+@pytest.mark.any_kernel("6.1", "6.12")
 def test_new_threads_children_and_an_orphaned_grandchild(tracer: Tracer, how: str) -> None:
     result = getattr(tracer, how)("new-threads 64 + new-children + orphan")
     # A shortfall shows which workers were missed: there are 64, 3 and 1 of them.

@@ -18,6 +18,7 @@ RESTORE_PREEMPTION = f"echo $model >{PREEMPT}; umount debug"
 
 
 @pytest.mark.parametrize("options", ["", "--light"])
+@pytest.mark.any_kernel("6.12")
 def test_new_threads_of_io_uring_are_cpu_time_outside_calls(
     exact_guest: Machine, options: str
 ) -> None:

@@ -5,6 +5,8 @@ import pytest
 from harness.result import COLUMNS, MS, Result, cpu_time
 from harness.tracer import Tracer
 
+pytestmark = pytest.mark.any_kernel("6.12")
+
 READING_MS = 1500
 COMPUTING_MS = 500
 
@@ -34,13 +36,11 @@ def check_sleeps(result: Result, busy_ms: int) -> None:
 
 
 @pytest.mark.exact
-@pytest.mark.one_probe_type
 def test_a_commands_sleep_is_wait_not_cpu(tracer: Tracer, reading: Result) -> None:
     check_sleeps(reading, tracer.scaled(READING_MS))
 
 
 @pytest.mark.exact
-@pytest.mark.one_probe_type
 def test_a_running_targets_sleep_is_wait_not_cpu(computing: Result) -> None:
     check_sleeps(computing, COMPUTING_MS)
 
@@ -53,13 +53,13 @@ def test_one_stall_among_many_fast_reads_shows(tracer: Tracer, stalling: Result)
     assert row["latency_ns"]["p99"] < 1 * MS
 
 
+@pytest.mark.any_kernel("6.1", "6.12")
 def test_a_hot_call_is_counted_exactly(tracer: Tracer, stalling: Result) -> None:
     assert stalling.calls("getuid") == tracer.scaled(1_000_003)
 
 
 # In the other guests the noise in a probe's cost is larger than these columns.
 @pytest.mark.exact
-@pytest.mark.one_probe_type
 def test_a_hot_read_gets_every_column(reading: Result) -> None:
     mean = reading.row("read")["mean_ns"]
     assert all(mean[column] is not None for column in COLUMNS), mean
@@ -69,6 +69,7 @@ def test_a_hot_read_gets_every_column(reading: Result) -> None:
     assert reading.data["cpu_ns"]["tracer"] > 0
 
 
+@pytest.mark.any_kernel("6.1", "6.12")
 def test_a_costly_read_is_op_and_names_its_functions(tracer: Tracer) -> None:
     result = tracer.launch("hot-read /dev/urandom 16384 1000")
     row = result.row("read")
@@ -79,7 +80,6 @@ def test_a_costly_read_is_op_and_names_its_functions(tracer: Tracer) -> None:
 
 
 @pytest.mark.exact
-@pytest.mark.one_probe_type
 def test_computing_is_user_time(computing: Result) -> None:
     cpu_ns = computing.data["cpu_ns"]
     assert 250 * MS < cpu_ns["user"] < 1000 * MS

@@ -65,7 +65,7 @@ def counts(rows: list[Json], key: str = "opcode") -> dict[str, tuple[Any, ...]]:
 
 
 def tracer_on(machine: Machine) -> Tracer:
-    return Tracer(machine, engine="sample", copies_symbols=machine.emulated)
+    return Tracer(machine, engine="sample", copies_symbols=machine.emulated, uses_rings=True)
 
 
 def launch(machine: Machine, job: str, options: str = "", **scripts: str) -> Run:
@@ -88,6 +88,7 @@ def test_counts_are_exact_on_each_kernel(exact_guest: Machine) -> None:
     check_every_job(exact_guest)
 
 
+@pytest.mark.any_kernel("6.12")
 def test_counts_are_exact_on_two_cpus(machine: Machine) -> None:
     check_every_job(machine)
 
@@ -109,6 +110,7 @@ def attach(machine: Machine, job: str, options: str = "") -> Result:
         (f"multishot {N}", {"recv": (0, N * MESSAGE, {}, 0, 0, N)}),
     ],
 )
+@pytest.mark.any_kernel("6.1")
 def test_a_ring_that_is_older_than_the_trace(machine: Machine, job: str, expected: Json) -> None:
     assert counts(attach(machine, job).data["io_uring"]) == expected
 
@@ -176,6 +178,7 @@ def traced_and_not(machine: Machine, job: str, *others: str) -> tuple[Result, li
         ("sqpoll-sparse", "sparse", 100, "ring-spinning"),
     ],
 )
+@pytest.mark.any_kernel("6.12")
 def test_cpu_time_and_what_a_fix_saves(
     exact_guest: Machine, bad: str, good: str, count: int, kind: str | None
 ) -> None:

@@ -43,8 +43,9 @@ def test_so_they_do_on_arm64() -> None:
     ["--by path,peer --slowest 1 --unwind dwarf --wait", "--light --by cgroup,file"],
     ids=["most", "light"],
 )
+@pytest.mark.any_kernel("6.1", "newest")
 def test_verified_instructions_leave_room(exact_guest: GuestMachine, options: str) -> None:
-    run = Tracer(exact_guest, engine="sample", copies_symbols=True).run(
+    run = Tracer(exact_guest, engine="sample", copies_symbols=True, uses_rings=True).run(
         f"{options} -o out/result.json -- sh -c 'cat /proc/$PPID/fdinfo/* | grep verified_'"
     )
     counts = [int(line.split()[1]) for line in succeeded(run).stdout.splitlines()]

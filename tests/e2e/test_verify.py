@@ -11,6 +11,7 @@ import pytest
 
 from harness.guests import GuestMachine
 from harness.machine import Machine, Outcome
+from rig.kernels import KERNELS
 
 LOAD = "insmod /lib/modules/syscall_split.ko"
 FILES = ["null", "zero", "tmpfs", "pipe"]
@@ -95,19 +96,35 @@ def check_agreement(report: Report, engine: Engine) -> None:
         assert row["reference"]["ns"] < FEW_INSTRUCTIONS_NS, row
 
 
+def files_for(guest: GuestMachine, engine: Engine, config: pytest.Config) -> list[str]:
+    """Samples need so many reads that, without --all, each kernel takes half of the kinds."""
+    if engine is not SAMPLE or config.getoption("--all"):
+        return FILES
+    return ["zero", "pipe"] if guest.kernel == KERNELS[0] else ["null", "tmpfs"]
+
+
+def with_module(guest: GuestMachine, engine: Engine, config: pytest.Config) -> Report:
+    kinds = (f"--kind {file}" for file in files_for(guest, engine, config))
+    return verify(guest, " ".join([engine.flags, *kinds]))
+
+
 @each_engine
-def test_each_column_agrees_with_the_module(exact_guest: GuestMachine, engine: Engine) -> None:
-    report = verify(exact_guest, engine.flags)
+def test_each_column_agrees_with_the_module(
+    exact_guest: GuestMachine, engine: Engine, pytestconfig: pytest.Config
+) -> None:
+    report = with_module(exact_guest, engine, pytestconfig)
+    files = files_for(exact_guest, engine, pytestconfig)
     assert report.data["reference"] == "module"
-    assert list(report.rows) == list(itertools.product(FILES, SIZES, MODULE_COLUMNS))
+    assert list(report.rows) == list(itertools.product(files, SIZES, MODULE_COLUMNS))
     check_agreement(report, engine)
 
 
 @each_engine
+@pytest.mark.any_kernel("6.1")
 def test_the_figures_are_the_same_without_the_module(
-    exact_guest: GuestMachine, engine: Engine
+    exact_guest: GuestMachine, engine: Engine, pytestconfig: pytest.Config
 ) -> None:
-    loaded = verify(exact_guest, engine.flags).rows
+    loaded = with_module(exact_guest, engine, pytestconfig).rows
     fewer = "--calls 400000" if engine is SAMPLE else ""
     alone = verify(
         exact_guest, f"{engine.flags} {fewer} --kind zero", "test ! -e /dev/syscall_split"
@@ -124,6 +141,7 @@ def test_the_figures_are_the_same_without_the_module(
 
 
 @each_engine
+@pytest.mark.any_kernel("6.1")
 def test_without_the_correction_the_check_fails(exact_guest: GuestMachine, engine: Engine) -> None:
     calls = 100_000 if engine is SAMPLE else 10_000
     report = verify(exact_guest, f"{engine.flags} --kind null --calls {calls} --uncorrected")
@@ -135,6 +153,7 @@ def test_without_the_correction_the_check_fails(exact_guest: GuestMachine, engin
         assert total[engine.name]["difference_ns"] > 0
 
 
+@pytest.mark.any_kernel("6.12")
 def test_they_agree_where_neither_reaches_the_dispatcher(exact_guest: GuestMachine) -> None:
     flags = f"{FENTRY.flags} --kind zero --no-probe x64_sys_call"
     report = verify(exact_guest, flags, f"{LOAD} without=x64_sys_call")

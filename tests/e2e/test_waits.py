@@ -1,16 +1,12 @@
 """`wait` by reason and waker. Lengths are judged in the exact guests, and names everywhere."""
 
 import shlex
-from collections.abc import Callable
 
 import pytest
 
-from harness.guests import GuestMachine
 from harness.machine import Machine
 from harness.result import MS, Json, Result
 from harness.tracer import SAVE_JSON, Tracer, succeeded
-from rig.kernels import KERNELS
-from rig.machine import Config
 
 SLEEP_MS = 40
 
@@ -55,7 +51,6 @@ def sleeping(tracer: Tracer) -> Result:
 
 
 @pytest.mark.exact
-@pytest.mark.one_probe_type
 @pytest.mark.also_arm64
 def test_each_sleep_gets_its_reason_and_waker(tracer: Tracer, sleeping: Result) -> None:
     for (name, reason), (count, waking_call) in SLEEPS.items():
@@ -90,6 +85,7 @@ def test_a_mutex_and_a_slow_reader_get_advice(sleeping: Result) -> None:
 
 
 @pytest.mark.parametrize("options", ["", "--light"])
+@pytest.mark.any_kernel("6.1")
 def test_a_sleep_from_before_the_trace_gets_its_reason(machine: Machine, options: str) -> None:
     run = Tracer(machine, engine="sample", copies_symbols=machine.emulated).run(
         f"{SAVE_JSON} {options} -d 0.3 -p $target",
@@ -105,6 +101,7 @@ def test_a_sleep_from_before_the_trace_gets_its_reason(machine: Machine, options
             assert waited_ns(result, call, reason) <= whole_ns, call
 
 
+@pytest.mark.any_kernel("6.1")
 def test_a_waker_outside_the_target_is_named_and_no_more(machine: Machine) -> None:
     run = Tracer(machine, engine="sample", copies_symbols=machine.emulated).run(
         f"{SAVE_JSON} -p $target",
@@ -188,12 +185,9 @@ JOBS = (
 )
 
 
-@pytest.mark.parametrize("kernel", KERNELS)
-def test_the_disk_dirty_pages_a_quota_and_a_crowd_get_their_lengths(
-    boot_guest: Callable[[Config], GuestMachine], kernel: str
-) -> None:
-    guest = boot_guest(Config(kernel, icount=True, module=False, disk=True))
-    tracer = Tracer(guest, "--by process", engine="sample", copies_symbols=True)
+@pytest.mark.any_kernel("6.12")
+def test_the_disk_dirty_pages_a_quota_and_a_crowd_get_their_lengths(disk_guest: Machine) -> None:
+    tracer = Tracer(disk_guest, "--by process", engine="sample", copies_symbols=True)
     for script, call, reason, advice in JOBS:
         run = succeeded(tracer.run(f"{SAVE_JSON} -- sh -ec {shlex.quote(script)}"))
         waits = [one for row in run.result.rows(call) for one in row["wait_parts"]]

@@ -61,12 +61,17 @@ def x86_board(config: Config) -> Board:
     # then is a double fault. Counted time makes that too rare to meet. The newest kernels cannot
     # allocate task storage without that instruction.
     cpu = "max" if config.icount or config.kernel.startswith("newest") else "max,cx16=off"
+    if not config.icount:
+        # These make the kernel and libc copy by single bytes, and QEMU is slow at that.
+        cpu += ",erms=off,fsrm=off"
     # The emulator's other clocks drift from the TSC when the host is busy.
     arguments = "console=ttyS0 tsc=reliable"
     if config.kernel.endswith("-rt"):
         # The emulated port interrupts at each byte, long before the thread that handles it runs.
         arguments += " noirqdebug"
-    return Board("qemu-system-x86_64", ("-cpu", cpu), ("-serial", "chardev:port"), arguments)
+    return Board(
+        "qemu-system-x86_64", ("-cpu", f"{cpu},la57=off"), ("-serial", "chardev:port"), arguments
+    )
 
 
 def arm64_board(config: Config) -> Board:

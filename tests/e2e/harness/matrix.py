@@ -1,5 +1,6 @@
 """Where and under which engines each test runs, and in what order. A pytest plugin."""
 
+from collections import defaultdict
 from collections.abc import Generator
 from dataclasses import dataclass
 from itertools import cycle, product
@@ -40,16 +41,21 @@ ARM64_SETUPS = [
     Setup("6.12-arm64", "probe", "fentry", exact=True),
 ]
 
-# For tests marked one_probe_type. Each type still runs somewhere.
+# Without --all, each kernel has one type of probe.
 PROBE_TYPE_OF = dict(zip(KERNELS, cycle(PROBE_TYPES)))
 
 # For a test of `exact_guest` on the kernels that preempt programs.
 on_newest = pytest.mark.parametrize("exact_guest", ["newest", "newest-rt"], indirect=True)
 
 
+def add_options(parser: pytest.Parser) -> None:
+    parser.addoption("--all", action="store_true", help="every test on each kernel and engine")
+
+
 def pytest_configure(config: pytest.Config) -> None:
     for marker in (
-        "one_probe_type: `tracer` takes one probe type on each kernel, not both",
+        "any_engine: it does not depend on the engine, so only --all repeats it under probes",
+        "any_kernel(*kept): it does not depend on the kernel, so only --all repeats it on others",
         "engine(name): `tracer` takes only this engine, and so only guests",
         "exact: `tracer` takes the instruction-counted guests in place of the others",
         "also_arm64: `tracer` also takes the guests for arm64",
@@ -63,8 +69,6 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
         return
     exact = bool(metafunc.definition.get_closest_marker("exact"))
     setups = [HOST_SETUP, *(one for one in GUEST_SETUPS if one.exact == exact)]
-    if metafunc.definition.get_closest_marker("one_probe_type"):
-        setups = [one for one in setups if one.probe_type in (None, PROBE_TYPE_OF.get(one.place))]
     if metafunc.definition.get_closest_marker("also_arm64"):
         setups += ARM64_SETUPS
     if marker := metafunc.definition.get_closest_marker("engine"):
@@ -82,10 +86,40 @@ def guest_of(item: pytest.Item) -> str | None:
     given = parameters(item)
     if "tracer_of_many" in getattr(item, "fixturenames", ()):
         return "many-cpus"
+    if "disk_guest" in given:
+        return f"disk-{given['disk_guest']}"
     if "exact_guest" in given:
         return f"exact-{given['exact_guest']}"
     setup = given.get("tracer") or Setup(given.get("guest") or given.get("machine") or HOST)
     return None if setup.place == HOST else f"{'exact' if setup.exact else 'guest'}-{setup.place}"
+
+
+def kernel_of(item: pytest.Item) -> str:
+    given = parameters(item)
+    places = (given.get(name) for name in ("exact_guest", "guest", "machine", "disk_guest"))
+    return str(given["tracer"].place if "tracer" in given else next(filter(None, places), HOST))
+
+
+def repeats_an_engine(item: pytest.Item) -> bool:
+    setup: Setup = parameters(item).get("tracer", HOST_SETUP)
+    if setup.engine != "probe":
+        return False
+    is_usual = PROBE_TYPE_OF.get(setup.place, setup.probe_type) == setup.probe_type
+    return not is_usual or item.get_closest_marker("any_engine") is not None
+
+
+def repeats(items: list[pytest.Item]) -> list[pytest.Item]:
+    """Those that only --all runs. A test that has guests always keeps one."""
+    found = [item for item in items if repeats_an_engine(item)]
+    in_guests = defaultdict(list)
+    for item in items:
+        if kernel_of(item) != HOST and not repeats_an_engine(item):
+            in_guests[item.nodeid.partition("[")[0]].append(item)
+    for variants in in_guests.values():
+        marker = variants[0].get_closest_marker("any_kernel")
+        others = [item for item in variants if marker and kernel_of(item) not in marker.args]
+        found += others if len(others) < len(variants) else []
+    return found
 
 
 def group_of(item: pytest.Item) -> str | None:
@@ -102,7 +136,12 @@ def order(item: pytest.Item) -> tuple[bool, str, str, str]:
 
 
 @pytest.hookimpl(hookwrapper=True)
-def pytest_collection_modifyitems(items: list[pytest.Item]) -> Generator[None, None, None]:
+def pytest_collection_modifyitems(
+    config: pytest.Config, items: list[pytest.Item]
+) -> Generator[None, None, None]:
+    if not config.getoption("--all"):
+        dropped = set(repeats(items))
+        items[:] = [item for item in items if item not in dropped]
     # In this hook pytest makes an order of its own, and xdist reads the marks and renames items.
     position = {id(item): index for index, item in enumerate(items)}
     for item in items:

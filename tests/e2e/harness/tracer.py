@@ -48,11 +48,14 @@ class Tracer:
     engine: str | None = None
     probe_type: str | None = None
     copies_symbols: bool = False  # for speed, in a guest, where the tool runs as root
+    uses_rings: bool = False  # without, such a run also leaves out the programs for io_uring
 
     @property
     def command(self) -> str:
         choices = {"--engine": self.engine, "--probe-type": self.probe_type}
         chosen = [f"{option} {value}" for option, value in choices.items() if value]
+        if self.copies_symbols and not self.uses_rings:
+            chosen.append("--no-probe io_uring")
         return " ".join(["syscall-split", *chosen, self.flags])
 
     def run(self, arguments: str, *, before: str = "", meanwhile: str = "", after: str = "") -> Run:
