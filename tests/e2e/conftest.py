@@ -15,10 +15,6 @@ from rig.kernels import KERNELS  # noqa: E402
 from rig.machine import Config  # noqa: E402
 
 
-def pytest_addoption(parser: pytest.Parser) -> None:
-    matrix.add_options(parser)
-
-
 def pytest_configure(config: pytest.Config) -> None:
     config.pluginmanager.register(skips)
     config.pluginmanager.register(times)

@@ -11,6 +11,7 @@ import pytest
 
 from harness.guests import GuestMachine
 from harness.machine import Machine, Outcome
+from harness.matrix import RUNS_ALL
 from rig.kernels import KERNELS
 
 LOAD = "insmod /lib/modules/syscall_split.ko"
@@ -96,24 +97,22 @@ def check_agreement(report: Report, engine: Engine) -> None:
         assert row["reference"]["ns"] < FEW_INSTRUCTIONS_NS, row
 
 
-def files_for(guest: GuestMachine, engine: Engine, config: pytest.Config) -> list[str]:
-    """Samples need so many reads that, without --all, each kernel takes half of the kinds."""
-    if engine is not SAMPLE or config.getoption("--all"):
+def files_for(guest: GuestMachine, engine: Engine) -> list[str]:
+    """Samples need so many reads that, without ALL, each kernel takes half of the kinds."""
+    if engine is not SAMPLE or RUNS_ALL:
         return FILES
     return ["zero", "pipe"] if guest.kernel == KERNELS[0] else ["null", "tmpfs"]
 
 
-def with_module(guest: GuestMachine, engine: Engine, config: pytest.Config) -> Report:
-    kinds = (f"--kind {file}" for file in files_for(guest, engine, config))
+def with_module(guest: GuestMachine, engine: Engine) -> Report:
+    kinds = (f"--kind {file}" for file in files_for(guest, engine))
     return verify(guest, " ".join([engine.flags, *kinds]))
 
 
 @each_engine
-def test_each_column_agrees_with_the_module(
-    exact_guest: GuestMachine, engine: Engine, pytestconfig: pytest.Config
-) -> None:
-    report = with_module(exact_guest, engine, pytestconfig)
-    files = files_for(exact_guest, engine, pytestconfig)
+def test_each_column_agrees_with_the_module(exact_guest: GuestMachine, engine: Engine) -> None:
+    report = with_module(exact_guest, engine)
+    files = files_for(exact_guest, engine)
     assert report.data["reference"] == "module"
     assert list(report.rows) == list(itertools.product(files, SIZES, MODULE_COLUMNS))
     check_agreement(report, engine)
@@ -122,9 +121,9 @@ def test_each_column_agrees_with_the_module(
 @each_engine
 @pytest.mark.any_kernel("6.1")
 def test_the_figures_are_the_same_without_the_module(
-    exact_guest: GuestMachine, engine: Engine, pytestconfig: pytest.Config
+    exact_guest: GuestMachine, engine: Engine
 ) -> None:
-    loaded = with_module(exact_guest, engine, pytestconfig).rows
+    loaded = with_module(exact_guest, engine).rows
     fewer = "--calls 400000" if engine is SAMPLE else ""
     alone = verify(
         exact_guest, f"{engine.flags} {fewer} --kind zero", "test ! -e /dev/syscall_split"

@@ -61,6 +61,7 @@ def x86_board(config: Config) -> Board:
     # then is a double fault. Counted time makes that too rare to meet. The newest kernels cannot
     # allocate task storage without that instruction.
     cpu = "max" if config.icount or config.kernel.startswith("newest") else "max,cx16=off"
+    cpu += ",la57=off"  # one level less for each miss of the TLB
     if not config.icount:
         # These make the kernel and libc copy by single bytes, and QEMU is slow at that.
         cpu += ",erms=off,fsrm=off"
@@ -69,9 +70,7 @@ def x86_board(config: Config) -> Board:
     if config.kernel.endswith("-rt"):
         # The emulated port interrupts at each byte, long before the thread that handles it runs.
         arguments += " noirqdebug"
-    return Board(
-        "qemu-system-x86_64", ("-cpu", f"{cpu},la57=off"), ("-serial", "chardev:port"), arguments
-    )
+    return Board("qemu-system-x86_64", ("-cpu", cpu), ("-serial", "chardev:port"), arguments)
 
 
 def arm64_board(config: Config) -> Board:

@@ -1,5 +1,6 @@
 """Where and under which engines each test runs, and in what order. A pytest plugin."""
 
+import os
 from collections import defaultdict
 from collections.abc import Generator
 from dataclasses import dataclass
@@ -9,6 +10,8 @@ from typing import Any
 import pytest
 
 from rig.kernels import KERNELS
+
+RUNS_ALL = os.environ.get("ALL") == "true"  # as `tools/test all` sets it
 
 HOST = "host"
 PROBE_TYPES = ("fentry", "kprobe")
@@ -41,21 +44,17 @@ ARM64_SETUPS = [
     Setup("6.12-arm64", "probe", "fentry", exact=True),
 ]
 
-# Without --all, each kernel has one type of probe.
+# Without ALL, each kernel has one type of probe.
 PROBE_TYPE_OF = dict(zip(KERNELS, cycle(PROBE_TYPES)))
 
 # For a test of `exact_guest` on the kernels that preempt programs.
 on_newest = pytest.mark.parametrize("exact_guest", ["newest", "newest-rt"], indirect=True)
 
 
-def add_options(parser: pytest.Parser) -> None:
-    parser.addoption("--all", action="store_true", help="every test on each kernel and engine")
-
-
 def pytest_configure(config: pytest.Config) -> None:
     for marker in (
-        "any_engine: it does not depend on the engine, so only --all repeats it under probes",
-        "any_kernel(*kept): it does not depend on the kernel, so only --all repeats it on others",
+        "any_engine: it does not depend on the engine, so only ALL repeats it under probes",
+        "any_kernel(*kept): it does not depend on the kernel, so only ALL repeats it on others",
         "engine(name): `tracer` takes only this engine, and so only guests",
         "exact: `tracer` takes the instruction-counted guests in place of the others",
         "also_arm64: `tracer` also takes the guests for arm64",
@@ -109,7 +108,7 @@ def repeats_an_engine(item: pytest.Item) -> bool:
 
 
 def repeats(items: list[pytest.Item]) -> list[pytest.Item]:
-    """Those that only --all runs. A test that has guests always keeps one."""
+    """Those that only ALL runs. A test that has guests always keeps one."""
     found = [item for item in items if repeats_an_engine(item)]
     in_guests = defaultdict(list)
     for item in items:
@@ -136,10 +135,8 @@ def order(item: pytest.Item) -> tuple[bool, str, str, str]:
 
 
 @pytest.hookimpl(hookwrapper=True)
-def pytest_collection_modifyitems(
-    config: pytest.Config, items: list[pytest.Item]
-) -> Generator[None, None, None]:
-    if not config.getoption("--all"):
+def pytest_collection_modifyitems(items: list[pytest.Item]) -> Generator[None, None, None]:
+    if not RUNS_ALL:
         dropped = set(repeats(items))
         items[:] = [item for item in items if item not in dropped]
     # In this hook pytest makes an order of its own, and xdist reads the marks and renames items.
