@@ -80,7 +80,7 @@ enum call_use {
 	USE_COUNT
 };
 
-/* Under --light, threads are spread over this many sets of counters, which are called strata. */
+/* Under --light, threads are put into this many strata, which have counters of their own. */
 #define STRATA 64
 
 /* Why a thread is not on a CPU. */

@@ -54,9 +54,7 @@ struct calibration {
 	bool crowded;	  /* another tracer was on the syscall tracepoints */
 };
 
-/* What a sched_window of --light adds to a switch: it has two programs, each like that on
- * sched_switch.
- */
+/* What a scheduler window of --light adds to a switch: two programs, each like on_switch(). */
 static inline double windowed_switch_ns(const struct calibration *calibration)
 {
 	return 2 * (calibration->switches.added_ns ?: calibration->added_ns);

@@ -30,7 +30,7 @@ static int compare_identities(const struct slow_call *a, const struct slow_call 
 	return order ?: strcmp(a->syscall, b->syscall);
 }
 
-/* Of two off_cpu_sums of one call, the later comes first. */
+/* Of two reports of one call, the later comes first. */
 static int compare_off_cpu_sums(const void *left, const void *right)
 {
 	const struct slow_call *a = left, *b = right;

@@ -69,7 +69,7 @@ double slow_call_worth_ns(const struct slow_call *call, struct slow_limits limit
  */
 void slow_calls_trim(struct slow_calls *slow);
 
-/* Adds copies of `more`, which counts its times from `later_ns` after `slow`, and settles it. */
+/* Adds copies of `more`, which counts its times from `later_ns` after `slow`, and trims it. */
 void slow_calls_add(struct slow_calls *slow, const struct slow_calls *more, int64_t later_ns);
 
 void slow_call_free(struct slow_call *call);

@@ -219,7 +219,7 @@ def test_a_stall_of_a_second_is_found_on_a_busy_machine(exact_guest: Machine) ->
 
 
 @on("6.1")
-def test_processes_that_come_and_go_between_censuses_are_all_there(exact_guest: Machine) -> None:
+def test_processes_that_come_and_go_between_scans_are_all_there(exact_guest: Machine) -> None:
     script = "for i in $(seq 600); do scenario compute 1; done"
     tracer = Tracer(exact_guest, "--light", copies_symbols=True)
     result = succeeded(tracer.run(f"{SAVE_JSON} -- sh -c '{script}'")).result

@@ -1,3 +1,8 @@
+/*
+ * Scaling a row's calls up from the call windows. All functions here estimate B, the number of
+ * calls between windows for each call inside them. docs/light-method.md has the formulas, and the
+ * reason for each constant.
+ */
 #include "analysis/light/counts.h"
 
 #include <math.h>
@@ -12,10 +17,13 @@
 #define ROUGH_ERROR 0.3
 #define SLEEPS_TO_TELL 30
 
-/* The relative error of the ratio of calls to a measure, from how the windows differed in it. */
+/*
+ * The relative error of a ratio estimator: from how far each window's calls were from the ratio
+ * times that window's auxiliary variable.
+ */
 static double proportion_error(const struct window_calls *row, double calls, struct measure measure)
 {
-	/* Windows differ in size. This is how many of equal size would tell as much. */
+	/* Kish's effective sample size: how many windows of equal size would tell as much. */
 	double count = measure.sum * measure.sum / fmax(1, measure.squares);
 
 	if (count <= 3)
@@ -75,8 +83,10 @@ static struct stratum_means mean_over_strata(const struct extrapolation *self,
 	return means;
 }
 
-/* The CPU time in strata that no window saw, as of threads that came and went, over that in the
- * others. */
+/*
+ * The CPU time of strata that no window met, as of threads that came and went, over that of the
+ * others.
+ */
 static double unseen_share(const struct extrapolation *self)
 {
 	const struct window_sums *windows = self->windows;
@@ -91,10 +101,12 @@ static double unseen_share(const struct extrapolation *self)
 }
 
 /*
- * The calls between the windows for each one in them, if they keep step with the clock. How far
- * tracing held a thread back is known only within bounds. It lost no more time than tracing took
- * from the target, and as much again from a peer that it waits for. One that got busier instead,
- * as under a timer or steady clients, lost no larger a share of its calls than of its sleeps.
+ * B, if the calls come at a steady rate. Tracing held the thread back inside windows, by a factor
+ * that is known only within bounds.
+ *
+ * The thread lost no more time than tracing took from the target, and as much again in a peer that
+ * it waits for. A thread that was paced by a timer or by steady clients lost none, and only got
+ * busier. Such a thread lost no larger a share of its calls than of its sleeps.
  */
 static struct estimate by_clock(const struct extrapolation *self, struct stratum_means strata)
 {
@@ -113,7 +125,9 @@ static struct estimate by_clock(const struct extrapolation *self, struct stratum
 	return estimate_scaled((struct estimate){ (least + most) / 2, (most - 1) / 2 }, gaps);
 }
 
-/* That ratio, if the calls keep step with their threads' reads or writes as the kernel counts them.
+/*
+ * B, if the calls keep step with their threads' reads or writes, which the kernel counts all the
+ * time.
  */
 static struct estimate by_file_calls(const struct extrapolation *self,
 				     const struct window_calls *row, double calls, bool writes)
@@ -149,7 +163,9 @@ static struct estimate exponential(struct estimate logged)
 	return (struct estimate){ expm1(logged.value), logged.error * exp(logged.value) };
 }
 
-/* Rough estimates go by their relative errors, or one that is low by chance would look the better.
+/*
+ * Combines two estimates of B, and drops the first if they contradict each other. If both are rough
+ * they are weighted as logarithms, or the one that is low by chance would have the smaller error.
  */
 static struct estimate weigh(struct estimate doubted, struct estimate trusted)
 {
@@ -159,9 +175,10 @@ static struct estimate weigh(struct estimate doubted, struct estimate trusted)
 }
 
 /*
- * Windows grow while they meet nothing, so for bursts the clock's figure can be far too low, with
- * an error that does not show it. Unless the calls followed the clock closely, it cannot overrule
- * CPU time, and where the two disagree the interval reaches both.
+ * `unevenness` is the relative error of the estimate by the clock. Windows grow while they meet
+ * nothing, so for calls in bursts that estimate can be far too low, with an error that does not
+ * show it. So it may overrule CPU time only if the calls were even. Otherwise, where the two
+ * disagree, the interval reaches both.
  */
 static struct estimate weigh_cpu_and_clock(struct estimate cpu, struct estimate clock,
 					   double unevenness)
@@ -179,8 +196,9 @@ static struct estimate weigh_cpu_and_clock(struct estimate cpu, struct estimate 
 }
 
 /*
- * That ratio from all measures, each weighted by how closely the row's calls followed it. CPU time
- * and file calls stay right when threads compete, but mislead if they have a burst between windows.
+ * B from all three estimators, each weighted by how closely the row's calls followed its variable.
+ * CPU time and file calls stay right when threads compete for a CPU, but mislead if they have a
+ * burst of their own between windows.
  */
 static struct estimate calls_between(const struct extrapolation *self,
 				     const struct window_calls *row, const struct tally *tally)
@@ -195,7 +213,7 @@ static struct estimate calls_between(const struct extrapolation *self,
 	double cpu_error = hypot(proportion_error(row, calls, row->cpu), unseen_share(self));
 	struct estimate between = estimate_widened(strata.between, cpu_error);
 
-	/* A burst that few windows met has its CPU time to go by. Its length is anybody's guess. */
+	/* For a burst that few windows met, the clock says nothing, so CPU time stands alone. */
 	if (cpu_error < 1 || unevenness < ROUGH_ERROR || isnan(between.value))
 		between = weigh_cpu_and_clock(
 			between, estimate_widened(by_clock(self, strata), time_error), unevenness);
@@ -203,7 +221,10 @@ static struct estimate calls_between(const struct extrapolation *self,
 		struct estimate counted =
 			by_file_calls(self, row, calls, call_has(tally->syscall, COUNTS_AS_WRITE));
 
-		/* It holds these very calls, so it stands where windows are too few to judge by. */
+		/*
+		 * The kernel's count holds these very calls. It stands alone if windows are too few
+		 * to give it an error.
+		 */
 		return counted.error >= counted.value ? counted : weigh(between, counted);
 	}
 	between = weigh(by_file_calls(self, row, calls, false), between);

@@ -1,17 +1,20 @@
+/*
+ * Dividing the off-CPU time of each stratum among the rows. docs/light-method.md has the formulas,
+ * and the reason for each constant.
+ */
 #include "analysis/light/waits.h"
 
 #include <math.h>
 
 #include "analysis/stats.h"
 
-/* Our programs slow a thread a little in a sched_window, so its shares are never exact there. */
 #define SCHED_WINDOW_ERROR 0.02
 
 #define SCHED_WINDOWS_TO_TELL_SPREAD 5
 
 static const struct estimate unseen = { NAN, NAN };
 
-/* Sightings differ in weight. This is how many of equal weight would tell as much. */
+/* Kish's effective sample size: how many samples of equal weight would tell as much. */
 static double equal_count(double sum, double squares)
 {
 	return sum * sum / squares;
@@ -28,7 +31,10 @@ static struct estimate share_by_scan(const struct off_cpu_sum *off_cpu_sum,
 	return sampled_share(count * off_cpu_sum->sampled_ns / total->sampled_ns, count);
 }
 
-/* Waits in one sched_window go together, so the error comes from how the sched_windows differed. */
+/*
+ * The waits within one slice of a window go together, so the error comes from how the slices
+ * differed.
+ */
 static struct estimate share_by_sched_windows(const struct off_cpu_sum *off_cpu_sum,
 					      const struct off_cpu_total *total)
 {
@@ -39,7 +45,10 @@ static struct estimate share_by_sched_windows(const struct off_cpu_sum *off_cpu_
 
 	double count = equal_count(all->sum, all->squares), share = own->sum / all->sum;
 
-	/* What few sched_windows met may come in bursts, whose rate they cannot tell. */
+	/*
+	 * Waits that few slices met may come in bursts, so their spread is no guide. The binomial
+	 * error stands in.
+	 */
 	if (own->sum == 0 ||
 	    fmin(count, equal_count(own->sum, own->squares)) < SCHED_WINDOWS_TO_TELL_SPREAD)
 		return sampled_share(share * count, count);
@@ -57,13 +66,12 @@ static struct estimate share_of_total(const struct off_cpu_sum *off_cpu_sum,
 					    share_by_scan(off_cpu_sum, total));
 }
 
-/* How the off_cpu_sums share out the totals. */
+/* Each row's share of its stratum's total. */
 struct division {
-	struct estimate *shares; /* one beside each off_cpu_sum */
+	struct estimate *shares; /* one beside each of `off_cpu_sums` */
 	double sums[STRATA][OFF_CPU_TOTALS];
 	double seen_ns[OFF_CPU_TOTALS];
-	double unseen_ns[OFF_CPU_TOTALS]; /* of strata that were never met absent, as of brief
-					     threads */
+	double unseen_ns[OFF_CPU_TOTALS]; /* of strata that were never found waiting */
 };
 
 static void divide(const struct scan_evidence *scan, struct division *division)

@@ -1,4 +1,4 @@
-/* From what the scan and the sched_windows of --light saw to each row's wait. */
+/* From what the scans and the scheduler windows of --light saw to each row's wait. */
 #pragma once
 
 #include "model/evidence.h"

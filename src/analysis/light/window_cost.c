@@ -29,8 +29,10 @@ double window_own_ns(const struct extrapolation *self, const struct stratum_tall
 			    stratum->switches * clocked_switch_ns(self));
 }
 
-/* The share of the target's CPU time that `entry` would have, if calls were so many times as slow
- * as in the calibration. */
+/*
+ * The share of the target's untraced CPU time that `entry` would have, if the machine were
+ * `slowness` times as slow as in the calibration.
+ */
 static double entry_share_at(const struct extrapolation *self, double slowness)
 {
 	const struct calibration *calibration = self->calibration;
@@ -49,6 +51,7 @@ static double entry_share_at(const struct extrapolation *self, double slowness)
 	return entry_ns / fmax(1, whole_ns);
 }
 
+/* The inverse of that, by bisection. */
 static double slowness_for(const struct extrapolation *self, double entry_share)
 {
 	double least = 0, most = MOST_SLOWNESS;
@@ -60,9 +63,10 @@ static double slowness_for(const struct extrapolation *self, double entry_share)
 }
 
 /*
- * Where tracing takes most of a window, a small drift of the machine's speed since the calibration
- * would spoil the count. But that drift slows `entry` as it slows us, and the samples between the
- * windows show the share of `entry`. Only one speed fits both that share and the windows' pace.
+ * What tracing adds to a call, from the machine's present speed. Where tracing takes most of a
+ * window, a small drift of speed since the calibration would spoil the count. But a drift slows
+ * `entry` as it slows our code, and the samples between windows show the share of `entry`. Only one
+ * speed fits both that share and the rate of calls inside windows.
  */
 static struct estimate cost_by_entry_ns(const struct extrapolation *self)
 {
@@ -78,6 +82,7 @@ static struct estimate cost_by_entry_ns(const struct extrapolation *self)
 	return (struct estimate){ added_ns * slowness, added_ns * error };
 }
 
+/* The same from the calibration, and from the samples inside windows that hit our code. */
 static struct estimate cost_by_frames_ns(const struct extrapolation *self)
 {
 	double calls = fmax(1, self->windows->all.calls);

@@ -30,6 +30,8 @@ double window_own_ns(const struct extrapolation *self, const struct stratum_tall
 /* All that tracing cost the target while windows were open. */
 double windows_cost_ns(const struct extrapolation *self);
 
-/* All that windows and sched_windows cost the target. Its threads got a CPU so often in
- * sched_windows. */
+/*
+ * All that windows of both kinds cost the target. Its threads got a CPU `windowed_switches` times
+ * inside scheduler windows.
+ */
 double whole_cost_ns(const struct extrapolation *self, double windowed_switches);

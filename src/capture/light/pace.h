@@ -1,4 +1,7 @@
-/* When the windows or the sched_windows of --light come, and how long each may last. */
+/*
+ * When the windows of --light come, and how long each may last. Call windows and scheduler windows
+ * have a pace each.
+ */
 #pragma once
 
 #include <stdint.h>

@@ -17,11 +17,10 @@
 #define LEAST_SCAN_PERIOD_NS (20 * NS_PER_MS)
 #define MOST_SCAN_PERIOD_NS (300 * NS_PER_MS) /* so that two fall into any second */
 #define FIRST_SCAN_PERIOD_NS (4 * NS_PER_MS)  /* since the target may soon be gone */
-#define MOST_SENT 128			      /* of the active threads that a scan finds absent */
+#define MOST_SENT 128			      /* of the active threads that a scan finds waiting */
 #define SCAN_PERIOD_GROWTH 1.25
 
-/* The shares of the busiest CPU that sched_windows may take from the target, and from bystanders.
- */
+/* The shares of the busiest CPU that scheduler windows may cost the target, and bystanders. */
 #define SCHED_WINDOW_SHARE 0.005
 #define BYSTANDERS_SHARE 0.0015
 #define MOST_SCHED_WINDOW_DUTY 0.5
@@ -37,8 +36,8 @@ struct scan {
 	double scan_cost_ns;	      /* of late */
 	uint64_t sched_window_due_ns; /* when the next opens, or the open one ends */
 	struct pace pace;
-	struct cpu_state *at_opening; /* NULL between sched_windows */
-	uint64_t attaching_ns;	      /* our CPU time in attaching for the open sched_window */
+	struct cpu_state *at_opening; /* NULL between scheduler windows */
+	uint64_t attaching_ns;	      /* our CPU time in attaching for the open window */
 	uint64_t tool_ns;	      /* our CPU time at the last drain */
 };
 

@@ -1,4 +1,4 @@
-/* What the windows of --light saw. Threads share STRATA sets of counters, called strata. */
+/* What the call windows of --light saw. docs/light-method.md has the terms. */
 #pragma once
 
 #include "bpf/terms.h"
@@ -28,7 +28,10 @@ struct window_sums {
 	struct stratum_tally strata[STRATA];
 };
 
-/* A quantity that another, such as a row's calls, may keep step with, summed over the windows. */
+/*
+ * The sums that a ratio estimator needs of an auxiliary variable x, such as CPU time, over the
+ * windows. `products` is the sum of x times the window's calls.
+ */
 struct measure {
 	double sum;
 	double squares;

@@ -79,14 +79,14 @@ static void read_symbols(FILE *kallsyms, struct kernel_symbols *symbols, FILE *n
 static void sort_symbols(struct kernel_symbols *symbols)
 {
 	struct symbol *table = symbols->table.at;
-	size_t count = symbols->table.len, settled = 1;
+	size_t count = symbols->table.len, sorted = 1;
 
-	while (settled < count && table[settled - 1].address <= table[settled].address)
-		settled++;
-	for (size_t rest = settled; rest < count; rest++)
-		while (settled && table[settled - 1].address > table[rest].address)
-			settled--;
-	qsort(table + settled, count - settled, sizeof(*table), compare_symbols);
+	while (sorted < count && table[sorted - 1].address <= table[sorted].address)
+		sorted++;
+	for (size_t rest = sorted; rest < count; rest++)
+		while (sorted && table[sorted - 1].address > table[rest].address)
+			sorted--;
+	qsort(table + sorted, count - sorted, sizeof(*table), compare_symbols);
 }
 
 struct kernel_symbols *kernel_symbols_read(FILE *kallsyms)
