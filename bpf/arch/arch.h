@@ -69,7 +69,8 @@ static bool just_returned(const struct interrupted_regs *regs, __u64 return_ip);
 /* Whether the kernel's unwinder skips the caller of a function that has set up no frame. */
 static bool unwinds_by_frame_pointers(void);
 
-/* The return address that the unwinder misses there, or in a thunk. Elsewhere it can be any word.
+/*
+ * The return address that the unwinder misses there, or in a thunk. Elsewhere it can be any word.
  */
 static __u64 hidden_caller(const struct interrupted_regs *regs);
 

@@ -114,7 +114,8 @@ static __always_inline bool has_bytes_in_result(__u64 call)
 	return byte_source_of(call) == BYTES_IN_RESULT || may_truncate(call);
 }
 
-/* Of the running task's call, which receives or sends. It is global, so that it is verified once.
+/*
+ * Of the running task's call, which receives or sends. It is global, so that it is verified once.
  */
 __noinline int truncates(__u64 call)
 {

@@ -104,7 +104,8 @@ static __always_inline struct cached_row *cached_row(struct cpu_state *cpu, __u6
 	return &cpu->rows[(call + 37 * group) % CACHED_ROWS];
 }
 
-/* Returns the record that this CPU should write for a row: a private one, or else the shared one.
+/*
+ * Returns the record that this CPU should write for a row: a private one, or else the shared one.
  */
 static __noinline __u32 local_record(struct cpu_state *cpu, __u32 row_id, bool may_add)
 {

@@ -91,10 +91,14 @@ static __always_inline __u64 group_identity(const struct subject *subject, __u64
 	return file && groups_by(KEY(BY_KIND)) ? mix(hash, class_at(subject->file)) : hash;
 }
 
-/* It is global, so that it is verified once. `task` is a thread's address, and `owner` its group.
+/*
+ * The group of `user`'s subject. `task` is a thread's address, and `owner` its group. It is global,
+ * so that it is verified once. Linux 6.1 takes no map's key from such a function's argument.
  */
-__noinline __u64 subject_group(struct subject *subject, __u64 task, __u64 owner, __u32 user)
+__noinline __u64 subject_group(__u64 task, __u64 owner, __u32 user)
 {
+	struct subject *subject = scratch_subject(user);
+
 	if (!subject)
 		return GROUP_OTHER;
 	if (group_keys == KEY(BY_KIND))
@@ -125,8 +129,8 @@ static __always_inline __u64 call_group(struct task_struct *task, const struct c
 {
 	if (!groups_by(CALL_KEYS) || call->group >= GROUP_HELD)
 		return call->group;
-	return subject_group(find_subject(task, id, group_keys, user), address_of(task),
-			     call->group, user);
+	find_subject(task, id, group_keys, user);
+	return subject_group(address_of(task), call->group, user);
 }
 
 static __always_inline __u64 entered_group(struct call *call, __u64 id)

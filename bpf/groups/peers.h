@@ -8,7 +8,8 @@
 #define IPV6_BYTES 16
 #define MAPPED_IPV4 0xffff0000 /* the third word of ::ffff:0:0/96, on a little-endian machine */
 
-/* Linux picks a client's port from 32768 up, and other systems from 49152. It is in network order.
+/*
+ * Linux picks a client's port from 32768 up, and other systems from 49152. It is in network order.
  */
 static __always_inline bool is_ephemeral(__u16 port)
 {
@@ -109,7 +110,8 @@ static __always_inline bool describe_inet_peer(struct sock *sock, bool is_ipv6, 
 	return peer->port;
 }
 
-/* `name` is a sun_path of `length` bytes. One that starts with a NUL is abstract, and has no end.
+/*
+ * `name` is a sun_path of `length` bytes. One that starts with a NUL is abstract, and has no end.
  */
 static __always_inline void set_unix_name(struct peer *peer, const char *name, __u64 length,
 					  bool in_user_memory)

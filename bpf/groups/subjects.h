@@ -28,10 +28,16 @@ static __always_inline struct name *scratch_name(__u32 user)
 }
 
 /* A subject is kept off the stack, which the deepest chains of functions would otherwise fill. */
-static __always_inline struct subject *blank_subject(__u32 user)
+static __always_inline struct subject *scratch_subject(__u32 user)
 {
 	__u32 index = user & SCRATCH_MASK;
-	struct subject *subject = bpf_map_lookup_elem(&subject_scratch, &index);
+
+	return bpf_map_lookup_elem(&subject_scratch, &index);
+}
+
+static __always_inline struct subject *blank_subject(__u32 user)
+{
+	struct subject *subject = scratch_subject(user);
 
 	if (subject)
 		*subject = (struct subject){ 0 };
@@ -133,7 +139,8 @@ static __always_inline void fill_subject(struct task_struct *task, __u64 call, _
 		subject->file = (__u64)file_at(task, call_argument(regs, call, 0));
 	else if (subject->name && (known >> TRAIT_NAME_SHIFT & 3) == 3) /* symlinkat() */
 		subject->file = (__u64)file_at(task, call_argument(regs, call, 1));
-	/* The iterator would read the loader's memory, and inside execve() it may be the new one.
+	/*
+	 * The iterator would read the loader's memory, and inside execve() it may be the new one.
 	 */
 	subject->unread =
 		(subject->name || subject->address) &&

@@ -238,7 +238,8 @@ int collect_slow_calls(struct bpf_iter__task *context)
 	if (!event)
 		return 0;
 
-	/* This copy is in the place that describe_slow_call() copies it to, and not on the stack.
+	/*
+	 * This copy is in the place that describe_slow_call() copies it to, and not on the stack.
 	 */
 	struct slow_timer *timer = &event->timer;
 

@@ -36,7 +36,8 @@ struct slow_event {
 	__u32 row_id; /* of a call that returned, its row */
 	__u16 side;   /* `slow_rules.side` when it was sent */
 	__u16 outcome;
-	/* The iterator cannot read a thread's memory, so it says where the name and the stack are.
+	/*
+	 * The iterator cannot read a thread's memory, so it says where the name and the stack are.
 	 */
 	__u64 name_address;
 	__u64 registers[UNWIND_REGISTERS];

@@ -80,7 +80,7 @@ static __always_inline __u64 request_group(__u64 address, __u32 user)
 
 	if (subject && groups_by(KIND_KEYS | KEY(BY_PEER)))
 		subject->file = request_file(address, user);
-	return subject_group(subject, address_of(task), task_group(task), user);
+	return subject_group(address_of(task), task_group(task), user);
 }
 
 /* The record that this CPU should count a submission in. */

@@ -4,7 +4,8 @@
 
 #include "analysis/stats.h"
 
-/* From 0 if cold caches make no difference, as in an emulator, to 1 if they double our code's time.
+/*
+ * From 0 if cold caches make no difference, as in an emulator, to 1 if they double our code's time.
  */
 static double cache_effect(const struct calibration *calibration)
 {

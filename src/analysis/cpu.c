@@ -26,7 +26,8 @@ void split_cpu_time(const struct context *context, double in_calls_ns, struct re
 	double *cpu_ns = result->cpu_ns;
 	double samples = 0, in[CPU_PART_COUNT];
 
-	/* Interrupts are off in our program on sched_switch, so its samples are in these two parts.
+	/*
+	 * Interrupts are off in our program on sched_switch, so its samples are in these two parts.
 	 */
 	double ours = context->preemptions * context->calibration->switches.added_ns /
 		      context->budget.sample_ns;

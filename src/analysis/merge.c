@@ -154,7 +154,8 @@ static struct parted parts_of_request(const struct request_row *row)
 	return (struct parted){ &row->op_parts, (double)row->requests, request_op_ns(row) };
 }
 
-/* Requests with too few samples have no time at all, so the interval reaches to the other's mean.
+/*
+ * Requests with too few samples have no time at all, so the interval reaches to the other's mean.
  */
 static double request_margin_ns(const struct request_row *row, const struct request_row *other)
 {

@@ -154,7 +154,8 @@ static void split_as_usual(const struct context *context, const struct row *row,
 	}
 }
 
-/* In a slow call few samples hit the layers above `op`, and their usual cost is the better guide.
+/*
+ * In a slow call few samples hit the layers above `op`, and their usual cost is the better guide.
  */
 static void weigh_against_usual(const struct context *context, const struct row *row,
 				struct estimate inside, struct estimate columns[COL_COUNT])

@@ -267,7 +267,8 @@ static int write_file(const struct output *output, const char *data, size_t size
 {
 	int code = replace(output->path, data, size);
 
-	/* Nothing can take the name of a mount point, or of another user's file in a sticky folder.
+	/*
+	 * Nothing can take the name of a mount point, or of another user's file in a sticky folder.
 	 */
 	if (code != -EBUSY && code != -EPERM)
 		return code;

@@ -30,7 +30,8 @@ struct launched *capture_command(struct capture *capture);
  */
 int capture_wait(struct capture *capture, uint64_t until_ns, int wake_fd, struct error *err);
 
-/* Takes all programs off, without a result. capture_wait() can still wait for the target after it.
+/*
+ * Takes all programs off, without a result. capture_wait() can still wait for the target after it.
  */
 void capture_stop(struct capture *capture);
 

@@ -1,4 +1,5 @@
-/* What `stat` concludes: whether our figures add up to perf's, and where they cannot be compared.
+/*
+ * What `stat` concludes: whether our figures add up to perf's, and where they cannot be compared.
  */
 #pragma once
 

@@ -33,7 +33,8 @@ static void lose_step(const struct job *job, unsigned int *seed)
 {
 	for (size_t spins = (size_t)rand_r(seed) % (MAX_SPINS + job->size); spins; spins--)
 		asm volatile("");
-	/* Or the extra work of the entry code's cycle would always fall on the same call of a turn.
+	/*
+	 * Or the extra work of the entry code's cycle would always fall on the same call of a turn.
 	 */
 	if (processor.entry_cycle > 1 && rand_r(seed) % 2)
 		raw_call_make(&(struct raw_call){ .nr = SYS_getuid });

@@ -4,7 +4,8 @@
 #include "base/error.h"
 #include "report/top_view.h"
 
-/* Returns 0 if standard input and output are a terminal that can be drawn on, or a negative errno.
+/*
+ * Returns 0 if standard input and output are a terminal that can be drawn on, or a negative errno.
  */
 int terminal_check(struct error *err);
 

@@ -1,4 +1,5 @@
-/* The page's first picture. Each box is as tall as its time, and holds its children to its right.
+/*
+ * The page's first picture. Each box is as tall as its time, and holds its children to its right.
  */
 #include <string.h>
 

@@ -250,11 +250,11 @@ void grid_print_key(FILE *out, struct grid_marks marks, bool colour)
 					    : "");
 		fputs(column == COL_OP && !marks.all_split ? "; " : "", out);
 	}
-	fprintf(out, "%s%s\n",
-		marks.estimated ? "; ~ estimate"
-		: marks.rough	? "; ~ rough"
-				: "",
-		marks.summed ? "; * a sum" : "");
+
+	const char *tilde = marks.estimated ? "; ~ estimate" : marks.rough ? "; ~ rough" : "";
+	bool is_full = colour && !marks.all_split && *tilde;
+
+	fprintf(out, "%s%s\n", tilde, !marks.summed ? "" : is_full ? "\n* a sum" : "; * a sum");
 }
 
 /*

@@ -149,7 +149,8 @@ static int read_value(struct walk *self, json_object *root, const char *key)
 	for (self->list = 0; lists[self->list] && strcmp(lists[self->list], key);)
 		self->list++;
 	if (lists[self->list] && accept(self->document, '[')) {
-		/* The items of an earlier list of this name have been taken, and cannot be undone.
+		/*
+		 * The items of an earlier list of this name have been taken, and cannot be undone.
 		 */
 		value = json_object_object_get_ex(root, key, NULL) ? json_object_new_double(NAN)
 								   : json_object_new_array();

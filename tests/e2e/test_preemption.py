@@ -107,9 +107,10 @@ def test_without_privileges_counts_are_estimates_that_hold(exact_guest: GuestMac
 
 
 def links_to_raw_sys_enter(machine: Machine) -> bool:
-    """A classic tracepoint has a link of the type `perf`, which has no such line."""
+    """A classic tracepoint has a link of the type `perf`."""
     tracer = Tracer(machine, engine="sample", copies_symbols=True)
-    run = tracer.run(f"{SAVE_JSON} -- sh -c 'cat /proc/$PPID/fdinfo/* | grep ^tp_name'")
+    raw_links = "grep -ls ^link_type:.raw_tracepoint /proc/$PPID/fdinfo/*"
+    run = tracer.run(f"{SAVE_JSON} -- sh -c 'grep -h ^tp_name $({raw_links})'")
     names = succeeded(run).stdout.split()
     assert "sched_switch" in names
     return "sys_enter" in names

@@ -1,4 +1,5 @@
-/* A program's file: its names and its rules for unwinding, within an allowance that it gives back.
+/*
+ * A program's file: its names and its rules for unwinding, within an allowance that it gives back.
  */
 #include "support.h"
 

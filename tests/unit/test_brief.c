@@ -4,6 +4,7 @@
 #include "analysis/diff.h"
 #include "model/changes.h"
 #include "report/answer.h"
+#include "report/table_grid.h"
 #include "report/top_view.h"
 
 static size_t count_lines(const char *text)
@@ -117,11 +118,35 @@ static void a_comparison_draws_the_largest_change_and_no_noise(void **state UNUS
 	result_free(&results[1]);
 }
 
+static void the_key_fits_whatever_it_explains(void **state UNUSED)
+{
+	for (unsigned bits = 0; bits < 16; bits++) {
+		struct grid_marks marks = { .all_split = bits & 1,
+					    .estimated = bits & 2,
+					    .rough = bits & 4,
+					    .summed = bits & 8 };
+		AUTO_FREE char *text = NULL;
+		size_t size, width = 0;
+		FILE *out = open_memstream(&text, &size);
+
+		grid_print_key(out, marks, true);
+		fclose(out);
+		for (const char *at = text; *at; at++) {
+			if (*at == '\033')
+				at = strchr(at, 'm');
+			else
+				width = *at == '\n' ? 0 : width + 1;
+			assert_in_range(width, 0, REPORT_WIDTH);
+		}
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_answer_says_where_the_time_went_and_what_stalled),
 		cmocka_unit_test(it_fits_one_screen_however_much_there_is_to_say),
+		cmocka_unit_test(the_key_fits_whatever_it_explains),
 		cmocka_unit_test(top_keeps_to_any_size_and_to_its_choice),
 		cmocka_unit_test(a_comparison_draws_the_largest_change_and_no_noise),
 	};

@@ -4,7 +4,8 @@
 
 #include "analysis/calibration.h"
 
-/* The null call costs 100 ns, 90 of them crossing. Tracing adds 200 in its frames and 25 outside.
+/*
+ * The null call costs 100 ns, 90 of them crossing. Tracing adds 200 in its frames and 25 outside.
  */
 static struct null_timings null_call(void)
 {

@@ -52,7 +52,8 @@ static void a_stratum_that_nothing_met_borrows_with_a_wide_error(void **state UN
 	assert_true(Z95 * evidence.tallies.at[0].sleep_error_ns >= 300);
 }
 
-/* A tenth of the time is stalled: a tenth of each sched_window, or all of one sched_window in ten.
+/*
+ * A tenth of the time is stalled: a tenth of each sched_window, or all of one sched_window in ten.
  */
 static int intervals_that_hold(bool in_bursts, double *mean_error_ns)
 {

@@ -35,7 +35,8 @@ static void each_scheme_is_demangled(void **state UNUSED)
 	assert_string_equal(readable("i"), "(as it is)");
 }
 
-/* Each tuple holds the one before it twice, and the binder counts lifetimes that are not printed.
+/*
+ * Each tuple holds the one before it twice, and the binder counts lifetimes that are not printed.
  */
 static void a_symbol_cannot_take_endless_room_or_time(void **state UNUSED)
 {

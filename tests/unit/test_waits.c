@@ -188,7 +188,8 @@ static void ten_wakers_are_named_and_a_reason_joins_workers(void **state UNUSED)
 	assert_int_equal(lround(wait_part_ended_within_ns(waits->parts.at)), 7800);
 }
 
-/* Draws from `count` sleeps of up to twice `mean_ns`, as the kernel side does. Returns their sum.
+/*
+ * Draws from `count` sleeps of up to twice `mean_ns`, as the kernel side does. Returns their sum.
  */
 static double draw(struct sleep_sum *sum, int count, double mean_ns, double period_ns,
 		   uint64_t *seed)

@@ -3,7 +3,8 @@
 
 #define MOST_RECEIVES 1.5 /* on a connection that carries one request */
 
-/* Faulting a page in costs a few times what freeing it does. Faults past this are of other memory.
+/*
+ * Faulting a page in costs a few times what freeing it does. Faults past this are of other memory.
  */
 #define MOST_FAULTING_FOR_FREEING 10
 

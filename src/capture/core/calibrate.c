@@ -45,7 +45,8 @@ static int count_sample(void *context, void *data, size_t size UNUSED)
 	struct place place = stack_set_place(&self->stacks, sample);
 
 	*vec_push(&self->runs_ns) = (double)sample->previous_run_ns;
-	/* The unwinder loses its way in indirect calls, which only the tracing of this call makes.
+	/*
+	 * The unwinder loses its way in indirect calls, which only the tracing of this call makes.
 	 */
 	if (place.part == CPU_SYSCALLS && place.column == COL_UNSPLIT)
 		place.part = CPU_TRACER;

@@ -30,15 +30,13 @@ static void *wake_until_told(void *done)
 	return NULL;
 }
 
-/* A wait for a child that cannot exist passes sys_enter and sched_process_wait, with no lock held.
- */
+/* A wait for a child that cannot exist passes both tracepoints with no lock held. */
 static bool run_program(struct preemption_bpf *trial, uint64_t patience_ns)
 {
 	trial->bss->patience_ns = patience_ns;
 	trial->bss->armed = true;
 	waitid(P_PID, (id_t)getpid(), &(siginfo_t){ 0 }, WEXITED | WNOHANG);
-	/* If it has not run, the kernel skipped it, because it had preempted it in another thread.
-	 */
+	/* If it has not run, the kernel skipped it, having preempted it in another thread. */
 	return trial->bss->preempted || trial->bss->armed;
 }
 

@@ -13,7 +13,8 @@
 #define FIRST_CYCLE_NS (100 * NS_PER_MS)
 #define CYCLE_GROWTH 1.5
 
-/* Attaching patches the kernel's code, which interrupts every CPU many times. That sets the cycle.
+/*
+ * Attaching patches the kernel's code, which interrupts every CPU many times. That sets the cycle.
  */
 #define PATCHING_SHARE 0.0006
 #define LEAST_CYCLE_NS (250 * NS_PER_MS)
@@ -23,7 +24,8 @@
 #define LEAST_LENGTH_NS NS_PER_MS
 #define MOST_GROWTH 4
 
-/* The estimate of the cost rises at once. It falls slowly, so that bursts do not sway the length.
+/*
+ * The estimate of the cost rises at once. It falls slowly, so that bursts do not sway the length.
  */
 #define COST_KEPT 0.93
 

@@ -30,7 +30,8 @@ struct probe_budget {
 /* Whether the probes have cost more than they may of late. */
 bool probe_budget_is_spent(struct probe_budget *budget);
 
-/* Takes the time of BATCH_PASSES on one CPU, which shows a hot loop before the allowance is spent.
+/*
+ * Takes the time of BATCH_PASSES on one CPU, which shows a hot loop before the allowance is spent.
  */
 void probe_budget_add_batch(struct probe_budget *budget, uint64_t batch_ns);
 

@@ -1,4 +1,5 @@
-/* The limit on open files. A trace needs one for each map, program, probe, CPU and named process.
+/*
+ * The limit on open files. A trace needs one for each map, program, probe, CPU and named process.
  */
 #pragma once
 

@@ -4,7 +4,8 @@
  */
 #pragma once
 
-/* For this thread, if it is allowed and the user has not chosen a priority. No child inherits it.
+/*
+ * For this thread, if it is allowed and the user has not chosen a priority. No child inherits it.
  */
 void priority_raise(void);
 

@@ -1,7 +1,8 @@
 /* Classic tracepoints, which perf knows by the ids in tracefs. */
 #pragma once
 
-/* Returns a descriptor of tracefs's folder of events, which the caller closes, or a negative errno.
+/*
+ * Returns a descriptor of tracefs's folder of events, which the caller closes, or a negative errno.
  */
 int tracepoint_folder_open(void);
 

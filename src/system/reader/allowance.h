@@ -1,4 +1,5 @@
-/* What reading the target's files may cost. The target writes them, so it must not get to choose.
+/*
+ * What reading the target's files may cost. The target writes them, so it must not get to choose.
  */
 #pragma once
 
@@ -18,7 +19,8 @@ struct allowance {
 
 #define RENEWAL_PARTS 1000
 
-/* Gives back a little at each tick, so that a long trace never runs out and is never held up long.
+/*
+ * Gives back a little at each tick, so that a long trace never runs out and is never held up long.
  */
 static inline void allowance_renew(struct allowance *allowance)
 {

@@ -31,7 +31,8 @@ struct section {
 struct elf_file *elf_file_open(int fd, struct allowance *allowance);
 void elf_file_close(struct elf_file *file); /* accepts NULL */
 
-/* The file that is compressed in .gnu_debugdata, as Fedora's programs keep their symbols, or NULL.
+/*
+ * The file that is compressed in .gnu_debugdata, as Fedora's programs keep their symbols, or NULL.
  */
 struct elf_file *elf_file_open_embedded(struct elf_file *file);
 

@@ -16,7 +16,8 @@ static uint32_t rank_of(const GElf_Sym *symbol, size_t index)
 	return (symbol->st_size ? order : order + 3) << INDEX_BITS | (uint32_t)index;
 }
 
-/* Returns 0 for a symbol that is not a function's. Assembly often leaves out the type or the size.
+/*
+ * Returns 0 for a symbol that is not a function's. Assembly often leaves out the type or the size.
  */
 static uint64_t end_of(const struct elf_file *file, const GElf_Sym *symbol, GElf_Word table_type)
 {

@@ -12,7 +12,8 @@
 
 #define MAX_ANCESTORS 16
 
-/* A file's times can lag by a tick of the kernel's clock, and some file systems keep only seconds.
+/*
+ * A file's times can lag by a tick of the kernel's clock, and some file systems keep only seconds.
  */
 #define TICK_NS (10 * (int64_t)NS_PER_MS)
 #define COARSE_TICK_NS (2 * (int64_t)NS_PER_S)

@@ -1,4 +1,5 @@
-/* The files behind mappings. A file can be written anew in place, so its inode does not say which.
+/*
+ * The files behind mappings. A file can be written anew in place, so its inode does not say which.
  */
 #pragma once
 

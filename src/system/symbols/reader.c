@@ -120,7 +120,8 @@ static enum reply exchange(struct reader *self, struct question question, const 
 		return REPLY_FAILED;
 	if (self->asked_ns && !memcmp(&question, &self->asked, sizeof(question)))
 		return await_answer(self, self->until_ns);
-	/* The answer to another question is dropped. A new process has to be given the file first.
+	/*
+	 * The answer to another question is dropped. A new process has to be given the file first.
 	 */
 	if ((self->asked_ns && await_answer(self, self->until_ns) == REPLY_LATE) ||
 	    self->life != life)

@@ -64,7 +64,8 @@ int root_open(int root, const char *path, enum links links, off_t max_bytes)
 	};
 	AUTO_CLOSE int handle = -1;
 
-	/* A rename or a mount anywhere on the machine makes a ".." fail with EAGAIN (handle_dots).
+	/*
+	 * A rename or a mount anywhere on the machine makes a ".." fail with EAGAIN (handle_dots).
 	 */
 	for (int tries = 0; tries < MAX_TRIES; tries++) {
 		handle = (int)syscall(SYS_openat2, root, path, &how, sizeof(how));

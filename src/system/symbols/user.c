@@ -154,7 +154,8 @@ static void unwind(struct user_symbols *self, const struct user_stack *stack, st
 		step = unwind_frame(&known->rule, stack, &registers);
 		frame->is_signal = step == UNWIND_INTERRUPTED;
 	}
-	/* In execve and exit, a thread has no stack left to copy, which is no fault of the limit.
+	/*
+	 * In execve and exit, a thread has no stack left to copy, which is no fault of the limit.
 	 */
 	if (step == UNWIND_OUT_OF_COPY && stack->size)
 		frames->cut = STACK_CUT_COPY;

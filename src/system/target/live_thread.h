@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
-/* The id under which /proc shows this process's memory and root, or 0 if it shows them under none.
+/*
+ * The id under which /proc shows this process's memory and root, or 0 if it shows them under none.
  */
 pid_t live_thread_of(pid_t pid);

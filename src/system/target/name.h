@@ -3,7 +3,8 @@
 
 #include "model/request.h"
 
-/* Such as `nginx[812]`, `make`, `the cgroup /a` or `the machine`. The processes must still exist.
+/*
+ * Such as `nginx[812]`, `make`, `the cgroup /a` or `the machine`. The processes must still exist.
  */
 char *target_name(const struct target_spec *spec);
 

@@ -1,4 +1,5 @@
-/* Each job does its work `count` times, wastefully or as advised, and says whether that went well.
+/*
+ * Each job does its work `count` times, wastefully or as advised, and says whether that went well.
  */
 #pragma once
 

@@ -150,7 +150,8 @@ static void queues(char **args)
 	CHECK(ia32_call(IA32_IPC, IPC_CALL_MSGCTL, queue, IPC_RMID, 0, 0) == 0);
 }
 
-/* In each round a datagram of 100 bytes is sized by each call that can, and then 7 of it are read.
+/*
+ * In each round a datagram of 100 bytes is sized by each call that can, and then 7 of it are read.
  */
 static void sized(char **args)
 {

@@ -1,4 +1,5 @@
-/* Threads that the kernel starts, that it preempts inside their calls, or that lose their leader.
+/*
+ * Threads that the kernel starts, that it preempts inside their calls, or that lose their leader.
  */
 #include <fcntl.h>
 #include <linux/io_uring.h>
