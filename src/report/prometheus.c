@@ -236,8 +236,13 @@ static void metric(struct page *page, const char *name, const char *type, const 
 	page->help = help;
 }
 
-/* The labels of a row, from the list beside its own. */
-#define LABELS(row, rows) (labels.at[(row) - (rows)->at])
+/* The labels of a row, which stand at its index in a list of their own. */
+static const char *labels_at(const text_list *labels, ptrdiff_t index)
+{
+	return (size_t)index < labels->len ? labels->at[index] : "";
+}
+
+#define LABELS(row, rows) labels_at(&labels, (row) - (rows)->at)
 
 static void put_rows(struct page *page, const struct result *result)
 {

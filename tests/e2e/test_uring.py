@@ -204,21 +204,24 @@ def test_each_request_has_a_cost_and_parts_of_its_own(exact_guest: Machine) -> N
 
 
 @on_the_later_kernel
-@pytest.mark.parametrize("unit", ["call", "call:read", "call:pread64"])
-def test_diff_compares_pread_with_a_ring(exact_guest: Machine, unit: str) -> None:
+def test_diff_compares_pread_with_a_ring(exact_guest: Machine) -> None:
     """The ring does twice the work, and on workers, whose time is in no call."""
-    script = f"""
+    script = """
         set -e
         for job in 'preads 10000' 'offloaded 20000'; do
-            rings $job; rings ${{job% *}} 0
-            syscall-split --engine sample -o ${{job% *}}.json -- rings $job 2>/dev/null
+            rings $job; rings ${job% *} 0
+            syscall-split --engine sample -o ${job% *}.json -- rings $job 2>/dev/null
         done
-        syscall-split diff preads.json offloaded.json --per {unit} --format json
+        for unit in call call:read call:pread64; do
+            syscall-split diff preads.json offloaded.json --per $unit --format json
+            printf '\\0'
+        done
     """
     outcome = exact_guest.run(script)
     old, old_start, new, new_start = map(int, outcome.stderr.split())
-    ratio = 1 + json.loads(outcome.stdout)["change_percent"] / 100
-    assert ratio == pytest.approx((new - new_start) / 2 / (old - old_start), rel=0.15)
+    *diffs, _ = outcome.stdout.split("\0")
+    ratios = [1 + json.loads(diff)["change_percent"] / 100 for diff in diffs]
+    assert ratios == pytest.approx([(new - new_start) / 2 / (old - old_start)] * 3, rel=0.15)
 
 
 def test_every_format_has_the_requests(tracing_host: Machine) -> None:

@@ -185,7 +185,8 @@ def test_on_this_machine_the_report_is_whole_and_consistent(tracing_host: Machin
 
 def test_the_table_and_the_help_fit_80_columns(tracing_host: Machine) -> None:
     outcome = tracing_host.run(
-        "syscall-split --help; syscall-split verify --help; syscall-split verify --kind pipe"
+        "syscall-split --help; syscall-split verify --help;"
+        " syscall-split verify --kind pipe --calls 100000"
     )
     assert "\n  verify  " in outcome.stdout
     assert "\npipe 0    entry " in outcome.stdout

@@ -62,9 +62,8 @@ def x86_board(config: Config) -> Board:
     # allocate task storage without that instruction.
     cpu = "max" if config.icount or config.kernel.startswith("newest") else "max,cx16=off"
     cpu += ",la57=off"  # one level less for each miss of the TLB
-    if not config.icount:
-        # These make the kernel and libc copy by single bytes, and QEMU is slow at that.
-        cpu += ",erms=off,fsrm=off"
+    # These make the kernel and libc copy by single bytes, and QEMU is slow at that.
+    cpu += ",erms=off,fsrm=off"
     # The emulator's other clocks drift from the TSC when the host is busy.
     arguments = "console=ttyS0 tsc=reliable"
     if config.kernel.endswith("-rt"):
