@@ -22,6 +22,7 @@ struct cycle {
 	double between_cpu_ns;
 	double queued_ns;
 	double between_reads; /* if it is not 0, all its calls are reads that the kernel counts */
+	double edge_reads; /* those that the kernel counts in the window, and the window misses */
 };
 
 typedef struct cycle (*thread_model)(int cycle);
@@ -51,7 +52,8 @@ static struct tally estimate_with(thread_model first, thread_model other,
 			whole[stratum].file_calls[1] += 1e6;
 			if (cycle->between_reads == 0)
 				continue;
-			window.strata[stratum].file_calls[0] = cycle->window_calls;
+			window.strata[stratum].file_calls[0] =
+				cycle->window_calls + cycle->edge_reads;
 			whole[stratum].file_calls[0] += cycle->window_calls + cycle->between_reads;
 		}
 		row.strata[0] += cycles[0].window_calls;
@@ -195,6 +197,21 @@ static void the_kernels_count_of_reads_overrules_the_rest(void **state)
 		     0.01);
 }
 
+/* Three windows and a bit meet its reads, which is only just enough to give their ratio an error.
+ */
+static struct cycle reading_briefly(int cycle)
+{
+	double calls = cycle < 3 ? 100 : cycle == 3;
+
+	return (struct cycle){ calls, 3e4 * fmax(calls, 30), 9e5 * fmax(calls, 30),
+			       0,     1 + 39 * calls,	     cycle == 0 ? 3 : 0 };
+}
+
+static void reads_go_by_the_kernels_count_however_few_windows_met_them(void **state UNUSED)
+{
+	assert_calls(estimate(reading_briefly, NULL), (40. * 301 + WINDOWS) / WINDOWS, 0.02);
+}
+
 static struct cycle one_burst(int cycle)
 {
 	return cycle == 3 ? by_clock(cycle) : (struct cycle){ 0, 0, 1e6 * cycle, 0, 0 };
@@ -310,6 +327,7 @@ int main(void)
 		cmocka_unit_test(a_competing_thread_goes_by_its_cpu_time),
 		cmocka_unit_test(cpu_time_between_calls_is_not_taken_for_calls),
 		cmocka_unit_test(the_kernels_count_of_reads_overrules_the_rest),
+		cmocka_unit_test(reads_go_by_the_kernels_count_however_few_windows_met_them),
 		cmocka_unit_test(a_burst_in_one_window_has_a_wide_interval),
 		cmocka_unit_test(bursts_are_never_far_outside_their_interval),
 		cmocka_unit_test(outcomes_never_outnumber_calls),

@@ -16,6 +16,7 @@
 #define EVEN_ERROR 0.15
 #define ROUGH_ERROR 0.3
 #define SLEEPS_TO_TELL 30
+#define MOST_FILE_CALLS 0.9
 
 /*
  * The relative error of a ratio estimator: from how far each window's calls were from the ratio
@@ -218,14 +219,17 @@ static struct estimate calls_between(const struct extrapolation *self,
 		between = weigh_cpu_and_clock(
 			between, estimate_widened(by_clock(self, strata), time_error), unevenness);
 	if (call_has(tally->syscall, COUNTS_AS_READ | COUNTS_AS_WRITE)) {
-		struct estimate counted =
-			by_file_calls(self, row, calls, call_has(tally->syscall, COUNTS_AS_WRITE));
+		bool writes = call_has(tally->syscall, COUNTS_AS_WRITE);
+		struct estimate counted = by_file_calls(self, row, calls, writes);
+		bool are_most = calls >= MOST_FILE_CALLS * row->file_calls[writes].sum;
 
 		/*
-		 * The kernel's count holds these very calls. It stands alone if windows are too few
-		 * to give it an error.
+		 * The kernel's count holds these very calls. It stands alone if it holds little
+		 * else, or if windows are too few to give it an error.
 		 */
-		return counted.error >= counted.value ? counted : weigh(between, counted);
+		if (!isnan(counted.value) && (are_most || counted.error >= counted.value))
+			return counted;
+		return weigh(between, counted);
 	}
 	between = weigh(by_file_calls(self, row, calls, false), between);
 	return weigh(by_file_calls(self, row, calls, true), between);
