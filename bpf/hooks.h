@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
 /*
- * Every call from the core to a feature. bpf/trace.bpf.c defines each hook, and so is the only file
- * that knows which features take part. With every feature off, a hook does nothing, a call has one
- * row, and calls are always seen.
+ * Every call from the core, or from groups, to a feature. bpf/trace.bpf.c defines each hook, and so
+ * is the only file that knows which features take part. With every feature off, a call has one row,
+ * calls are always seen and followed, and the hooks that return nothing do nothing.
  *
  * Hooks are inline, and each feature is switched by a constant, so the verifier removes the code of
  * a feature that is off.
@@ -42,7 +42,8 @@ HOOK __u64 hook_entered_group(struct call *call, __u64 id);
 HOOK __u32 hook_row_record(struct task_struct *task, __u64 id, __u64 group, __u32 user);
 
 /*
- * Whether the call cannot be counted yet. It then has a record, and one of the next two counts it.
+ * Whether the call cannot be counted yet, because its group depends on an argument that is not in
+ * memory. It then has a record, and one of the next two counts it.
  */
 HOOK bool hook_defer_count(struct call *call, struct task_struct *task, __u64 id, __u64 group);
 HOOK void hook_count_at_wait(struct call *call, struct task_struct *task, __u32 user);
@@ -122,10 +123,12 @@ HOOK void hook_thread_stored(const struct cpu_state *cpu, struct thread *thread)
 /* It is inside a call, so a wait begins. */
 HOOK void hook_wait_began(void *context, struct task_struct *task, const struct call *call);
 
-/* Whether a wait must count even if only the loader caused it, because it has been reported. */
+/* Whether a wait that only the loader caused must count, since its stack has been sent. */
 HOOK bool hook_keeps_every_wait(void);
 
-/* A sleep of `ns` ends. Returns whether it must be described, for the next hook. */
+/*
+ * A sleep of `ns` ends. Returns whether a feature wants its stack, which the next hook then gets.
+ */
 HOOK bool hook_wants_sleep(const struct thread *thread, struct task_struct *task, __u64 ns,
 			   __u64 now);
 HOOK void hook_keep_sleep(struct thread *thread, struct task_struct *task,

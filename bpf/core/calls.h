@@ -144,7 +144,10 @@ static __noinline int enter_uncached(struct cpu_state *cpu, __u64 id, __u64 grou
 
 	__u32 index = hook_row_record(task, id, group, SCRATCH_ENTER);
 
-	/* In the shared record it is timed, so its result is not simply taken for its bytes. */
+	/*
+	 * A call with MSG_TRUNC keeps the shared record, where its exit finds the bytes that
+	 * fitted.
+	 */
 	if (!may_truncate(id) || !truncates(id))
 		index = local_record(cpu, index, true);
 	if (is_private(index)) {

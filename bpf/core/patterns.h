@@ -29,7 +29,7 @@ const volatile __u8 call_uses[TRAIT_CALLS];
  */
 MAP(seen_counts, ARRAY, __u32, __u64, SEEN_SLOTS, 0);
 
-/* Returns how often the thing has been seen, up to OFTEN, after adding `more` seen_counts. */
+/* Returns how often the thing has been seen, up to OFTEN, after adding `more` sightings. */
 static __always_inline __u64 count_seen(enum pattern pattern, __u64 owner, __u64 thing, __u64 more)
 {
 	__u64 hash = mix(mix(mix(pattern, owner), thing), 0);

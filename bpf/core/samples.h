@@ -59,7 +59,10 @@ static __always_inline void shift_phase(void)
 		barrier();
 }
 
-/* The context of a sample that is not hidden starts with the registers that it interrupted. */
+/*
+ * A hidden sample is one that on_timer_expired() takes. The context of any other starts with the
+ * registers that it interrupted.
+ */
 static __always_inline int take_sample(void *context, bool is_hidden)
 {
 	struct interrupted_regs *regs = context;

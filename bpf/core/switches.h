@@ -65,8 +65,8 @@ static __always_inline void leave_cpu(struct cpu_state *cpu, struct task_struct 
 
 /*
  * The time at the end of on_switch(), so that the program counts as wait and not as work. `left_ns`
- * is what it read at its start, or 0. Unless a call is being timed, that and about the least that
- * the program has lately taken will do, which spares a reading.
+ * is the time at its start, or 0. For a call that is not timed, the program's recent minimum is
+ * added to that, which spares a reading of the clock.
  */
 static __always_inline __u64 arrival_ns(struct cpu_state *cpu, __u64 left_ns)
 {

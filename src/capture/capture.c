@@ -52,7 +52,7 @@ static bool is_wanted(const struct source *source, const struct trace_request *r
 	return !source->wanted || source->wanted(request);
 }
 
-/* libbpf takes a test that it could not run for a feature that the kernel lacks. */
+/* Without free descriptors, libbpf's tests of the kernel fail, and it blames the kernel. */
 static int require_room_to_load(const struct loader *loader, struct error *err)
 {
 	size_t count = SPARE_DESCRIPTORS;
@@ -67,9 +67,8 @@ static int require_room_to_load(const struct loader *loader, struct error *err)
 }
 
 /*
- * Whatever fails or is left out for want of a descriptor would be put down to another cause, so
- * this comes after all else and overrules it. What takes one for each CPU gives them back when it
- * fails.
+ * A shortage of descriptors looks like other errors, so this check comes last and overrules them. A
+ * step that failed has closed its descriptor on each CPU, so those are asked for too.
  */
 static int require_spare_room(const struct tracer *tracer, int code, struct error *err)
 {
@@ -200,7 +199,7 @@ int capture_open(struct capture **result, const struct trace_request *request, s
 			code = open_source(capture, sources[i], err);
 	if (!code)
 		begin_sampling(capture);
-	if (request->light)
+	if (request->light) /* It runs for weeks, and must stay small. */
 		huge_pages_decline();
 	code = require_spare_room(tracer, code, err);
 	if (code) {
@@ -290,6 +289,7 @@ int capture_wait(struct capture *capture, uint64_t until_ns, int wake_fd, struct
 		if (event != TRACER_SLEPT)
 			return event < 0 ? fail_errno(err, event, "cannot wait for the target")
 					 : event;
+		/* --light fills no ring, and must never get in the target's way. */
 		if (monotonic_ns() > slept_until_ns + STARVED_NS && !tracer->request->light)
 			priority_raise();
 		code = tick(capture, err);
