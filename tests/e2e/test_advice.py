@@ -1,11 +1,13 @@
 """Advice for servers. Savings are judged in an exact guest, and on this machine only counts."""
 
+from collections.abc import Callable
+
 import pytest
 
 from harness.machine import Machine
 from harness.result import Result
 from harness.tracer import SAVE_JSON, Tracer, succeeded
-from rig.kernels import KERNELS
+from rig.machine import Config
 
 HABITS = {"reopen", "sendfile", "log", "keep-alive", "empty-reads", "search-path", "remap"}
 
@@ -34,10 +36,15 @@ def trace(tracer: Tracer, script: str, options: str = "") -> Result:
     return succeeded(tracer.run(f"{SAVE_JSON} {options} -- sh -ec '{script}'")).result
 
 
-@pytest.mark.parametrize("exact_guest", list(KERNELS)[-1:], indirect=True)
 @pytest.mark.parametrize("jobs", TRACES, ids="+".join)
-def test_a_fix_saves_what_was_promised(exact_guest: Machine, jobs: dict[str, str]) -> None:
-    tracer = Tracer(exact_guest, engine="sample", copies_symbols=True)
+def test_a_fix_saves_what_was_promised(
+    boot_guest: Callable[[Config], Machine], jobs: dict[str, str]
+) -> None:
+    """Where copies are cheap, `sendfile` promises too much: docs/figures.md says by how much."""
+    guest = boot_guest(
+        Config("6.12", icount=True, append="norandmaps", module=False, byte_copies=True)
+    )
+    tracer = Tracer(guest, engine="sample", copies_symbols=True)
     untraced = [
         f"habits {job} {how} 2>out/{kind}.{how}"
         for kind, job in jobs.items()

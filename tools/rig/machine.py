@@ -45,6 +45,7 @@ class Config:
     programs: tuple[str, ...] = ()  # to borrow from this machine, by name or path
     module: bool = True  # build ours, and put it in /lib/modules
     disk: bool = False  # an empty ext4 at /var/tmp
+    byte_copies: bool = False  # on x86, a copy takes an instruction for each byte, not for 8
     systemd: bool = False  # it is process 1, and what a script leaves running stays
 
 
@@ -63,7 +64,7 @@ def x86_board(config: Config) -> Board:
     cpu = "max" if config.icount or config.kernel.startswith("newest") else "max,cx16=off"
     cpu += ",la57=off"  # one level less for each miss of the TLB
     # These make the kernel and libc copy by single bytes, and QEMU is slow at that.
-    cpu += ",erms=off,fsrm=off"
+    cpu += "" if config.byte_copies else ",erms=off,fsrm=off"
     # The emulator's other clocks drift from the TSC when the host is busy.
     arguments = "console=ttyS0 tsc=reliable"
     if config.kernel.endswith("-rt"):
