@@ -289,7 +289,7 @@ int capture_wait(struct capture *capture, uint64_t until_ns, int wake_fd, struct
 		if (event != TRACER_SLEPT)
 			return event < 0 ? fail_errno(err, event, "cannot wait for the target")
 					 : event;
-		/* --light fills no ring, and must never get in the target's way. */
+		/* --light sends few events, and must never get in the target's way. */
 		if (monotonic_ns() > slept_until_ns + STARVED_NS && !tracer->request->light)
 			priority_raise();
 		code = tick(capture, err);
