@@ -203,9 +203,12 @@ def test_each_request_has_a_cost_and_parts_of_its_own(exact_guest: Machine) -> N
     assert dear["op_parts"][0]["part"] == "crypto"
 
 
-@on_the_later_kernel
-def test_diff_compares_pread_with_a_ring(exact_guest: Machine) -> None:
-    """The ring does twice the work, and on workers, whose time is in no call."""
+@pytest.mark.parametrize("disk_guest", KERNELS[-1:], indirect=True)
+def test_diff_compares_pread_with_a_ring(disk_guest: Machine) -> None:
+    """The ring does twice the work, and on workers, whose time is in no call.
+
+    The reference leaves out the calls that start the program, so copies must be dear beside them.
+    """
     script = """
         set -e
         for job in 'preads 10000' 'offloaded 20000'; do
@@ -217,7 +220,7 @@ def test_diff_compares_pread_with_a_ring(exact_guest: Machine) -> None:
             printf '\\0'
         done
     """
-    outcome = exact_guest.run(script)
+    outcome = disk_guest.run(script)
     old, old_start, new, new_start = map(int, outcome.stderr.split())
     *diffs, _ = outcome.stdout.split("\0")
     ratios = [1 + json.loads(diff)["change_percent"] / 100 for diff in diffs]

@@ -63,7 +63,11 @@ class Guests:
     def with_disk(self, kernel: str) -> GuestMachine:
         # Zeroing each allocation would be a second cost of ext4's journal, in `memory`.
         append = "norandmaps init_on_alloc=0"
-        return self.get(Config(kernel, icount=True, append=append, programs=("nft",), disk=True))
+        return self.get(
+            Config(
+                kernel, icount=True, append=append, programs=("nft",), disk=True, byte_copies=True
+            )
+        )
 
     def close(self) -> None:
         for machine in self.machines.values():
