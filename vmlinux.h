@@ -28,6 +28,7 @@ enum {
 enum {
 	BPF_MAP_TYPE_HASH = 1,
 	BPF_MAP_TYPE_ARRAY = 2,
+	BPF_MAP_TYPE_PERF_EVENT_ARRAY = 4,
 	BPF_MAP_TYPE_PERCPU_ARRAY = 6,
 	BPF_MAP_TYPE_LRU_HASH = 9,
 	BPF_MAP_TYPE_STACK = 23,
@@ -46,6 +47,8 @@ enum {
 	BPF_RB_AVAIL_DATA = 0,
 	BPF_RB_RING_SIZE = 1,
 };
+
+#define BPF_F_CURRENT_CPU 0xffffffffULL
 
 #define ENOENT 2
 #define EINTR 4
@@ -99,11 +102,32 @@ enum {
 #define NAME_MAX 255
 #define TASK_COMM_LEN 16
 #define TASK_UNINTERRUPTIBLE 0x02
+#define TASK_STOPPED_OR_TRACED 0x0c
 #define TASK_DEAD 0x80
+#define TASK_NOLOAD 0x400
+#define TASK_FROZEN 0x8000
+#define JOBCTL_TRAP_FREEZE (1 << 23)
 #define PF_IO_WORKER 0x00000010
 #define PF_FORKNOEXEC 0x00000040
 #define PF_USER_WORKER 0x00004000
 #define PF_KTHREAD 0x00200000
+
+#define VM_WRITE 0x02
+#define VM_ACCESS 0x07
+#define VM_SHARED 0x08
+#define VM_UFFD_MISSING 0x200
+#define FAULT_FLAG_WRITE 0x01
+#define FAULT_FLAG_TRIED 0x20
+#define FAULT_FLAG_USER 0x40
+#define S_PRIVATE 0x200
+
+enum fault_flag {
+	FAULT_FLAG_ORIG_PTE_VALID
+};
+
+enum bpf_func_id {
+	BPF_FUNC_find_vma
+};
 
 #define EPOLLONESHOT (1U << 30)
 #define PERCPU_REF_DEAD 2
@@ -229,6 +253,27 @@ struct mm_struct {
 	unsigned long env_end;
 };
 
+struct vm_area_struct {
+	unsigned long vm_start;
+	unsigned long vm_end;
+	struct mm_struct *vm_mm;
+	unsigned long vm_flags;
+	unsigned long vm_pgoff;
+	struct file *vm_file;
+};
+
+typedef struct {
+	unsigned long pte;
+} pte_t;
+
+struct vm_fault {
+	struct vm_area_struct *vma;
+	unsigned long pgoff;
+	unsigned long address;
+	enum fault_flag flags;
+	pte_t orig_pte;
+};
+
 struct cpumask {
 	unsigned long bits[1];
 };
@@ -253,6 +298,10 @@ struct task_struct {
 	struct task_struct *group_leader;
 	struct pid *thread_pid;
 	struct seccomp seccomp;
+	unsigned long jobctl;
+	bool throttled; /* from Linux 6.18 */
+	unsigned long min_flt;
+	unsigned long maj_flt;
 	unsigned long nvcsw;
 	unsigned long nivcsw;
 	__u64 start_time;
@@ -282,6 +331,7 @@ struct ns_common {
 struct inode {
 	void *i_private;
 	unsigned short i_mode;
+	unsigned int i_flags;
 	struct super_block *i_sb;
 	unsigned long i_ino;
 	long long i_size;

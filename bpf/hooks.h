@@ -108,6 +108,10 @@ HOOK void hook_thread_departed(struct thread *thread);
 /* Any switch, between targets or not. */
 HOOK void hook_cpu_switched(struct cpu_state *cpu);
 
+/* Also any switch. It comes after the hooks of the thread that leaves. */
+HOOK void hook_slice_began(struct task_struct *prev, bool from_target, struct task_struct *next,
+			   bool to_target);
+
 /* A target leaves its CPU. */
 HOOK void hook_thread_leaving(struct cpu_state *cpu, struct task_struct *task);
 
@@ -118,13 +122,20 @@ HOOK void hook_thread_died(struct cpu_state *cpu, struct task_struct *task, __u6
 HOOK void hook_thread_ran(struct cpu_state *cpu, __u64 ns);
 
 /* Its call has been copied from the CPU to its storage. */
-HOOK void hook_thread_stored(const struct cpu_state *cpu, struct thread *thread);
+HOOK void hook_thread_stored(const struct cpu_state *cpu, struct task_struct *task,
+			     struct thread *thread);
 
-/* It is inside a call, so a wait begins. */
+/* Its wait begins, in a call or outside one. */
 HOOK void hook_wait_began(void *context, struct task_struct *task, const struct call *call);
 
 /* Whether a wait that only the loader caused must count, since its stack has been sent. */
 HOOK bool hook_keeps_every_wait(void);
+
+/* A sleep has been described, and may get more. `user` is an enum scratch_user. */
+HOOK void hook_sleep_described(struct task_struct *task, struct sleep_event *event, __u32 user);
+
+/* For a thread in no call: 0 if it is in no page fault, 1 if that has no file, or else the file. */
+HOOK __u64 hook_fault_file(struct task_struct *task);
 
 /*
  * A sleep of `ns` ends. Returns whether a feature wants its stack, which the next hook then gets.
@@ -144,6 +155,13 @@ HOOK void hook_thread_loading(struct cpu_state *cpu, struct task_struct *task,
  */
 HOOK void hook_wait_ending(struct task_struct *task, __u64 runnable_ns, __u64 throttled_ns);
 HOOK void hook_wait_ended(struct cpu_state *cpu, __u64 runnable_ns, __u64 throttled_ns, __u64 now);
+
+/* For the last `ns` of a wait in this row, it lacked only a CPU. `thread` may be NULL. */
+HOOK void hook_thread_queued(struct cpu_state *cpu, struct task_struct *task,
+			     const struct thread *thread, __u32 row_id, __u64 ns, __u64 now);
+
+/* The switch to it is complete. */
+HOOK void hook_thread_arrived(struct cpu_state *cpu, struct task_struct *task);
 
 /* ---- Samples ---- */
 

@@ -6,9 +6,11 @@
 #pragma once
 
 #include "bpf/core/shared/rows.h"
+#include "bpf/faults/state.h"
 #include "bpf/groups/state.h"
 #include "bpf/light/state.h"
 #include "bpf/probes/state.h"
+#include "bpf/rivals/state.h"
 #include "bpf/slow/state.h"
 #include "bpf/uring/state.h"
 
@@ -36,7 +38,7 @@ struct call {
 	__u64 skipped_ns; /* waits and samples since the start */
 	__u64 wait_ns;
 	__u64 left_cpu_ns; /* 0 unless it is waiting */
-	__u32 wait_row_id; /* the row that it waits in */
+	__u32 wait_row_id; /* the row that it waits in, or ROW_OUTSIDE */
 	__u32 wait_flags;  /* of enum stack_flag */
 	__u32 was_skipped; /* the kernel has skipped a program for this thread, at any time */
 	struct groups_call groups;
@@ -48,11 +50,24 @@ struct call {
 struct thread {
 	__u64 token; /* its CPU's, when it left that; it holds until the generation changes */
 	struct call call;
-	/* 0 unless it waits in a call. reach_cpu() and collect_waits() race to claim it. */
+	/* 0 unless it waits. reach_cpu() and collect_waits() race to claim it. */
 	__u64 off_since_ns;
 	__u64 runnable_ns; /* since when in that wait it lacks only a CPU; 0 while it sleeps */
 	__u64 quota_mark;  /* what quota_clock() gave then */
+	__u64 counted_ns;  /* its lifetime has been added up to here; 0 while that does not run */
+	struct rivals_thread rivals;
+	struct faults_thread faults;
 	struct slow_timer slow;
+};
+
+/* What a CPU has added up of the time that no row holds. */
+struct outside_sums {
+	__u64 lifetime_ns;  /* of the target's threads, which all their time must add up to */
+	__u64 wait_ns;	    /* in no call */
+	__u64 runq_ns;	    /* of wait_ns */
+	__u64 throttled_ns; /* of runq_ns */
+	__u64 displaced_ns; /* waits for a CPU that only the loader held, which are in no other sum
+			     */
 };
 
 #define CACHED_ROWS 512
@@ -81,6 +96,9 @@ struct cpu_state {
 	__u32 refreshing;
 	__u64 sampled; /* on_sample() has run since `sample_timer` last expired */
 	__u64 sample_timer;
+	struct outside_sums outside;
+	struct faults_cpu faults;
+	struct rivals_cpu rivals;
 	struct probes_cpu probes;
 	struct slow_timer slow;
 	struct cached_row rows[CACHED_ROWS];

@@ -88,8 +88,12 @@ enum off_cpu_state {
 	OFF_CPU_ASLEEP,
 	OFF_CPU_QUEUED,
 	OFF_CPU_THROTTLED,
+	OFF_CPU_DEQUEUED, /* throttled as from Linux 6.18, which takes it off its run queue */
 	OFF_CPU_STATES
 };
+
+/* The kernel counts the time that a thread spends in these states, and not in the others. */
+#define is_on_run_queue(state) ((state) == OFF_CPU_QUEUED || (state) == OFF_CPU_THROTTLED)
 
 /* What is known of a thread at the moment of a stack. The programs set those that they can see. */
 enum stack_flag {
@@ -114,7 +118,28 @@ enum stack_flag {
 	STACK_IO_THREAD = 1 << 15,	 /* it is a worker or an SQPOLL thread of io_uring */
 	STACK_HIDDEN = 1 << 16,		 /* the sample hit one of our classic programs */
 	STACK_LATE = 1 << 17,		 /* `program` lacks what the reader did not give in time */
+	STACK_STOPPED = 1 << 18,	 /* by a signal, a debugger or the freezer */
 };
+
+/* It stands in place of a row's number for a wait that is in no call. */
+#define ROW_OUTSIDE 0xffffffffU
+
+/*
+ * A fault's site is what was touched, and how. These flags are in its low bits. The rest tells the
+ * mapped file from others, and is 0 if there is none.
+ */
+enum site_flag {
+	SITE_KNOWN = 1 << 0,
+	SITE_SHARED = 1 << 1,
+	SITE_PRESENT = 1 << 2, /* the page was mapped, so it was only protected */
+	SITE_STORE = 1 << 3,
+	SITE_UNSURE = 1 << 4, /* the kernel had not yet looked whether the page was mapped */
+	SITE_ODD = 1 << 5,    /* the access was not allowed, or userfaultfd handles it */
+	SITE_TMPFS = 1 << 6,
+	SITE_RETRIED = 1 << 7, /* so the fault counts as major */
+};
+
+#define SITE_FILE 0xfffffffffff00ULL /* few enough bits for a double */
 
 #define MAX_FRAMES 127 /* the default of kernel.perf_event_max_stack */
 

@@ -9,9 +9,12 @@
 #include "bpf/core/samples.h"
 #include "bpf/core/threads.h"
 #include "bpf/core/tracers.h"
+#include "bpf/faults/counts.h"
+#include "bpf/faults/handler.h"
 #include "bpf/groups/groups.h"
 #include "bpf/light/scan.h"
 #include "bpf/probes/probes.h"
+#include "bpf/rivals/rivals.h"
 #include "bpf/slow/report.h"
 #include "bpf/stacks/stacks.h"
 #include "bpf/uring/requests.h"
@@ -35,6 +38,7 @@ HOOK bool hook_cpu_is_outdated(const struct cpu_state *cpu)
 
 HOOK __u64 hook_cpu_refreshing(struct cpu_state *cpu)
 {
+	faults_mark_expired(cpu);
 	return light_cpu_refreshing(cpu);
 }
 
@@ -165,6 +169,13 @@ HOOK void hook_thread_departed(struct thread *thread)
 HOOK void hook_cpu_switched(struct cpu_state *cpu)
 {
 	light_cpu_switched(cpu);
+	faults_mark_expired(cpu);
+}
+
+HOOK void hook_slice_began(struct task_struct *prev, bool from_target, struct task_struct *next,
+			   bool to_target)
+{
+	rivals_slice_began(prev, from_target, next, to_target);
 }
 
 HOOK void hook_thread_leaving(struct cpu_state *cpu, struct task_struct *task)
@@ -180,11 +191,14 @@ HOOK void hook_thread_died(struct cpu_state *cpu, struct task_struct *task, __u6
 HOOK void hook_thread_ran(struct cpu_state *cpu, __u64 ns)
 {
 	light_thread_ran(cpu, ns);
+	faults_thread_ran(cpu);
 }
 
-HOOK void hook_thread_stored(const struct cpu_state *cpu, struct thread *thread)
+HOOK void hook_thread_stored(const struct cpu_state *cpu, struct task_struct *task,
+			     struct thread *thread)
 {
-	slow_thread_stored(cpu, thread);
+	slow_thread_stored(cpu, task, thread);
+	rivals_thread_stored(task, thread);
 }
 
 HOOK void hook_wait_began(void *context, struct task_struct *task, const struct call *call)
@@ -195,6 +209,16 @@ HOOK void hook_wait_began(void *context, struct task_struct *task, const struct 
 HOOK bool hook_keeps_every_wait(void)
 {
 	return sends_wait_stacks;
+}
+
+HOOK void hook_sleep_described(struct task_struct *task, struct sleep_event *event, __u32 user)
+{
+	faults_sleep_described(task, event, user);
+}
+
+HOOK __u64 hook_fault_file(struct task_struct *task)
+{
+	return faults_file_of(task);
 }
 
 HOOK bool hook_wants_sleep(const struct thread *thread, struct task_struct *task, __u64 ns,
@@ -214,6 +238,7 @@ HOOK void hook_thread_loading(struct cpu_state *cpu, struct task_struct *task,
 {
 	light_thread_loading(cpu, task, thread);
 	slow_thread_loading(cpu, thread);
+	faults_thread_loading(cpu);
 }
 
 HOOK void hook_wait_ending(struct task_struct *task, __u64 runnable_ns, __u64 throttled_ns)
@@ -226,12 +251,24 @@ HOOK void hook_wait_ended(struct cpu_state *cpu, __u64 runnable_ns, __u64 thrott
 	slow_add_wait(&cpu->slow, &cpu->call, runnable_ns, throttled_ns, now);
 }
 
+HOOK void hook_thread_arrived(struct cpu_state *cpu, struct task_struct *task)
+{
+	slow_thread_arrived(cpu, task);
+}
+
+HOOK void hook_thread_queued(struct cpu_state *cpu, struct task_struct *task,
+			     const struct thread *thread, __u32 row_id, __u64 ns, __u64 now)
+{
+	rivals_thread_queued(cpu, task, thread, row_id, ns, now);
+}
+
 HOOK void hook_sample_taken(const struct cpu_state *cpu, struct task_struct *task,
 			    struct sample_event *event, bool calls_are_seen)
 {
 	light_sample_taken(event, calls_are_seen);
 	probes_sample_taken(event);
 	uring_sample_taken(cpu, task, event);
+	faults_sample_taken(task, event);
 }
 
 HOOK void hook_sample_sent(void *context, struct task_struct *task,

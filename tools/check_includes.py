@@ -61,17 +61,17 @@ class Tree:
 TREES = (
     Tree(
         "bpf",
-        ("groups", "light", "probes", "slow", "stacks", "uring"),
+        ("faults", "groups", "light", "probes", "rivals", "slow", "stacks", "uring"),
         ("trace.bpf.c", "shared.h", "state.h"),
         "groups",
     ),
     Tree(
         "src/capture",
-        ("rows", "light", "probes", "slow", "stacks", "uring"),
+        ("faults", "light", "probes", "rivals", "rows", "slow", "stacks", "uring"),
         ("capture.c",),
         "rows",
     ),
-    Tree("src/analysis", ("advice", "light", "uring"), ("analyse.c",)),
+    Tree("src/analysis", ("advice", "faults", "light", "uring"), ("analyse.c",)),
 )
 FEATURE_STATE = re.compile(rf"(?:\.|->)({'|'.join(TREES[0].features)})\b")
 

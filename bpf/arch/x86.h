@@ -53,11 +53,14 @@ struct interrupted_regs {
 	__u64 bp;
 	__u64 bx_to_ax[6];
 	__u64 cx;
-	__u64 dx_to_orig_ax[4];
+	__u64 dx_and_si[2];
+	__u64 di;
+	__u64 orig_ax;
 	__u64 ip;
 	__u64 cs;
 	__u64 flags;
 	__u64 sp;
+	__u64 ss;
 };
 
 /* Under ia32, these two calls stand for others, which their first argument picks. */
@@ -193,6 +196,12 @@ static __always_inline bool just_returned(const struct interrupted_regs *regs, _
 	__u64 ip = regs->ip, cx = regs->cx;
 
 	return ip == cx || ip == return_ip;
+}
+
+/* A string instruction stores where di points. */
+static __always_inline __u64 copy_destination(const struct interrupted_regs *regs)
+{
+	return regs->di;
 }
 
 static __always_inline bool unwinds_by_frame_pointers(void)

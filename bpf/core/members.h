@@ -98,6 +98,27 @@ static __always_inline struct thread *mark(struct task_struct *task, __u32 state
 	return thread;
 }
 
+/* Adds a thread's lifetime until `now`. Its last switch and the iterator race to do that. */
+static __always_inline void add_lifetime(struct cpu_state *cpu, struct thread *thread, __u64 now,
+					 bool goes_on)
+{
+	__u64 since_ns = thread->counted_ns;
+
+	if (since_ns && since_ns <= now &&
+	    __sync_val_compare_and_swap(&thread->counted_ns, since_ns, now) == since_ns)
+		atomic_add(cpu->outside.lifetime_ns, now - since_ns);
+	if (!goes_on)
+		thread->counted_ns = 0;
+}
+
+static __always_inline void end_lifetime(struct thread *thread)
+{
+	struct cpu_state *cpu = thread->counted_ns ? only_value(&cpus) : NULL;
+
+	if (cpu)
+		add_lifetime(cpu, thread, bpf_ktime_get_ns(), false);
+}
+
 /* Returns the storage of a task that is a target, or NULL. */
 static __always_inline struct thread *member(struct task_struct *task)
 {
@@ -110,6 +131,7 @@ static __always_inline struct thread *member(struct task_struct *task)
 		return thread;
 	/* It has left the cgroup. Freeing its storage is unsafe under the scheduler's lock. */
 	thread->off_since_ns = thread->call.left_cpu_ns = 0;
+	end_lifetime(thread);
 	hook_thread_departed(thread);
 	call_abandoned(&thread->call);
 	return NULL;

@@ -37,8 +37,17 @@ static __always_inline __u64 throttled_since_ns(struct task_struct *task, __u64 
 	return clock > mark ? clock - mark : 0;
 }
 
+/* From Linux 6.18 a quota lets a task run on until it returns to user code, and then dequeues it.
+ */
+static __always_inline bool quota_dequeues(void)
+{
+	return bpf_core_field_exists(((struct task_struct *)0)->throttled);
+}
+
 static __always_inline bool is_throttled(struct task_struct *task)
 {
+	if (quota_dequeues())
+		return task->throttled;
 	return bpf_core_field_exists(((struct cfs_rq *)0)->throttle_count) &&
 	       task->se.cfs_rq->throttle_count;
 }

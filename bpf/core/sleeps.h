@@ -43,10 +43,29 @@ static __always_inline bool waits_for_futex_lock(struct task_struct *task, __u64
 	       (__u32)call_argument(regs, call, 2) == LOCKED_WITH_WAITERS;
 }
 
-/* What a sleeper's stack will not show. */
+/* A sleep with TASK_NOLOAD is uninterruptible only in name: the thread has nothing to do. */
+static __always_inline bool is_uninterruptible(struct task_struct *task)
+{
+	return (task->__state & (TASK_UNINTERRUPTIBLE | TASK_NOLOAD)) == TASK_UNINTERRUPTIBLE;
+}
+
+/* What the stack of a thread that is in no call will not show. */
+static __always_inline __u32 outside_flags(struct task_struct *task)
+{
+	if (!task->__state)
+		return 0;
+	if (is_uninterruptible(task))
+		return STACK_UNINTERRUPTIBLE;
+	return task->__state & (TASK_STOPPED_OR_TRACED | TASK_FROZEN) ||
+			       task->jobctl & JOBCTL_TRAP_FREEZE
+		       ? STACK_STOPPED
+		       : 0;
+}
+
+/* Likewise for one that is in this call. */
 static __always_inline __u32 sleep_flags(struct task_struct *task, __u64 call)
 {
-	if (task->__state & TASK_UNINTERRUPTIBLE)
+	if (is_uninterruptible(task))
 		return STACK_UNINTERRUPTIBLE;
 	return traits_of(call) & TRAIT_FUTEX && waits_for_futex_lock(task, call) ? STACK_FUTEX_LOCK
 										 : 0;
@@ -67,26 +86,38 @@ static __always_inline __s64 doublings(__u64 paid_ns, __u64 now, int price)
 	       (price + SAMPLES_PER_DOUBLING_LOG);
 }
 
-/* Returns the period at which this sleep is drawn, or 0 if it is not. */
-static __always_inline __u64 draw_sleep(struct cpu_state *cpu, const struct call *call, __u64 ns,
-					__u64 now)
+static __always_inline void pay(__u64 *paid_ns, __u64 now, int price)
 {
-	__u64 *paid_ns = own_budget(cpu, call);
-	__s64 own = doublings(*paid_ns, now, OWN_PRICE);
-	__s64 all = doublings(cpu->all_sleeps_paid_ns, now, CPU_PRICE);
-	__s64 log = LEAST_PERIOD_LOG + (own > all ? own : all);
+	*paid_ns = (*paid_ns > now ? *paid_ns : now) + (1 << price);
+}
+
+/* Returns the period at which a wait of `ns` is drawn, or 0 if it is not. */
+static __always_inline __u64 draw_wait(__u64 ns, __u64 now, __s64 doubled)
+{
+	__s64 log = LEAST_PERIOD_LOG + doubled;
 
 	if (log < LEAST_PERIOD_LOG)
 		log = LEAST_PERIOD_LOG;
 	if (log > MOST_PERIOD_LOG)
 		log = MOST_PERIOD_LOG;
 	/* A hash of the time serves as a random number, and needs no helper call. */
-	if (likely(ns <= mix(0, now) >> (64 - log)) || !control.sends_sleeps)
+	return likely(ns <= mix(0, now) >> (64 - log)) ? 0 : 1ULL << log;
+}
+
+/* Likewise for a sleep, which it pays for. */
+static __always_inline __u64 draw_sleep(struct cpu_state *cpu, const struct call *call, __u64 ns,
+					__u64 now)
+{
+	__u64 *paid_ns = own_budget(cpu, call);
+	__s64 own = doublings(*paid_ns, now, OWN_PRICE);
+	__s64 all = doublings(cpu->all_sleeps_paid_ns, now, CPU_PRICE);
+	__u64 period_ns = draw_wait(ns, now, own > all ? own : all);
+
+	if (!period_ns || !control.sends_sleeps)
 		return 0;
-	*paid_ns = (*paid_ns > now ? *paid_ns : now) + (1 << OWN_PRICE);
-	paid_ns = &cpu->all_sleeps_paid_ns;
-	*paid_ns = (*paid_ns > now ? *paid_ns : now) + (1 << CPU_PRICE);
-	return 1ULL << log;
+	pay(paid_ns, now, OWN_PRICE);
+	pay(&cpu->all_sleeps_paid_ns, now, CPU_PRICE);
+	return period_ns;
 }
 
 /* One is for the iterator. The scheduler's tracepoints share the other, with interrupts off. */
@@ -116,6 +147,7 @@ describe_sleep(struct task_struct *task, const struct call *call, __u64 ns, __u3
 	event->flags = call->wait_flags;
 	event->depth = size / sizeof(__u64);
 	event->waker_depth = 0;
+	hook_sleep_described(task, event, in_iterator ? SCRATCH_ITERATOR : SCRATCH_SWITCH);
 	return event;
 }
 

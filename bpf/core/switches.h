@@ -38,8 +38,11 @@ static __always_inline void store_thread(struct cpu_state *cpu, struct task_stru
 		return;
 	thread->call = cpu->call;
 	thread->token = cpu->token;
-	hook_thread_stored(cpu, thread);
+	hook_thread_stored(cpu, task, thread);
 	publish_wait(thread, task, runnable);
+	/* It has died, or it is a command that has yet to be launched. */
+	if (unlikely(!thread->call.left_cpu_ns))
+		end_lifetime(thread);
 }
 
 static __always_inline void leave_cpu(struct cpu_state *cpu, struct task_struct *task,
@@ -56,8 +59,9 @@ static __always_inline void leave_cpu(struct cpu_state *cpu, struct task_struct 
 		hook_thread_died(cpu, task, now);
 		if (control.scope == SCOPE_THREAD)
 			status.thread_gone = true;
+	} else {
+		begin_wait(call, task, now, SCRATCH_SWITCH);
 	}
-	begin_wait(call, task, now, SCRATCH_SWITCH);
 	add_steal(cpu, task);
 	release_cpu(cpu, now);
 	store_thread(cpu, task, preempted || !task->__state);
@@ -111,7 +115,9 @@ static __always_inline void reach_cpu(struct cpu_state *cpu, struct task_struct 
 	__u64 now = arrival_ns(cpu, left_ns);
 
 	hook_wait_ended(cpu, rest.runnable_ns, rest.throttled_ns, now);
-	end_wait(call, &rest, now);
+	end_wait(cpu, task, thread, &rest, now);
+	if (unlikely(!thread->counted_ns))
+		thread->counted_ns = now;
 	cpu->running_since_ns = now;
 	barrier();
 	cpu->traced = true;
@@ -172,7 +178,8 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
 	if (counts_skips && (cpu->traced || next->bpf_storage))
 		notice_skips();
 
-	__u64 left_ns = cpu->traced ? bpf_ktime_get_ns() : 0;
+	bool from_target = cpu->traced;
+	__u64 left_ns = from_target ? bpf_ktime_get_ns() : 0;
 
 	if (left_ns) {
 		cpu->displaced = prev->__state ? 0 : address_of(prev);
@@ -185,8 +192,10 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
 
 	struct thread *thread = next->pid ? member(next) : NULL;
 
+	if (hook_calls_are_followed())
+		hook_slice_began(prev, from_target, next, thread);
 	if (thread && cpu->displaced == cpu->task)
-		discard_wait(thread);
+		discard_wait(cpu, thread);
 	if (cpu->displaced && next->tgid != status.loader_tgid &&
 	    (thread || next->real_parent->tgid != status.loader_tgid))
 		cpu->displaced = 0;
@@ -198,6 +207,7 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
 	if (thread) {
 		reach_cpu(cpu, next, thread, left_ns);
 		cpu->token = thread->token;
+		hook_thread_arrived(cpu, next);
 	}
 	return 0;
 }

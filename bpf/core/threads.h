@@ -50,6 +50,37 @@ static __always_inline void meet_loader(struct task_struct *loader)
 	status.loader_tgid = loader->tgid;
 }
 
+/*
+ * Begins the wait of a thread that no switch has shown yet. One that was running when it was marked
+ * may have left its CPU before that CPU knew of the mark, so each pass looks again.
+ */
+static __always_inline void adopt_waiter(struct thread *thread, struct task_struct *task)
+{
+	if (thread->call.state != STATE_FRESH || thread->counted_ns || task->on_cpu ||
+	    !hook_calls_are_followed())
+		return;
+	thread->counted_ns = control.start_ns;
+	begin_wait(&thread->call, task, control.start_ns, SCRATCH_ITERATOR);
+	publish_wait(thread, task, !task->__state);
+}
+
+/* Returns its storage, or NULL if it is no target. */
+static __always_inline struct thread *mark_if_in_scope(struct task_struct *task)
+{
+	/* The registers of a leader that has exited still show it inside exit(). */
+	enum call_state state = task->exit_state ? STATE_IGNORED : STATE_FRESH;
+	struct thread *thread =
+		in_scope(task) ? mark(task, control.held ? STATE_HELD : state) : NULL;
+
+	if (!thread)
+		return NULL;
+	hook_thread_marked(task, thread);
+	status.marked_threads++;
+	if (task->pid == task->tgid)
+		status.marked_processes++;
+	return thread;
+}
+
 SEC("iter/task")
 int mark_existing(struct bpf_iter__task *context)
 {
@@ -57,23 +88,11 @@ int mark_existing(struct bpf_iter__task *context)
 
 	if (!status.loader_tgid)
 		meet_loader(bpf_get_current_task_btf());
-	if (!task || thread_of(task) || !in_scope(task))
-		return 0;
 
-	/* The registers of a leader that has exited still show it inside exit(). */
-	enum call_state state = task->exit_state ? STATE_IGNORED : STATE_FRESH;
-	struct thread *thread = mark(task, control.held ? STATE_HELD : state);
+	struct thread *thread = task ? thread_of(task) ?: mark_if_in_scope(task) : NULL;
 
-	if (!thread)
-		return 0;
-	hook_thread_marked(task, thread);
-	if (!task->on_cpu && hook_calls_are_followed()) {
-		begin_wait(&thread->call, task, control.start_ns, SCRATCH_ITERATOR);
-		publish_wait(thread, task, !task->__state);
-	}
-	status.marked_threads++;
-	if (task->pid == task->tgid)
-		status.marked_processes++;
+	if (thread)
+		adopt_waiter(thread, task);
 	return 0;
 }
 
@@ -87,13 +106,24 @@ static __always_inline bool inherits_mark(struct task_struct *child)
 	return follow && thread_of(parent) && !thread_of(child);
 }
 
+/* A new thread begins its life by waiting for a CPU. `thread` may be NULL. */
+static __always_inline void welcome(struct task_struct *child, struct thread *thread)
+{
+	hook_thread_marked(child, thread);
+	if (!thread || !hook_calls_are_followed())
+		return;
+	thread->counted_ns = bpf_ktime_get_ns();
+	begin_outside_wait(&thread->call, 0, thread->counted_ns);
+	publish_wait(thread, child, true);
+}
+
 /* create_io_thread(), which starts io_uring's threads, does not pass sched_process_fork. */
 SEC("tp_btf/task_newtask")
 int BPF_PROG(on_fork, struct task_struct *child)
 {
 	if (inherits_mark(child))
-		hook_thread_marked(child, counts_skips ? try_to_mark(child, STATE_IGNORED)
-						       : mark(child, STATE_IGNORED));
+		welcome(child, counts_skips ? try_to_mark(child, STATE_IGNORED)
+					    : mark(child, STATE_IGNORED));
 	return 0;
 }
 
@@ -105,7 +135,7 @@ SEC("?tp_btf/sched_wakeup_new")
 int BPF_PROG(on_first_wakeup, struct task_struct *child)
 {
 	if (inherits_mark(child))
-		hook_thread_marked(child, mark(child, STATE_IGNORED));
+		welcome(child, mark(child, STATE_IGNORED));
 	return 0;
 }
 

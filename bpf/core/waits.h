@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
 /*
- * Timing the waits of a call, from when its thread leaves a CPU until it has one again. A wait is a
- * sleep, which a waking ends, and then a time as runnable. A preempted thread has only the second.
+ * Timing a thread's waits, from when it leaves a CPU until it has one again. A wait is a sleep,
+ * which a waking ends, and then a time as runnable. A preempted thread has only the second. A wait
+ * in a call is added to the call's row, and any other to the sums of a CPU.
  */
 #pragma once
 
@@ -26,8 +27,26 @@ static __always_inline __u64 runq_ns_of(const struct wait_segment *segment, __u6
 	return segment->runnable_ns && now > from_ns ? now - from_ns : 0;
 }
 
-static __always_inline void add_wait(const struct call *call, const struct wait_segment *segment,
-				     __u64 now, bool ends)
+static __always_inline __u64 throttled_ns_of(const struct wait_segment *segment, __u64 runq_ns)
+{
+	return segment->throttled_ns < runq_ns ? segment->throttled_ns : runq_ns;
+}
+
+/* These are atomic because a switch can interrupt the iterator. */
+static __always_inline void add_outside_wait(struct outside_sums *sums,
+					     const struct wait_segment *segment, __u64 now)
+{
+	__u64 runq_ns = runq_ns_of(segment, now);
+
+	if (now > segment->since_ns)
+		atomic_add(sums->wait_ns, now - segment->since_ns);
+	atomic_add(sums->runq_ns, runq_ns);
+	if (unlikely(segment->throttled_ns))
+		atomic_add(sums->throttled_ns, throttled_ns_of(segment, runq_ns));
+}
+
+static __always_inline void add_call_wait(const struct call *call,
+					  const struct wait_segment *segment, __u64 now, bool ends)
 {
 	struct record *record = record_at(call->record);
 	/* A call that began before tracing is not counted, so nor is it among those that waited. */
@@ -41,12 +60,26 @@ static __always_inline void add_wait(const struct call *call, const struct wait_
 		atomic_add(record->wait_ns, now - segment->since_ns);
 	atomic_add(record->runq_ns, runq_ns);
 	if (unlikely(segment->throttled_ns))
-		atomic_add(record->throttled_ns,
-			   segment->throttled_ns < runq_ns ? segment->throttled_ns : runq_ns);
+		atomic_add(record->throttled_ns, throttled_ns_of(segment, runq_ns));
 	if (ends)
 		atomic_add(record->waits, 1);
 	if (unlikely(ends != is_calls_first))
 		atomic_add(record->extra_waits, ends ? 1 : -1);
+}
+
+static __always_inline void add_wait(struct cpu_state *cpu, struct task_struct *task,
+				     const struct thread *thread, const struct call *call,
+				     const struct wait_segment *segment, __u64 now, bool ends)
+{
+	__u64 runq_ns = runq_ns_of(segment, now);
+
+	if (call->wait_row_id == ROW_OUTSIDE)
+		add_outside_wait(&cpu->outside, segment, now);
+	else
+		add_call_wait(call, segment, now, ends);
+	if (hook_calls_are_followed())
+		hook_thread_queued(cpu, task, thread, call->wait_row_id,
+				   runq_ns - throttled_ns_of(segment, runq_ns), now);
 }
 
 /* Trying the thread's last row spares a hash look-up. */
@@ -60,7 +93,14 @@ static __always_inline void find_underway_row(struct call *call, struct task_str
 		call->record = hook_row_record(task, id, group, user);
 }
 
-/* A thread has left its CPU. That counts as a wait only if the thread is inside a call. */
+static __always_inline void begin_outside_wait(struct call *call, __u32 flags, __u64 now)
+{
+	call->wait_row_id = ROW_OUTSIDE;
+	call->wait_flags = flags;
+	call->left_cpu_ns = now;
+}
+
+/* A thread has left its CPU. That is a wait, unless it is a command that has yet to be launched. */
 static __always_inline void begin_wait(struct call *call, struct task_struct *task, __u64 now,
 				       __u32 user)
 {
@@ -75,8 +115,11 @@ static __always_inline void begin_wait(struct call *call, struct task_struct *ta
 
 	struct record *record = record_at(call->record);
 
-	if (!record || !in_call(call))
+	if (!record || !in_call(call)) {
+		if (call->state != STATE_HELD)
+			begin_outside_wait(call, outside_flags(task), now);
 		return;
+	}
 	if (call->state == STATE_COUNTED)
 		call_waited(call, now);
 	call->wait_row_id = record->row_id;
@@ -198,27 +241,33 @@ static __noinline void end_sleep_unseen(struct cpu_state *cpu, struct task_struc
 }
 
 /* `rest` is what collect_waits() has not added to the row yet, if its `since_ns` is not 0. */
-static __always_inline void end_wait(struct call *call, const struct wait_segment *rest, __u64 now)
+static __always_inline void end_wait(struct cpu_state *cpu, struct task_struct *task,
+				     const struct thread *thread, const struct wait_segment *rest,
+				     __u64 now)
 {
+	struct call *call = &cpu->call;
+
 	if (rest->since_ns)
-		add_wait(call, rest, now, true);
-	if (call->left_cpu_ns) {
+		add_wait(cpu, task, thread, call, rest, now, true);
+	if (call->left_cpu_ns && call->wait_row_id != ROW_OUTSIDE) {
 		call->wait_ns += now - call->left_cpu_ns;
 		call->skipped_ns += now - call->left_cpu_ns;
-		call->left_cpu_ns = 0;
 	}
+	call->left_cpu_ns = 0;
 }
 
 /* Drops a wait for a CPU that only the loader held, since it would not happen without tracing. */
-static __always_inline void discard_wait(struct thread *thread)
+static __always_inline void discard_wait(struct cpu_state *cpu, struct thread *thread)
 {
 	struct call *call = &thread->call;
 
 	if (!call->left_cpu_ns || hook_keeps_every_wait())
 		return;
 
-	__u64 ns = bpf_ktime_get_ns() - call->left_cpu_ns;
+	__u64 now = bpf_ktime_get_ns(), ns = now - call->left_cpu_ns;
 
+	if (thread->off_since_ns)
+		cpu->outside.displaced_ns += now - thread->off_since_ns;
 	call->skipped_ns += ns;
 	hook_thread_delayed(thread, ns);
 	thread->off_since_ns = call->left_cpu_ns = 0;
@@ -233,20 +282,22 @@ int collect_waits(struct bpf_iter__task *context)
 {
 	struct task_struct *task = context->task;
 	struct thread *thread = task ? thread_of(task) : NULL;
+	struct cpu_state *cpu = only_value(&cpus);
 
-	if (!thread || outside_cgroup(task))
+	if (!thread || !cpu || outside_cgroup(task))
 		return 0;
 
 	struct call call = thread->call;
 	struct wait_segment so_far = { thread->off_since_ns, thread->runnable_ns };
 	__u64 end_ns = control.end_ns;
 
+	add_lifetime(cpu, thread, end_ns, true);
 	if (!so_far.since_ns || so_far.since_ns >= end_ns || task->on_cpu ||
 	    __sync_val_compare_and_swap(&thread->off_since_ns, so_far.since_ns, end_ns) !=
 		    so_far.since_ns)
 		return 0;
 	so_far.throttled_ns = is_throttled(task) ? end_ns - so_far.since_ns : 0;
-	add_wait(&call, &so_far, end_ns, false);
+	add_wait(cpu, task, thread, &call, &so_far, end_ns, false);
 	if (so_far.runnable_ns || !control.sends_sleeps)
 		return 0;
 

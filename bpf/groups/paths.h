@@ -71,29 +71,55 @@ static __always_inline struct mount *mount_of(struct vfsmount *inner)
 	return (void *)inner - bpf_core_field_offset(((struct mount *)0)->mnt);
 }
 
+struct path_walk {
+	__u64 dentry;
+	__u64 mount;
+};
+
+/*
+ * Returns the name of the walk's present dentry, and moves on to its parent. Where it only crosses
+ * a mount, it returns 0. It clears `dentry` at the root. It is global, so that it is verified once.
+ */
+__noinline __u64 step_up(struct path_walk *walk)
+{
+	if (!walk)
+		return 0;
+
+	struct dentry *dentry = (void *)walk->dentry;
+	struct mount *mount = (void *)walk->mount;
+
+	if (dentry == BPF_CORE_READ(mount, mnt.mnt_root)) {
+		walk->mount = (__u64)BPF_CORE_READ(mount, mnt_parent);
+		walk->dentry = walk->mount == (__u64)mount
+				       ? 0
+				       : (__u64)BPF_CORE_READ(mount, mnt_mountpoint);
+		return 0;
+	}
+
+	struct dentry *parent = BPF_CORE_READ(dentry, d_parent);
+
+	walk->dentry = parent == dentry ? 0 : (__u64)parent;
+	return (__u64)BPF_CORE_READ(dentry, d_name.name);
+}
+
 /* bpf_d_path() is not allowed in tracepoints, so this walks up to the root of the mounts itself. */
 static __always_inline void describe_path(struct file *file, struct padded_label *padded,
 					  bool deleted)
 {
-	struct dentry *dentry = BPF_CORE_READ(file, f_path.dentry);
-	struct mount *mount = mount_of(BPF_CORE_READ(file, f_path.mnt));
+	struct path_walk walk = { (__u64)BPF_CORE_READ(file, f_path.dentry),
+				  (__u64)mount_of(BPF_CORE_READ(file, f_path.mnt)) };
 
 	for (int step = 0; step < MAX_PATH_STEPS; step++) {
-		if (dentry == BPF_CORE_READ(mount, mnt.mnt_root)) {
-			if (mount == BPF_CORE_READ(mount, mnt_parent))
-				return;
-			dentry = BPF_CORE_READ(mount, mnt_mountpoint);
-			mount = BPF_CORE_READ(mount, mnt_parent);
-			continue;
-		}
-		if (!add_name(padded, (__u64)BPF_CORE_READ(dentry, d_name.name)))
+		__u64 name = step_up(&walk);
+
+		if (name && !add_name(padded, name))
 			break;
-		if (deleted)
+		if (name && deleted) {
 			add_deleted(padded);
-		deleted = false;
-		if (dentry == BPF_CORE_READ(dentry, d_parent))
+			deleted = false;
+		}
+		if (!walk.dentry)
 			return;
-		dentry = BPF_CORE_READ(dentry, d_parent);
 	}
 	padded->label.cut = true;
 }

@@ -28,9 +28,10 @@ struct thread_account {
 	struct call call;  /* only its group, its stratum, and the row of its wait are kept */
 	/* The start of a sleep_event, which says where it waits. Its `ns` has not been sent yet. */
 	__u64 off_cpu[UNENDED_SLEEP_BYTES / sizeof(__u64)];
-	__u32 is_off_cpu; /* the last scan found it off its CPU, so `off_cpu` is filled */
-	__u32 has_stack;  /* `off_cpu` has its frames, if it needs any */
-	__u64 comm_hash;  /* of the name that the thread began with */
+	__u32 is_off_cpu;  /* the last scan found it off its CPU, so `off_cpu` is filled */
+	__u32 has_stack;   /* `off_cpu` has its frames, if it needs any */
+	__u32 is_dequeued; /* it was in OFF_CPU_DEQUEUED when it was last located */
+	__u64 comm_hash;   /* of the name that the thread began with */
 };
 
 MAP(accounts, TASK_STORAGE, int, struct thread_account, 0, BPF_F_NO_PREALLOC);
@@ -103,7 +104,9 @@ static __always_inline enum off_cpu_state off_cpu_state_of(struct task_struct *t
 {
 	if (task->__state)
 		return OFF_CPU_ASLEEP;
-	return is_throttled(task) ? OFF_CPU_THROTTLED : OFF_CPU_QUEUED;
+	if (!is_throttled(task))
+		return OFF_CPU_QUEUED;
+	return quota_dequeues() ? OFF_CPU_DEQUEUED : OFF_CPU_THROTTLED;
 }
 
 /* From now on the thread's time counts. `group` is as in struct call. */
@@ -120,6 +123,7 @@ static __always_inline struct thread_account *open_account(struct task_struct *t
 	account->comm_hash = mix(0, account->comm_hash) >> 32;
 	account->counted = counters_of(task);
 	account->call.group = group;
+	account->call.wait_row_id = group == GROUP_HELD ? 0 : ROW_OUTSIDE;
 	account->is_off_cpu = false;
 	account->last_ran_ns = account->accounted_ns = bpf_ktime_get_ns();
 	if (task->exit_state)
@@ -139,8 +143,9 @@ static __always_inline void locate(struct thread_account *account, struct task_s
 
 	if (id)
 		find_underway_row(call, task, id, user);
-	call->wait_row_id = id ? call->record : 0;
-	call->wait_flags = id ? sleep_flags(task, id) : 0;
+	call->wait_row_id = id ? call->record : call->group == GROUP_HELD ? 0 : ROW_OUTSIDE;
+	call->wait_flags = id ? sleep_flags(task, id) : outside_flags(task);
+	account->is_dequeued = quota_dequeues() && is_throttled(task);
 }
 
 /*
@@ -159,11 +164,11 @@ static __always_inline __s64 account_active(struct thread_account *account,
 
 	/*
 	 * The kernel adds to a running thread's CPU time only at ticks. For a thread that cannot
-	 * have slept, what is left over is that lag.
+	 * have slept or been dequeued, what is left over is that lag.
 	 */
 	if (counters.sleeps == before->sleeps &&
 	    !(account->is_off_cpu && off_cpu_of(account)->light.state == OFF_CPU_ASLEEP) &&
-	    !task->__state)
+	    !task->__state && !(quota_dequeues() && quota_clock(task)))
 		asleep_ns = 0;
 	/* CPU time that shows after the thread has ended was first counted as sleep. */
 	if (account->accounted_ns == account->ended_ns)

@@ -102,7 +102,7 @@ static __always_inline void account_inactive(struct thread_account *account,
 	unwind_sleeper(account, task);
 	off_cpu->ns += scan_period_ns;
 	account->accounted_ns += scan_period_ns;
-	if (off_cpu->light.state != OFF_CPU_ASLEEP)
+	if (is_on_run_queue(off_cpu->light.state))
 		account->counted.queued_ns += scan_period_ns;
 	if (end_ns)
 		send_inactive(account, output);

@@ -61,13 +61,22 @@ static __always_inline struct thread_account *windowed_account(struct task_struc
 }
 
 /* A thread has got a CPU. Adds its time on the run queue. */
-static __always_inline void add_queued_in_window(struct thread_account *account,
+static __always_inline void add_queued_in_window(struct cpu_state *cpu,
+						 struct thread_account *account,
 						 struct task_struct *task, bool after_loader,
 						 __u64 now)
 {
 	__s64 ns = active_part_ns(now - queued_ns(task), now);
-	bool throttled = 2 * throttled_since_ns(task, account->quota_mark) > ns;
+	bool throttled =
+		!quota_dequeues() && 2 * throttled_since_ns(task, account->quota_mark) > ns;
 
+	if (account->is_dequeued)
+		add_windowed(account, account->call.wait_row_id, OFF_CPU_DEQUEUED,
+			     active_part_ns(off_cpu_since_ns(account), now - queued_ns(task)));
+	account->is_dequeued = false;
+	if (ns > 0 && !throttled && !after_loader)
+		hook_thread_queued(cpu, task, NULL, account->call.wait_row_id, ns,
+				   now / REFILL_SLOWDOWN);
 	/* A wait for a CPU that the loader held is our doing, so it goes to no row. */
 	add_windowed(account, after_loader ? 0 : account->call.wait_row_id,
 		     throttled ? OFF_CPU_THROTTLED : OFF_CPU_QUEUED, ns);
@@ -88,9 +97,10 @@ int BPF_PROG(on_switch_in_window, bool preempt, struct task_struct *prev, struct
 			leaving->quota_mark = quota_clock(prev);
 		locate(leaving, prev, SCRATCH_SWITCH);
 	}
+	hook_slice_began(prev, leaving, next, coming);
 	if (coming) {
 		cpu->light.windowed_switches++;
-		add_queued_in_window(coming, next, prev->tgid == status.loader_tgid,
+		add_queued_in_window(cpu, coming, next, prev->tgid == status.loader_tgid,
 				     now ?: bpf_ktime_get_ns());
 	} else if (!now) {
 		cpu->light.switches += scan_control.in_sched_window;
@@ -134,8 +144,7 @@ static __always_inline void add_unended_in_window(struct thread_account *account
 						  struct task_struct *task,
 						  enum off_cpu_state state, __u64 now)
 {
-	__u64 since_ns =
-		state == OFF_CPU_ASLEEP ? off_cpu_since_ns(account) : now - queued_ns(task);
+	__u64 since_ns = is_on_run_queue(state) ? now - queued_ns(task) : off_cpu_since_ns(account);
 
 	add_windowed(account, account->call.wait_row_id, state, active_part_ns(since_ns, now));
 	account->left_ns = now;

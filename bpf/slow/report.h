@@ -134,6 +134,8 @@ describe_slow_call(struct task_struct *task, const struct slow_timer *timer, __u
 	/* A read that fails leaves zeros. */
 	if (bpf_probe_read_kernel(&event->subject.label, sizeof(struct label), kept))
 		describe_call(task, timer->call, user, &event->subject);
+	if (index != SCRATCH_EXIT && timer->file > 1)
+		describe_file(timer->file, &event->subject);
 	return event;
 }
 
@@ -202,13 +204,20 @@ static __always_inline void slow_call_returned(void *context, struct cpu_state *
 	timer->began_ns = 0;
 }
 
-static __noinline void report_death(struct cpu_state *cpu, struct task_struct *task, __u64 now)
+/* For a thread that is not running, whose stack cannot be taken. */
+static __noinline void report_at_switch(struct cpu_state *cpu, struct task_struct *task, __u64 now)
 {
 	struct slow_event *event = describe_slow_call(task, &cpu->slow, now, SCRATCH_SWITCH);
 
 	if (!event)
 		return;
 	event->outcome = SLOW_EXITED;
+	if (cpu->slow.call == CALL_FAULT) {
+		event->outcome = SLOW_RETURNED;
+		event->result = 0;
+		event->program.frames[0] = PT_REGS_IP(saved_regs(task));
+		event->program.depth = 1;
+	}
 	if (bpf_ringbuf_output(&slow_calls, event, sizeof(*event), BPF_RB_NO_WAKEUP))
 		atomic_add(present_top_n()->lost, 1);
 }
@@ -217,7 +226,16 @@ static __always_inline void slow_thread_died(struct cpu_state *cpu, struct task_
 					     __u64 now)
 {
 	if (wants_slow_calls() && cpu->slow.began_ns)
-		report_death(cpu, task, now);
+		report_at_switch(cpu, task, now);
+}
+
+/* The thread is about to run again, so a fault's sleep is over. Only a switch can end one. */
+static __always_inline void slow_thread_arrived(struct cpu_state *cpu, struct task_struct *task)
+{
+	if (!wants_slow_calls() || cpu->slow.call != CALL_FAULT || !cpu->slow.began_ns)
+		return;
+	report_at_switch(cpu, task, cpu->running_since_ns);
+	cpu->slow.began_ns = 0;
 }
 
 /* Writes the calls that are still in progress. */

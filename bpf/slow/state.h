@@ -15,6 +15,7 @@ struct span {
 struct slow_timer {
 	__u64 began_ns; /* 0 outside a call */
 	__u64 call;
+	__u64 file;    /* of CALL_FAULT, as hook_fault_file() gave it */
 	__u64 ours_ns; /* of the time since then, what tracing took */
 	__u64 wait_ns;
 	__u64 runq_ns;	    /* this and the next are parts of wait_ns */

@@ -175,10 +175,23 @@ static __always_inline void slow_calls_skipped(struct cpu_state *cpu, struct tas
 	slow_timer_found(&cpu->slow, pending_call(task), bpf_ktime_get_ns());
 }
 
-static __always_inline void slow_thread_stored(const struct cpu_state *cpu, struct thread *thread)
+/* No event marks the start of a page fault, so each of its sleeps is timed as if it were a call. */
+static __always_inline void slow_thread_stored(const struct cpu_state *cpu,
+					       struct task_struct *task, struct thread *thread)
 {
-	if (wants_slow_calls())
-		thread->slow = cpu->slow;
+	const struct call *call = &thread->call;
+
+	if (!wants_slow_calls())
+		return;
+	thread->slow = cpu->slow;
+	if (!call->left_cpu_ns || call->wait_row_id != ROW_OUTSIDE ||
+	    !(call->wait_flags & STACK_UNINTERRUPTIBLE))
+		return;
+
+	__u64 file = hook_fault_file(task);
+
+	slow_timer_begin(&thread->slow, CALL_FAULT, file ? call->left_cpu_ns : 0);
+	thread->slow.file = file;
 }
 
 /* The copy in the thread's storage no longer holds: it is on a CPU, or has left the target. */

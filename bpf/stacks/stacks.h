@@ -53,8 +53,9 @@ static __always_inline void stacks_wait_began(void *context, struct task_struct 
 	if (!where)
 		return;
 	where->row_id = call->wait_row_id;
-	where->request = 0;
-	where->flags = STACK_IN_CALL | STACK_WAITING | call->wait_flags;
+	where->request = where->fault_site = 0;
+	where->flags = (call->wait_row_id == ROW_OUTSIDE ? 0 : STACK_IN_CALL) | STACK_WAITING |
+		       call->wait_flags;
 	send_stack(context, task, STACK_WAIT_BEGIN, where);
 }
 

@@ -2,7 +2,9 @@
 
 #include "analysis/advice/advice.h"
 #include "analysis/cpu.h"
+#include "analysis/faults/faults.h"
 #include "analysis/light/light.h"
+#include "analysis/light/waits.h"
 #include "analysis/flame.h"
 #include "analysis/fold.h"
 #include "analysis/latency.h"
@@ -185,6 +187,13 @@ void analyse(const struct evidence *evidence, struct result *result)
 	if (grouping_keys(evidence->by) & KEY(BY_PATH))
 		result_join_namesakes(result);
 	split_cpu_time(&self.context, self.in_calls_ns, result);
+	if (evidence->outside.present)
+		add_thread_time(evidence, &self.sleeps, tallies,
+				in_windows ? estimate_outside(&evidence->scan)
+					   : counted_outside(&evidence->outside),
+				&result->threads);
+	if (evidence->faults.present)
+		add_faults(evidence, &self.context, result);
 
 	struct evidence corrected = *evidence;
 

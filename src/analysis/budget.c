@@ -73,8 +73,8 @@ struct budget draw_budget(const struct evidence *evidence, const struct target_s
 		fmax(0, present_ns + evidence->switches * switches->unclocked_ns - sampling_ns);
 	double warm_ns = warm_frames_ns(calibration, totals);
 	double residue_ns = (totals->calls + totals->requests) * calibration->residue_ns.value;
-	struct estimate frames =
-		estimate_scaled(sampled_share(target->in[CPU_TRACER], samples), pool_ns);
+	double on_calls = fmax(0, target->in[CPU_TRACER] - target->on_faults);
+	struct estimate frames = estimate_scaled(sampled_share(on_calls, samples), pool_ns);
 	/* Probes, and looking up each call's file, are work that the calibration's loop
 	 * did not do.
 	 */
@@ -107,12 +107,12 @@ struct budget draw_budget(const struct evidence *evidence, const struct target_s
 				    evidence->switches * switches->added_ns + totals->waking_ns));
 	}
 	/* A stack through a trampoline does not always show whether it is a probe's. */
-	if (target->in[CPU_TRACER] < SAMPLES_TO_STAND_ALONE ||
+	if (on_calls < SAMPLES_TO_STAND_ALONE ||
 	    (evidence->probes.type && !evidence->probes.taken_off && !probes_skipped))
 		frames.value = warm_ns;
 
 	double direct_ns = frames.value + residue_ns + evidence->switches * switches->added_ns +
-			   totals->waking_ns;
+			   totals->waking_ns + pool_ns * target->on_faults / fmax(1, samples);
 	double rest_ns = fmax(1, pool_ns - direct_ns);
 	/* A sample's interrupt was timed in the calibration's loop too, and may cost more here. */
 	double each_ns = hypot(calibration->sample_error_ns,

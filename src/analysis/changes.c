@@ -73,6 +73,11 @@ static struct block block_of(const struct compared_line *first, const struct com
 			whole.new_calls = one->after;
 			continue;
 		}
+		if (one->line == LINE_OUTSIDE)
+			line = (struct change_line){
+				whole.call, one->figure,       one->before,
+				one->after, .is_detail = true, .is_wait = true
+			};
 		if (one->line == LINE_CPU) {
 			whole.old_ns = one->before;
 			whole.new_ns = one->after;

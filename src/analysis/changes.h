@@ -8,7 +8,8 @@ enum {
 	LINE_PARTS = COL_COUNT,
 	LINE_REASONS = LINE_PARTS + PART_COUNT,
 	LINE_CALLS = LINE_REASONS + REASON_COUNT,
-	LINE_CPU
+	LINE_CPU,
+	LINE_OUTSIDE /* a stall in no call, per unit of work */
 };
 
 /* One figure of one row, on both sides. */

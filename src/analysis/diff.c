@@ -4,9 +4,15 @@
 #include <string.h>
 
 #include "analysis/changes.h"
+#include "analysis/merge_threads.h"
 
 /* Per unit, a program's start-up moves every count a little. Below this, a table shows 0%. */
 #define LEAST_PERCENT_PER_UNIT 0.5
+
+/* A program's faults depend on where its memory happens to lie, and on what the cache holds. */
+#define CHANCE_IN_FAULTS 0.1
+
+#define THREADS_LABEL "(threads)"
 
 #define LEAST_SHARE 0.02 /* of its column, for a part or a reason to get a line */
 
@@ -247,6 +253,19 @@ struct figures {
 	struct change change;
 };
 
+/* It frees both series. */
+static void take_values(struct series both[SIDE_COUNT], struct figures *figures)
+{
+	for (enum side side = SIDE_OLD; side < SIDE_COUNT; side++) {
+		figures->values[side] = series_value(&both[side]);
+		series_free(&both[side]);
+	}
+	/* A stray run is in the figures, and a mark must not contradict them. */
+	if (figures->change.direction !=
+	    COMPARE(figures->values[SIDE_NEW], figures->values[SIDE_OLD]))
+		figures->change.direction = 0;
+}
+
 static struct figures figures_of(const struct comparison *self, const struct match *match, int line)
 {
 	struct series both[SIDE_COUNT] = { 0 };
@@ -262,13 +281,7 @@ static struct figures figures_of(const struct comparison *self, const struct mat
 		figures.change.direction = 0;
 	if (match && line == COL_UNSPLIT && !is_split_alike(self, match))
 		figures.change.direction = 0;
-	for (enum side side = SIDE_OLD; side < SIDE_COUNT; side++) {
-		figures.values[side] = series_value(&both[side]);
-		series_free(&both[side]);
-	}
-	/* A stray run is in the figures, and a mark must not contradict them. */
-	if (figures.change.direction != COMPARE(figures.values[SIDE_NEW], figures.values[SIDE_OLD]))
-		figures.change.direction = 0;
+	take_values(both, &figures);
 	return figures;
 }
 
@@ -358,6 +371,63 @@ static void add_lines_of(struct comparison *self, const struct match *match)
 	}
 }
 
+/* `reason` is REASON_COUNT for a part of the threads' time. */
+static struct amount thread_time_of(const struct result *result, int part, enum reason reason)
+{
+	struct wait_part wait = { .sum_ns = result->threads.ns[part] };
+
+	if (reason < REASON_COUNT)
+		wait = waits_find(&result->threads.outside, reason);
+	/* As in a call, and a busy machine can add a tenth of the CPU time to any wait. */
+	return (struct amount){ wait.sum_ns,
+				hypot(wait.ci95_ns,
+				      fmax(wait.sum_ns / 4, result->threads.ns[THREAD_CPU] / 10)) };
+}
+
+static void add_thread_line(struct comparison *self, int part, enum reason reason)
+{
+	struct series both[SIDE_COUNT] = { 0 };
+	struct figures figures;
+
+	for (size_t i = 0; i < self->sides->count; i++)
+		series_add(&both[side_of(self->sides, i)], &self->sides->results[i],
+			   thread_time_of(&self->sides->results[i], part, reason), RUN_DURATION,
+			   self->units[i]);
+	figures.change = series_compare_rows(&both[SIDE_OLD], &both[SIDE_NEW]);
+	take_values(both, &figures);
+	if (!(figures.values[SIDE_OLD] > 0) && !(figures.values[SIDE_NEW] > 0))
+		return;
+
+	AUTO_FREE char *name = reason < REASON_COUNT
+				       ? xasprintf("outside: %s", reason_names[reason])
+				       : xstrdup(thread_part_names[part]);
+	struct sheet_row *row = sheet_add_row(self->sheet);
+
+	sheet_add_text(row, THREADS_LABEL, TONE_PLAIN);
+	sheet_add_text(row, name, TONE_PLAIN);
+	add_cells(self, row, figures, true);
+	/* The page draws costs, and of these only a stall is one. */
+	if (reason < REASON_COUNT && reason_is_stall(reason))
+		*vec_push(&self->lines) = (struct compared_line){ self,
+								  sheet_cell(row, 0).text,
+								  sheet_cell(row, 1).text,
+								  LINE_OUTSIDE,
+								  or_zero(figures.values[SIDE_OLD]),
+								  or_zero(figures.values[SIDE_NEW]),
+								  figures.change.direction };
+}
+
+static void add_thread_lines(struct comparison *self)
+{
+	for (size_t i = 0; i < self->sides->count; i++)
+		if (!self->sides->results[i].threads.measured)
+			return;
+	for (int part = 0; part < THREAD_PART_COUNT; part++)
+		add_thread_line(self, part, REASON_COUNT);
+	for_each_reason(reason)
+		add_thread_line(self, THREAD_OUTSIDE, reason);
+}
+
 static void begin_sheet(const struct comparison *self, const struct diff_request *request)
 {
 	static const char *const estimated[2][2] = { { NULL, "new" }, { "old", "both" } };
@@ -382,11 +452,31 @@ static void begin_sheet(const struct comparison *self, const struct diff_request
 		       estimated[self->estimated[SIDE_OLD]][self->estimated[SIDE_NEW]]);
 }
 
-/* The caller frees the list, but not its rows. */
-static row_list comparable_rows(const struct result *result)
+/* None, unless all results have counted them. The caller frees them. */
+static row_list fault_rows(const struct sides *sides, size_t index)
 {
 	row_list rows = { 0 };
 
+	for (size_t i = 0; i < sides->count; i++)
+		if (!sides->results[i].faults.counted)
+			return rows;
+
+	CLEANUP(faults_free) struct faults kinds = faults_by_kind(&sides->results[index].faults);
+
+	vec_each(kind, &kinds.rows) {
+		kind->count_ci95 = hypot(kind->count_ci95, CHANCE_IN_FAULTS * (double)kind->count);
+		*vec_push(&rows) = fault_as_call(kind);
+	}
+	return rows;
+}
+
+/* The caller frees the list, but not its rows. */
+static row_list comparable_rows(const struct result *result, const row_list *faults)
+{
+	row_list rows = { 0 };
+
+	vec_each(row, faults)
+		*vec_push(&rows) = *row;
 	vec_each(row, &result->rows)
 		*vec_push(&rows) = *row;
 	vec_each(row, &result->uring.rows)
@@ -413,12 +503,14 @@ struct verdict diff_results(const struct sides *sides, const struct diff_request
 {
 	AUTO_FREE struct divisor *units = xcalloc(sides->count, sizeof(*units));
 	AUTO_FREE row_list *rows = xcalloc(sides->count, sizeof(*rows));
+	AUTO_FREE row_list *faults = xcalloc(sides->count, sizeof(*faults));
 	struct comparison self = { sides, units, rows, request->per, .sheet = sheet };
 	matches matched = { 0 };
 
 	for (size_t i = 0; i < sides->count; i++) {
 		units[i] = gate_units(sides, i, request);
-		rows[i] = comparable_rows(&sides->results[i]);
+		faults[i] = fault_rows(sides, i);
+		rows[i] = comparable_rows(&sides->results[i], &faults[i]);
 		self.estimated[side_of(sides, i)] |= sides->results[i].estimated;
 	}
 	begin_sheet(&self, request);
@@ -428,10 +520,13 @@ struct verdict diff_results(const struct sides *sides, const struct diff_request
 		add_lines_of(&self, match);
 		free(match->rows);
 	}
+	add_thread_lines(&self);
 	sheet->changes = find_changes(sides, request, &self.lines);
 	vec_free(&self.lines);
 	vec_free(&matched);
-	for (size_t i = 0; i < sides->count; i++)
+	for (size_t i = 0; i < sides->count; i++) {
 		vec_free(&rows[i]);
+		rows_free(&faults[i]);
+	}
 	return gate_judge(sides, request, total_change(&self), sheet);
 }

@@ -42,7 +42,7 @@ struct call_wait {
 struct wait_drawing {
 	const struct flame_evidence *flame;
 	struct result *result;
-	enum reason *reasons; /* of each function */
+	struct sleep_signs *signs; /* of each function */
 	VEC(struct call_wait) calls;
 };
 
@@ -69,12 +69,12 @@ static void draw_wait(struct wait_drawing *self, const enum frame_role *roles,
 
 /* The kernel's frames say why it slept, and nothing of the time as runnable that followed. */
 static void draw_waits(struct wait_drawing *self, const enum frame_role *roles,
-		       const enum part *parts, const struct stack *stack, const char *syscall)
+		       const struct stack *stack, const char *syscall)
 {
 	struct sleep_signs signs = NO_SLEEP_SIGNS;
 
 	for (const uint32_t *frame = stack->frames; frame < stack->frames + stack->depth; frame++)
-		sleep_signs_add(&signs, self->reasons[*frame], parts[*frame]);
+		sleep_signs_add(&signs, self->signs[*frame].named, self->signs[*frame].in_storage);
 	draw_wait(self, roles, stack, syscall, sleep_reason(signs, stack->flags),
 		  stack->wait_ns - stack->runq_ns);
 	draw_wait(self, NULL, stack, syscall, REASON_CPU, stack->runq_ns - stack->throttled_ns);
@@ -109,6 +109,22 @@ static void draw_unseen_waits(struct wait_drawing *self)
 	}
 }
 
+/* The call that a stack is drawn under, or what stands in its place. NULL if it is not drawn. */
+static const char *name_of(const struct stack *stack, const enum frame_role *roles,
+			   struct place place, const struct tally *tally)
+{
+	if (place.part == CPU_FAULTS)
+		return FAULT_CALL;
+	if (stack->row != ROW_OUTSIDE)
+		return tally && place.part == CPU_SYSCALLS ? tally->syscall : NULL;
+	/* Only a sleep is the fault's, and the frames of a thread that was preempted tell nothing.
+	 */
+	for (uint32_t i = 0; stack->wait_ns > stack->runq_ns && i < stack->depth; i++)
+		if (roles[stack->frames[i]] == ROLE_FAULT && !(stack->flags & STACK_STOPPED))
+			return FAULT_CALL;
+	return NO_CALL;
+}
+
 static void note_limit(struct result *result, enum note_kind kind, uint32_t limit)
 {
 	AUTO_FREE char *subject = xasprintf("%u", limit);
@@ -137,12 +153,13 @@ void add_flame_stacks(const struct evidence *evidence, const struct context *con
 	double sample_ns =
 		context->budget.sample_ns * context->budget.scale.value * context->target->unit;
 	uint64_t stacks = 0, short_stacks = 0;
-	AUTO_FREE enum reason *reasons = xcalloc(list->functions.len, sizeof(*reasons));
-	struct wait_drawing waits = { &evidence->flame, result, reasons };
+	AUTO_FREE struct sleep_signs *signs = xcalloc(list->functions.len, sizeof(*signs));
+	struct wait_drawing waits = { &evidence->flame, result, signs };
 	uint32_t shown_flags = 0;
 
 	for (size_t i = 0; evidence->flame.has_waits && i < list->functions.len; i++)
-		reasons[i] = reason_of_function(list->functions.at[i]);
+		signs[i] = (struct sleep_signs){ reason_of_function(list->functions.at[i]),
+						 is_storage_function(list->functions.at[i]) };
 	vec_each(stack, &list->stacks) {
 		const struct tally *tally = evidence_tally(evidence, stack->row);
 		struct place place = place_stack(stack, roles, call_shape(evidence, tally));
@@ -157,18 +174,22 @@ void add_flame_stacks(const struct evidence *evidence, const struct context *con
 				(struct flame_stack){ frames_of(list, roles, stack, "io_uring",
 								COL_OP, NULL),
 						      ns, stack_part(stack, roles, parts) };
-		if (!tally || place.part != CPU_SYSCALLS)
+
+		const char *name = name_of(stack, roles, place, tally);
+
+		if (!name)
 			continue;
 		stacks += stack->count;
 		short_stacks += stack->flags & STACK_SHORT ? stack->count : 0;
-		if (ns < 1 || !call_is_shown(&evidence->only_calls, tally->syscall))
+		if (ns < 1 || !call_is_shown(&evidence->only_calls, name))
 			continue;
+		if (place.part == CPU_FAULTS)
+			place.column = COL_OP;
 		if (place.column == COL_WAIT)
-			draw_waits(&waits, roles, parts, stack, tally->syscall);
+			draw_waits(&waits, roles, stack, name);
 		else
 			*vec_push(&result->stacks) = (struct flame_stack){
-				frames_of(list, roles, stack, tally->syscall, place.column, NULL),
-				ns,
+				frames_of(list, roles, stack, name, place.column, NULL), ns,
 				place.column == COL_OP ? stack_part(stack, roles, parts)
 						       : PART_UNKNOWN
 			};

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "analysis/merge.h"
+#include "analysis/merge_threads.h"
 #include "analysis/tables.h"
 
 #define COSTLY_SHARE 0.01 /* of a CPU */
@@ -129,6 +130,7 @@ void result_merge_counters(struct result *whole, struct result *part, size_t mos
 {
 	for (int which = 0; which < RESULT_TABLES; which++)
 		admit_names(whole, part, which, most);
+	prepare_for_counters(whole, part);
 	/* Counters run from the start, but a note tells of the present. */
 	notes_blend(&whole->notes, &part->notes, 1);
 	result_merge(whole, part);
@@ -181,10 +183,15 @@ struct result result_without_groups(const struct result *result)
 		.tracer_ns_per_call = result->tracer_ns_per_call,
 		.rows = result_by_call(result, SORT_CPU),
 		.uring = result->uring,
+		.threads = { result->threads.measured, .outside.calls = NAN },
+		.faults.counted = result->faults.counted,
 	};
 
 	copy.uring.rows = result_by_opcode(result, SORT_CPU);
 	memcpy(copy.cpu_ns, result->cpu_ns, sizeof(copy.cpu_ns));
+	copy.threads.outside.has_parts = result->threads.outside.has_parts;
+	thread_time_merge(&copy.threads, &result->threads);
+	faults_merge(&copy.faults, &result->faults);
 	notes_add_all(&copy.notes, &result->notes);
 	return copy;
 }

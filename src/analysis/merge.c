@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "analysis/latency.h"
+#include "analysis/merge_threads.h"
 #include "analysis/tables.h"
 
 /* Before the sums change: each share is of its own part's `op`. */
@@ -61,13 +62,6 @@ static void merge_columns(struct row *whole, const struct row *part)
 	}
 }
 
-/* What merging needs to know of the owner of a list of parts. */
-struct parted {
-	const part_list *parts;
-	double count; /* of its calls or requests */
-	double op_ns;
-};
-
 /* Until the means are worked out again, an interval is of the sum. */
 static void add_parts(part_list *parts, struct parted owner)
 {
@@ -81,11 +75,7 @@ static void add_parts(part_list *parts, struct parted owner)
 		parts_entry(parts, PART_OTHER)->sum_ns += or_zero(owner.op_ns);
 }
 
-/*
- * Replaces `merged` with the sum of both. The `op` of a row with too few samples goes to `other`:
- * sharing it out would be a guess, and could make a counter fall.
- */
-static void merge_parts(part_list *merged, struct parted whole, struct parted part)
+void merge_parts(part_list *merged, struct parted whole, struct parted part)
 {
 	double count = whole.count + part.count;
 	part_list parts = { 0 };
@@ -260,5 +250,7 @@ void result_merge(struct result *whole, struct result *part)
 	for (int which = 0; which < RESULT_TABLES; which++)
 		merge_tables(result_table(whole, which), result_table(part, which));
 	merge_uring(&whole->uring, &part->uring);
+	thread_time_merge(&whole->threads, &part->threads);
+	faults_merge(&whole->faults, &part->faults);
 	result_free(part);
 }

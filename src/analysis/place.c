@@ -111,6 +111,8 @@ static struct place place_frames(const struct frames *stack)
 {
 	if (has_role(stack, ROLE_INTERRUPT))
 		return in_part(CPU_IRQ);
+	if (has_role(stack, ROLE_FAULT_EVENT))
+		return (struct place){ CPU_TRACER, COL_UNSPLIT, .counts_fault = true };
 	if (is_tracer(stack))
 		return in_part(CPU_TRACER);
 	if (stack->flags & STACK_IO_THREAD)

@@ -15,6 +15,7 @@ struct place {
 	enum cpu_part part;
 	enum column column; /* if `part` is CPU_SYSCALLS */
 	bool late;	    /* `op` that runs after sys_exit, where the clock does not see it */
+	bool counts_fault;  /* CPU_TRACER that no calibration foresees */
 };
 
 /* `tally` may be NULL, for a call that is not known. */

@@ -81,6 +81,7 @@ void count_samples(const struct evidence *evidence, struct sample_counts *counts
 		if (place.part == CPU_TRACER && evidence->uncorrected)
 			place = (struct place){ .part = CPU_SYSCALLS, .column = COL_ENTRY };
 		(in_window ? &counts->in_windows : &counts->target)->in[place.part] += count;
+		counts->target.on_faults += place.counts_fault && !in_window ? count : 0;
 		if (place.part == CPU_TRACER && passes_part(stack, parts, PART_IO_URING)) {
 			counts->target.on_requests += count;
 			if (tally && stack->flags & STACK_IN_CALL)

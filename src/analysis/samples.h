@@ -27,6 +27,7 @@ struct target_samples {
 	double in[CPU_PART_COUNT];
 	double rowless;	    /* of those in calls, the ones in the entry code of no known call */
 	double on_requests; /* of those in CPU_TRACER, the ones in the programs on io_uring */
+	double on_faults;   /* likewise, the ones in counting page faults */
 	double taken;	    /* how many there really were */
 	double unit;	    /* the count for a stack's weight of 1 */
 	double on_cpu_ns;   /* the time that they were drawn from */

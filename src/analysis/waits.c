@@ -168,14 +168,18 @@ static void split_sleep(const struct sleep_index *index, const struct tally *tal
 
 void split_wait(const struct sleep_index *index, const struct tally *tally, struct row *row)
 {
-	struct waits *waits = &row->waits;
+	row->runq_ns = fmin(tally->runq_ns, tally->wait_ns);
+	row->waits.calls = index->estimated ? NAN
+					    : fmin((double)tally->calls,
+						   fmax(0, tally->waits - tally->extra_waits));
+	split_reasons(index, tally, &row->waits);
+}
+
+void split_reasons(const struct sleep_index *index, const struct tally *tally, struct waits *waits)
+{
 	double runq_ns = fmin(tally->runq_ns, tally->wait_ns);
 	double throttled_ns = fmin(tally->throttled_ns, runq_ns);
 
-	row->runq_ns = runq_ns;
-	waits->calls = index->estimated ? NAN
-					: fmin((double)tally->calls,
-					       fmax(0, tally->waits - tally->extra_waits));
 	waits->has_parts = index->sleeps->present;
 	if (!waits->has_parts)
 		return;

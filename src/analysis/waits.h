@@ -21,3 +21,6 @@ void sleep_index_free(struct sleep_index *index);
 
 /* Fills `runq_ns` and `waits` of a row that has its counts. */
 void split_wait(const struct sleep_index *index, const struct tally *tally, struct row *row);
+
+/* Fills the parts and the wakers alone. */
+void split_reasons(const struct sleep_index *index, const struct tally *tally, struct waits *waits);

@@ -23,6 +23,10 @@ void evidence_free(struct evidence *evidence)
 	stack_list_free(&evidence->samples.list);
 	text_list_free(&evidence->samples.unnamed_families);
 	vec_free(&evidence->sleeps.sums);
+	rivals_free(&evidence->rivals.rivals);
+	vec_each(file, &evidence->faults.files)
+		free(file->path);
+	vec_free(&evidence->faults.files);
 	text_list_free(&evidence->probes.families);
 	vec_free(&evidence->windows.rows);
 	vec_free(&evidence->scan.off_cpu_sums);

@@ -22,6 +22,7 @@ struct stack {
 	double runq_ns;	     /* of wait_ns */
 	double throttled_ns; /* of runq_ns */
 	uint32_t request;    /* the row of io_uring that the thread may have been working on */
+	uint64_t fault_site; /* of the page fault that it may have been in, or 0 */
 };
 
 struct stack_list {
@@ -48,11 +49,52 @@ struct sleep_sum {
 	double certain_ns; /* of those that were sure to be sampled */
 	double drawn_ns;   /* what the others stand for */
 	double drawn_variance;
+	uint64_t fault_site; /* of the page fault that they were in, or 0 */
 };
 
 struct sleep_evidence {
 	bool present;
 	VEC(struct sleep_sum) sums; /* ascending by row number */
+};
+
+/* The time that no row holds. Under --light the scans tell all but `present`. */
+struct outside_evidence {
+	bool present;
+	double lifetime_ns; /* of the target's threads */
+	double wait_ns;	    /* this and the next two are as in a tally */
+	double runq_ns;
+	double throttled_ns;
+	double displaced_ns; /* waits for a CPU that only the tool held, which are in no other sum
+			      */
+};
+
+/* Estimates of the waits for a CPU, by who had it. */
+struct rival_evidence {
+	rival_list rivals;
+	double nobody_ns;
+	double tool_ns;
+	double tool_outside_ns; /* of that, the waits in no call */
+};
+
+/* The sampled faults of one kind on one file. Both arrays have the minor ones first. */
+struct fault_samples {
+	double count[2];
+	double squares[2]; /* of each sample's weight */
+};
+
+struct fault_file {
+	uint64_t id; /* as in a site; 0 for no file, and OTHER_FILES for those without room */
+	char *path;
+	struct fault_samples kinds[FAULT_KIND_COUNT];
+};
+
+#define OTHER_FILES 1
+
+struct fault_evidence {
+	bool present;
+	double all; /* under --light it is not counted */
+	double major;
+	VEC(struct fault_file) files; /* ascending by id */
 };
 
 struct probe_evidence {
@@ -121,6 +163,9 @@ struct evidence {
 	struct skip_evidence skips;
 	struct sample_evidence samples;
 	struct sleep_evidence sleeps;
+	struct outside_evidence outside;
+	struct rival_evidence rivals;
+	struct fault_evidence faults;
 	struct probe_evidence probes;
 	struct window_evidence windows;
 	struct scan_evidence scan; /* where there are windows */

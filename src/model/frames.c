@@ -18,6 +18,7 @@ static const struct frame_rule rules[] = {
 			     "syscall_user_dispatch") },
 	{ ROLE_AUDIT, NAMES("__audit_syscall_*", "audit_syscall_*", "syscall_enter_audit",
 			    "audit_context", "audit_dummy_context") },
+	{ ROLE_FAULT_EVENT, NAMES("*perf_sw_event", "perf_swevent_*") },
 	{ ROLE_STUB, NAMES("__do_sys_*") },
 	{ ROLE_TRACER, NAMES("bpf_trace_run*", "__bpf_trace_*", "__traceiter_*", "syscall_trace_*",
 			     "trace_syscall_*", "syscall_exit_work", "perf_syscall_*",

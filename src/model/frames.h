@@ -23,8 +23,9 @@ enum frame_role {
 	ROLE_UNMASK, /* turns interrupts on, so its samples are its caller's */
 	ROLE_INTERRUPT,
 	ROLE_FAULT,
-	ROLE_DEFERRED, /* work on the way back to user space, which the call may have left */
-	ROLE_DETOUR,   /* work on that way that others cause, such as a signal */
+	ROLE_FAULT_EVENT, /* perf counts a page fault, for us */
+	ROLE_DEFERRED,	  /* work on the way back to user space, which the call may have left */
+	ROLE_DETOUR,	  /* work on that way that others cause, such as a signal */
 };
 
 /* `name` may carry a compiler's suffix, such as `.isra.0`. NULL gives ROLE_UNNAMED. */

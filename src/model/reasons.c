@@ -7,11 +7,15 @@
 #include "bpf/terms.h"
 
 const char *const reason_names[REASON_COUNT] = {
-	[REASON_CPU] = "cpu",	    [REASON_THROTTLED] = "throttled", [REASON_STOPPED] = "stopped",
-	[REASON_MEMORY] = "memory", [REASON_LOCK] = "lock",	      [REASON_DISK] = "disk",
-	[REASON_MUTEX] = "mutex",   [REASON_FULL] = "full",	      [REASON_INPUT] = "input",
-	[REASON_POLL] = "poll",	    [REASON_FUTEX] = "futex",	      [REASON_TIMER] = "timer",
-	[REASON_CHILD] = "child",   [REASON_SIGNAL] = "signal",	      [REASON_OTHER] = "other",
+	[REASON_CPU] = "cpu",	      [REASON_THROTTLED] = "throttled",
+	[REASON_STOPPED] = "stopped", [REASON_MEMORY] = "memory",
+	[REASON_LOCK] = "lock",	      [REASON_DISK] = "disk",
+	[REASON_MUTEX] = "mutex",     [REASON_FULL] = "full",
+	[REASON_INPUT] = "input",     [REASON_POLL] = "poll",
+	[REASON_FUTEX] = "futex",     [REASON_TIMER] = "timer",
+	[REASON_CHILD] = "child",     [REASON_SIGNAL] = "signal",
+	[REASON_OTHER] = "other",     [REASON_SCANNER] = "scanner",
+	[REASON_KERNEL] = "kernel",
 };
 
 /*
@@ -27,12 +31,16 @@ static const char *const *const patterns[REASON_COUNT] = {
 		"try_to_free_*pages", "shrink_node*", "throttle_direct_reclaim",
 		"try_to_compact_pages", "alloc_pages_slowpath", "mem_cgroup_handle_over_high",
 		"mem_cgroup_oom*", "migration_entry_wait*", "handle_userfault"),
+	[REASON_SCANNER] = NAMES("fanotify_get_response", "fanotify_handle_event"),
 	[REASON_LOCK] = NAMES("mutex_lock*", "ww_mutex_lock*", "rt_mutex_lock*", "rt_mutex_slowlock*",
 		"rt_spin_lock*", "rt_read_lock", "rt_write_lock", "rtlock_*", "down", "down_*",
 		"rwsem_down_*", "rwbase_*_lock", "percpu_rwsem_wait", "percpu_down_*", "ldsem_down_*",
 		"lock_sock*", "vma_start_write", "locks_lock_inode_wait", "flock_lock_inode*",
 		"posix_lock_inode*", "do_lock_file_wait", "fcntl_setlk*", "break_lease", "sys_flock",
 		"do_semtimedop"),
+	[REASON_KERNEL] = NAMES("synchronize_*rcu*", "wait_rcu_gp", "rcu_barrier", "rcu_sync_enter",
+		"synchronize_net", "expand_fdtable", "expand_files", "stop_one_cpu", "stop_machine*",
+		"affine_move_task", "lru_add_drain_all", "call_usermodehelper_exec"),
 	[REASON_DISK] = NAMES("io_schedule*", "wait_for_completion_io*", "bit_wait_io*",
 		"folio_wait_*", "folio_lock*", "wait_on_page_*", "lock_page*", "wait_on_buffer",
 		"lock_buffer", "submit_bio_wait", "blk_wait_io", "blk_io_schedule", "blk_mq_get_tag",
@@ -53,7 +61,8 @@ static const char *const *const patterns[REASON_COUNT] = {
 		"devkmsg_read", "do_syslog", "evdev_read", "tun_do_read", "fuse_dev_do_read",
 		"do_msgrcv", "do_mq_timedreceive"),
 	[REASON_POLL] = NAMES("ep_poll", "do_epoll_*wait*", "do_select", "sys_*select*", "do_poll",
-		"sys_*poll", "poll_schedule_timeout", "io_cqring_wait*", "sys_io_uring_enter"),
+		"sys_*poll", "poll_schedule_timeout", "io_cqring_wait*", "sys_io_uring_enter",
+		"io_wq_worker", "io_sq_thread", "vhost_task_fn"),
 	[REASON_FUTEX] = NAMES("futex_wait*", "futex_do_wait", "futex_lock_pi", "do_futex",
 		"sys_futex*"),
 	[REASON_TIMER] = NAMES("*nanosleep*", "common_nsleep*", "*_nsleep*", "timerfd_read*"),
@@ -95,21 +104,37 @@ enum reason reason_of_function(const char *function)
 	return REASON_OTHER;
 }
 
-void sleep_signs_add(struct sleep_signs *signs, enum reason reason, enum part part)
+bool is_storage_function(const char *function)
+{
+	return function &&
+	       matches(NAMES("ext[24]_*", "jbd2_*", "xfs_*", "btrfs_*", "f2fs_*", "bch2_*", "zfs_*",
+			     "zpl_*", "nfs*", "cifs_*", "ceph_*", "fuse_*", "v9fs_*", "*fat_*",
+			     "squashfs_*", "erofs_*", "gfs2_*", "ocfs2_*", "iomap_*", "blk*",
+			     "submit_bio*", "md_*", "dm_*", "nvme_*", "scsi_*", "sync_inodes_sb",
+			     "sync_filesystem", "filemap_fault", "swap_read*", "sb_start_*"),
+		       function);
+}
+
+void sleep_signs_add(struct sleep_signs *signs, enum reason reason, bool is_storage)
 {
 	if (reason < signs->named)
 		signs->named = reason;
-	signs->in_storage |= part == PART_FILESYSTEM || part == PART_BLOCK;
+	signs->in_storage |= is_storage;
 }
 
 enum reason sleep_reason(struct sleep_signs signs, uint32_t flags)
 {
-	if (signs.named == REASON_FUTEX && flags & STACK_FUTEX_LOCK)
+	enum reason named = signs.named;
+
+	if (flags & STACK_STOPPED && !reason_is_stall(named))
+		return REASON_STOPPED;
+	if (named == REASON_FUTEX && flags & STACK_FUTEX_LOCK)
 		return REASON_MUTEX;
+	/* vfork() waits uninterruptibly for its child, and the old freezer holds a thread so. */
+	if (!(flags & STACK_UNINTERRUPTIBLE) || named <= REASON_FULL || named == REASON_CHILD)
+		return named;
 	/* Each file system has waits of its own, for its journal and its transactions. */
-	if (signs.named == REASON_OTHER && signs.in_storage && flags & STACK_UNINTERRUPTIBLE)
-		return REASON_DISK;
-	return signs.named;
+	return signs.in_storage ? REASON_DISK : REASON_KERNEL;
 }
 
 bool runs_timers(const char *function)

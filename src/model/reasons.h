@@ -12,7 +12,9 @@ enum reason {
 	REASON_THROTTLED,
 	REASON_STOPPED,
 	REASON_MEMORY,
+	REASON_SCANNER,
 	REASON_LOCK,
+	REASON_KERNEL,
 	REASON_DISK,
 	REASON_MUTEX,
 	REASON_FULL,
@@ -39,6 +41,9 @@ bool reason_is_stall(enum reason reason);
 /* REASON_OTHER if no rule knows the function, and for NULL. */
 enum reason reason_of_function(const char *function);
 
+/* Whether a function belongs to a block device, or to a file system that keeps its data on one. */
+bool is_storage_function(const char *function);
+
 /* What the frames of a sleeper's stack have shown so far. */
 struct sleep_signs {
 	enum reason named;
@@ -47,8 +52,8 @@ struct sleep_signs {
 
 #define NO_SLEEP_SIGNS ((struct sleep_signs){ REASON_OTHER })
 
-/* Adds a frame, by its function's reason and part. */
-void sleep_signs_add(struct sleep_signs *signs, enum reason reason, enum part part);
+/* Adds a frame, by what the two functions above say of it. */
+void sleep_signs_add(struct sleep_signs *signs, enum reason reason, bool is_storage);
 
 /* `flags` are the stack's. */
 enum reason sleep_reason(struct sleep_signs signs, uint32_t flags);

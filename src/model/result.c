@@ -65,8 +65,45 @@ struct waits result_waits(const struct result *result)
 
 	vec_each(row, &result->rows)
 		waits_add(&waits, &row->waits);
+	waits_add(&waits, &result->threads.outside);
 	waits_rank(&waits);
 	return waits;
+}
+
+row_list result_outside_rows(const struct result *result)
+{
+	struct row rest = row_blank();
+	row_list rows = { 0 };
+
+	snprintf(rest.syscall, sizeof(rest.syscall), NO_CALL);
+	rest.sum_ns[COL_WAIT] = result->threads.ns[THREAD_OUTSIDE];
+	waits_add(&rest.waits, &result->threads.outside);
+	vec_each(fault, &result->faults.rows) {
+		*vec_push(&rows) = fault_as_call(fault);
+		rest.sum_ns[COL_WAIT] -= fmin(rest.sum_ns[COL_WAIT], or_zero(fault->wait_ns));
+		vec_each(part, &fault->waits.parts) {
+			struct wait_part *left = waits_entry(&rest.waits, part->reason);
+
+			left->sum_ns -= fmin(left->sum_ns, part->sum_ns);
+			vec_free(&left->wakers);
+		}
+	}
+	rest.sum_ns[COL_TOTAL] = rest.sum_ns[COL_WAIT];
+	waits_rank(&rest.waits);
+	if (rest.sum_ns[COL_WAIT] > 0)
+		*vec_push(&rows) = rest;
+	else
+		row_free(&rest);
+	return rows;
+}
+
+double result_hidden_wait_ns(const struct result *result)
+{
+	double ns = result->threads.ns[THREAD_IN_CALLS];
+
+	vec_each(row, &result->rows)
+		ns -= or_zero(row->sum_ns[COL_WAIT]);
+	return fmax(0, ns);
 }
 
 double result_ring_outside_ns(const struct result *result)
@@ -224,6 +261,8 @@ void result_free(struct result *result)
 	vec_free(&result->runs);
 	slow_calls_free(&result->slow);
 	notes_free(&result->notes);
+	thread_time_free(&result->threads);
+	faults_free(&result->faults);
 	rows_free(&result->rows);
 	requests_free(&result->uring.rows);
 	machine_free(&result->machine);

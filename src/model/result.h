@@ -8,10 +8,12 @@
 #include <stdint.h>
 
 #include "base/text.h"
+#include "model/faults.h"
 #include "model/machine.h"
 #include "model/notes.h"
 #include "model/row.h"
 #include "model/slow.h"
+#include "model/thread_time.h"
 #include "model/uring.h"
 
 enum engine {
@@ -36,7 +38,7 @@ extern const char *const probe_type_names[PROBE_TYPE_COUNT];
 
 struct advice {
 	char *kind;
-	char *syscall;
+	char *syscall;	 /* NULL for a finding about time in no call */
 	double saves_ns; /* of CPU time */
 	char *text;
 	double stall_ns; /* the time at stake, for a finding about a stall; else 0 */
@@ -87,6 +89,8 @@ struct result {
 	note_list notes;
 	struct machine machine;
 	double cpu_ns[CPU_PART_COUNT];
+	struct thread_time threads;
+	struct faults faults;
 	row_list rows;
 	struct uring uring;
 	VEC(struct advice) advice;
@@ -118,8 +122,17 @@ double result_op_ns(const struct result *result);
 /* The parts of `op`, summed over the rows that have them, and ranked. The caller frees the list. */
 part_list result_op_parts(const struct result *result);
 
-/* The reasons and wakers, summed over the rows that have them. The caller frees it. */
+/* The reasons and wakers, summed over the rows and the waits in no call. The caller frees it. */
 struct waits result_waits(const struct result *result);
+
+/*
+ * For views of calls: the time in no call, as a row for each row of faults, and one named NO_CALL
+ * for all other waits. The caller frees them.
+ */
+row_list result_outside_rows(const struct result *result);
+
+/* The wait of the calls that -e left out. */
+double result_hidden_wait_ns(const struct result *result);
 
 /* The result's totals, as if it were one run. `cpu_ns` is NAN if it has rows and none was timed. */
 struct run result_as_run(const struct result *result);

@@ -5,18 +5,11 @@
 #include "analysis/fold.h"
 #include "base/clock.h"
 #include "report/format.h"
+#include "report/holdups.h"
 #include "report/numbers.h"
 
-#define NOTABLE_SHARE 0.1  /* of the CPU time, for a part outside calls to be named */
-#define NOTABLE_STALL 0.01 /* of the duration */
-#define LEADING_PART 0.2   /* of a call's CPU time */
-
-static const char *const stall_causes[REASON_COUNT] = {
-	[REASON_CPU] = "waiting for a CPU", [REASON_THROTTLED] = "on the CPU quota",
-	[REASON_DISK] = "on the disk",	    [REASON_MEMORY] = "waiting for memory",
-	[REASON_LOCK] = "on a kernel lock", [REASON_MUTEX] = "on a mutex",
-	[REASON_FULL] = "on a full buffer",
-};
+#define NOTABLE_SHARE 0.1 /* of the CPU time, for a part outside calls to be named */
+#define LEADING_PART 0.2  /* of a call's CPU time */
 
 static void print_leader(FILE *out, const struct row *row, double whole_ns)
 {
@@ -79,34 +72,6 @@ static char *cpu_sentence(const struct result *result, const row_list *calls)
 	return text;
 }
 
-/* NULL if the reasons were not measured. */
-static char *stall_sentence(const struct result *result, const row_list *calls)
-{
-	CLEANUP(waits_free) struct waits whole = result_waits(result);
-	double stall_ns = waits_stall_ns(&whole), largest_ns = 0;
-	const struct wait_part *cause = whole.parts.at;
-	const struct row *where = NULL;
-
-	if (isnan(stall_ns))
-		return NULL;
-	if (stall_ns < NOTABLE_STALL * (double)result->duration_ns)
-		return xstrdup("Nothing held it up for long.");
-	while (!reason_is_stall(cause->reason))
-		cause++;
-	vec_each(row, calls) {
-		double ns = waits_find(&row->waits, cause->reason).sum_ns;
-
-		if (ns > largest_ns) {
-			where = row;
-			largest_ns = ns;
-		}
-	}
-	return xasprintf(
-		"Its threads stalled for %s, %s of that %s%s%s.", number_duration(stall_ns).text,
-		number_whole_percent(cause->sum_ns / stall_ns).text, stall_causes[cause->reason],
-		where ? ", most in " : "", where ? where->syscall : "");
-}
-
 bool advice_is_small(const struct result *result, const struct advice *advice)
 {
 	return !advice->stall_ns &&
@@ -138,7 +103,7 @@ text_list report_answer(const struct result *result)
 {
 	CLEANUP(rows_free) row_list calls = result_by_call(result, SORT_CPU);
 	const struct advice *advice = answer_advice(result);
-	char *sentences[] = { cpu_sentence(result, &calls), stall_sentence(result, &calls),
+	char *sentences[] = { cpu_sentence(result, &calls), report_holdups(result, &calls),
 			      advice ? advice_sentences(result, advice) : report_no_cure(result) };
 	text_list list = { 0 };
 

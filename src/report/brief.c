@@ -7,6 +7,7 @@
 #include "report/table_grid.h"
 #include "report/table_parts.h"
 #include "report/table_slow.h"
+#include "report/table_threads.h"
 #include "report/table_uring.h"
 #include "report/table_waits.h"
 
@@ -157,7 +158,7 @@ static void print_small_print(FILE *out, const struct screen *self)
 
 static bool waits_matter(const struct result *result)
 {
-	double ns = 0;
+	double ns = result->threads.ns[THREAD_OUTSIDE];
 
 	vec_each(row, &result->rows)
 		ns += or_zero(row->sum_ns[COL_WAIT]);
@@ -192,6 +193,8 @@ static void print_screen(FILE *out, const struct screen *self, bool with_asked)
 		       details, style->colour);
 	if (details)
 		print_op_parts(out, result, 0);
+	if (details)
+		print_faults(out, result, true);
 	if (details && waits_matter(result))
 		print_waits(out, result, true);
 	if (with_asked) {

@@ -12,9 +12,10 @@
 #define PLACED                                                                                     \
 	"syscall abi file_kind path pid tid comm other calls bytes errors interrupted "            \
 	"mean_entry_ns:sum_total_ns runq_ns p50_ns:max_ns duration_ns:sum_op_other_ns "            \
-	"waited_calls ci95_wait_cpu_ns:sum_wait_other_ns p999_ns peer cgroup opcode requests "     \
+	"waited_calls ci95_wait_cpu_ns:sum_wait_memory_ns ci95_wait_lock_ns sum_wait_lock_ns "     \
+	"ci95_wait_disk_ns:sum_wait_other_ns p999_ns peer cgroup opcode requests "                 \
 	"request_errors request_bytes inline polled:request_cpu_sum_ns "                           \
-	"request_p50_ns:request_max_ns calls_ci95 requests_ci95"
+	"request_p50_ns:request_max_ns calls_ci95 requests_ci95 request_enter_sum_ns"
 
 /* The cells of one line. Only the first line keeps their headings. */
 struct line {
@@ -114,6 +115,47 @@ static void add_whole(struct line *line, const struct result *result)
 	ADD(line, notes_cell(&notes), "notes");
 }
 
+static void add_thread_time(struct line *line, const struct thread_time *time)
+{
+	const struct rival *rival = time->rivals.len ? time->rivals.at : NULL;
+
+	for (int part = 0; part < THREAD_PART_COUNT; part++)
+		ADD(line, number_cell(time->measured ? time->ns[part] : NAN, 0), "thread_%s_ns",
+		    thread_part_names[part]);
+	for_each_reason(reason)
+		ADD(line, number_cell(waits_find(&time->outside, reason).sum_ns, 0),
+		    "outside_wait_%s_ns", reason_names[reason]);
+	ADD(line, rival ? text_cell(rival->comm) : NULL, "rival");
+	ADD(line, rival ? number_cell(rival->in_target, 0) : NULL, "rival_in_target");
+	ADD(line, rival ? number_cell(rival->sum_ns, 0) : NULL, "rival_ns");
+}
+
+static void add_faults(struct line *line, const struct faults *faults)
+{
+	for_each_fault_kind(kind)
+	{
+		double none = faults->counted ? 0 : NAN;
+		double count = none, major = none, cpu_ns = none, wait_ns = none;
+		char name[16];
+
+		vec_each(row, &faults->rows) {
+			if (row->kind != kind)
+				continue;
+			count += (double)row->count;
+			major += row->major ? (double)row->count : 0;
+			cpu_ns += row->cpu_ns;
+			wait_ns += row->wait_ns;
+		}
+		snprintf(name, sizeof(name), "%s", fault_kind_names[kind]);
+		for (char *dash; (dash = strchr(name, '-'));)
+			*dash = '_';
+		ADD(line, number_cell(count, 0), "faults_%s", name);
+		ADD(line, number_cell(major, 0), "faults_%s_major", name);
+		ADD(line, number_cell(cpu_ns, 0), "faults_%s_cpu_ns", name);
+		ADD(line, number_cell(wait_ns, 0), "faults_%s_wait_ns", name);
+	}
+}
+
 static void add_parts(struct line *line, const struct row *row)
 {
 	for_each_part(part) {
@@ -154,6 +196,8 @@ static void add_cells(struct line *line, const struct result *result, const stru
 	add_whole(line, result);
 	add_parts(line, row);
 	add_request(line, request);
+	add_thread_time(line, &result->threads);
+	add_faults(line, &result->faults);
 }
 
 typedef VEC(size_t) column_order; /* indices of cells */

@@ -233,7 +233,7 @@ static void draw_heading(const struct canvas *canvas, const char *title, const c
 	if (unit)
 		markup_text(out, "Widths are the mean of both sides, per ", unit, "");
 	else
-		fprintf(out, "%s in system calls", number_duration(canvas->total_ns).text);
+		fprintf(out, "%s in all", number_duration(canvas->total_ns).text);
 	fprintf(out,
 		"%s</text>\n<text class=\"ink reset\" x=\"556\" y=\"%d\">Reset zoom</text><text class=\"ink search\" x=\"648\" y=\"%d\">Search</text>\n",
 		canvas->total_ns > 0 ? "" : ": no sample fell in one", 2 * LINE, 2 * LINE);

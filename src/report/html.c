@@ -109,8 +109,10 @@ void report_html(FILE *out, const struct result *result, const struct report_sty
 	print_more_advice(out, result);
 	page_calls(out, result, style->top ?: USUAL_ROWS, style->sort);
 	page_requests(out, result, style->top ?: USUAL_ROWS);
+	page_faults(out, result);
 	for (enum wait_class class = 0; class < WAIT_CLASS_COUNT; class ++)
 		print_waits(out, result, class);
+	page_rivals(out, &result->threads.rivals);
 	page_latencies(out, result, style->top ?: USUAL_ROWS);
 	print_slow_calls(out, result, style->top ?: USUAL_SLOW_ROWS);
 	if (result->has_stacks) {

@@ -24,6 +24,23 @@ static char *describe_call(const struct row *call)
 		part_names[largest->part]);
 }
 
+static char *describe_faults(const struct result *result)
+{
+	const struct fault_row *largest = NULL;
+
+	vec_each(row, &result->faults.rows)
+		largest = !largest || row->cpu_ns > largest->cpu_ns ? row : largest;
+	if (!largest || !(largest->cpu_ns > 0))
+		return xstrdup(outside_calls[CPU_FAULTS]);
+
+	AUTO_FREE char *phrase = fault_phrase(largest);
+
+	return xasprintf(
+		"%s (%s of it %s)", outside_calls[CPU_FAULTS],
+		number_whole_percent(fmin(1, largest->cpu_ns / result->cpu_ns[CPU_FAULTS])).text,
+		phrase);
+}
+
 char *report_no_cure(const struct result *result)
 {
 	double whole_ns = result_untraced_cpu_ns(result), saved_ns = 0;
@@ -35,12 +52,13 @@ char *report_no_cure(const struct result *result)
 
 	CLEANUP(rows_free) row_list calls = result_by_call(result, SORT_CPU);
 	AUTO_FREE char *call_text = calls.len ? describe_call(calls.at) : xstrdup("");
+	AUTO_FREE char *faults_text = describe_faults(result);
 	const char *cost = call_text;
 	double ns = calls.len ? or_zero(cpu_time_ns(calls.at->sum_ns)) : 0;
 
 	for (int part = 0; part < CPU_PART_COUNT; part++) {
 		if (outside_calls[part] && result->cpu_ns[part] > ns) {
-			cost = outside_calls[part];
+			cost = part == CPU_FAULTS ? faults_text : outside_calls[part];
 			ns = result->cpu_ns[part];
 		}
 	}

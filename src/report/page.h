@@ -16,7 +16,7 @@ void page_segment(FILE *out, const char *colour, const char *name, double ns, do
 
 /* ---- page_overview.c ---- */
 
-/* The whole target on one scale: call, column and part, and the stalls beside them. */
+/* The threads' whole time, and then on one scale: call, column and part, and the stalls. */
 void page_overview(FILE *out, const struct result *result);
 
 /* ---- page_rows.c ---- */
@@ -25,6 +25,12 @@ void page_overview(FILE *out, const struct result *result);
 void page_calls(FILE *out, const struct result *result, size_t most, enum sort_key sort);
 void page_requests(FILE *out, const struct result *result, size_t most);
 void page_latencies(FILE *out, const struct result *result, size_t most);
+
+/* ---- page_threads.c ---- */
+
+/* Each prints nothing if there is nothing to show. */
+void page_faults(FILE *out, const struct result *result);
+void page_rivals(FILE *out, const rival_list *rivals);
 
 /* ---- page_diff.c ---- */
 

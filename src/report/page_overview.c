@@ -7,11 +7,13 @@
 #include "report/markup.h"
 #include "report/numbers.h"
 #include "report/page.h"
+#include "report/wait_summary.h"
 
 #define HEIGHT 440.0
 #define TALLEST 720.0 /* for stalls that exceed the CPU time */
 #define LABEL_HEIGHT 13.0
-#define LEAST_HEIGHT 4.0  /* calls below this are drawn together */
+#define LEAST_HEIGHT 4.0 /* calls below this are drawn together */
+#define LEAST_NAMED_SHARE 0.001
 #define OWN_SCALE_RATIO 4 /* stalls this many times the CPU time would leave it no room */
 
 struct picture {
@@ -74,16 +76,17 @@ static void draw_stalls(const struct picture *self, const struct row *row)
 			draw_leaf(self, "stall", reason_names[part->reason], part->sum_ns);
 }
 
-/* Returns the time that it drew. */
-static double draw_calls(const struct picture *self, const struct result *result, enum sort_key key)
+/* Returns the time that it drew. Only the rows of calls are in a table that a box can link to. */
+static double draw_rows(const struct picture *self, row_list *rows, enum sort_key key,
+			bool are_calls)
 {
-	CLEANUP(rows_free) row_list calls = result_by_call(result, key);
 	double all_ns = 0, small_ns = 0;
 	size_t small = 0;
 
-	vec_each(row, &calls) {
+	rows_sort(rows, key);
+	vec_each(row, rows) {
 		double ns = row_sort_value(row, key);
-		AUTO_FREE char *name = row_call_label(row);
+		AUTO_FREE char *name = are_calls ? row_call_label(row) : row_label(row, false);
 
 		all_ns += ns;
 		if (HEIGHT * ns / self->scale_ns < LEAST_HEIGHT) {
@@ -91,7 +94,7 @@ static double draw_calls(const struct picture *self, const struct result *result
 			small += ns > 0;
 			continue;
 		}
-		open_box(self, "call", name, ns, row->syscall);
+		open_box(self, "call", name, ns, are_calls ? row->syscall : NULL);
 		(key == SORT_CPU ? draw_work : draw_stalls)(self, row);
 		close_box(self);
 	}
@@ -99,6 +102,64 @@ static double draw_calls(const struct picture *self, const struct result *result
 
 	draw_leaf(self, "call", rest, small_ns);
 	return all_ns;
+}
+
+static double draw_calls(const struct picture *self, const struct result *result, enum sort_key key)
+{
+	CLEANUP(rows_free) row_list calls = result_by_call(result, key);
+
+	return draw_rows(self, &calls, key, true);
+}
+
+static double draw_outside(const struct picture *self, const struct result *result,
+			   enum sort_key key)
+{
+	CLEANUP(rows_free) row_list rows = result_outside_rows(result);
+
+	return draw_rows(self, &rows, key, false);
+}
+
+/* One bar for all the time of all threads, of which the boxes below it enlarge two parts. */
+static void draw_whole(FILE *out, const struct result *result, const struct waits *waits)
+{
+	static const char *const names[WAIT_CLASS_COUNT][2] = {
+		[WAITS_STALLED] = { "stall", "stalled" },
+		[WAITS_STOPPED] = { "vfs", "stopped or frozen" },
+		[WAITS_WITHIN] = { "wait", "waiting for each other" },
+		[WAITS_IDLE] = { "call", "idle" },
+	};
+	const double *ns = result->threads.ns;
+	struct {
+		const char *colour;
+		const char *name;
+		double ns;
+	} pieces[WAIT_CLASS_COUNT + 2] = {
+		{ "user", "on a CPU", ns[THREAD_CPU] },
+		[WAIT_CLASS_COUNT + 1] = { "unsplit", "other waits",
+					   ns[THREAD_IN_CALLS] + ns[THREAD_OUTSIDE] },
+	};
+
+	if (!(ns[THREAD_TOTAL] > 0))
+		return;
+	for (enum wait_class class = 0; class < WAIT_CLASS_COUNT; class ++) {
+		pieces[1 + class].colour = names[class][0];
+		pieces[1 + class].name = names[class][1];
+		vec_each(part, &waits->parts)
+			pieces[1 + class].ns += wait_part_in_class_ns(part, class);
+		pieces[WAIT_CLASS_COUNT + 1].ns -= pieces[1 + class].ns;
+	}
+	fprintf(out, "<section class=\"lives\"><b>Its threads lived %s</b><div class=\"bar\">",
+		number_duration(ns[THREAD_TOTAL]).text);
+	for (size_t i = 0; i < ARRAY_SIZE(pieces); i++)
+		page_segment(out, pieces[i].colour, pieces[i].name, pieces[i].ns,
+			     pieces[i].ns / ns[THREAD_TOTAL]);
+	fputs("</div>", out);
+	for (size_t i = 0; i < ARRAY_SIZE(pieces); i++)
+		if (pieces[i].ns >= LEAST_NAMED_SHARE * ns[THREAD_TOTAL])
+			fprintf(out, "<span class=\"key %s\">%s %s, %s</span> ", pieces[i].colour,
+				pieces[i].name, number_duration(pieces[i].ns).text,
+				number_percent(fmin(1, pieces[i].ns / ns[THREAD_TOTAL])).text);
+	fputs("</section>\n", out);
 }
 
 static void draw_cpu(const struct picture *self, const struct result *result)
@@ -111,8 +172,11 @@ static void draw_cpu(const struct picture *self, const struct result *result)
 	hidden_ns -= draw_calls(self, result, SORT_CPU);
 	if (hidden_ns > self->whole_ns / 100)
 		draw_leaf(self, "call", "calls without rows", hidden_ns);
+
+	bool drew_faults = draw_outside(self, result, SORT_CPU) > 0;
+
 	for (int part = 0; part < CPU_TRACER; part++)
-		if (part != CPU_SYSCALLS)
+		if (part != CPU_SYSCALLS && !(part == CPU_FAULTS && drew_faults))
 			draw_leaf(self, part == CPU_USER ? "user" : "unsplit",
 				  part == CPU_USER ? "its own code" : cpu_part_labels[part],
 				  result->cpu_ns[part]);
@@ -127,16 +191,25 @@ void page_overview(FILE *out, const struct result *result)
 	double scale_ns = fmax(cpu_ns, stall_ns * HEIGHT / TALLEST);
 	bool own_scale = stall_ns > OWN_SCALE_RATIO * cpu_ns;
 
-	if (!(cpu_ns > 0))
+	if (!(cpu_ns > 0) && !(result->threads.ns[THREAD_TOTAL] > 0))
 		return;
-	fputs("<figure class=\"overview\"><div>", out);
+	fputs("<figure class=\"overview\">", out);
+	draw_whole(out, result, &waits);
+	if (!(cpu_ns > 0)) {
+		fputs("</figure>\n", out);
+		return;
+	}
+	fputs("<div>", out);
 	draw_cpu(&(struct picture){ out, own_scale ? cpu_ns : scale_ns, cpu_ns }, result);
 	fprintf(out,
 		"<div class=\"stalls\"><div class=\"levels\"><b>Stalls %s</b><span>reason</span></div>\n",
 		number_duration(waits_stall_ns(&waits)).text);
-	if (stall_ns > 0)
-		draw_calls(&(struct picture){ out, own_scale ? stall_ns : scale_ns, stall_ns },
-			   result, SORT_STALL);
+	if (stall_ns > 0) {
+		struct picture stalls = { out, own_scale ? stall_ns : scale_ns, stall_ns };
+
+		draw_calls(&stalls, result, SORT_STALL);
+		draw_outside(&stalls, result, SORT_STALL);
+	}
 	fputs("</div></div>\n<figcaption>Each box is as tall as its time, and is divided to its right. "
 	      "<span class=\"key entry\">entry</span> <span class=\"key dispatch\">dispatch</span> and <span class=\"key vfs\">vfs</span> are overhead. ",
 	      out);

@@ -316,6 +316,43 @@ static void put_requests(struct page *page, const request_list *rows)
 		add_latency(page, row->opcode, NULL, &row->latency, bucket_sum_ns(&row->latency));
 }
 
+static void put_thread_time(struct page *page, const struct thread_time *time)
+{
+	metric(page, "thread_seconds_total", "counter",
+	       "The lifetimes of the target's threads, by where they were.");
+	for (int part = THREAD_CPU; time->measured && part < THREAD_PART_COUNT; part++)
+		add_labelled(page, "", "part", thread_part_names[part], time->ns[part]);
+
+	metric(page, "outside_wait_seconds_total", "counter",
+	       "Waits in no system call, by reason.");
+	vec_each(part, &time->outside.parts)
+		add_reason(page, "", part);
+
+	metric(page, "rival_seconds_total", "counter", "Waits for a CPU, by who had it.");
+	vec_each(rival, &time->rivals) {
+		AUTO_FREE char *comm = with_label("", "comm", rival->comm);
+		AUTO_FREE char *labels = with_label(comm, "cgroup", rival->cgroup);
+
+		add_labelled(page, labels, "in_target", rival->in_target ? "true" : "false",
+			     rival->sum_ns);
+	}
+}
+
+static void put_faults(struct page *page, const struct faults *faults)
+{
+	for_each_figure(field, fault_figures) {
+		if (!field->metric)
+			continue;
+		metric(page, field->metric, "counter", field->help);
+		vec_each(row, &faults->rows) {
+			AUTO_FREE char *kind = with_label("", "kind", fault_kind_names[row->kind]);
+
+			add_labelled(page, kind, "major", row->major ? "true" : "false",
+				     (double)figure_value(field, row, true));
+		}
+	}
+}
+
 static void put_whole(struct page *page, const struct result *result, bool running)
 {
 	CLEANUP(text_list_free) text_list notes = report_notes(result);
@@ -371,6 +408,8 @@ void report_prometheus(FILE *out, const struct result *result, const struct repo
 
 	put_rows(&page, result);
 	put_requests(&page, &result->uring.rows);
+	put_thread_time(&page, &result->threads);
+	put_faults(&page, &result->faults);
 	put_whole(&page, result, style->interval);
 	end_metric(&page);
 	/* In a stream, this is where one report ends and the next begins. */

@@ -45,6 +45,8 @@ char *slow_outcome(const struct slow_call *call)
 {
 	if (call->end != END_RETURNED)
 		return xstrdup(call->end == END_EXITED ? "ended its thread" : "in progress");
+	if (!strcmp(call->syscall, FAULT_CALL))
+		return xstrdup("");
 	if (*call->error)
 		return xasprintf("= -%s", call->error);
 	if (call->result > LARGEST_DECIMAL_RESULT)

@@ -9,6 +9,7 @@
 #include "report/table_grid.h"
 #include "report/table_parts.h"
 #include "report/table_slow.h"
+#include "report/table_threads.h"
 #include "report/table_uring.h"
 #include "report/table_waits.h"
 
@@ -219,32 +220,32 @@ static void print_full(FILE *out, const struct result *result, const struct repo
 	size_t shown = style->top && style->top < result->rows.len ? style->top : result->rows.len;
 	size_t left_out = result->rows.len - shown;
 	AUTO_FREE char *runs = report_runs(result);
+	struct grid_marks marks = { 0 };
 
 	print_cpu_split(out, result, style->colour);
 	if (runs)
 		print_paragraph(out, "", runs);
 	fputc('\n', out);
-	if (shown) {
-		struct grid_marks marks = grid_print(out, result, shown, style);
-
-		if (left_out)
-			fprintf(out, "(%zu more row%s%s)\n", left_out, plural(left_out),
-				style->interval ? "" : " left out by -T");
-		print_requests(out, result, style->top ?: SIZE_MAX,
-			       style->interval ? 0 : DETAILED_ROWS, style->colour);
-		print_op_parts(out, result, style->interval ? 0 : shown);
-		print_waits(out, result, style->interval);
-		print_tails(out, result, shown, style->sort);
-		print_slow_calls(out, result, style);
-		if (!style->interval) {
-			print_details(out, result, shown);
-			print_advice(out, result);
-			print_legend(out, marks);
-		}
-	} else {
+	if (shown)
+		marks = grid_print(out, result, shown, style);
+	else
 		fputs("No system calls were seen.\n", out);
-		print_requests(out, result, style->top ?: SIZE_MAX, DETAILED_ROWS, style->colour);
+	if (left_out)
+		fprintf(out, "(%zu more row%s%s)\n", left_out, plural(left_out),
+			style->interval ? "" : " left out by -T");
+	print_requests(out, result, style->top ?: SIZE_MAX, style->interval ? 0 : DETAILED_ROWS,
+		       style->colour);
+	print_op_parts(out, result, style->interval ? 0 : shown);
+	print_faults(out, result, style->interval);
+	print_waits(out, result, style->interval);
+	print_tails(out, result, shown, style->sort);
+	print_slow_calls(out, result, style);
+	if (!style->interval) {
+		print_details(out, result, shown);
+		print_advice(out, result);
 	}
+	if (shown && !style->interval)
+		print_legend(out, marks);
 	fputc('\n', out);
 	print_notes(out, result);
 	if (!style->interval)

@@ -3,6 +3,7 @@
 #include "report/numbers.h"
 #include "report/paragraph.h"
 #include "report/table_grid.h"
+#include "report/table_threads.h"
 #include "report/wait_summary.h"
 
 #define LISTED_WAITS 3
@@ -103,11 +104,16 @@ void print_waits(FILE *out, const struct result *result, bool brief)
 
 	if (!whole.has_parts) {
 		print_longest_waits(out, result);
+		print_thread_time(out, result);
+		print_rivals(out, result, brief);
 		return;
 	}
-	if (whole.parts.len)
+	if (whole.parts.len || result->threads.measured)
 		fputc('\n', out);
+	print_thread_time(out, result);
 	print_class(out, result, &whole, WAITS_STALLED, brief ? 1 : LISTED_STALLS);
+	print_rivals(out, result, brief);
+	print_class(out, result, &whole, WAITS_STOPPED, 0);
 	print_class(out, result, &whole, WAITS_WITHIN, brief ? 1 : LISTED_WAITS);
 	print_class(out, result, &whole, WAITS_IDLE, 0);
 }

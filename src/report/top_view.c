@@ -4,9 +4,11 @@
 #include <string.h>
 
 #include "analysis/fold.h"
+#include "analysis/merge_threads.h"
 #include "report/answer.h"
 #include "report/numbers.h"
 #include "report/table_grid.h"
+#include "report/table_threads.h"
 #include "report/wait_summary.h"
 
 #define ROW_FORMAT "%-18.18s%8s%7s%6s%7s%7s%7s%7s%7s "
@@ -27,10 +29,25 @@ static const struct {
 	[SORT_MAX] = { 'm', "max" },
 };
 
+/* Faults get a row for each kind, and opening that lists their files. */
+static void add_outside_rows(struct top_view *view)
+{
+	struct result kinds = { .threads = view->result.threads,
+				.faults = faults_by_kind(&view->result.faults) };
+	row_list rows = result_outside_rows(&kinds);
+
+	vec_each(row, &rows)
+		*vec_push(&view->calls) = *row;
+	vec_free(&rows);
+	faults_free(&kinds.faults);
+	rows_sort(&view->calls, view->sort);
+}
+
 static void arrange(struct top_view *view)
 {
 	rows_free(&view->calls);
 	view->calls = result_by_call(&view->result, view->sort);
+	add_outside_rows(view);
 
 	request_list requests = result_by_opcode(&view->result, view->sort);
 
@@ -131,6 +148,18 @@ static void add_paragraph(top_lines *lines, const char *label, const char *text,
 		add_line(lines, TOP_PLAIN, "%s", strsep(&rest, "\n"));
 }
 
+static void add_whole_time(top_lines *lines, const struct result *result)
+{
+	AUTO_FREE char *text = NULL;
+	FILE *out = xmemstream(&text, NULL);
+
+	print_thread_time(out, result);
+	print_rivals(out, result, true);
+	fclose(out);
+	for (char *rest = text; *rest;)
+		add_line(lines, TOP_PLAIN, "%s", strsep(&rest, "\n"));
+}
+
 static struct number per_second(const struct result *result, const struct row *row, uint64_t count)
 {
 	return number_row_count((uint64_t)ceil((double)count * 1e9 / (double)result->duration_ns),
@@ -165,6 +194,8 @@ static void list_calls(top_lines *lines, const struct top_view *view, int width,
 
 	for (size_t i = 0; i < answer.len && (!i || height >= ROOMY_HEIGHT); i++)
 		add_paragraph(lines, "", answer.at[i], width);
+	if (height >= ROOMY_HEIGHT)
+		add_whole_time(lines, &view->result);
 	add_line(lines, TOP_PLAIN, "%s", "");
 	add_headings(lines, "call");
 	vec_each(row, &view->calls)
@@ -238,11 +269,13 @@ static void list_groups(top_lines *lines, const struct result *result, const str
 {
 	static const char format[] = "%9s%6s%7s%7s  %s";
 	unsigned int keys = grouping_keys(result->by);
-	size_t listed = 0, calls = result->rows.len;
+	CLEANUP(rows_free) row_list outside = result_outside_rows(result);
+	size_t listed = 0, calls = result->rows.len, all = calls + result->uring.rows.len;
 
-	for (size_t i = 0; i < calls + result->uring.rows.len; i++) {
+	for (size_t i = 0; i < all + outside.len; i++) {
 		struct row copy = i < calls ? result->rows.at[i]
-					    : request_as_call(&result->uring.rows.at[i - calls]);
+				  : i < all ? request_as_call(&result->uring.rows.at[i - calls])
+					    : outside.at[i - all];
 		const struct row *row = &copy;
 		AUTO_FREE char *label = strcmp(row->syscall, call->syscall) || row->abi != call->abi
 						? NULL
@@ -254,7 +287,8 @@ static void list_groups(top_lines *lines, const struct result *result, const str
 
 		if (!listed++)
 			add_line(lines, TOP_HEADING, format, "calls/s", "CPU", "each", "wait",
-				 keys & PATH_KEYS ? "files" : grouping_name(result->by).text);
+				 keys & PATH_KEYS || i >= all ? "files"
+							      : grouping_name(result->by).text);
 		add_line(lines, TOP_PLAIN, format, per_second(result, row, row->calls).text,
 			 number_percent(cpu_time_ns(row->sum_ns) / result_untraced_cpu_ns(result))
 				 .text,

@@ -4,10 +4,12 @@
 
 #define LEAST_SHARE 0.02
 
-static double ns_in_class(const struct wait_part *part, enum wait_class class)
+double wait_part_in_class_ns(const struct wait_part *part, enum wait_class class)
 {
 	if (reason_is_stall(part->reason) || class == WAITS_STALLED)
 		return reason_is_stall(part->reason) && class == WAITS_STALLED ? part->sum_ns : 0;
+	if (part->reason == REASON_STOPPED || class == WAITS_STOPPED)
+		return part->reason == REASON_STOPPED && class == WAITS_STOPPED ? part->sum_ns : 0;
 
 	double within_ns = wait_part_ended_within_ns(part);
 
@@ -19,7 +21,7 @@ static double row_ns_in_class(const struct row *row, enum wait_class class)
 	double ns = 0;
 
 	vec_each(part, &row->waits.parts)
-		ns += ns_in_class(part, class);
+		ns += wait_part_in_class_ns(part, class);
 	return ns;
 }
 
@@ -30,17 +32,23 @@ static int compare_rows(const void *left, const void *right)
 	return COMPARE(b->ns, a->ns) ?: row_compare_keys(a->row, b->row);
 }
 
-struct wait_summary wait_summary_of(const struct result *result, enum wait_class class)
+static void add_rows(struct wait_summary *summary, const row_list *rows, enum wait_class class)
 {
-	struct wait_summary summary = { 0 };
-
-	vec_each(row, &result->rows) {
+	vec_each(row, rows) {
 		double ns = row_ns_in_class(row, class);
 
-		summary.ns += ns;
+		summary->ns += ns;
 		if (ns >= 1)
-			*vec_push(&summary.rows) = (struct waiting_row){ row, ns };
+			*vec_push(&summary->rows) = (struct waiting_row){ row, ns };
 	}
+}
+
+struct wait_summary wait_summary_of(const struct result *result, enum wait_class class)
+{
+	struct wait_summary summary = { .outside = result_outside_rows(result) };
+
+	add_rows(&summary, &result->rows, class);
+	add_rows(&summary, &summary.outside, class);
 	vec_sort(&summary.rows, compare_rows);
 	while (summary.rows.len > 1 &&
 	       summary.rows.at[summary.rows.len - 1].ns < LEAST_SHARE * summary.rows.at->ns)
@@ -51,12 +59,14 @@ struct wait_summary wait_summary_of(const struct result *result, enum wait_class
 void wait_summary_free(struct wait_summary *summary)
 {
 	vec_free(&summary->rows);
+	rows_free(&summary->outside);
 }
 
 char *wait_class_heading(enum wait_class class, double ns)
 {
 	static const char *const openings[WAIT_CLASS_COUNT] = {
 		[WAITS_STALLED] = "Stalls held work up for",
+		[WAITS_STOPPED] = "Stopped or frozen for",
 		[WAITS_WITHIN] = "Threads waited for each other for",
 		[WAITS_IDLE] = "Idle for",
 	};
@@ -75,7 +85,7 @@ static const struct waker *leading_waker(const struct wait_part *part, enum wait
 {
 	vec_each(waker, &part->wakers)
 		if (waker->by != WOKEN_BY_OTHER &&
-		    (class == WAITS_STALLED || waker->in_target == (class == WAITS_WITHIN)))
+		    (class < WAITS_WITHIN || waker->in_target == (class == WAITS_WITHIN)))
 			return waker;
 	return NULL;
 }
@@ -83,7 +93,7 @@ static const struct waker *leading_waker(const struct wait_part *part, enum wait
 static char *part_phrase(const struct wait_part *part, enum wait_class class)
 {
 	const struct waker *waker = leading_waker(part, class);
-	double ns = ns_in_class(part, class);
+	double ns = wait_part_in_class_ns(part, class);
 	bool rough = is_rough(part->sum_ns, part->ci95_ns);
 	AUTO_FREE char *amount = xasprintf("%s %s%s", reason_names[part->reason], rough ? "~" : "",
 					   number_duration(ns).text);
@@ -105,7 +115,7 @@ text_list wait_phrases(const struct row *row, enum wait_class class)
 	text_list phrases = { 0 };
 
 	vec_each(part, &row->waits.parts)
-		if (ns_in_class(part, class) >= least_ns)
+		if (wait_part_in_class_ns(part, class) >= least_ns)
 			*vec_push(&phrases) = part_phrase(part, class);
 	if (class == WAITS_STALLED && row->waits.calls >= 1)
 		*vec_push(&phrases) =

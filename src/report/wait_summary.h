@@ -5,6 +5,7 @@
 
 enum wait_class {
 	WAITS_STALLED,
+	WAITS_STOPPED,
 	WAITS_WITHIN, /* for an event that another of the target's threads brought */
 	WAITS_IDLE,   /* for any other event */
 	WAIT_CLASS_COUNT
@@ -18,7 +19,11 @@ struct waiting_row {
 struct wait_summary {
 	double ns;
 	VEC(struct waiting_row) rows; /* those with a notable share of it, the largest first */
+	row_list outside;	      /* the waits in no call, which `rows` may point at */
 };
+
+/* What a part has of this class. */
+double wait_part_in_class_ns(const struct wait_part *part, enum wait_class class);
 
 /* Empty if the reasons were not measured. It points into the result, and the caller frees it. */
 struct wait_summary wait_summary_of(const struct result *result, enum wait_class class);

@@ -15,6 +15,7 @@
 #include "store/load_slow.h"
 #include "store/reader.h"
 #include "store/save.h"
+#include "store/thread_time.h"
 
 /* Of the rows of all intervals. Past this, the smaller half is folded into `(other)`. */
 #define MOST_NAMES 250000
@@ -51,7 +52,7 @@ static void read_advice(struct reader *reader, json_object *object, struct resul
 {
 	*vec_push(&result->advice) = (struct advice){
 		.kind = member_required_text(reader, object, "kind"),
-		.syscall = member_required_text(reader, object, "syscall"),
+		.syscall = member_text(reader, object, "syscall"),
 		.saves_ns = member_figure(reader, object, "saves_ns"),
 		.text = member_required_text(reader, object, "text"),
 		.stall_ns = or_zero(member_figure(reader, object, "stall_ns")),
@@ -189,6 +190,7 @@ static void read_result(struct reader *reader, json_object *root, struct result 
 	result->has_stacks = stacks;
 	read_runs(reader, root, result);
 	read_uring(reader, root, &result->uring);
+	read_thread_time(reader, root, result);
 	read_slow_limits(reader, root, &result->slow);
 	read_machine(reader, member_typed(reader, root, "machine", json_type_object),
 		     &result->machine);
@@ -217,6 +219,7 @@ static void limit_sums(struct reader *reader, const struct result *result)
 	limit_items(reader, result->machine.mitigations.len, "mitigations");
 	limit_figures(reader, result->cpu_ns, CPU_PART_COUNT, "cpu_ns");
 	limit_figures(reader, &result->tracer_ns_per_call, 1, "tracer_ns_per_call");
+	limit_thread_time(reader, result);
 	vec_each(row, &result->rows)
 		limit_row(reader, row);
 	vec_each(row, &result->uring.rows)

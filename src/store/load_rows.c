@@ -34,8 +34,10 @@ static void read_latency(struct reader *reader, json_object *object, struct late
 }
 
 /* A part that a later release has added goes to `other`. */
-static void read_parts(struct reader *reader, json_object *array, part_list *parts)
+void read_parts(struct reader *reader, json_object *row, const char *key, part_list *parts)
 {
+	json_object *array = member_typed(reader, row, key, json_type_array);
+
 	for (size_t i = 0; i < array_length(array); i++) {
 		json_object *object = json_object_array_get_idx(array, i);
 		AUTO_FREE char *name = member_required_text(reader, object, "part");
@@ -45,7 +47,7 @@ static void read_parts(struct reader *reader, json_object *array, part_list *par
 		entry->mean_ns += member_figure(reader, object, "mean_ns");
 		entry->ci95_ns += member_figure(reader, object, "ci95_ns");
 		if (isnan(entry->sum_ns))
-			reader_reject(reader, "op_parts");
+			reader_reject(reader, key);
 	}
 }
 
@@ -107,8 +109,7 @@ void read_row(struct reader *reader, json_object *object, struct row *row)
 			or_zero(member_figure(reader, top, "share")),
 		};
 	}
-	read_parts(reader, member_typed(reader, object, "op_parts", json_type_array),
-		   &row->op_parts);
+	read_parts(reader, object, "op_parts", &row->op_parts);
 	read_waits(reader, object, &row->waits);
 	read_patterns(reader, object, row);
 	row_rank(row); /* a tool such as jq -S sorts an object's keys */
@@ -127,12 +128,11 @@ void read_request(struct reader *reader, json_object *object, struct request_row
 	read_errnos(reader, object, &row->errnos);
 	read_latency(reader, member_typed(reader, object, "latency_ns", json_type_object),
 		     &row->latency);
-	read_parts(reader, member_typed(reader, object, "op_parts", json_type_array),
-		   &row->op_parts);
+	read_parts(reader, object, "op_parts", &row->op_parts);
 	request_rank(row);
 }
 
-static void limit_parts(struct reader *reader, const part_list *parts)
+void limit_parts(struct reader *reader, const part_list *parts)
 {
 	vec_each(entry, parts)
 		limit_figures(reader, (double[]){ entry->sum_ns, entry->mean_ns, entry->ci95_ns },

@@ -13,3 +13,7 @@ void read_request(struct reader *reader, json_object *object, struct request_row
 /* Rejects the sums and lists that adding up has taken past their limits. */
 void limit_row(struct reader *reader, const struct row *row);
 void limit_request(struct reader *reader, const struct request_row *row);
+
+/* The list of subsystems at `key`, and the limits on it. */
+void read_parts(struct reader *reader, json_object *row, const char *key, part_list *parts);
+void limit_parts(struct reader *reader, const part_list *parts);

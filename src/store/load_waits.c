@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-static double read_sum(struct reader *reader, json_object *object, const char *list)
+double member_sum(struct reader *reader, json_object *object, const char *list)
 {
 	double ns = member_figure(reader, object, "sum_ns");
 
@@ -32,14 +32,14 @@ static void read_wakers(struct reader *reader, json_object *object, bool with_pi
 		struct waker *waker = vec_push(wakers);
 
 		read_waker(reader, item, with_pids, waker);
-		waker->sum_ns = read_sum(reader, item, "wakers");
+		waker->sum_ns = member_sum(reader, item, "wakers");
 	}
 }
 
 /* A reason that a later release has added goes to `other`. */
-void read_waits(struct reader *reader, json_object *object, struct waits *waits)
+void read_reasons(struct reader *reader, json_object *object, const char *key, struct waits *waits)
 {
-	json_object *array = member_typed(reader, object, "wait_parts", json_type_array);
+	json_object *array = member_typed(reader, object, key, json_type_array);
 
 	waits->has_parts = array;
 	for (size_t i = 0; i < array_length(array); i++) {
@@ -47,11 +47,16 @@ void read_waits(struct reader *reader, json_object *object, struct waits *waits)
 		AUTO_FREE char *name = member_required_text(reader, item, "reason");
 		struct wait_part *part = waits_entry(waits, reason_named(name));
 
-		part->sum_ns += read_sum(reader, item, "wait_parts");
+		part->sum_ns += member_sum(reader, item, key);
 		part->ci95_ns += member_figure(reader, item, "ci95_ns");
 		read_wakers(reader, item, false, &part->wakers);
 	}
-	if (array)
+}
+
+void read_waits(struct reader *reader, json_object *object, struct waits *waits)
+{
+	read_reasons(reader, object, "wait_parts", waits);
+	if (waits->has_parts)
 		read_wakers(reader, object, true, &waits->wakers);
 }
 

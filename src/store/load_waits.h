@@ -12,3 +12,9 @@ void read_waits(struct reader *reader, json_object *object, struct waits *waits)
 
 /* Rejects the sums that adding up has taken past MAX_FIGURE. */
 void limit_waits(struct reader *reader, const struct waits *waits);
+
+/* Reads only the parts, from the list at `key`. */
+void read_reasons(struct reader *reader, json_object *object, const char *key, struct waits *waits);
+
+/* The `sum_ns` that an item of this list must have. */
+double member_sum(struct reader *reader, json_object *object, const char *list);

@@ -3,19 +3,11 @@
 #include <json-c/json.h>
 #include <string.h>
 
-#include "store/json.h"
+#include "store/save_figures.h"
 #include "store/save_slow.h"
+#include "store/thread_time.h"
 
 #define NOTE_DECIMALS 6
-
-static void put_figures(json_object *object, const char *key, const char *const *names,
-			const double *values, int size, int decimals)
-{
-	json_object *inner = put_member(object, key, json_object_new_object());
-
-	for (int i = 0; i < size; i++)
-		put_member(inner, names[i], figure_json(values[i], decimals));
-}
 
 static json_object *errnos_json(const errno_list *list)
 {
@@ -56,50 +48,6 @@ static void put_op_top(json_object *object, const struct row *row)
 		put_member(item, "function", string_json(top->function));
 		put_member(item, "share", figure_json(top->share, SHARE_DECIMALS));
 	}
-}
-
-static void put_op_parts(json_object *object, const part_list *parts)
-{
-	json_object *array =
-		put_member(object, "op_parts", parts->len ? json_object_new_array() : NULL);
-
-	vec_each(entry, parts) {
-		json_object *item = append_item(array, json_object_new_object());
-
-		put_member(item, "part", string_json(part_names[entry->part]));
-		put_member(item, "sum_ns", figure_json(entry->sum_ns, SUM_DECIMALS));
-		put_member(item, "mean_ns", figure_json(entry->mean_ns, MEAN_DECIMALS));
-		put_member(item, "ci95_ns", figure_json(entry->ci95_ns, MEAN_DECIMALS));
-	}
-}
-
-static json_object *wakers_json(const waker_list *wakers, bool with_pids)
-{
-	json_object *array = json_object_new_array();
-
-	vec_each(waker, wakers) {
-		json_object *item = append_item(array, waker_json(waker, with_pids));
-
-		put_member(item, "sum_ns", figure_json(waker->sum_ns, SUM_DECIMALS));
-	}
-	return array;
-}
-
-static void put_waits(json_object *object, const struct waits *waits)
-{
-	json_object *array =
-		put_member(object, "wait_parts", waits->has_parts ? json_object_new_array() : NULL);
-
-	vec_each(part, &waits->parts) {
-		json_object *item = append_item(array, json_object_new_object());
-
-		put_member(item, "reason", string_json(reason_names[part->reason]));
-		put_member(item, "stall", json_object_new_boolean(reason_is_stall(part->reason)));
-		put_member(item, "sum_ns", figure_json(part->sum_ns, SUM_DECIMALS));
-		put_member(item, "ci95_ns", figure_json(part->ci95_ns, SUM_DECIMALS));
-		put_member(item, "wakers", wakers_json(&part->wakers, false));
-	}
-	put_member(object, "wakers", waits->has_parts ? wakers_json(&waits->wakers, true) : NULL);
 }
 
 static void put_patterns(json_object *object, const struct row *row)
@@ -143,19 +91,6 @@ static void put_group(json_object *object, const struct group *group, unsigned i
 		put_member(object, "other", json_object_new_boolean(true));
 }
 
-static void put_scalars(json_object *object, const struct figure_field *table, const void *row,
-			bool counted)
-{
-	for_each_figure(field, table) {
-		long double value = figure_value(field, row, counted);
-
-		put_member(object, field->key,
-			   field->type == FIGURE_COUNT && !isnan(value)
-				   ? count_json((uint64_t)value)
-				   : figure_json((double)value, figure_decimals(field)));
-	}
-}
-
 static json_object *row_json(const void *item, const struct result *result)
 {
 	json_object *object = json_object_new_object();
@@ -173,7 +108,7 @@ static json_object *row_json(const void *item, const struct result *result)
 	put_waits(object, &row->waits);
 	put_latency(object, &row->latency);
 	put_op_top(object, row);
-	put_op_parts(object, &row->op_parts);
+	put_parts(object, "op_parts", &row->op_parts);
 	put_patterns(object, row);
 	put_guards(object, row);
 	return object;
@@ -190,7 +125,7 @@ static json_object *request_json(const void *item, const struct result *result)
 	put_member(object, "inline", count_json(request_inline_count(row)));
 	put_member(object, "errnos", errnos_json(&row->errnos));
 	put_latency(object, &row->latency);
-	put_op_parts(object, &row->op_parts);
+	put_parts(object, "op_parts", &row->op_parts);
 	return object;
 }
 
@@ -376,6 +311,7 @@ void store_save(FILE *out, const struct result *result, const text_list *notes,
 	put_note_kinds(object, &result->notes);
 	put_machine(object, &result->machine);
 	put_figures(object, "cpu_ns", cpu_part_names, result->cpu_ns, CPU_PART_COUNT, SUM_DECIMALS);
+	put_thread_time(object, result);
 	if (result->seccomp)
 		put_member(object, "seccomp", json_object_new_boolean(true));
 	if (result->debugger)

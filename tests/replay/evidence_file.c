@@ -83,6 +83,15 @@ static void part_item(struct io io, void *item)
 	*part = name ? part_named(name) : PART_UNKNOWN;
 }
 
+static void reason_item(struct io io, void *item)
+{
+	enum reason *reason = item;
+	AUTO_FREE char *name = io.reads ? NULL : xstrdup(reason_names[*reason]);
+
+	text(io, "is", &name);
+	*reason = reason_named(name);
+}
+
 static void text_item(struct io io, void *item)
 {
 	text(io, "is", item);
@@ -194,7 +203,7 @@ DESCRIBE(stack)
 			json_object_array_add(frames, json_object_new_int64(self->frames[i]));
 	}
 	NUMBER(row); NUMBER(request); NUMBER(flags); TEXT(program); NUMBER(count); NUMBER(weight); NUMBER(wait_ns);
-	NUMBER(runq_ns); NUMBER(throttled_ns);
+	NUMBER(runq_ns); NUMBER(throttled_ns); NUMBER(fault_site);
 }
 
 DESCRIBE(stack_list)
@@ -206,14 +215,14 @@ DESCRIBE(waker) { NUMBER(by); NAME(comm); NUMBER(pid); NAME(syscall); NUMBER(in_
 
 DESCRIBE(sleep_sum)
 {
-	NUMBER(row); NUMBER(reason); NUMBER(has_waker); PART(waker_io, waker);
+	NUMBER(row); PART(reason_item, reason); NUMBER(fault_site); NUMBER(has_waker); PART(waker_io, waker);
 	NUMBER(certain_ns); NUMBER(drawn_ns); NUMBER(drawn_variance);
 }
 
 DESCRIBE(slow_call)
 {
 	NAME(syscall); NUMBER(abi); PART(group_io, about); NUMBER(start_ns); NUMBER(start_unseen);
-	NUMBER(total_ns); NUMBER(wait_ns); NUMBER(stall_ns); NUMBER(reason);
+	NUMBER(total_ns); NUMBER(wait_ns); NUMBER(stall_ns); PART(reason_item, reason);
 	NUMBER(longest.after_ns); NUMBER(longest.sleep_ns); NUMBER(longest.runq_ns);
 	NUMBER(has_waker); PART(waker_io, waker); NUMBER(waker_tid); NUMBER(woken_after_ns);
 	NUMBER(row); NUMBER(end); NUMBER(result); NAME(error); TEXT(frames);
@@ -258,8 +267,22 @@ DESCRIBE(scan_evidence)
 
 DESCRIBE(skips) { NUMBER(starts); NUMBER(results); NUMBER(doubtful); }
 
+DESCRIBE(outside_evidence)
+{
+	NUMBER(present); NUMBER(lifetime_ns); NUMBER(wait_ns); NUMBER(runq_ns);
+	NUMBER(throttled_ns); NUMBER(displaced_ns);
+}
+
+DESCRIBE(rival) { NAME(comm); NUMBER(pid); TEXT(cgroup); NUMBER(in_target); NUMBER(sum_ns); }
+DESCRIBE(fault_samples) { ARRAY(number_item, count); ARRAY(number_item, squares); }
+DESCRIBE(fault_file) { NUMBER(id); TEXT(path); ARRAY(fault_samples_io, kinds); }
+
 DESCRIBE(evidence)
 {
+	PART(outside_evidence_io, outside); LIST(rival_io, rivals.rivals); NUMBER(rivals.nobody_ns);
+	NUMBER(rivals.tool_ns); NUMBER(rivals.tool_outside_ns);
+	NUMBER(faults.present); NUMBER(faults.all); NUMBER(faults.major);
+	LIST(fault_file_io, faults.files);
 	NUMBER(by.first); NUMBER(by.second); LIST(text_item, only_calls); NUMBER(uncorrected);
 	PART(machine_io, machine); PART(calibration_io, calibration); LIST(note_io, notes);
 	NUMBER(duration_ns); NUMBER(on_cpu_ns); NUMBER(stolen_ns); NUMBER(switches);

@@ -10,12 +10,12 @@
 #define RESULT CLEANUP(result_free) struct result
 #define TRIALS 400
 
-static const char *reason_of(const char *const *frames, enum part part, uint32_t flags)
+static const char *reason_of(const char *const *frames, uint32_t flags)
 {
 	struct sleep_signs signs = NO_SLEEP_SIGNS;
 
-	while (*frames)
-		sleep_signs_add(&signs, reason_of_function(*frames++), part);
+	for (; *frames; frames++)
+		sleep_signs_add(&signs, reason_of_function(*frames), is_storage_function(*frames));
 	return reason_names[sleep_reason(signs, flags)];
 }
 
@@ -37,7 +37,7 @@ static void the_frame_that_says_most_gives_the_reason(void **state UNUSED)
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(stacks); i++)
-		assert_string_equal(reason_of(stacks[i] + 1, PART_UNKNOWN, 0), stacks[i][0]);
+		assert_string_equal(reason_of(stacks[i] + 1, 0), stacks[i][0]);
 }
 
 static void flags_tell_what_frames_cannot(void **state UNUSED)
@@ -45,14 +45,32 @@ static void flags_tell_what_frames_cannot(void **state UNUSED)
 	const char *const *futex = NAMES("futex_wait_queue", "do_futex");
 	const char *const *commit = NAMES("btrfs_wait_for_commit");
 
-	assert_string_equal(reason_of(futex, PART_UNKNOWN, 0), "futex");
-	assert_string_equal(reason_of(futex, PART_UNKNOWN, STACK_FUTEX_LOCK), "mutex");
-	assert_string_equal(reason_of(commit, PART_FILESYSTEM, STACK_UNINTERRUPTIBLE), "disk");
-	assert_string_equal(reason_of(commit, PART_FILESYSTEM, 0), "other");
-	assert_string_equal(reason_of(commit, PART_TCP, STACK_UNINTERRUPTIBLE), "other");
+	assert_string_equal(reason_of(futex, 0), "futex");
+	assert_string_equal(reason_of(futex, STACK_FUTEX_LOCK), "mutex");
+	assert_string_equal(reason_of(commit, STACK_UNINTERRUPTIBLE), "disk");
+	assert_string_equal(reason_of(commit, 0), "other");
+	assert_string_equal(reason_of(NAMES("get_signal"), STACK_STOPPED), "stopped");
 }
 
-static void seven_reasons_are_stalls(void **state UNUSED)
+static void an_uninterruptible_sleep_is_a_stall_and_disk_is_storage(void **state UNUSED)
+{
+	const char *const *const stacks[] = {
+		NAMES("kernel", "some_driver_ioctl", "vfs_ioctl"),
+		NAMES("kernel", "msleep", "do_select"),
+		NAMES("kernel", "wait_for_completion", "cgroup_procs_write",
+		      "kernfs_fop_write_iter", "vfs_write"),
+		NAMES("kernel", "synchronize_rcu", "ext4_ioctl"),
+		NAMES("kernel", "__wait_rcu_gp", "expand_files", "alloc_fd"),
+		NAMES("scanner", "fanotify_handle_event", "fsnotify", "vfs_open"),
+		NAMES("disk", "wait_for_completion", "nvme_submit_user_cmd", "vfs_ioctl"),
+		NAMES("child", "wait_for_completion_state", "kernel_clone"),
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(stacks); i++)
+		assert_string_equal(reason_of(stacks[i] + 1, STACK_UNINTERRUPTIBLE), stacks[i][0]);
+}
+
+static void nine_reasons_are_stalls(void **state UNUSED)
 {
 	char stalls[100] = "", *end = stalls;
 
@@ -61,7 +79,7 @@ static void seven_reasons_are_stalls(void **state UNUSED)
 		if (reason_is_stall(reason))
 			end = stpcpy(stpcpy(end, " "), reason_names[reason]);
 	}
-	assert_string_equal(stalls, " cpu throttled memory lock disk mutex full");
+	assert_string_equal(stalls, " cpu throttled memory scanner lock kernel disk mutex full");
 }
 
 static struct tally *add_tally(struct evidence *evidence, const char *syscall, double wait_ns)
@@ -237,7 +255,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_frame_that_says_most_gives_the_reason),
 		cmocka_unit_test(flags_tell_what_frames_cannot),
-		cmocka_unit_test(seven_reasons_are_stalls),
+		cmocka_unit_test(an_uninterruptible_sleep_is_a_stall_and_disk_is_storage),
+		cmocka_unit_test(nine_reasons_are_stalls),
 		cmocka_unit_test(long_sleeps_are_exact_and_drawn_ones_share_the_rest),
 		cmocka_unit_test(a_row_without_samples_borrows_from_its_call_and_says_so),
 		cmocka_unit_test(without_symbols_there_are_no_reasons),

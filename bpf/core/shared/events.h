@@ -10,6 +10,7 @@ struct sample_event {
 	__u8 depth;
 	__u8 rate_shift;	  /* control.rate_shift when it was taken */
 	__u64 request;		  /* the row of the request of io_uring that it may be of, or 0 */
+	__u64 fault_site;	  /* of the page fault that it may be of, or 0 */
 	__u64 previous_run_ns;	  /* how long on_sample() took for this CPU's last sample */
 	__u64 hidden_caller;	  /* see hidden_caller() */
 	__u64 frames[MAX_FRAMES]; /* the innermost first; only `depth` of them are sent */
@@ -21,10 +22,11 @@ struct sample_event {
 /* A sleep, or the part of one that an interval holds. */
 struct sleep_event {
 	__u64 ns;
-	__u64 period_ns; /* a shorter sleep was drawn by chance, and stands for this much */
-	__u64 callee;	 /* see called_before() */
+	__u64 period_ns;  /* a shorter sleep was drawn by chance, and stands for this much */
+	__u64 callee;	  /* see called_before() */
+	__u64 fault_site; /* of the page fault that it is in, or 0 */
 	__u32 row_id;
-	__u16 flags; /* of enum stack_flag */
+	__u32 flags; /* of enum stack_flag */
 	__u8 depth;
 	__u8 waker_depth; /* 0 if no waking was seen, and then the next seven mean nothing */
 

@@ -14,7 +14,8 @@
  */
 #define CALL_COMPAT (1ULL << 32)
 #define CALL_VALID (1ULL << 33)
-#define CALL_OTHER (1ULL << 34) /* any call for which the table had no room */
+#define CALL_OTHER (1ULL << 34)		     /* any call for which the table had no room */
+#define CALL_FAULT (CALL_VALID | 0x3fffffff) /* a page fault, among single calls */
 
 /* Traits are what the programs know of the first TRAIT_CALLS calls of each table. */
 #define TRAIT_CALLS 1024

@@ -1,6 +1,8 @@
 /* Work that is held up. These findings name the time at stake, and promise no CPU time. */
 #include "analysis/advice/rules.h"
 
+#include <string.h>
+
 #define LEAST_SHARE 0.01   /* of the trace's duration */
 #define LEAST_STALL_NS 2e7 /* less is no habit */
 #define CROWDED_SHARE 0.1  /* of the duration: a tenth of a thread is waiting, on average */
@@ -12,8 +14,8 @@
 struct stake {
 	enum reason reason;
 	double ns;
-	double calls; /* of those rows, the ones that waited */
-	const struct row *largest;
+	double calls;		   /* of those rows, the ones that waited */
+	const struct row *largest; /* NULL if the waits in no call are */
 	double largest_ns;
 };
 
@@ -37,6 +39,12 @@ static struct stake stake_of(const struct ledger *ledger, enum reason reason)
 
 	vec_each(row, &ledger->result->rows)
 		add_row(&stake, row, 1);
+
+	double outside_ns = or_zero(waits_find(&ledger->result->threads.outside, reason).sum_ns);
+
+	stake.ns += outside_ns;
+	if (outside_ns > stake.largest_ns)
+		stake.largest = NULL;
 	return stake;
 }
 
@@ -45,15 +53,69 @@ static void propose_stall(struct ledger *ledger, const char *kind, struct stake 
 {
 	if (stake.ns >= fmax(LEAST_STALL_NS, LEAST_SHARE * (double)ledger->result->duration_ns))
 		*vec_push(&ledger->result->advice) =
-			(struct advice){ xstrdup(kind), xstrdup(stake.largest->syscall), 0, text,
-					 stake.ns };
+			(struct advice){ xstrdup(kind),
+					 stake.largest ? xstrdup(stake.largest->syscall) : NULL, 0,
+					 text, stake.ns };
 	else
 		free(text);
 }
 
+static void advise_on_neighbours(struct ledger *ledger)
+{
+	const rival_list *rivals = &ledger->result->threads.rivals;
+	const struct rival *first = leading_neighbour(rivals);
+	struct stake stake = stake_of(ledger, REASON_CPU);
+
+	stake.ns = rivals_ns(rivals, false);
+	if (!first || stake.ns < CROWDED_SHARE * (double)ledger->result->duration_ns)
+		return;
+
+	AUTO_FREE char *label = rival_label(first);
+	bool has_cgroup = first->cgroup && first->cgroup[1];
+
+	propose_stall(
+		ledger, "neighbour", stake,
+		!strcmp(first->comm, HYPERVISOR)
+			? xstrdup("The hypervisor takes this machine's CPUs away while the target runs. Move it to CPUs that are not shared.")
+			: xasprintf(
+				  "Other processes have the CPU when the target needs it, most of all %s%s%s. Move them to other CPUs (taskset, cpuset.cpus), or limit them (nice, cpu.weight, cpu.max).",
+				  label, has_cgroup ? " in " : "",
+				  has_cgroup ? first->cgroup : ""));
+}
+
+static void advise_on_major_faults(struct ledger *ledger)
+{
+	const struct fault_row *largest = NULL;
+	struct stake stake = { REASON_DISK };
+
+	vec_each(row, &ledger->result->faults.rows) {
+		double ns = row->major ? or_zero(waits_find(&row->waits, REASON_DISK).sum_ns) : 0;
+
+		stake.ns += ns;
+		largest = ns > stake.largest_ns ? row : largest;
+		stake.largest_ns = fmax(stake.largest_ns, ns);
+	}
+	if (!largest)
+		return;
+	propose_stall(
+		ledger, "major-faults", stake,
+		largest->kind == FAULT_SWAP
+			? xstrdup("Its memory is read back from swap. Give it more (memory.max), or lock what it needs with mlock.")
+			: xasprintf(
+				  "Page faults read mapped files from the disk%s%s. Give the page cache room for them (memory.max), read them ahead (MAP_POPULATE, MADV_WILLNEED), or lock them with mlock.",
+				  largest->group.path ? ", most of all " : "",
+				  largest->group.path ?: ""));
+}
+
+/* Running fewer threads cures only the waits behind the target's own. */
 static void advise_on_run_queue(struct ledger *ledger)
 {
+	const struct thread_time *time = &ledger->result->threads;
 	struct stake stake = stake_of(ledger, REASON_CPU);
+
+	if (time->measured)
+		stake.ns = rivals_ns(&time->rivals, true);
+
 	double threads = stake.ns / (double)ledger->result->duration_ns;
 
 	if (threads < CROWDED_SHARE || stake.ns < SLOW_TURN_NS * stake.calls)
@@ -110,6 +172,8 @@ static void advise_on_readers(struct ledger *ledger)
 void advise_on_stalls(struct ledger *ledger)
 {
 	advise_on_run_queue(ledger);
+	advise_on_neighbours(ledger);
+	advise_on_major_faults(ledger);
 	propose_stall(
 		ledger, "quota", stake_of(ledger, REASON_THROTTLED),
 		xstrdup("The cgroup uses up its CPU quota, and its threads then stand still until the next period. Raise cpu.max (Kubernetes: the CPU limit), or run fewer threads."));

@@ -106,12 +106,13 @@ static void add_off_cpu_sum(const struct scan_evidence *scan, const struct divis
 	double borrowed_ns =
 		active.value * division->unseen_ns[total] / fmax(1, division->seen_ns[total]);
 	double ns = off_cpu_sum->certain_ns + active.value + borrowed_ns;
-	double *error_ns = total ? &tally->runq_error_ns : &tally->sleep_error_ns;
+	bool is_asleep = off_cpu_sum->state == OFF_CPU_ASLEEP;
+	double *error_ns = is_asleep ? &tally->sleep_error_ns : &tally->runq_error_ns;
 
 	tally->wait_ns += ns;
 	*error_ns = hypot(*error_ns, active.error) + borrowed_ns / Z95;
-	tally->runq_ns += off_cpu_sum->state == OFF_CPU_ASLEEP ? 0 : ns;
-	tally->throttled_ns += off_cpu_sum->state == OFF_CPU_THROTTLED ? ns : 0;
+	tally->runq_ns += is_asleep ? 0 : ns;
+	tally->throttled_ns += is_asleep || off_cpu_sum->state == OFF_CPU_QUEUED ? 0 : ns;
 }
 
 void estimate_waits(const struct scan_evidence *scan, tally_list *tallies)
@@ -130,4 +131,25 @@ void estimate_waits(const struct scan_evidence *scan, tally_list *tallies)
 				add_off_cpu_sum(scan, &division, &scan->off_cpu_sums.at[next],
 						tally);
 	}
+}
+
+struct outside_time estimate_outside(const struct scan_evidence *scan)
+{
+	struct tally ends[] = { { .row = NO_ROW }, { .row = ROW_OUTSIDE } };
+
+	estimate_waits(scan, &(tally_list){ ends, ARRAY_SIZE(ends) });
+
+	/* A sleep in no row is that of a command before its launch, and any other wait our doing.
+	 */
+	struct outside_time time = { ends[1], ends[0].runq_ns - ends[0].wait_ns, ends[0].runq_ns };
+
+	for (int stratum = 0; stratum < STRATA; stratum++) {
+		time.lifetime_ns += scan->whole[stratum].on_cpu_ns;
+		for (int total = 0; total < OFF_CPU_TOTALS; total++)
+			time.lifetime_ns += scan->totals[stratum][total].ns;
+	}
+	vec_each(off_cpu_sum, &scan->off_cpu_sums)
+		time.lifetime_ns += off_cpu_sum->certain_ns;
+	time.lifetime_ns = fmax(0, time.lifetime_ns);
+	return time;
 }

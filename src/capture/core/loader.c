@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "lean.skel.h"
 #include "model/calls.h"
+#include "model/faults.h"
 #include "system/host/facts.h"
 #include "capture/core/refusal.h"
 #include "capture/core/variants.h"
@@ -84,6 +85,11 @@ struct switch_sums loader_switch_sums(const struct loader *loader)
 		sums.on_cpu_ns += cpu->on_cpu_ns + running_ns(cpu, now_ns);
 		sums.stolen_ns += cpu->stolen_ns;
 		sums.switches += cpu->switches;
+		sums.outside.lifetime_ns += cpu->outside.lifetime_ns;
+		sums.outside.wait_ns += cpu->outside.wait_ns;
+		sums.outside.runq_ns += cpu->outside.runq_ns;
+		sums.outside.throttled_ns += cpu->outside.throttled_ns;
+		sums.outside.displaced_ns += cpu->outside.displaced_ns;
 	}
 	return sums;
 }
@@ -163,6 +169,8 @@ int loader_name_call(uint64_t call, char name[SYSCALL_NAME_SIZE])
 
 	if (call == CALL_OTHER)
 		snprintf(name, SYSCALL_NAME_SIZE, OTHER_LABEL);
+	else if (call == CALL_FAULT)
+		snprintf(name, SYSCALL_NAME_SIZE, FAULT_CALL);
 	else if (is_multiplexed(call))
 		snprintf(name, SYSCALL_NAME_SIZE, "%s", multiplexed_names[nr - FIRST_MULTIPLEXED]);
 	else

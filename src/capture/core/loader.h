@@ -86,6 +86,7 @@ struct switch_sums {
 	__u64 on_cpu_ns;
 	__u64 stolen_ns;
 	__u64 switches;
+	struct outside_sums outside;
 };
 
 struct switch_sums loader_switch_sums(const struct loader *loader);

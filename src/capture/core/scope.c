@@ -59,6 +59,7 @@ static int mark_existing(struct loader *loader)
 
 		if (code || loader->status->marked_threads == before)
 			return code;
+		loader_set_counting(loader, true); /* for those that were running when marked */
 	}
 	return 0;
 }
@@ -102,7 +103,5 @@ int loader_start(struct loader *loader, const struct target_spec *spec, const st
 		return fail_errno(err, code, "cannot find the target's threads");
 	if (target->ids.len && !loader->status->marked_threads)
 		return fail(err, -ESRCH, "the target exited before tracing began");
-	loader_set_counting(loader,
-			    true); /* again, for the threads that were running when marked */
 	return 0;
 }

@@ -11,11 +11,13 @@ struct meaning {
 	bool known;
 	uint8_t reason;
 	uint8_t woken_by;
+	bool is_storage;
+	bool handles_faults;
 };
 
 static struct meaning meaning_of(struct sleep_set *set, size_t symbol)
 {
-	const struct kernel_symbols *symbols = set->symbol_parts.symbols;
+	const struct kernel_symbols *symbols = set->symbols;
 	const char *name = kernel_symbol_name(symbols, symbol);
 
 	if (!name)
@@ -27,14 +29,16 @@ static struct meaning meaning_of(struct sleep_set *set, size_t symbol)
 			(struct meaning){ true, reason_of_function(name),
 					  runs_timers(name)		       ? WOKEN_BY_TIMER
 					  : frame_role(name) == ROLE_INTERRUPT ? WOKEN_BY_INTERRUPT
-									       : WOKEN_BY_TASK };
+									       : WOKEN_BY_TASK,
+					  is_storage_function(name),
+					  frame_role(name) == ROLE_FAULT };
 	return set->meanings[symbol];
 }
 
 /* A return address follows its call, which may be the last instruction of a function. */
 static size_t symbol_of_frame(const struct sleep_set *set, const struct sleep_event *event, int i)
 {
-	return kernel_symbol_at(set->symbol_parts.symbols, event->frames[i] - 1);
+	return kernel_symbol_at(set->symbols, event->frames[i] - 1);
 }
 
 enum reason sleep_set_reason(struct sleep_set *set, const struct sleep_event *event)
@@ -42,14 +46,11 @@ enum reason sleep_set_reason(struct sleep_set *set, const struct sleep_event *ev
 	struct sleep_signs signs = NO_SLEEP_SIGNS;
 
 	for (int i = -1; i < event->depth; i++) {
-		size_t symbol = i < 0 ? kernel_symbol_at(set->symbol_parts.symbols, event->callee)
+		size_t symbol = i < 0 ? kernel_symbol_at(set->symbols, event->callee)
 				      : symbol_of_frame(set, event, i);
-		/* A part is slow to find, and matters only to such a sleep. */
-		bool needs_part = symbol != NO_SYMBOL && event->flags & STACK_UNINTERRUPTIBLE;
+		struct meaning meaning = meaning_of(set, symbol);
 
-		sleep_signs_add(&signs, meaning_of(set, symbol).reason,
-				needs_part ? symbol_part(&set->symbol_parts, symbol)
-					   : PART_UNKNOWN);
+		sleep_signs_add(&signs, meaning.reason, meaning.is_storage);
 	}
 	return sleep_reason(signs, event->flags);
 }
@@ -82,6 +83,7 @@ static int compare_sums(const void *left, const void *right)
 	int order = COMPARE(a->row, b->row) ?: COMPARE(a->reason, b->reason);
 
 	order = order ?: COMPARE(a->has_waker, b->has_waker);
+	order = order ?: COMPARE(a->fault_site, b->fault_site);
 	return order ?: waker_compare_keys(&a->waker, &b->waker);
 }
 
@@ -91,8 +93,10 @@ static struct sleep_sum *find_sum(struct sleep_set *set, struct sleep_sum key)
 
 	if (found)
 		return *found;
-	if (set->count >= NAMED_SLEEP_SUMS)
+	if (set->count >= NAMED_SLEEP_SUMS) {
 		key.waker.pid = 0;
+		key.fault_site = key.fault_site ? SITE_UNSURE : 0;
+	}
 	if (set->count >= 2 * NAMED_SLEEP_SUMS && key.waker.by == WOKEN_BY_TASK &&
 	    !tfind(&key, &set->tree, compare_sums))
 		key.waker = (struct waker){ WOKEN_BY_OTHER };
@@ -104,10 +108,22 @@ static struct sleep_sum *find_sum(struct sleep_set *set, struct sleep_sum key)
 	return *found;
 }
 
+/* A fault that waits for the lock on the mappings has no site yet. */
+static uint64_t fault_site_of(struct sleep_set *set, const struct sleep_event *event)
+{
+	if (event->fault_site || event->row_id != ROW_OUTSIDE || event->flags & STACK_STOPPED)
+		return event->fault_site;
+	for (int i = 0; i < event->depth; i++)
+		if (meaning_of(set, symbol_of_frame(set, event, i)).handles_faults)
+			return SITE_UNSURE;
+	return 0;
+}
+
 static struct sleep_sum *sum_for(struct sleep_set *set, const struct sleep_event *event)
 {
 	struct sleep_sum key = { event->row_id, sleep_set_reason(set, event), event->waker_depth };
 
+	key.fault_site = fault_site_of(set, event);
 	if (key.has_waker)
 		key.waker = sleep_set_waker(set, event);
 	return find_sum(set, key);
@@ -153,5 +169,4 @@ void sleep_set_free(struct sleep_set *set)
 {
 	tdestroy(set->tree, free);
 	free(set->meanings);
-	symbol_parts_free(&set->symbol_parts);
 }

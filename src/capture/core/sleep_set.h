@@ -2,18 +2,19 @@
 #pragma once
 
 #include "bpf/shared.h"
-#include "capture/core/symbol_parts.h"
 #include "model/evidence.h"
+#include "system/symbols/kernel.h"
 
-/* Its owner sets `symbol_parts.symbols`, and zeroes the rest. */
+/* Its owner sets `symbols`, and zeroes the rest. */
 struct sleep_set {
-	struct symbol_parts symbol_parts;
+	const struct kernel_symbols *symbols;
 	size_t count;
 	void *tree;		  /* for tsearch() */
 	struct meaning *meanings; /* one for each symbol, filled when it is needed */
 };
 
-/* Past so many sums a new waker loses its pid, and past twice as many its name. */
+/* Past so many sums a new waker loses its pid and a fault its site, and past twice as many its
+ * name. */
 #define NAMED_SLEEP_SUMS 16384
 
 /* These two only name a sleep. The second needs one whose waking was seen. */

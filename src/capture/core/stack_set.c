@@ -87,7 +87,8 @@ void stack_set_name(struct stack_set *set, const struct sample_event *event,
 	uint32_t *frames = loose->frames;
 
 	*stack = (struct stack){ event->row_id, event->flags, .frames = frames,
-				 .request = (uint32_t)event->request };
+				 .request = (uint32_t)event->request,
+				 .fault_site = event->fault_site };
 	if (!event->depth)
 		return;
 	/* A return address follows its call, which may be the last instruction of a function. */
@@ -119,6 +120,7 @@ static int compare_stacks(const void *left, const void *right)
 	int order = COMPARE(a->row, b->row) ?: COMPARE(a->flags, b->flags);
 
 	order = order ?: COMPARE(a->request, b->request);
+	order = order ?: COMPARE(a->fault_site, b->fault_site);
 	order = order ?: COMPARE(a->depth, b->depth);
 	order = order ?: memcmp(a->frames, b->frames, a->depth * sizeof(*a->frames));
 	return order ?: strcmp(a->program ?: "", b->program ?: "");
@@ -150,6 +152,7 @@ static void abridge(struct stack_set *set, struct stack *stack)
 	}
 	stack->depth = kept;
 	stack->program = NULL;
+	stack->fault_site = 0;
 }
 
 struct stack *stack_set_find(struct stack_set *set, const struct loose_stack *loose)

@@ -1,4 +1,7 @@
-/* The source of what the scheduler shows: the target's time on CPUs, and samples of its sleeps. */
+/*
+ * The source of what the scheduler shows: the target's time on CPUs, its waits in no call, and
+ * samples of its sleeps.
+ */
 #include "capture/core/source.h"
 
 #include "capture/core/sleep_set.h"
@@ -35,7 +38,7 @@ static int waits_open(struct tracer *tracer, void *state, struct error *err)
 	struct waits_state *self = state;
 	int code = ATTACH(loader, collect_waits, err) ?: ATTACH(loader, on_waking, err);
 
-	self->sleeps.symbol_parts.symbols = tracer->symbols;
+	self->sleeps.symbols = tracer->symbols;
 	if (code || !tracer->symbols)
 		return code;
 	loader->control->sends_sleeps = true;
@@ -67,6 +70,20 @@ static void waits_cut(struct tracer *tracer, void *state)
 			  add_sleep, &self->sleeps);
 }
 
+static struct outside_evidence take_outside(const struct outside_sums *sums,
+					    struct outside_sums *taken)
+{
+	struct outside_evidence outside = { true,
+					    (double)(sums->lifetime_ns - taken->lifetime_ns),
+					    (double)(sums->wait_ns - taken->wait_ns),
+					    (double)(sums->runq_ns - taken->runq_ns),
+					    (double)(sums->throttled_ns - taken->throttled_ns),
+					    (double)(sums->displaced_ns - taken->displaced_ns) };
+
+	*taken = *sums;
+	return outside;
+}
+
 static void waits_drain(struct tracer *tracer, void *state, struct evidence *evidence)
 {
 	struct waits_state *self = state;
@@ -77,6 +94,7 @@ static void waits_drain(struct tracer *tracer, void *state, struct evidence *evi
 	evidence->sleeps.present = self->ring;
 	sleep_set_take(&self->sleeps, &evidence->sleeps);
 	tracer_name_sleep_rows(tracer, &evidence->sleeps);
+	evidence->outside = take_outside(&sums.outside, &taken->outside);
 	/* A CPU that was switching while we read it can make the total step back a little. */
 	if (sums.on_cpu_ns <= taken->on_cpu_ns)
 		return;

@@ -97,7 +97,7 @@ static int scan_open(struct tracer *tracer, void *state, struct error *err)
 	self->orders->scan_period_ns = FIRST_SCAN_PERIOD_NS;
 	self->pace = (struct pace){ SCHED_WINDOW_SHARE, MOST_SCHED_WINDOW_DUTY,
 				    FIRST_SCHED_WINDOW_NS, MOST_SCHED_WINDOW_NS };
-	self->sleeps.symbol_parts.symbols = tracer->symbols;
+	self->sleeps.symbols = tracer->symbols;
 	self->tool_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
 	loader->control->sends_sleeps = tracer->symbols != NULL;
 	code = code ?: ATTACH(loader, on_thread_free, err);
@@ -272,6 +272,7 @@ static void scan_drain(struct tracer *tracer, void *state, struct evidence *evid
 			    self->evidence.totals[stratum]);
 		evidence->on_cpu_ns += whole->on_cpu_ns;
 	}
+	evidence->outside.present = true;
 	evidence->sleeps.present = tracer->symbols;
 	sleep_set_take(&self->sleeps, &evidence->sleeps);
 	tracer_name_sleep_rows(tracer, &evidence->sleeps);

@@ -121,7 +121,7 @@ static int slow_open(struct tracer *tracer, void *state, struct error *err)
 	*self = (struct slow_state){ tracer,
 				     &loader->skeleton->bss->slow_rules,
 				     { take_record, self },
-				     .sleeps.symbol_parts.symbols = tracer->symbols,
+				     .sleeps.symbols = tracer->symbols,
 				     .present.list.limits = limits };
 	if (user_symbols_open(&self->ring.symbols))
 		note_add(&tracer->notes, NOTE_SLOW_WITHOUT_STACKS,

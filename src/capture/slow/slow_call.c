@@ -17,7 +17,7 @@ static void measure_wait(const struct slow_event *event, struct sleep_set *sleep
 {
 	const struct slow_timer *timer = &event->timer;
 	const struct span *longest = &timer->longest;
-	bool described = timer->described_ns && sleeps->symbol_parts.symbols;
+	bool described = timer->described_ns && sleeps->symbols;
 	double runq_ns = (double)timer->runq_ns, sleep_ns = call->wait_ns - runq_ns;
 
 	call->reason = described ? sleep_set_reason(sleeps, &event->sleep) : REASON_OTHER;

@@ -115,11 +115,11 @@ static void end_wait(struct stacks *self, const struct stack_head *head)
 
 static bool count_stack(struct stacks *self, const struct stack_event *event, bool may_wait)
 {
-	/* The graph shows only time in calls and in io_uring's threads, and unwinding the rest
-	 * would be wasted. */
+	/* The graph shows no other time, so unwinding the rest would be wasted. */
 	enum cpu_part part = stack_set_place(&self->set, &event->kernel).part;
 
-	if (part != CPU_IO_WORKERS && (part != CPU_SYSCALLS || event->kernel.row_id == NO_ROW))
+	if (part != CPU_IO_WORKERS && part != CPU_FAULTS &&
+	    (part != CPU_SYSCALLS || event->kernel.row_id == NO_ROW))
 		return true;
 
 	struct waiter *waiter = xcalloc(1, sizeof(*waiter));

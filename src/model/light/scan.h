@@ -9,9 +9,9 @@
 #include "base/memory.h"
 #include "model/light/windows.h"
 
-/* The scans give two exact totals for active threads: time asleep, and time as runnable. */
+/* The scans give two exact totals for active threads: time off a run queue, and time on one. */
 #define OFF_CPU_TOTALS 2
-#define total_of(state) ((state) != OFF_CPU_ASLEEP)
+#define total_of(state) is_on_run_queue(state)
 
 /* The time that the threads of one stratum spent in one state, in one row. */
 struct off_cpu_sum {

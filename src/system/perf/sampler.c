@@ -1,7 +1,6 @@
 #include "system/perf/sampler.h"
 
 #include <errno.h>
-#include <linux/perf_event.h>
 #include <math.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
@@ -33,27 +32,34 @@ struct sampler {
 	VEC(struct cpu_event) events;
 };
 
-static int open_event(const struct sampler *sampler, int cpu, bool used)
+int software_event_open(struct perf_event_attr attr, int cpu, int program_fd)
 {
-	struct perf_event_attr attr = {
-		.size = sizeof(attr),
-		.type = PERF_TYPE_SOFTWARE,
-		.config = PERF_COUNT_SW_CPU_CLOCK,
-		.sample_period = sampler->period_ns,
-		.disabled = !used,
-		.exclude_idle = 1,
-	};
+	attr.size = sizeof(attr);
+	attr.type = PERF_TYPE_SOFTWARE;
+
 	int fd = (int)syscall(SYS_perf_event_open, &attr, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
 
 	if (fd < 0)
 		return -errno;
-	if (ioctl(fd, PERF_EVENT_IOC_SET_BPF, sampler->program_fd)) {
+	if (ioctl(fd, PERF_EVENT_IOC_SET_BPF, program_fd)) {
 		int code = -errno;
 
 		close(fd);
 		return code;
 	}
 	return fd;
+}
+
+static int open_event(const struct sampler *sampler, int cpu, bool used)
+{
+	struct perf_event_attr attr = {
+		.config = PERF_COUNT_SW_CPU_CLOCK,
+		.sample_period = sampler->period_ns,
+		.disabled = !used,
+		.exclude_idle = 1,
+	};
+
+	return software_event_open(attr, cpu, sampler->program_fd);
 }
 
 int sampler_open(struct sampler **result, int program_fd, int cpu, uint64_t period_ns)

@@ -1,9 +1,13 @@
 /* A cpu-clock event on each CPU, which runs a BPF program. */
 #pragma once
 
+#include <linux/perf_event.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+
+/* Opens any software event for all tasks on a CPU. Returns a descriptor, or a negative errno. */
+int software_event_open(struct perf_event_attr attr, int cpu, int program_fd);
 
 struct sampler;
 

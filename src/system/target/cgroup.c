@@ -57,3 +57,22 @@ bool cgroup_removed(int fd)
 {
 	return faccessat(fd, "cgroup.procs", F_OK, 0) && errno == ENOENT;
 }
+
+char *cgroup_path_of(pid_t pid, uint64_t id)
+{
+	AUTO_FREE char *name = xasprintf("/proc/%d/cgroup", pid), *line = NULL;
+	AUTO_FCLOSE FILE *file = fopen(name, "re");
+	size_t size = 0;
+
+	while (file && getline(&line, &size, file) > 0) {
+		if (strncmp(line, "0::/", 4) != 0)
+			continue;
+		line[strcspn(line, "\n")] = '\0';
+
+		uint64_t present_id = id;
+		AUTO_CLOSE int fd UNUSED = cgroup_open(line + 3, &present_id, &(struct error){ 0 });
+
+		return present_id == id ? xstrdup(line + 3) : NULL;
+	}
+	return NULL;
+}

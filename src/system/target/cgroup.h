@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
+#include <sys/types.h>
 
 #include "base/error.h"
 
@@ -17,3 +18,9 @@ bool cgroup_removed(int fd);
 
 /* Where /proc/PID/mounts has the hierarchy, or NULL. The caller frees it. */
 char *cgroup_find_root(FILE *mounts);
+
+/*
+ * The path of a process's cgroup, as /proc has it. NULL if the process has gone, or has moved out
+ * of the cgroup with this id. The caller frees it.
+ */
+char *cgroup_path_of(pid_t pid, uint64_t id);

@@ -18,6 +18,7 @@ struct scenario {
 extern const struct scenario blocking_scenarios[];
 extern const struct scenario call_scenarios[];
 extern const struct scenario entry_scenarios[];
+extern const struct scenario fault_scenarios[];
 extern const struct scenario file_scenarios[];
 extern const struct scenario life_scenarios[];
 extern const struct scenario message_scenarios[];

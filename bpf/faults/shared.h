@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* What the programs on page faults and their loader tell each other. */
+#pragma once
+
+#include "bpf/groups/shared.h"
+
+/* One fault in so many runs a program. It is prime, so that few loops keep step with it. */
+#define FAULT_PERIOD 31
+
+#define INSTRUCTION_BYTES 16
+
+/* A sampled fault. With both counts 0, it only names the file of a sample or a sleep. */
+struct fault_event {
+	__u64 site;
+	__s32 minor; /* how many faults it stands for; below 0 to take back one that proved major */
+	__u32 major;
+	/* Where `may_store` is set, user space finds from the next two whether it was a store. */
+	__u16 may_store;
+	__u16 is_at_destination; /* see copy_destination() */
+	unsigned char instruction[INSTRUCTION_BYTES];
+	struct padded_label file; /* only as much of its text is sent as is used */
+};
+
+struct fault_control {
+	__u32 on;
+	__u32 lacking_cpu; /* 1 + a CPU whose events do not work, as after it was offline; or 0 */
+};

@@ -1,0 +1,165 @@
+#include "report/holdups.h"
+
+#include <string.h>
+
+#include "report/numbers.h"
+
+#define NOTABLE_WAIT 0.01 /* of the duration */
+
+static const char *const stall_causes[REASON_COUNT] = {
+	[REASON_CPU] = "waiting for a CPU",
+	[REASON_THROTTLED] = "on the CPU quota",
+	[REASON_DISK] = "on the disk",
+	[REASON_MEMORY] = "waiting for memory",
+	[REASON_LOCK] = "on a kernel lock",
+	[REASON_MUTEX] = "on a mutex",
+	[REASON_FULL] = "on a full buffer",
+	[REASON_KERNEL] = "waiting for the kernel",
+	[REASON_SCANNER] = "waiting for a file scanner",
+};
+
+static bool is_notable(const struct result *result, double ns)
+{
+	return ns >= NOTABLE_WAIT * (double)result->duration_ns;
+}
+
+/* Begins a sentence, after any that went before. */
+static FILE *next_sentence(FILE *out)
+{
+	fputs(ftell(out) ? " " : "", out);
+	return out;
+}
+
+/* The call or the faults with most of this reason, or the target's own code. The caller frees it.
+ */
+static char *place_of(const struct result *result, const row_list *calls, enum reason reason)
+{
+	const struct fault_row *fault = NULL;
+	const char *name = NULL;
+	double largest_ns = 0, in_faults_ns = 0;
+
+	vec_each(row, &result->faults.rows) {
+		double ns = or_zero(waits_find(&row->waits, reason).sum_ns);
+
+		in_faults_ns += ns;
+		fault = ns > largest_ns ? row : fault;
+		largest_ns = fmax(largest_ns, ns);
+	}
+
+	double rest_ns =
+		or_zero(waits_find(&result->threads.outside, reason).sum_ns) - in_faults_ns;
+	const char *path = fault && 2 * largest_ns > in_faults_ns ? fault->group.path : NULL;
+
+	largest_ns = fmax(in_faults_ns, rest_ns);
+	vec_each(row, calls) {
+		double ns = or_zero(waits_find(&row->waits, reason).sum_ns);
+
+		name = ns > largest_ns ? row->syscall : name;
+		largest_ns = fmax(largest_ns, ns);
+	}
+	if (name)
+		return xasprintf("in %s", name);
+	if (in_faults_ns > rest_ns)
+		return xasprintf("in page faults%s%s", path ? " on " : "", path ?: "");
+	return xstrdup(reason <= REASON_THROTTLED ? "in its own code" : "outside calls");
+}
+
+/* A rival is named only if it had the CPU for most of the wait. */
+static void print_rival(FILE *out, const rival_list *rivals, double wait_ns)
+{
+	const struct rival *neighbour = leading_neighbour(rivals);
+
+	if (2 * rivals_ns(rivals, true) > wait_ns)
+		fputs(", behind one another", out);
+	else if (neighbour && 2 * neighbour->sum_ns > wait_ns)
+		fprintf(out, ", behind %s", neighbour->comm);
+	else if (2 * rivals_ns(rivals, false) > wait_ns)
+		fputs(", behind other processes", out);
+}
+
+static void print_stalls(FILE *out, const struct result *result, const row_list *calls,
+			 const struct waits *whole)
+{
+	double stall_ns = waits_stall_ns(whole);
+	const struct wait_part *cause = whole->parts.at;
+
+	if (!is_notable(result, stall_ns))
+		return;
+	while (!reason_is_stall(cause->reason))
+		cause++;
+
+	AUTO_FREE char *place = place_of(result, calls, cause->reason);
+
+	fprintf(next_sentence(out), "Its threads stalled for %s, %s of that %s, most %s",
+		number_duration(stall_ns).text, number_whole_percent(cause->sum_ns / stall_ns).text,
+		stall_causes[cause->reason], place);
+	if (cause->reason == REASON_CPU)
+		print_rival(out, &result->threads.rivals, cause->sum_ns);
+	fputc('.', out);
+}
+
+/* A futex may be a lock or idleness, unless it timed out or waited for a thread to end. */
+static double unexplained_futex_ns(const struct waits *whole)
+{
+	struct wait_part futex = waits_find(whole, REASON_FUTEX);
+
+	vec_each(waker, &futex.wakers)
+		if (waker->by == WOKEN_BY_TIMER || !strcmp(waker->syscall, "exit"))
+			futex.sum_ns -= waker->sum_ns;
+	return fmax(0, futex.sum_ns);
+}
+
+static void print_unexplained(FILE *out, const struct result *result, double ns, const char *did)
+{
+	double threads = ns / (double)result->duration_ns;
+
+	if (threads < 0.95)
+		fprintf(next_sentence(out), "For %s of the time a thread",
+			number_whole_percent(threads).text);
+	else
+		fprintf(next_sentence(out), "On average %.0f of its threads", threads);
+	fprintf(out, " %s, and we cannot tell why.", did);
+}
+
+static void print_reasons(FILE *out, const struct result *result, const row_list *calls,
+			  const struct waits *whole)
+{
+	double stopped_ns = waits_find(whole, REASON_STOPPED).sum_ns;
+	double futex_ns = unexplained_futex_ns(whole);
+	double unexplained_ns = futex_ns + waits_find(whole, REASON_OTHER).sum_ns;
+
+	if (is_notable(result, stopped_ns))
+		fprintf(out, "Its threads were stopped or frozen for %s.",
+			number_duration(stopped_ns).text);
+	print_stalls(out, result, calls, whole);
+	if (is_notable(result, unexplained_ns) && unexplained_ns > waits_stall_ns(whole))
+		print_unexplained(out, result, unexplained_ns,
+				  futex_ns > 0.9 * unexplained_ns ? "slept on a futex" : "slept");
+	if (!ftell(out) && is_notable(result, result_hidden_wait_ns(result)))
+		fprintf(out, "Its threads waited for %s in the calls that -e left out.",
+			number_duration(result_hidden_wait_ns(result)).text);
+}
+
+char *report_holdups(const struct result *result, const row_list *calls)
+{
+	CLEANUP(waits_free) struct waits whole = result_waits(result);
+	const struct thread_time *time = &result->threads;
+	double wait_ns = time->ns[THREAD_IN_CALLS] + time->ns[THREAD_OUTSIDE];
+	char *text;
+
+	if (!whole.has_parts && !time->measured)
+		return NULL;
+
+	FILE *out = xmemstream(&text, NULL);
+
+	if (whole.has_parts)
+		print_reasons(out, result, calls, &whole);
+	else if (is_notable(result, wait_ns))
+		print_unexplained(out, result, wait_ns, "waited");
+	if (!ftell(out))
+		fputs(time->measured ? "Nothing held it up for long."
+				     : "Nothing held its calls up for long.",
+		      out);
+	fclose(out);
+	return text;
+}
