@@ -11,6 +11,8 @@
 
 #include "bpf/core/shared/events.h"
 
+struct interrupted_regs;
+
 #define HOOK static inline __attribute__((always_inline))
 
 /* ---- Whether calls are seen ---- */
@@ -122,7 +124,7 @@ HOOK void hook_thread_died(struct cpu_state *cpu, struct task_struct *task, __u6
 HOOK void hook_thread_ran(struct cpu_state *cpu, __u64 ns);
 
 /* Its call has been copied from the CPU to its storage. */
-HOOK void hook_thread_stored(const struct cpu_state *cpu, struct task_struct *task,
+HOOK void hook_thread_stored(struct cpu_state *cpu, struct task_struct *task,
 			     struct thread *thread);
 
 /* Its wait begins, in a call or outside one. */
@@ -165,8 +167,12 @@ HOOK void hook_thread_arrived(struct cpu_state *cpu, struct task_struct *task);
 
 /* ---- Samples ---- */
 
+/* A sample has hit user code. The next hook follows. */
+HOOK void hook_user_sampled(struct cpu_state *cpu, struct task_struct *task,
+			    const struct interrupted_regs *regs, struct sample_event *event);
+
 /* A sample of a target has been filled, and may get more flags. Then it has been sent. */
-HOOK void hook_sample_taken(const struct cpu_state *cpu, struct task_struct *task,
+HOOK void hook_sample_taken(struct cpu_state *cpu, struct task_struct *task,
 			    struct sample_event *event, bool calls_are_seen);
 HOOK void hook_sample_sent(void *context, struct task_struct *task,
 			   const struct sample_event *event);

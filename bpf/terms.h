@@ -119,6 +119,7 @@ enum stack_flag {
 	STACK_HIDDEN = 1 << 16,		 /* the sample hit one of our classic programs */
 	STACK_LATE = 1 << 17,		 /* `program` lacks what the reader did not give in time */
 	STACK_STOPPED = 1 << 18,	 /* by a signal, a debugger or the freezer */
+	STACK_AFTER_FAULT = 1 << 19,	 /* in user code, before it retried what had just faulted */
 };
 
 /* It stands in place of a row's number for a wait that is in no call. */

@@ -9,8 +9,9 @@
 #include "bpf/core/samples.h"
 #include "bpf/core/threads.h"
 #include "bpf/core/tracers.h"
-#include "bpf/faults/counts.h"
 #include "bpf/faults/handler.h"
+#include "bpf/faults/samples.h"
+#include "bpf/faults/totals.h"
 #include "bpf/groups/groups.h"
 #include "bpf/light/scan.h"
 #include "bpf/probes/probes.h"
@@ -38,7 +39,6 @@ HOOK bool hook_cpu_is_outdated(const struct cpu_state *cpu)
 
 HOOK __u64 hook_cpu_refreshing(struct cpu_state *cpu)
 {
-	faults_mark_expired(cpu);
 	return light_cpu_refreshing(cpu);
 }
 
@@ -90,12 +90,14 @@ HOOK void hook_any_call_entered(struct cpu_state *cpu)
 HOOK void hook_call_entered(struct cpu_state *cpu, __u64 id)
 {
 	slow_call_entered(cpu, id);
+	faults_call_entered(cpu);
 }
 
 HOOK void hook_call_returning(struct cpu_state *cpu)
 {
 	light_add_file_calls(cpu);
 	slow_call_returning(cpu);
+	faults_call_returning(cpu);
 }
 
 HOOK void hook_call_returned(void *context, struct cpu_state *cpu, long result)
@@ -169,7 +171,6 @@ HOOK void hook_thread_departed(struct thread *thread)
 HOOK void hook_cpu_switched(struct cpu_state *cpu)
 {
 	light_cpu_switched(cpu);
-	faults_mark_expired(cpu);
 }
 
 HOOK void hook_slice_began(struct task_struct *prev, bool from_target, struct task_struct *next,
@@ -191,14 +192,13 @@ HOOK void hook_thread_died(struct cpu_state *cpu, struct task_struct *task, __u6
 HOOK void hook_thread_ran(struct cpu_state *cpu, __u64 ns)
 {
 	light_thread_ran(cpu, ns);
-	faults_thread_ran(cpu);
 }
 
-HOOK void hook_thread_stored(const struct cpu_state *cpu, struct task_struct *task,
-			     struct thread *thread)
+HOOK void hook_thread_stored(struct cpu_state *cpu, struct task_struct *task, struct thread *thread)
 {
 	slow_thread_stored(cpu, task, thread);
 	rivals_thread_stored(task, thread);
+	faults_thread_stored(cpu, task);
 }
 
 HOOK void hook_wait_began(void *context, struct task_struct *task, const struct call *call)
@@ -238,7 +238,7 @@ HOOK void hook_thread_loading(struct cpu_state *cpu, struct task_struct *task,
 {
 	light_thread_loading(cpu, task, thread);
 	slow_thread_loading(cpu, thread);
-	faults_thread_loading(cpu);
+	faults_thread_loading(cpu, task);
 }
 
 HOOK void hook_wait_ending(struct task_struct *task, __u64 runnable_ns, __u64 throttled_ns)
@@ -262,13 +262,20 @@ HOOK void hook_thread_queued(struct cpu_state *cpu, struct task_struct *task,
 	rivals_thread_queued(cpu, task, thread, row_id, ns, now);
 }
 
-HOOK void hook_sample_taken(const struct cpu_state *cpu, struct task_struct *task,
+HOOK void hook_user_sampled(struct cpu_state *cpu, struct task_struct *task,
+			    const struct interrupted_regs *regs, struct sample_event *event)
+{
+	faults_user_sampled(cpu, task, regs, event);
+}
+
+HOOK void hook_sample_taken(struct cpu_state *cpu, struct task_struct *task,
 			    struct sample_event *event, bool calls_are_seen)
 {
 	light_sample_taken(event, calls_are_seen);
 	probes_sample_taken(event);
 	uring_sample_taken(cpu, task, event);
 	faults_sample_taken(task, event);
+	faults_catch_up(cpu, task, event);
 }
 
 HOOK void hook_sample_sent(void *context, struct task_struct *task,

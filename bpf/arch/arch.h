@@ -66,6 +66,9 @@ static bool in_user_mode(const struct interrupted_regs *regs);
 /* Whether a sample hit the first user instruction after a call. sys_enter saw `return_ip`. */
 static bool just_returned(const struct interrupted_regs *regs, __u64 return_ip);
 
+/* Whether a sample hit an instruction that has faulted and not run again yet, if the CPU tells. */
+static bool awaits_retry(const struct interrupted_regs *regs);
+
 /* Where the instruction would store, if it is one that copies memory. 0 if that is not known. */
 static __u64 copy_destination(const struct interrupted_regs *regs);
 

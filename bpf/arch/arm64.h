@@ -141,6 +141,11 @@ static __always_inline bool just_returned(const struct interrupted_regs *regs, _
 	return pc == return_ip || before == SVC_0;
 }
 
+static __always_inline bool awaits_retry(const struct interrupted_regs *regs)
+{
+	return false;
+}
+
 static __always_inline __u64 copy_destination(const struct interrupted_regs *regs)
 {
 	return 0;

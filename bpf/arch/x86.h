@@ -198,6 +198,18 @@ static __always_inline bool just_returned(const struct interrupted_regs *regs, _
 	return ip == cx || ip == return_ip;
 }
 
+#define RESUME_FLAG (1 << 16)
+#define REP_PREFIX 0xf3
+
+/* A fault sets the flag until its instruction is done. So does an interrupt in a repeated one. */
+static __always_inline bool awaits_retry(const struct interrupted_regs *regs)
+{
+	__u8 first = 0;
+
+	return regs->flags & RESUME_FLAG &&
+	       !bpf_probe_read_user(&first, sizeof(first), (void *)regs->ip) && first != REP_PREFIX;
+}
+
 /* A string instruction stores where di points. */
 static __always_inline __u64 copy_destination(const struct interrupted_regs *regs)
 {

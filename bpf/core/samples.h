@@ -97,6 +97,7 @@ static __always_inline int take_sample(void *context, bool is_hidden)
 		event->row_id = seen ? row_id_of(call->record) : 0;
 		if (seen)
 			call_seen_in_user_code(call);
+		hook_user_sampled(cpu, task, regs, event);
 	} else {
 		long taken = bpf_get_stack(context, event->frames, sizeof(event->frames), 0);
 		bool inside =

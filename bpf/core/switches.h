@@ -86,7 +86,7 @@ static __always_inline __u64 arrival_ns(struct cpu_state *cpu, __u64 left_ns)
 }
 
 static __always_inline void reach_cpu(struct cpu_state *cpu, struct task_struct *task,
-				      struct thread *thread, __u64 left_ns)
+				      struct thread *thread, __u64 left_ns, bool is_switch)
 {
 	hook_thread_loading(cpu, task, thread);
 
@@ -115,7 +115,9 @@ static __always_inline void reach_cpu(struct cpu_state *cpu, struct task_struct 
 	__u64 now = arrival_ns(cpu, left_ns);
 
 	hook_wait_ended(cpu, rest.runnable_ns, rest.throttled_ns, now);
-	end_wait(cpu, task, thread, &rest, now);
+	if (is_switch)
+		announce_queuing(cpu, task, thread, call, &rest, now);
+	end_wait(cpu, &rest, now);
 	if (unlikely(!thread->counted_ns))
 		thread->counted_ns = now;
 	cpu->running_since_ns = now;
@@ -155,7 +157,7 @@ static __noinline void refresh(struct cpu_state *cpu, bool certain)
 	struct thread *thread = member(task);
 
 	if (thread)
-		reach_cpu(cpu, task, thread, 0);
+		reach_cpu(cpu, task, thread, 0, false);
 	if (since_ns)
 		cpu->running_since_ns = since_ns;
 	cpu->token = 0;
@@ -178,8 +180,7 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
 	if (counts_skips && (cpu->traced || next->bpf_storage))
 		notice_skips();
 
-	bool from_target = cpu->traced;
-	__u64 left_ns = from_target ? bpf_ktime_get_ns() : 0;
+	__u64 left_ns = cpu->traced ? bpf_ktime_get_ns() : 0;
 
 	if (left_ns) {
 		cpu->displaced = prev->__state ? 0 : address_of(prev);
@@ -193,7 +194,7 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
 	struct thread *thread = next->pid ? member(next) : NULL;
 
 	if (hook_calls_are_followed())
-		hook_slice_began(prev, from_target, next, thread);
+		hook_slice_began(prev, left_ns, next, thread);
 	if (thread && cpu->displaced == cpu->task)
 		discard_wait(cpu, thread);
 	if (cpu->displaced && next->tgid != status.loader_tgid &&
@@ -205,7 +206,7 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
 		left_ns = 0;
 	}
 	if (thread) {
-		reach_cpu(cpu, next, thread, left_ns);
+		reach_cpu(cpu, next, thread, left_ns, true);
 		cpu->token = thread->token;
 		hook_thread_arrived(cpu, next);
 	}

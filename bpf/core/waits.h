@@ -67,17 +67,24 @@ static __always_inline void add_call_wait(const struct call *call,
 		atomic_add(record->extra_waits, ends ? 1 : -1);
 }
 
-static __always_inline void add_wait(struct cpu_state *cpu, struct task_struct *task,
-				     const struct thread *thread, const struct call *call,
+static __always_inline void add_wait(struct cpu_state *cpu, const struct call *call,
 				     const struct wait_segment *segment, __u64 now, bool ends)
 {
-	__u64 runq_ns = runq_ns_of(segment, now);
-
 	if (call->wait_row_id == ROW_OUTSIDE)
 		add_outside_wait(&cpu->outside, segment, now);
 	else
 		add_call_wait(call, segment, now, ends);
-	if (hook_calls_are_followed())
+}
+
+/* Tells the features how long a thread has waited for a CPU that its quota would have let it use.
+ */
+static __always_inline void announce_queuing(struct cpu_state *cpu, struct task_struct *task,
+					     const struct thread *thread, const struct call *call,
+					     const struct wait_segment *segment, __u64 now)
+{
+	__u64 runq_ns = runq_ns_of(segment, now);
+
+	if (hook_calls_are_followed() && segment->since_ns)
 		hook_thread_queued(cpu, task, thread, call->wait_row_id,
 				   runq_ns - throttled_ns_of(segment, runq_ns), now);
 }
@@ -241,14 +248,13 @@ static __noinline void end_sleep_unseen(struct cpu_state *cpu, struct task_struc
 }
 
 /* `rest` is what collect_waits() has not added to the row yet, if its `since_ns` is not 0. */
-static __always_inline void end_wait(struct cpu_state *cpu, struct task_struct *task,
-				     const struct thread *thread, const struct wait_segment *rest,
+static __always_inline void end_wait(struct cpu_state *cpu, const struct wait_segment *rest,
 				     __u64 now)
 {
 	struct call *call = &cpu->call;
 
 	if (rest->since_ns)
-		add_wait(cpu, task, thread, call, rest, now, true);
+		add_wait(cpu, call, rest, now, true);
 	if (call->left_cpu_ns && call->wait_row_id != ROW_OUTSIDE) {
 		call->wait_ns += now - call->left_cpu_ns;
 		call->skipped_ns += now - call->left_cpu_ns;
@@ -297,7 +303,8 @@ int collect_waits(struct bpf_iter__task *context)
 		    so_far.since_ns)
 		return 0;
 	so_far.throttled_ns = is_throttled(task) ? end_ns - so_far.since_ns : 0;
-	add_wait(cpu, task, thread, &call, &so_far, end_ns, false);
+	add_wait(cpu, &call, &so_far, end_ns, false);
+	announce_queuing(cpu, task, thread, &call, &so_far, end_ns);
 	if (so_far.runnable_ns || !control.sends_sleeps)
 		return 0;
 

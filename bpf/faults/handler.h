@@ -12,6 +12,7 @@
 #define LEAST_DEPTH_BYTES 128
 #define MOST_DEPTH_BYTES 896
 
+#define MISSES_PER_SEARCH 16
 #define PTE_PRESENT 1
 
 /*
@@ -39,21 +40,37 @@ __noinline int is_vm_fault(__u64 at, __u64 mm)
 	       BPF_CORE_READ(fault, flags) & FAULT_FLAG_USER;
 }
 
-/* Returns the address of the struct vm_fault, or 0. */
-__noinline __u64 search_stack(__u64 saved_regs_at, __u64 mm)
+/* The depths at which it was last found. They hardly vary on one kernel. */
+__u32 known_depths[2];
+__u32 misses;
+
+/*
+ * Returns the address of the struct vm_fault, or 0. A whole search takes long, and most would be in
+ * vain, so unless the caller `insists` only one miss in a few leads to one.
+ */
+__noinline __u64 search_stack(__u64 saved_regs_at, __u64 mm, int insists)
 {
-	for (int depth = LEAST_DEPTH_BYTES; depth <= MOST_DEPTH_BYTES; depth += sizeof(long))
-		if (is_vm_fault(saved_regs_at - depth, mm))
+	for (int i = 0; i < 2; i++)
+		if (known_depths[i] && is_vm_fault(saved_regs_at - known_depths[i], mm))
+			return saved_regs_at - known_depths[i];
+	if (!insists && known_depths[0] && ++misses % MISSES_PER_SEARCH)
+		return 0;
+	for (int depth = LEAST_DEPTH_BYTES; depth <= MOST_DEPTH_BYTES; depth += sizeof(long)) {
+		if (is_vm_fault(saved_regs_at - depth, mm)) {
+			known_depths[1] = known_depths[0];
+			known_depths[0] = depth;
 			return saved_regs_at - depth;
+		}
+	}
 	return 0;
 }
 
 /* Just before the handler or after it, this may find the thread's last fault, or none. */
-static __always_inline struct vm_fault *present_fault(struct task_struct *task)
+static __always_inline struct vm_fault *present_fault(struct task_struct *task, bool insists)
 {
-	if (!fault_control.on || came_by_call(task) || !makes_calls(task))
+	if (came_by_call(task) || !makes_calls(task))
 		return NULL;
-	return (void *)search_stack(address_of(saved_regs(task)), address_of(task->mm));
+	return (void *)search_stack(address_of(saved_regs(task)), address_of(task->mm), insists);
 }
 
 static __always_inline __u64 access_flags(struct vm_fault *fault)
@@ -74,7 +91,7 @@ static __always_inline __u64 access_flags(struct vm_fault *fault)
 /* Returns the site of the thread's fault, or 0, and sends the name of its file. */
 static __always_inline __u64 present_site(struct task_struct *task, __u32 user)
 {
-	struct vm_fault *fault = present_fault(task);
+	struct vm_fault *fault = present_fault(task, user != SCRATCH_SAMPLE);
 	struct fault_event *event = fault ? bpf_map_lookup_elem(&fault_scratch, &user) : NULL;
 
 	if (!event)
@@ -85,6 +102,19 @@ static __always_inline __u64 present_site(struct task_struct *task, __u32 user)
 	if (site & SITE_FILE)
 		send_fault(event);
 	return site | access_flags(fault);
+}
+
+/* Interrupts are off on the way out of a fault too, so those samples land just after it. */
+static __always_inline void faults_user_sampled(struct cpu_state *cpu, struct task_struct *task,
+						const struct interrupted_regs *regs,
+						struct sample_event *event)
+{
+	__u64 count = task->min_flt + task->maj_flt;
+
+	/* A hypervisor's own faults look the same, and the kernel does not count those. */
+	if (count != cpu->faults.at_user_sample && awaits_retry(regs))
+		event->flags = STACK_IN_USER | STACK_AFTER_FAULT;
+	cpu->faults.at_user_sample = count;
 }
 
 static __always_inline void faults_sample_taken(struct task_struct *task,
@@ -105,7 +135,7 @@ static __always_inline void faults_sleep_described(struct task_struct *task,
 
 static __always_inline __u64 faults_file_of(struct task_struct *task)
 {
-	struct vm_fault *fault = present_fault(task);
+	struct vm_fault *fault = present_fault(task, true);
 
 	return fault ? (__u64)mapped_file(BPF_CORE_READ(fault, vma)) ?: 1 : 0;
 }

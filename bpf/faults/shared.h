@@ -5,7 +5,7 @@
 #include "bpf/groups/shared.h"
 
 /* One fault in so many runs a program. It is prime, so that few loops keep step with it. */
-#define FAULT_PERIOD 31
+#define FAULT_PERIOD 7
 
 #define INSTRUCTION_BYTES 16
 
@@ -21,7 +21,7 @@ struct fault_event {
 	struct padded_label file; /* only as much of its text is sent as is used */
 };
 
-struct fault_control {
-	__u32 on;
-	__u32 lacking_cpu; /* 1 + a CPU whose events do not work, as after it was offline; or 0 */
+struct fault_rules {
+	__u32 counts;	 /* whether to keep the exact total of minor faults */
+	__u32 task_type; /* of task_struct in the kernel's BTF, or 0 without bpf_rdonly_cast() */
 };

@@ -6,8 +6,6 @@
 #include "bpf/faults/shared.h"
 #include "bpf/groups/paths.h"
 
-struct fault_control fault_control;
-
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
 } fault_events SEC(".maps");

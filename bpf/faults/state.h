@@ -18,9 +18,11 @@ struct thinning {
 };
 
 struct faults_cpu {
-	__u64 all; /* the target's faults outside calls */
+	__u64 minor; /* the target's faults outside calls */
 	__u64 major;
-	__u64 mark; /* the CPU's count of anybody's faults, when the running target began to run */
-	__u32 mark_holds;	     /* nobody has run since that was read */
+	__u64 ours_ns; /* what the program on the tracepoint has added to them */
+	__u64 mark;    /* the running target's own count of minor faults, when that was last read */
+	__u64 at_user_sample; /* that of all faults of the last thread that was sampled in its code
+			       */
 	struct thinning thinning[2]; /* of faults that begin, and of major ones that end */
 };

@@ -96,8 +96,8 @@ static __always_inline struct thread_counters counters_of(struct task_struct *ta
 	return (struct thread_counters){ task->se.sum_exec_runtime,
 					 all_queued_ns(task),
 					 task->nvcsw,
-					 { file_calls_of(task, false),
-					   file_calls_of(task, true) } };
+					 { file_calls_of(task, false), file_calls_of(task, true) },
+					 task->min_flt };
 }
 
 static __always_inline enum off_cpu_state off_cpu_state_of(struct task_struct *task)
@@ -176,6 +176,9 @@ static __always_inline __s64 account_active(struct thread_account *account,
 	atomic_add(totals->grown.on_cpu_ns, on_cpu_ns);
 	atomic_add(totals->grown.queued_ns, queued_ns);
 	atomic_add(totals->grown.sleeps, counters.sleeps - before->sleeps);
+	if (counters.minor_faults != before->minor_faults)
+		atomic_add(totals->grown.minor_faults,
+			   counters.minor_faults - before->minor_faults);
 	for (int writes = 0; writes < 2; writes++)
 		atomic_add(totals->grown.file_calls[writes],
 			   counters.file_calls[writes] - before->file_calls[writes]);

@@ -23,6 +23,7 @@ struct thread_counters {
 	__u64 queued_ns;
 	__u64 sleeps;
 	__u64 file_calls[2]; /* reads, then writes */
+	__u64 minor_faults;
 };
 
 /* Sums over the threads of a stratum. The loader swaps them for 0. All are signed. */

@@ -104,8 +104,10 @@ __noinline int may_be_listed(const struct slow_timer *timer, __u64 now, __u64 id
 }
 
 /* Returns NULL for a call that is not to be sent. The caller fills in the outcome and the stack. */
-static __always_inline struct slow_event *
-describe_slow_call(struct task_struct *task, const struct slow_timer *timer, __u64 now, __u32 user)
+static __always_inline struct slow_event *describe_slow_call(struct task_struct *task,
+							     const struct slow_timer *timer,
+							     __u64 now, __u32 user,
+							     bool may_have_subject)
 {
 	__u64 idle_ns = timer->wait_ns - timer->runq_ns - timer->flagged_ns;
 	__u32 index = user & SCRATCH_MASK, key = task->pid;
@@ -131,10 +133,16 @@ describe_slow_call(struct task_struct *task, const struct slow_timer *timer, __u
 
 	if (bpf_probe_read_kernel(&event->sleep, sizeof(event->sleep), sleep))
 		event->timer.described_ns = 0;
+
 	/* A read that fails leaves zeros. */
-	if (bpf_probe_read_kernel(&event->subject.label, sizeof(struct label), kept))
+	bool was_kept = !bpf_probe_read_kernel(&event->subject.label, sizeof(struct label), kept);
+
+	/* What ends at a switch is an exit or a fault, and no argument names its subject. */
+	if (!was_kept && may_have_subject)
 		describe_call(task, timer->call, user, &event->subject);
-	if (index != SCRATCH_EXIT && timer->file > 1)
+	else if (!was_kept)
+		describe_task(task, &event->subject.label);
+	if (timer->file > 1)
 		describe_file(timer->file, &event->subject);
 	return event;
 }
@@ -176,7 +184,7 @@ static __noinline void report_return(void *context, const struct cpu_state *cpu,
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	__u32 user = exit_user(cpu->slow.call, result);
-	struct slow_event *event = describe_slow_call(task, &cpu->slow, now, user);
+	struct slow_event *event = describe_slow_call(task, &cpu->slow, now, user, true);
 
 	if (!event)
 		return;
@@ -207,7 +215,7 @@ static __always_inline void slow_call_returned(void *context, struct cpu_state *
 /* For a thread that is not running, whose stack cannot be taken. */
 static __noinline void report_at_switch(struct cpu_state *cpu, struct task_struct *task, __u64 now)
 {
-	struct slow_event *event = describe_slow_call(task, &cpu->slow, now, SCRATCH_SWITCH);
+	struct slow_event *event = describe_slow_call(task, &cpu->slow, now, SCRATCH_SWITCH, false);
 
 	if (!event)
 		return;
@@ -266,7 +274,7 @@ int collect_slow_calls(struct bpf_iter__task *context)
 		return 0;
 	if (waits)
 		slow_add_wait(timer, &thread->call, thread->runnable_ns, 0, now);
-	if (!describe_slow_call(task, timer, now, SCRATCH_ITERATOR))
+	if (!describe_slow_call(task, timer, now, SCRATCH_ITERATOR, true))
 		return 0;
 
 	__u64 ns = now - thread->call.left_cpu_ns;

@@ -74,10 +74,12 @@ static __always_inline void stacks_wait_ending(struct task_struct *task, __u64 r
 		atomic_add(status.lost, 1);
 }
 
-/* A flame graph shows only time in the kernel. A sample just after a call still counts as that. */
+/* A flame graph shows only time in the kernel. A sample just after a call or a fault counts as
+ * that. */
 static __always_inline void stacks_sample_sent(void *context, struct task_struct *task,
 					       const struct sample_event *event)
 {
-	if (sends_stacks && (event->flags & (STACK_IN_USER | STACK_RETURNING)) != STACK_IN_USER)
+	if (sends_stacks &&
+	    (event->flags & (STACK_IN_USER | STACK_RETURNING | STACK_AFTER_FAULT)) != STACK_IN_USER)
 		send_stack(context, task, STACK_SAMPLE, event);
 }

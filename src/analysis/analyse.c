@@ -177,6 +177,8 @@ void analyse(const struct evidence *evidence, struct result *result)
 	self.context.preemptions = evidence->switches;
 	vec_each(tally, &evidence->tallies)
 		self.context.preemptions = fmax(0, self.context.preemptions - tally->waits);
+	self.context.fault_switches = fmin(self.context.preemptions, evidence->faults.major);
+	self.context.preemptions -= self.context.fault_switches;
 	self.context.calls = calls;
 	vec_each(row, &self.samples.rows)
 		self.context.entry_samples += row->in[COL_ENTRY];

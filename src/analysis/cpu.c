@@ -34,6 +34,11 @@ void split_cpu_time(const struct context *context, double in_calls_ns, struct re
 	double switching = target->in[CPU_OTHER] + target->in[CPU_IO_WORKERS];
 
 	memcpy(in, target->in, sizeof(in));
+	if (context->fault_switches)
+		in[CPU_FAULTS] -=
+			fmin(in[CPU_FAULTS], context->fault_switches *
+						     context->calibration->switches.added_ns /
+						     context->budget.sample_ns);
 	if (switching > 0) {
 		in[CPU_OTHER] *= 1 - fmin(switching, ours) / switching;
 		in[CPU_IO_WORKERS] *= 1 - fmin(switching, ours) / switching;

@@ -139,6 +139,8 @@ struct place place_stack(const struct stack *stack, const enum frame_role *roles
 		return in_column(COL_WAIT);
 	if (stack->flags & STACK_HIDDEN)
 		return in_part(CPU_TRACER);
+	if (stack->flags & STACK_AFTER_FAULT)
+		return in_part(CPU_FAULTS);
 	if (stack->flags & STACK_IN_USER)
 		return stack->flags & STACK_RETURNING ? in_column(COL_ENTRY) : in_part(CPU_USER);
 	for (size_t i = 0; i < stack->depth; i++)
@@ -205,5 +207,7 @@ enum part stack_part(const struct stack *stack, const enum frame_role *roles,
 {
 	size_t frame = naming_frame(stack, roles, parts);
 
+	if (stack->flags & STACK_AFTER_FAULT)
+		return PART_MEMORY;
 	return frame < stack->depth ? parts[stack->frames[frame]] : PART_OTHER;
 }

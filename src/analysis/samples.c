@@ -53,6 +53,18 @@ static bool passes_part(const struct stack *stack, const enum part *parts, enum 
 	return false;
 }
 
+/* Our program on faults runs with interrupts off, so the samples that it delays seem theirs. */
+static void move_ours_from_faults(double ours_ns, struct target_samples *target)
+{
+	double pool_ns = fmax(1, target->on_cpu_ns - target->run_ns);
+	double ours =
+		fmin(target->in[CPU_FAULTS], target_samples_total(target) * ours_ns / pool_ns);
+
+	target->in[CPU_FAULTS] -= ours;
+	target->in[CPU_TRACER] += ours;
+	target->on_faults += ours;
+}
+
 void count_samples(const struct evidence *evidence, struct sample_counts *counts)
 {
 	const struct stack_list *list = &evidence->samples.list;
@@ -107,6 +119,8 @@ void count_samples(const struct evidence *evidence, struct sample_counts *counts
 		if (place.column == COL_OP)
 			count_function(row, innermost_function(list, roles, stack), count);
 	}
+	if (!evidence->uncorrected)
+		move_ours_from_faults(evidence->faults.ours_ns, &counts->target);
 }
 
 void sample_counts_free(struct sample_counts *counts)

@@ -10,7 +10,8 @@ struct context {
 	const struct target_samples *target;
 	const text_list *probed_families;
 	struct budget budget;
-	double preemptions; /* switches to the target that ended no wait in a call */
+	double preemptions;    /* switches to the target that ended no wait in a call */
+	double fault_switches; /* those in major faults, which are not among them */
 	bool seccomp;
 	double entry_samples;	/* of all rows */
 	double calls;		/* likewise */

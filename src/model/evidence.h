@@ -92,8 +92,10 @@ struct fault_file {
 
 struct fault_evidence {
 	bool present;
-	double all; /* under --light it is not counted */
+	double minor; /* under --light it is not counted */
 	double major;
+	double ours_ns; /* what sampling them added, and samples of CPU time take for theirs */
+	bool has_gaps;	/* at times they were sampled only in windows */
 	VEC(struct fault_file) files; /* ascending by id */
 };
 

@@ -132,8 +132,7 @@ static void add_thread_time(struct line *line, const struct thread_time *time)
 
 static void add_faults(struct line *line, const struct faults *faults)
 {
-	for_each_fault_kind(kind)
-	{
+	for_each_fault_kind(kind) {
 		double none = faults->counted ? 0 : NAN;
 		double count = none, major = none, cpu_ns = none, wait_ns = none;
 		char name[16];

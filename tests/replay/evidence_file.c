@@ -231,7 +231,7 @@ DESCRIBE(slow_call)
 DESCRIBE(stratum_tally)
 {
 	NUMBER(calls); NUMBER(on_cpu_ns); NUMBER(queued_ns); NUMBER(sleeps);
-	NUMBER(switches); ARRAY(number_item, file_calls);
+	NUMBER(switches); ARRAY(number_item, file_calls); NUMBER(minor_faults);
 }
 
 DESCRIBE(window_sums)
@@ -281,7 +281,8 @@ DESCRIBE(evidence)
 {
 	PART(outside_evidence_io, outside); LIST(rival_io, rivals.rivals); NUMBER(rivals.nobody_ns);
 	NUMBER(rivals.tool_ns); NUMBER(rivals.tool_outside_ns);
-	NUMBER(faults.present); NUMBER(faults.all); NUMBER(faults.major);
+	NUMBER(faults.present); NUMBER(faults.minor); NUMBER(faults.major); NUMBER(faults.ours_ns);
+	NUMBER(faults.has_gaps);
 	LIST(fault_file_io, faults.files);
 	NUMBER(by.first); NUMBER(by.second); LIST(text_item, only_calls); NUMBER(uncorrected);
 	PART(machine_io, machine); PART(calibration_io, calibration); LIST(note_io, notes);

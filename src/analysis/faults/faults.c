@@ -6,11 +6,17 @@
 #include "analysis/place.h"
 #include "analysis/stats.h"
 
+/* Less may be an artefact: a sample can find the kernel's account of a fault half written. */
+#define LEAST_GUESSED_SHARE 0.02
+#define LEAST_GUESSED_SAMPLES 3
+
 /* What the evidence has of one kind of fault on one file. */
 struct site {
 	struct fault_row row;
 	double sampled; /* the count, before it is fitted to the exact total */
 	double squares;
+	double guessed; /* for one that was not sampled: its share of the samples of CPU time */
+	double timer_samples;
 	double in_part[PART_COUNT]; /* samples of CPU time */
 };
 
@@ -66,45 +72,137 @@ static struct site *site_of(struct division *self, uint64_t id, enum fault_kind 
 	return &self->sites.at[*index - 1];
 }
 
-/* Rounding the running sum keeps the total exact. */
-static void divide_count(struct division *self, bool major, double total, bool is_exact)
+static void add_sampled(struct division *self)
 {
-	double sampled = 0, squares = 0, so_far = 0;
-
 	vec_each(file, &self->evidence->files) {
-		for_each_fault_kind(kind)
-		{
+		for_each_fault_kind(kind) {
 			const struct fault_samples *samples = &file->kinds[kind];
 
-			if (samples->count[major] <= 0)
-				continue;
+			for (int major = 0; major < 2; major++) {
+				if (samples->count[major] <= 0)
+					continue;
 
-			struct site *site = site_of(self, file->id, kind, major);
-			double variance = fmax(0, samples->squares[major] - samples->count[major]);
+				struct site *site = site_of(self, file->id, kind, major);
 
-			site->sampled += samples->count[major];
-			site->squares += variance;
-			sampled += samples->count[major];
-			squares += variance;
+				site->sampled += samples->count[major];
+				site->squares +=
+					fmax(0, samples->squares[major] - samples->count[major]);
+			}
 		}
 	}
-	total = is_exact ? total : sampled;
-	if (!sampled && total > 0)
-		sampled = site_of(self, 0, FAULT_OTHER, major)->sampled = total;
+}
+
+static bool is_in_fault(const struct stack *stack, const enum frame_role *roles)
+{
+	return !(stack->flags & STACK_IN_WINDOW) &&
+	       place_stack(stack, roles, SHAPE_PLAIN).part == CPU_FAULTS;
+}
+
+static bool was_sampled(const struct division *self, uint64_t site, bool major)
+{
+	uint32_t index = *index_of(self, site & SITE_FILE, fault_kind_of(site, major), major);
+
+	return index && self->sites.at[index - 1].sampled > 0;
+}
+
+/*
+ * Faults that fell between windows show only in samples of CPU time. Such a site gets a share of
+ * the count like its share of those, with an interval to match.
+ */
+static void guess_unsampled(struct division *self, const struct stack_list *list, double total)
+{
+	AUTO_FREE enum frame_role *roles = frame_roles(list);
+	double samples = 0, sampled = 0;
+
+	vec_each(site, &self->sites)
+		sampled += site->row.major ? 0 : site->sampled;
+	vec_each(stack, &list->stacks)
+		samples += is_in_fault(stack, roles) ? stack->weight : 0;
+	vec_each(stack, &list->stacks) {
+		uint64_t at = stack->fault_site;
+
+		if (!(at & SITE_KNOWN) || at & SITE_UNSURE || !is_in_fault(stack, roles) ||
+		    was_sampled(self, at, false) || was_sampled(self, at, true))
+			continue;
+
+		struct site *site = site_of(self, at & SITE_FILE, fault_kind_of(at, false), false);
+
+		site->guessed += stack->weight / samples;
+		site->timer_samples += (double)stack->count;
+	}
 	vec_each(site, &self->sites) {
-		if (site->row.major != major)
+		if (site->guessed < LEAST_GUESSED_SHARE ||
+		    site->timer_samples < LEAST_GUESSED_SAMPLES)
+			continue;
+		site->sampled = fmax(total, sampled) * site->guessed;
+		site->squares = pow(site->sampled, 2);
+	}
+}
+
+/* Rounding the running sum keeps the total. If that is NAN, it is the samples' own. */
+static void divide_count(struct division *self, bool major, struct estimate total)
+{
+	double sampled = 0, squares = 0, so_far = 0;
+	bool is_known = !isnan(total.value);
+
+	vec_each(site, &self->sites) {
+		sampled += site->row.major == major ? site->sampled : 0;
+		squares += site->row.major == major ? site->squares : 0;
+	}
+	total = is_known ? total : (struct estimate){ sampled };
+	if (!sampled && total.value > 0)
+		sampled = site_of(self, 0, FAULT_OTHER, major)->sampled = total.value;
+	vec_each(site, &self->sites) {
+		if (site->row.major != major || !site->sampled)
 			continue;
 
 		double share = site->sampled / sampled, before = round(so_far);
-		double variance = is_exact
+		double variance = is_known
 					  ? pow(1 - share, 2) * site->squares +
 						    pow(share, 2) * fmax(0, squares - site->squares)
 					  : site->squares;
 
-		so_far += share * total;
+		so_far += share * total.value;
 		site->row.count = (uint64_t)(round(so_far) - before);
-		site->row.count_ci95 = Z95 * sqrt(variance) * total / sampled;
+		site->row.count_ci95 =
+			Z95 * hypot(sqrt(variance) * total.value / sampled, share * total.error);
 	}
+}
+
+static bool is_in_calls_fault(const struct stack_list *list, const struct stack *stack)
+{
+	for (uint32_t i = 0; stack->flags & STACK_IN_CALL && i < stack->depth; i++)
+		if (!strcmp(list->functions.at[stack->frames[i]] ?: "", "handle_mm_fault"))
+			return true;
+	return false;
+}
+
+/*
+ * Under --light the scans know only the sum of the minor faults in calls and outside them. Where
+ * windows alone would have to tell, samples of CPU time divide that sum. A fault in a call can cost
+ * much less than one outside, so the interval allows for twice as many of those.
+ */
+static struct estimate estimate_minor(const struct evidence *evidence)
+{
+	const struct stack_list *list = &evidence->samples.list;
+	AUTO_FREE enum frame_role *roles = frame_roles(list);
+	double all = 0, inside = 0, outside = 0;
+
+	for (int stratum = 0; stratum < STRATA; stratum++)
+		all += evidence->scan.whole[stratum].minor_faults;
+	vec_each(stack, &list->stacks) {
+		if (is_in_fault(stack, roles))
+			outside += (double)stack->count;
+		else if (!(stack->flags & STACK_IN_WINDOW) && is_in_calls_fault(list, stack))
+			inside += (double)stack->count;
+	}
+	if (!evidence->faults.has_gaps || inside + outside < SAMPLES_TO_SPLIT)
+		return (struct estimate){ NAN };
+
+	struct estimate share = sampled_share(outside, inside + outside);
+
+	share.error = hypot(share.error, (share.value - outside / (outside + 2 * inside)) / Z95);
+	return estimate_scaled(share, all);
 }
 
 static double count_at(const struct division *self, uint64_t site, bool major)
@@ -122,9 +220,19 @@ static double major_share(const struct division *self, uint64_t site, bool reads
 {
 	double minor = count_at(self, site, false), major = count_at(self, site, true);
 
-	if (!(site & SITE_KNOWN) || (site & SITE_UNSURE && !minor && !major && !reads))
+	if (!(site & SITE_KNOWN) || (!minor && !major && !reads))
 		return NAN;
 	return major && (reads || site & SITE_RETRIED) ? 1 : major / fmax(1, minor + major);
+}
+
+/* Until the kernel has read the page table, a fault without a file is taken for the commoner kind.
+ */
+static uint64_t likely_site(const struct division *self, uint64_t site)
+{
+	return site & SITE_UNSURE && count_at(self, site | SITE_PRESENT, false) >
+					     count_at(self, site, false)
+		       ? site | SITE_PRESENT
+		       : site;
 }
 
 static struct site *owner_of(struct division *self, uint64_t site, double major_share, bool major)
@@ -148,8 +256,7 @@ static double divide_samples(struct division *self, const struct stack_list *lis
 	double all = 0;
 
 	vec_each(stack, &list->stacks) {
-		if (stack->flags & STACK_IN_WINDOW ||
-		    place_stack(stack, roles, SHAPE_PLAIN).part != CPU_FAULTS)
+		if (!is_in_fault(stack, roles))
 			continue;
 
 		bool reads = false;
@@ -157,17 +264,40 @@ static double divide_samples(struct division *self, const struct stack_list *lis
 		for (uint32_t i = 0; i < stack->depth; i++)
 			reads |= starts_reading(list->functions.at[stack->frames[i]]);
 
-		double share = major_share(self, stack->fault_site, reads);
+		uint64_t site = likely_site(self, stack->fault_site);
+		double share = major_share(self, site, reads);
 
 		for (int major = 0; major < 2; major++) {
 			double part = major ? or_zero(share) : 1 - or_zero(share);
 
 			if (part > 0)
-				owner_of(self, stack->fault_site, share, major)
+				owner_of(self, site, share, major)
 					->in_part[stack_part(stack, roles, parts)] +=
 					part * stack->weight * unit;
 		}
 		all += stack->weight * unit;
+	}
+	return all;
+}
+
+/* Our program on a switch runs with interrupts off, so its samples seem the scheduler's. */
+static double take_out_switches(struct division *self, const struct context *context)
+{
+	double all = 0;
+
+	vec_each(site, &self->sites) {
+		double *samples = &site->in_part[PART_SCHEDULER];
+
+		if (!site->row.major || !*samples || !context->fault_switches)
+			continue;
+
+		double switches =
+			context->fault_switches * (double)site->row.count / self->evidence->major;
+		double ours = fmin(*samples, switches * context->calibration->switches.added_ns /
+						     context->budget.sample_ns);
+
+		*samples -= ours;
+		all += ours;
 	}
 	return all;
 }
@@ -253,13 +383,17 @@ void add_faults(const struct evidence *evidence, const struct context *context,
 	AUTO_FREE uint32_t *indices =
 		xcalloc((faults->files.len + 2) * FAULT_KIND_COUNT * 2, sizeof(*indices));
 	struct division self = { faults, .indices = indices };
+	struct estimate minor = evidence->windows.present ? estimate_minor(evidence)
+							  : (struct estimate){ faults->minor };
 
-	divide_count(&self, false, fmax(0, faults->all - faults->major),
-		     !evidence->windows.present);
-	divide_count(&self, true, faults->major, true);
+	add_sampled(&self);
+	guess_unsampled(&self, &evidence->samples.list, or_zero(minor.value));
+	divide_count(&self, false, minor);
+	divide_count(&self, true, (struct estimate){ faults->major });
 
 	double samples = divide_samples(&self, &evidence->samples.list, context->target->unit);
 
+	samples -= take_out_switches(&self, context);
 	divide_sleeps(&self, &evidence->sleeps, &result->threads.outside);
 	share_unsited(&self);
 	result->faults.counted = true;

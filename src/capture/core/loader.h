@@ -139,3 +139,6 @@ void loader_set_counting(struct loader *loader, bool counting);
  */
 int loader_read_tasks(struct bpf_link *link, size_t size, ring_buffer_sample_fn deliver,
 		      void *context);
+
+/* Before loading: what bpf_rdonly_cast() takes for this struct, or 0 if the kernel cannot cast. */
+uint32_t loader_cast_type(const struct loader *loader, const char *name);

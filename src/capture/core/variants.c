@@ -7,6 +7,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "system/host/facts.h"
 #include "system/host/privileges.h"
 #include "system/perf/tracepoint.h"
 
@@ -47,6 +48,22 @@ static struct bpf_program *variant_of(const struct loader *loader,
 	return bpf_object__find_program_by_name(skeleton->obj, name);
 }
 
+/* Returns its id in the kernel's BTF, or a negative errno. Only compiled programs can call one. */
+static int find_kfunc(const struct loader *loader, int kfunc)
+{
+	if (!host_read_number("/proc/sys/net/core/bpf_jit_enable", 1))
+		return -EOPNOTSUPP;
+	return btf__find_by_name_kind(loader->types.whole, kfunc_names[kfunc - KFUNC_FIRST],
+				      BTF_KIND_FUNC);
+}
+
+uint32_t loader_cast_type(const struct loader *loader, const char *name)
+{
+	int id = btf__find_by_name_kind(loader->types.whole, name, BTF_KIND_STRUCT);
+
+	return id < 0 || find_kfunc(loader, KFUNC_RDONLY_CAST) < 0 ? 0 : (uint32_t)id;
+}
+
 /* `ids` holds each kfunc's id in the kernel's BTF, or a negative errno. */
 static int rewrite_kfunc_calls(struct bpf_program *program, const int *ids, struct error *err)
 {
@@ -57,6 +74,9 @@ static int rewrite_kfunc_calls(struct bpf_program *program, const int *ids, stru
 	for (struct bpf_insn *at = code; at < code + count; at++) {
 		if (at->code != (BPF_JMP | BPF_CALL) || at->imm < KFUNC_FIRST ||
 		    at->imm >= KFUNC_END)
+			continue;
+		/* The verifier drops a cast that the loader has given no type. */
+		if (at->imm == KFUNC_RDONLY_CAST && ids[at->imm - KFUNC_FIRST] < 0)
 			continue;
 		if (ids[at->imm - KFUNC_FIRST] < 0)
 			return fail(err, -EOPNOTSUPP, "this kernel lacks %s()",
@@ -89,10 +109,9 @@ int variants_substitute(struct loader *loader, struct error *err)
 	int ids[ARRAY_SIZE(kfunc_names)], code = 0;
 	struct bpf_program *program;
 
-	if (!loader->preemption)
-		return 0;
-	switch_on_helpers(loader);
-	for (int i = 0; i < skeleton->prog_cnt; i++) {
+	if (loader->preemption)
+		switch_on_helpers(loader);
+	for (int i = 0; i < skeleton->prog_cnt && loader->preemption; i++) {
 		struct bpf_program **place = skeleton->progs[i].prog;
 		struct bpf_program *variant = variant_of(loader, *place);
 
@@ -103,7 +122,9 @@ int variants_substitute(struct loader *loader, struct error *err)
 		*place = variant;
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(ids); i++)
-		ids[i] = btf__find_by_name_kind(loader->types.whole, kfunc_names[i], BTF_KIND_FUNC);
+		ids[i] = loader->preemption || KFUNC_FIRST + i == KFUNC_RDONLY_CAST
+				 ? find_kfunc(loader, KFUNC_FIRST + i)
+				 : -ENOENT;
 	bpf_object__for_each_program(program, loader->skeleton->obj)
 		if (!code && bpf_program__autoload(program))
 			code = rewrite_kfunc_calls(program, ids, err);

@@ -1,150 +1,187 @@
-/* The source of page faults: their exact totals, and samples of them. See bpf/faults/counts.h. */
-#include "capture/core/source.h"
+/*
+ * The source of page faults: their exact totals, and samples of them.
+ *
+ * Sampling them slows every fault on the machine by up to a tenth. So it goes on all the time
+ * only while the machine makes few. Otherwise each slot of time has one short window, at a random
+ * place, whose samples stand for the whole slot.
+ */
+#include <string.h>
 
-#include <errno.h>
-#include <unistd.h>
-
+#include "base/clock.h"
+#include "capture/faults/events.h"
 #include "capture/faults/files.h"
+#include "system/host/facts.h"
 
 #define RING_BYTES_PER_CPU (256U << 10)
 
-struct cpu_events {
-	int all_fd;
-	int major_fd;
-};
+#define AFFORDABLE_FAULTS_PER_S 10000.
+#define FREE_FAULTS 20000. /* of a machine that has rested */
+#define DUTY 0.03
+#define LEAST_SLOT_NS (50 * NS_PER_MS)
+#define SLOTS_IN_AGE 8 /* a slot grows with the trace, up to two ticks */
+
+/* Attaching and detaching patch the kernel's code, which interrupts every CPU. */
+#define PATCHING_SHARE 0.002
 
 struct fault_source {
-	struct fault_control *control;
-	struct cpu_events *events; /* for each CPU */
+	struct fault_events events;
 	struct ring_buffer *ring;
+	VEC(struct fault_event) batch;
 	struct fault_files files;
-	double all; /* this and the next run from the start to the last cut */
-	double major;
-	double taken_all;
-	double taken_major;
+
+	uint64_t start_ns;
+	uint64_t slot_start_ns;
+	uint64_t slot_ns;
+	uint64_t window_ns; /* when this slot's window opens; 0 if it has none to come */
+	double patching_ns; /* what the last window took of our CPU time */
+	double credit;	    /* the faults that may yet be slowed */
+	long machine_faults;
+	bool has_gaps; /* in this interval */
+
+	struct faults_cpu sums; /* over all CPUs, up to the last cut */
+	struct faults_cpu taken;
 };
 
 static void faults_prepare(struct tracer *tracer)
 {
 	struct loader *loader = &tracer->loader;
 
-	LOAD(loader, on_fault);
+	fault_events_prepare(loader);
 	loader_size_ring(loader, loader->skeleton->maps.fault_events, RING_BYTES_PER_CPU);
-	bpf_map__set_max_entries(loader->skeleton->maps.fault_counters, loader->cpu_count);
+	if (!tracer->request->light)
+		loader->skeleton->rodata->fault_rules =
+			(struct fault_rules){ true, loader_cast_type(loader, "task_struct") };
 }
 
-static int add_event(void *files, void *event, size_t size UNUSED)
+static int add_to_batch(void *state, void *event, size_t size)
 {
-	fault_files_add(files, event);
+	memcpy(vec_push(&((struct fault_source *)state)->batch), event, size);
 	return 0;
 }
 
-/* Reading a pinned event fails once its CPU has been offline, and so shows that it has stopped. */
-static int open_event(const struct loader *loader, uint32_t cpu, uint64_t config, uint64_t period)
+/* Each sample of a minor fault stands for `scale` times what it says. */
+static void take_samples(struct fault_source *self, double scale)
 {
-	struct perf_event_attr attr = {
-		.config = config, .sample_period = period, .pinned = 1, .exclude_kernel = 1
-	};
+	double window = 0;
 
-	return software_event_open(attr, (int)cpu,
-				   bpf_program__fd(loader->skeleton->progs.on_fault));
-}
-
-static void close_events(struct cpu_events *events)
-{
-	release_fd(&events->all_fd);
-	release_fd(&events->major_fd);
-}
-
-/* Returns 0 or a negative errno, which is -ENODEV for a CPU that is offline. */
-static int open_events(const struct loader *loader, uint32_t cpu, struct cpu_events *events)
-{
-	close_events(events);
-	events->all_fd = open_event(loader, cpu, PERF_COUNT_SW_PAGE_FAULTS, FAULT_PERIOD);
-	events->major_fd = open_event(loader, cpu, PERF_COUNT_SW_PAGE_FAULTS_MAJ, 1);
-	if (events->all_fd < 0 || events->major_fd < 0)
-		return events->all_fd < 0 ? events->all_fd : events->major_fd;
-	return bpf_map_update_elem(bpf_map__fd(loader->skeleton->maps.fault_counters), &cpu,
-				   &events->all_fd, BPF_ANY);
+	ring_buffer__consume(self->ring);
+	vec_each(event, &self->batch)
+		window += scale > 1 ? fmax(0, scale * event->minor) : 0;
+	vec_each(event, &self->batch)
+		fault_files_add(&self->files, event, scale, window);
+	vec_free(&self->batch);
 }
 
 static int faults_open(struct tracer *tracer, void *state, struct error *err)
 {
-	const struct loader *loader = &tracer->loader;
 	struct fault_source *self = state;
 
 	if (!tracer->can_sample)
 		return SOURCE_DECLINES;
-	self->control = &loader->skeleton->bss->fault_control;
-	self->events = xcalloc(loader->cpu_count, sizeof(*self->events));
-	for (uint32_t cpu = 0; cpu < loader->cpu_count; cpu++)
-		self->events[cpu] = (struct cpu_events){ -1, -1 };
-	for (uint32_t cpu = 0; cpu < loader->cpu_count; cpu++) {
-		int code = open_events(loader, cpu, &self->events[cpu]);
 
-		if (code && code != -ENODEV)
-			return fail_errno(err, code, "cannot count page faults");
-	}
-	return loader_open_ring(&self->ring, loader->skeleton->maps.fault_events, add_event,
-				&self->files, err);
-}
+	int code = fault_events_open(&self->events, &tracer->loader);
 
-static void faults_ready(struct tracer *tracer UNUSED, void *state)
-{
-	((struct fault_source *)state)->control->on = true;
-}
-
-static int faults_tick(struct tracer *tracer, void *state, struct error *err UNUSED)
-{
-	struct fault_source *self = state;
-	uint32_t lacking = __atomic_exchange_n(&self->control->lacking_cpu, 0, __ATOMIC_RELAXED);
-
-	/* A thread that is running there must take a mark of the new counter. */
-	if (lacking && !open_events(&tracer->loader, lacking - 1, &self->events[lacking - 1])) {
-		loader_set_counting(&tracer->loader, true);
-		self->control->lacking_cpu = 0;
-	}
-	ring_buffer__consume(self->ring);
-	return 0;
-}
-
-/* The faults of the target that a CPU is running, which its sum does not hold yet. */
-static double running_faults(const struct cpu_state *cpu, const struct cpu_events *events)
-{
-	uint64_t count = 0;
-
-	if (!cpu->traced || read(events->all_fd, &count, sizeof(count)) <= 0)
-		return 0;
-	return count > cpu->faults.mark ? (double)(count - cpu->faults.mark) : 0;
+	return code ? fail_errno(err, code, "cannot count page faults")
+		    : loader_open_ring(&self->ring, tracer->loader.skeleton->maps.fault_events,
+				       add_to_batch, self, err);
 }
 
 static void faults_cut(struct tracer *tracer, void *state)
 {
 	AUTO_FREE struct cpu_state *cpus = loader_read_cpus(&tracer->loader);
-	struct fault_source *self = state;
-	double all = 0;
+	struct faults_cpu *sums = &((struct fault_source *)state)->sums;
 
-	self->major = 0;
+	*sums = (struct faults_cpu){ 0 };
 	for (uint32_t cpu = 0; cpu < tracer->loader.cpu_count; cpu++) {
-		self->major += (double)cpus[cpu].faults.major;
-		if (!tracer->request->light)
-			all += (double)cpus[cpu].faults.all +
-			       running_faults(&cpus[cpu], &self->events[cpu]);
+		sums->minor += cpus[cpu].faults.minor;
+		sums->major += cpus[cpu].faults.major;
+		sums->ours_ns += cpus[cpu].faults.ours_ns;
 	}
-	/* A CPU that was switching while we read it can make the total step back a little. */
-	self->all = fmax(self->all, all);
+}
+
+/* What has been counted so far is the calibration's. */
+static void faults_ready(struct tracer *tracer, void *state)
+{
+	struct fault_source *self = state;
+
+	faults_cut(tracer, self);
+	self->taken = self->sums;
+	self->start_ns = self->slot_start_ns = monotonic_ns();
+	self->machine_faults = host_page_faults();
+	self->credit = FREE_FAULTS;
+}
+
+static void begin_slot(struct tracer *tracer, struct fault_source *self)
+{
+	uint64_t now_ns = monotonic_ns();
+	long faults = host_page_faults();
+	double earned = AFFORDABLE_FAULTS_PER_S * (double)(now_ns - self->slot_start_ns) / NS_PER_S;
+	double by_age_ns =
+		fmin((double)(now_ns - self->start_ns) / SLOTS_IN_AGE, 2 * (double)tracer->tick_ns);
+
+	self->credit = fmin(FREE_FAULTS, fmax(0, self->credit) + earned -
+						 (double)(faults - self->machine_faults));
+	self->machine_faults = faults;
+	self->slot_start_ns = now_ns;
+	self->slot_ns = (uint64_t)fmax(fmax(LEAST_SLOT_NS, by_age_ns),
+				       fmin(self->patching_ns / PATCHING_SHARE, by_age_ns * 4));
+	if (self->credit < 0)
+		self->window_ns =
+			now_ns + arc4random_uniform((uint32_t)((1 - DUTY) * (double)self->slot_ns));
+	self->has_gaps |= self->credit < 0;
+	fault_events_switch(&self->events, tracer, !self->window_ns);
+}
+
+/* No other source works meanwhile. If the trace ends first, the rest counts as empty. */
+static void hold_window(struct tracer *tracer, struct fault_source *self)
+{
+	uint64_t used_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	double length_ns = DUTY * (double)self->slot_ns;
+
+	fault_events_switch(&self->events, tracer, true);
+
+	uint64_t opened_ns = monotonic_ns();
+
+	tracer_sleep(tracer, opened_ns + (uint64_t)length_ns);
+	length_ns = fmax(length_ns, (double)(monotonic_ns() - opened_ns));
+	fault_events_switch(&self->events, tracer, false);
+	self->patching_ns = (double)(clock_ns(CLOCK_THREAD_CPUTIME_ID) - used_ns);
+	self->window_ns = 0;
+	take_samples(self, fmax(1, (double)self->slot_ns / length_ns));
+}
+
+static int faults_tick(struct tracer *tracer, void *state, struct error *err UNUSED)
+{
+	struct fault_source *self = state;
+
+	if (!self->window_ns)
+		begin_slot(tracer, self);
+	take_samples(self, 1);
+	if (self->window_ns && self->window_ns <= monotonic_ns())
+		hold_window(tracer, self);
+	return 0;
+}
+
+static uint64_t faults_due_ns(const void *state)
+{
+	const struct fault_source *self = state;
+
+	return self->window_ns ?: self->slot_start_ns + self->slot_ns;
 }
 
 static void faults_drain(struct tracer *tracer UNUSED, void *state, struct evidence *evidence)
 {
 	struct fault_source *self = state;
 
-	ring_buffer__consume(self->ring);
-	evidence->faults = (struct fault_evidence){ true, self->all - self->taken_all,
-						    self->major - self->taken_major };
+	take_samples(self, 1);
+	evidence->faults =
+		(struct fault_evidence){ true, (double)(self->sums.minor - self->taken.minor),
+					 (double)(self->sums.major - self->taken.major),
+					 (double)(self->sums.ours_ns - self->taken.ours_ns) };
+	evidence->faults.has_gaps = self->has_gaps;
+	self->has_gaps = !self->events.is_on;
 	fault_files_take(&self->files, &evidence->faults);
-	self->taken_all = self->all;
-	self->taken_major = self->major;
+	self->taken = self->sums;
 }
 
 static void faults_close(struct tracer *tracer, void *state)
@@ -152,9 +189,7 @@ static void faults_close(struct tracer *tracer, void *state)
 	CLEANUP(evidence_free) struct evidence rest = { 0 };
 	struct fault_source *self = state;
 
-	for (uint32_t cpu = 0; self->events && cpu < tracer->loader.cpu_count; cpu++)
-		close_events(&self->events[cpu]);
-	free(self->events);
+	fault_events_close(&self->events, &tracer->loader);
 	ring_buffer__free(self->ring);
 	fault_files_take(&self->files, &rest.faults);
 }
@@ -164,6 +199,8 @@ const struct source faults_source = {
 	.prepare = faults_prepare,
 	.open = faults_open,
 	.ready = faults_ready,
+	.start = faults_tick,
+	.due_ns = faults_due_ns,
 	.tick = faults_tick,
 	.cut = faults_cut,
 	.drain = faults_drain,

@@ -54,8 +54,7 @@ static entry_list take_entries(struct fault_files *files)
 
 static void fold_into(struct fault_file *others, struct fault_file *file)
 {
-	for_each_fault_kind(kind)
-	{
+	for_each_fault_kind(kind) {
 		for (int major = 0; major < 2; major++) {
 			others->kinds[kind].count[major] += file->kinds[kind].count[major];
 			others->kinds[kind].squares[major] += file->kinds[kind].squares[major];
@@ -79,15 +78,16 @@ static void make_room(struct fault_files *files)
 	vec_free(&entries);
 }
 
-static void count(struct fault_file *file, uint64_t site, bool major, double weight)
+static void count(struct fault_file *file, uint64_t site, bool major, double weight, double window)
 {
 	struct fault_samples *samples = &file->kinds[fault_kind_of(site, major)];
 
 	samples->count[major] += weight;
-	samples->squares[major] += copysign(weight * weight, weight);
+	samples->squares[major] += weight * fmax(fabs(weight), window);
 }
 
-void fault_files_add(struct fault_files *files, const struct fault_event *event)
+void fault_files_add(struct fault_files *files, const struct fault_event *event, double scale,
+		     double window)
 {
 	uint64_t site = event->site;
 
@@ -108,8 +108,8 @@ void fault_files_add(struct fault_files *files, const struct fault_event *event)
 		return;
 	if (event->may_store && instruction_stores(event->instruction, event->is_at_destination))
 		site |= SITE_STORE;
-	count(&entry->file, site, false, event->minor);
-	count(&entry->file, site, true, event->major);
+	count(&entry->file, site, false, scale * event->minor, window);
+	count(&entry->file, site, true, event->major, 0);
 }
 
 void fault_files_take(struct fault_files *files, struct fault_evidence *evidence)

@@ -13,7 +13,12 @@ struct fault_files {
 	size_t count;
 };
 
-void fault_files_add(struct fault_files *files, const struct fault_event *event);
+/*
+ * Its minor faults count `scale` times. If it is from a window, `window` is all that that stands
+ * for: faults come in phases, so a window is hardly worth more than one sample.
+ */
+void fault_files_add(struct fault_files *files, const struct fault_event *event, double scale,
+		     double window);
 
 /* Moves all into evidence that has none. */
 void fault_files_take(struct fault_files *files, struct fault_evidence *evidence);

@@ -240,6 +240,7 @@ static void take_totals(struct stratum_totals *totals, struct stratum_tally *who
 		.on_cpu_ns = (double)take(&grown->on_cpu_ns),
 		.queued_ns = fmax(0, (double)(int64_t)take(&grown->queued_ns)),
 		.sleeps = (double)take(&grown->sleeps),
+		.minor_faults = (double)take(&grown->minor_faults),
 		.file_calls = { (double)take(&grown->file_calls[0]),
 				(double)take(&grown->file_calls[1]) },
 	};

@@ -179,8 +179,7 @@ void uring_programs_prepare(struct loader *loader)
 		return;
 	*rules = (struct uring_rules){ true, shape.passes_cqe, shape.multishot_flags };
 	if (loader->is_classic)
-		rules->request_type =
-			(__u32)btf__find_by_name_kind(btf, "io_kiocb", BTF_KIND_STRUCT);
+		rules->request_type = loader_cast_type(loader, "io_kiocb");
 	load_programs(loader, shape.submit);
 	bpf_map__set_max_entries(skeleton->maps.inflight_table, INFLIGHT_SLOTS);
 	bpf_map__set_max_entries(skeleton->maps.multishots, MULTISHOTS);

@@ -10,6 +10,7 @@ struct stratum_tally {
 	double sleeps;
 	double switches;      /* in windows */
 	double file_calls[2]; /* reads and writes, by the kernel's own count */
+	double minor_faults;  /* in calls and outside them; only scans count these */
 };
 
 struct window {

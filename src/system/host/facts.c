@@ -166,3 +166,14 @@ bool host_is_on_disk(const char *path)
 
 	return !statfs(path, &facts) && facts.f_type != TMPFS_MAGIC && facts.f_type != RAMFS_MAGIC;
 }
+
+long host_page_faults(void)
+{
+	AUTO_FCLOSE FILE *file = fopen("/proc/vmstat", "re");
+	char line[128];
+
+	while (file && fgets(line, sizeof(line), file))
+		if (!strncmp(line, "pgfault ", strlen("pgfault ")))
+			return host_parse_number(line + strlen("pgfault "), 0);
+	return 0;
+}

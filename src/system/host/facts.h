@@ -15,6 +15,9 @@ long host_read_number(const char *path, long otherwise);
 /* The value in the next "KEY: value" line of a file, or NULL. The caller frees it. */
 char *host_find_field(FILE *file, const char *key);
 
+/* The page faults of all processes since boot, or 0. */
+long host_page_faults(void);
+
 /* Fills `machine`, which the caller frees. */
 void host_describe(struct machine *machine);
 

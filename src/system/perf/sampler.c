@@ -17,6 +17,7 @@ struct cpu_event {
 	int fd;
 	bool used;	   /* if not, the event is disabled, and nothing here interrupts its CPU */
 	uint64_t count_ns; /* the event's own clock at the last tick */
+	uint32_t reopenings;
 };
 
 struct sampler {
@@ -100,6 +101,13 @@ void sampler_use_cpu(struct sampler *sampler, size_t cpu, bool used)
 	ioctl(event->fd, used ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 }
 
+uint32_t sampler_cpu_epoch(const struct sampler *sampler, size_t cpu)
+{
+	const struct cpu_event *event = cpu < sampler->events.len ? &sampler->events.at[cpu] : NULL;
+
+	return event && event->used && event->fd >= 0 ? 1 + event->reopenings : 0;
+}
+
 /* Setting a period restarts the timer, so only whole periods count as due samples. */
 static void account(struct sampler *sampler)
 {
@@ -138,6 +146,7 @@ static void draw_period(struct sampler *sampler, uint64_t mean_ns, bool hurried)
 		}
 		release_fd(&event->fd);
 		event->count_ns = 0;
+		event->reopenings++;
 		event->fd = open_event(
 			sampler, sampler->first_cpu + (int)(event - sampler->events.at), true);
 	}

@@ -42,3 +42,7 @@ void sampler_close(struct sampler *sampler);
 
 /* The shortest period that the kernel does not throttle. */
 uint64_t sampler_min_period_ns(void);
+
+/* 0 unless this CPU is sampled. It grows when the CPU has been offline, which ends all its events.
+ */
+uint32_t sampler_cpu_epoch(const struct sampler *sampler, size_t cpu);

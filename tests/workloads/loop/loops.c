@@ -6,12 +6,14 @@
 #include <netinet/in.h>
 #include <poll.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 enum {
 	CALLS_IN_MIX = 10,
+	PAGE = 4096,
 	NO_SUCH_CALL = 999
 };
 
@@ -96,6 +98,16 @@ static void mix(const struct job *job)
 	}
 }
 
+/* Page faults stand for its calls. */
+static void fault(const struct job *job)
+{
+	static volatile char pages[CALLS_PER_BATCH][PAGE] __attribute__((aligned(PAGE)));
+
+	for (int i = 0; i < CALLS_PER_BATCH; i++)
+		pages[i][0] = 1;
+	must(job, madvise((void *)pages, sizeof(pages), MADV_DONTNEED));
+}
+
 static void ping(const struct job *job)
 {
 	for (int i = 0; i < CALLS_PER_BATCH; i += 2) {
@@ -123,6 +135,7 @@ static const struct loop loops[] = {
 	{ "access", look_up, ACCESS_CALL, PARTNER_NONE },
 	{ "udp", send_to_self, SYS_sendto, PARTNER_NONE, open_own_peer },
 	{ "mix", mix, SEVERAL_CALLS, PARTNER_NONE },
+	{ "fault", fault, SEVERAL_CALLS, PARTNER_NONE },
 	{ "ping-pong", ping, SEVERAL_CALLS, PARTNER_ECHOES },
 };
 

@@ -259,7 +259,7 @@ const struct scenario fault_scenarios[] = {
 	{ "minor-faults", minor_faults },
 	{ "major-faults", major_faults },
 	{ "faults-in-calls", faults_in_calls },
-	{ "many-files", many_files },
+	{ "many-mapped", many_files },
 	{ "computing", computing },
 	{ "brief-threads", brief_threads },
 	{ "growing-table", growing_table },

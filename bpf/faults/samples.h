@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
 /*
- * Counting the page faults of user code. On each CPU a software event of perf counts them all, and
- * a switch reads that counter, so the target's total is exact. The event runs a program for one
- * fault in FAULT_PERIOD, and those samples divide the total among sites.
+ * Samples of the page faults of user code, which divide their total among sites. x86 has a
+ * tracepoint where a fault begins. Elsewhere a software event of perf runs a program for one fault
+ * in FAULT_PERIOD.
  *
- * Whether a fault is major shows only at its end. A second event runs the program for each major
- * fault, which is dear enough to bear that.
+ * Whether a fault is major shows only at its end. Another event runs that program for each major
+ * fault, which is dear enough to bear it, and so counts those.
  */
 #pragma once
 
@@ -19,39 +19,6 @@
 #define MOST_FAULT_DOUBLINGS 12
 
 #define MOST_STACK_GROWTH (1 << 20) /* how near the stack pointer a stack grows */
-
-MAP(fault_counters, PERF_EVENT_ARRAY, __u32, __u32, 0, 0);
-
-/* Sets the CPU's mark, and returns how many faults the counter has moved on by. */
-static __always_inline __u64 renew_mark(struct cpu_state *cpu)
-{
-	__u64 count = bpf_perf_event_read(&fault_counters, BPF_F_CURRENT_CPU);
-	__u64 before = cpu->faults.mark;
-
-	cpu->faults.mark = count;
-	cpu->faults.mark_holds = true;
-	if (likely((__s64)count >= 0))
-		return count > before ? count - before : 0; /* an error is the largest of marks */
-	fault_control.lacking_cpu = 1 + bpf_get_smp_processor_id();
-	return 0;
-}
-
-static __always_inline void faults_mark_expired(struct cpu_state *cpu)
-{
-	cpu->faults.mark_holds = false;
-}
-
-static __always_inline void faults_thread_ran(struct cpu_state *cpu)
-{
-	if (fault_control.on)
-		cpu->faults.all += renew_mark(cpu);
-}
-
-static __always_inline void faults_thread_loading(struct cpu_state *cpu)
-{
-	if (fault_control.on && !cpu->faults.mark_holds)
-		renew_mark(cpu);
-}
 
 /* Returns how many of the stream's faults this one stands for, or 0 if it is passed over. */
 static __always_inline __u32 thin(struct thinning *stream)
@@ -107,19 +74,65 @@ static __always_inline bool describe_fault(struct task_struct *task, __u64 addre
 	return true;
 }
 
+/* The bits of x86's error code. */
+#define X86_PF_PROT 1
+#define X86_PF_WRITE 2
+
+static __always_inline struct fault_event *blank_fault(void)
+{
+	return bpf_map_lookup_elem(&fault_scratch, &(__u32){ SCRATCH_ENTER });
+}
+
+static __always_inline __u32 faults_so_far(struct task_struct *task)
+{
+	return task->min_flt + task->maj_flt;
+}
+
+/* Interrupts are off here, so no sample can find what this costs. */
+SEC("?tp_btf/page_fault_user")
+int BPF_PROG(on_fault_tracepoint, unsigned long address, struct pt_regs *regs, unsigned long code)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct thread *thread = task->bpf_storage ? member(task) : NULL;
+	struct cpu_state *cpu = only_value(&cpus);
+
+	if (!thread || !cpu)
+		return 0;
+	cpu->faults.ours_ns += control.stopwatch_cost_ns;
+
+	__u32 weight = thin(&cpu->faults.thinning[0]);
+	struct fault_event *event = weight ? blank_fault() : NULL;
+
+	if (!event)
+		return 0;
+
+	__u64 began_ns = bpf_ktime_get_ns();
+
+	if (describe_fault(task, address, event)) {
+		event->site |= (code & X86_PF_PROT ? SITE_PRESENT : 0) |
+			       (code & X86_PF_WRITE ? SITE_STORE : 0);
+		event->may_store = false;
+		event->minor = weight;
+		thread->faults = (struct faults_thread){ faults_so_far(task) + 1, weight };
+		send_fault(event);
+	}
+	cpu->faults.ours_ns += bpf_ktime_get_ns() - began_ns;
+	return 0;
+}
+
 SEC("?perf_event")
 int on_fault(struct fault_context *context)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct thread *thread = member(task);
 	struct cpu_state *cpu = only_value(&cpus);
-	struct fault_event *event = bpf_map_lookup_elem(&fault_scratch, &(__u32){ SCRATCH_ENTER });
+	struct fault_event *event = blank_fault();
 
 	if (!thread || !cpu || !event)
 		return 0;
 
 	bool is_major = context->period == 1;
-	__u32 number = task->min_flt + task->maj_flt;
+	__u32 number = faults_so_far(task);
 	__u32 weight = thin(is_major ? &cpu->faults.thinning[1] : &cpu->faults.thinning[0]);
 	__u32 taken_back = is_major && thread->faults.number == number ? thread->faults.weight : 0;
 	__u64 address = context->address, destination = copy_destination(&context->regs);
