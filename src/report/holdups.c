@@ -23,15 +23,18 @@ static bool is_notable(const struct result *result, double ns)
 	return ns >= NOTABLE_WAIT * (double)result->duration_ns;
 }
 
-/* Begins a sentence, after any that went before. */
-static FILE *next_sentence(FILE *out)
+struct sentences {
+	FILE *out;
+	int count;
+};
+
+static FILE *next_sentence(struct sentences *said)
 {
-	fputs(ftell(out) ? " " : "", out);
-	return out;
+	fputs(said->count++ ? " " : "", said->out);
+	return said->out;
 }
 
-/* The call or the faults with most of this reason, or the target's own code. The caller frees it.
- */
+/* The call or the faults with most of this reason, or its own code. The caller frees it. */
 static char *place_of(const struct result *result, const row_list *calls, enum reason reason)
 {
 	const struct fault_row *fault = NULL;
@@ -77,7 +80,7 @@ static void print_rival(FILE *out, const rival_list *rivals, double wait_ns)
 		fputs(", behind other processes", out);
 }
 
-static void print_stalls(FILE *out, const struct result *result, const row_list *calls,
+static void print_stalls(struct sentences *said, const struct result *result, const row_list *calls,
 			 const struct waits *whole)
 {
 	double stall_ns = waits_stall_ns(whole);
@@ -90,12 +93,12 @@ static void print_stalls(FILE *out, const struct result *result, const row_list 
 
 	AUTO_FREE char *place = place_of(result, calls, cause->reason);
 
-	fprintf(next_sentence(out), "Its threads stalled for %s, %s of that %s, most %s",
+	fprintf(next_sentence(said), "Its threads stalled for %s, %s of that %s, most %s",
 		number_duration(stall_ns).text, number_whole_percent(cause->sum_ns / stall_ns).text,
 		stall_causes[cause->reason], place);
 	if (cause->reason == REASON_CPU)
-		print_rival(out, &result->threads.rivals, cause->sum_ns);
-	fputc('.', out);
+		print_rival(said->out, &result->threads.rivals, cause->sum_ns);
+	fputc('.', said->out);
 }
 
 /* A futex may be a lock or idleness, unless it timed out or waited for a thread to end. */
@@ -109,34 +112,36 @@ static double unexplained_futex_ns(const struct waits *whole)
 	return fmax(0, futex.sum_ns);
 }
 
-static void print_unexplained(FILE *out, const struct result *result, double ns, const char *did)
+static void print_unexplained(struct sentences *said, const struct result *result, double ns,
+			      const char *did)
 {
 	double threads = ns / (double)result->duration_ns;
 
 	if (threads < 0.95)
-		fprintf(next_sentence(out), "For %s of the time a thread",
+		fprintf(next_sentence(said), "For %s of the time a thread",
 			number_whole_percent(threads).text);
 	else
-		fprintf(next_sentence(out), "On average %.0f of its threads", threads);
-	fprintf(out, " %s, and we cannot tell why.", did);
+		fprintf(next_sentence(said), "On average %.0f of its threads", threads);
+	fprintf(said->out, " %s, and we cannot tell why.", did);
 }
 
-static void print_reasons(FILE *out, const struct result *result, const row_list *calls,
-			  const struct waits *whole)
+static void print_reasons(struct sentences *said, const struct result *result,
+			  const row_list *calls, const struct waits *whole)
 {
 	double stopped_ns = waits_find(whole, REASON_STOPPED).sum_ns;
 	double futex_ns = unexplained_futex_ns(whole);
 	double unexplained_ns = futex_ns + waits_find(whole, REASON_OTHER).sum_ns;
 
 	if (is_notable(result, stopped_ns))
-		fprintf(out, "Its threads were stopped or frozen for %s.",
+		fprintf(next_sentence(said), "Its threads were stopped or frozen for %s.",
 			number_duration(stopped_ns).text);
-	print_stalls(out, result, calls, whole);
+	print_stalls(said, result, calls, whole);
 	if (is_notable(result, unexplained_ns) && unexplained_ns > waits_stall_ns(whole))
-		print_unexplained(out, result, unexplained_ns,
+		print_unexplained(said, result, unexplained_ns,
 				  futex_ns > 0.9 * unexplained_ns ? "slept on a futex" : "slept");
-	if (!ftell(out) && is_notable(result, result_hidden_wait_ns(result)))
-		fprintf(out, "Its threads waited for %s in the calls that -e left out.",
+	if (!said->count && is_notable(result, result_hidden_wait_ns(result)))
+		fprintf(next_sentence(said),
+			"Its threads waited for %s in the calls that -e left out.",
 			number_duration(result_hidden_wait_ns(result)).text);
 }
 
@@ -150,16 +155,16 @@ char *report_holdups(const struct result *result, const row_list *calls)
 	if (!whole.has_parts && !time->measured)
 		return NULL;
 
-	FILE *out = xmemstream(&text, NULL);
+	struct sentences said = { xmemstream(&text, NULL) };
 
 	if (whole.has_parts)
-		print_reasons(out, result, calls, &whole);
+		print_reasons(&said, result, calls, &whole);
 	else if (is_notable(result, wait_ns))
-		print_unexplained(out, result, wait_ns, "waited");
-	if (!ftell(out))
+		print_unexplained(&said, result, wait_ns, "waited");
+	if (!said.count)
 		fputs(time->measured ? "Nothing held it up for long."
 				     : "Nothing held its calls up for long.",
-		      out);
-	fclose(out);
+		      said.out);
+	fclose(said.out);
 	return text;
 }

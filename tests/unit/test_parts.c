@@ -221,7 +221,7 @@ static void too_few_samples_give_null(void **state UNUSED)
 	AUTO_FREE char *table = fixture_report(&result, "table", (struct report_style){ 0 });
 
 	assert_contains(json, "\"op_parts\":null");
-	assert_contains(csv, ",,,,,,0,,\n");
+	assert_contains(csv, ",,,,,,0,,,");
 	assert_null(strstr(table, "subsystem"));
 }
 

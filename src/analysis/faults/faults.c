@@ -10,6 +10,8 @@
 #define LEAST_GUESSED_SHARE 0.02
 #define LEAST_GUESSED_SAMPLES 3
 
+#define MOST_CHEAPER 16 /* times; as when a call maps the page of zeros */
+
 /* What the evidence has of one kind of fault on one file. */
 struct site {
 	struct fault_row row;
@@ -178,16 +180,19 @@ static bool is_in_calls_fault(const struct stack_list *list, const struct stack 
 }
 
 /*
- * Under --light the scans know only the sum of the minor faults in calls and outside them. Where
- * windows alone would have to tell, samples of CPU time divide that sum. A fault in a call can cost
- * much less than one outside, so the interval allows for twice as many of those.
+ * Under --light the scans know only the sum of the minor faults in calls and outside them. With no
+ * gaps, the samples of faults tell the rest. Otherwise those read low, since they slow the faults
+ * in their windows. A division by CPU time reads high, since a fault in a call can be far cheaper.
+ * So the two are bounds.
  */
-static struct estimate estimate_minor(const struct evidence *evidence)
+static struct estimate estimate_minor(const struct division *self, const struct evidence *evidence)
 {
 	const struct stack_list *list = &evidence->samples.list;
 	AUTO_FREE enum frame_role *roles = frame_roles(list);
-	double all = 0, inside = 0, outside = 0;
+	double all = 0, inside = 0, outside = 0, sampled = 0;
 
+	vec_each(site, &self->sites)
+		sampled += site->row.major ? 0 : site->sampled;
 	for (int stratum = 0; stratum < STRATA; stratum++)
 		all += evidence->scan.whole[stratum].minor_faults;
 	vec_each(stack, &list->stacks) {
@@ -199,10 +204,14 @@ static struct estimate estimate_minor(const struct evidence *evidence)
 	if (!evidence->faults.has_gaps || inside + outside < SAMPLES_TO_SPLIT)
 		return (struct estimate){ NAN };
 
-	struct estimate share = sampled_share(outside, inside + outside);
+	double most = all * outside / (outside + inside);
+	double least =
+		fmin(most, fmax(sampled, all * outside / (outside + MOST_CHEAPER * (inside + 1))));
+	double value = inside ? (least + most) / 2 : most;
 
-	share.error = hypot(share.error, (share.value - outside / (outside + 2 * inside)) / Z95);
-	return estimate_scaled(share, all);
+	return (struct estimate){ value,
+				  hypot((value - least) / Z95,
+					all * sampled_share(outside, inside + outside).error) };
 }
 
 static double count_at(const struct division *self, uint64_t site, bool major)
@@ -383,10 +392,12 @@ void add_faults(const struct evidence *evidence, const struct context *context,
 	AUTO_FREE uint32_t *indices =
 		xcalloc((faults->files.len + 2) * FAULT_KIND_COUNT * 2, sizeof(*indices));
 	struct division self = { faults, .indices = indices };
-	struct estimate minor = evidence->windows.present ? estimate_minor(evidence)
-							  : (struct estimate){ faults->minor };
 
 	add_sampled(&self);
+
+	struct estimate minor = evidence->windows.present ? estimate_minor(&self, evidence)
+							  : (struct estimate){ faults->minor };
+
 	guess_unsampled(&self, &evidence->samples.list, or_zero(minor.value));
 	divide_count(&self, false, minor);
 	divide_count(&self, true, (struct estimate){ faults->major });

@@ -16,8 +16,9 @@ COLUMNS = ("entry", "dispatch", "vfs", "op", "unsplit", "wait")
 CPU_PARTS = ("user", "syscalls", "faults", "irq", "other", "tracer")
 COUNTS = ("calls", "calls_ci95", "bytes", "errors", "errnos", "interrupted")
 ESTIMATE_WORDS = ("--light", "counts are estimates")
-STALLS = {"cpu", "throttled", "disk", "memory", "lock", "mutex", "full"}
+STALLS = {"cpu", "throttled", "disk", "memory", "lock", "mutex", "full", "kernel", "scanner"}
 EVENTS = {"input", "poll", "futex", "timer", "child", "signal", "stopped", "other"}
+FAULT_KINDS = {"anonymous", "copy-on-write", "file", "shared-write", "swap", "other"}
 
 # What tells one call's rows apart, for each --by.
 GROUP_KEYS = {
@@ -120,6 +121,7 @@ def check_result(data: Json) -> None:
     assert set(CPU_PARTS) <= data["cpu_ns"].keys()
     check_not_negative(data | {"slowest": None}, "result")
     check_slow_calls(data)
+    check_thread_time(data)
 
     identity = ("syscall", "abi", *(key for by in data["by"].split(",") for key in GROUP_KEYS[by]))
     keys = [(row.get("other"), *(row[key] for key in identity)) for row in data["rows"]]
@@ -161,6 +163,27 @@ def check_slow_calls(data: Json) -> None:
         assert call["total_ns"] >= (data["slower_than_ns"] or 1), call
         assert (call["reason"] in STALLS | EVENTS) == (call["wait_ns"] > 0), call
         assert (call["result"] is not None) == (call["state"] == "returned"), call
+
+
+def check_thread_time(data: Json) -> None:
+    if not (time := data.get("thread_ns")):
+        return
+    parts = time["cpu"] + time["wait_in_calls"] + time["wait_outside"]
+    with open("/tmp/sums.log", "a") as log:
+        import os
+        print(round(parts / max(1, time["total"]), 4), time["total"], data["estimated"], data["lost"], os.environ.get("PYTEST_CURRENT_TEST"), file=log)
+    if (reasons := data["outside_waits"]) is not None:
+        assert all(one["stall"] is (one["reason"] in STALLS) for one in reasons), reasons
+        explained_ns = sum(one["sum_ns"] for one in reasons)
+        assert explained_ns == pytest.approx(time["wait_outside"], rel=1e-6, abs=len(reasons) + 2)
+    rivals = [one["sum_ns"] for one in data["rivals"]]
+    assert rivals == sorted(rivals, reverse=True)
+    for fault in data["faults"] or []:
+        assert fault["kind"] in FAULT_KINDS, fault
+        for whole, key in (("cpu_ns", "parts"), ("wait_ns", "wait_parts")):
+            if fault[key]:
+                divided_ns = sum(one["sum_ns"] for one in fault[key])
+                assert divided_ns == pytest.approx(fault[whole], rel=1e-6, abs=30), fault
 
 
 def check_counts(row: Json) -> None:
