@@ -274,8 +274,8 @@ HOOK void hook_sample_taken(struct cpu_state *cpu, struct task_struct *task,
 	light_sample_taken(event, calls_are_seen);
 	probes_sample_taken(event);
 	uring_sample_taken(cpu, task, event);
-	faults_sample_taken(task, event);
 	faults_catch_up(cpu, task, event);
+	faults_sample_taken(cpu, task, event);
 }
 
 HOOK void hook_sample_sent(void *context, struct task_struct *task,

@@ -88,20 +88,33 @@ static __always_inline __u64 access_flags(struct vm_fault *fault)
 				    : 0);
 }
 
-/* Returns the site of the thread's fault, or 0, and sends the name of its file. */
-static __always_inline __u64 present_site(struct task_struct *task, __u32 user)
+/*
+ * Returns the site of the thread's fault, or 0, and sends the name of its file. For a sample, `cpu`
+ * is not NULL, and the minor faults since its last such sample are sent as if all were of this
+ * site.
+ */
+static __always_inline __u64 present_site(struct task_struct *task, __u32 user,
+					  struct cpu_state *cpu)
 {
-	struct vm_fault *fault = present_fault(task, user != SCRATCH_SAMPLE);
+	struct vm_fault *fault = present_fault(task, !cpu);
 	struct fault_event *event = fault ? bpf_map_lookup_elem(&fault_scratch, &user) : NULL;
 
 	if (!event)
 		return 0;
 
-	__u64 site = describe_mapping((__u64)BPF_CORE_READ(fault, vma), event);
+	__u64 site =
+		describe_mapping((__u64)BPF_CORE_READ(fault, vma), event) | access_flags(fault);
 
-	if (site & SITE_FILE)
+	if (cpu && (site & SITE_FILE || !(site & SITE_UNSURE))) {
+		event->site = site;
+		event->may_store = false;
+		event->is_by_timer = true;
+		event->minor = cpu->faults.minor - cpu->faults.timed_minor;
+		cpu->faults.timed_minor = cpu->faults.minor;
+	}
+	if (site & SITE_FILE || event->minor)
 		send_fault(event);
-	return site | access_flags(fault);
+	return site;
 }
 
 /* Interrupts are off on the way out of a fault too, so those samples land just after it. */
@@ -117,19 +130,19 @@ static __always_inline void faults_user_sampled(struct cpu_state *cpu, struct ta
 	cpu->faults.at_user_sample = count;
 }
 
-static __always_inline void faults_sample_taken(struct task_struct *task,
+static __always_inline void faults_sample_taken(struct cpu_state *cpu, struct task_struct *task,
 						struct sample_event *event)
 {
 	event->fault_site = event->flags & (STACK_IN_USER | STACK_IN_CALL | STACK_HIDDEN)
 				    ? 0
-				    : present_site(task, SCRATCH_SAMPLE);
+				    : present_site(task, SCRATCH_SAMPLE, cpu);
 }
 
 static __always_inline void faults_sleep_described(struct task_struct *task,
 						   struct sleep_event *event, __u32 user)
 {
 	event->fault_site = event->row_id == ROW_OUTSIDE && !(event->flags & STACK_STOPPED)
-				    ? present_site(task, user)
+				    ? present_site(task, user, NULL)
 				    : 0;
 }
 

@@ -14,6 +14,7 @@ struct fault_event {
 	__u64 site;
 	__s32 minor; /* how many faults it stands for; below 0 to take back one that proved major */
 	__u32 major;
+	__u32 is_by_timer; /* it is the fault that a sample of CPU time met */
 	/* Where `may_store` is set, user space finds from the next two whether it was a store. */
 	__u16 may_store;
 	__u16 is_at_destination; /* see copy_destination() */

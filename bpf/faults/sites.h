@@ -34,7 +34,7 @@ __noinline __u64 describe_mapping(__u64 address, struct fault_event *event)
 
 	if (!event)
 		return 0;
-	event->minor = event->major = 0;
+	event->minor = event->major = event->is_by_timer = 0;
 	event->file.label.form = FORM_NONE;
 	event->file.label.length = event->file.label.cut = event->file.label.inode = 0;
 	event->file.label.text[0] = '\0';

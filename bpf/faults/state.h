@@ -18,7 +18,8 @@ struct thinning {
 };
 
 struct faults_cpu {
-	__u64 minor; /* the target's faults outside calls */
+	__u64 minor;	   /* the target's faults outside calls */
+	__u64 timed_minor; /* of those, the ones that samples of CPU time have been sent with */
 	__u64 major;
 	__u64 ours_ns; /* what the program on the tracepoint has added to them */
 	__u64 mark;    /* the running target's own count of minor faults, when that was last read */

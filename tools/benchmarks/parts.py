@@ -98,8 +98,8 @@ PROGRAMS: dict[str, Callable[[Path], AbstractContextManager[int]]] = {
 }
 
 
-def trace(pid: int) -> Json:
-    with tracers.DEFAULT.attach(pid) as attached:
+def trace(pid: int, tracer: tracers.Tracer = tracers.DEFAULT) -> Json:
+    with tracer.attach(pid) as attached:
         time.sleep(TRACE_S)
     return dict(json.loads(attached.report))
 

@@ -11,6 +11,7 @@ CROWD = BUILD / "workloads/crowd"
 FLOOR = BUILD / "workloads/floor"
 LOOP = BUILD / "workloads/loop"
 REQUESTS = BUILD / "workloads/requests"
+SCENARIO = BUILD / "workloads/scenario"
 
 
 class BenchError(Exception):

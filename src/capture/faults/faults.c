@@ -3,13 +3,13 @@
  *
  * Sampling them slows every fault on the machine by up to a tenth. So it goes on all the time
  * only while the machine makes few. Otherwise each slot of time has one short window, at a random
- * place, whose samples stand for the whole slot.
+ * place.
  */
 #include <string.h>
 
 #include "base/clock.h"
 #include "capture/faults/events.h"
-#include "capture/faults/files.h"
+#include "capture/faults/slot.h"
 #include "system/host/facts.h"
 
 #define RING_BYTES_PER_CPU (256U << 10)
@@ -26,7 +26,7 @@
 struct fault_source {
 	struct fault_events events;
 	struct ring_buffer *ring;
-	VEC(struct fault_event) batch;
+	struct fault_slot slot;
 	struct fault_files files;
 
 	uint64_t start_ns;
@@ -53,23 +53,16 @@ static void faults_prepare(struct tracer *tracer)
 			(struct fault_rules){ true, loader_cast_type(loader, "task_struct") };
 }
 
-static int add_to_batch(void *state, void *event, size_t size)
+static int add_to_slot(void *state, void *event, size_t size)
 {
-	memcpy(vec_push(&((struct fault_source *)state)->batch), event, size);
+	memcpy(vec_push(&((struct fault_source *)state)->slot.events), event, size);
 	return 0;
 }
 
-/* Each sample of a minor fault stands for `scale` times what it says. */
-static void take_samples(struct fault_source *self, double scale)
+static void take_samples(struct fault_source *self)
 {
-	double window = 0;
-
 	ring_buffer__consume(self->ring);
-	vec_each(event, &self->batch)
-		window += scale > 1 ? fmax(0, scale * event->minor) : 0;
-	vec_each(event, &self->batch)
-		fault_files_add(&self->files, event, scale, window);
-	vec_free(&self->batch);
+	fault_slot_empty(&self->slot, &self->files);
 }
 
 static int faults_open(struct tracer *tracer, void *state, struct error *err)
@@ -83,7 +76,7 @@ static int faults_open(struct tracer *tracer, void *state, struct error *err)
 
 	return code ? fail_errno(err, code, "cannot count page faults")
 		    : loader_open_ring(&self->ring, tracer->loader.skeleton->maps.fault_events,
-				       add_to_batch, self, err);
+				       add_to_slot, self, err);
 }
 
 static void faults_cut(struct tracer *tracer, void *state)
@@ -130,6 +123,8 @@ static void begin_slot(struct tracer *tracer, struct fault_source *self)
 			now_ns + arc4random_uniform((uint32_t)((1 - DUTY) * (double)self->slot_ns));
 	self->has_gaps |= self->credit < 0;
 	fault_events_switch(&self->events, tracer, !self->window_ns);
+	take_samples(self);
+	self->slot = (struct fault_slot){ .has_gaps = self->window_ns };
 }
 
 /* No other source works meanwhile. If the trace ends first, the rest counts as empty. */
@@ -147,7 +142,7 @@ static void hold_window(struct tracer *tracer, struct fault_source *self)
 	fault_events_switch(&self->events, tracer, false);
 	self->patching_ns = (double)(clock_ns(CLOCK_THREAD_CPUTIME_ID) - used_ns);
 	self->window_ns = 0;
-	take_samples(self, fmax(1, (double)self->slot_ns / length_ns));
+	self->slot.window_scale = (double)self->slot_ns / length_ns;
 }
 
 static int faults_tick(struct tracer *tracer, void *state, struct error *err UNUSED)
@@ -156,7 +151,7 @@ static int faults_tick(struct tracer *tracer, void *state, struct error *err UNU
 
 	if (!self->window_ns)
 		begin_slot(tracer, self);
-	take_samples(self, 1);
+	ring_buffer__consume(self->ring);
 	if (self->window_ns && self->window_ns <= monotonic_ns())
 		hold_window(tracer, self);
 	return 0;
@@ -173,7 +168,7 @@ static void faults_drain(struct tracer *tracer UNUSED, void *state, struct evide
 {
 	struct fault_source *self = state;
 
-	take_samples(self, 1);
+	take_samples(self);
 	evidence->faults =
 		(struct fault_evidence){ true, (double)(self->sums.minor - self->taken.minor),
 					 (double)(self->sums.major - self->taken.major),
@@ -191,6 +186,7 @@ static void faults_close(struct tracer *tracer, void *state)
 
 	fault_events_close(&self->events, &tracer->loader);
 	ring_buffer__free(self->ring);
+	vec_free(&self->slot.events);
 	fault_files_take(&self->files, &rest.faults);
 }
 

@@ -8,8 +8,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/fanotify.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -133,8 +135,7 @@ static void await_absence(char *region, long size, int fd)
 	free(present);
 }
 
-/* Arguments: how many pages to read from the disk, one fault each, and a file; without, from swap.
- */
+/* Arguments: how many pages to read from the disk, and a file for them; without one, swap. */
 static void major_faults(char **args)
 {
 	long size = number(args[0]) * PAGE;
@@ -163,7 +164,7 @@ static void faults_in_calls(char **args)
 }
 
 /* Arguments: how many files to map and read, in turn, and how many times to read `hot` for each. */
-static void many_files(char **args)
+static void many_mapped(char **args)
 {
 	int hot = filled_file("hot", PAGE);
 	struct totals totals = { 0 };
@@ -206,25 +207,68 @@ static void computing(char **args)
 	CHECK(printf("%ld\n", now_ns() - cpu_ns() - since_ns) > 0 && fflush(stdout) == 0);
 }
 
-static void *live_briefly(void *unused)
+/* It turns the time when it was asked for into how long it has lived. */
+static void *live_briefly(void *ns)
 {
 	compute(2000000);
 	usleep(3000);
-	return unused;
+	*(long *)ns = now_ns() - *(long *)ns;
+	return NULL;
 }
 
-/* Argument: how many times to start and join four threads, which compute and sleep. */
+/*
+ * Argument: how many times to start and join four threads, which compute and sleep. It prints how
+ * long they lived in all.
+ */
 static void brief_threads(char **args)
 {
+	long lives_ns[4], all_ns = 0;
 	pthread_t threads[4];
 
 	gate();
 	for (long round = 0; round < number(args[0]); round++) {
-		for (int i = 0; i < 4; i++)
-			CHECK(!pthread_create(&threads[i], NULL, live_briefly, NULL));
-		for (int i = 0; i < 4; i++)
+		for (int i = 0; i < 4; i++) {
+			lives_ns[i] = now_ns();
+			CHECK(!pthread_create(&threads[i], NULL, live_briefly, &lives_ns[i]));
+		}
+		for (int i = 0; i < 4; i++) {
 			CHECK(!pthread_join(threads[i], NULL));
+			all_ns += lives_ns[i];
+		}
 	}
+	CHECK(printf("%ld\n", all_ns) > 0 && fflush(stdout) == 0);
+}
+
+/* Arguments: how many times to make one anonymous fault and then one on a file, and the file. */
+static void alternating_faults(char **args)
+{
+	int fd = filled_file(args[1], REGION);
+
+	gate();
+	for (long made = 0; made < number(args[0]); made += REGION / FAULT_AROUND) {
+		volatile char *file = map(REGION, MAP_SHARED, fd);
+		char *memory = map(REGION, MAP_PRIVATE | MAP_ANONYMOUS, -1);
+
+		for (long at = 0; at < REGION; at += FAULT_AROUND)
+			memory[at] = file[at];
+		CHECK(munmap((void *)file, REGION) == 0 && munmap(memory, REGION) == 0);
+	}
+}
+
+/* Arguments: a file of its own, and how many ms its child takes to permit an open of that. */
+static void scanned(char **args)
+{
+	int group = fanotify_init(FAN_CLASS_CONTENT, O_RDONLY);
+	struct fanotify_event_metadata event;
+
+	CHECK(close(filled_file(args[0], PAGE)) == 0 && group >= 0);
+	CHECK(fanotify_mark(group, FAN_MARK_ADD, FAN_OPEN_PERM, AT_FDCWD, args[0]) == 0);
+	if (!fork()) {
+		CHECK(read(group, &event, sizeof(event)) == sizeof(event));
+		usleep(number(args[1]) * 1000);
+		_exit(write(group, &(struct fanotify_response){ event.fd, FAN_ALLOW }, 8) != 8);
+	}
+	CHECK(close(must_open(args[0], O_RDONLY)) == 0 && close(group) == 0 && wait(NULL) > 0);
 }
 
 static void *rest(void *unused)
@@ -259,7 +303,9 @@ const struct scenario fault_scenarios[] = {
 	{ "minor-faults", minor_faults },
 	{ "major-faults", major_faults },
 	{ "faults-in-calls", faults_in_calls },
-	{ "many-mapped", many_files },
+	{ "many-mapped", many_mapped },
+	{ "alternating-faults", alternating_faults },
+	{ "scanned", scanned },
 	{ "computing", computing },
 	{ "brief-threads", brief_threads },
 	{ "growing-table", growing_table },
