@@ -78,6 +78,9 @@ _wait_
 	and who ended it. A stall, such as the disk or a lock, holds work up. An
 	event is what an idle thread waits for too.
 
+The report also has the rest of each thread's time: page faults by kind and
+file, waits outside calls, and the rivals that had the CPU meanwhile.
+
 The first three are the overhead: what fewer, larger calls would save. In a
 table, *~* marks a figure whose 95% interval is wider than 25% either way, and
 *-* one that was not measured.

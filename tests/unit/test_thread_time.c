@@ -1,9 +1,6 @@
 /* A thread's whole time and its page faults: the sentences, the advice, sums, and the samples. */
 #include "fixtures.h"
 
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include "analysis/advice/advice.h"
 #include "analysis/merge.h"
 #include "capture/faults/slot.h"
@@ -133,10 +130,9 @@ static void intervals_add_up_and_are_saved_whole(void **state UNUSED)
 		result_merge(&whole, &parts[i]);
 
 	AUTO_FREE char *json = fixture_saved(&whole, STORE_ONE_LINE);
-	int fd = memfd_create("saved", 0);
 
-	assert_int_equal(pwrite(fd, json, strlen(json), 0), strlen(json));
-	assert_int_equal(store_read(fd, "saved", &loaded, &(struct error){ 0 }), 0);
+	assert_int_equal(store_parse(json, strlen(json), "saved", &loaded, &(struct error){ 0 }),
+			 0);
 	assert_int_equal(loaded.threads.ns[THREAD_OUTSIDE], 5.2e9);
 	assert_int_equal(waits_find(&loaded.threads.outside, REASON_DISK).sum_ns, 1.2e9);
 	assert_int_equal(loaded.threads.rivals.len, 1);
@@ -157,7 +153,7 @@ static void names_stay_text(void **state UNUSED)
 	AUTO_FREE char *page = fixture_report(&result, "html", (struct report_style){ 0 });
 	AUTO_FREE char *csv = fixture_report(&result, "csv", (struct report_style){ 0 });
 	AUTO_FREE char *metrics =
-		fixture_report(&result, "prometheus", (struct report_style){ .name = "t" });
+		fixture_report(&result, "prometheus", (struct report_style){ 0 });
 
 	assert_null(strstr(page, "<db>"));
 	assert_null(strstr(page, "=<b>"));

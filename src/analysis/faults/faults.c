@@ -2,223 +2,15 @@
 
 #include <string.h>
 
+#include "analysis/faults/counts.h"
 #include "analysis/merge_threads.h"
-#include "analysis/place.h"
 #include "analysis/stats.h"
-
-/* Less may be an artefact: a sample can find the kernel's account of a fault half written. */
-#define LEAST_GUESSED_SHARE 0.02
-#define LEAST_GUESSED_SAMPLES 3
-
-#define MOST_CHEAPER 16 /* times; as when a call maps the page of zeros */
-
-/* What the evidence has of one kind of fault on one file. */
-struct site {
-	struct fault_row row;
-	double sampled; /* the count, before it is fitted to the exact total */
-	double squares;
-	double guessed; /* for one that was not sampled: its share of the samples of CPU time */
-	double timer_samples;
-	double in_part[PART_COUNT]; /* samples of CPU time */
-};
-
-struct division {
-	const struct fault_evidence *evidence;
-	VEC(struct site) sites;
-	uint32_t *indices;   /* by file, kind and being major: 1 + its place in `sites`, or 0 */
-	struct site unsited; /* its time is shared out by the counts */
-};
-
-static int compare_files(const void *id, const void *file)
-{
-	return COMPARE(*(const uint64_t *)id, ((const struct fault_file *)file)->id);
-}
-
-/* The two places after the evidence's files are for no file, and for any that it lacks. */
-static size_t file_index(const struct fault_evidence *evidence, uint64_t id)
-{
-	const struct fault_file *file =
-		id > OTHER_FILES && evidence->files.len
-			? bsearch(&id, evidence->files.at, evidence->files.len, sizeof(*file),
-				  compare_files)
-			: NULL;
-
-	return file && file->path ? (size_t)(file - evidence->files.at)
-				  : evidence->files.len + !!id;
-}
-
-static uint32_t *index_of(const struct division *self, uint64_t id, enum fault_kind kind,
-			  bool major)
-{
-	return &self->indices[(file_index(self->evidence, id) * FAULT_KIND_COUNT + kind) * 2 +
-			      major];
-}
-
-/* The pointer holds until the next site is added. */
-static struct site *site_of(struct division *self, uint64_t id, enum fault_kind kind, bool major)
-{
-	size_t file = file_index(self->evidence, id), files = self->evidence->files.len;
-	uint32_t *index = index_of(self, id, kind, major);
-
-	if (!*index) {
-		vec_push(&self->sites)->row = (struct fault_row){
-			kind,
-			major,
-			{ .other = file > files,
-			  .path = file < files ? xstrdup(self->evidence->files.at[file].path)
-					       : NULL },
-			.waits.calls = NAN
-		};
-		*index = (uint32_t)self->sites.len;
-	}
-	return &self->sites.at[*index - 1];
-}
-
-static void add_sampled(struct division *self)
-{
-	vec_each(file, &self->evidence->files) {
-		for_each_fault_kind(kind) {
-			const struct fault_samples *samples = &file->kinds[kind];
-
-			for (int major = 0; major < 2; major++) {
-				if (samples->count[major] <= 0)
-					continue;
-
-				struct site *site = site_of(self, file->id, kind, major);
-
-				site->sampled += samples->count[major];
-				site->squares +=
-					fmax(0, samples->squares[major] - samples->count[major]);
-			}
-		}
-	}
-}
-
-static bool is_in_fault(const struct stack *stack, const enum frame_role *roles)
-{
-	return !(stack->flags & STACK_IN_WINDOW) &&
-	       place_stack(stack, roles, SHAPE_PLAIN).part == CPU_FAULTS;
-}
-
-static bool was_sampled(const struct division *self, uint64_t site, bool major)
-{
-	uint32_t index = *index_of(self, site & SITE_FILE, fault_kind_of(site, major), major);
-
-	return index && self->sites.at[index - 1].sampled > 0;
-}
-
-/*
- * Faults that fell between windows show only in samples of CPU time. Such a site gets a share of
- * the count like its share of those, with an interval to match.
- */
-static void guess_unsampled(struct division *self, const struct stack_list *list, double total)
-{
-	AUTO_FREE enum frame_role *roles = frame_roles(list);
-	double samples = 0, sampled = 0;
-
-	vec_each(site, &self->sites)
-		sampled += site->row.major ? 0 : site->sampled;
-	vec_each(stack, &list->stacks)
-		samples += is_in_fault(stack, roles) ? stack->weight : 0;
-	vec_each(stack, &list->stacks) {
-		uint64_t at = stack->fault_site;
-
-		if (!(at & SITE_KNOWN) || at & SITE_UNSURE || !is_in_fault(stack, roles) ||
-		    was_sampled(self, at, false) || was_sampled(self, at, true))
-			continue;
-
-		struct site *site = site_of(self, at & SITE_FILE, fault_kind_of(at, false), false);
-
-		site->guessed += stack->weight / samples;
-		site->timer_samples += (double)stack->count;
-	}
-	vec_each(site, &self->sites) {
-		if (site->guessed < LEAST_GUESSED_SHARE ||
-		    site->timer_samples < LEAST_GUESSED_SAMPLES)
-			continue;
-		site->sampled = fmax(total, sampled) * site->guessed;
-		site->squares = pow(site->sampled, 2);
-	}
-}
-
-/* Rounding the running sum keeps the total. If that is NAN, it is the samples' own. */
-static void divide_count(struct division *self, bool major, struct estimate total)
-{
-	double sampled = 0, squares = 0, so_far = 0;
-	bool is_known = !isnan(total.value);
-
-	vec_each(site, &self->sites) {
-		sampled += site->row.major == major ? site->sampled : 0;
-		squares += site->row.major == major ? site->squares : 0;
-	}
-	total = is_known ? total : (struct estimate){ sampled };
-	if (!sampled && total.value > 0)
-		sampled = site_of(self, 0, FAULT_OTHER, major)->sampled = total.value;
-	vec_each(site, &self->sites) {
-		if (site->row.major != major || !site->sampled)
-			continue;
-
-		double share = site->sampled / sampled, before = round(so_far);
-		double variance = is_known
-					  ? pow(1 - share, 2) * site->squares +
-						    pow(share, 2) * fmax(0, squares - site->squares)
-					  : site->squares;
-
-		so_far += share * total.value;
-		site->row.count = (uint64_t)(round(so_far) - before);
-		site->row.count_ci95 =
-			Z95 * hypot(sqrt(variance) * total.value / sampled, share * total.error);
-	}
-}
-
-static bool is_in_calls_fault(const struct stack_list *list, const struct stack *stack)
-{
-	for (uint32_t i = 0; stack->flags & STACK_IN_CALL && i < stack->depth; i++)
-		if (!strcmp(list->functions.at[stack->frames[i]] ?: "", "handle_mm_fault"))
-			return true;
-	return false;
-}
-
-/*
- * Under --light the scans know only the sum of the minor faults in calls and outside them. With no
- * gaps, the samples of faults tell the rest. Otherwise those read low, since they slow the faults
- * in their windows. A division by CPU time reads high, since a fault in a call can be far cheaper.
- * So the two are bounds.
- */
-static struct estimate estimate_minor(const struct division *self, const struct evidence *evidence)
-{
-	const struct stack_list *list = &evidence->samples.list;
-	AUTO_FREE enum frame_role *roles = frame_roles(list);
-	double all = 0, inside = 0, outside = 0, sampled = 0;
-
-	vec_each(site, &self->sites)
-		sampled += site->row.major ? 0 : site->sampled;
-	for (int stratum = 0; stratum < STRATA; stratum++)
-		all += evidence->scan.whole[stratum].minor_faults;
-	vec_each(stack, &list->stacks) {
-		if (is_in_fault(stack, roles))
-			outside += (double)stack->count;
-		else if (!(stack->flags & STACK_IN_WINDOW) && is_in_calls_fault(list, stack))
-			inside += (double)stack->count;
-	}
-	if (!evidence->faults.has_gaps || inside + outside < SAMPLES_TO_SPLIT)
-		return (struct estimate){ NAN };
-
-	double most = all * outside / (outside + inside);
-	double least =
-		fmin(most, fmax(sampled, all * outside / (outside + MOST_CHEAPER * (inside + 1))));
-	double value = inside ? (least + most) / 2 : most;
-
-	return (struct estimate){ value,
-				  hypot((value - least) / Z95,
-					all * sampled_share(outside, inside + outside).error) };
-}
 
 static double count_at(const struct division *self, uint64_t site, bool major)
 {
-	uint32_t index = *index_of(self, site & SITE_FILE, fault_kind_of(site, major), major);
+	const struct site *known = known_site(self, site, major);
 
-	return index ? (double)self->sites.at[index - 1].row.count : 0;
+	return known ? (double)known->row.count : 0;
 }
 
 /*
@@ -388,19 +180,9 @@ static void set_cpu_time(struct site *site, const struct context *context, doubl
 void add_faults(const struct evidence *evidence, const struct context *context,
 		struct result *result)
 {
-	const struct fault_evidence *faults = &evidence->faults;
-	AUTO_FREE uint32_t *indices =
-		xcalloc((faults->files.len + 2) * FAULT_KIND_COUNT * 2, sizeof(*indices));
-	struct division self = { faults, .indices = indices };
+	CLEANUP(division_free) struct division self = division_begin(&evidence->faults);
 
-	add_sampled(&self);
-
-	struct estimate minor = evidence->windows.present ? estimate_minor(&self, evidence)
-							  : (struct estimate){ faults->minor };
-
-	guess_unsampled(&self, &evidence->samples.list, or_zero(minor.value));
-	divide_count(&self, false, minor);
-	divide_count(&self, true, (struct estimate){ faults->major });
+	divide_counts(&self, evidence);
 
 	double samples = divide_samples(&self, &evidence->samples.list, context->target->unit);
 
@@ -421,6 +203,5 @@ void add_faults(const struct evidence *evidence, const struct context *context,
 		else
 			fault_row_free(row);
 	}
-	vec_free(&self.sites);
 	faults_rank(&result->faults, LISTED_FAULT_ROWS);
 }
