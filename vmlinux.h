@@ -107,6 +107,7 @@ enum {
 #define TASK_NOLOAD 0x400
 #define TASK_FROZEN 0x8000
 #define JOBCTL_TRAP_FREEZE (1 << 23)
+#define PF_EXITING 0x00000004
 #define PF_IO_WORKER 0x00000010
 #define PF_FORKNOEXEC 0x00000040
 #define PF_USER_WORKER 0x00004000
@@ -126,7 +127,8 @@ enum fault_flag {
 };
 
 enum bpf_func_id {
-	BPF_FUNC_find_vma
+	BPF_FUNC_find_vma,
+	BPF_FUNC_map_lookup_percpu_elem
 };
 
 #define EPOLLONESHOT (1U << 30)

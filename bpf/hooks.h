@@ -111,8 +111,8 @@ HOOK void hook_thread_departed(struct thread *thread);
 HOOK void hook_cpu_switched(struct cpu_state *cpu);
 
 /* Also any switch. It comes after the hooks of the thread that leaves. */
-HOOK void hook_slice_began(struct task_struct *prev, bool from_target, struct task_struct *next,
-			   bool to_target);
+HOOK void hook_slice_began(struct cpu_state *cpu, struct task_struct *prev, bool from_target,
+			   struct task_struct *next, bool to_target);
 
 /* A target leaves its CPU. */
 HOOK void hook_thread_leaving(struct cpu_state *cpu, struct task_struct *task);

@@ -173,10 +173,10 @@ HOOK void hook_cpu_switched(struct cpu_state *cpu)
 	light_cpu_switched(cpu);
 }
 
-HOOK void hook_slice_began(struct task_struct *prev, bool from_target, struct task_struct *next,
-			   bool to_target)
+HOOK void hook_slice_began(struct cpu_state *cpu, struct task_struct *prev, bool from_target,
+			   struct task_struct *next, bool to_target)
 {
-	rivals_slice_began(prev, from_target, next, to_target);
+	rivals_slice_began(cpu, prev, from_target, next, to_target);
 }
 
 HOOK void hook_thread_leaving(struct cpu_state *cpu, struct task_struct *task)

@@ -5,6 +5,8 @@
 #include "bpf/core/skips.h"
 #include "bpf/core/waits.h"
 
+#define MOST_UNADDED_NS 1000000 /* of the lifetime of a thread that gets a CPU */
+
 /* What a hypervisor has taken from the running task's CPU, as update_rq_clock_task() sums it. */
 static __always_inline __u64 steal_ns(struct task_struct *task)
 {
@@ -30,7 +32,7 @@ static __always_inline void release_cpu(struct cpu_state *cpu, __u64 now)
 }
 
 static __always_inline void store_thread(struct cpu_state *cpu, struct task_struct *task,
-					 bool runnable)
+					 bool runnable, __u64 now)
 {
 	struct thread *thread = thread_of(task);
 
@@ -40,9 +42,9 @@ static __always_inline void store_thread(struct cpu_state *cpu, struct task_stru
 	thread->token = cpu->token;
 	hook_thread_stored(cpu, task, thread);
 	publish_wait(thread, task, runnable);
-	/* It has died, or it is a command that has yet to be launched. */
-	if (unlikely(!thread->call.left_cpu_ns))
-		end_lifetime(thread);
+	/* Without a wait it has died, is about to be looked at again, or has yet to be launched. */
+	if (unlikely(!thread->call.left_cpu_ns || task->flags & PF_EXITING))
+		add_lifetime(cpu, thread, now, thread->call.left_cpu_ns);
 }
 
 static __always_inline void leave_cpu(struct cpu_state *cpu, struct task_struct *task,
@@ -64,7 +66,7 @@ static __always_inline void leave_cpu(struct cpu_state *cpu, struct task_struct 
 	}
 	add_steal(cpu, task);
 	release_cpu(cpu, now);
-	store_thread(cpu, task, preempted || !task->__state);
+	store_thread(cpu, task, preempted || !task->__state, now);
 }
 
 /*
@@ -118,8 +120,11 @@ static __always_inline void reach_cpu(struct cpu_state *cpu, struct task_struct 
 	if (is_switch)
 		announce_queuing(cpu, task, thread, call, &rest, now);
 	end_wait(cpu, &rest, now);
+	/* The iterator cannot find a thread that is dying, so little may be left for it to add. */
 	if (unlikely(!thread->counted_ns))
 		thread->counted_ns = now;
+	else if (unlikely(now - thread->counted_ns > MOST_UNADDED_NS))
+		add_lifetime(cpu, thread, now, true);
 	cpu->running_since_ns = now;
 	barrier();
 	cpu->traced = true;
@@ -147,9 +152,11 @@ static __noinline void refresh(struct cpu_state *cpu, bool certain)
 
 	notice_skips();
 	if (cpu->traced) {
-		release_cpu(cpu, bpf_ktime_get_ns());
+		__u64 now = bpf_ktime_get_ns();
+
+		release_cpu(cpu, now);
 		if (cpu->task == address_of(task))
-			store_thread(cpu, task, false);
+			store_thread(cpu, task, false, now);
 		else
 			atomic_add(status.lost, 1);
 	}
@@ -194,7 +201,7 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
 	struct thread *thread = next->pid ? member(next) : NULL;
 
 	if (hook_calls_are_followed())
-		hook_slice_began(prev, left_ns, next, thread);
+		hook_slice_began(cpu, prev, left_ns, next, thread);
 	if (thread && cpu->displaced == cpu->task)
 		discard_wait(cpu, thread);
 	if (cpu->displaced && next->tgid != status.loader_tgid &&

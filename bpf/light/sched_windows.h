@@ -97,7 +97,7 @@ int BPF_PROG(on_switch_in_window, bool preempt, struct task_struct *prev, struct
 			leaving->quota_mark = quota_clock(prev);
 		locate(leaving, prev, SCRATCH_SWITCH);
 	}
-	hook_slice_began(prev, leaving, next, coming);
+	hook_slice_began(cpu, prev, leaving, next, coming);
 	if (coming) {
 		cpu->light.windowed_switches++;
 		add_queued_in_window(cpu, coming, next, prev->tgid == status.loader_tgid,

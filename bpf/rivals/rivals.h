@@ -9,24 +9,7 @@
 #include "bpf/core/sleeps.h"
 #include "bpf/rivals/shared.h"
 
-#define SLICES 16
 #define RIVAL_PRICE 21
-
-/* It lasts until the next one starts. */
-struct slice {
-	__u64 start_ns; /* by the scheduler's clock */
-	__u64 task;	/* it may have been freed since, which `pid` shows */
-	__u32 pid;
-	__u32 is_target;
-};
-
-struct slices {
-	__u64 last; /* the index of the latest, before it is wrapped */
-	struct slice at[SLICES];
-} __attribute__((aligned(64)));
-
-/* One for each CPU. It is no per-CPU array, because a thread may wait on one and run on another. */
-MAP(cpu_slices, ARRAY, __u32, struct slices, 0, 0);
 
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
@@ -47,14 +30,11 @@ static __always_inline struct slice *slice_before(struct slices *slices, __u64 s
 	return &slices->at[index % SLICES];
 }
 
-static __always_inline void rivals_slice_began(struct task_struct *prev, bool from_target,
-					       struct task_struct *next, bool to_target)
+static __always_inline void rivals_slice_began(struct cpu_state *cpu, struct task_struct *prev,
+					       bool from_target, struct task_struct *next,
+					       bool to_target)
 {
-	struct slices *slices = bpf_map_lookup_elem(&cpu_slices, &(__u32){ next->wake_cpu });
-
-	if (!slices)
-		return;
-
+	struct slices *slices = &cpu->rivals.slices;
 	struct slice *last = slice_before(slices, 0);
 
 	/* If switches have gone unseen, `prev` is taken to have run all along. */
@@ -71,17 +51,26 @@ static __always_inline void rivals_thread_stored(struct task_struct *task, struc
 	thread->rivals.last_cpu = 1 + task->wake_cpu;
 }
 
+/* Before Linux 5.19 only this CPU's can be had. */
+static __always_inline struct cpu_state *state_of_cpu(__u32 cpu)
+{
+	if (bpf_core_enum_value_exists(enum bpf_func_id, BPF_FUNC_map_lookup_percpu_elem))
+		return bpf_map_lookup_percpu_elem(&cpus, &(__u32){ 0 }, cpu);
+	return cpu == bpf_get_smp_processor_id() ? only_value(&cpus) : NULL;
+}
+
 /*
  * Copies the slice at a random moment of the last `ns`, or of as much of that as the CPU remembers.
  * It is global, like the next, so that it is verified once.
  */
 __noinline int find_slice(__u32 cpu, __u64 ns, __u64 now, struct slice *found)
 {
-	struct slices *slices = bpf_map_lookup_elem(&cpu_slices, &cpu);
+	struct cpu_state *state = state_of_cpu(cpu);
 
-	if (!slices || !found)
+	if (!state || !found)
 		return 0;
 
+	struct slices *slices = &state->rivals.slices;
 	__u64 known_ns = now - slice_before(slices, SLICES - 1)->start_ns;
 	__u64 moment_ns = now - 1 - mix(ns, now) % (ns < known_ns ? ns : known_ns);
 
@@ -101,7 +90,7 @@ __noinline int send_rival(const struct slice *slice, __u64 ns, int is_outside)
 	struct task_struct *task = (void *)slice->task;
 	struct rival_event event = { ns, .is_outside = is_outside };
 
-	if (BPF_CORE_READ(task, pid) != slice->pid)
+	if (!task || BPF_CORE_READ(task, pid) != slice->pid)
 		return 0;
 	if (slice->is_target)
 		event.holder = HOLDER_TARGET;

@@ -64,6 +64,10 @@ void add_thread_time(const struct evidence *evidence, const struct sleep_index *
 	};
 	vec_each(tally, tallies)
 		time->ns[THREAD_IN_CALLS] += tally->wait_ns;
+	/* The parts are read a moment after an interval's end, and the next makes up for that. */
+	if (evidence->is_interval)
+		time->ns[THREAD_TOTAL] =
+			time->ns[THREAD_CPU] + time->ns[THREAD_IN_CALLS] + time->ns[THREAD_OUTSIDE];
 	split_reasons(sleeps, waits, &time->outside);
 	list_rivals(&evidence->rivals, scale, stolen_ns, &time->rivals);
 }

@@ -326,6 +326,7 @@ void capture_result(struct capture *capture, bool last, struct result *result)
 	CLEANUP(evidence_free)
 	struct evidence evidence = { .by = tracer->request->by,
 				     .uncorrected = tracer->request->uncorrected,
+				     .is_interval = !last || tracer->interval_ns,
 				     .calibration = tracer->calibration,
 				     .started_unix_ns =
 					     (int64_t)tracer->taken_ns + capture->unix_offset_ns,

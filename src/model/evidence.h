@@ -147,6 +147,7 @@ struct evidence {
 	struct grouping by;
 	text_list only_calls; /* those to show; empty for all */
 	bool uncorrected;
+	bool is_interval; /* it is not the whole trace */
 
 	struct machine machine;
 	struct calibration calibration;

@@ -63,7 +63,7 @@ def test_csv_keeps_a_formula_as_text_and_has_one_heading(host_tracer: Tracer) ->
 
 def own_advice(data: Json) -> list[Json]:
     """Waiting for a CPU is the doing of whatever else runs on this machine."""
-    return [one for one in data["advice"] if one["kind"] != "run-queue"]
+    return [one for one in data["advice"] if one["kind"] not in ("run-queue", "neighbour")]
 
 
 def test_small_reads_get_advice_and_large_ones_none(small: Run) -> None:

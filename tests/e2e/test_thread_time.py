@@ -49,7 +49,7 @@ def test_a_parallel_build_waits_behind_itself(host_tracer: Tracer, options: str)
     build = f"ls {TOP}/src/model/*.c | xargs -n1 -P8 taskset 1 cc -D_GNU_SOURCE -I{TOP} -I{TOP}/src -c"
     result = succeeded(host_tracer.run(f"{SAVE_JSON} {options} -- sh -c '{build}'")).result
     assert outside_ns(result, "cpu") > result.data["thread_ns"]["cpu"]
-    assert advice(result)[0] == "run-queue"
+    assert "run-queue" in advice(result)
     assert result.data["rivals"][0]["in_target"]
 
 

@@ -285,6 +285,7 @@ DESCRIBE(evidence)
 	NUMBER(faults.has_gaps);
 	LIST(fault_file_io, faults.files);
 	NUMBER(by.first); NUMBER(by.second); LIST(text_item, only_calls); NUMBER(uncorrected);
+	NUMBER(is_interval);
 	PART(machine_io, machine); PART(calibration_io, calibration); LIST(note_io, notes);
 	NUMBER(duration_ns); NUMBER(on_cpu_ns); NUMBER(stolen_ns); NUMBER(switches);
 	NUMBER(lost); NUMBER(seccomp); NUMBER(tracers_changed); TEXT(debugger);

@@ -152,8 +152,7 @@ static void names_stay_text(void **state UNUSED)
 
 	AUTO_FREE char *page = fixture_report(&result, "html", (struct report_style){ 0 });
 	AUTO_FREE char *csv = fixture_report(&result, "csv", (struct report_style){ 0 });
-	AUTO_FREE char *metrics =
-		fixture_report(&result, "prometheus", (struct report_style){ 0 });
+	AUTO_FREE char *metrics = fixture_report(&result, "prometheus", (struct report_style){ 0 });
 
 	assert_null(strstr(page, "<db>"));
 	assert_null(strstr(page, "=<b>"));

@@ -26,11 +26,13 @@ void advise(struct result *result)
 	CLEANUP(ledger_free) struct ledger ledger = ledger_open(result);
 
 	result_keep_advice(result, 0);
-	/* A debugger's stops would pass for the cost of calls. */
+	/* A debugger's stops would pass for the cost of calls, and its own work for a neighbour's.
+	 */
 	for (size_t i = 0; i < ARRAY_SIZE(rules) && !result->debugger; i++)
 		rules[i](&ledger);
 	vec_sort(&result->advice, compare_savings);
 	result_keep_advice(result, MAX_FINDINGS);
-	advise_on_stalls(&ledger);
+	if (!result->debugger)
+		advise_on_stalls(&ledger);
 	vec_sort(&result->advice, compare_savings);
 }

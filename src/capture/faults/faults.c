@@ -74,6 +74,9 @@ static int faults_open(struct tracer *tracer, void *state, struct error *err)
 
 	int code = fault_events_open(&self->events, &tracer->loader);
 
+	/* Later, attaching might have to wait out another source's detaching. */
+	if (!code)
+		fault_events_switch(&self->events, tracer, true);
 	return code ? fail_errno(err, code, "cannot count page faults")
 		    : loader_open_ring(&self->ring, tracer->loader.skeleton->maps.fault_events,
 				       add_to_slot, self, err);

@@ -25,7 +25,6 @@ static void rivals_prepare(struct tracer *tracer)
 	struct loader *loader = &tracer->loader;
 
 	loader_size_ring(loader, loader->skeleton->maps.rival_events, RING_BYTES_PER_CPU);
-	bpf_map__set_max_entries(loader->skeleton->maps.cpu_slices, loader->cpu_count);
 }
 
 static char *cgroup_of(struct rival_source *self, const struct rival_event *event)
