@@ -88,12 +88,11 @@ enum off_cpu_state {
 	OFF_CPU_ASLEEP,
 	OFF_CPU_QUEUED,
 	OFF_CPU_THROTTLED,
-	OFF_CPU_DEQUEUED, /* throttled as from Linux 6.18, which takes it off its run queue */
 	OFF_CPU_STATES
 };
 
 /* The kernel counts the time that a thread spends in these states, and not in the others. */
-#define is_on_run_queue(state) ((state) == OFF_CPU_QUEUED || (state) == OFF_CPU_THROTTLED)
+#define is_on_run_queue(state) ((state) != OFF_CPU_ASLEEP)
 
 /* What is known of a thread at the moment of a stack. The programs set those that they can see. */
 enum stack_flag {

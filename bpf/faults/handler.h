@@ -81,6 +81,10 @@ static __always_inline __u64 access_flags(struct vm_fault *fault)
 	__u64 pte = 0;
 
 	bpf_core_read(&pte, sizeof(pte), &fault->orig_pte);
+	/* Once the handler has returned, other frames overwrite it with addresses and small
+	 * numbers. */
+	if (pte && (pte < PAGE_BYTES || (__s64)pte >> 48 == -1 || !(pte & PTE_PRESENT)))
+		has_looked = false;
 	return (flags & FAULT_FLAG_WRITE ? SITE_STORE : 0) |
 	       (flags & FAULT_FLAG_TRIED ? SITE_RETRIED : 0) |
 	       (!has_looked	    ? SITE_UNSURE

@@ -30,7 +30,7 @@ struct thread_account {
 	__u64 off_cpu[UNENDED_SLEEP_BYTES / sizeof(__u64)];
 	__u32 is_off_cpu;  /* the last scan found it off its CPU, so `off_cpu` is filled */
 	__u32 has_stack;   /* `off_cpu` has its frames, if it needs any */
-	__u32 is_dequeued; /* it was in OFF_CPU_DEQUEUED when it was last located */
+	__u32 is_dequeued; /* a quota had dequeued it when it was last located */
 	__u64 comm_hash;   /* of the name that the thread began with */
 };
 
@@ -104,9 +104,7 @@ static __always_inline enum off_cpu_state off_cpu_state_of(struct task_struct *t
 {
 	if (task->__state)
 		return OFF_CPU_ASLEEP;
-	if (!is_throttled(task))
-		return OFF_CPU_QUEUED;
-	return quota_dequeues() ? OFF_CPU_DEQUEUED : OFF_CPU_THROTTLED;
+	return is_throttled(task) ? OFF_CPU_THROTTLED : OFF_CPU_QUEUED;
 }
 
 /* From now on the thread's time counts. `group` is as in struct call. */
@@ -164,11 +162,11 @@ static __always_inline __s64 account_active(struct thread_account *account,
 
 	/*
 	 * The kernel adds to a running thread's CPU time only at ticks. For a thread that cannot
-	 * have slept or been dequeued, what is left over is that lag.
+	 * have slept, what is left over is that lag.
 	 */
 	if (counters.sleeps == before->sleeps &&
 	    !(account->is_off_cpu && off_cpu_of(account)->light.state == OFF_CPU_ASLEEP) &&
-	    !task->__state && !(quota_dequeues() && quota_clock(task)))
+	    !task->__state)
 		asleep_ns = 0;
 	/* CPU time that shows after the thread has ended was first counted as sleep. */
 	if (account->accounted_ns == account->ended_ns)

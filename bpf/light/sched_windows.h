@@ -67,18 +67,15 @@ static __always_inline void add_queued_in_window(struct cpu_state *cpu,
 						 __u64 now)
 {
 	__s64 ns = active_part_ns(now - queued_ns(task), now);
-	bool throttled =
-		!quota_dequeues() && 2 * throttled_since_ns(task, account->quota_mark) > ns;
+	bool throttled = quota_dequeues() ? account->is_dequeued
+					  : 2 * throttled_since_ns(task, account->quota_mark) > ns;
 
-	if (account->is_dequeued)
-		add_windowed(account, account->call.wait_row_id, OFF_CPU_DEQUEUED,
-			     active_part_ns(off_cpu_since_ns(account), now - queued_ns(task)));
 	account->is_dequeued = false;
 	if (ns > 0 && !throttled && !after_loader)
 		hook_thread_queued(cpu, task, NULL, account->call.wait_row_id, ns,
 				   now / REFILL_SLOWDOWN);
 	/* A wait for a CPU that the loader held is our doing, so it goes to no row. */
-	add_windowed(account, after_loader ? 0 : account->call.wait_row_id,
+	add_windowed(account, after_loader && !throttled ? 0 : account->call.wait_row_id,
 		     throttled ? OFF_CPU_THROTTLED : OFF_CPU_QUEUED, ns);
 }
 

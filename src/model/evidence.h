@@ -80,6 +80,7 @@ struct rival_evidence {
 struct fault_samples {
 	double count[2];
 	double squares[2]; /* of each sample's weight */
+	double slowed;	   /* those that passed our program, and so have their share of `ours_ns` */
 };
 
 struct fault_file {

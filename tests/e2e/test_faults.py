@@ -1,7 +1,5 @@
 """Page faults: totals against the kernel's, and each kind against its known count and cost."""
 
-import shlex
-
 import pytest
 
 from harness.machine import Machine
@@ -10,19 +8,19 @@ from harness.tracer import SAVE_JSON, Tracer, succeeded
 
 # The arguments of `minor-faults`, by the kind and the file that they must be reported as.
 MINOR = {
-    ("anonymous", None): "anonymous 20000",
-    ("copy-on-write", None): "copy-anonymous 20000",
-    ("copy-on-write", "copied"): "copy-file 16000 copied",
-    ("file", "read"): "file 8000 read",
-    ("shared-write", "written"): "shared-write 20000 written",
+    ("anonymous", None): "anonymous 50000",
+    ("copy-on-write", None): "copy-anonymous 50000",
+    ("copy-on-write", "copied"): "copy-file 50000 copied",
+    ("file", "read"): "file 30000 read",
+    ("shared-write", "written"): "shared-write 70000 written",
 }
 PHASES = " + ".join(f"minor-faults {arguments}" for arguments in MINOR.values())
 
 # The guest's disk answers so soon that waking up would be a fifth of each wait.
 SLOW_DISK = """
-    echo +io >/sys/fs/cgroup/cgroup.subtree_control
+    echo +io +memory >/sys/fs/cgroup/cgroup.subtree_control
     mkdir -p /sys/fs/cgroup/slow
-    echo "$(cat /sys/block/nvme0n1/dev) riops=1000" >/sys/fs/cgroup/slow/io.max
+    echo "$(cat /sys/block/nvme0n1/dev) riops=2000" >/sys/fs/cgroup/slow/io.max
     echo $$ >/sys/fs/cgroup/slow/cgroup.procs
 """
 
@@ -67,10 +65,13 @@ def test_a_cheap_kind_is_not_hidden_by_a_dear_one_between(host_tracer: Tracer) -
 
 
 def test_the_total_is_the_kernels_own(host_tracer: Tracer) -> None:
-    run = host_tracer.attached(
-        "brief-threads 0 + print-faults + minor-faults anonymous 100000 + print-faults"
+    job = "brief-threads 0 + print-faults + minor-faults anonymous 100000 + print-faults"
+    run = succeeded(
+        host_tracer.run(
+            f"{SAVE_JSON} -p $target", before=f"hold {job} >out/printed", meanwhile="release"
+        )
     )
-    _, (before,), _, (after,) = printed(run.stdout)
+    _, (before,), _, (after,) = printed(run.files["printed"])
     # It also runs a little of its code for the first time before the one and after the other.
     assert 0 <= total(run.result) - (after - before) < 20
 
@@ -102,25 +103,41 @@ def test_a_flame_graph_has_their_stacks(host_tracer: Tracer) -> None:
 
 
 @pytest.mark.parametrize("disk_guest", ["6.12"], indirect=True)
-def test_a_mapped_file_and_swap_are_read_from_the_disk(disk_guest: Machine) -> None:
-    job = "scenario major-faults 400 /var/tmp/data + major-faults 200"
+def test_a_mapped_file_is_read_from_the_disk(disk_guest: Machine) -> None:
     run = Tracer(disk_guest, engine="sample", copies_symbols=True).run(
-        f"{SAVE_JSON} --slowest 20 -- sh -ec {shlex.quote(f'{SLOW_DISK}exec {job}')}",
-        before="""
-            dd if=/dev/zero of=/var/tmp/swap bs=1M count=4; mkswap /var/tmp/swap >&2
-            swapon /var/tmp/swap; echo 0 >/proc/sys/vm/page-cluster
-        """,
-        after="swapoff /var/tmp/swap; syscall-split report --brief out/result.json >out/table",
+        f"{SAVE_JSON} --slowest 20 -p $target",
+        before=f"{SLOW_DISK}\nhold major-faults 1000 /var/tmp/data >out/printed",
+        meanwhile="release",
+        after="syscall-split report --brief out/result.json >out/table",
     )
     result = succeeded(run).result
     mapped = fault(result, "file", "data", major=True)
-    swapped = fault(result, "swap", None, major=True)
-    (_, _, mapped_ns), _ = printed(run.stdout)
-    assert [mapped["count"], swapped["count"]] == pytest.approx([400, 200], rel=0.1)
-    assert mapped["wait_ns"] == pytest.approx(mapped_ns, rel=0.1)
+    ((count, _, off_cpu_ns),) = printed(run.files["printed"])
+    assert mapped["count"] == count
+    assert mapped["wait_ns"] == pytest.approx(off_cpu_ns, rel=0.1)
     assert mapped["wait_parts"][0]["reason"] == "disk"
-    assert "on the disk, most in page faults on /var/tmp/data" in " ".join(run.files["table"].split())
+    table = " ".join(run.files["table"].split())
+    assert "on the disk, most in page faults on /var/tmp/data" in table
     assert result.data["advice"][0]["kind"] == "major-faults"
-    slow = [one for one in result.data["slowest"] if one["path"] == "/var/tmp/data"]
-    slowest = next(one for one in slow if one["syscall"] == "page_fault")
+    slowest = result.data["slowest"][0]
+    assert (slowest["syscall"], slowest["path"]) == ("page_fault", "/var/tmp/data")
     assert (slowest["reason"], slowest["total_ns"] > MS) == ("disk", True)
+
+
+@pytest.mark.parametrize("disk_guest", ["6.12"], indirect=True)
+def test_memory_is_read_back_from_swap(disk_guest: Machine) -> None:
+    run = Tracer(disk_guest, engine="sample", copies_symbols=True).run(
+        f"{SAVE_JSON} -p $target",
+        before=f"""{SLOW_DISK}
+            dd if=/dev/zero of=/var/tmp/swap bs=1M count=8; mkswap /var/tmp/swap >&2
+            swapon /var/tmp/swap; echo 0 >/proc/sys/vm/page-cluster
+            mkdir /sys/fs/cgroup/small; echo $$ >/sys/fs/cgroup/small/cgroup.procs
+            hold major-faults 500 >out/printed; echo $$ >/sys/fs/cgroup/slow/cgroup.procs
+            for _ in 1 2 3; do echo 4M >/sys/fs/cgroup/small/memory.reclaim || sleep 0.1; done
+        """,
+        meanwhile="release",
+        after="swapoff /var/tmp/swap",
+    )
+    swapped = fault(succeeded(run).result, "swap", None, major=True)
+    assert swapped["count"] == pytest.approx(500, rel=0.1)
+    assert swapped["wait_parts"][0]["reason"] == "disk"

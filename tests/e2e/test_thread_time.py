@@ -39,8 +39,12 @@ def sampling(guest: Machine) -> Tracer:
 @either_mode
 @pytest.mark.any_kernel("6.1")
 def test_the_total_is_how_long_the_threads_lived(exact_guest: Machine, options: str) -> None:
-    run = sampling(exact_guest).attached("brief-threads 20", options)
-    lived_ns = run.result.data["duration_ns"] + int(run.stdout)
+    run = sampling(exact_guest).run(
+        f"{SAVE_JSON} {options} -p $target",
+        before="hold brief-threads 20 >out/printed",
+        meanwhile="release",
+    )
+    lived_ns = succeeded(run).result.data["duration_ns"] + int(run.files["printed"])
     assert run.result.data["thread_ns"]["total"] == pytest.approx(lived_ns, rel=0.02)
 
 
@@ -58,7 +62,7 @@ def test_a_parallel_build_waits_behind_itself(host_tracer: Tracer, options: str)
 def test_a_neighbour_is_named(exact_guest: Machine, options: str) -> None:
     run = sampling(exact_guest).run(
         f"{SAVE_JSON} {options} -p $target",
-        before="hold computing 200; mkdir -p /sys/fs/cgroup/backup",
+        before="hold computing 200 >out/printed; mkdir -p /sys/fs/cgroup/backup",
         meanwhile="""
             cp "$(command -v scenario)" backup; ./backup computing 400 >/dev/null &
             echo $! | tee /sys/fs/cgroup/backup/cgroup.procs >out/pid; release; wait
@@ -66,7 +70,7 @@ def test_a_neighbour_is_named(exact_guest: Machine, options: str) -> None:
         after=f"{ANSWER}; rmdir /sys/fs/cgroup/backup",
     )
     result = succeeded(run).result
-    assert waited_ns(result, "cpu") == pytest.approx(int(run.stdout), rel=0.1)
+    assert waited_ns(result, "cpu") == pytest.approx(int(run.files["printed"]), rel=0.1)
     rival = result.data["rivals"][0]
     assert rival | {"sum_ns": 0} == {
         "comm": "backup",
@@ -75,7 +79,7 @@ def test_a_neighbour_is_named(exact_guest: Machine, options: str) -> None:
         "in_target": False,
         "sum_ns": 0,
     }
-    assert rival["sum_ns"] == pytest.approx(int(run.stdout), rel=0.15)
+    assert rival["sum_ns"] == pytest.approx(int(run.files["printed"]), rel=0.15)
     assert "syscall-split" not in [one["comm"] for one in result.data["rivals"]]
     assert "waiting for a CPU, most in its own code, behind backup." in answer(run)
     assert advice(result) == ["neighbour"]
@@ -87,7 +91,7 @@ def test_a_quota_is_found_in_its_own_code(exact_guest: Machine, options: str) ->
     run = sampling(exact_guest).run(
         f"{SAVE_JSON} {options} -p $target",
         before="""
-            hold computing 100
+            hold computing 100 >out/printed
             cd /sys/fs/cgroup; echo +cpu >cgroup.subtree_control; mkdir quota
             echo 10000 100000 >quota/cpu.max; echo $target >quota/cgroup.procs; cd "$OLDPWD"
         """,
@@ -95,7 +99,7 @@ def test_a_quota_is_found_in_its_own_code(exact_guest: Machine, options: str) ->
         after=f"{ANSWER}; wait; rmdir /sys/fs/cgroup/quota",
     )
     result = succeeded(run).result
-    assert outside_ns(result, "throttled") == pytest.approx(int(run.stdout), rel=0.1)
+    assert outside_ns(result, "throttled") == pytest.approx(int(run.files["printed"]), rel=0.1)
     assert "on the CPU quota, most in its own code." in answer(run)
     assert advice(result) == ["quota"]
 
@@ -142,7 +146,7 @@ def test_every_format_has_the_whole_time(host_tracer: Tracer) -> None:
     files = succeeded(run).files
     assert Result.parse(files["r.json"]) == run.result
     for name, words in {
-        "r.txt": ("Threads lived", "rivals", "page faults took", "/data"),
+        "r.txt": ("Threads lived", "rivals", "file/fault", "/data"),
         "r.csv": ("thread_total_ns", "outside_wait_cpu_ns", "rival_ns", "faults_file_cpu_ns"),
         "r.html": ("Its threads lived", "Who had the CPU", "file faults on /"),
         "r.prom": ("thread_seconds_total{", "rival_seconds_total{", "_faults_total{"),

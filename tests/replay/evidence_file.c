@@ -274,7 +274,7 @@ DESCRIBE(outside_evidence)
 }
 
 DESCRIBE(rival) { NAME(comm); NUMBER(pid); TEXT(cgroup); NUMBER(in_target); NUMBER(sum_ns); }
-DESCRIBE(fault_samples) { ARRAY(number_item, count); ARRAY(number_item, squares); }
+DESCRIBE(fault_samples) { ARRAY(number_item, count); ARRAY(number_item, squares); NUMBER(slowed); }
 DESCRIBE(fault_file) { NUMBER(id); TEXT(path); ARRAY(fault_samples_io, kinds); }
 
 DESCRIBE(evidence)

@@ -24,6 +24,8 @@ static void add_sampled(struct division *self)
 				struct site *site = site_of(self, file->id, kind, major);
 
 				site->sampled += samples->count[major];
+				site->slowed +=
+					major && samples->count[0] > 0 ? 0 : samples->slowed;
 				site->squares +=
 					fmax(0, samples->squares[major] - samples->count[major]);
 			}

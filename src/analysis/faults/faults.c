@@ -103,6 +103,28 @@ static double take_out_switches(struct division *self, const struct context *con
 	return all;
 }
 
+/* So does that on faults, which ran for some sites far more than for others. */
+static double take_out_sampling(struct division *self, const struct context *context)
+{
+	double slowed = 0, all = 0;
+
+	vec_each(site, &self->sites)
+		slowed += site->slowed;
+	vec_each(site, &self->sites) {
+		double *samples = &site->in_part[PART_MEMORY];
+
+		if (!site->slowed || !*samples)
+			continue;
+
+		double ours = fmin(*samples, self->evidence->ours_ns * site->slowed / slowed /
+						     context->budget.sample_ns);
+
+		*samples -= ours;
+		all += ours;
+	}
+	return all;
+}
+
 /* Each reason's total is exact, and the sampled sleeps of that reason share it out. */
 static void divide_sleeps(struct division *self, const struct sleep_evidence *sleeps,
 			  const struct waits *outside)
@@ -189,6 +211,7 @@ void add_faults(const struct evidence *evidence, const struct context *context,
 	samples -= take_out_switches(&self, context);
 	divide_sleeps(&self, &evidence->sleeps, &result->threads.outside);
 	share_unsited(&self);
+	samples -= take_out_sampling(&self, context);
 	result->faults.counted = true;
 	vec_each(site, &self.sites) {
 		struct fault_row *row = &site->row;

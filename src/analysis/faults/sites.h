@@ -9,6 +9,7 @@ struct site {
 	struct fault_row row;
 	double sampled; /* the count, before it is fitted to the exact total */
 	double squares;
+	double slowed;	/* as in struct fault_samples */
 	double guessed; /* for one that was not sampled: its share of the samples of CPU time */
 	double timer_samples;
 	double in_part[PART_COUNT]; /* samples of CPU time */

@@ -55,6 +55,7 @@ static entry_list take_entries(struct fault_files *files)
 static void fold_into(struct fault_file *others, struct fault_file *file)
 {
 	for_each_fault_kind(kind) {
+		others->kinds[kind].slowed += file->kinds[kind].slowed;
 		for (int major = 0; major < 2; major++) {
 			others->kinds[kind].count[major] += file->kinds[kind].count[major];
 			others->kinds[kind].squares[major] += file->kinds[kind].squares[major];
@@ -109,6 +110,8 @@ void fault_files_add(struct fault_files *files, const struct fault_event *event,
 	if (event->may_store && instruction_stores(event->instruction, event->is_at_destination))
 		site |= SITE_STORE;
 	count(&entry->file, site, false, scale * event->minor, window);
+	if (!event->is_by_timer && event->minor > 0)
+		entry->file.kinds[fault_kind_of(site, false)].slowed += event->minor;
 	count(&entry->file, site, true, event->major, 0);
 }
 

@@ -119,23 +119,10 @@ static void minor_faults(char **args)
 	print_totals(&totals);
 }
 
-/* The page cache may not have let go of the pages yet, if another CPU was the last to use them. */
-static void await_absence(char *region, long size, int fd)
-{
-	unsigned char *present = calloc(size / PAGE, 1);
-
-	for (int tries = 0; tries < 100; tries++) {
-		CHECK(fd < 0 ? !madvise(region, size, MADV_PAGEOUT)
-			     : !fsync(fd) && !posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED));
-		CHECK(present && mincore(region, size, present) == 0);
-		if (!memchr(present, 1, size / PAGE))
-			break;
-		usleep(10000);
-	}
-	free(present);
-}
-
-/* Arguments: how many pages to read from the disk, and a file for them; without one, swap. */
+/*
+ * Arguments: how many pages to read from the disk, and a file for them. Without one they are
+ * anonymous, and whoever holds it at the gate must have them swapped out.
+ */
 static void major_faults(char **args)
 {
 	long size = number(args[0]) * PAGE;
@@ -145,8 +132,9 @@ static void major_faults(char **args)
 
 	if (fd < 0)
 		memset(region, 1, size);
+	else
+		CHECK(!fsync(fd) && !posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED));
 	CHECK(madvise(region, size, MADV_RANDOM) == 0);
-	await_absence(region, size, fd);
 	gate();
 	touch(region, size, PAGE, false, &totals);
 	print_totals(&totals);
