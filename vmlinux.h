@@ -51,6 +51,8 @@ enum {
 #define BPF_F_CURRENT_CPU 0xffffffffULL
 
 #define ENOENT 2
+#define EAGAIN 11
+#define EACCES 13
 #define EINTR 4
 #define ERESTARTSYS 512
 #define ERESTART_RESTARTBLOCK 516
@@ -199,6 +201,8 @@ struct files_struct {
 struct task_io_accounting {
 	__u64 syscr;
 	__u64 syscw;
+	__u64 read_bytes;
+	__u64 write_bytes;
 };
 
 struct rq {
@@ -223,6 +227,7 @@ struct task_group {
 
 struct sched_entity {
 	__u64 sum_exec_runtime;
+	__u64 prev_sum_exec_runtime;
 	struct cfs_rq *cfs_rq;
 };
 
@@ -252,7 +257,10 @@ struct signal_struct {
 };
 
 struct mm_struct {
+	unsigned long start_code;
+	unsigned long end_code;
 	unsigned long env_end;
+	struct file *exe_file;
 };
 
 struct vm_area_struct {
@@ -280,7 +288,19 @@ struct cpumask {
 	unsigned long bits[1];
 };
 
+struct restart_block {
+	void *fn;
+};
+
+struct futex_sched_data {
+	void *robust_list;
+};
+
 struct task_struct {
+	void *stack;
+	void *robust_list; /* newer kernels have it in the next */
+	struct futex_sched_data futex;
+	struct restart_block restart_block;
 	struct mm_struct *mm;
 	struct sched_entity se;
 	struct task_group *sched_task_group;
@@ -443,6 +463,18 @@ struct unix_address {
 struct unix_sock {
 	struct unix_address *addr;
 	struct sock *peer;
+};
+
+struct tcp_sock {
+	__u32 snd_nxt;
+	__u32 write_seq;
+	__u32 mss_cache;
+	__u32 packets_out;
+	__u32 total_retrans;
+};
+
+struct timer_list {
+	void *function;
 };
 
 struct socket {

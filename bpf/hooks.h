@@ -139,6 +139,21 @@ HOOK void hook_sleep_described(struct task_struct *task, struct sleep_event *eve
 /* For a thread in no call: 0 if it is in no page fault, 1 if that has no file, or else the file. */
 HOOK __u64 hook_fault_file(struct task_struct *task);
 
+/* A sleep of `ns` ends with a waking. Returns more of enum stack_flag for it. */
+HOOK __u32 hook_sleep_ending(const struct cpu_state *cpu, struct thread *thread, __u64 ns,
+			     __u64 now);
+
+/* Whether the next hook needs the stacks of the sleeper and of the waker. */
+HOOK bool hook_needs_frames(void *context, const struct cpu_state *cpu, struct task_struct *task,
+			    const struct thread *thread, __u64 now);
+
+/*
+ * It has ended at the thread's `runnable_ns`. `event` may be NULL. If it was `seen` to be woken,
+ * the running task did that, or an interrupt did.
+ */
+HOOK void hook_sleep_ended(struct cpu_state *cpu, struct task_struct *task,
+			   const struct thread *thread, const struct sleep_event *event, bool seen);
+
 /*
  * A sleep of `ns` ends. Returns whether a feature wants its stack, which the next hook then gets.
  */
@@ -146,6 +161,9 @@ HOOK bool hook_wants_sleep(const struct thread *thread, struct task_struct *task
 			   __u64 now);
 HOOK void hook_keep_sleep(struct thread *thread, struct task_struct *task,
 			  const struct sleep_event *event);
+
+/* A target is about to get the CPU, which `prev` has had. */
+HOOK void hook_thread_follows(struct thread *thread, struct task_struct *prev);
 
 /* A target's call is about to be copied from its storage to the CPU that it has got. */
 HOOK void hook_thread_loading(struct cpu_state *cpu, struct task_struct *task,
@@ -155,7 +173,8 @@ HOOK void hook_thread_loading(struct cpu_state *cpu, struct task_struct *task,
  * Its wait ends. The first comes before the clock is read, so its cost counts as wait. The thread
  * was runnable from `runnable_ns`, and throttled for at most `throttled_ns`.
  */
-HOOK void hook_wait_ending(struct task_struct *task, __u64 runnable_ns, __u64 throttled_ns);
+HOOK void hook_wait_ending(struct task_struct *task, const struct call *call, __u64 runnable_ns,
+			   __u64 throttled_ns);
 HOOK void hook_wait_ended(struct cpu_state *cpu, __u64 runnable_ns, __u64 throttled_ns, __u64 now);
 
 /* For the last `ns` of a wait in this row, it lacked only a CPU. `thread` may be NULL. */

@@ -9,8 +9,10 @@
 #include "bpf/faults/state.h"
 #include "bpf/groups/state.h"
 #include "bpf/light/state.h"
+#include "bpf/network/state.h"
 #include "bpf/probes/state.h"
 #include "bpf/rivals/state.h"
+#include "bpf/roots/state.h"
 #include "bpf/slow/state.h"
 #include "bpf/uring/state.h"
 
@@ -37,10 +39,12 @@ struct call {
 	__u64 start_ns;
 	__u64 skipped_ns; /* waits and samples since the start */
 	__u64 wait_ns;
-	__u64 left_cpu_ns; /* 0 unless it is waiting */
-	__u32 wait_row_id; /* the row that it waits in, or ROW_OUTSIDE */
-	__u32 wait_flags;  /* of enum stack_flag */
-	__u32 was_skipped; /* the kernel has skipped a program for this thread, at any time */
+	__u64 left_cpu_ns;	/* 0 unless it is waiting */
+	__u32 wait_row_id;	/* the row that it waits in, or ROW_OUTSIDE */
+	__u32 wait_flags;	/* of enum stack_flag */
+	__u32 was_skipped;	/* the kernel has skipped a program for this thread, at any time */
+	__u32 storage_marks[2]; /* see storage_flags() */
+	__u64 refused_ns;	/* when it last failed to take a lock, if it has not slept since */
 	struct groups_call groups;
 	struct light_call light;
 	struct layers probes;
@@ -56,6 +60,7 @@ struct thread {
 	__u64 quota_mark;  /* what quota_clock() gave then */
 	__u64 counted_ns;  /* its lifetime has been added up to here; 0 while that does not run */
 	struct rivals_thread rivals;
+	struct network_thread network;
 	struct faults_thread faults;
 	struct slow_timer slow;
 };
@@ -99,6 +104,8 @@ struct cpu_state {
 	struct outside_sums outside;
 	struct faults_cpu faults;
 	struct rivals_cpu rivals;
+	struct roots_cpu roots;
+	struct network_cpu network;
 	struct probes_cpu probes;
 	struct slow_timer slow;
 	struct cached_row rows[CACHED_ROWS];

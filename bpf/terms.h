@@ -119,7 +119,19 @@ enum stack_flag {
 	STACK_LATE = 1 << 17,		 /* `program` lacks what the reader did not give in time */
 	STACK_STOPPED = 1 << 18,	 /* by a signal, a debugger or the freezer */
 	STACK_AFTER_FAULT = 1 << 19,	 /* in user code, before it retried what had just faulted */
+
+	/* More that a sleeper's frames do not show. */
+	STACK_MAYBE_LOCK = 1 << 20,	 /* only the futex's value at the waking can tell */
+	STACK_AFTER_REFUSAL = 1 << 21,	 /* it has just failed to take a lock */
+	STACK_NO_DESCRIPTORS = 1 << 22,	 /* with that: its call's first argument is 0 */
+	STACK_BEGAN_READ = 1 << 23,	 /* from storage, since its last sleep */
+	STACK_BEGAN_WRITE = 1 << 24,	 /* likewise */
+	STACK_HELD_BY_TCP = 1 << 25,	 /* its socket had to wait for a timer to send */
+	STACK_AFTER_TCP_TIMER = 1 << 26, /* it was woken just after one of those expired */
 };
+
+/* The flags that make a sleep likely to be a stall. */
+#define STACK_STALLS (STACK_UNINTERRUPTIBLE | STACK_FUTEX_LOCK | STACK_HELD_BY_TCP)
 
 /* It stands in place of a row's number for a wait that is in no call. */
 #define ROW_OUTSIDE 0xffffffffU

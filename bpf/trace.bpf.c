@@ -14,8 +14,10 @@
 #include "bpf/faults/totals.h"
 #include "bpf/groups/groups.h"
 #include "bpf/light/scan.h"
+#include "bpf/network/timers.h"
 #include "bpf/probes/probes.h"
 #include "bpf/rivals/rivals.h"
+#include "bpf/roots/waits.h"
 #include "bpf/slow/report.h"
 #include "bpf/stacks/stacks.h"
 #include "bpf/uring/requests.h"
@@ -199,6 +201,8 @@ HOOK void hook_thread_stored(struct cpu_state *cpu, struct task_struct *task, st
 	slow_thread_stored(cpu, task, thread);
 	rivals_thread_stored(task, thread);
 	faults_thread_stored(cpu, task);
+	if (hook_calls_are_followed())
+		network_thread_stored(task, thread);
 }
 
 HOOK void hook_wait_began(void *context, struct task_struct *task, const struct call *call)
@@ -221,6 +225,29 @@ HOOK __u64 hook_fault_file(struct task_struct *task)
 	return faults_file_of(task);
 }
 
+HOOK __u32 hook_sleep_ending(const struct cpu_state *cpu, struct thread *thread, __u64 ns,
+			     __u64 now)
+{
+	return network_sleep_ending(cpu, thread, ns, now);
+}
+
+HOOK bool hook_needs_frames(void *context, const struct cpu_state *cpu, struct task_struct *task,
+			    const struct thread *thread, __u64 now)
+{
+	return roots_need_frames(context, cpu, task, thread, now);
+}
+
+HOOK void hook_sleep_ended(struct cpu_state *cpu, struct task_struct *task,
+			   const struct thread *thread, const struct sleep_event *event, bool seen)
+{
+	roots_sleep_ended(cpu, task, thread, event, seen);
+}
+
+HOOK void hook_thread_follows(struct thread *thread, struct task_struct *prev)
+{
+	slow_thread_follows(thread, prev);
+}
+
 HOOK bool hook_wants_sleep(const struct thread *thread, struct task_struct *task, __u64 ns,
 			   __u64 now)
 {
@@ -241,9 +268,10 @@ HOOK void hook_thread_loading(struct cpu_state *cpu, struct task_struct *task,
 	faults_thread_loading(cpu, task);
 }
 
-HOOK void hook_wait_ending(struct task_struct *task, __u64 runnable_ns, __u64 throttled_ns)
+HOOK void hook_wait_ending(struct task_struct *task, const struct call *call, __u64 runnable_ns,
+			   __u64 throttled_ns)
 {
-	stacks_wait_ending(task, runnable_ns, throttled_ns);
+	stacks_wait_ending(task, call, runnable_ns, throttled_ns);
 }
 
 HOOK void hook_wait_ended(struct cpu_state *cpu, __u64 runnable_ns, __u64 throttled_ns, __u64 now)
@@ -260,6 +288,7 @@ HOOK void hook_thread_queued(struct cpu_state *cpu, struct task_struct *task,
 			     const struct thread *thread, __u32 row_id, __u64 ns, __u64 now)
 {
 	rivals_thread_queued(cpu, task, thread, row_id, ns, now);
+	roots_thread_queued(task, thread, ns, now);
 }
 
 HOOK void hook_user_sampled(struct cpu_state *cpu, struct task_struct *task,
@@ -274,6 +303,7 @@ HOOK void hook_sample_taken(struct cpu_state *cpu, struct task_struct *task,
 	light_sample_taken(event, calls_are_seen);
 	probes_sample_taken(event);
 	uring_sample_taken(cpu, task, event);
+	slow_sample_taken(cpu, event);
 	faults_catch_up(cpu, task, event);
 	faults_sample_taken(cpu, task, event);
 }
@@ -282,4 +312,5 @@ HOOK void hook_sample_sent(void *context, struct task_struct *task,
 			   const struct sample_event *event)
 {
 	stacks_sample_sent(context, task, event);
+	roots_sample_sent(task, event);
 }

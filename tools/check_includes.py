@@ -58,20 +58,22 @@ class Tree:
     common: str | None = None  # the feature that the others may include
 
 
+FEATURES = ("faults", "light", "network", "probes", "rivals", "roots", "slow", "stacks", "uring")
+
 TREES = (
     Tree(
         "bpf",
-        ("faults", "groups", "light", "probes", "rivals", "slow", "stacks", "uring"),
+        (*FEATURES, "groups"),
         ("trace.bpf.c", "shared.h", "state.h"),
         "groups",
     ),
     Tree(
         "src/capture",
-        ("faults", "light", "probes", "rivals", "rows", "slow", "stacks", "uring"),
+        (*FEATURES, "rows"),
         ("capture.c",),
         "rows",
     ),
-    Tree("src/analysis", ("advice", "faults", "light", "uring"), ("analyse.c",)),
+    Tree("src/analysis", ("advice", "faults", "light", "roots", "uring"), ("analyse.c",)),
 )
 FEATURE_STATE = re.compile(rf"(?:\.|->)({'|'.join(TREES[0].features)})\b")
 

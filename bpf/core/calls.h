@@ -27,6 +27,13 @@ __noinline int add_outcome(__u32 index, long result)
 		atomic_add(record->interrupted, 1);
 	else if (error <= MAX_ERRNO)
 		add_errno(record, error);
+
+	struct cpu_state *cpu = known & TRAIT_LOCKS && (error == EAGAIN || error == EACCES)
+					? only_value(&cpus)
+					: NULL;
+
+	if (cpu)
+		cpu->call.refused_ns = bpf_ktime_get_ns();
 	return 0;
 }
 

@@ -9,6 +9,7 @@
  */
 #pragma once
 
+#include "bpf/core/futexes.h"
 #include "bpf/core/members.h"
 
 /* The prices of a sample, as powers of two in ns: in its own budget, and in that of its CPU. */
@@ -19,29 +20,9 @@
 #define LEAST_PERIOD_LOG 8
 #define MOST_PERIOD_LOG 44
 
-/* From the stable ABI in <linux/futex.h>. */
-#define FUTEX_WAIT 0
-#define FUTEX_LOCK_PI 6
-#define FUTEX_WAIT_BITSET 9
-#define FUTEX_LOCK_PI2 13
-#define FUTEX_COMMAND_MASK 0x7f
-#define FUTEX_PRIVATE 0x80
+#define REFUSAL_LINGERS_NS 2000000
 
-#define LOCKED_WITH_WAITERS 2 /* what the mutexes of glibc, Rust and Go's runtime wait on */
-
-static __always_inline bool waits_for_futex_lock(struct task_struct *task, __u64 call)
-{
-	struct pt_regs *regs = saved_regs(task);
-	__u32 operation = call_argument(regs, call, 1);
-	__u32 command = operation & FUTEX_COMMAND_MASK;
-
-	if (command == FUTEX_LOCK_PI || command == FUTEX_LOCK_PI2)
-		return true;
-	/* pthread_join() waits on a thread's id, which in a container is often 2. It is shared. */
-	return (command == FUTEX_WAIT ||
-		(command == FUTEX_WAIT_BITSET && operation & FUTEX_PRIVATE)) &&
-	       (__u32)call_argument(regs, call, 2) == LOCKED_WITH_WAITERS;
-}
+const volatile __u64 restart_call; /* restart_syscall() */
 
 /* A sleep with TASK_NOLOAD is uninterruptible only in name: the thread has nothing to do. */
 static __always_inline bool is_uninterruptible(struct task_struct *task)
@@ -62,19 +43,55 @@ static __always_inline __u32 outside_flags(struct task_struct *task)
 		       : 0;
 }
 
-/* Likewise for one that is in this call. */
-static __always_inline __u32 sleep_flags(struct task_struct *task, __u64 call)
+/* Returns `flag` if a count has changed since it was last noted, unless that was never. */
+static __always_inline __u32 flag_change(__u32 *mark, __u64 bytes, __u32 flag)
 {
+	__u32 before = *mark;
+
+	*mark = bytes >> 8 | 1;
+	return before && before != *mark ? flag : 0;
+}
+
+/* The kernel counts what a task asks of storage when it asks. */
+static __always_inline __u32 storage_flags(struct task_struct *task, struct call *call)
+{
+	if (!bpf_core_field_exists(task->ioac.read_bytes))
+		return STACK_BEGAN_WRITE;
+	return flag_change(&call->storage_marks[0], task->ioac.read_bytes, STACK_BEGAN_READ) |
+	       flag_change(&call->storage_marks[1], task->ioac.write_bytes, STACK_BEGAN_WRITE);
+}
+
+static __always_inline __u32 refusal_flags(struct task_struct *task, struct call *call, __u64 id)
+{
+	__u64 since_ns = bpf_ktime_get_ns() - call->refused_ns;
+
+	call->refused_ns = 0;
+	if (since_ns > REFUSAL_LINGERS_NS)
+		return 0;
+	return STACK_AFTER_REFUSAL |
+	       (call_argument(saved_regs(task), id, 0) ? 0 : STACK_NO_DESCRIPTORS);
+}
+
+/* Likewise for one that is in the call `id`. `user` is an enum scratch_user. */
+static __always_inline __u32 sleep_flags(struct task_struct *task, struct call *call, __u64 id,
+					 __u32 user)
+{
+	if (!task->__state)
+		return 0;
+
+	__u32 flags = storage_flags(task, call);
+
 	if (is_uninterruptible(task))
 		return STACK_UNINTERRUPTIBLE;
-	return traits_of(call) & TRAIT_FUTEX && waits_for_futex_lock(task, call) ? STACK_FUTEX_LOCK
-										 : 0;
+	if (unlikely(call->refused_ns))
+		flags |= refusal_flags(task, call, id);
+	return traits_of(id) & TRAIT_FUTEX ? futex_flags(task, id, user == SCRATCH_SWITCH) : flags;
 }
 
 /* A row's likely stalls have a budget apart, so that its idle threads cannot crowd them out. */
 static __always_inline __u64 *own_budget(struct cpu_state *cpu, const struct call *call)
 {
-	__u64 index = 2 * call->wait_row_id + (call->wait_flags != 0);
+	__u64 index = 2 * call->wait_row_id + ((call->wait_flags & STACK_STALLS) != 0);
 
 	barrier_var(index);
 	return &cpu->sleeps_paid_ns[index % SLEEP_BUDGETS];
@@ -126,7 +143,8 @@ MAP(sleep_scratch, PERCPU_ARRAY, __u32, struct sleep_event, 2, 0);
 /*
  * Returns NULL for a task that has not quite left its CPU, since it cannot be unwound. The unwinder
  * leaves out the scheduler's own functions, and mutex_lock() and io_schedule() are among those. The
- * call instruction in the innermost frame still names the outermost of them.
+ * call instruction in the innermost frame still names the outermost of them. A call that was
+ * restarted reaches that through a pointer.
  */
 static __always_inline struct sleep_event *
 describe_sleep(struct task_struct *task, const struct call *call, __u64 ns, __u32 in_iterator)
@@ -142,7 +160,9 @@ describe_sleep(struct task_struct *task, const struct call *call, __u64 ns, __u3
 		return NULL;
 	event->ns = ns;
 	event->period_ns = 0;
-	event->callee = called_before(event->frames[0]);
+	event->callee = pending_call(task) == restart_call
+				? (__u64)BPF_CORE_READ(task, restart_block.fn)
+				: called_before(event->frames[0]);
 	event->row_id = call->wait_row_id;
 	event->flags = call->wait_flags;
 	event->depth = size / sizeof(__u64);

@@ -110,7 +110,7 @@ static __always_inline void reach_cpu(struct cpu_state *cpu, struct task_struct 
 	}
 
 	if (call->left_cpu_ns)
-		hook_wait_ending(task, rest.runnable_ns, rest.throttled_ns);
+		hook_wait_ending(task, call, rest.runnable_ns, rest.throttled_ns);
 	cpu->steal_mark_ns = steal_ns(task);
 	cpu->switches++;
 
@@ -204,6 +204,8 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
 		hook_slice_began(cpu, prev, left_ns, next, thread);
 	if (thread && cpu->displaced == cpu->task)
 		discard_wait(cpu, thread);
+	else if (thread)
+		hook_thread_follows(thread, prev);
 	if (cpu->displaced && next->tgid != status.loader_tgid &&
 	    (thread || next->real_parent->tgid != status.loader_tgid))
 		cpu->displaced = 0;

@@ -130,7 +130,7 @@ static __always_inline void begin_wait(struct call *call, struct task_struct *ta
 	if (call->state == STATE_COUNTED)
 		call_waited(call, now);
 	call->wait_row_id = record->row_id;
-	call->wait_flags = sleep_flags(task, record->key.call);
+	call->wait_flags = sleep_flags(task, call, record->key.call, user);
 	call->left_cpu_ns = now;
 }
 
@@ -201,11 +201,16 @@ int BPF_PROG(on_waking, struct task_struct *task)
 		return 0;
 	become_runnable(thread, task, now);
 
+	if (unlikely(thread->call.wait_flags & STACK_MAYBE_LOCK))
+		thread->call.wait_flags = woken_futex_flags(task);
+	thread->call.wait_flags |= hook_sleep_ending(cpu, thread, now - since_ns, now);
+
 	__u64 period_ns = draw_sleep(cpu, &thread->call, now - since_ns, now);
 	bool kept = hook_wants_sleep(thread, task, now - since_ns, now);
 	struct sleep_event *event =
-		period_ns || kept ? describe_sleep(task, &thread->call, now - since_ns, false)
-				  : NULL;
+		period_ns || kept || hook_needs_frames(ctx, cpu, task, thread, now)
+			? describe_sleep(task, &thread->call, now - since_ns, false)
+			: NULL;
 
 	if (event) {
 		event->woken_ns = now;
@@ -215,6 +220,7 @@ int BPF_PROG(on_waking, struct task_struct *task)
 		send_sleep(event, period_ns);
 	if (event && kept)
 		hook_keep_sleep(thread, task, event);
+	hook_sleep_ended(cpu, task, thread, event, true);
 	deduct_from_waker(cpu, now, event);
 	return 0;
 }
@@ -245,6 +251,7 @@ static __noinline void end_sleep_unseen(struct cpu_state *cpu, struct task_struc
 	thread->runnable_ns = since_ns + ns;
 	if (event)
 		send_sleep(event, period_ns);
+	hook_sleep_ended(cpu, task, thread, event, false);
 }
 
 /* `rest` is what collect_waits() has not added to the row yet, if its `since_ns` is not 0. */

@@ -142,7 +142,7 @@ static __always_inline void locate(struct thread_account *account, struct task_s
 	if (id)
 		find_underway_row(call, task, id, user);
 	call->wait_row_id = id ? call->record : call->group == GROUP_HELD ? 0 : ROW_OUTSIDE;
-	call->wait_flags = id ? sleep_flags(task, id) : outside_flags(task);
+	call->wait_flags = id ? sleep_flags(task, call, id, user) : outside_flags(task);
 	account->is_dequeued = quota_dequeues() && is_throttled(task);
 }
 

@@ -4,6 +4,8 @@
 
 #include "bpf/core/shared/rows.h"
 
+#define SLOW_SAMPLES 4
+
 /* One wait: a sleep until `runnable_ns`, and then a time as runnable. */
 struct span {
 	__u64 left_ns;
@@ -23,4 +25,7 @@ struct slow_timer {
 	__u64 throttled_ns; /* of runq_ns */
 	__u64 described_ns; /* the length of the sleep that `long_sleeps` holds for it, or 0 */
 	struct span longest;
+	__u64 excused_ns; /* at most so much of its present wait for a CPU was behind the tool */
+	__u64 samples;
+	__u64 sampled_at[SLOW_SAMPLES]; /* a random choice of where those hit */
 };

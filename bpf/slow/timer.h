@@ -111,12 +111,17 @@ static __always_inline void slow_add_wait(struct slow_timer *timer, const struct
 		return;
 
 	__u64 runq_ns = now - wait.runnable_ns;
+	__u64 excused_ns = timer->excused_ns < runq_ns ? timer->excused_ns : runq_ns;
 
-	timer->wait_ns += now - wait.left_ns;
+	runq_ns -= excused_ns;
+	wait.end_ns -= excused_ns;
+	timer->excused_ns = 0;
+	timer->ours_ns += excused_ns;
+	timer->wait_ns += wait.end_ns - wait.left_ns;
 	timer->runq_ns += runq_ns;
 	timer->throttled_ns += throttled_ns < runq_ns ? throttled_ns : runq_ns;
-	timer->flagged_ns += call->wait_flags ? wait.runnable_ns - wait.left_ns : 0;
-	if (now - wait.left_ns > timer->longest.end_ns - timer->longest.left_ns)
+	timer->flagged_ns += call->wait_flags & STACK_STALLS ? wait.runnable_ns - wait.left_ns : 0;
+	if (wait.end_ns - wait.left_ns > timer->longest.end_ns - timer->longest.left_ns)
 		timer->longest = wait;
 }
 
@@ -149,7 +154,8 @@ static __always_inline bool slow_wants_sleep(const struct thread *thread, struct
 
 	return wants_slow_calls() && timer->began_ns && ns > timer->described_ns &&
 	       far_ns >= slow_rules.least_ns && far_ns >= present_top_n()->threshold_ns &&
-	       (slow_rules.by_total || thread->call.wait_flags || !idles(task, timer->call));
+	       (slow_rules.by_total || thread->call.wait_flags & STACK_STALLS ||
+		!idles(task, timer->call));
 }
 
 static __always_inline void slow_keep_sleep(struct thread *thread, struct task_struct *task,
@@ -192,6 +198,29 @@ static __always_inline void slow_thread_stored(const struct cpu_state *cpu,
 
 	slow_timer_begin(&thread->slow, CALL_FAULT, file ? call->left_cpu_ns : 0);
 	thread->slow.file = file;
+}
+
+static __always_inline void slow_thread_follows(struct thread *thread, struct task_struct *prev)
+{
+	if (wants_slow_calls() && prev->tgid == status.loader_tgid)
+		thread->slow.excused_ns =
+			prev->se.sum_exec_runtime - prev->se.prev_sum_exec_runtime;
+}
+
+/* Reservoir sampling. */
+static __always_inline void slow_sample_taken(struct cpu_state *cpu,
+					      const struct sample_event *event)
+{
+	if (!wants_slow_calls() || (event->flags & (STACK_IN_CALL | STACK_HIDDEN)) != STACK_IN_CALL)
+		return;
+
+	__u64 index = cpu->slow.samples++;
+
+	if (index >= SLOW_SAMPLES)
+		index = bpf_get_prandom_u32() % (index + 1);
+	barrier_var(index);
+	if (index < SLOW_SAMPLES)
+		cpu->slow.sampled_at[index] = event->frames[0];
 }
 
 /* The copy in the thread's storage no longer holds: it is on a CPU, or has left the target. */

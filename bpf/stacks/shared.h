@@ -21,6 +21,7 @@ struct wait_end_event {
 	struct stack_head head;
 	__u64 runq_ns;
 	__u64 throttled_ns; /* of runq_ns */
+	__u64 flags;	    /* of enum stack_flag, with those that only the waking showed */
 };
 
 struct stack_event {

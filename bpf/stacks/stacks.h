@@ -59,15 +59,16 @@ static __always_inline void stacks_wait_began(void *context, struct task_struct 
 	send_stack(context, task, STACK_WAIT_BEGIN, where);
 }
 
-static __always_inline void stacks_wait_ending(struct task_struct *task, __u64 runnable_ns,
-					       __u64 throttled_ns)
+static __always_inline void stacks_wait_ending(struct task_struct *task, const struct call *call,
+					       __u64 runnable_ns, __u64 throttled_ns)
 {
 	if (!sends_wait_stacks)
 		return;
 
 	__u64 now = bpf_ktime_get_ns();
 	struct wait_end_event event = { .runq_ns = runnable_ns ? now - runnable_ns : 0,
-					.throttled_ns = throttled_ns };
+					.throttled_ns = throttled_ns,
+					.flags = call->wait_flags };
 
 	fill_head(&event.head, task, STACK_WAIT_END, now);
 	if (bpf_ringbuf_output(&stacks, &event, sizeof(event), BPF_RB_NO_WAKEUP))

@@ -9,6 +9,7 @@
 #include "analysis/fold.h"
 #include "analysis/latency.h"
 #include "analysis/part_pool.h"
+#include "analysis/roots/roots.h"
 #include "analysis/skips.h"
 #include "analysis/stats.h"
 #include "analysis/uring/uring.h"
@@ -196,6 +197,8 @@ void analyse(const struct evidence *evidence, struct result *result)
 				&result->threads);
 	if (evidence->faults.present)
 		add_faults(evidence, &self.context, result);
+	if (evidence->roots.present)
+		add_bottlenecks(evidence, result);
 
 	struct evidence corrected = *evidence;
 

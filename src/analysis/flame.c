@@ -39,11 +39,17 @@ struct call_wait {
 	double seen_ns[REASON_COUNT];
 };
 
+struct queued_sleeps {
+	const struct activity *activity;
+	double share; /* of the sleeps of such threads in that call */
+};
+
 struct wait_drawing {
 	const struct flame_evidence *flame;
 	struct result *result;
 	struct sleep_signs *signs; /* of each function */
 	VEC(struct call_wait) calls;
+	VEC(struct queued_sleeps) queues;
 };
 
 static struct call_wait *wait_of(struct wait_drawing *self, const char *syscall)
@@ -55,10 +61,63 @@ static struct call_wait *wait_of(struct wait_drawing *self, const char *syscall)
 	return &self->calls.at[self->calls.len - 1];
 }
 
+static bool is_of_thread(const struct stack *stack, const char *comm)
+{
+	char own[COMM_SIZE];
+
+	snprintf(own, sizeof(own), "%.*s", (int)strcspn(stack->program, FRAME_END), stack->program);
+	return !comm_compare_stems(own, comm);
+}
+
+/* How long the threads of a queue's name slept in its call, in all. */
+static double queue_sleep_ns(const struct evidence *evidence, const struct activity *queue)
+{
+	double ns = 0;
+
+	vec_each(stack, &evidence->flame.list.stacks) {
+		const struct tally *tally = evidence_tally(evidence, stack->row);
+
+		if (tally && stack->program && !strcmp(tally->syscall, queue->syscall) &&
+		    is_of_thread(stack, queue->comm))
+			ns += stack->wait_ns - stack->runq_ns;
+	}
+	return ns;
+}
+
+static void find_queues(struct wait_drawing *self, const struct evidence *evidence)
+{
+	const struct bottlenecks *all = &self->result->bottlenecks;
+
+	for (size_t i = 0; i < bottlenecks_worth_telling(all); i++)
+		vec_each(queue, &all->list.at[i].chain)
+			if (!reason_is_stall(queue->activity.reason))
+				*vec_push(&self->queues) = (struct queued_sleeps){
+					&queue->activity,
+					queue->queued_ns /
+						fmax(1, queue_sleep_ns(evidence, &queue->activity))
+				};
+}
+
+/* Of a stack's sleeps for events, the share that was behind a bottleneck. */
+static double queued_share(const struct wait_drawing *self, const struct stack *stack,
+			   const char *syscall)
+{
+	double share = 0;
+
+	vec_each(queue, &self->queues)
+		if (stack->program && !strcmp(queue->activity->syscall, syscall) &&
+		    is_of_thread(stack, queue->activity->comm))
+			share += queue->share;
+	return fmin(1, share);
+}
+
 static void draw_wait(struct wait_drawing *self, const enum frame_role *roles,
 		      const struct stack *stack, const char *syscall, enum reason reason, double ns)
 {
-	if (ns < 1 || (self->flame->only_stalls && !reason_is_stall(reason)))
+	bool is_left_out = self->flame->only_stalls && !reason_is_stall(reason);
+
+	ns *= is_left_out ? queued_share(self, stack, syscall) : 1;
+	if (ns < 1)
 		return;
 	*vec_push(&self->result->stacks) =
 		(struct flame_stack){ frames_of(&self->flame->list, roles, stack, syscall, COL_WAIT,
@@ -74,7 +133,7 @@ static void draw_waits(struct wait_drawing *self, const enum frame_role *roles,
 	struct sleep_signs signs = NO_SLEEP_SIGNS;
 
 	for (const uint32_t *frame = stack->frames; frame < stack->frames + stack->depth; frame++)
-		sleep_signs_add(&signs, self->signs[*frame].named, self->signs[*frame].in_storage);
+		sleep_signs_add(&signs, self->signs[*frame]);
 	draw_wait(self, roles, stack, syscall, sleep_reason(signs, stack->flags),
 		  stack->wait_ns - stack->runq_ns);
 	draw_wait(self, NULL, stack, syscall, REASON_CPU, stack->runq_ns - stack->throttled_ns);
@@ -158,8 +217,9 @@ void add_flame_stacks(const struct evidence *evidence, const struct context *con
 	uint32_t shown_flags = 0;
 
 	for (size_t i = 0; evidence->flame.has_waits && i < list->functions.len; i++)
-		signs[i] = (struct sleep_signs){ reason_of_function(list->functions.at[i]),
-						 is_storage_function(list->functions.at[i]) };
+		signs[i] = sleep_signs_of(list->functions.at[i]);
+	if (evidence->flame.only_stalls)
+		find_queues(&waits, evidence);
 	vec_each(stack, &list->stacks) {
 		const struct tally *tally = evidence_tally(evidence, stack->row);
 		struct place place = place_stack(stack, roles, call_shape(evidence, tally));
@@ -198,6 +258,7 @@ void add_flame_stacks(const struct evidence *evidence, const struct context *con
 	if (evidence->flame.has_waits)
 		draw_unseen_waits(&waits);
 	vec_free(&waits.calls);
+	vec_free(&waits.queues);
 	result_fold_stacks(result);
 	result->has_stacks = true;
 	if (evidence->flame.by_frame_pointers && 2 * short_stacks > stacks)

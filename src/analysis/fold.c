@@ -192,6 +192,7 @@ struct result result_without_groups(const struct result *result)
 	copy.threads.outside.has_parts = result->threads.outside.has_parts;
 	thread_time_merge(&copy.threads, &result->threads);
 	faults_merge(&copy.faults, &result->faults);
+	bottlenecks_merge(&copy.bottlenecks, &result->bottlenecks, 1);
 	notes_add_all(&copy.notes, &result->notes);
 	return copy;
 }

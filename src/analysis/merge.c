@@ -252,5 +252,7 @@ void result_merge(struct result *whole, struct result *part)
 	merge_uring(&whole->uring, &part->uring);
 	thread_time_merge(&whole->threads, &part->threads);
 	faults_merge(&whole->faults, &part->faults);
+	bottlenecks_merge(&whole->bottlenecks, &part->bottlenecks,
+			  (double)part->duration_ns / (double)whole->duration_ns);
 	result_free(part);
 }

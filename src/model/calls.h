@@ -16,6 +16,7 @@ enum call_flag {
 	EXECUTES = 1 << 7,	  /* a launched command begins with it */
 	NO_RESULT = 1 << 8,	  /* it returns a restored register */
 	IS_FUTEX = 1 << 9,	  /* it has the arguments of futex() */
+	TRIES_LOCK = 1 << 10,	  /* it can fail because another holds a lock */
 	ENDS_THREAD = 1 << 11,
 	IDLES = 1 << 12, /* unless on a regular file, it sleeps interruptibly only for events */
 };

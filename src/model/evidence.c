@@ -27,6 +27,10 @@ void evidence_free(struct evidence *evidence)
 	vec_each(file, &evidence->faults.files)
 		free(file->path);
 	vec_free(&evidence->faults.files);
+	vec_each(activity, &evidence->roots.activities)
+		activity_free(activity);
+	vec_free(&evidence->roots.activities);
+	vec_free(&evidence->roots.spans);
 	text_list_free(&evidence->probes.families);
 	vec_free(&evidence->windows.rows);
 	vec_free(&evidence->scan.off_cpu_sums);

@@ -100,6 +100,28 @@ struct fault_evidence {
 	VEC(struct fault_file) files; /* ascending by id */
 };
 
+/* A wait that covered some instants, or a sample of a running thread that was near one. */
+struct wait_span {
+	uint32_t first; /* the instants, numbered from 0 */
+	uint32_t last;
+	uint32_t thread;
+	uint32_t waker;		 /* 0 unless one of the target's threads ended it */
+	uint16_t activity;	 /* this and the next are places in the evidence's list */
+	uint16_t waker_activity; /* on a CPU, with only its name */
+	bool is_join;		 /* it waited for the waker to end */
+	bool is_parked;		 /* as an idle thread of Go's scheduler is */
+};
+
+/* A thread for which no span covers an instant was on a CPU then. */
+struct root_evidence {
+	bool present;
+	uint32_t instants;
+	uint32_t lost_first; /* spans may be missing from this instant to before the next */
+	uint32_t lost_end;
+	VEC(struct activity) activities;
+	VEC(struct wait_span) spans;
+};
+
 struct probe_evidence {
 	enum probe_type type; /* PROBE_AUTO without probes */
 	bool taken_off;
@@ -170,6 +192,7 @@ struct evidence {
 	struct outside_evidence outside;
 	struct rival_evidence rivals;
 	struct fault_evidence faults;
+	struct root_evidence roots;
 	struct probe_evidence probes;
 	struct window_evidence windows;
 	struct scan_evidence scan; /* where there are windows */

@@ -15,7 +15,8 @@ const char *const reason_names[REASON_COUNT] = {
 	[REASON_FUTEX] = "futex",     [REASON_TIMER] = "timer",
 	[REASON_CHILD] = "child",     [REASON_SIGNAL] = "signal",
 	[REASON_OTHER] = "other",     [REASON_SCANNER] = "scanner",
-	[REASON_KERNEL] = "kernel",
+	[REASON_KERNEL] = "kernel",   [REASON_NETWORK] = "network",
+	[REASON_BACKOFF] = "backoff",
 };
 
 /*
@@ -47,7 +48,7 @@ static const char *const *const patterns[REASON_COUNT] = {
 		"rq_qos_wait", "blkcg_maybe_throttle_current", "iomap_dio_rw", "inode_dio_wait*",
 		"wb_wait_for_completion", "inode_wait_for_writeback", "jbd2_log_wait_*",
 		"jbd2_journal_stop", "wait_transaction_*", "xlog_*", "vfs_fsync*", "do_fsync",
-		"sys_fsync", "sys_fdatasync", "read_events", "do_io_getevents",
+		"sys_fsync", "sys_fdatasync",
 		"rpc_wait_bit_killable", "request_wait_answer", "p9_client_rpc"),
 	[REASON_FULL] = NAMES("*pipe_write", "pipe_wait_writable", "opipe_prep", "wait_for_space",
 		"sk_stream_wait_memory", "sock_alloc_send_pskb", "sock_wait_for_wmem",
@@ -62,7 +63,8 @@ static const char *const *const patterns[REASON_COUNT] = {
 		"do_msgrcv", "do_mq_timedreceive"),
 	[REASON_POLL] = NAMES("ep_poll", "do_epoll_*wait*", "do_select", "sys_*select*", "do_poll",
 		"sys_*poll", "poll_schedule_timeout", "io_cqring_wait*", "sys_io_uring_enter",
-		"io_wq_worker", "io_sq_thread", "vhost_task_fn"),
+		"io_wq_worker", "io_sq_thread", "vhost_task_fn", "read_events", "do_io_getevents",
+		"sys_io_*getevents", "do_restart_poll"),
 	[REASON_FUTEX] = NAMES("futex_wait*", "futex_do_wait", "futex_lock_pi", "do_futex",
 		"sys_futex*"),
 	[REASON_TIMER] = NAMES("*nanosleep*", "common_nsleep*", "*_nsleep*", "timerfd_read*"),
@@ -104,22 +106,78 @@ enum reason reason_of_function(const char *function)
 	return REASON_OTHER;
 }
 
-bool is_storage_function(const char *function)
+// clang-format off
+static const struct {
+	enum sleep_mark mark;
+	const char *const *functions;
+	const char *lock; /* what a lock under such a function guards; the first that fits holds */
+} marks[] = {
+	{ MARK_STORAGE, NAMES("ext[24]_*", "jbd2_*", "xfs_*", "btrfs_*", "f2fs_*", "bch2_*", "zfs_*",
+		"zpl_*", "nfs*", "cifs_*", "ceph_*", "fuse_*", "v9fs_*", "*fat_*", "squashfs_*",
+		"erofs_*", "gfs2_*", "ocfs2_*", "iomap_*", "blk*", "submit_bio*", "md_*", "dm_*",
+		"nvme_*", "scsi_*", "sync_inodes_sb", "sync_filesystem", "filemap_fault",
+		"swap_read*", "sb_start_*") },
+	{ MARK_AIO, NAMES("read_events", "do_io_getevents", "sys_io_*getevents") },
+	{ MARK_RING, NAMES("io_cqring_wait*", "sys_io_uring_enter") },
+	{ MARK_SELECT, NAMES("do_select", "sys_*select*") },
+	{ MARK_FILE_LOCK, NAMES("*_lock_inode*", "do_lock_file_wait", "fcntl_setlk*", "sys_flock"),
+	  "a file lock" },
+	{ MARK_SEMAPHORE, NAMES("do_semtimedop"), "a semaphore" },
+	{ MARK_MAPPINGS, NAMES("vm_mmap_pgoff", "vm_munmap", "do_mprotect_pkey", "*do_madvise",
+		"madvise_lock", "sys_brk", "sys_mremap", "dup_mmap", "lock_mm_and_find_vma",
+		"vma_start_write", "mmap_*_lock*"), "mmap_lock" },
+	{ MARK_POSITION, NAMES("fdget_pos", "f_lock_pos"), "a file's position" },
+	{ MARK_SOCKET, NAMES("lock_sock*"), "a socket's lock" },
+	{ MARK_PIPE, NAMES("*pipe_read", "*pipe_write", "pipe_ioctl", "pipe_lock"), "a pipe's lock" },
+	{ MARK_INODE, NAMES("*_write_iter", "*_buffered_write", "xfs_ilock", "btrfs_inode_lock",
+		"path_openat", "open_last_lookups", "lookup_slow", "filename_create", "do_unlinkat",
+		"filename_unlinkat", "start_dirop", "lock_rename", "iterate_dir", "do_truncate",
+		"chmod_common"), "an inode's lock" },
+};
+// clang-format on
+
+struct sleep_signs sleep_signs_of(const char *function)
 {
-	return function &&
-	       matches(NAMES("ext[24]_*", "jbd2_*", "xfs_*", "btrfs_*", "f2fs_*", "bch2_*", "zfs_*",
-			     "zpl_*", "nfs*", "cifs_*", "ceph_*", "fuse_*", "v9fs_*", "*fat_*",
-			     "squashfs_*", "erofs_*", "gfs2_*", "ocfs2_*", "iomap_*", "blk*",
-			     "submit_bio*", "md_*", "dm_*", "nvme_*", "scsi_*", "sync_inodes_sb",
-			     "sync_filesystem", "filemap_fault", "swap_read*", "sb_start_*"),
-		       function);
+	struct sleep_signs signs = { reason_of_function(function) };
+
+	for (size_t i = 0; function && i < ARRAY_SIZE(marks); i++)
+		signs.marks |= matches(marks[i].functions, function) ? marks[i].mark : 0;
+	return signs;
 }
 
-void sleep_signs_add(struct sleep_signs *signs, enum reason reason, bool is_storage)
+void sleep_signs_add(struct sleep_signs *signs, struct sleep_signs frame)
 {
-	if (reason < signs->named)
-		signs->named = reason;
-	signs->in_storage |= is_storage;
+	if (frame.named < signs->named)
+		signs->named = frame.named;
+	signs->marks |= frame.marks;
+}
+
+const char *kernel_lock_name(struct sleep_signs signs)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(marks); i++)
+		if (marks[i].lock && signs.marks & marks[i].mark)
+			return marks[i].lock;
+	return NULL;
+}
+
+/* The reason of an interruptible sleep, where its flags know better than its frames. */
+static enum reason flagged_reason(struct sleep_signs signs, uint32_t flags)
+{
+	enum reason named = signs.named;
+	bool is_for_peer = named == REASON_INPUT || named == REASON_POLL || named == REASON_FULL;
+
+	if (named == REASON_FUTEX && flags & STACK_FUTEX_LOCK)
+		return REASON_MUTEX;
+	if (is_for_peer && flags & (STACK_HELD_BY_TCP | STACK_AFTER_TCP_TIMER))
+		return REASON_NETWORK;
+	if (flags & STACK_AFTER_REFUSAL &&
+	    (named == REASON_TIMER || (signs.marks & MARK_SELECT && flags & STACK_NO_DESCRIPTORS)))
+		return REASON_BACKOFF;
+	/* A write to the page cache is done at once, so for a ring only a read shows anything. */
+	if ((signs.marks & MARK_AIO && flags & (STACK_BEGAN_READ | STACK_BEGAN_WRITE)) ||
+	    (signs.marks & MARK_RING && named == REASON_POLL && flags & STACK_BEGAN_READ))
+		return REASON_DISK;
+	return named;
 }
 
 enum reason sleep_reason(struct sleep_signs signs, uint32_t flags)
@@ -128,13 +186,24 @@ enum reason sleep_reason(struct sleep_signs signs, uint32_t flags)
 
 	if (flags & STACK_STOPPED && !reason_is_stall(named))
 		return REASON_STOPPED;
-	if (named == REASON_FUTEX && flags & STACK_FUTEX_LOCK)
-		return REASON_MUTEX;
+	if (!(flags & STACK_UNINTERRUPTIBLE))
+		return flagged_reason(signs, flags);
 	/* vfork() waits uninterruptibly for its child, and the old freezer holds a thread so. */
-	if (!(flags & STACK_UNINTERRUPTIBLE) || named <= REASON_FULL || named == REASON_CHILD)
+	if (named <= REASON_FULL || named == REASON_CHILD)
 		return named;
 	/* Each file system has waits of its own, for its journal and its transactions. */
-	return signs.in_storage ? REASON_DISK : REASON_KERNEL;
+	return signs.marks & MARK_STORAGE ? REASON_DISK : REASON_KERNEL;
+}
+
+enum waking_frame waking_frame_of(const char *function)
+{
+	if (!function)
+		return WAKING_PLAIN;
+	if (matches(NAMES("process_backlog"), function))
+		return WAKING_LOOPBACK;
+	return matches(NAMES("do_softirq", "handle_softirqs", "run_ksoftirqd"), function)
+		       ? WAKING_SOFTIRQ
+		       : WAKING_PLAIN;
 }
 
 bool runs_timers(const char *function)

@@ -15,6 +15,8 @@ enum reason {
 	REASON_SCANNER,
 	REASON_LOCK,
 	REASON_KERNEL,
+	REASON_NETWORK,
+	REASON_BACKOFF,
 	REASON_DISK,
 	REASON_MUTEX,
 	REASON_FULL,
@@ -41,22 +43,48 @@ bool reason_is_stall(enum reason reason);
 /* REASON_OTHER if no rule knows the function, and for NULL. */
 enum reason reason_of_function(const char *function);
 
-/* Whether a function belongs to a block device, or to a file system that keeps its data on one. */
-bool is_storage_function(const char *function);
+/* What a function on a sleeper's stack shows besides its reason. */
+enum sleep_mark {
+	MARK_STORAGE =
+		1 << 0,	    /* it is a block device's, or of a file system that is stored on one */
+	MARK_AIO = 1 << 1,  /* it waits for requests of io_submit(), whether any are out or not */
+	MARK_RING = 1 << 2, /* likewise for those of io_uring, which may be on sockets */
+	MARK_SELECT = 1 << 3,
+	MARK_MAPPINGS = 1 << 4, /* this and the rest tell what a kernel lock guards */
+	MARK_INODE = 1 << 5,
+	MARK_POSITION = 1 << 6,
+	MARK_SOCKET = 1 << 7,
+	MARK_PIPE = 1 << 8,
+	MARK_FILE_LOCK = 1 << 9,
+	MARK_SEMAPHORE = 1 << 10,
+};
 
 /* What the frames of a sleeper's stack have shown so far. */
 struct sleep_signs {
-	enum reason named;
-	bool in_storage;
+	uint16_t named; /* an enum reason */
+	uint16_t marks;
 };
 
 #define NO_SLEEP_SIGNS ((struct sleep_signs){ REASON_OTHER })
 
-/* Adds a frame, by what the two functions above say of it. */
-void sleep_signs_add(struct sleep_signs *signs, enum reason reason, bool is_storage);
+/* Of one frame. `function` may be NULL. */
+struct sleep_signs sleep_signs_of(const char *function);
+void sleep_signs_add(struct sleep_signs *signs, struct sleep_signs frame);
+
+/* For a sleep whose reason is `lock`: `mmap_lock`, say, or NULL. */
+const char *kernel_lock_name(struct sleep_signs signs);
 
 /* `flags` are the stack's. */
 enum reason sleep_reason(struct sleep_signs signs, uint32_t flags);
 
 /* Whether a waking under this function is the work of a timer that has expired. */
 bool runs_timers(const char *function);
+
+/* What else a function on a waker's stack shows. */
+enum waking_frame {
+	WAKING_PLAIN,
+	WAKING_SOFTIRQ,	 /* it does work that interrupts have left, which may be anybody's */
+	WAKING_LOOPBACK, /* it receives a packet that this machine has sent */
+};
+
+enum waking_frame waking_frame_of(const char *function);

@@ -263,6 +263,7 @@ void result_free(struct result *result)
 	notes_free(&result->notes);
 	thread_time_free(&result->threads);
 	faults_free(&result->faults);
+	bottlenecks_free(&result->bottlenecks);
 	rows_free(&result->rows);
 	requests_free(&result->uring.rows);
 	machine_free(&result->machine);

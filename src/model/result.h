@@ -8,6 +8,7 @@
 #include <stdint.h>
 
 #include "base/text.h"
+#include "model/bottlenecks.h"
 #include "model/faults.h"
 #include "model/machine.h"
 #include "model/notes.h"
@@ -41,7 +42,11 @@ struct advice {
 	char *syscall;	 /* NULL for a finding about time in no call */
 	double saves_ns; /* of CPU time */
 	char *text;
-	double stall_ns; /* the time at stake, for a finding about a stall; else 0 */
+	double stall_ns;     /* the time at stake, for a finding about a stall; else 0 */
+	double queued_ns;    /* behind that stall */
+	double most_speedup; /* from ending it, where it is a bottleneck and that has a bound; else
+				0 */
+	double gain_ns;	     /* what it is ranked by; it is not saved */
 };
 
 /* Safe text holds no newline, so one can end each frame. */
@@ -91,6 +96,7 @@ struct result {
 	double cpu_ns[CPU_PART_COUNT];
 	struct thread_time threads;
 	struct faults faults;
+	struct bottlenecks bottlenecks;
 	row_list rows;
 	struct uring uring;
 	VEC(struct advice) advice;

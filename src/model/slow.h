@@ -8,6 +8,7 @@
 
 #define USUAL_SLOW_CALLS 1000
 #define MAX_SLOW_CALLS 10000
+#define FUNCTION_NAME_SIZE 64
 
 struct slow_limits {
 	unsigned int most;
@@ -49,8 +50,10 @@ struct slow_call {
 	int waker_tid;
 	double woken_after_ns;
 	enum slow_end end;
-	int64_t result;		     /* this and the next are of a call that returned */
-	char error[ERRNO_NAME_SIZE]; /* empty unless it failed */
+	int64_t result;			   /* this and the next are of a call that returned */
+	char error[ERRNO_NAME_SIZE];	   /* empty unless it failed */
+	char function[FUNCTION_NAME_SIZE]; /* of the kernel, where most of its samples hit; or empty
+					    */
 	char *frames; /* as in a struct flame_stack, but only the program's; NULL for none */
 };
 

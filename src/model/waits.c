@@ -92,10 +92,15 @@ static void fold_wakers(waker_list *wakers)
 
 	vec_sort(wakers, waker_compare_keys);
 	vec_each(waker, wakers) {
-		if (kept && !waker_compare_keys(waker, &wakers->at[kept - 1]))
-			wakers->at[kept - 1].sum_ns += waker->sum_ns;
-		else if (rint(waker->sum_ns) > 0)
+		struct waker *last = kept ? &wakers->at[kept - 1] : NULL;
+
+		if (last && !waker_compare_keys(waker, last)) {
+			last->sum_ns += waker->sum_ns;
+			last->threads =
+				last->threads > waker->threads ? last->threads : waker->threads;
+		} else if (rint(waker->sum_ns) > 0) {
 			wakers->at[kept++] = *waker;
+		}
 	}
 	wakers->len = kept;
 	vec_sort(wakers, compare_wakers);

@@ -25,6 +25,8 @@ struct waker {
 	char syscall[SYSCALL_NAME_SIZE]; /* empty if it was in no call */
 	bool in_target;
 	double sum_ns; /* of the sleeps that it ended */
+	int threads; /* the most of one process that were seen to wake others under this name, or 0
+		      */
 };
 
 typedef VEC(struct waker) waker_list;

@@ -86,13 +86,30 @@ const struct advice *answer_advice(const struct result *result)
 	return NULL;
 }
 
+static char *stall_sentences(const struct advice *advice)
+{
+	char *text;
+	FILE *out = xmemstream(&text, NULL);
+
+	fprintf(out, "%s At stake: %s of stalls", advice->text,
+		number_duration(advice->stall_ns).text);
+	if (advice->queued_ns)
+		fprintf(out, ", and %s queued behind them",
+			number_duration(advice->queued_ns).text);
+	fputc('.', out);
+	if (advice->most_speedup)
+		fprintf(out, " Without that wait it could be up to %.*f times as fast.",
+			advice->most_speedup < 10, advice->most_speedup);
+	fclose(out);
+	return text;
+}
+
 char *advice_sentences(const struct result *result, const struct advice *advice)
 {
 	double share = advice->saves_ns / result_untraced_cpu_ns(result);
 
 	if (advice->stall_ns)
-		return xasprintf("%s At stake: %s of stalls.", advice->text,
-				 number_duration(advice->stall_ns).text);
+		return stall_sentences(advice);
 	return xasprintf(
 		"%s That would save %s, or %s of the target's CPU time.", advice->text,
 		number_duration(advice->saves_ns).text,

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "report/answer.h"
+#include "report/bottlenecks.h"
 #include "report/markup.h"
 #include "report/numbers.h"
 #include "report/page.h"
@@ -16,7 +17,7 @@
 static void print_waits(FILE *out, const struct result *result, enum wait_class class)
 {
 	CLEANUP(wait_summary_free) struct wait_summary summary = wait_summary_of(result, class);
-	AUTO_FREE char *heading = wait_class_heading(class, summary.ns);
+	AUTO_FREE char *heading = wait_class_heading(result, class, summary.ns);
 
 	if (!summary.rows.len)
 		return;
@@ -106,6 +107,7 @@ void report_html(FILE *out, const struct result *result, const struct report_sty
 	if (runs)
 		markup_text(out, "<p>", runs, "</p>\n");
 	page_overview(out, result);
+	page_bottlenecks(out, result);
 	print_more_advice(out, result);
 	page_calls(out, result, style->top ?: USUAL_ROWS, style->sort);
 	page_requests(out, result, style->top ?: USUAL_ROWS);

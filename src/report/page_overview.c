@@ -143,7 +143,9 @@ static void draw_whole(FILE *out, const struct result *result, const struct wait
 		return;
 	for (enum wait_class class = 0; class < WAIT_CLASS_COUNT; class ++) {
 		pieces[1 + class].colour = names[class][0];
-		pieces[1 + class].name = names[class][1];
+		pieces[1 + class].name = class == WAITS_IDLE && waits_are_unfollowed(result)
+						 ? "waiting for events"
+						 : names[class][1];
 		vec_each(part, &waits->parts)
 			pieces[1 + class].ns += wait_part_in_class_ns(part, class);
 		pieces[WAIT_CLASS_COUNT + 1].ns -= pieces[1 + class].ns;

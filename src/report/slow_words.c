@@ -60,9 +60,11 @@ char *slow_cause(const struct slow_call *call)
 	AUTO_FREE char *who = named ? waker_phrase(&call->waker) : NULL;
 
 	if (!call->wait_ns)
-		return xstrdup("on a CPU throughout");
-	return xasprintf("waited %s (%s%s%s)", number_duration(call->wait_ns).text,
-			 reason_names[call->reason], who ? ", ended by " : "", who ?: "");
+		return xasprintf("on a CPU throughout%s%s", *call->function ? ", most in " : "",
+				 call->function);
+	return xasprintf("waited %s (%s%s%s)%s%s", number_duration(call->wait_ns).text,
+			 reason_names[call->reason], who ? ", ended by " : "", who ?: "",
+			 *call->function ? ", and ran most in " : "", call->function);
 }
 
 char *slow_stack(const struct slow_call *call, size_t most_frames)

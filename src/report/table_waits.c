@@ -1,5 +1,6 @@
 #include "report/table_waits.h"
 
+#include "report/bottlenecks.h"
 #include "report/numbers.h"
 #include "report/paragraph.h"
 #include "report/table_grid.h"
@@ -72,7 +73,7 @@ static void print_class(FILE *out, const struct result *result, const struct wai
 			enum wait_class class, size_t most_rows)
 {
 	CLEANUP(wait_summary_free) struct wait_summary summary = wait_summary_of(result, class);
-	AUTO_FREE char *heading = wait_class_heading(class, summary.ns);
+	AUTO_FREE char *heading = wait_class_heading(result, class, summary.ns);
 	struct paragraph line = paragraph_begin(out, "", 0);
 
 	if (!summary.rows.len)
@@ -111,6 +112,7 @@ void print_waits(FILE *out, const struct result *result, bool brief)
 	if (whole.parts.len || result->threads.measured)
 		fputc('\n', out);
 	print_thread_time(out, result);
+	print_bottlenecks(out, result, brief);
 	print_class(out, result, &whole, WAITS_STALLED, brief ? 1 : LISTED_STALLS);
 	print_rivals(out, result, brief);
 	print_class(out, result, &whole, WAITS_STOPPED, 0);

@@ -3,6 +3,7 @@
 #include "report/numbers.h"
 
 #define LEAST_SHARE 0.02
+#define SEVERAL_THREADS 1.1 /* on average */
 
 double wait_part_in_class_ns(const struct wait_part *part, enum wait_class class)
 {
@@ -62,7 +63,13 @@ void wait_summary_free(struct wait_summary *summary)
 	rows_free(&summary->outside);
 }
 
-char *wait_class_heading(enum wait_class class, double ns)
+bool waits_are_unfollowed(const struct result *result)
+{
+	return result->threads.measured && !result->bottlenecks.followed &&
+	       result->threads.ns[THREAD_TOTAL] > SEVERAL_THREADS * (double)result->duration_ns;
+}
+
+char *wait_class_heading(const struct result *result, enum wait_class class, double ns)
 {
 	static const char *const openings[WAIT_CLASS_COUNT] = {
 		[WAITS_STALLED] = "Stalls held work up for",
@@ -71,13 +78,20 @@ char *wait_class_heading(enum wait_class class, double ns)
 		[WAITS_IDLE] = "Idle for",
 	};
 
-	return xasprintf("%s %s", openings[class], number_duration(ns).text);
+	return xasprintf("%s %s",
+			 class == WAITS_IDLE && waits_are_unfollowed(result)
+				 ? "Waited for events for"
+				 : openings[class],
+			 number_duration(ns).text);
 }
 
 char *waker_phrase(const struct waker *waker)
 {
 	if (waker->by != WOKEN_BY_TASK)
 		return xstrdup(waker->by == WOKEN_BY_TIMER ? "a timer" : "an interrupt");
+	if (waker->threads > 1)
+		return xasprintf("%d threads named %s%s%s", waker->threads, waker->comm,
+				 *waker->syscall ? " in " : "", waker->syscall);
 	return xasprintf("%s%s%s", waker->comm, *waker->syscall ? " in " : "", waker->syscall);
 }
 

@@ -30,7 +30,7 @@ struct wait_summary wait_summary_of(const struct result *result, enum wait_class
 void wait_summary_free(struct wait_summary *summary);
 
 /* `Stalls held work up for 2.1s`. The caller frees it. */
-char *wait_class_heading(enum wait_class class, double ns);
+char *wait_class_heading(const struct result *result, enum wait_class class, double ns);
 
 /*
  * A row's notable reasons in this class, as `disk 2.1s (ended by an interrupt)`, and for stalls how
@@ -40,3 +40,6 @@ text_list wait_phrases(const struct row *row, enum wait_class class);
 
 /* `a timer`, or `postgres in kill`. The caller frees it. */
 char *waker_phrase(const struct waker *waker);
+
+/* Whether its threads may have waited for one another unseen, so that no wait is surely idle. */
+bool waits_are_unfollowed(const struct result *result);

@@ -77,5 +77,7 @@ json_object *waker_json(const struct waker *waker, bool with_pid)
 	put_member(object, "syscall", *waker->syscall ? string_json(waker->syscall) : NULL);
 	put_member(object, "in_target",
 		   waker->by == WOKEN_BY_OTHER ? NULL : json_object_new_boolean(waker->in_target));
+	if (waker->threads > 1)
+		put_member(object, "threads", json_object_new_int(waker->threads));
 	return object;
 }

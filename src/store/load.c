@@ -15,6 +15,7 @@
 #include "store/load_slow.h"
 #include "store/reader.h"
 #include "store/save.h"
+#include "store/bottlenecks.h"
 #include "store/thread_time.h"
 
 /* Of the rows of all intervals. Past this, the smaller half is folded into `(other)`. */
@@ -56,6 +57,8 @@ static void read_advice(struct reader *reader, json_object *object, struct resul
 		.saves_ns = member_figure(reader, object, "saves_ns"),
 		.text = member_required_text(reader, object, "text"),
 		.stall_ns = or_zero(member_figure(reader, object, "stall_ns")),
+		.queued_ns = or_zero(member_figure(reader, object, "queued_ns")),
+		.most_speedup = or_zero(member_figure(reader, object, "most_speedup")),
 	};
 }
 
@@ -191,6 +194,7 @@ static void read_result(struct reader *reader, json_object *root, struct result 
 	read_runs(reader, root, result);
 	read_uring(reader, root, &result->uring);
 	read_thread_time(reader, root, result);
+	read_bottlenecks(reader, root, &result->bottlenecks);
 	read_slow_limits(reader, root, &result->slow);
 	read_machine(reader, member_typed(reader, root, "machine", json_type_object),
 		     &result->machine);
@@ -220,6 +224,7 @@ static void limit_sums(struct reader *reader, const struct result *result)
 	limit_figures(reader, result->cpu_ns, CPU_PART_COUNT, "cpu_ns");
 	limit_figures(reader, &result->tracer_ns_per_call, 1, "tracer_ns_per_call");
 	limit_thread_time(reader, result);
+	limit_bottlenecks(reader, &result->bottlenecks);
 	vec_each(row, &result->rows)
 		limit_row(reader, row);
 	vec_each(row, &result->uring.rows)
@@ -233,6 +238,7 @@ static void limit_sums(struct reader *reader, const struct result *result)
 	vec_each(advice, &result->advice) {
 		limit_figures(reader, &advice->saves_ns, 1, "saves_ns");
 		limit_figures(reader, &advice->stall_ns, 1, "stall_ns");
+		limit_figures(reader, &advice->queued_ns, 1, "queued_ns");
 	}
 }
 

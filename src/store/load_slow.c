@@ -40,6 +40,7 @@ void read_slow_call(struct reader *reader, json_object *object, struct slow_call
 	call->end = member_choice(reader, object, "state", slow_end_names, SLOW_END_COUNT);
 	call->result = member_signed(reader, object, "result");
 	member_name(reader, object, "errno", call->error, sizeof(call->error));
+	member_name(reader, object, "function", call->function, sizeof(call->function));
 	call->frames = member_frames(reader, object);
 	read_wait(reader, object, call);
 	if (isnan(call->total_ns) || slow->calls.len > MAX_SLOW_CALLS)

@@ -19,6 +19,7 @@ void read_waker(struct reader *reader, json_object *object, bool with_pid, struc
 	member_name(reader, object, "comm", waker->comm, sizeof(waker->comm));
 	member_name(reader, object, "syscall", waker->syscall, sizeof(waker->syscall));
 	waker->pid = with_pid ? member_int(reader, object, "pid") : 0;
+	waker->threads = member_int(reader, object, "threads");
 	waker->in_target = member_flag(reader, object, "in_target");
 }
 

@@ -5,6 +5,7 @@
 
 #include "store/save_figures.h"
 #include "store/save_slow.h"
+#include "store/bottlenecks.h"
 #include "store/thread_time.h"
 
 #define NOTE_DECIMALS 6
@@ -211,6 +212,10 @@ static void put_advice(json_object *object, const struct result *result)
 		put_member(item, "saves_ns", figure_json(advice->saves_ns, SUM_DECIMALS));
 		if (advice->stall_ns)
 			put_member(item, "stall_ns", figure_json(advice->stall_ns, SUM_DECIMALS));
+		if (advice->queued_ns)
+			put_member(item, "queued_ns", figure_json(advice->queued_ns, SUM_DECIMALS));
+		if (advice->most_speedup)
+			put_member(item, "most_speedup", figure_json(advice->most_speedup, 2));
 		put_member(item, "text", string_json(advice->text));
 	}
 }
@@ -312,6 +317,7 @@ void store_save(FILE *out, const struct result *result, const text_list *notes,
 	put_machine(object, &result->machine);
 	put_figures(object, "cpu_ns", cpu_part_names, result->cpu_ns, CPU_PART_COUNT, SUM_DECIMALS);
 	put_thread_time(object, result);
+	put_bottlenecks(object, result);
 	if (result->seccomp)
 		put_member(object, "seccomp", json_object_new_boolean(true));
 	if (result->debugger)

@@ -49,6 +49,8 @@ json_object *slow_call_json(const struct slow_call *call)
 	put_member(object, "result",
 		   call->end == END_RETURNED ? json_object_new_int64(call->result) : NULL);
 	put_member(object, "errno", *call->error ? string_json(call->error) : NULL);
+	if (*call->function)
+		put_member(object, "function", string_json(call->function));
 	put_member(object, "frames", frames_json(call->frames));
 	return object;
 }

@@ -211,7 +211,7 @@ DESCRIBE(stack_list)
 	LIST(text_item, functions); LIST(part_item, symbol_parts); LIST(stack_io, stacks);
 }
 
-DESCRIBE(waker) { NUMBER(by); NAME(comm); NUMBER(pid); NAME(syscall); NUMBER(in_target); }
+DESCRIBE(waker) { NUMBER(by); NAME(comm); NUMBER(pid); NAME(syscall); NUMBER(in_target); NUMBER(threads); }
 
 DESCRIBE(sleep_sum)
 {
@@ -225,7 +225,7 @@ DESCRIBE(slow_call)
 	NUMBER(total_ns); NUMBER(wait_ns); NUMBER(stall_ns); PART(reason_item, reason);
 	NUMBER(longest.after_ns); NUMBER(longest.sleep_ns); NUMBER(longest.runq_ns);
 	NUMBER(has_waker); PART(waker_io, waker); NUMBER(waker_tid); NUMBER(woken_after_ns);
-	NUMBER(row); NUMBER(end); NUMBER(result); NAME(error); TEXT(frames);
+	NUMBER(row); NUMBER(end); NUMBER(result); NAME(error); NAME(function); TEXT(frames);
 }
 
 DESCRIBE(stratum_tally)
@@ -277,8 +277,18 @@ DESCRIBE(rival) { NAME(comm); NUMBER(pid); TEXT(cgroup); NUMBER(in_target); NUMB
 DESCRIBE(fault_samples) { ARRAY(number_item, count); ARRAY(number_item, squares); NUMBER(slowed); }
 DESCRIBE(fault_file) { NUMBER(id); TEXT(path); ARRAY(fault_samples_io, kinds); }
 
+DESCRIBE(activity) { NAME(comm); NAME(syscall); NUMBER(reason); NUMBER(is_unsampled); TEXT(path); TEXT(lock); }
+
+DESCRIBE(wait_span)
+{
+	NUMBER(first); NUMBER(last); NUMBER(thread); NUMBER(waker); NUMBER(activity);
+	NUMBER(waker_activity); NUMBER(is_join); NUMBER(is_parked);
+}
+
 DESCRIBE(evidence)
 {
+	NUMBER(roots.present); NUMBER(roots.instants); NUMBER(roots.lost_first); NUMBER(roots.lost_end);
+	LIST(activity_io, roots.activities); LIST(wait_span_io, roots.spans);
 	PART(outside_evidence_io, outside); LIST(rival_io, rivals.rivals); NUMBER(rivals.nobody_ns);
 	NUMBER(rivals.tool_ns); NUMBER(rivals.tool_outside_ns);
 	NUMBER(faults.present); NUMBER(faults.minor); NUMBER(faults.major); NUMBER(faults.ours_ns);

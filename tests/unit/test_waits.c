@@ -15,7 +15,7 @@ static const char *reason_of(const char *const *frames, uint32_t flags)
 	struct sleep_signs signs = NO_SLEEP_SIGNS;
 
 	for (; *frames; frames++)
-		sleep_signs_add(&signs, reason_of_function(*frames), is_storage_function(*frames));
+		sleep_signs_add(&signs, sleep_signs_of(*frames));
 	return reason_names[sleep_reason(signs, flags)];
 }
 

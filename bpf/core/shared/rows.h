@@ -24,6 +24,7 @@
 #define TRAIT_DESCRIPTOR 0x04 /* its first argument is a file descriptor */
 #define TRAIT_HIDDEN 0x08     /* it will not be shown, so it gets no row for each group */
 #define TRAIT_FUTEX 0x10
+#define TRAIT_LOCKS 0x20     /* it can fail because another holds a lock */
 #define TRAIT_VANISHES 0x40  /* its descriptor or its thread is gone when it ends */
 #define TRAIT_IDLES 0x80     /* unless on a regular file, it sleeps interruptibly only for events */
 #define TRAIT_NAME_SHIFT 8   /* two bits say which argument is a file's name, from 1 */

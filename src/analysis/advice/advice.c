@@ -21,6 +21,25 @@ static int compare_savings(const void *left, const void *right)
 	return order ?: strcmp(a->text, b->text);
 }
 
+static int compare_gains(const void *left, const void *right)
+{
+	return COMPARE(((const struct advice *)right)->gain_ns,
+		       ((const struct advice *)left)->gain_ns)
+		       ?: compare_savings(left, right);
+}
+
+/* Whoever waits behind the target's work on a CPU, or for that CPU, gains in proportion too. */
+static double leverage_of_cpu(const struct ledger *ledger)
+{
+	const struct result *result = ledger->result;
+	double behind_ns = rivals_ns(&result->threads.rivals, true);
+
+	for (size_t i = 0; i < bottlenecks_worth_telling(&result->bottlenecks); i++)
+		if (result->bottlenecks.list.at[i].root.reason == ON_CPU)
+			behind_ns += result->bottlenecks.list.at[i].queued_ns;
+	return 1 + or_zero(behind_ns / fmax(1, ledger->cpu_ns));
+}
+
 void advise(struct result *result)
 {
 	CLEANUP(ledger_free) struct ledger ledger = ledger_open(result);
@@ -32,7 +51,9 @@ void advise(struct result *result)
 		rules[i](&ledger);
 	vec_sort(&result->advice, compare_savings);
 	result_keep_advice(result, MAX_FINDINGS);
+	vec_each(advice, &result->advice)
+		advice->gain_ns = advice->saves_ns * leverage_of_cpu(&ledger);
 	if (!result->debugger)
 		advise_on_stalls(&ledger);
-	vec_sort(&result->advice, compare_savings);
+	vec_sort(&result->advice, compare_gains);
 }

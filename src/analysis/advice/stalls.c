@@ -3,10 +3,11 @@
 
 #include <string.h>
 
-#define LEAST_SHARE 0.01   /* of the trace's duration */
-#define LEAST_STALL_NS 2e7 /* less is no habit */
-#define CROWDED_SHARE 0.1  /* of the duration: a tenth of a thread is waiting, on average */
-#define SLOW_TURN_NS 50000 /* on average; waking an idle CPU takes less */
+#define LEAST_SHARE 0.01       /* of the trace's duration */
+#define LEAST_STALL_NS 2e7     /* less is no habit */
+#define CROWDED_SHARE 0.1      /* of the duration: a tenth of a thread is waiting, on average */
+#define SLOW_TURN_NS 50000     /* on average; waking an idle CPU takes less */
+#define MOST_BOUNDED_BUSY 0.95 /* above it, a bound would be no news, and mostly error */
 #define MIN_SYNCS 20
 #define SMALL_SYNC_BYTES 32768
 
@@ -17,6 +18,8 @@ struct stake {
 	double calls;		   /* of those rows, the ones that waited */
 	const struct row *largest; /* NULL if the waits in no call are */
 	double largest_ns;
+	double queued_ns; /* behind bottlenecks that are such a stall */
+	double busy;	  /* the share of the trace in which any was */
 };
 
 static void add_row(struct stake *stake, const struct row *row, double share)
@@ -33,12 +36,51 @@ static void add_row(struct stake *stake, const struct row *row, double share)
 	}
 }
 
+static bool is_among(const char *syscall, const char *const *names)
+{
+	while (*names && strcmp(*names, syscall))
+		names++;
+	return *names;
+}
+
+/* Adds what was behind the bottlenecks of its reason, in these calls, or for NULL in any. */
+static void add_queues(struct stake *stake, const struct ledger *ledger, const char *const *calls)
+{
+	const struct bottlenecks *all = &ledger->result->bottlenecks;
+
+	for (size_t i = 0; i < bottlenecks_worth_telling(all); i++) {
+		const struct bottleneck *one = &all->list.at[i];
+
+		if (one->root.reason == stake->reason &&
+		    (!calls || is_among(one->root.syscall, calls))) {
+			stake->queued_ns += one->queued_ns;
+			stake->busy += one->busy;
+		}
+	}
+}
+
+/* Of the stalls of this reason, those that were themselves behind a bottleneck on the disk. */
+static double behind_disk_ns(const struct ledger *ledger, enum reason reason)
+{
+	const struct bottlenecks *all = &ledger->result->bottlenecks;
+	double ns = 0;
+
+	for (size_t i = 0; i < bottlenecks_worth_telling(all); i++)
+		vec_each(queue, &all->list.at[i].chain)
+			if (all->list.at[i].root.reason == REASON_DISK &&
+			    queue->activity.reason == reason)
+				ns += queue->queued_ns;
+	return ns;
+}
+
 static struct stake stake_of(const struct ledger *ledger, enum reason reason)
 {
 	struct stake stake = { reason };
 
+	/* A thread that yields has asked to wait. */
 	vec_each(row, &ledger->result->rows)
-		add_row(&stake, row, 1);
+		add_row(&stake, row, !row_is(row, NAMES("sched_yield")));
+	add_queues(&stake, ledger, NULL);
 
 	double outside_ns = or_zero(waits_find(&ledger->result->threads.outside, reason).sum_ns);
 
@@ -48,25 +90,71 @@ static struct stake stake_of(const struct ledger *ledger, enum reason reason)
 	return stake;
 }
 
-/* It takes over `text`. */
-static void propose_stall(struct ledger *ledger, const char *kind, struct stake stake, char *text)
+/*
+ * It takes over `text`. `unwon_ns` of the stake is not this cure's to win. The bound is Amdahl's:
+ * the time in which nobody was behind the bottleneck stays.
+ */
+static void propose_less(struct ledger *ledger, const char *kind, struct stake stake,
+			 double unwon_ns, char *text)
 {
-	if (stake.ns >= fmax(LEAST_STALL_NS, LEAST_SHARE * (double)ledger->result->duration_ns))
-		*vec_push(&ledger->result->advice) =
-			(struct advice){ xstrdup(kind),
-					 stake.largest ? xstrdup(stake.largest->syscall) : NULL, 0,
-					 text, stake.ns };
+	bool is_bounded =
+		stake.busy && stake.busy < MOST_BOUNDED_BUSY && stake.reason != REASON_CPU;
+	double least_ns = fmax(LEAST_STALL_NS, LEAST_SHARE * (double)ledger->result->duration_ns);
+
+	if (stake.ns >= least_ns)
+		*vec_push(&ledger->result->advice) = (struct advice){
+			xstrdup(kind),
+			stake.largest ? xstrdup(stake.largest->syscall) : NULL,
+			.text = text,
+			.stall_ns = stake.ns,
+			.queued_ns = stake.queued_ns,
+			.most_speedup = is_bounded ? 1 / (1 - stake.busy) : 0,
+			.gain_ns = fmax(0, stake.ns + stake.queued_ns - unwon_ns),
+		};
 	else
 		free(text);
+}
+
+static void propose_stall(struct ledger *ledger, const char *kind, struct stake stake, char *text)
+{
+	propose_less(ledger, kind, stake, 0, text);
+}
+
+/* Keeps the part of the waits for a CPU that was behind rivals with this much time in all. */
+static void narrow_to(struct stake *stake, const rival_list *rivals, double ns)
+{
+	double all_ns = rivals_ns(rivals, true) + rivals_ns(rivals, false);
+
+	stake->queued_ns *= ns / fmax(1, all_ns);
+	stake->ns = fmin(ns, stake->ns * ns / fmax(1, all_ns));
+}
+
+/* A process that wakes the target's threads brings it work, as a client on this machine does. */
+static bool is_client(const struct waits *whole, const struct rival *rival)
+{
+	vec_each(part, &whole->parts)
+		vec_each(waker, &part->wakers)
+			if (!reason_is_stall(part->reason) && waker->by == WOKEN_BY_TASK &&
+			    !waker->in_target && !strcmp(waker->comm, rival->comm))
+				return true;
+	return false;
 }
 
 static void advise_on_neighbours(struct ledger *ledger)
 {
 	const rival_list *rivals = &ledger->result->threads.rivals;
-	const struct rival *first = leading_neighbour(rivals);
+	CLEANUP(waits_free) struct waits whole = result_waits(ledger->result);
 	struct stake stake = stake_of(ledger, REASON_CPU);
+	const struct rival *first = NULL;
+	double ns = 0;
 
-	stake.ns = rivals_ns(rivals, false);
+	vec_each(rival, rivals) {
+		if (rival->in_target || is_client(&whole, rival))
+			continue;
+		first = first ?: rival;
+		ns += rival->sum_ns;
+	}
+	narrow_to(&stake, rivals, ns);
 	if (!first || stake.ns < CROWDED_SHARE * (double)ledger->result->duration_ns)
 		return;
 
@@ -97,6 +185,7 @@ static void advise_on_major_faults(struct ledger *ledger)
 	}
 	if (!largest)
 		return;
+	add_queues(&stake, ledger, NAMES(""));
 	propose_stall(
 		ledger, "major-faults", stake,
 		largest->kind == FAULT_SWAP
@@ -107,21 +196,24 @@ static void advise_on_major_faults(struct ledger *ledger)
 				  largest->group.path ?: ""));
 }
 
-/* Running fewer threads cures only the waits behind the target's own. */
+/*
+ * Running fewer threads cures only the waits behind the target's own. The CPUs are busy with its
+ * work meanwhile, so that wins no time unless others wait for the thread that has none.
+ */
 static void advise_on_run_queue(struct ledger *ledger)
 {
 	const struct thread_time *time = &ledger->result->threads;
 	struct stake stake = stake_of(ledger, REASON_CPU);
 
 	if (time->measured)
-		stake.ns = rivals_ns(&time->rivals, true);
+		narrow_to(&stake, &time->rivals, rivals_ns(&time->rivals, true));
 
 	double threads = stake.ns / (double)ledger->result->duration_ns;
 
 	if (threads < CROWDED_SHARE || stake.ns < SLOW_TURN_NS * stake.calls)
 		return;
-	propose_stall(
-		ledger, "run-queue", stake,
+	propose_less(
+		ledger, "run-queue", stake, stake.ns,
 		xasprintf(
 			"More threads are runnable than there are CPUs for them: at any time, about %.1f of the target's threads are waiting for one. Run fewer at once, or give it more CPUs (PostgreSQL: a pool of connections).",
 			threads));
@@ -143,6 +235,7 @@ static void advise_on_syncs(struct ledger *ledger)
 			row_is(row, sync_calls) ? 1
 						: fmin(1, row->patterns[PATTERN_SYNCED].calls /
 								  fmax(1, (double)row->calls)));
+	add_queues(&stake, ledger, count_calls(ledger, sync_calls) ? sync_calls : NULL);
 	propose_stall(
 		ledger, "sync", stake,
 		xasprintf(
@@ -178,8 +271,13 @@ void advise_on_stalls(struct ledger *ledger)
 		ledger, "quota", stake_of(ledger, REASON_THROTTLED),
 		xstrdup("The cgroup uses up its CPU quota, and its threads then stand still until the next period. Raise cpu.max (Kubernetes: the CPU limit), or run fewer threads."));
 	advise_on_syncs(ledger);
-	propose_stall(
+	propose_less(
+		ledger, "backoff", stake_of(ledger, REASON_BACKOFF),
+		behind_disk_ns(ledger, REASON_BACKOFF),
+		xstrdup("Threads find a file locked, and sleep before they try again. Hold the lock for less time, or let one thread do all the writing."));
+	propose_less(
 		ledger, "mutex", stake_of(ledger, REASON_MUTEX),
+		behind_disk_ns(ledger, REASON_MUTEX),
 		xstrdup("Threads sleep on a mutex that another holds. Hold it for less time, or split it; flame --stalls shows where they wait."));
 	advise_on_readers(ledger);
 }

@@ -198,6 +198,8 @@ static void describe_calls(struct loader *loader, const text_list *only_calls)
 
 			if (table == TABLE_NATIVE)
 				loader->skeleton->rodata->call_uses[nr] = call_use(name);
+			if (table == TABLE_NATIVE && !strcmp(name, "restart_syscall"))
+				loader->skeleton->rodata->restart_call = call_at(table, nr);
 			if (table == TABLE_COMPAT)
 				number_multiplexed_call(loader, name, nr);
 			loader->skeleton->rodata->traits[table][nr] =
@@ -207,6 +209,7 @@ static void describe_calls(struct loader *loader, const text_list *only_calls)
 				(flags >> NAME_SHIFT & 3) << TRAIT_NAME_SHIFT |
 				(flags & (CLOSES_FD | ENDS_THREAD) ? TRAIT_VANISHES : 0) |
 				(flags & IDLES ? TRAIT_IDLES : 0) |
+				(flags & TRIES_LOCK ? TRAIT_LOCKS : 0) |
 				(flags & IS_FUTEX ? TRAIT_FUTEX : 0) |
 				(flags & NO_RESULT ? TRAIT_NO_RESULT : 0) |
 				(flags & TAKES_FD ? TRAIT_DESCRIPTOR : 0) |

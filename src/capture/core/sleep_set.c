@@ -8,10 +8,10 @@
 
 /* What a function says of a sleep that has it on the stack of the sleeper, or of the waker. */
 struct meaning {
+	struct sleep_signs signs;
 	bool known;
-	uint8_t reason;
 	uint8_t woken_by;
-	bool is_storage;
+	uint8_t waking; /* an enum waking_frame */
 	bool handles_faults;
 };
 
@@ -21,17 +21,16 @@ static struct meaning meaning_of(struct sleep_set *set, size_t symbol)
 	const char *name = kernel_symbol_name(symbols, symbol);
 
 	if (!name)
-		return (struct meaning){ true, REASON_OTHER, WOKEN_BY_TASK };
+		return (struct meaning){ NO_SLEEP_SIGNS, true, WOKEN_BY_TASK };
 	set->meanings =
 		set->meanings ?: xcalloc(kernel_symbols_count(symbols), sizeof(struct meaning));
 	if (!set->meanings[symbol].known)
 		set->meanings[symbol] =
-			(struct meaning){ true, reason_of_function(name),
+			(struct meaning){ sleep_signs_of(name), true,
 					  runs_timers(name)		       ? WOKEN_BY_TIMER
 					  : frame_role(name) == ROLE_INTERRUPT ? WOKEN_BY_INTERRUPT
 									       : WOKEN_BY_TASK,
-					  is_storage_function(name),
-					  frame_role(name) == ROLE_FAULT };
+					  waking_frame_of(name), frame_role(name) == ROLE_FAULT };
 	return set->meanings[symbol];
 }
 
@@ -41,28 +40,46 @@ static size_t symbol_of_frame(const struct sleep_set *set, const struct sleep_ev
 	return kernel_symbol_at(set->symbols, event->frames[i] - 1);
 }
 
-enum reason sleep_set_reason(struct sleep_set *set, const struct sleep_event *event)
+struct sleep_signs sleep_set_signs(struct sleep_set *set, const struct sleep_event *event)
 {
-	struct sleep_signs signs = NO_SLEEP_SIGNS;
+	struct sleep_signs signs =
+		meaning_of(set, kernel_symbol_at(set->symbols, event->callee)).signs;
 
-	for (int i = -1; i < event->depth; i++) {
-		size_t symbol = i < 0 ? kernel_symbol_at(set->symbols, event->callee)
-				      : symbol_of_frame(set, event, i);
-		struct meaning meaning = meaning_of(set, symbol);
-
-		sleep_signs_add(&signs, meaning.reason, meaning.is_storage);
-	}
-	return sleep_reason(signs, event->flags);
+	for (int i = 0; i < event->depth; i++)
+		sleep_signs_add(&signs, meaning_of(set, symbol_of_frame(set, event, i)).signs);
+	return signs;
 }
 
-/* A softirq that a task runs itself, as a loopback send does, is under no interrupt's frame. */
+static bool waker_passes(struct sleep_set *set, const struct sleep_event *event,
+			 enum waking_frame frame)
+{
+	for (int i = 0; i < event->waker_depth; i++)
+		if (meaning_of(set, symbol_of_frame(set, event, event->depth + i)).waking == frame)
+			return true;
+	return false;
+}
+
+/* A packet from another machine that comes just after a timer has expired does so by chance. */
+enum reason sleep_set_reason(struct sleep_set *set, const struct sleep_event *event)
+{
+	uint32_t flags = event->flags;
+
+	if (flags & STACK_AFTER_TCP_TIMER && !waker_passes(set, event, WAKING_LOOPBACK))
+		flags &= ~STACK_AFTER_TCP_TIMER;
+	return sleep_reason(sleep_set_signs(set, event), flags);
+}
+
+/* Of the softirqs that a task runs, only the receiving of its own send is its doing. */
 struct waker sleep_set_waker(struct sleep_set *set, const struct sleep_event *event)
 {
 	struct waker waker = { WOKEN_BY_TASK };
 
 	for (int i = 0; i < event->waker_depth && waker.by == WOKEN_BY_TASK; i++)
 		waker.by = meaning_of(set, symbol_of_frame(set, event, event->depth + i)).woken_by;
-	if (waker.by == WOKEN_BY_TASK && event->waker_is_idle)
+	if (waker.by == WOKEN_BY_TASK &&
+	    (event->waker_is_idle ||
+	     (waker_passes(set, event, WAKING_SOFTIRQ) &&
+	      !(event->waker_call && waker_passes(set, event, WAKING_LOOPBACK)))))
 		waker.by = WOKEN_BY_INTERRUPT;
 	if (waker.by != WOKEN_BY_TASK)
 		return waker;
@@ -119,6 +136,25 @@ static uint64_t fault_site_of(struct sleep_set *set, const struct sleep_event *e
 	return 0;
 }
 
+static int compare_threads(const void *left, const void *right)
+{
+	const struct waking_thread *a = left, *b = right;
+
+	return strcmp(a->comm, b->comm) ?: COMPARE(a->tid, b->tid);
+}
+
+static void note_thread(struct sleep_set *set, const struct waker *waker, uint32_t tid)
+{
+	struct waking_thread thread = { .pid = waker->pid, .tid = tid };
+
+	memcpy(thread.comm, waker->comm, sizeof(thread.comm));
+	if (set->threads.len &&
+	    bsearch(&thread, set->threads.at, set->threads.len, sizeof(thread), compare_threads))
+		return;
+	*vec_push(&set->threads) = thread;
+	vec_sort(&set->threads, compare_threads);
+}
+
 static struct sleep_sum *sum_for(struct sleep_set *set, const struct sleep_event *event)
 {
 	struct sleep_sum key = { event->row_id, sleep_set_reason(set, event), event->waker_depth };
@@ -126,6 +162,8 @@ static struct sleep_sum *sum_for(struct sleep_set *set, const struct sleep_event
 	key.fault_site = fault_site_of(set, event);
 	if (key.has_waker)
 		key.waker = sleep_set_waker(set, event);
+	if (key.waker.by == WOKEN_BY_TASK && set->threads.len < MOST_WAKING_THREADS)
+		note_thread(set, &key.waker, event->waker_tid);
 	return find_sum(set, key);
 }
 
@@ -160,6 +198,11 @@ static void copy_sum(const void *node, VISIT order, void *sleeps)
 void sleep_set_take(struct sleep_set *set, struct sleep_evidence *sleeps)
 {
 	twalk_r(set->tree, copy_sum, sleeps);
+	vec_each(sum, &sleeps->sums)
+		vec_each(thread, &set->threads)
+			sum->waker.threads += thread->pid == sum->waker.pid &&
+					      !strcmp(thread->comm, sum->waker.comm);
+	vec_free(&set->threads);
 	tdestroy(set->tree, free);
 	set->tree = NULL;
 	set->count = 0;
@@ -169,4 +212,5 @@ void sleep_set_free(struct sleep_set *set)
 {
 	tdestroy(set->tree, free);
 	free(set->meanings);
+	vec_free(&set->threads);
 }

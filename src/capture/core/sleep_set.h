@@ -5,12 +5,21 @@
 #include "model/evidence.h"
 #include "system/symbols/kernel.h"
 
+#define MOST_WAKING_THREADS 512 /* that are told apart */
+
+struct waking_thread {
+	char comm[COMM_SIZE];
+	int pid;
+	uint32_t tid;
+};
+
 /* Its owner sets `symbols`, and zeroes the rest. */
 struct sleep_set {
 	const struct kernel_symbols *symbols;
 	size_t count;
-	void *tree;		  /* for tsearch() */
-	struct meaning *meanings; /* one for each symbol, filled when it is needed */
+	void *tree;			   /* for tsearch() */
+	struct meaning *meanings;	   /* one for each symbol, filled when it is needed */
+	VEC(struct waking_thread) threads; /* ascending */
 };
 
 /* Past so many sums a new waker loses its pid and a fault its site, and past twice as many its
@@ -30,3 +39,6 @@ void sleep_set_add_drawn(struct sleep_set *set, const struct sleep_event *event,
 void sleep_set_take(struct sleep_set *set, struct sleep_evidence *sleeps);
 
 void sleep_set_free(struct sleep_set *set);
+
+/* What the sleeper's frames show. */
+struct sleep_signs sleep_set_signs(struct sleep_set *set, const struct sleep_event *event);

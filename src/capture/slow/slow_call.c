@@ -39,6 +39,24 @@ static void measure_wait(const struct slow_event *event, struct sleep_set *sleep
 	}
 }
 
+static void name_function(const struct slow_timer *timer, const struct kernel_symbols *symbols,
+			  struct slow_call *call)
+{
+	size_t count = timer->samples < SLOW_SAMPLES ? timer->samples : SLOW_SAMPLES, most = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		size_t symbol = kernel_symbol_at(symbols, timer->sampled_at[i]), alike = 0;
+
+		for (size_t other = 0; other < count; other++)
+			alike += kernel_symbol_at(symbols, timer->sampled_at[other]) == symbol;
+		if (symbol == NO_SYMBOL || alike <= most)
+			continue;
+		most = alike;
+		snprintf(call->function, sizeof(call->function), "%s",
+			 kernel_symbol_name(symbols, symbol));
+	}
+}
+
 struct slow_call slow_call_measure(const struct slow_event *event, struct sleep_set *sleeps)
 {
 	static const enum slow_end ends[] = { [SLOW_RETURNED] = END_RETURNED,
@@ -54,6 +72,8 @@ struct slow_call slow_call_measure(const struct slow_event *event, struct sleep_
 	};
 
 	measure_wait(event, sleeps, &call);
+	if (sleeps->symbols && 2 * call.wait_ns < call.total_ns)
+		name_function(timer, sleeps->symbols, &call);
 	return call;
 }
 

@@ -107,8 +107,12 @@ static void end_wait(struct stacks *self, const struct stack_head *head)
 	if (!waiter)
 		return;
 	/* If a new wait begins instead, this one's end was lost, and its length is not known. */
-	if (head->kind == STACK_WAIT_END)
-		add_wait(self, waiter, (const struct wait_end_event *)head);
+	if (head->kind == STACK_WAIT_END) {
+		const struct wait_end_event *end = (const struct wait_end_event *)head;
+
+		waiter->where.stack.flags |= (uint32_t)end->flags;
+		add_wait(self, waiter, end);
+	}
 	tdelete(waiter, &self->waiters, compare_waiters);
 	waiter_free(waiter);
 }

@@ -8,6 +8,7 @@
 #include "system/reader/confine.h"
 #include "system/reader/jit.h"
 #include "system/reader/shared.h"
+#include "system/reader/variables.h"
 
 #define TICK_NS (50 * NS_PER_MS) /* at which the allowances come back */
 #define NOTHING_KNOWN offsetof(struct answer, identity)
@@ -70,7 +71,7 @@ static struct slot *claim_slot(struct reader *self)
 	return slot;
 }
 
-/* This and the next four return the size of the answer. */
+/* This and the next five return the size of the answer. */
 static size_t identify(struct reader *self)
 {
 	return binary_identify(take_fd(&self->fds[0]), &self->allowance, &self->answer.identity)
@@ -114,6 +115,19 @@ static size_t describe_frame(struct reader *self)
 	return offsetof(struct answer, frame.name) + strlen(self->answer.frame.name);
 }
 
+static size_t name_variable(struct reader *self)
+{
+	char *name = self->answer.frame.name;
+
+	confine_memory(true);
+
+	bool found = variable_name(take_fd(&self->fds[0]), self->question.address, &self->allowance,
+				   name);
+
+	confine_memory(false);
+	return found ? offsetof(struct answer, frame.name) + strlen(name) : 0;
+}
+
 static size_t read_memory(struct reader *self)
 {
 	size_t size =
@@ -129,6 +143,7 @@ int reader_serve(void)
 		[ASK_IDENTITY] = identify,	[ASK_PROGRAM] = read_program,
 		[ASK_PERF_MAP] = read_perf_map, [ASK_NAME] = describe_frame,
 		[ASK_FRAME] = describe_frame,	[ASK_MEMORY] = read_memory,
+		[ASK_VARIABLE] = name_variable,
 	};
 	static struct reader self;
 

@@ -30,6 +30,7 @@ enum question_kind {
 	ASK_NAME,     /* of the function at `address`; gives `frame`, without its rule */
 	ASK_FRAME,    /* likewise, with its rule */
 	ASK_MEMORY,   /* `size` bytes at `address` of the /proc/PID/mem that comes with it */
+	ASK_VARIABLE, /* in the program that comes with it, `address` bytes after its code begins */
 	QUESTION_KINDS
 };
 

@@ -28,7 +28,7 @@ static const struct scenario *const topics[] = {
 	life_scenarios,	    network_scenarios, pace_scenarios,	process_scenarios,
 	time_scenarios,	    message_scenarios, path_scenarios,	thread_scenarios,
 	stall_scenarios,    wait_scenarios,    slow_scenarios,	subject_scenarios,
-	turnover_scenarios, fault_scenarios,
+	turnover_scenarios, fault_scenarios,   queue_scenarios,
 };
 
 static bool hold;

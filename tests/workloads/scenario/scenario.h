@@ -26,6 +26,7 @@ extern const struct scenario network_scenarios[];
 extern const struct scenario pace_scenarios[];
 extern const struct scenario path_scenarios[];
 extern const struct scenario process_scenarios[];
+extern const struct scenario queue_scenarios[];
 extern const struct scenario slow_scenarios[];
 extern const struct scenario stall_scenarios[];
 extern const struct scenario subject_scenarios[];
