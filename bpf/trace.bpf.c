@@ -168,6 +168,7 @@ HOOK void hook_thread_execed(struct task_struct *task)
 HOOK void hook_thread_departed(struct thread *thread)
 {
 	slow_forget_stored(thread);
+	faults_thread_departed(thread);
 }
 
 HOOK void hook_cpu_switched(struct cpu_state *cpu)
@@ -200,7 +201,7 @@ HOOK void hook_thread_stored(struct cpu_state *cpu, struct task_struct *task, st
 {
 	slow_thread_stored(cpu, task, thread);
 	rivals_thread_stored(task, thread);
-	faults_thread_stored(cpu, task);
+	faults_thread_stored(cpu, task, thread);
 	if (hook_calls_are_followed())
 		network_thread_stored(task, thread);
 }
@@ -265,7 +266,7 @@ HOOK void hook_thread_loading(struct cpu_state *cpu, struct task_struct *task,
 {
 	light_thread_loading(cpu, task, thread);
 	slow_thread_loading(cpu, thread);
-	faults_thread_loading(cpu, task);
+	faults_thread_loading(cpu, task, thread);
 }
 
 HOOK void hook_wait_ending(struct task_struct *task, const struct call *call, __u64 runnable_ns,

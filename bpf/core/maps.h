@@ -85,8 +85,11 @@ static __always_inline __u16 traits_of(__u64 call)
 	__u64 nr = (__u32)call;
 
 	barrier_var(nr); /* Otherwise clang checks the bound on another copy of the number. */
-	if (likely(nr < TRAIT_CALLS))
-		return call & CALL_COMPAT ? traits[TABLE_COMPAT][nr] : traits[TABLE_NATIVE][nr];
+	if (likely(nr < TRAIT_CALLS)) {
+		nr += call & CALL_COMPAT ? TABLE_COMPAT * TRAIT_CALLS : 0;
+		barrier_var(nr); /* Linux 6.1 forgets the bound of a number that was spilled. */
+		return ((const volatile __u16 *)traits)[nr % (2 * TRAIT_CALLS)];
+	}
 	nr -= FIRST_HIGH_CALL;
 	barrier_var(nr);
 	return nr < TRAIT_CALLS && !(call & CALL_COMPAT) ? traits[TABLE_HIGH][nr] : 0;

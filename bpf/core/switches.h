@@ -135,22 +135,10 @@ static __always_inline bool knows(const struct cpu_state *cpu, struct task_struc
 	return cpu->task == address_of(task) && cpu->generation == control.generation;
 }
 
-/*
- * Looks at the running thread again, because the loader has changed something or sched_switch has
- * missed a switch, as it does on some kernels. A sample is not `certain` that a thread without
- * storage is a bystander: on 6.1 the look-up fails if the sample has interrupted another one.
- */
-static __noinline void refresh(struct cpu_state *cpu, bool certain)
+static __noinline void reload_thread(struct cpu_state *cpu, bool certain, __u64 since_ns)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
-	__u32 generation = control.generation;
 
-	cpu->refreshing = true;
-	barrier();
-
-	__u64 since_ns = hook_cpu_refreshing(cpu);
-
-	notice_skips();
 	if (cpu->traced) {
 		__u64 now = bpf_ktime_get_ns();
 
@@ -169,6 +157,24 @@ static __noinline void refresh(struct cpu_state *cpu, bool certain)
 		cpu->running_since_ns = since_ns;
 	cpu->token = 0;
 	cpu->task = thread || certain ? address_of(task) : 0;
+}
+
+/*
+ * Looks at the running thread again, because the loader has changed something or sched_switch has
+ * missed a switch, as it does on some kernels. A sample is not `certain` that a thread without
+ * storage is a bystander: on 6.1 the look-up fails if the sample has interrupted another one.
+ */
+static __always_inline void refresh(struct cpu_state *cpu, bool certain)
+{
+	__u32 generation = control.generation;
+
+	cpu->refreshing = true;
+	barrier();
+
+	__u64 since_ns = hook_cpu_refreshing(cpu);
+
+	notice_skips();
+	reload_thread(cpu, certain, since_ns);
 	cpu->generation = generation;
 	barrier();
 	cpu->refreshing = false;
@@ -211,7 +217,7 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
 		cpu->displaced = 0;
 	if (thread && hook_calls_are_followed() &&
 	    unlikely(thread->off_since_ns && !thread->runnable_ns)) {
-		end_sleep_unseen(cpu, next, thread);
+		announce_unseen(cpu, next, thread, end_sleep_unseen(cpu, next, thread));
 		left_ns = 0;
 	}
 	if (thread) {

@@ -236,10 +236,10 @@ static __always_inline __u64 queued_ns(struct task_struct *task)
 
 /*
  * A sleeper is about to run, and no waking was seen. Mostly that came while it was still leaving
- * its CPU.
+ * its CPU. Returns the sleep, if it was sampled.
  */
-static __noinline void end_sleep_unseen(struct cpu_state *cpu, struct task_struct *task,
-					struct thread *thread)
+static __noinline struct sleep_event *
+end_sleep_unseen(struct cpu_state *cpu, struct task_struct *task, struct thread *thread)
 {
 	__u64 now = bpf_ktime_get_ns(), since_ns = thread->off_since_ns;
 	__u64 queue_ns = queued_ns(task);
@@ -251,6 +251,13 @@ static __noinline void end_sleep_unseen(struct cpu_state *cpu, struct task_struc
 	thread->runnable_ns = since_ns + ns;
 	if (event)
 		send_sleep(event, period_ns);
+	return event;
+}
+
+/* It is a function of its own, so that the two do not add up on the stack. */
+static __noinline void announce_unseen(struct cpu_state *cpu, struct task_struct *task,
+				       const struct thread *thread, const struct sleep_event *event)
+{
 	hook_sleep_ended(cpu, task, thread, event, false);
 }
 

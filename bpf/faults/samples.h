@@ -113,7 +113,8 @@ int BPF_PROG(on_fault_tracepoint, unsigned long address, struct pt_regs *regs, u
 			       (code & X86_PF_WRITE ? SITE_STORE : 0);
 		event->may_store = false;
 		event->minor = weight;
-		thread->faults = (struct faults_thread){ faults_so_far(task) + 1, weight };
+		thread->faults.number = faults_so_far(task) + 1;
+		thread->faults.weight = weight;
 		send_fault(event);
 	}
 	cpu->faults.ours_ns += bpf_ktime_get_ns() - began_ns;
@@ -146,7 +147,8 @@ int on_fault(struct fault_context *context)
 		event->minor = -taken_back;
 	} else {
 		event->minor = weight * FAULT_PERIOD;
-		thread->faults = (struct faults_thread){ number + 1, event->minor };
+		thread->faults.number = number + 1;
+		thread->faults.weight = event->minor;
 		if (!bpf_probe_read_user(&byte, 1, (void *)address))
 			event->site |= SITE_PRESENT | SITE_STORE;
 	}

@@ -4,8 +4,9 @@
 
 #include "bpf/core/shared/rows.h"
 
-/* The last of a thread's faults that was sampled as it began. */
 struct faults_thread {
+	__u64 mark; /* 1 + its CPU's, when it left that; or 0 */
+	/* The last of its faults that was sampled as it began. */
 	__u32 number; /* the kernel's count of the thread's faults when that one has ended */
 	__u32 weight;
 };

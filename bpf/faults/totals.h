@@ -43,21 +43,32 @@ static __always_inline void faults_call_returning(struct cpu_state *cpu)
 		renew_mark(cpu, running_task(cpu), cpu->call.state == STATE_OUTSIDE);
 }
 
-static __always_inline void faults_thread_loading(struct cpu_state *cpu, struct task_struct *task)
+/* The thread may have been running for a while, if the kernel has hidden the switch to it. */
+static __always_inline void faults_thread_loading(struct cpu_state *cpu, struct task_struct *task,
+						  const struct thread *thread)
 {
 	if (fault_rules.counts)
-		cpu->faults.mark = task->min_flt;
+		cpu->faults.mark = thread->faults.mark ? thread->faults.mark - 1 : task->min_flt;
 }
 
-static __always_inline void faults_thread_stored(struct cpu_state *cpu, struct task_struct *task)
+static __always_inline void faults_thread_stored(struct cpu_state *cpu, struct task_struct *task,
+						 struct thread *thread)
 {
 	const struct call *call = &cpu->call;
 
-	if (fault_rules.counts && task->min_flt != cpu->faults.mark)
+	if (!fault_rules.counts)
+		return;
+	if (task->min_flt != cpu->faults.mark)
 		renew_mark(cpu, task,
 			   call->state == STATE_FRESH
 				   ? !pending_call(task)
 				   : !in_call(call) && call->state != STATE_HELD);
+	thread->faults.mark = 1 + cpu->faults.mark;
+}
+
+static __always_inline void faults_thread_departed(struct thread *thread)
+{
+	thread->faults.mark = 0;
 }
 
 /* For a thread that neither calls nor waits. A sample in a call may have interrupted the above. */

@@ -140,7 +140,7 @@ def test_every_format_has_the_whole_time(host_tracer: Tracer) -> None:
         f"{SAVE_JSON} -- taskset 1 sh -c {shlex.quote(job)}",
         after=f"""{after}
             promtool check metrics <out/r.prom >&2
-            syscall-split diff out/result.json out/r.json >out/diff
+            syscall-split diff out/result.json out/r.json --format csv >out/diff
         """,
     )
     files = succeeded(run).files

@@ -17,7 +17,8 @@ static struct result computing(void)
 		.duration_ns = 1000000000,
 		.cpu_ns = { [CPU_USER] = 1e9 },
 		.threads = { true, { 1e9, 1e9 }, { .has_parts = true, .calls = NAN } },
-		.faults.counted = true
+		.faults.counted = true,
+		.bottlenecks.followed = true
 	};
 
 	fixture_row(&result, "futex", 10, (double[]){ 90, 10, NAN, 900, 0, 0 })->waits.has_parts =

@@ -40,6 +40,24 @@ static void the_frame_that_says_most_gives_the_reason(void **state UNUSED)
 		assert_string_equal(reason_of(stacks[i] + 1, 0), stacks[i][0]);
 }
 
+static void what_a_thread_did_before_tells_some_reasons(void **state UNUSED)
+{
+	const char *const *events = NAMES("read_events", "do_io_getevents");
+	const char *const *ring = NAMES("io_cqring_wait");
+	const char *const *selecting = NAMES("do_select");
+
+	assert_string_equal(reason_of(events, 0), "poll");
+	assert_string_equal(reason_of(events, STACK_BEGAN_WRITE), "disk");
+	assert_string_equal(reason_of(ring, STACK_BEGAN_READ), "disk");
+	assert_string_equal(reason_of(ring, STACK_BEGAN_WRITE), "poll");
+	assert_string_equal(reason_of(NAMES("ep_poll"), STACK_BEGAN_READ), "poll");
+	assert_string_equal(reason_of(selecting, STACK_AFTER_REFUSAL), "poll");
+	assert_string_equal(reason_of(selecting, STACK_AFTER_REFUSAL | STACK_NO_DESCRIPTORS),
+			    "backoff");
+	assert_string_equal(reason_of(NAMES("do_nanosleep"), STACK_AFTER_TCP_TIMER), "timer");
+	assert_string_equal(kernel_lock_name(sleep_signs_of("vm_mmap_pgoff")), "mmap_lock");
+}
+
 static void flags_tell_what_frames_cannot(void **state UNUSED)
 {
 	const char *const *futex = NAMES("futex_wait_queue", "do_futex");
@@ -70,7 +88,7 @@ static void an_uninterruptible_sleep_is_a_stall_and_disk_is_storage(void **state
 		assert_string_equal(reason_of(stacks[i] + 1, STACK_UNINTERRUPTIBLE), stacks[i][0]);
 }
 
-static void nine_reasons_are_stalls(void **state UNUSED)
+static void eleven_reasons_are_stalls(void **state UNUSED)
 {
 	char stalls[100] = "", *end = stalls;
 
@@ -79,7 +97,9 @@ static void nine_reasons_are_stalls(void **state UNUSED)
 		if (reason_is_stall(reason))
 			end = stpcpy(stpcpy(end, " "), reason_names[reason]);
 	}
-	assert_string_equal(stalls, " cpu throttled memory scanner lock kernel disk mutex full");
+	assert_string_equal(
+		stalls,
+		" cpu throttled memory scanner lock kernel network backoff disk mutex full");
 }
 
 static struct tally *add_tally(struct evidence *evidence, const char *syscall, double wait_ns)
@@ -255,8 +275,9 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_frame_that_says_most_gives_the_reason),
 		cmocka_unit_test(flags_tell_what_frames_cannot),
+		cmocka_unit_test(what_a_thread_did_before_tells_some_reasons),
 		cmocka_unit_test(an_uninterruptible_sleep_is_a_stall_and_disk_is_storage),
-		cmocka_unit_test(nine_reasons_are_stalls),
+		cmocka_unit_test(eleven_reasons_are_stalls),
 		cmocka_unit_test(long_sleeps_are_exact_and_drawn_ones_share_the_rest),
 		cmocka_unit_test(a_row_without_samples_borrows_from_its_call_and_says_so),
 		cmocka_unit_test(without_symbols_there_are_no_reasons),

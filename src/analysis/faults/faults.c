@@ -26,16 +26,6 @@ static double major_share(const struct division *self, uint64_t site, bool reads
 	return major && (reads || site & SITE_RETRIED) ? 1 : major / fmax(1, minor + major);
 }
 
-/* Until the kernel has read the page table, a fault without a file is taken for the commoner kind.
- */
-static uint64_t likely_site(const struct division *self, uint64_t site)
-{
-	return site & SITE_UNSURE && count_at(self, site | SITE_PRESENT, false) >
-					     count_at(self, site, false)
-		       ? site | SITE_PRESENT
-		       : site;
-}
-
 static struct site *owner_of(struct division *self, uint64_t site, double major_share, bool major)
 {
 	return isnan(major_share)
@@ -47,6 +37,47 @@ static bool starts_reading(const char *function)
 {
 	return function && (strstr(function, "page_cache_") || strstr(function, "readahead") ||
 			    strstr(function, "swap_read") || strstr(function, "schedule"));
+}
+
+static bool passes(const struct stack_list *list, const struct stack *stack,
+		   const char *part_of_name)
+{
+	for (uint32_t i = 0; i < stack->depth; i++)
+		if (strstr(list->functions.at[stack->frames[i]] ?: "", part_of_name))
+			return true;
+	return false;
+}
+
+/*
+ * For a sample of a fault without a file: the share that is of a page that was present. The
+ * kernel's account tells that only from when it has read the page table until its handler returns.
+ */
+static double present_share(const struct division *self, const struct stack_list *list,
+			    const struct stack *stack)
+{
+	uint64_t site = stack->fault_site;
+
+	if (site & SITE_FILE || (!(site & SITE_UNSURE) && passes(list, stack, "__handle_mm_fault")))
+		return !!(site & SITE_PRESENT);
+	if (passes(list, stack, "anonymous_page"))
+		return 0;
+
+	double present = count_at(self, site | SITE_PRESENT, false);
+
+	return present / fmax(1, present + count_at(self, site & ~SITE_PRESENT, false));
+}
+
+static void add_sample(struct division *self, uint64_t site, bool reads, enum part part,
+		       double weight)
+{
+	double share = major_share(self, site, reads);
+
+	for (int major = 0; major < 2; major++) {
+		double own = weight * (major ? or_zero(share) : 1 - or_zero(share));
+
+		if (own > 0)
+			owner_of(self, site, share, major)->in_part[part] += own;
+	}
 }
 
 /* Returns how many samples there were. */
@@ -65,17 +96,12 @@ static double divide_samples(struct division *self, const struct stack_list *lis
 		for (uint32_t i = 0; i < stack->depth; i++)
 			reads |= starts_reading(list->functions.at[stack->frames[i]]);
 
-		uint64_t site = likely_site(self, stack->fault_site);
-		double share = major_share(self, site, reads);
+		double present = present_share(self, list, stack), weight = stack->weight * unit;
+		enum part part = stack_part(stack, roles, parts);
 
-		for (int major = 0; major < 2; major++) {
-			double part = major ? or_zero(share) : 1 - or_zero(share);
-
-			if (part > 0)
-				owner_of(self, site, share, major)
-					->in_part[stack_part(stack, roles, parts)] +=
-					part * stack->weight * unit;
-		}
+		add_sample(self, stack->fault_site | SITE_PRESENT, reads, part, weight * present);
+		add_sample(self, stack->fault_site & ~SITE_PRESENT, reads, part,
+			   weight * (1 - present));
 		all += stack->weight * unit;
 	}
 	return all;

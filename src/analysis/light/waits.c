@@ -136,8 +136,18 @@ void estimate_waits(const struct scan_evidence *scan, tally_list *tallies)
 struct outside_time estimate_outside(const struct scan_evidence *scan)
 {
 	struct tally ends[] = { { .row = NO_ROW }, { .row = ROW_OUTSIDE } };
+	AUTO_FREE struct estimate *shares = xcalloc(scan->off_cpu_sums.len, sizeof(*shares));
+	struct division division = { shares };
 
 	estimate_waits(scan, &(tally_list){ ends, ARRAY_SIZE(ends) });
+	/* Where no thread at all was found in such a wait, no call is known to have had it. */
+	divide(scan, &division);
+	for (int total = 0; total < OFF_CPU_TOTALS; total++) {
+		double ns = division.seen_ns[total] ? 0 : division.unseen_ns[total];
+
+		ends[1].wait_ns += ns;
+		ends[1].runq_ns += total == total_of(OFF_CPU_QUEUED) ? ns : 0;
+	}
 
 	/* A sleep in no row is that of a command before its launch, and any other wait our doing.
 	 */

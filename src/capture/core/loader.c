@@ -199,7 +199,7 @@ static void describe_calls(struct loader *loader, const text_list *only_calls)
 			if (table == TABLE_NATIVE)
 				loader->skeleton->rodata->call_uses[nr] = call_use(name);
 			if (table == TABLE_NATIVE && !strcmp(name, "restart_syscall"))
-				loader->skeleton->rodata->restart_call = call_at(table, nr);
+				loader->skeleton->rodata->restart_call = CALL_VALID | (uint64_t)nr;
 			if (table == TABLE_COMPAT)
 				number_multiplexed_call(loader, name, nr);
 			loader->skeleton->rodata->traits[table][nr] =

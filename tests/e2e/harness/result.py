@@ -17,6 +17,7 @@ CPU_PARTS = ("user", "syscalls", "faults", "irq", "other", "tracer")
 COUNTS = ("calls", "calls_ci95", "bytes", "errors", "errnos", "interrupted")
 ESTIMATE_WORDS = ("--light", "counts are estimates")
 STALLS = {"cpu", "throttled", "disk", "memory", "lock", "mutex", "full", "kernel", "scanner"}
+STALLS |= {"network", "backoff"}
 EVENTS = {"input", "poll", "futex", "timer", "child", "signal", "stopped", "other"}
 FAULT_KINDS = {"anonymous", "copy-on-write", "file", "shared-write", "swap", "other"}
 

@@ -68,7 +68,7 @@ static void append_and_sync(int fd)
 	CHECK(write(fd, "a line of the log\n", 18) == 18 && fsync(fd) == 0);
 }
 
-static pthread_mutex_t log_lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t log_lock;
 
 static void *log_under_mutex(void *unused)
 {
@@ -213,6 +213,8 @@ static void chain(char **args)
 {
 	sigset_t set;
 
+	/* Or on one CPU each would be preempted by the next, before it could go to sleep. */
+	CHECK(!sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){ 0 }));
 	sigemptyset(&set);
 	sigaddset(&set, SIGALRM);
 	sigaddset(&set, SIGUSR2);
@@ -224,7 +226,7 @@ static void chain(char **args)
 	CHECK(!kill(members[1], SIGKILL) && !usleep(10000) && !semctl(semaphores, 0, IPC_RMID));
 }
 
-static pthread_cond_t work_came = PTHREAD_COND_INITIALIZER;
+static pthread_cond_t work_came;
 
 static void *await_work(void *unused)
 {
@@ -263,7 +265,7 @@ static void idle_worker(char **args)
 	}
 }
 
-static pthread_rwlock_t table_lock = PTHREAD_RWLOCK_INITIALIZER;
+static pthread_rwlock_t table_lock;
 
 static void *read_table(void *unused)
 {
