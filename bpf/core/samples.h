@@ -88,7 +88,7 @@ static __always_inline int take_sample(void *context, bool is_hidden)
 	/* Whatever made the kernel skip our classic programs made it skip on_sample() too. */
 	if (seen && notice_skips() && is_hidden)
 		return 0;
-	event->rate_shift = control.rate_shift;
+	event->weight = control.sample_weight;
 	if (!is_hidden && in_user_mode(regs)) {
 		/* Interrupts are off on the way out of a call, so those samples land just after. */
 		event->flags |= STACK_IN_USER |

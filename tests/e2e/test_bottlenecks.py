@@ -74,7 +74,7 @@ def test_a_sync_under_a_lock_is_the_root_and_the_first_advice(
 @pytest.mark.parametrize("exact_guest", ["6.1", "6.12-arm64", "newest"], indirect=True)
 @pytest.mark.any_kernel("6.1", "6.12-arm64")
 def test_a_chain_of_five_processes_ends_in_the_one_that_computes(exact_guest: Machine) -> None:
-    result = trace(sampling(exact_guest), "scenario relay 150").result
+    result = trace(sampling(exact_guest), "scenario relay 500").result
     assert first(result, "what", "syscall", "reason", "comm") == ("cpu", None, None, "last")
     assert result.data["bottlenecks"][0]["busy"] > 0.75
     assert others(result) == pytest.approx(4, rel=0.1)
@@ -146,7 +146,8 @@ def test_the_page_and_the_flame_graph_show_the_queue(exact_guest: Machine) -> No
         f"{SAVE_JSON} --stalls -- scenario relay 100",
         after="for kind in html folded; do syscall-split report out/result.json -o out/r.$kind; done",
     )
-    assert succeeded(run).files["r.html"].count('aria-label="holds up"') == 4
+    drawn = succeeded(run).files["r.html"].split('class="chain"')[1]
+    assert drawn.count('aria-label="holds up"') == 4
     lines = [line.rsplit(" ", 1) for line in run.files["r.folded"].splitlines()]
     drawn_ns = sum(int(ns) for stack, ns in lines if ";recvfrom;[wait];[input]" in stack)
     assert drawn_ns > 0.7 * waited_ns(run.result, "recvfrom", "input")

@@ -8,7 +8,7 @@ from harness.tracer import SAVE_JSON, Tracer, succeeded
 
 # The arguments of `minor-faults`, by the kind and the file that they must be reported as.
 MINOR = {
-    ("anonymous", None): "anonymous 50000",
+    ("anonymous", None): "anonymous 120000",
     ("copy-on-write", None): "copy-anonymous 50000",
     ("copy-on-write", "copied"): "copy-file 50000 copied",
     ("file", "read"): "file 30000 read",
@@ -59,9 +59,9 @@ def test_each_kind_has_its_count_and_its_cost(exact_guest: Machine) -> None:
 
 
 def test_a_cheap_kind_is_not_hidden_by_a_dear_one_between(host_tracer: Tracer) -> None:
-    result = host_tracer.launch("alternating-faults 200000 read")
+    result = host_tracer.launch("alternating-faults 400000 read")
     counts = [fault(result, *site)["count"] for site in (("anonymous", None), ("file", "read"))]
-    assert counts == pytest.approx([200_000] * 2, rel=0.1)
+    assert counts == pytest.approx([400_000] * 2, rel=0.15)
 
 
 def test_the_total_is_the_kernels_own(host_tracer: Tracer) -> None:

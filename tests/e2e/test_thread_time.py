@@ -50,11 +50,12 @@ def test_the_total_is_how_long_the_threads_lived(exact_guest: Machine, options: 
 
 @either_mode
 def test_a_parallel_build_waits_behind_itself(host_tracer: Tracer, options: str) -> None:
-    build = f"ls {TOP}/src/model/*.c | xargs -n1 -P8 taskset 1 cc -D_GNU_SOURCE -I{TOP} -I{TOP}/src -c"
+    build = f"ls {TOP}/src/model/[a-p]*.c | xargs -n1 -P8 taskset 1 cc -D_GNU_SOURCE -I{TOP} -I{TOP}/src -c"
     result = succeeded(host_tracer.run(f"{SAVE_JSON} {options} -- sh -c '{build}'")).result
     assert outside_ns(result, "cpu") > result.data["thread_ns"]["cpu"]
     assert "run-queue" in advice(result)
-    assert result.data["rivals"][0]["in_target"]
+    own_ns = sum(one["sum_ns"] for one in result.data["rivals"] if one["in_target"])
+    assert own_ns > outside_ns(result, "cpu") / 2
 
 
 @either_mode

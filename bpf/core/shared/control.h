@@ -14,14 +14,16 @@ enum scope {
 };
 
 /* Written by the loader, and read by every call. */
+#define USUAL_WEIGHT 1024
+
 struct control {
 	__u32 generation; /* a change makes each CPU look at its running thread again */
 	__u32 counting;
 	__u64 start_ns;
 	__u64 cgroup_id;
 	__u32 scope;
-	__u32 held;	  /* the target is a command that has yet to call execve */
-	__u32 rate_shift; /* samples come 2 to this power times as often as usual */
+	__u32 held;	     /* the target is a command that has yet to call execve */
+	__u32 sample_weight; /* the present period of samples, where the usual is USUAL_WEIGHT */
 	__u32 time_every_call;
 	__u32 sends_sleeps;
 	__s64 stopwatch_cost_ns; /* the time that the clock shows for a call that does nothing */

@@ -41,21 +41,28 @@ void sampling_open(struct tracer *tracer, struct sampling_limits limits)
 	self->period_ns = usual_period_ns(tracer, limits.share);
 	while (shift && self->period_ns >> shift < sampler_min_period_ns())
 		shift--;
-	tracer->loader.control->rate_shift = shift;
+	self->rate_shift = shift;
+	tracer->loader.control->sample_weight = USUAL_WEIGHT >> shift;
 	if (!tracer->can_sample ||
 	    sampler_open(&self->sampler, bpf_program__fd(tracer->loader.skeleton->progs.on_sample),
 			 ALL_CPUS, self->period_ns >> shift))
 		note_refusal(tracer, limits.is_optional);
 }
 
-void sampling_tick(struct tracer *tracer)
+void sampling_redraw(struct tracer *tracer)
 {
-	struct control *control = tracer->loader.control;
 	struct sampling *self = &tracer->sampling;
 
-	if (!self->sampler)
-		return;
-	if (control->rate_shift && ++self->ticks % TICKS_PER_SHIFT == 0)
-		sampler_set_period(self->sampler, self->period_ns >> --control->rate_shift);
-	sampler_tick(self->sampler);
+	if (self->sampler)
+		tracer->loader.control->sample_weight =
+			(uint32_t)(USUAL_WEIGHT * sampler_tick(self->sampler) / self->period_ns);
+}
+
+void sampling_tick(struct tracer *tracer)
+{
+	struct sampling *self = &tracer->sampling;
+
+	if (self->sampler && self->rate_shift && ++self->ticks % TICKS_PER_SHIFT == 0)
+		sampler_set_period(self->sampler, self->period_ns >> --self->rate_shift);
+	sampling_redraw(tracer);
 }

@@ -18,11 +18,15 @@ struct sampling_limits {
 struct sampling {
 	struct sampler *sampler; /* NULL without samples */
 	uint64_t period_ns;	 /* the usual one */
+	unsigned int rate_shift; /* samples come 2 to this power times as often as that */
 	unsigned int ticks;
 };
 
 /* Starts the samples. If the kernel allows none, a note says what would cure that. */
 void sampling_open(struct tracer *tracer, struct sampling_limits limits);
 
-/* Slows a fast start down, and draws the next period. */
+/* Draws the next period. Each sample counts for the length of its own. */
+void sampling_redraw(struct tracer *tracer);
+
+/* Likewise, and slows a fast start down. */
 void sampling_tick(struct tracer *tracer);

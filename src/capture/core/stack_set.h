@@ -38,7 +38,7 @@ struct stack *stack_set_find(struct stack_set *set, const struct loose_stack *lo
 /* What a sample counts for, where one at the usual rate counts 1. */
 static inline double event_weight(const struct sample_event *event)
 {
-	return ldexp(1, -event->rate_shift);
+	return event->weight ? (double)event->weight / USUAL_WEIGHT : 1;
 }
 
 /* Counts the stack that was named from this event. */

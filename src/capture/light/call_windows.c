@@ -218,8 +218,7 @@ static int windows_tick(struct tracer *tracer, void *state, struct error *err)
 					     take_strata(tracer, before, closed_ns, &window) };
 
 	detach(loader);
-	if (tracer->sampling.sampler)
-		sampler_tick(tracer->sampling.sampler);
+	sampling_redraw(tracer);
 	window_usage.patching_ns = (double)(clock_ns(CLOCK_THREAD_CPUTIME_ID) - used_ns);
 	self->evidence.patching_ns += window_usage.patching_ns;
 	window_sums_add(&self->evidence.sums, &window);

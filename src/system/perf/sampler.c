@@ -152,9 +152,10 @@ static void draw_period(struct sampler *sampler, uint64_t mean_ns, bool hurried)
 	}
 }
 
-void sampler_tick(struct sampler *sampler)
+uint64_t sampler_tick(struct sampler *sampler)
 {
 	draw_period(sampler, sampler->mean_period_ns, false);
+	return sampler->period_ns;
 }
 
 void sampler_hurry(struct sampler *sampler, double period_ns)

@@ -24,9 +24,9 @@ void sampler_use_cpu(struct sampler *sampler, size_t cpu, bool used);
 
 /*
  * Draws a new period near the one asked for, so that no loop can keep step with it, and takes in
- * the CPUs that have come online. Call it many times a second.
+ * the CPUs that have come online. Call it many times a second. Returns the period.
  */
-void sampler_tick(struct sampler *sampler);
+uint64_t sampler_tick(struct sampler *sampler);
 
 /* Likewise with a shorter period, until the next tick. That time is left out of the mean below. */
 void sampler_hurry(struct sampler *sampler, double period_ns);
