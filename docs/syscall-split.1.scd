@@ -79,7 +79,9 @@ _wait_
 	event is what an idle thread waits for too.
 
 The report also has the rest of each thread's time: page faults by kind and
-file, waits outside calls, and the rivals that had the CPU meanwhile.
+file, waits outside calls, and the rivals that had the CPU meanwhile. It
+follows waits between the target's threads to their roots, and names the
+bottleneck.
 
 The first three are the overhead: what fewer, larger calls would save. In a
 table, *~* marks a figure whose 95% interval is wider than 25% either way, and
@@ -230,7 +232,8 @@ of io_uring are listed under the calls.
 	Add the stacks of time off the CPU, each with its reason.
 
 *--stalls*
-	Like *--wait*, but leave out the waits for events, which idle threads make.
+	Like *--wait*, but leave out the waits for events, unless they are behind a
+	bottleneck.
 
 ## Output
 

@@ -108,8 +108,9 @@ struct wait_span {
 	uint32_t waker;		 /* 0 unless one of the target's threads ended it */
 	uint16_t activity;	 /* this and the next are places in the evidence's list */
 	uint16_t waker_activity; /* on a CPU, with only its name */
-	bool is_join;		 /* it waited for the waker to end */
-	bool is_parked;		 /* as an idle thread of Go's scheduler is */
+	bool is_sample;
+	bool is_join;	/* it waited for the waker to end */
+	bool is_parked; /* as an idle thread of Go's scheduler is */
 };
 
 /* A thread for which no span covers an instant was on a CPU then. */

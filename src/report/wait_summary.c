@@ -1,8 +1,11 @@
 #include "report/wait_summary.h"
 
+#include <string.h>
+
 #include "report/numbers.h"
 
 #define LEAST_SHARE 0.02
+#define LONGEST_COMM 15	    /* a name may have been cut to this, and so lost its number */
 #define SEVERAL_THREADS 1.1 /* on average */
 
 double wait_part_in_class_ns(const struct wait_part *part, enum wait_class class)
@@ -89,7 +92,7 @@ char *waker_phrase(const struct waker *waker)
 {
 	if (waker->by != WOKEN_BY_TASK)
 		return xstrdup(waker->by == WOKEN_BY_TIMER ? "a timer" : "an interrupt");
-	if (waker->threads > 1)
+	if (waker->threads > 1 && strlen(waker->comm) >= LONGEST_COMM)
 		return xasprintf("%d threads named %s%s%s", waker->threads, waker->comm,
 				 *waker->syscall ? " in " : "", waker->syscall);
 	return xasprintf("%s%s%s", waker->comm, *waker->syscall ? " in " : "", waker->syscall);

@@ -1,10 +1,8 @@
 """Advice for servers. Savings are judged in an exact guest, and on this machine only counts."""
 
-from collections.abc import Callable
-
 import pytest
 
-from harness.machine import Machine
+from harness.guests import Guests
 from harness.result import Result
 from harness.tracer import SAVE_JSON, Tracer, succeeded
 from rig.machine import Config
@@ -36,12 +34,13 @@ def trace(tracer: Tracer, script: str, options: str = "") -> Result:
     return succeeded(tracer.run(f"{SAVE_JSON} {options} -- sh -ec '{script}'")).result
 
 
+@pytest.mark.guest
 @pytest.mark.parametrize("jobs", TRACES, ids="+".join)
 def test_a_fix_saves_what_was_promised(
-    boot_guest: Callable[[Config], Machine], jobs: dict[str, str]
+    guests: Guests, jobs: dict[str, str]
 ) -> None:
     """Where copies are cheap, `sendfile` promises too much: docs/figures.md says by how much."""
-    guest = boot_guest(
+    guest = guests.get(
         Config("6.12", icount=True, append="norandmaps", module=False, byte_copies=True)
     )
     tracer = Tracer(guest, engine="sample", copies_symbols=True)

@@ -72,7 +72,7 @@ def test_a_sync_under_a_lock_is_the_root_and_the_first_advice(
 
 
 @pytest.mark.parametrize("exact_guest", ["6.1", "6.12-arm64", "newest"], indirect=True)
-@pytest.mark.any_kernel("6.1", "6.12-arm64")
+@pytest.mark.any_kernel("6.1")
 def test_a_chain_of_five_processes_ends_in_the_one_that_computes(exact_guest: Machine) -> None:
     result = trace(sampling(exact_guest), "scenario relay 500").result
     assert first(result, "what", "syscall", "reason", "comm") == ("cpu", None, None, "last")

@@ -282,7 +282,7 @@ DESCRIBE(activity) { NAME(comm); NAME(syscall); NUMBER(reason); NUMBER(is_unsamp
 DESCRIBE(wait_span)
 {
 	NUMBER(first); NUMBER(last); NUMBER(thread); NUMBER(waker); NUMBER(activity);
-	NUMBER(waker_activity); NUMBER(is_join); NUMBER(is_parked);
+	NUMBER(waker_activity); NUMBER(is_sample); NUMBER(is_join); NUMBER(is_parked);
 }
 
 DESCRIBE(evidence)

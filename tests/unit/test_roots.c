@@ -140,7 +140,7 @@ static void a_cycle_of_wakers_ends(void **state UNUSED)
 
 static void a_sync_with_a_queue_comes_before_a_longer_wait_for_cpus(void **state UNUSED)
 {
-	RESULT result = audit_log(8);
+	RESULT result = audit_log(6);
 	struct row *sync = result.rows.at;
 
 	waits_entry(&sync->waits, REASON_DISK)->sum_ns = 5e8;
@@ -156,7 +156,7 @@ static void a_sync_with_a_queue_comes_before_a_longer_wait_for_cpus(void **state
 	assert_string_equal(result.advice.at[1].kind, "run-queue");
 	assert_contains(
 		text,
-		"500ms of stalls, and 11s queued behind them. Without that wait it could be up to 5.0 times");
+		"500ms of stalls, and 8.4s queued behind them. Without that wait it could be up to 2.5 times");
 }
 
 static void intervals_are_weighted_by_their_length_and_saved(void **state UNUSED)

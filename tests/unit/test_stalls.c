@@ -125,6 +125,18 @@ static void merging_keeps_the_parts_adding_up(void **state UNUSED)
 	assert_int_equal(syncs->wakers.len, 1);
 }
 
+static void threads_whose_names_were_cut_alike_are_counted(void **state UNUSED)
+{
+	RESULT result = { 0 };
+
+	waits(add(&result, "futex"), REASON_FUTEX, 1e9,
+	      (struct waker){ WOKEN_BY_TASK, "pool-1-thread-1", 0, "futex", true, .threads = 8 });
+
+	AUTO_FREE char *text = render(&result, "table");
+
+	assert_contains(text, "8 threads named pool-1-thread-1");
+}
+
 static void diff_has_a_line_for_a_reason(void **state UNUSED)
 {
 	struct result sides[] = { database(5e8, 1), database(5e7, 1) };
@@ -187,6 +199,7 @@ int main(void)
 		cmocka_unit_test(every_format_has_the_reasons),
 		cmocka_unit_test(reasons_wakers_and_stakes_survive_saving),
 		cmocka_unit_test(merging_keeps_the_parts_adding_up),
+		cmocka_unit_test(threads_whose_names_were_cut_alike_are_counted),
 		cmocka_unit_test(diff_has_a_line_for_a_reason),
 		cmocka_unit_test(advice_names_the_time_at_stake),
 		cmocka_unit_test(what_is_small_or_normal_gets_no_advice),

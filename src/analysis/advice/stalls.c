@@ -3,11 +3,11 @@
 
 #include <string.h>
 
-#define LEAST_SHARE 0.01       /* of the trace's duration */
-#define LEAST_STALL_NS 2e7     /* less is no habit */
-#define CROWDED_SHARE 0.1      /* of the duration: a tenth of a thread is waiting, on average */
-#define SLOW_TURN_NS 50000     /* on average; waking an idle CPU takes less */
-#define MOST_BOUNDED_BUSY 0.95 /* above it, a bound would be no news, and mostly error */
+#define LEAST_SHARE 0.01      /* of the trace's duration */
+#define LEAST_STALL_NS 2e7    /* less is no habit */
+#define CROWDED_SHARE 0.1     /* of the duration: a tenth of a thread is waiting, on average */
+#define SLOW_TURN_NS 50000    /* on average; waking an idle CPU takes less */
+#define MOST_BOUNDED_BUSY 0.8 /* above it, a bound would be mostly error */
 #define MIN_SYNCS 20
 #define SMALL_SYNC_BYTES 32768
 
@@ -19,7 +19,6 @@ struct stake {
 	const struct row *largest; /* NULL if the waits in no call are */
 	double largest_ns;
 	double queued_ns; /* behind bottlenecks that are such a stall */
-	double busy;	  /* the share of the trace in which any was */
 };
 
 static void add_row(struct stake *stake, const struct row *row, double share)
@@ -54,7 +53,6 @@ static void add_queues(struct stake *stake, const struct ledger *ledger, const c
 		if (one->root.reason == stake->reason &&
 		    (!calls || is_among(one->root.syscall, calls))) {
 			stake->queued_ns += one->queued_ns;
-			stake->busy += one->busy;
 		}
 	}
 }
@@ -91,14 +89,28 @@ static struct stake stake_of(const struct ledger *ledger, enum reason reason)
 }
 
 /*
- * It takes over `text`. `unwon_ns` of the stake is not this cure's to win. The bound is Amdahl's:
- * the time in which nobody was behind the bottleneck stays.
+ * Amdahl's bound, or 0. A cure for one bottleneck also spares switches and work in the others, so
+ * only the time that had no queue and no such stall is sure to stay. Threads that back off hide
+ * when they could go on, and then not even that is.
  */
+static double most_speedup(const struct ledger *ledger, const struct stake *stake)
+{
+	const struct result *result = ledger->result;
+	double busy = stake->ns / (double)result->duration_ns;
+
+	vec_each(one, &result->bottlenecks.list)
+		busy = one->root.reason == stake->reason ? fmax(busy, one->busy) : busy;
+	vec_each(one, &result->bottlenecks.list)
+		busy += one->root.reason == stake->reason ? 0 : one->busy;
+	return stake->queued_ns && busy < MOST_BOUNDED_BUSY && !stake_of(ledger, REASON_BACKOFF).ns
+		       ? 1 / (1 - busy)
+		       : 0;
+}
+
+/* It takes over `text`. `unwon_ns` of the stake is not this cure's to win. */
 static void propose_less(struct ledger *ledger, const char *kind, struct stake stake,
 			 double unwon_ns, char *text)
 {
-	bool is_bounded =
-		stake.busy && stake.busy < MOST_BOUNDED_BUSY && stake.reason != REASON_CPU;
 	double least_ns = fmax(LEAST_STALL_NS, LEAST_SHARE * (double)ledger->result->duration_ns);
 
 	if (stake.ns >= least_ns)
@@ -108,7 +120,7 @@ static void propose_less(struct ledger *ledger, const char *kind, struct stake s
 			.text = text,
 			.stall_ns = stake.ns,
 			.queued_ns = stake.queued_ns,
-			.most_speedup = is_bounded ? 1 / (1 - stake.busy) : 0,
+			.most_speedup = most_speedup(ledger, &stake),
 			.gain_ns = fmax(0, stake.ns + stake.queued_ns - unwon_ns),
 		};
 	else
@@ -127,6 +139,16 @@ static void narrow_to(struct stake *stake, const rival_list *rivals, double ns)
 
 	stake->queued_ns *= ns / fmax(1, all_ns);
 	stake->ns = fmin(ns, stake->ns * ns / fmax(1, all_ns));
+}
+
+/* The kernel's threads that finish other tasks' work, the target's included. */
+static bool serves_others(const char *comm)
+{
+	const char *const *start = NAMES("kworker/", "ksoftirqd/", "jbd2/", "rcu_", "irq/");
+
+	while (*start && strncmp(comm, *start, strlen(*start)))
+		start++;
+	return *start;
 }
 
 /* A process that wakes the target's threads brings it work, as a client on this machine does. */
@@ -149,7 +171,7 @@ static void advise_on_neighbours(struct ledger *ledger)
 	double ns = 0;
 
 	vec_each(rival, rivals) {
-		if (rival->in_target || is_client(&whole, rival))
+		if (rival->in_target || is_client(&whole, rival) || serves_others(rival->comm))
 			continue;
 		first = first ?: rival;
 		ns += rival->sum_ns;
@@ -262,6 +284,18 @@ static void advise_on_readers(struct ledger *ledger)
 			named ? part.wakers.at->comm : "", named ? ")" : ""));
 }
 
+/* Waking them sooner wins nothing while the lock's holder syncs or runs. */
+static void advise_on_backoff(struct ledger *ledger)
+{
+	struct stake stake = stake_of(ledger, REASON_BACKOFF);
+	double running = or_zero(ledger->cpu_ns) / (double)ledger->result->duration_ns;
+
+	propose_less(
+		ledger, "backoff", stake,
+		behind_disk_ns(ledger, REASON_BACKOFF) + running * stake.ns,
+		xstrdup("Threads find a file locked, and sleep before they try again. Hold the lock for less time, or let one thread do all the writing."));
+}
+
 void advise_on_stalls(struct ledger *ledger)
 {
 	advise_on_run_queue(ledger);
@@ -271,10 +305,7 @@ void advise_on_stalls(struct ledger *ledger)
 		ledger, "quota", stake_of(ledger, REASON_THROTTLED),
 		xstrdup("The cgroup uses up its CPU quota, and its threads then stand still until the next period. Raise cpu.max (Kubernetes: the CPU limit), or run fewer threads."));
 	advise_on_syncs(ledger);
-	propose_less(
-		ledger, "backoff", stake_of(ledger, REASON_BACKOFF),
-		behind_disk_ns(ledger, REASON_BACKOFF),
-		xstrdup("Threads find a file locked, and sleep before they try again. Hold the lock for less time, or let one thread do all the writing."));
+	advise_on_backoff(ledger);
 	propose_less(
 		ledger, "mutex", stake_of(ledger, REASON_MUTEX),
 		behind_disk_ns(ledger, REASON_MUTEX),

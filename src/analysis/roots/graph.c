@@ -29,6 +29,7 @@ struct graph {
 	VEC(struct node *) path;
 	bool *is_background; /* for each activity */
 	uint32_t instant;
+	const struct wait_span *last_sample; /* that was of a root */
 };
 
 static int compare_nodes(const void *left, const void *right)
@@ -102,6 +103,24 @@ static bool wait_alike(const struct graph *self, const struct wait_span *a,
 	       !strcmp(one->lock ?: "", other->lock ?: "");
 }
 
+/*
+ * The activity of the thread that ends `span`, and is in `ahead`. If it is running and no sample
+ * met it, it is taken to do what the last such thread of its name did.
+ */
+static uint16_t root_of(struct graph *self, const struct wait_span *span,
+			const struct wait_span *ahead)
+{
+	if (ahead && ahead->is_sample)
+		self->last_sample = ahead;
+	if (ahead)
+		return ahead->activity;
+	return self->last_sample && !comm_compare_stems(
+					    activity_at(self, self->last_sample->activity)->comm,
+					    activity_at(self, span->waker_activity)->comm)
+		       ? self->last_sample->activity
+		       : span->waker_activity;
+}
+
 /* Each waker ran later than it was woken, so there is no cycle. If lost events make one, it ends.
  */
 static void resolve(struct graph *self, struct node *node)
@@ -121,9 +140,7 @@ static void resolve(struct graph *self, struct node *node)
 		const struct wait_span *span = sleeper->span;
 		bool is_queued = ahead && ahead->waker;
 
-		sleeper->root = is_queued ? node->root
-				: ahead	  ? ahead->activity
-					  : span->waker_activity;
+		sleeper->root = is_queued ? node->root : root_of(self, span, ahead);
 		sleeper->depth = is_queued ? node->depth + !wait_alike(self, span, ahead) : 1;
 		sleeper->is_locked_out = (is_queued && node->is_locked_out) ||
 					 reason_is_stall(activity_at(self, span->activity)->reason);
@@ -183,7 +200,7 @@ static void begin_span(struct graph *self, const struct wait_span *span)
 	struct node *node = node_of(self, span->thread);
 
 	/* A sample was only near the instant, so a wait that covers it knows better. */
-	if (activity_at(self, span->activity)->reason == ON_CPU && present_span(self, node))
+	if (span->is_sample && present_span(self, node))
 		return;
 	node->span = span;
 	if (matters(self, span))

@@ -8,7 +8,7 @@
 #include "capture/roots/names.h"
 
 #define RING_BYTES_PER_CPU (512U << 10)
-#define KNOWN_CALLS 64
+#define KNOWN_CALLS 1021 /* a prime, above the numbers of the calls */
 
 struct known_call {
 	uint64_t id;
@@ -129,7 +129,10 @@ static void add_sleep(struct root_source *self, const struct root_event *event, 
 	wait_log_add(&self->log, wait);
 }
 
-/* A thread that has slept for the disk and then waits for a CPU does both because of the disk. */
+/*
+ * A thread that has slept for the disk and then waits for a CPU does both because of the disk. A
+ * sync has no other purpose, so all of its time is the disk's.
+ */
 static uint16_t runnable_activity(struct root_source *self, const struct root_event *event)
 {
 	const struct known_call *call = call_of(self, event->call);
@@ -137,7 +140,8 @@ static uint16_t runnable_activity(struct root_source *self, const struct root_ev
 			     : event->kind == ROOT_RUN ? ON_CPU
 						       : REASON_THROTTLED;
 
-	if (reason == REASON_CPU && event->flags & STACK_UNINTERRUPTIBLE && call->has_stalled)
+	if (call->has_stalled && reason != REASON_THROTTLED &&
+	    (event->flags & STACK_UNINTERRUPTIBLE || strstr(call->name, "sync")))
 		return call->stall;
 	return wait_log_activity(&self->log, activity_of(event->comm, call->name, reason));
 }
@@ -158,6 +162,7 @@ static int add_event(void *state, void *data, size_t size)
 		add_sleep(self, event, size > offsetof(struct root_event, sleep), wait);
 	} else {
 		wait.span.activity = runnable_activity(self, event);
+		wait.span.is_sample = event->kind == ROOT_RUN;
 		wait_log_add(&self->log, wait);
 	}
 	return 0;

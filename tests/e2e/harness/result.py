@@ -170,15 +170,17 @@ def check_thread_time(data: Json) -> None:
     if not (time := data.get("thread_ns")):
         return
     parts = time["cpu"] + time["wait_in_calls"] + time["wait_outside"]
-    with open("/tmp/sums.log", "a") as log:
-        import os
-        print(round(parts / max(1, time["total"]), 4), time["total"], data["estimated"], data["lost"], os.environ.get("PYTEST_CURRENT_TEST"), file=log)
+    # A thread's last moments on a CPU may be missing, which shows only in a brief trace.
+    assert parts == pytest.approx(time["total"], rel=0.01, abs=10 * MS), time
     if (reasons := data["outside_waits"]) is not None:
         assert all(one["stall"] is (one["reason"] in STALLS) for one in reasons), reasons
         explained_ns = sum(one["sum_ns"] for one in reasons)
         assert explained_ns == pytest.approx(time["wait_outside"], rel=1e-6, abs=len(reasons) + 2)
     rivals = [one["sum_ns"] for one in data["rivals"]]
     assert rivals == sorted(rivals, reverse=True)
+    busy = [one["busy"] for one in data["bottlenecks"] or []]
+    assert busy == sorted(busy, reverse=True)
+    assert all(0 < share <= 1 for share in busy), busy
     for fault in data["faults"] or []:
         assert fault["kind"] in FAULT_KINDS, fault
         for whole, key in (("cpu_ns", "parts"), ("wait_ns", "wait_parts")):
