@@ -36,8 +36,10 @@ static char *root_phrase(const struct activity *root)
 /* `worker in futex, on log_lock`. The caller frees it. */
 static char *queue_phrase(const struct activity *queue)
 {
+	const char *lock = queue->lock ?: queue->reason == REASON_MUTEX ? "a mutex" : NULL;
+
 	return xasprintf("%s %s%s%s%s", queue->comm, *queue->syscall ? "in " : "outside calls",
-			 queue->syscall, queue->lock ? " on " : "", queue->lock ?: "");
+			 queue->syscall, lock ? " on " : "", lock ?: "");
 }
 
 /* How many threads were behind it, while any was. */

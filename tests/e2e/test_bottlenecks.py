@@ -144,7 +144,7 @@ def test_nagle_no_requests_and_a_restarted_sleep_get_their_reasons(exact_guest: 
 def test_the_page_and_the_flame_graph_show_the_queue(exact_guest: Machine) -> None:
     run = sampling(exact_guest).run(
         f"{SAVE_JSON} --stalls -- scenario relay 100",
-        after="for kind in html folded; do syscall-split report out/result.json -o out/r.$kind; done",
+        after="for x in html folded; do syscall-split report out/result.json -o out/r.$x; done",
     )
     drawn = succeeded(run).files["r.html"].split('class="chain"')[1]
     assert drawn.count('aria-label="holds up"') == 4

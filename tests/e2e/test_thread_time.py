@@ -21,7 +21,9 @@ def outside_ns(result: Result, reason: str) -> float:
 def waited_ns(result: Result, reason: str) -> float:
     """In calls and outside them."""
     waits = [one for row in result.data["rows"] for one in row["wait_parts"]]
-    return outside_ns(result, reason) + float(sum(w["sum_ns"] for w in waits if w["reason"] == reason))
+    return outside_ns(result, reason) + float(
+        sum(w["sum_ns"] for w in waits if w["reason"] == reason)
+    )
 
 
 def answer(run: Run) -> str:
@@ -50,7 +52,8 @@ def test_the_total_is_how_long_the_threads_lived(exact_guest: Machine, options: 
 
 @either_mode
 def test_a_parallel_build_waits_behind_itself(host_tracer: Tracer, options: str) -> None:
-    build = f"ls {TOP}/src/model/[a-p]*.c | xargs -n1 -P8 taskset 1 cc -D_GNU_SOURCE -I{TOP} -I{TOP}/src -c"
+    compiler = f"taskset 1 cc -D_GNU_SOURCE -I{TOP} -I{TOP}/src -c"
+    build = f"ls {TOP}/src/model/[a-p]*.c | xargs -n1 -P8 {compiler}"
     result = succeeded(host_tracer.run(f"{SAVE_JSON} {options} -- sh -c '{build}'")).result
     assert outside_ns(result, "cpu") > result.data["thread_ns"]["cpu"]
     assert "run-queue" in advice(result)

@@ -59,7 +59,9 @@ def home() -> Iterator[Path]:
 def listening(command: list[str], folder: Path, port: int) -> Iterator[int]:
     with (
         (folder / "errors").open("w") as errors,
-        subprocess.Popen([*AS_NOBODY, *command], cwd=folder, stdout=errors, stderr=errors) as server,
+        subprocess.Popen(
+            [*AS_NOBODY, *command], cwd=folder, stdout=errors, stderr=errors
+        ) as server,
     ):
         try:
             deadline = time.monotonic() + START_S
@@ -90,7 +92,8 @@ def postgres(*, hot_row: bool) -> Callable[[Setup], AbstractContextManager[Store
             script.write_text("UPDATE pgbench_branches SET bbalance = bbalance + 1 WHERE bid = 1;")
             options = ["-n", f"-c{setup.clients}", *([f"-f{script}"] if hot_row else [])]
             yield Store(
-                server.pid, lambda s: figure_in(server.pgbench(*options, f"-T{s}"), r"tps = ([\d.]+)")
+                server.pid,
+                lambda s: figure_in(server.pgbench(*options, f"-T{s}"), r"tps = ([\d.]+)"),
             )
 
     return start

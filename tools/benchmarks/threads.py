@@ -53,7 +53,9 @@ def try_kind(kind: str) -> tuple[float, float]:
         )
         found = json.loads(saved.read_text())["faults"][0]
     untraced_ns = (int(before[1]) + int(after[1])) / 2
-    return error_percent(found["count"], int(before[0])), error_percent(found["cpu_ns"], untraced_ns)
+    return error_percent(found["count"], int(before[0])), error_percent(
+        found["cpu_ns"], untraced_ns
+    )
 
 
 def measure_kind(kind: str, runs: int) -> list[Figure]:

@@ -46,6 +46,8 @@ static int compare_starts(const void *left, const void *right)
 /* NULL for a thread that never waited. */
 static struct node *node_of(const struct graph *self, uint32_t id)
 {
+	if (!self->nodes.at)
+		return NULL;
 	return bsearch(&(struct node){ id }, self->nodes.at, self->nodes.len, sizeof(struct node),
 		       compare_nodes);
 }
@@ -200,7 +202,7 @@ static void begin_span(struct graph *self, const struct wait_span *span)
 	struct node *node = node_of(self, span->thread);
 
 	/* A sample was only near the instant, so a wait that covers it knows better. */
-	if (span->is_sample && present_span(self, node))
+	if (!node || (span->is_sample && present_span(self, node)))
 		return;
 	node->span = span;
 	if (matters(self, span))
