@@ -71,6 +71,7 @@ struct outside_sums {
 	__u64 wait_ns;	    /* in no call */
 	__u64 runq_ns;	    /* of wait_ns */
 	__u64 throttled_ns; /* of runq_ns */
+	__u64 waking_ns;    /* what on_waking() added to io_uring's threads */
 	__u64 displaced_ns; /* waits for a CPU that only the loader held, which are in no other sum
 			     */
 };

@@ -169,16 +169,21 @@ static __always_inline __u64 waking_time_ns(struct cpu_state *cpu, __u64 began_n
 	return cpu->waking_ns[0] < cpu->waking_ns[1] ? cpu->waking_ns[0] : cpu->waking_ns[1];
 }
 
-/* Takes our time out of the waker's call. The stopwatch too is a tracepoint and a clock reading. */
+/* Takes our time out of the waker's. The stopwatch too is a tracepoint and a clock reading. */
 static __always_inline void deduct_from_waker(struct cpu_state *cpu, __u64 began_ns,
 					      bool took_stack)
 {
-	if (!cpu->traced || !in_call(&cpu->call))
+	if (!cpu->traced ||
+	    (!in_call(&cpu->call) && !(bpf_get_current_task_btf()->flags & PF_IO_WORKER)))
 		return;
 
 	struct record *record = record_at(cpu->call.record);
 	__u64 ns = control.stopwatch_cost_ns + waking_time_ns(cpu, began_ns, took_stack);
 
+	if (!in_call(&cpu->call)) {
+		cpu->outside.waking_ns += ns;
+		return;
+	}
 	cpu->call.skipped_ns += ns;
 	hook_cpu_delayed(cpu, ns);
 	if (record)

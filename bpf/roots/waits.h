@@ -161,8 +161,15 @@ static __always_inline void describe_futex(struct task_struct *task, struct root
 		PT_REGS_IP(regs) >= task->mm->start_code && PT_REGS_IP(regs) < task->mm->end_code;
 	if (!(event->flags & STACK_FUTEX_LOCK) || offset >= MOST_PROGRAM_BYTES)
 		return;
+
+	__u64 program = (__u64)BPF_CORE_READ(task, mm, exe_file);
+	int class = class_at(program);
+
+	/* The loader will look its path up, which on other file systems can hang. */
+	if (class != CLASS_DISK && class != CLASS_TMPFS)
+		return;
 	event->lock_offset = offset;
-	event->file = send_root_file((__u64)BPF_CORE_READ(task, mm, exe_file), &scratch->file);
+	event->file = send_root_file(program, &scratch->file);
 }
 
 static __always_inline void roots_sleep_ended(struct cpu_state *cpu, struct task_struct *task,

@@ -173,6 +173,8 @@ void analyse(const struct evidence *evidence, struct result *result)
 	double calls = in_windows ? self.context.estimated_calls : traced.calls;
 	struct budget *budget = &self.context.budget;
 
+	self.context.workers_waking_ns = evidence->uncorrected ? 0 : evidence->outside.waking_ns;
+	traced.waking_ns += self.context.workers_waking_ns;
 	*budget = draw_budget(evidence, &self.samples.target, &traced);
 	budget->tracer_ns += windows_ns;
 	self.context.preemptions = evidence->switches;

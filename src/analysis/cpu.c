@@ -43,6 +43,9 @@ void split_cpu_time(const struct context *context, double in_calls_ns, struct re
 		in[CPU_OTHER] *= 1 - fmin(switching, ours) / switching;
 		in[CPU_IO_WORKERS] *= 1 - fmin(switching, ours) / switching;
 	}
+	if (context->workers_waking_ns)
+		in[CPU_IO_WORKERS] -= fmin(in[CPU_IO_WORKERS],
+					   context->workers_waking_ns / context->budget.sample_ns);
 	for (size_t i = 0; i < ARRAY_SIZE(outside); i++)
 		samples += in[outside[i]];
 	/* What the rows leave over makes the parts add up, and holds unless the samples deny it. */

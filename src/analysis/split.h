@@ -10,8 +10,9 @@ struct context {
 	const struct target_samples *target;
 	const text_list *probed_families;
 	struct budget budget;
-	double preemptions;    /* switches to the target that ended no wait in a call */
-	double fault_switches; /* those in major faults, which are not among them */
+	double preemptions;	  /* switches to the target that ended no wait in a call */
+	double fault_switches;	  /* those in major faults, which are not among them */
+	double workers_waking_ns; /* our cost, where io_uring's threads woke the target's */
 	bool seccomp;
 	double entry_samples;	/* of all rows */
 	double calls;		/* likewise */

@@ -66,6 +66,7 @@ struct outside_evidence {
 	double throttled_ns;
 	double displaced_ns; /* waits for a CPU that only the tool held, which are in no other sum
 			      */
+	double waking_ns;    /* our cost, where io_uring's threads woke the target's */
 };
 
 /* Estimates of the waits for a CPU, by who had it. */

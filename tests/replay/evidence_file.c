@@ -270,7 +270,7 @@ DESCRIBE(skips) { NUMBER(starts); NUMBER(results); NUMBER(doubtful); }
 DESCRIBE(outside_evidence)
 {
 	NUMBER(present); NUMBER(lifetime_ns); NUMBER(wait_ns); NUMBER(runq_ns);
-	NUMBER(throttled_ns); NUMBER(displaced_ns);
+	NUMBER(throttled_ns); NUMBER(displaced_ns); NUMBER(waking_ns);
 }
 
 DESCRIBE(rival) { NAME(comm); NUMBER(pid); TEXT(cgroup); NUMBER(in_target); NUMBER(sum_ns); }

@@ -45,7 +45,7 @@ void advise(struct result *result)
 	CLEANUP(ledger_free) struct ledger ledger = ledger_open(result);
 
 	result_keep_advice(result, 0);
-	/* A debugger's stops would pass for the cost of calls, and its own work for a neighbour's.
+	/* A debugger's stops would pass for the cost of calls.
 	 */
 	for (size_t i = 0; i < ARRAY_SIZE(rules) && !result->debugger; i++)
 		rules[i](&ledger);
@@ -53,7 +53,6 @@ void advise(struct result *result)
 	result_keep_advice(result, MAX_FINDINGS);
 	vec_each(advice, &result->advice)
 		advice->gain_ns = advice->saves_ns * leverage_of_cpu(&ledger);
-	if (!result->debugger)
-		advise_on_stalls(&ledger);
+	advise_on_stalls(&ledger);
 	vec_sort(&result->advice, compare_gains);
 }

@@ -177,7 +177,9 @@ static void advise_on_neighbours(struct ledger *ledger)
 		ns += rival->sum_ns;
 	}
 	narrow_to(&stake, rivals, ns);
-	if (!first || stake.ns < CROWDED_SHARE * (double)ledger->result->duration_ns)
+	/* A debugger that holds the target would be the first. */
+	if (!first || ledger->result->debugger ||
+	    stake.ns < CROWDED_SHARE * (double)ledger->result->duration_ns)
 		return;
 
 	AUTO_FREE char *label = rival_label(first);

@@ -89,6 +89,7 @@ struct switch_sums loader_switch_sums(const struct loader *loader)
 		sums.outside.wait_ns += cpu->outside.wait_ns;
 		sums.outside.runq_ns += cpu->outside.runq_ns;
 		sums.outside.throttled_ns += cpu->outside.throttled_ns;
+		sums.outside.waking_ns += cpu->outside.waking_ns;
 		sums.outside.displaced_ns += cpu->outside.displaced_ns;
 	}
 	return sums;

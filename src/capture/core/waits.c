@@ -78,7 +78,8 @@ static struct outside_evidence take_outside(const struct outside_sums *sums,
 					    (double)(sums->wait_ns - taken->wait_ns),
 					    (double)(sums->runq_ns - taken->runq_ns),
 					    (double)(sums->throttled_ns - taken->throttled_ns),
-					    (double)(sums->displaced_ns - taken->displaced_ns) };
+					    (double)(sums->displaced_ns - taken->displaced_ns),
+					    (double)(sums->waking_ns - taken->waking_ns) };
 
 	*taken = *sums;
 	return outside;
