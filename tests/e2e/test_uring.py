@@ -203,28 +203,30 @@ def test_each_request_has_a_cost_and_parts_of_its_own(exact_guest: Machine) -> N
     assert dear["op_parts"][0]["part"] == "crypto"
 
 
-@pytest.mark.parametrize("disk_guest", KERNELS[-1:], indirect=True)
-def test_diff_compares_pread_with_a_ring(disk_guest: Machine) -> None:
-    """The ring does twice the work, and on workers, whose time is in no call.
-
-    The reference leaves out the calls that start the program, so copies must be dear beside them.
-    """
+@on_the_later_kernel
+def test_diff_compares_pread_with_a_ring(exact_guest: Machine) -> None:
+    """The ring does twice the work, and on workers, whose time is in no call."""
     script = """
         set -e
         for job in 'preads 10000' 'offloaded 20000'; do
-            rings $job; rings ${job% *} 0
+            rings $job
             syscall-split --engine sample -o ${job% *}.json -- rings $job 2>/dev/null
+            cat ${job% *}.json; printf '\\0'
         done
         for unit in call call:read call:pread64; do
             syscall-split diff preads.json offloaded.json --per $unit --format json
             printf '\\0'
         done
     """
-    outcome = disk_guest.run(script)
-    old, old_start, new, new_start = map(int, outcome.stderr.split())
-    *diffs, _ = outcome.stdout.split("\0")
-    ratios = [1 + json.loads(diff)["change_percent"] / 100 for diff in diffs]
-    assert ratios == pytest.approx([(new - new_start) / 2 / (old - old_start)] * 3, rel=0.15)
+    outcome = exact_guest.run(script)
+    preads, ring, *diffs = map(json.loads, outcome.stdout.split("\0")[:-1])
+    # diff compares all calls, those of the start too, but not the program's own code.
+    old, new = (
+        int(untraced_ns) - result["cpu_ns"]["user"] - result["cpu_ns"]["faults"]
+        for untraced_ns, result in zip(outcome.stderr.split(), (preads, ring), strict=True)
+    )
+    ratios = [1 + diff["change_percent"] / 100 for diff in diffs]
+    assert ratios == pytest.approx([new / 2 / old] * 3, rel=0.15)
 
 
 def test_every_format_has_the_requests(tracing_host: Machine) -> None:
