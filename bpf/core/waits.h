@@ -299,6 +299,21 @@ static __always_inline void discard_wait(struct cpu_state *cpu, struct thread *t
 }
 
 /*
+ * A thread's exit is announced before its last switch, so the trace can end between the two. The
+ * iterator does not find it then, and would miss all that it had run since it last got a CPU.
+ */
+SEC("?tp_btf/sched_process_exit")
+int BPF_PROG(on_thread_exit, struct task_struct *task)
+{
+	struct thread *thread = thread_of(task);
+	struct cpu_state *cpu = thread ? only_value(&cpus) : NULL;
+
+	if (cpu && cpu->traced)
+		add_lifetime(cpu, thread, bpf_ktime_get_ns(), true);
+	return 0;
+}
+
+/*
  * Adds the waits in progress to their rows, so that a blocked server is not an empty report. All
  * are cut at the interval's end, however long it takes to visit every thread.
  */

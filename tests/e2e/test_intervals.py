@@ -11,6 +11,7 @@ from harness.tracer import Run, Tracer, succeeded
 
 CALLS_A_ROUND = 4 * 1000 + 7
 INTERVALS = 10
+HEADING = "In [^ ]+ the target used|Traced for [^ ]+ not all"
 
 
 def under_load(tracer: Tracer, options: str, report: str, mark: str) -> tuple[Run, int]:
@@ -22,7 +23,7 @@ def under_load(tracer: Tracer, options: str, report: str, mark: str) -> tuple[Ru
             (
                 await test -e go
                 rounds=0
-                until [ $rounds -gt 0 ] && [ "$(grep -c '{mark}' {report})" -ge {INTERVALS} ]; do
+                until [ $rounds -gt 0 ] && [ "$(grep -cE '{mark}' {report})" -ge {INTERVALS} ]; do
                     scenario new-threads 4
                     rounds=$((rounds + 1))
                 done
@@ -64,10 +65,10 @@ def test_errors_keep_their_names_while_intervals_are_cut(host_tracer: Tracer) ->
 
 
 def test_appended_tables_end_with_the_whole_run(host_tracer: Tracer) -> None:
-    run, calls = under_load(host_tracer, "-o out/tables", "out/tables", "CPU time")
+    run, calls = under_load(host_tracer, "-o out/tables", "out/tables", HEADING)
     intervals, whole = run.files["tables"].split("\n\nThe whole run:\n")
-    headings = re.findall(r"(?:\A|\n\n)(?:In|Traced for) .*CPU time", intervals)
-    assert len(headings) == intervals.count("CPU time") >= INTERVALS
+    set_apart = re.findall(rf"(?:\A|\n\n)(?:{HEADING})", intervals)
+    assert len(set_apart) == len(re.findall(HEADING, intervals)) >= INTERVALS
     assert "old" not in intervals.splitlines()
     assert "\x1b" not in intervals + whole
     assert f"\ngetuid: {calls} calls" in whole
