@@ -72,6 +72,7 @@ enum {
 #define SOCK_DGRAM 2
 #define SOCK_RAW 3
 #define TCP_ESTABLISHED 1
+#define TCP_SYN_SENT 2
 #define TCP_LISTEN 10
 #define IPPROTO_TCP 6
 #define IPPROTO_UDP 17
@@ -116,6 +117,7 @@ enum {
 #define PF_KTHREAD 0x00200000
 
 #define VM_WRITE 0x02
+#define VM_EXEC 0x04
 #define VM_ACCESS 0x07
 #define VM_SHARED 0x08
 #define VM_UFFD_MISSING 0x200
@@ -328,6 +330,7 @@ struct task_struct {
 	unsigned long nivcsw;
 	__u64 start_time;
 	char comm[TASK_COMM_LEN];
+	struct fs_struct *fs;
 	struct files_struct *files;
 	struct nsproxy *nsproxy;
 	struct signal_struct *signal;
@@ -371,6 +374,7 @@ struct hlist_bl_node {
 };
 
 struct dentry {
+	struct inode *d_inode;
 	struct hlist_bl_node d_hash;
 	struct dentry *d_parent;
 	struct qstr d_name;
@@ -389,6 +393,10 @@ struct mount {
 struct path {
 	struct vfsmount *mnt;
 	struct dentry *dentry;
+};
+
+struct fs_struct {
+	struct path pwd;
 };
 
 struct file {
@@ -420,6 +428,8 @@ struct sock {
 	struct sock_common __sk_common;
 	__u16 sk_type;
 	__u16 sk_protocol;
+	atomic_t sk_drops;
+	__u32 sk_ack_backlog;
 	__u32 sk_max_ack_backlog;
 };
 
@@ -681,6 +691,11 @@ struct bpf_iter_meta {
 struct bpf_iter__task {
 	struct bpf_iter_meta *meta;
 	struct task_struct *task;
+};
+
+struct bpf_iter__task_vma {
+	struct bpf_iter_meta *meta;
+	struct vm_area_struct *vma;
 };
 
 #pragma clang attribute pop

@@ -90,6 +90,12 @@ HOOK __s64 hook_stopwatch_cost_ns(const struct call *call);
 HOOK bool hook_timed_call_ended(struct record *record, const struct call *call, __s64 cpu_ns,
 				__s64 stopwatch_cost_ns);
 
+/* If it can, the call fits this pattern, or PATTERN_NONE. */
+HOOK void hook_pattern_found(struct call *call, enum pattern pattern, __s64 cpu_ns);
+
+/* A call that was timed, waited or failed has ended. This one has the stack to itself. */
+HOOK void hook_unusual_call_ended(struct call *call, long result);
+
 /* Tracing has delayed the call of the running target, or of one that waits, by `ns`. */
 HOOK void hook_cpu_delayed(struct cpu_state *cpu, __u64 ns);
 HOOK void hook_thread_delayed(struct thread *thread, __u64 ns);

@@ -6,6 +6,7 @@
 #include "bpf/core/shared/control.h"
 #include "bpf/core/shared/events.h"
 #include "bpf/core/shared/preemption.h"
+#include "bpf/examples/shared.h"
 #include "bpf/faults/shared.h"
 #include "bpf/groups/shared.h"
 #include "bpf/light/shared.h"

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "bpf/core/shared/rows.h"
+#include "bpf/examples/state.h"
 #include "bpf/faults/state.h"
 #include "bpf/groups/state.h"
 #include "bpf/light/state.h"
@@ -44,7 +45,8 @@ struct call {
 	__u32 wait_flags;	/* of enum stack_flag */
 	__u32 was_skipped;	/* the kernel has skipped a program for this thread, at any time */
 	__u32 storage_marks[2]; /* see storage_flags() */
-	__u64 refused_ns;	/* when it last failed to take a lock, if it has not slept since */
+	struct examples_call examples;
+	__u64 refused_ns; /* when it last failed to take a lock, if it has not slept since */
 	struct groups_call groups;
 	struct light_call light;
 	struct layers probes;
@@ -103,6 +105,7 @@ struct cpu_state {
 	__u64 sampled; /* on_sample() has run since `sample_timer` last expired */
 	__u64 sample_timer;
 	struct outside_sums outside;
+	struct examples_cpu examples;
 	struct faults_cpu faults;
 	struct rivals_cpu rivals;
 	struct roots_cpu roots;

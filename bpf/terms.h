@@ -56,12 +56,17 @@ enum pattern {
 	PATTERN_FAILED,
 	PATTERN_REOPENED, /* it opened a file that its process keeps opening */
 	PATTERN_REMAPPED, /* it mapped memory where its process keeps mapping some */
-	/* These move bytes. */
-	PATTERN_BULK_READ, /* it read much of a large file */
-	PATTERN_FORWARDED, /* it sent much to a socket, from the buffer of such a read */
-	PATTERN_RECEIVED,  /* it got data from a socket */
-	PATTERN_LOGGED,	   /* it added a line's worth to the end of a file */
-	PATTERN_SYNCED,	   /* it wrote to a file that gets synced */
+	/* The next five move bytes. */
+	PATTERN_BULK_READ,     /* it read much of a large file */
+	PATTERN_FORWARDED,     /* it sent much to a socket, from the buffer of such a read */
+	PATTERN_RECEIVED,      /* it got data from a socket */
+	PATTERN_LOGGED,	       /* it added a line's worth to the end of a file */
+	PATTERN_SYNCED,	       /* it wrote to a file that gets synced */
+	PATTERN_RESTATTED,     /* it examined a name that its process keeps examining */
+	PATTERN_FILE_REMAPPED, /* it mapped a file that its process keeps mapping */
+	PATTERN_GIVEN_BACK, /* it freed or moved the end of memory where its process keeps doing so
+			     */
+	PATTERN_SCANNED,    /* it polled many descriptors, of which few were ready */
 	PATTERN_COUNT,
 	PATTERN_NONE = PATTERN_COUNT
 };
@@ -72,6 +77,12 @@ enum call_use {
 	USE_OPEN,
 	USE_MAP,
 	USE_SYNC,
+	USE_EXAMINE,
+	USE_ADVISE,
+	USE_BREAK,
+	USE_POLL,
+	USE_SELECT,
+	USE_ACCEPT,
 	USE_READ,
 	USE_READ_VECTOR,
 	USE_WRITE,
@@ -128,6 +139,8 @@ enum stack_flag {
 	STACK_BEGAN_WRITE = 1 << 24,	 /* likewise */
 	STACK_HELD_BY_TCP = 1 << 25,	 /* its socket had to wait for a timer to send */
 	STACK_AFTER_TCP_TIMER = 1 << 26, /* it was woken just after one of those expired */
+	STACK_TCP_NAGLE = 1 << 27,	 /* with either: that was for a delayed ACK */
+	STACK_TCP_SYN = 1 << 28,	 /* or to send a SYN again */
 };
 
 /* The flags that make a sleep likely to be a stall. */

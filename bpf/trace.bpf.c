@@ -9,6 +9,8 @@
 #include "bpf/core/samples.h"
 #include "bpf/core/threads.h"
 #include "bpf/core/tracers.h"
+#include "bpf/examples/examples.h"
+#include "bpf/examples/mappings.h"
 #include "bpf/faults/handler.h"
 #include "bpf/faults/samples.h"
 #include "bpf/faults/totals.h"
@@ -142,6 +144,16 @@ HOOK bool hook_timed_call_ended(struct record *record, const struct call *call, 
 				__s64 stopwatch_cost_ns)
 {
 	return probes_timed_call_ended(record, call, cpu_ns, stopwatch_cost_ns);
+}
+
+HOOK void hook_pattern_found(struct call *call, enum pattern pattern, __s64 cpu_ns)
+{
+	examples_pattern_found(call, pattern, cpu_ns);
+}
+
+HOOK void hook_unusual_call_ended(struct call *call, long result)
+{
+	examples_call_ended(call, result);
 }
 
 HOOK void hook_cpu_delayed(struct cpu_state *cpu, __u64 ns)

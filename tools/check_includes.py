@@ -58,7 +58,18 @@ class Tree:
     common: str | None = None  # the feature that the others may include
 
 
-FEATURES = ("faults", "light", "network", "probes", "rivals", "roots", "slow", "stacks", "uring")
+FEATURES = (
+    "examples",
+    "faults",
+    "light",
+    "network",
+    "probes",
+    "rivals",
+    "roots",
+    "slow",
+    "stacks",
+    "uring",
+)
 
 TREES = (
     Tree(

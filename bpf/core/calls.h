@@ -271,6 +271,7 @@ static __always_inline void end_call(struct call *call, __u64 *arguments)
 
 		if (index)
 			add_outcome(index, ARGUMENT(long, 1));
+		hook_unusual_call_ended(call, ARGUMENT(long, 1));
 		return;
 	}
 

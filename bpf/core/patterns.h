@@ -10,12 +10,19 @@
 #define BULK_BYTES (16 << 10)
 #define SHORTEST_LINE_BYTES 16
 #define LONGEST_LINE_BYTES 511
+#define MANY_DESCRIPTORS 64
+#define IDLE_FOR_EACH_READY 8
+#define NAME_PIECES 16 /* that are hashed, of 15 bytes each; a longer name fits no pattern */
 
 /* From the stable ABI, and <linux/fs.h>. */
 #define O_ACCMODE 03
 #define O_APPEND 02000
 #define O_DSYNC 010000
+#define MAP_FIXED 0x10
 #define MAP_ANONYMOUS 0x20
+#define MADV_DONTNEED 4
+#define MADV_FREE 8
+#define AT_FDCWD (-100)
 #define S_IFSOCK 0140000
 
 #define SEEN_SLOTS 16384
@@ -46,6 +53,12 @@ static __always_inline __u64 count_seen(enum pattern pattern, __u64 owner, __u64
 		return count;
 	*slot = (hash & ~OFTEN) | (count + more);
 	return count + more;
+}
+
+static __always_inline enum pattern if_often(enum pattern pattern, struct task_struct *task,
+					     __u64 thing)
+{
+	return count_seen(pattern, task->tgid, thing, 1) == OFTEN ? pattern : PATTERN_NONE;
 }
 
 /* The generation tells a file from a deleted one that had its number. */
@@ -84,9 +97,7 @@ static __always_inline enum pattern open_pattern(struct task_struct *task, struc
 	/* A file that is written afresh each time has to be cut or replaced in any case. */
 	if (!opened.is_stored || (flags & O_ACCMODE && !(flags & O_APPEND)))
 		return PATTERN_NONE;
-	return count_seen(PATTERN_REOPENED, task->tgid, inode_identity(opened.inode), 1) == OFTEN
-		       ? PATTERN_REOPENED
-		       : PATTERN_NONE;
+	return if_often(PATTERN_REOPENED, task, inode_identity(opened.inode));
 }
 
 static __always_inline enum pattern read_pattern(struct task_struct *task, struct descriptor from,
@@ -136,6 +147,76 @@ static __always_inline __u64 last_buffer(enum call_use use, __u64 second, __u64 
 	return buffer;
 }
 
+/* Hashes a name in the running task's memory, with its folder unless it is absolute. 0 if it is
+ * empty. */
+__noinline __u64 hash_lookup(__u64 name, __u64 folder)
+{
+	__u64 hash = 0;
+
+#pragma nounroll
+	for (__u32 piece = 0; piece < NAME_PIECES; piece++) {
+		__u64 words[2] = { 0 };
+		long size = bpf_probe_read_user_str(words, sizeof(words), (void *)name);
+
+		if (size <= !piece)
+			return 0;
+		if (!piece && (char)words[0] != '/')
+			hash = folder;
+		hash = mix(mix(hash, words[0]), words[1]);
+		if (size < sizeof(words))
+			return hash | 1;
+		name += sizeof(words) - 1;
+	}
+	return 0;
+}
+
+static __always_inline enum pattern examining_pattern(struct task_struct *task, __u64 call,
+						      __u64 first, __u64 second)
+{
+	bool has_folder = traits_of(call) & TRAIT_DESCRIPTOR;
+	struct file *opened = has_folder && (int)first != AT_FDCWD ? file_at(task, first) : NULL;
+	struct inode *folder = opened ? BPF_CORE_READ(opened, f_inode)
+				      : BPF_CORE_READ(task, fs, pwd.dentry, d_inode);
+	__u64 hash = hash_lookup(has_folder ? second : first, inode_identity(folder));
+
+	return hash ? if_often(PATTERN_RESTATTED, task, hash) : PATTERN_NONE;
+}
+
+/* The dynamic loader maps a library several times, and all but the first are at fixed addresses. */
+static __always_inline enum pattern mapping_pattern(struct task_struct *task, __u64 call,
+						    __u64 address)
+{
+	__u64 flags = call_argument(saved_regs(task), call, 3);
+
+	if (flags & MAP_ANONYMOUS)
+		return if_often(PATTERN_REMAPPED, task, address);
+	if (flags & MAP_FIXED)
+		return PATTERN_NONE;
+
+	struct file *file = file_at(task, call_argument(saved_regs(task), call, 4));
+	struct inode *inode = BPF_CORE_READ(file, f_inode);
+
+	return (BPF_CORE_READ(inode, i_mode) & S_IFMT) == S_IFREG
+		       ? if_often(PATTERN_FILE_REMAPPED, task, inode_identity(inode))
+		       : PATTERN_NONE;
+}
+
+/* brk() with 0 only asks where the heap ends. */
+static __always_inline enum pattern freeing_pattern(struct task_struct *task, enum call_use use,
+						    __u64 address, __u32 advice)
+{
+	return address && (use == USE_BREAK || advice == MADV_DONTNEED || advice == MADV_FREE)
+		       ? if_often(PATTERN_GIVEN_BACK, task, address)
+		       : PATTERN_NONE;
+}
+
+static __always_inline enum pattern polling_pattern(__u32 descriptors, __u64 ready)
+{
+	return descriptors >= MANY_DESCRIPTORS && descriptors >= IDLE_FOR_EACH_READY * ready
+		       ? PATTERN_SCANNED
+		       : PATTERN_NONE;
+}
+
 /* The running task's call has just succeeded. It is global, so that it is verified once. */
 __noinline int pattern_of(__u64 call, __u64 result)
 {
@@ -147,21 +228,23 @@ __noinline int pattern_of(__u64 call, __u64 result)
 
 	enum call_use use = call_uses[nr];
 
-	if (use == USE_NONE || (use >= USE_READ && !result))
+	if (use == USE_NONE || use == USE_ACCEPT || (use >= USE_READ && !result))
 		return PATTERN_NONE;
 
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct pt_regs *regs = saved_regs(task);
-	__u64 second = call_argument(regs, call, 1);
+	__u64 first = call_argument(regs, call, 0), second = call_argument(regs, call, 1);
 
 	if (use == USE_MAP)
-		return call_argument(regs, call, 3) & MAP_ANONYMOUS &&
-				       count_seen(PATTERN_REMAPPED, task->tgid, result, 1) == OFTEN
-			       ? PATTERN_REMAPPED
-			       : PATTERN_NONE;
+		return mapping_pattern(task, call, result);
+	if (use == USE_EXAMINE)
+		return examining_pattern(task, call, first, second);
+	if (use == USE_ADVISE || use == USE_BREAK)
+		return freeing_pattern(task, use, first, call_argument(regs, call, 2));
+	if (use == USE_POLL || use == USE_SELECT)
+		return polling_pattern(use == USE_POLL ? second : first, result);
 
-	struct descriptor used =
-		descriptor_at(task, use == USE_OPEN ? result : call_argument(regs, call, 0));
+	struct descriptor used = descriptor_at(task, use == USE_OPEN ? result : first);
 
 	if (use == USE_OPEN)
 		return open_pattern(task, used);
@@ -182,26 +265,27 @@ __noinline int pattern_of(__u64 call, __u64 result)
 								    : PATTERN_NONE;
 }
 
-/* The call stands for `weight` calls. */
-static __always_inline void add_pattern(struct record *record, long result, __s64 cpu_ns,
-					__u64 weight)
+/* The call stands for `weight` calls. Returns the pattern that it fits. */
+static __always_inline enum pattern add_pattern(struct record *record, long result, __s64 cpu_ns,
+						__u64 weight)
 {
 	bool interrupted =
 		result == -EINTR || (result <= -ERESTARTSYS && result >= -ERESTART_RESTARTBLOCK);
 
 	if (interrupted || traits_of(record->key.call) & TRAIT_NO_RESULT)
-		return;
+		return PATTERN_NONE;
 
 	__u64 pattern = result < 0 ? PATTERN_FAILED : pattern_of(record->key.call, result);
 
 	barrier_var(pattern);
 	if (pattern >= PATTERN_COUNT)
-		return;
+		return PATTERN_NONE;
 
 	struct pattern_record *sums = &record->patterns[pattern];
 
 	atomic_add(sums->calls, weight);
 	atomic_add(sums->cpu_ns, weight * cpu_ns);
-	if (pattern >= PATTERN_BULK_READ)
+	if (pattern >= PATTERN_BULK_READ && pattern <= PATTERN_SYNCED)
 		atomic_add(sums->bytes, weight * result);
+	return pattern;
 }

@@ -103,7 +103,7 @@ static __noinline void finish_timing(struct call *call, __u32 state, __u64 end_n
 	if (state == STATE_TIMED &&
 	    hook_timed_call_ended(record, call, cpu_ns, stopwatch_cost_ns)) {
 		add_timing(record, cpu_ns, call->weight);
-		add_pattern(record, result, cpu_ns, call->weight);
+		hook_pattern_found(call, add_pattern(record, result, cpu_ns, call->weight), cpu_ns);
 	}
 	/* Every call that waits is recorded here, so such a call stands only for itself. */
 	add_latency(record, cpu_ns + call->wait_ns, call->wait_ns ? 1 : call->weight);

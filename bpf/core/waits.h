@@ -303,7 +303,7 @@ static __always_inline void discard_wait(struct cpu_state *cpu, struct thread *t
  * iterator does not find it then, and would miss all that it had run since it last got a CPU.
  */
 SEC("?tp_btf/sched_process_exit")
-int BPF_PROG(on_thread_exit, struct task_struct *task)
+int BPF_PROG(on_lifetime_end, struct task_struct *task)
 {
 	struct thread *thread = thread_of(task);
 	struct cpu_state *cpu = thread ? only_value(&cpus) : NULL;

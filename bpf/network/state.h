@@ -7,8 +7,9 @@
 struct network_thread {
 	__u64 socket;	     /* the tcp_sock that it sleeps on, if that awaits an acknowledgement */
 	__u32 retransmitted; /* this and the next are of that socket, when the sleep began */
-	__u16 is_holding;    /* Nagle's algorithm holds back a small segment */
-	__u16 brief_sleeps;  /* since the last long one, up to MOST_BRIEF_SLEEPS */
+	__u8 is_connecting;
+	__u8 is_holding;    /* Nagle's algorithm holds back a small segment */
+	__u16 brief_sleeps; /* since the last long one, up to MOST_BRIEF_SLEEPS */
 };
 
 struct network_cpu {

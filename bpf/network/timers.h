@@ -15,6 +15,7 @@
 #define LEAST_DELAYED_ACK_NS (30 * MILLISECOND)
 #define MOST_DELAYED_ACK_NS (250 * MILLISECOND)
 #define LEAST_RETRANSMISSION_NS (180 * MILLISECOND)
+#define LEAST_SYN_NS (900 * MILLISECOND) /* on one machine, data is sent again much sooner */
 #define FIRST_RETRANSMISSION_NS (1200 * MILLISECOND) /* at most, as of a SYN; then it doubles */
 #define ROUND_TRIP_NS 150000			     /* on loopback, with cold caches */
 
@@ -49,6 +50,7 @@ __noinline int look_at_socket(struct network_thread *state)
 
 	state->socket = (__u64)tcp;
 	state->retransmitted = BPF_CORE_READ(tcp, total_retrans);
+	state->is_connecting = BPF_CORE_READ(sock, __sk_common.skc_state) == TCP_SYN_SENT;
 	state->is_holding = unsent && unsent < BPF_CORE_READ(tcp, mss_cache);
 	return 0;
 }
@@ -60,15 +62,18 @@ static __always_inline void network_thread_stored(struct task_struct *task, stru
 		look_at_socket(&thread->network);
 }
 
-static __always_inline bool was_held(const struct network_thread *state, __u64 ns)
+static __always_inline __u32 socket_flags(const struct network_thread *state, __u64 ns)
 {
 	struct tcp_sock *tcp = (void *)state->socket;
 	__u32 times = BPF_CORE_READ(tcp, total_retrans) - state->retransmitted;
 
-	if (times)
-		return ns >= LEAST_RETRANSMISSION_NS &&
-		       ns >> (times < 8 ? times : 8) <= FIRST_RETRANSMISSION_NS;
-	return state->is_holding && ns <= MOST_DELAYED_ACK_NS;
+	if (!times)
+		return state->is_holding && ns <= MOST_DELAYED_ACK_NS
+			       ? STACK_HELD_BY_TCP | STACK_TCP_NAGLE
+			       : 0;
+	if (ns < LEAST_RETRANSMISSION_NS || ns >> (times < 8 ? times : 8) > FIRST_RETRANSMISSION_NS)
+		return 0;
+	return STACK_HELD_BY_TCP | (state->is_connecting ? STACK_TCP_SYN : 0);
 }
 
 static __always_inline __u32 network_sleep_ending(const struct cpu_state *cpu,
@@ -81,15 +86,16 @@ static __always_inline __u32 network_sleep_ending(const struct cpu_state *cpu,
 		return 0;
 	}
 	state->brief_sleeps = 0;
-	if (state->socket && was_held(state, ns))
-		return STACK_HELD_BY_TCP;
-	if (now - cpu->network.expired_ns > ROUND_TRIP_NS)
+
+	__u32 flags = state->socket ? socket_flags(state, ns) : 0;
+
+	if (flags || now - cpu->network.expired_ns > ROUND_TRIP_NS)
+		return flags;
+	if (!cpu->network.is_retransmission)
+		return ns <= MOST_DELAYED_ACK_NS ? STACK_AFTER_TCP_TIMER | STACK_TCP_NAGLE : 0;
+	if (ns < LEAST_RETRANSMISSION_NS || ns > FIRST_RETRANSMISSION_NS)
 		return 0;
-	if (cpu->network.is_retransmission)
-		return ns >= LEAST_RETRANSMISSION_NS && ns <= FIRST_RETRANSMISSION_NS
-			       ? STACK_AFTER_TCP_TIMER
-			       : 0;
-	return ns <= MOST_DELAYED_ACK_NS ? STACK_AFTER_TCP_TIMER : 0;
+	return STACK_AFTER_TCP_TIMER | (ns >= LEAST_SYN_NS ? STACK_TCP_SYN : 0);
 }
 
 SEC("?tp_btf/timer_expire_entry")

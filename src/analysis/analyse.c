@@ -1,6 +1,7 @@
 #include "analysis/analyse.h"
 
 #include "analysis/advice/advice.h"
+#include "analysis/advice/signs.h"
 #include "analysis/cpu.h"
 #include "analysis/faults/faults.h"
 #include "analysis/light/light.h"
@@ -232,6 +233,7 @@ void analyse(const struct evidence *evidence, struct result *result)
 		note_add(&result->notes, NOTE_SWITCHES_UNTIMED, NULL, 0);
 	if (evidence->seccomp)
 		note_add(&result->notes, NOTE_SECCOMP, NULL, 0);
+	add_signs(evidence, &self.context, result);
 	advise(result);
 
 	vec_each(estimate, &self.estimates)

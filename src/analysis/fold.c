@@ -193,6 +193,7 @@ struct result result_without_groups(const struct result *result)
 	thread_time_merge(&copy.threads, &result->threads);
 	faults_merge(&copy.faults, &result->faults);
 	bottlenecks_merge(&copy.bottlenecks, &result->bottlenecks, 1);
+	signs_add_all(&copy.signs, &result->signs);
 	notes_add_all(&copy.notes, &result->notes);
 	return copy;
 }

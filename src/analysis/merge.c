@@ -252,6 +252,8 @@ void result_merge(struct result *whole, struct result *part)
 	merge_uring(&whole->uring, &part->uring);
 	thread_time_merge(&whole->threads, &part->threads);
 	faults_merge(&whole->faults, &part->faults);
+	signs_add_all(&whole->signs, &part->signs);
+	signs_rank(&whole->signs, LISTED_SIGN_NAMES);
 	bottlenecks_merge(&whole->bottlenecks, &part->bottlenecks,
 			  (double)part->duration_ns / (double)whole->duration_ns);
 	result_free(part);

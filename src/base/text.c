@@ -1,5 +1,6 @@
 #include "base/text.h"
 
+#include <fnmatch.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -98,4 +99,18 @@ void text_list_free(text_list *list)
 	vec_each(text, list)
 		free(*text);
 	vec_free(list);
+}
+
+bool names_have(const char *const *names, const char *text)
+{
+	while (*names && strcmp(*names, text))
+		names++;
+	return *names;
+}
+
+bool names_match(const char *const *patterns, const char *text)
+{
+	while (*patterns && fnmatch(*patterns, text, 0))
+		patterns++;
+	return *patterns;
 }

@@ -18,6 +18,12 @@ char *text_safe(const char *text) __attribute__((returns_nonnull));
 /* A constant list of texts that ends with NULL. */
 #define NAMES(...) ((const char *const[]){ __VA_ARGS__, NULL })
 
+/* Whether such a list has this text. */
+bool names_have(const char *const *names, const char *text);
+
+/* Likewise, where its texts are a shell's patterns. */
+bool names_match(const char *const *patterns, const char *text);
+
 /* It owns its texts. */
 typedef VEC(char *) text_list;
 

@@ -143,7 +143,7 @@ int bench_gates(const struct bench *bench, struct error *err)
 	if (!isnan(ns[4]))
 		snprintf(none, sizeof(none),
 			 ", and an answer from the vDSO, with no crossing, takes %.0f ns", ns[4]);
-	sheet_summarise(bench->sheet, "The least that a call costs here is %.0f ns%s%s.", ns[0],
+	sheet_summarise(bench->sheet, "A call of %s takes %.0f ns here%s%s.", gates[0].call, ns[0],
 			old, none);
 	return 0;
 }

@@ -26,13 +26,13 @@
 
 extern const struct source probes_source, slow_source, waits_source, scan_source, samples_source,
 	counts_source, windows_source, stacks_source, affinity_source, uring_source, faults_source,
-	rivals_source, roots_source, network_source;
+	rivals_source, roots_source, network_source, examples_source;
 
 /* Their order does not matter. */
 static const struct source *const sources[] = {
 	&probes_source, &waits_source,	&scan_source,	 &samples_source, &affinity_source,
 	&uring_source,	&counts_source, &windows_source, &slow_source,	  &stacks_source,
-	&faults_source, &rivals_source, &roots_source,	 &network_source,
+	&faults_source, &rivals_source, &roots_source,	 &network_source, &examples_source,
 };
 
 struct open_source {

@@ -2,7 +2,7 @@
 
 #include "analysis/spread.h"
 #include "analysis/stats.h"
-#include "report/numbers.h"
+#include "model/numbers.h"
 
 #define NOTABLE_GAP 0.05
 #define TAIL_OF_95 0.025

@@ -31,6 +31,7 @@ void evidence_free(struct evidence *evidence)
 		activity_free(activity);
 	vec_free(&evidence->roots.activities);
 	vec_free(&evidence->roots.spans);
+	signs_free(&evidence->examples);
 	text_list_free(&evidence->probes.families);
 	vec_free(&evidence->windows.rows);
 	vec_free(&evidence->scan.off_cpu_sums);

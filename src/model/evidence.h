@@ -7,6 +7,7 @@
 
 #include "model/calibration.h"
 #include "model/light/scan.h"
+#include "model/signs.h"
 #include "model/tally.h"
 
 /* One distinct kernel stack of one row. */
@@ -50,6 +51,7 @@ struct sleep_sum {
 	double drawn_ns;   /* what the others stand for */
 	double drawn_variance;
 	uint64_t fault_site; /* of the page fault that they were in, or 0 */
+	enum awaited awaited;
 };
 
 struct sleep_evidence {
@@ -195,6 +197,7 @@ struct evidence {
 	struct rival_evidence rivals;
 	struct fault_evidence faults;
 	struct root_evidence roots;
+	sign_list examples; /* what the calls that were drawn as examples show */
 	struct probe_evidence probes;
 	struct window_evidence windows;
 	struct scan_evidence scan; /* where there are windows */

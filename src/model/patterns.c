@@ -1,15 +1,16 @@
 #include "model/patterns.h"
 
-#include <fnmatch.h>
 #include <string.h>
 
 #include "base/text.h"
 
 const char *const pattern_names[PATTERN_COUNT] = {
-	[PATTERN_FAILED] = "failed",	   [PATTERN_REOPENED] = "reopened",
-	[PATTERN_REMAPPED] = "remapped",   [PATTERN_BULK_READ] = "bulk_read",
-	[PATTERN_FORWARDED] = "forwarded", [PATTERN_RECEIVED] = "received",
-	[PATTERN_LOGGED] = "logged",	   [PATTERN_SYNCED] = "synced",
+	[PATTERN_FAILED] = "failed",	     [PATTERN_REOPENED] = "reopened",
+	[PATTERN_REMAPPED] = "remapped",     [PATTERN_BULK_READ] = "bulk_read",
+	[PATTERN_FORWARDED] = "forwarded",   [PATTERN_RECEIVED] = "received",
+	[PATTERN_LOGGED] = "logged",	     [PATTERN_SYNCED] = "synced",
+	[PATTERN_RESTATTED] = "restatted",   [PATTERN_FILE_REMAPPED] = "file_remapped",
+	[PATTERN_GIVEN_BACK] = "given_back", [PATTERN_SCANNED] = "scanned",
 };
 
 const char *const guard_names[GUARD_COUNT] = {
@@ -22,6 +23,13 @@ static const char *const *const calls_by_use[USE_COUNT] = {
 	[USE_OPEN] = NAMES("open", "openat", "openat2"),
 	[USE_MAP] = NAMES("mmap"),
 	[USE_SYNC] = NAMES("fsync", "fdatasync"),
+	[USE_EXAMINE] =
+		NAMES("stat", "lstat", "newfstatat", "statx", "access", "faccessat", "faccessat2"),
+	[USE_ADVISE] = NAMES("madvise"),
+	[USE_BREAK] = NAMES("brk"),
+	[USE_POLL] = NAMES("poll", "ppoll"),
+	[USE_SELECT] = NAMES("select", "pselect6"),
+	[USE_ACCEPT] = NAMES("accept", "accept4"),
 	[USE_READ] = NAMES("read", "pread64", "recvfrom"),
 	[USE_READ_VECTOR] = NAMES("readv", "recvmsg"),
 	[USE_WRITE] = NAMES("write", "pwrite64", "sendto"),
@@ -29,12 +37,20 @@ static const char *const *const calls_by_use[USE_COUNT] = {
 	[USE_WRITE_MESSAGE] = NAMES("sendmsg"),
 };
 
+enum pattern pattern_named(const char *name)
+{
+	enum pattern pattern = 0;
+
+	while (pattern < PATTERN_COUNT - 1 && strcmp(pattern_names[pattern], name))
+		pattern++;
+	return pattern;
+}
+
 enum call_use call_use(const char *syscall)
 {
 	for (int use = USE_NONE + 1; use < USE_COUNT; use++)
-		for (const char *const *name = calls_by_use[use]; *name; name++)
-			if (!strcmp(*name, syscall))
-				return use;
+		if (names_have(calls_by_use[use], syscall))
+			return use;
 	return USE_NONE;
 }
 
@@ -55,8 +71,7 @@ static const char *const *const functions_by_guard[GUARD_COUNT] = {
 enum guard guard_of_function(const char *function)
 {
 	for (int guard = 0; function && guard < GUARD_COUNT; guard++)
-		for (const char *const *name = functions_by_guard[guard]; *name; name++)
-			if (!fnmatch(*name, function, 0))
-				return guard;
+		if (names_match(functions_by_guard[guard], function))
+			return guard;
 	return GUARD_NONE;
 }

@@ -23,6 +23,9 @@ enum guard {
 extern const char *const pattern_names[PATTERN_COUNT];
 extern const char *const guard_names[GUARD_COUNT];
 
+/* The name must be one of pattern_names. */
+enum pattern pattern_named(const char *name);
+
 /* Which patterns the programs look for in a native call of this name. */
 enum call_use call_use(const char *syscall);
 

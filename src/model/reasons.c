@@ -1,6 +1,5 @@
 #include "model/reasons.h"
 
-#include <fnmatch.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -91,11 +90,8 @@ bool reason_is_stall(enum reason reason)
 static bool matches(const char *const *choices, const char *function)
 {
 	char whole[FUNCTION_STEM_SIZE];
-	const char *stem = function_stem(function, whole);
 
-	while (*choices && fnmatch(*choices, stem, 0))
-		choices++;
-	return *choices;
+	return names_match(choices, function_stem(function, whole));
 }
 
 enum reason reason_of_function(const char *function)
@@ -111,6 +107,7 @@ static const struct {
 	enum sleep_mark mark;
 	const char *const *functions;
 	const char *lock; /* what a lock under such a function guards; the first that fits holds */
+	enum awaited awaited;
 } marks[] = {
 	{ MARK_STORAGE, NAMES("ext[24]_*", "jbd2_*", "xfs_*", "btrfs_*", "f2fs_*", "bch2_*", "zfs_*",
 		"zpl_*", "nfs*", "cifs_*", "ceph_*", "fuse_*", "v9fs_*", "*fat_*", "squashfs_*",
@@ -125,14 +122,17 @@ static const struct {
 	{ MARK_SEMAPHORE, NAMES("do_semtimedop"), "a semaphore" },
 	{ MARK_MAPPINGS, NAMES("vm_mmap_pgoff", "vm_munmap", "do_mprotect_pkey", "*do_madvise",
 		"madvise_lock", "sys_brk", "sys_mremap", "dup_mmap", "lock_mm_and_find_vma",
-		"vma_start_write", "mmap_*_lock*"), "mmap_lock" },
-	{ MARK_POSITION, NAMES("fdget_pos", "f_lock_pos"), "a file's position" },
-	{ MARK_SOCKET, NAMES("lock_sock*"), "a socket's lock" },
-	{ MARK_PIPE, NAMES("*pipe_read", "*pipe_write", "pipe_ioctl", "pipe_lock"), "a pipe's lock" },
+		"vma_start_write", "mmap_*_lock*"), "mmap_lock", AWAITED_MMAP_LOCK },
+	{ MARK_POSITION, NAMES("fdget_pos", "f_lock_pos"), "a file's position", AWAITED_POSITION_LOCK },
+	{ MARK_SOCKET, NAMES("lock_sock*"), "a socket's lock", AWAITED_SOCKET_LOCK },
+	{ MARK_PIPE, NAMES("*pipe_read", "*pipe_write", "pipe_ioctl", "pipe_lock"),
+	  "a pipe's lock", AWAITED_PIPE_LOCK },
 	{ MARK_INODE, NAMES("*_write_iter", "*_buffered_write", "xfs_ilock", "btrfs_inode_lock",
 		"path_openat", "open_last_lookups", "lookup_slow", "filename_create", "do_unlinkat",
 		"filename_unlinkat", "start_dirop", "lock_rename", "iterate_dir", "do_truncate",
-		"chmod_common"), "an inode's lock" },
+		"chmod_common"), "an inode's lock", AWAITED_INODE_LOCK },
+	{ MARK_FD_TABLE, NAMES("expand_fdtable", "expand_files", "alloc_fd", "get_unused_fd_flags") },
+	{ MARK_DIRTYING, NAMES("*page_mkwrite*", "fault_dirty_shared_page", "wp_page_shared") },
 };
 // clang-format on
 
@@ -158,6 +158,32 @@ const char *kernel_lock_name(struct sleep_signs signs)
 		if (marks[i].lock && signs.marks & marks[i].mark)
 			return marks[i].lock;
 	return NULL;
+}
+
+const char *const awaited_names[AWAITED_COUNT] = {
+	[AWAITED_MMAP_LOCK] = "mmap_lock",
+	[AWAITED_POSITION_LOCK] = "position_lock",
+	[AWAITED_SOCKET_LOCK] = "socket_lock",
+	[AWAITED_PIPE_LOCK] = "pipe_lock",
+	[AWAITED_INODE_LOCK] = "inode_lock",
+	[AWAITED_FD_TABLE] = "fd_table",
+	[AWAITED_WRITE_BACK] = "write_back",
+	[AWAITED_DELAYED_ACK] = "delayed_ack",
+	[AWAITED_SYN] = "syn",
+};
+
+enum awaited sleep_awaited(struct sleep_signs signs, uint32_t flags, enum reason reason)
+{
+	if (reason == REASON_NETWORK && flags & (STACK_TCP_NAGLE | STACK_TCP_SYN))
+		return flags & STACK_TCP_SYN ? AWAITED_SYN : AWAITED_DELAYED_ACK;
+	if (reason == REASON_KERNEL && signs.marks & MARK_FD_TABLE)
+		return AWAITED_FD_TABLE;
+	if (reason_is_stall(reason) && signs.marks & MARK_DIRTYING)
+		return AWAITED_WRITE_BACK;
+	for (size_t i = 0; reason == REASON_LOCK && i < ARRAY_SIZE(marks); i++)
+		if (marks[i].lock && signs.marks & marks[i].mark)
+			return marks[i].awaited;
+	return AWAITED_UNKNOWN;
 }
 
 /* The reason of an interruptible sleep, where its flags know better than its frames. */

@@ -50,13 +50,15 @@ enum sleep_mark {
 	MARK_AIO = 1 << 1,  /* it waits for requests of io_submit(), whether any are out or not */
 	MARK_RING = 1 << 2, /* likewise for those of io_uring, which may be on sockets */
 	MARK_SELECT = 1 << 3,
-	MARK_MAPPINGS = 1 << 4, /* this and the rest tell what a kernel lock guards */
+	MARK_MAPPINGS = 1 << 4, /* this and the next six tell what a kernel lock guards */
 	MARK_INODE = 1 << 5,
 	MARK_POSITION = 1 << 6,
 	MARK_SOCKET = 1 << 7,
 	MARK_PIPE = 1 << 8,
 	MARK_FILE_LOCK = 1 << 9,
 	MARK_SEMAPHORE = 1 << 10,
+	MARK_FD_TABLE = 1 << 11, /* it grows the table of descriptors */
+	MARK_DIRTYING = 1 << 12, /* it makes a page of a shared file writable */
 };
 
 /* What the frames of a sleeper's stack have shown so far. */
@@ -76,6 +78,25 @@ const char *kernel_lock_name(struct sleep_signs signs);
 
 /* `flags` are the stack's. */
 enum reason sleep_reason(struct sleep_signs signs, uint32_t flags);
+
+/* What a stall waits for, where that is known more closely than by its reason. */
+enum awaited {
+	AWAITED_UNKNOWN,
+	AWAITED_MMAP_LOCK,
+	AWAITED_POSITION_LOCK,
+	AWAITED_SOCKET_LOCK,
+	AWAITED_PIPE_LOCK,
+	AWAITED_INODE_LOCK,
+	AWAITED_FD_TABLE,
+	AWAITED_WRITE_BACK,
+	AWAITED_DELAYED_ACK,
+	AWAITED_SYN,
+	AWAITED_COUNT
+};
+
+extern const char *const awaited_names[AWAITED_COUNT];
+
+enum awaited sleep_awaited(struct sleep_signs signs, uint32_t flags, enum reason reason);
 
 /* Whether a waking under this function is the work of a timer that has expired. */
 bool runs_timers(const char *function);

@@ -255,6 +255,7 @@ void result_free(struct result *result)
 {
 	result_keep_advice(result, 0);
 	vec_free(&result->advice);
+	signs_free(&result->signs);
 	vec_each(stack, &result->stacks)
 		free(stack->frames);
 	vec_free(&result->stacks);

@@ -13,6 +13,7 @@
 #include "model/machine.h"
 #include "model/notes.h"
 #include "model/row.h"
+#include "model/signs.h"
 #include "model/slow.h"
 #include "model/thread_time.h"
 #include "model/uring.h"
@@ -99,6 +100,7 @@ struct result {
 	struct bottlenecks bottlenecks;
 	row_list rows;
 	struct uring uring;
+	sign_list signs;
 	VEC(struct advice) advice;
 	VEC(struct flame_stack) stacks;
 	struct slow_calls slow;

@@ -58,7 +58,7 @@ struct sheet {
 	VEC(struct sheet_fact) facts;
 	VEC(struct field) fields;
 	VEC(struct sheet_row) rows;
-	text_list summary; /* sentences under a table, which say in words what the rest holds */
+	text_list summary; /* sentences beside a table, which say in words what the rest holds */
 	text_list notes;   /* whatever qualifies the figures; every format shows them */
 	struct machine machine;
 	struct changes *changes; /* of a comparison; otherwise NULL */

@@ -6,7 +6,7 @@
 #include "base/clock.h"
 #include "report/format.h"
 #include "report/holdups.h"
-#include "report/numbers.h"
+#include "model/numbers.h"
 
 #define NOTABLE_SHARE 0.1 /* of the CPU time, for a part outside calls to be named */
 #define LEADING_PART 0.2  /* of a call's CPU time */
@@ -121,7 +121,8 @@ text_list report_answer(const struct result *result)
 	CLEANUP(rows_free) row_list calls = result_by_call(result, SORT_CPU);
 	const struct advice *advice = answer_advice(result);
 	char *sentences[] = { cpu_sentence(result, &calls), report_holdups(result, &calls),
-			      advice ? advice_sentences(result, advice) : report_no_cure(result) };
+			      advice ? advice_sentences(result, advice) : NULL,
+			      report_largest_cost(result) };
 	text_list list = { 0 };
 
 	for (size_t i = 0; i < ARRAY_SIZE(sentences); i++)

@@ -1,4 +1,4 @@
-/* The answer in a few plain sentences, with which the brief table, `top` and the page open. */
+/* The answer in a few plain sentences, with which every report for people opens. */
 #pragma once
 
 #include "model/result.h"
@@ -14,6 +14,9 @@ const struct advice *answer_advice(const struct result *result);
 
 /* A finding and what is at stake. The caller frees it. */
 char *advice_sentences(const struct result *result, const struct advice *advice);
+
+/* What the advice leaves unsaid of the largest cost, or NULL. The caller frees it. */
+char *report_largest_cost(const struct result *result);
 
 /* `2026-03-01 14:03 UTC`, or NULL if the start is not known. The caller frees it. */
 char *report_date(const struct result *result);

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "report/markup.h"
-#include "report/numbers.h"
+#include "model/numbers.h"
 #include "report/paragraph.h"
 
 #define LISTED_IN_BRIEF 2

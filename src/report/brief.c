@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "report/answer.h"
-#include "report/numbers.h"
+#include "model/numbers.h"
 #include "report/table_grid.h"
 #include "report/table_parts.h"
 #include "report/table_slow.h"
@@ -97,7 +97,7 @@ static void print_rest(FILE *out, const struct screen *self)
 		print_share(&line, self->result, rows->at + self->shown, more);
 	}
 	if (self->one_offs) {
-		paragraph_text(&line, "%zu made once, as at start-up (%s, ...):", self->one_offs,
+		paragraph_text(&line, "%zu made once (%s, ...):", self->one_offs,
 			       rows->at[first_one_off].syscall);
 		print_share(&line, self->result, rows->at + first_one_off, self->one_offs);
 	}

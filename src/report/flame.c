@@ -7,7 +7,7 @@
 #include "palette.css.embed.h"
 #include "report/answer.h"
 #include "report/markup.h"
-#include "report/numbers.h"
+#include "model/numbers.h"
 #include "report/page.h"
 #include "report/paragraph.h"
 

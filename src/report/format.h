@@ -66,9 +66,6 @@ void report_pass_on_notes(struct sheet *sheet, const char *prefix, const struct 
 /* A sentence about the runs, which the caller frees, or NULL unless there were several. */
 char *report_runs(const struct result *result);
 
-/* The largest cost, in words that the caller frees; NULL if advice saves much, or without times. */
-char *report_no_cure(const struct result *result);
-
 /* A sentence for the footer if --light would have spared the target much, or else "". */
 const char *report_light_hint(const struct result *result);
 

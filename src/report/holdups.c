@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "report/bottlenecks.h"
-#include "report/numbers.h"
+#include "model/numbers.h"
 #include "report/wait_summary.h"
 
 #define NOTABLE_WAIT 0.01 /* of the duration */

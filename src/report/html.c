@@ -4,7 +4,7 @@
 #include "report/answer.h"
 #include "report/bottlenecks.h"
 #include "report/markup.h"
-#include "report/numbers.h"
+#include "model/numbers.h"
 #include "report/page.h"
 #include "report/slow_words.h"
 #include "report/wait_summary.h"

@@ -3,7 +3,7 @@
 #include "page.css.embed.h"
 #include "palette.css.embed.h"
 #include "report/markup.h"
-#include "report/numbers.h"
+#include "model/numbers.h"
 
 void page_begin(FILE *out, const char *title, const char *detail, const char *date,
 		const struct machine *machine)

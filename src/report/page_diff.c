@@ -1,7 +1,7 @@
 /* The page of a comparison: what changed, the largest first. */
 #include "model/changes.h"
 #include "report/markup.h"
-#include "report/numbers.h"
+#include "model/numbers.h"
 #include "report/page.h"
 
 #define MOST_LINES 100

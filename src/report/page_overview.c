@@ -5,7 +5,7 @@
 
 #include "analysis/fold.h"
 #include "report/markup.h"
-#include "report/numbers.h"
+#include "model/numbers.h"
 #include "report/page.h"
 #include "report/wait_summary.h"
 

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "report/markup.h"
-#include "report/numbers.h"
+#include "model/numbers.h"
 #include "report/outline.h"
 #include "report/page.h"
 #include "report/table_uring.h"

@@ -1,6 +1,6 @@
 /* The page's tables of page faults and of rivals. */
 #include "report/markup.h"
-#include "report/numbers.h"
+#include "model/numbers.h"
 #include "report/page.h"
 #include "report/table_threads.h"
 

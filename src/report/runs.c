@@ -1,6 +1,6 @@
 /* The sentence about the runs of -r, which the table and the page share. */
 #include "report/format.h"
-#include "report/numbers.h"
+#include "model/numbers.h"
 
 char *report_runs(const struct result *result)
 {

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "report/numbers.h"
+#include "model/numbers.h"
 #include "report/wait_summary.h"
 
 #define SECONDS_PER_DAY 86400

@@ -1,10 +1,11 @@
-/* The table format: the target's CPU time, the grid, the first rows in detail, and small print. */
+/* The table format: the answer, the CPU time, the grid, the first rows in detail, and small print.
+ */
 #include <inttypes.h>
 #include <math.h>
 
 #include "report/answer.h"
 #include "report/format.h"
-#include "report/numbers.h"
+#include "model/numbers.h"
 #include "report/paragraph.h"
 #include "report/table_grid.h"
 #include "report/table_parts.h"
@@ -137,11 +138,18 @@ static void print_details(FILE *out, const struct result *result, size_t shown)
 	}
 }
 
+static void print_answer(FILE *out, const struct result *result)
+{
+	CLEANUP(text_list_free) text_list answer = report_answer(result);
+
+	vec_each(sentence, &answer)
+		print_paragraph(out, "", *sentence);
+	fputc('\n', out);
+}
+
 static void print_advice(FILE *out, const struct result *result)
 {
-	AUTO_FREE char *no_cure = report_no_cure(result);
-
-	if (result->advice.len || no_cure)
+	if (result->advice.len)
 		fputc('\n', out);
 	vec_each(advice, &result->advice) {
 		struct paragraph line = paragraph_begin(out, "Advice:", INDENT);
@@ -150,8 +158,6 @@ static void print_advice(FILE *out, const struct result *result)
 		paragraph_text(&line, "%s", text);
 		paragraph_end(&line);
 	}
-	if (no_cure)
-		print_paragraph(out, "", no_cure);
 }
 
 static void print_legend(FILE *out, struct grid_marks marks)
@@ -222,6 +228,8 @@ static void print_full(FILE *out, const struct result *result, const struct repo
 	AUTO_FREE char *runs = report_runs(result);
 	struct grid_marks marks = { 0 };
 
+	if (!style->interval)
+		print_answer(out, result);
 	print_cpu_split(out, result, style->colour);
 	if (runs)
 		print_paragraph(out, "", runs);

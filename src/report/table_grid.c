@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 #include "report/bar.h"
-#include "report/numbers.h"
+#include "model/numbers.h"
 #include "report/outline.h"
 
 #define LONGEST_GROUP 44 /* leaves room on its line for the longest name of a call */

@@ -1,6 +1,6 @@
 #include "report/table_parts.h"
 
-#include "report/numbers.h"
+#include "model/numbers.h"
 #include "report/paragraph.h"
 #include "report/table_grid.h"
 

@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 #include "report/format.h"
-#include "report/numbers.h"
+#include "model/numbers.h"
 #include "report/paragraph.h"
 
 static const char *const colours[] = { [TONE_FAINT] = "halfbright", [TONE_ALARM] = "red" };
@@ -127,19 +127,30 @@ static void print_grid(FILE *out, const struct sheet *sheet, const struct report
 		fprintf(out, "(%zu more left out by -T)\n", sheet->rows.len - shown);
 }
 
+static void print_summary(FILE *out, const struct sheet *sheet)
+{
+	vec_each(sentence, &sheet->summary)
+		print_paragraph(out, "", *sentence);
+}
+
+/* A comparison opens with its verdict. */
 void report_sheet_table(FILE *out, const struct sheet *sheet, const struct report_style *style)
 {
+	if (sheet->changes) {
+		print_summary(out, sheet);
+		fputc('\n', out);
+	}
 	if (sheet->title) {
 		print_paragraph(out, "", sheet->title);
 		fputc('\n', out);
 	}
 	if (sheet->rows.len) {
 		print_grid(out, sheet, style);
-		if (sheet->summary.len || sheet->notes.len)
+		if ((sheet->summary.len && !sheet->changes) || sheet->notes.len)
 			fputc('\n', out);
 	}
-	vec_each(sentence, &sheet->summary)
-		print_paragraph(out, "", *sentence);
+	if (!sheet->changes)
+		print_summary(out, sheet);
 	vec_each(note, &sheet->notes)
 		print_paragraph(out, NOTE_LABEL, *note);
 }

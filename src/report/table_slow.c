@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "report/numbers.h"
+#include "model/numbers.h"
 #include "report/slow_words.h"
 #include "report/table_grid.h"
 

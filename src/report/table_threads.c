@@ -1,6 +1,6 @@
 #include "report/table_threads.h"
 
-#include "report/numbers.h"
+#include "model/numbers.h"
 #include "report/table_grid.h"
 
 #define LEAST_SHARE 0.01    /* of the duration for rivals, and of their own total for any item */

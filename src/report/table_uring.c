@@ -1,6 +1,6 @@
 #include "report/table_uring.h"
 
-#include "report/numbers.h"
+#include "model/numbers.h"
 #include "report/table_grid.h"
 #include "report/table_parts.h"
 

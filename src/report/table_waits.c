@@ -1,7 +1,7 @@
 #include "report/table_waits.h"
 
 #include "report/bottlenecks.h"
-#include "report/numbers.h"
+#include "model/numbers.h"
 #include "report/paragraph.h"
 #include "report/table_grid.h"
 #include "report/table_threads.h"

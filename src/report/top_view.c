@@ -6,7 +6,7 @@
 #include "analysis/fold.h"
 #include "analysis/merge_threads.h"
 #include "report/answer.h"
-#include "report/numbers.h"
+#include "model/numbers.h"
 #include "report/table_grid.h"
 #include "report/table_threads.h"
 #include "report/wait_summary.h"

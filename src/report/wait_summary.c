@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "report/numbers.h"
+#include "model/numbers.h"
 
 #define LEAST_SHARE 0.02
 #define LONGEST_COMM 15	    /* a name may have been cut to this, and so lost its number */

@@ -16,6 +16,7 @@
 #include "store/reader.h"
 #include "store/save.h"
 #include "store/bottlenecks.h"
+#include "store/signs.h"
 #include "store/thread_time.h"
 
 /* Of the rows of all intervals. Past this, the smaller half is folded into `(other)`. */
@@ -195,6 +196,7 @@ static void read_result(struct reader *reader, json_object *root, struct result 
 	read_uring(reader, root, &result->uring);
 	read_thread_time(reader, root, result);
 	read_bottlenecks(reader, root, &result->bottlenecks);
+	read_signs(reader, root, &result->signs);
 	read_slow_limits(reader, root, &result->slow);
 	read_machine(reader, member_typed(reader, root, "machine", json_type_object),
 		     &result->machine);
@@ -225,6 +227,7 @@ static void limit_sums(struct reader *reader, const struct result *result)
 	limit_figures(reader, &result->tracer_ns_per_call, 1, "tracer_ns_per_call");
 	limit_thread_time(reader, result);
 	limit_bottlenecks(reader, &result->bottlenecks);
+	limit_signs(reader, &result->signs);
 	vec_each(row, &result->rows)
 		limit_row(reader, row);
 	vec_each(row, &result->uring.rows)

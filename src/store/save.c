@@ -6,6 +6,7 @@
 #include "store/save_figures.h"
 #include "store/save_slow.h"
 #include "store/bottlenecks.h"
+#include "store/signs.h"
 #include "store/thread_time.h"
 
 #define NOTE_DECIMALS 6
@@ -234,12 +235,12 @@ static void put_stacks(json_object *object, const struct result *result)
 	}
 }
 
-static void put_notes(json_object *object, const text_list *notes)
+static void put_texts(json_object *object, const char *key, const text_list *texts)
 {
-	json_object *array = put_member(object, "notes", json_object_new_array());
+	json_object *array = put_member(object, key, json_object_new_array());
 
-	vec_each(note, notes)
-		append_item(array, string_json(*note));
+	vec_each(text, texts)
+		append_item(array, string_json(*text));
 }
 
 static void put_note_kinds(json_object *object, const note_list *notes)
@@ -282,13 +283,14 @@ static void write_json(FILE *out, json_object *root, enum store_layout layout)
 	json_object_put(root);
 }
 
-void store_save(FILE *out, const struct result *result, const text_list *notes,
-		enum store_layout layout)
+void store_save(FILE *out, const struct result *result, const text_list *answer,
+		const text_list *notes, enum store_layout layout)
 {
 	json_object *object = json_object_new_object();
 
 	put_member(object, "schema", count_json(STORE_SCHEMA));
 	put_member(object, "kind", string_json("trace"));
+	put_texts(object, "answer", answer);
 	put_member(object, "engine", string_json(engine_names[result->engine]));
 	put_member(object, "probe_type",
 		   result->probe_type == PROBE_AUTO
@@ -312,7 +314,7 @@ void store_save(FILE *out, const struct result *result, const text_list *notes,
 	put_member(object, "lost", count_json(result->lost));
 	put_member(object, "tracer_ns_per_call",
 		   figure_json(result->tracer_ns_per_call, MEAN_DECIMALS));
-	put_notes(object, notes);
+	put_texts(object, "notes", notes);
 	put_note_kinds(object, &result->notes);
 	put_machine(object, &result->machine);
 	put_figures(object, "cpu_ns", cpu_part_names, result->cpu_ns, CPU_PART_COUNT, SUM_DECIMALS);
@@ -325,6 +327,7 @@ void store_save(FILE *out, const struct result *result, const text_list *notes,
 	put_rows(object, out, result);
 	if (result->uring.counted)
 		put_uring(object, out, result);
+	put_signs(object, &result->signs);
 	put_advice(object, result);
 	if (result->slow.limits.most)
 		put_slow_calls(object, &result->slow);
@@ -387,7 +390,7 @@ void store_save_sheet(FILE *out, const struct sheet *sheet, enum store_layout la
 	put_member(root, "kind", string_json(sheet->kind));
 	vec_each(fact, &sheet->facts)
 		put_at_path(root, fact->key, fact_json(fact));
-	put_notes(root, &sheet->notes);
+	put_texts(root, "notes", &sheet->notes);
 	put_machine(root, &sheet->machine);
 	put_member(root, "rows", rows);
 	write_json(out, root, layout);

@@ -2,6 +2,7 @@
 
 #include <json-c/json.h>
 #include <string.h>
+#include <zlib.h>
 
 /* One description of each struct serves both ways: it reads `node`, or it fills it. */
 struct io {
@@ -216,7 +217,7 @@ DESCRIBE(waker) { NUMBER(by); NAME(comm); NUMBER(pid); NAME(syscall); NUMBER(in_
 DESCRIBE(sleep_sum)
 {
 	NUMBER(row); PART(reason_item, reason); NUMBER(fault_site); NUMBER(has_waker); PART(waker_io, waker);
-	NUMBER(certain_ns); NUMBER(drawn_ns); NUMBER(drawn_variance);
+	NUMBER(certain_ns); NUMBER(drawn_ns); NUMBER(drawn_variance); NUMBER(awaited);
 }
 
 DESCRIBE(slow_call)
@@ -277,6 +278,7 @@ DESCRIBE(rival) { NAME(comm); NUMBER(pid); TEXT(cgroup); NUMBER(in_target); NUMB
 DESCRIBE(fault_samples) { ARRAY(number_item, count); ARRAY(number_item, squares); NUMBER(slowed); }
 DESCRIBE(fault_file) { NUMBER(id); TEXT(path); ARRAY(fault_samples_io, kinds); }
 
+DESCRIBE(sign) { TEXT(kind); NAME(syscall); TEXT(name); NUMBER(count); NUMBER(amount); }
 DESCRIBE(activity) { NAME(comm); NAME(syscall); NUMBER(reason); NUMBER(is_unsampled); TEXT(path); TEXT(lock); }
 
 DESCRIBE(wait_span)
@@ -293,7 +295,7 @@ DESCRIBE(evidence)
 	NUMBER(rivals.tool_ns); NUMBER(rivals.tool_outside_ns);
 	NUMBER(faults.present); NUMBER(faults.minor); NUMBER(faults.major); NUMBER(faults.ours_ns);
 	NUMBER(faults.has_gaps);
-	LIST(fault_file_io, faults.files);
+	LIST(fault_file_io, faults.files); LIST(sign_io, examples);
 	NUMBER(by.first); NUMBER(by.second); LIST(text_item, only_calls); NUMBER(uncorrected);
 	NUMBER(is_interval);
 	PART(machine_io, machine); PART(calibration_io, calibration); LIST(note_io, notes);
@@ -331,7 +333,16 @@ bool evidence_write(const char *path, struct evidence *evidence)
 
 bool evidence_read(const char *path, struct evidence *evidence)
 {
-	struct io io = { true, json_object_from_file(path) };
+	gzFile file = gzopen(path, "re");
+	AUTO_FREE char *text = NULL;
+	FILE *whole = xmemstream(&text, NULL);
+
+	for (int byte; file && (byte = gzgetc(file)) >= 0;)
+		fputc(byte, whole);
+	fclose(whole);
+	gzclose(file);
+
+	struct io io = { true, json_tokener_parse(text) };
 
 	*evidence = (struct evidence){ 0 };
 	evidence_io(io, evidence);

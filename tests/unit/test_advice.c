@@ -3,6 +3,7 @@
 
 #include "analysis/advice/advice.h"
 #include "analysis/patterns.h"
+#include "report/answer.h"
 #include "store/load.h"
 
 #define RESULT CLEANUP(result_free) struct result
@@ -330,9 +331,9 @@ static void saved_intervals_add_up_to_a_finding(void **state UNUSED)
 	assert_true(isnan(loaded.rows.at[1].guard_ns[GUARD_AUDIT]));
 }
 
-static void assert_no_cure(const struct result *result, const char *expected)
+static void assert_largest_cost(const struct result *result, const char *expected)
 {
-	AUTO_FREE char *text = report_no_cure(result);
+	AUTO_FREE char *text = report_largest_cost(result);
 
 	assert_string_equal(text ?: "", expected);
 }
@@ -345,8 +346,10 @@ static void without_a_finding_the_largest_cost_is_named(void **state UNUSED)
 	spends(add(&result, "sendto", CALLS, 1900), PART_TCP, 1900)->group.pid = 1;
 	spends(add(&result, "sendto", CALLS, 1900), PART_IP, 1000)->group.pid = 2;
 	result.cpu_ns[CPU_USER] = 1000.0 * CALLS;
-	assert_no_cure(&result, "The largest cost is sendto (48% of it tcp), at 50% of the CPU "
-				"time. We know no cure for it.");
+	assert_largest_cost(
+		&result,
+		"The largest cost is sendto (48% of it tcp), at 50% of the CPU "
+		"time. We know no cause for it. To look deeper: syscall-split flame -e sendto.");
 
 	AUTO_FREE char *table = fixture_report(&result, "table", (struct report_style){ 0 });
 	AUTO_FREE char *page = fixture_report(&result, "html", (struct report_style){ 0 });
@@ -357,13 +360,36 @@ static void without_a_finding_the_largest_cost_is_named(void **state UNUSED)
 	assert_contains(json, "\"advice\":[]");
 
 	result.cpu_ns[CPU_USER] = 7000.0 * CALLS;
-	assert_no_cure(&result, "The largest cost is the program's own code, at 50% of the CPU "
-				"time. We know no cure for it.");
+	assert_largest_cost(&result,
+			    "The largest cost is the program's own code, at 50% of the CPU "
+			    "time. We know no cause for it. To look deeper: perf record -g.");
 	result.cpu_ns[CPU_SYSCALLS] *= 3;
-	assert_no_cure(&result, "The largest cost may be in the calls that -e left out.");
+	assert_largest_cost(&result, "The largest cost may be in the calls that -e left out.");
 	add(&result, "time", 100UL * CALLS, 0);
 	advise(&result);
-	assert_no_cure(&result, "");
+	assert_largest_cost(&result, "");
+}
+
+static void the_kernel_function_is_named_and_so_is_a_cost_beyond_the_advice(void **state UNUSED)
+{
+	RESULT result = { 0 };
+	struct row *row = spends(add(&result, "sendto", CALLS, 1900), PART_TCP, 1900);
+
+	*vec_push(&row->op_top) = (struct function_share){ xstrdup("tcp_ack"), 0.4 };
+	add(&result, "time", CALLS, 0);
+	advise(&result);
+	assert_string_equal(result.advice.at->kind, "vdso");
+	assert_largest_cost(
+		&result,
+		"A larger cost is sendto (95% of it tcp; its top function is tcp_ack), at 95% of the CPU time. To look deeper: syscall-split flame -e sendto.");
+}
+
+static void an_idle_server_is_said_to_be(void **state UNUSED)
+{
+	RESULT result = { 0 };
+
+	add(&result, "epoll_wait", 50, 6400);
+	assert_largest_cost(&result, "It was idle, so there is nothing to cure.");
 }
 
 int main(void)
@@ -384,6 +410,8 @@ int main(void)
 		cmocka_unit_test(timed_calls_stand_for_their_row),
 		cmocka_unit_test(saved_intervals_add_up_to_a_finding),
 		cmocka_unit_test(without_a_finding_the_largest_cost_is_named),
+		cmocka_unit_test(the_kernel_function_is_named_and_so_is_a_cost_beyond_the_advice),
+		cmocka_unit_test(an_idle_server_is_said_to_be),
 	};
 
 	return cmocka_run_group_tests_name("advice", tests, NULL, NULL);

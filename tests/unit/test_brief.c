@@ -75,7 +75,7 @@ static void it_fits_one_screen_however_much_there_is_to_say(void **state UNUSED)
 
 		assert_in_range(count_lines(text), 10, 38);
 		assert_contains(text, "db\\x1b[1]");
-		assert_contains(text, "50 made once, as at start-up");
+		assert_contains(text, "50 made once (syscall_1");
 		assert_true(!notes || strstr(text, "Remark 0") || strstr(text, "qualify"));
 	}
 }

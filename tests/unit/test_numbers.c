@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "report/numbers.h"
+#include "model/numbers.h"
 
 static void durations_change_unit_before_they_overflow(void **state UNUSED)
 {

@@ -47,7 +47,7 @@ def build() -> Path:
 
 
 def find_program(name: str) -> Path:
-    return find(name, PROGRAM_FOLDERS)
+    return Path(name) if "/" in name else find(name, PROGRAM_FOLDERS)
 
 
 def find(name: str, folders: Iterable[str]) -> Path:

@@ -6,13 +6,6 @@
 
 #define MAX_FINDINGS 3 /* that save CPU time */
 
-/* An earlier rule has the first claim on a row's time, so the more specific ones come first. */
-static void (*const rules[])(struct ledger *ledger) = {
-	advise_on_guards,	advise_on_connections, advise_on_empty_reads, advise_on_failures,
-	advise_on_search_paths, advise_on_reopening,   advise_on_sendfile,    advise_on_logs,
-	advise_on_remapping,	advise_on_rings,       advise_on_overhead,
-};
-
 static int compare_savings(const void *left, const void *right)
 {
 	const struct advice *a = left, *b = right;
@@ -40,19 +33,30 @@ static double leverage_of_cpu(const struct ledger *ledger)
 	return 1 + or_zero(behind_ns / fmax(1, ledger->cpu_ns));
 }
 
+static void judge_causes(struct ledger *ledger, bool of_stalls)
+{
+	for_each_cause(cause)
+	{
+		if ((cause->reason != NULL) != of_stalls)
+			continue;
+		ledger->cause = cause;
+		(cause->judge ?: of_stalls ? judge_stall : judge_waste)(ledger);
+		withdraw(ledger);
+	}
+}
+
 void advise(struct result *result)
 {
 	CLEANUP(ledger_free) struct ledger ledger = ledger_open(result);
 
 	result_keep_advice(result, 0);
-	/* A debugger's stops would pass for the cost of calls.
-	 */
-	for (size_t i = 0; i < ARRAY_SIZE(rules) && !result->debugger; i++)
-		rules[i](&ledger);
+	/* A debugger's stops would pass for the cost of calls. */
+	if (!result->debugger)
+		judge_causes(&ledger, false);
 	vec_sort(&result->advice, compare_savings);
 	result_keep_advice(result, MAX_FINDINGS);
 	vec_each(advice, &result->advice)
 		advice->gain_ns = advice->saves_ns * leverage_of_cpu(&ledger);
-	advise_on_stalls(&ledger);
+	judge_causes(&ledger, true);
 	vec_sort(&result->advice, compare_gains);
 }

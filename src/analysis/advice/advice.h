@@ -1,7 +1,7 @@
-/* What the target could change, and the time that it would save. The rules are in advice/. */
+/* What the target could change, and the time that it would save. */
 #pragma once
 
 #include "model/result.h"
 
-/* Replaces the result's advice with at most three findings, the largest first. */
+/* Replaces the result's advice with the findings of causes.c, the largest first. */
 void advise(struct result *result);

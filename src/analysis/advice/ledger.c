@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#define MIN_GUARD_SHARE 0.1 /* of the CPU time; less is not worth giving up a protection */
+#include "model/numbers.h"
 
 const char *const *const polling_calls =
 	NAMES("epoll_wait", "epoll_pwait", "epoll_pwait2", "poll", "ppoll", "select", "pselect6");
@@ -20,6 +20,7 @@ void ledger_free(struct ledger *ledger)
 {
 	free(ledger->accounts);
 	vec_free(&ledger->claims);
+	words_free(&ledger->words);
 }
 
 struct account *account_of(const struct ledger *ledger, const struct row *row)
@@ -62,8 +63,61 @@ void claim_pattern(struct ledger *ledger, enum pattern pattern)
 		claim_whole(ledger, row, row->patterns[pattern].cpu_ns);
 }
 
+void say(struct ledger *ledger, const char *key, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	*vec_push(&ledger->words) = (struct word){ key, xvasprintf(format, args) };
+	va_end(args);
+}
+
+void say_text(struct ledger *ledger, const char *key, const char *text)
+{
+	if (text && *text)
+		say(ledger, key, "%s", text);
+}
+
+void say_time(struct ledger *ledger, const char *key, double ns)
+{
+	if (isfinite(ns))
+		say_text(ledger, key, number_duration(ns).text);
+}
+
+void say_share(struct ledger *ledger, const char *key, double share)
+{
+	say(ledger, key, "%.0f%%", 100 * fmin(1, share));
+}
+
+void say_file(struct ledger *ledger, const char *sign_kind, const char *const *calls)
+{
+	const struct sign *leader = signs_leader(&ledger->result->signs, sign_kind, calls, NULL);
+
+	say_text(ledger, "file", leader ? leader->name : NULL);
+}
+
+struct advice *add_finding(struct ledger *ledger, const char *syscall)
+{
+	struct advice *advice = vec_push(&ledger->result->advice);
+
+	advice->kind = xstrdup(ledger->cause->kind);
+	advice->syscall = xstrdup_or_null(syscall);
+	advice->text = cause_text(ledger->cause, &ledger->words, ledger->result);
+	words_free(&ledger->words);
+	return advice;
+}
+
+void withdraw(struct ledger *ledger)
+{
+	vec_each(one, &ledger->claims)
+		if (one->row)
+			account_of(ledger, one->row)->claimed_ns = 0;
+	ledger->claims.len = 0;
+	words_free(&ledger->words);
+}
+
 /* Returns whether it added the finding. That is filed under the call that gives the most. */
-static bool add_finding(struct ledger *ledger, const char *kind, char *text, double least_share)
+static bool add_if_worthwhile(struct ledger *ledger)
 {
 	const struct claim *largest = NULL;
 	double saves_ns = 0;
@@ -73,26 +127,16 @@ static bool add_finding(struct ledger *ledger, const char *kind, char *text, dou
 		if (one->row && (!largest || one->ns > largest->ns))
 			largest = one;
 	}
-	if (!largest || !(saves_ns >= least_share * ledger->cpu_ns)) {
-		free(text);
+	if (!largest ||
+	    !(saves_ns >= (ledger->cause->least_share ?: WORTHWHILE_SHARE) * ledger->cpu_ns))
 		return false;
-	}
-	*vec_push(&ledger->result->advice) =
-		(struct advice){ xstrdup(kind), xstrdup(largest->row->syscall), saves_ns, text };
+	add_finding(ledger, largest->row->syscall)->saves_ns = saves_ns;
 	return true;
 }
 
-static void drop_claims(struct ledger *ledger)
+void propose(struct ledger *ledger)
 {
-	vec_each(one, &ledger->claims)
-		if (one->row)
-			account_of(ledger, one->row)->claimed_ns = 0;
-	ledger->claims.len = 0;
-}
-
-void propose_from(struct ledger *ledger, const char *kind, char *text, double least_share)
-{
-	if (add_finding(ledger, kind, text, least_share)) {
+	if (add_if_worthwhile(ledger)) {
 		vec_each(one, &ledger->claims) {
 			if (!one->row)
 				continue;
@@ -100,27 +144,28 @@ void propose_from(struct ledger *ledger, const char *kind, char *text, double le
 			account_of(ledger, one->row)->spoken_for = true;
 		}
 	}
-	drop_claims(ledger);
+	withdraw(ledger);
 }
 
-void propose(struct ledger *ledger, const char *kind, char *text)
+void propose_for_guard(struct ledger *ledger)
 {
-	propose_from(ledger, kind, text, WORTHWHILE_SHARE);
-}
-
-void propose_for_guard(struct ledger *ledger, const char *kind, char *text)
-{
-	if (add_finding(ledger, kind, text, MIN_GUARD_SHARE))
+	if (add_if_worthwhile(ledger))
 		vec_each(one, &ledger->claims)
 			account_of(ledger, one->row)->guards_ns += one->ns;
-	drop_claims(ledger);
+	withdraw(ledger);
+}
+
+bool kind_is_found(const struct ledger *ledger)
+{
+	vec_each(advice, &ledger->result->advice)
+		if (!strcmp(advice->kind, ledger->cause->kind))
+			return true;
+	return false;
 }
 
 bool row_is(const struct row *row, const char *const *names)
 {
-	while (*names && strcmp(*names, row->syscall))
-		names++;
-	return *names;
+	return !names || names_have(names, row->syscall);
 }
 
 double row_cpu_ns(const struct row *row)
@@ -139,6 +184,13 @@ double row_errors(const struct row *row, const char *errno_name)
 		if (!strcmp(error->name, errno_name))
 			return fmin((double)error->count, (double)row->calls);
 	return 0;
+}
+
+double failures_ns(const struct row *row, double count)
+{
+	const struct pattern_sum *failed = &row->patterns[PATTERN_FAILED];
+
+	return failed->calls > 0 ? count * failed->cpu_ns / failed->calls : NAN;
 }
 
 double count_calls(const struct ledger *ledger, const char *const *names)

@@ -4,9 +4,10 @@
  */
 #pragma once
 
-#include "model/result.h"
+#include "analysis/advice/wording.h"
 
 #define MIN_CALLS 1000 /* fewer are no habit */
+#define BATCH 32.0     /* of calls or requests, that a saving assumes */
 
 struct account {
 	double guards_ns;   /* promised by findings about guards, which touch all of its calls */
@@ -22,9 +23,11 @@ struct claim {
 
 struct ledger {
 	struct result *result;
-	double cpu_ns;		  /* the target's, of which shares are taken */
-	struct account *accounts; /* one for each row */
-	VEC(struct claim) claims; /* for the next finding */
+	double cpu_ns;		   /* the target's, of which shares are taken */
+	struct account *accounts;  /* one for each row */
+	const struct cause *cause; /* that is being judged */
+	VEC(struct claim) claims;  /* this and the next are for the next finding */
+	word_list words;
 };
 
 /* The caller frees it. */
@@ -45,23 +48,43 @@ void claim_calls(struct ledger *ledger, const char *const *names, double calls);
 /* Claims the calls that fit a pattern, in every row. */
 void claim_pattern(struct ledger *ledger, enum pattern pattern);
 
-/* Adds a finding if the claims are worth it, and else drops them. It takes over `text`. */
-void propose(struct ledger *ledger, const char *kind, char *text);
+/* Gives the next finding a word of its sentences. The others do so for common ones, if they are
+ * known. */
+void say(struct ledger *ledger, const char *key, const char *format, ...)
+	__attribute__((format(printf, 3, 4)));
+void say_text(struct ledger *ledger, const char *key, const char *text);
+void say_time(struct ledger *ledger, const char *key, double ns);
+void say_share(struct ledger *ledger, const char *key, double share);
 
-/* Likewise, if they are this share of the CPU time or more. */
-void propose_from(struct ledger *ledger, const char *kind, char *text, double least_share);
+/* `file` is the name that leads among the signs of this kind, in these calls or for NULL in any. */
+void say_file(struct ledger *ledger, const char *sign_kind, const char *const *calls);
 
-/* Likewise for a guard, which must be a larger share, and leaves its rows open to other rules. */
-void propose_for_guard(struct ledger *ledger, const char *kind, char *text);
+/* Adds a finding with those words, and forgets them. `syscall` may be NULL. */
+struct advice *add_finding(struct ledger *ledger, const char *syscall);
+
+/* Forgets the claims and the words. */
+void withdraw(struct ledger *ledger);
+
+/* Adds a finding if the claims are worth it, and else withdraws. */
+void propose(struct ledger *ledger);
+
+/* Likewise for a guard, which leaves its rows open to other rules. */
+void propose_for_guard(struct ledger *ledger);
+
+/* Whether an earlier row of the cause's kind has given a finding. */
+bool kind_is_found(const struct ledger *ledger);
 
 /* ---- Sums over a result's rows, in every ABI and group ---- */
 
 extern const char *const *const polling_calls;
 
-bool row_is(const struct row *row, const char *const *names);
+bool row_is(const struct row *row, const char *const *names); /* any row is one of NULL */
 double row_cpu_ns(const struct row *row);
 double row_part_ns(const struct row *row, enum part part); /* 0 if it was not measured */
 double row_errors(const struct row *row, const char *errno_name);
+
+/* What this many of a row's failures cost. NAN if none was timed. */
+double failures_ns(const struct row *row, double count);
 
 double count_calls(const struct ledger *ledger, const char *const *names);
 double count_successes(const struct ledger *ledger, const char *const *names);

@@ -1,21 +1,17 @@
 /* io_uring that is used at more cost than it need be. */
 #include "analysis/advice/rules.h"
 
-#define BATCH 32.0
 #define FEW_PER_CALL 1.5
 #define MANY_OFFLOADED 0.1 /* of a row's requests */
 
 /* The time is outside the rows of calls, so no other rule can have promised it. */
-static void propose_outside(struct ledger *ledger, const char *kind, double saves_ns, char *text)
+static void propose_outside(struct ledger *ledger, double saves_ns)
 {
 	if (saves_ns >= WORTHWHILE_SHARE * ledger->cpu_ns)
-		*vec_push(&ledger->result->advice) =
-			(struct advice){ xstrdup(kind), xstrdup(RING_CALL), saves_ns, text };
-	else
-		free(text);
+		add_finding(ledger, RING_CALL)->saves_ns = saves_ns;
 }
 
-static void advise_on_batches(struct ledger *ledger)
+void judge_ring_batches(struct ledger *ledger)
 {
 	const struct result *result = ledger->result;
 	double calls = count_calls(ledger, NAMES(RING_CALL)), requests = 0, fixed_ns = 0,
@@ -40,10 +36,9 @@ static void advise_on_batches(struct ledger *ledger)
 			claim(ledger, row,
 			      fixed_ns * (double)row->calls / calls *
 				      (1 - requests / calls / BATCH));
-	propose(ledger, "ring-batching",
-		xasprintf(
-			"Each io_uring_enter submits %.1f requests, so the ring saves no calls. Queue %.0f before each submit (fio: iodepth_batch).",
-			requests / calls, BATCH));
+	say(ledger, "requests", "%.1f", requests / calls);
+	say(ledger, "batch", "%.0f", BATCH);
+	propose(ledger);
 }
 
 /* Waking a worker and the submitter, their switches, and the locks of the queue between them. */
@@ -58,7 +53,7 @@ static double handing_over_ns(const struct request_row *row)
 	return ns;
 }
 
-static void advise_on_workers(struct ledger *ledger)
+void judge_ring_workers(struct ledger *ledger)
 {
 	const struct uring *uring = &ledger->result->uring;
 	const struct request_row *largest = NULL;
@@ -83,29 +78,19 @@ static void advise_on_workers(struct ledger *ledger)
 			largest_ns = ns;
 		}
 	}
-	if (largest && offloaded >= MIN_CALLS)
-		propose_outside(
-			ledger, "ring-workers", saves_ns,
-			xasprintf(
-				"%.0f%% of requests such as %s go to a kernel worker, and each pays for the hand-over. Drop IOSQE_ASYNC, use O_DIRECT on allocated blocks, or make the call directly.",
-				100 * fmin(1, offloaded / requests), largest->opcode));
+	if (!largest || offloaded < MIN_CALLS)
+		return;
+	say_share(ledger, "share", offloaded / requests);
+	say_text(ledger, "opcode", largest->opcode);
+	propose_outside(ledger, saves_ns);
 }
 
-static void advise_on_spinning(struct ledger *ledger)
+void judge_ring_spinning(struct ledger *ledger)
 {
 	const struct uring *uring = &ledger->result->uring;
 
-	if (uring->spinning_ns > uring->sqpoll_ns / 2)
-		propose_outside(
-			ledger, "ring-spinning", uring->spinning_ns,
-			xasprintf(
-				"The SQPOLL thread spins with nothing to do for %.0f%% of its time. Drop IORING_SETUP_SQPOLL, or lower sq_thread_idle.",
-				100 * uring->spinning_ns / uring->sqpoll_ns));
-}
-
-void advise_on_rings(struct ledger *ledger)
-{
-	advise_on_batches(ledger);
-	advise_on_workers(ledger);
-	advise_on_spinning(ledger);
+	if (!(uring->spinning_ns > uring->sqpoll_ns / 2))
+		return;
+	say_share(ledger, "share", uring->spinning_ns / uring->sqpoll_ns);
+	propose_outside(ledger, uring->spinning_ns);
 }

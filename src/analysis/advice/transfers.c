@@ -5,7 +5,7 @@
 #define PAGE_BYTES 4096.0
 #define LINES_FOR_A_SYNC 4 /* with fewer, each line has to be on the disk before the next */
 
-void advise_on_sendfile(struct ledger *ledger)
+void judge_sendfile(struct ledger *ledger)
 {
 	struct pattern_sum read = sum_pattern(ledger, PATTERN_BULK_READ);
 	struct pattern_sum sent = sum_pattern(ledger, PATTERN_FORWARDED);
@@ -25,13 +25,13 @@ void advise_on_sendfile(struct ledger *ledger)
 		      or_zero(reading_ns * read_share * bytes / read.bytes) +
 			      or_zero(sending_ns * sent_share * bytes / sent.bytes));
 	}
-	propose(ledger, "sendfile",
-		xasprintf(
-			"%.0f MiB are read from large files, %.0f KiB a call, and sent from the same buffers. If they go out unchanged, use sendfile, which copies nothing (nginx: sendfile on).",
-			bytes / MIB, read.bytes / read.calls / 1024));
+	say(ledger, "size", "%.0f MiB", bytes / MIB);
+	say(ledger, "piece", "%.0f KiB", read.bytes / read.calls / 1024);
+	say_file(ledger, pattern_names[PATTERN_BULK_READ], NULL);
+	propose(ledger);
 }
 
-void advise_on_logs(struct ledger *ledger)
+void judge_logs(struct ledger *ledger)
 {
 	struct pattern_sum lines = sum_pattern(ledger, PATTERN_LOGGED);
 	double bytes = lines.bytes / lines.calls;
@@ -43,8 +43,8 @@ void advise_on_logs(struct ledger *ledger)
 	vec_each(row, &ledger->result->rows)
 		claim_whole(ledger, row,
 			    row->patterns[PATTERN_LOGGED].cpu_ns * fmax(0, 1 - bytes / PAGE_BYTES));
-	propose(ledger, "log",
-		xasprintf(
-			"%.0f writes each add about %.0f bytes to the end of a file, as to a log. Collect them in a buffer, if a crash may lose the last lines (nginx: buffer=64k on access_log).",
-			lines.calls, bytes));
+	say(ledger, "calls", "%.0f", lines.calls);
+	say(ledger, "bytes", "%.0f", bytes);
+	say_file(ledger, pattern_names[PATTERN_LOGGED], NULL);
+	propose(ledger);
 }

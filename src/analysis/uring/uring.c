@@ -29,7 +29,7 @@ enum context_kind {
 };
 
 /* What a frame shows. */
-enum sign {
+enum ring_sign {
 	SIGN_RING = 1 << 0,
 	SIGN_HANDLER = 1 << 1,
 	SIGN_SUBMITS = 1 << 2,

@@ -99,7 +99,7 @@ static int compare_sums(const void *left, const void *right)
 	const struct sleep_sum *a = left, *b = right;
 	int order = COMPARE(a->row, b->row) ?: COMPARE(a->reason, b->reason);
 
-	order = order ?: COMPARE(a->has_waker, b->has_waker);
+	order = order ?: COMPARE(a->has_waker, b->has_waker) ?: COMPARE(a->awaited, b->awaited);
 	order = order ?: COMPARE(a->fault_site, b->fault_site);
 	return order ?: waker_compare_keys(&a->waker, &b->waker);
 }
@@ -159,6 +159,7 @@ static struct sleep_sum *sum_for(struct sleep_set *set, const struct sleep_event
 {
 	struct sleep_sum key = { event->row_id, sleep_set_reason(set, event), event->waker_depth };
 
+	key.awaited = sleep_awaited(sleep_set_signs(set, event), event->flags, key.reason);
 	key.fault_site = fault_site_of(set, event);
 	if (key.has_waker)
 		key.waker = sleep_set_waker(set, event);

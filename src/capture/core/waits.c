@@ -23,7 +23,7 @@ static void waits_prepare(struct tracer *tracer)
 {
 	loader_size_ring(&tracer->loader, tracer->loader.skeleton->maps.sleeps, RING_BYTES_PER_CPU);
 	LOAD(&tracer->loader, on_waking);
-	LOAD(&tracer->loader, on_thread_exit);
+	LOAD(&tracer->loader, on_lifetime_end);
 	LOAD(&tracer->loader, collect_waits);
 }
 
@@ -37,7 +37,7 @@ static int waits_open(struct tracer *tracer, void *state, struct error *err)
 {
 	struct loader *loader = &tracer->loader;
 	struct waits_state *self = state;
-	int code = ATTACH(loader, collect_waits, err) ?: ATTACH(loader, on_waking, err) ?: ATTACH(loader, on_thread_exit, err);
+	int code = ATTACH(loader, collect_waits, err) ?: ATTACH(loader, on_waking, err) ?: ATTACH(loader, on_lifetime_end, err);
 
 	self->sleeps.symbols = tracer->symbols;
 	if (code || !tracer->symbols)

@@ -1,4 +1,4 @@
-#include "report/numbers.h"
+#include "model/numbers.h"
 
 #include <math.h>
 

@@ -1,0 +1,20 @@
+/* Which of the programs that advice knows a process runs. */
+#pragma once
+
+#include "capture/core/loader.h"
+
+#define KNOWN_PROCESSES 256
+
+/* All zeros is an empty one. */
+struct process_cache {
+	struct known_process {
+		pid_t pid;
+		uint32_t programs;
+		uint64_t read_ns;
+	} known[KNOWN_PROCESSES];
+	uint64_t paid_ns; /* until when the readings so far have used up our share of the time */
+};
+
+/* A set of enum program. It has PROGRAM_NONE for any process that could be read, and is else empty.
+ */
+uint32_t process_programs(const struct loader *loader, struct process_cache *cache, pid_t pid);
