@@ -61,10 +61,18 @@ def test_lockdown_is_one_line(boot_guest: Callable[[Config], Machine]) -> None:
 
 @pytest.mark.parametrize("guest", ["6.12"], indirect=True)
 def test_a_cpu_that_comes_online_is_counted_and_sampled(guest: Machine) -> None:
+    """The guest's CPUs share one thread, so once the target computes, the tool may get no turn."""
     run = Tracer(guest, engine="sample").run(
         f"{SAVE_JSON} -p $target",
         before=f"echo 0 >{SECOND_CPU}; hold mixed + compute 1000",
-        meanwhile=f"echo 1 >{SECOND_CPU}; taskset -p 2 $target >/dev/null; release",
+        meanwhile=f"""
+            events() {{ ls -l "/proc/$(cat tool.pid)/fd" 2>/dev/null | grep -c perf_event; }}
+            has_more() {{ [ "$(events)" -gt "$before" ]; }}
+            before=$(events)
+            echo 1 >{SECOND_CPU}
+            await has_more
+            taskset -p 2 $target >/dev/null; release
+        """,
         after=f"echo 1 >{SECOND_CPU}",
     )
     result = succeeded(run).result

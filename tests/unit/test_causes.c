@@ -13,13 +13,30 @@
 
 static bool updates;
 
-/* A word stands in capitals for its evidence. */
+/* A word that stands for a name is shown in capitals. */
+static void print_word(FILE *out, const char *word)
+{
+	if (names_have(NAMES("call", "cgroup", "clock", "error", "file", "opcode", "size", "task"),
+		       word))
+		while (*word)
+			fputc(*word++ - 'a' + 'A', out);
+	else if (names_have(NAMES("copying", "each", "length", "rest"), word))
+		fputs("TIME", out);
+	else
+		fputs(!strcmp(word, "share") ? "N%" : !strcmp(word, "piece") ? "SIZE" : "N", out);
+}
+
 static void print_template(FILE *out, const char *at)
 {
-	for (bool in_word = false; *at; at++) {
-		in_word = *at == '{' || (in_word && *at != '}');
-		if (!strchr("{}[]", *at))
-			fputc(in_word ? *at - 'a' + 'A' : *at, out);
+	for (; *at; at++) {
+		if (*at == '{') {
+			AUTO_FREE char *word = xasprintf("%.*s", (int)strcspn(at + 1, "}"), at + 1);
+
+			print_word(out, word);
+			at += strlen(word) + 1;
+		} else if (*at != '[' && *at != ']') {
+			fputc(*at, out);
+		}
 	}
 }
 
