@@ -16,12 +16,17 @@ from rig.host import BUILD, TOP, output_of
 from rig.machine import Config, Guest
 
 TOOL = "EVIDENCE=../evidence recorder --engine sample --no-probe io_uring -o /dev/null --"
-TIMEOUT_S = 600
+TIMEOUT_S = 120
 
-# The low limits spare the emulator most of the writes and the connections. The zone is UTC.
+# Reading the disk is made slow. The low limits spare the emulator most of the writes and the
+# connections. The time zone is UTC.
 IN_GUEST = r"""
     cd /var/tmp
-    echo 2000000 >/proc/sys/vm/dirty_bytes
+    echo 400000 >/proc/sys/vm/dirty_bytes
+    echo +io >/sys/fs/cgroup/cgroup.subtree_control
+    mkdir -p /sys/fs/cgroup/slow
+    echo "$(cat /sys/block/nvme0n1/dev) riops=5000" >/sys/fs/cgroup/slow/io.max
+    echo $$ >/sys/fs/cgroup/slow/cgroup.procs
     echo 40000 44000 >/proc/sys/net/ipv4/ip_local_port_range
     { printf TZif; head -c 35 /dev/zero; printf '\1\0\0\0\4\0\0\0\0\0\0UTC\0'; } >/etc/localtime
 """
@@ -49,7 +54,7 @@ def in_guest(kernel: str, stories: list[Story]) -> Iterator[Recording]:
         output_of(str(TOP / "tools/build"), "-s", "recorder", "workloads")
         recorder = BUILD / "recorder"
     config = Config(
-        kernel, icount=True, append="norandmaps", programs=(str(recorder),), module=False, disk=True
+        kernel, icount=True, append="norandmaps rcupdate.rcu_normal=1", programs=(str(recorder),), module=False, disk=True
     )
     with closing(Guest(config)) as guest:
         for story in stories:

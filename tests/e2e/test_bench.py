@@ -51,7 +51,7 @@ def test_every_row_without_the_module_runs_without_root(tracing_host: Machine) -
 def test_a_table_has_bars_and_a_sentence_and_the_vdso_disassembles(host: Machine) -> None:
     outcome = host.run("syscall-split bench gates --dump-vdso v.so && objdump -d v.so >&2")
     assert "####" in outcome.stdout
-    assert "The least that a call costs here is" in outcome.stdout
+    assert "A call of getppid takes" in outcome.stdout
     assert max(map(len, outcome.stdout.splitlines())) <= 80
     assert "gettimeofday" in outcome.stderr
 

@@ -26,7 +26,7 @@ def test_a_story_gets_its_cause_with_the_evidence(tracing_host: Machine, name: s
 
 
 @pytest.mark.parametrize(
-    ("job", "kind", "file"), [("reopen 50000", "reopen", "page"), ("log 200000", "log", "log")]
+    ("job", "kind", "file"), [("reopen 50000", "reopen", "page"), ("log 200000", "log", "lines")]
 )
 def test_the_file_is_named_and_no_other_program(
     host_tracer: Tracer, job: str, kind: str, file: str

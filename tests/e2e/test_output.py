@@ -18,8 +18,8 @@ def attach(host_tracer: Tracer, options: str = "", scenario: str = "mixed") -> R
 
 
 def table_rows(text: str, calls: set[str] = MIXED_CALLS) -> list[str]:
-    """Which of these calls begin a line, in the order in which they first do."""
-    first_words = re.findall(r"^\s*(\w+)\s", text, re.MULTILINE)
+    """Which of these calls begin a line after the answer, in the order in which they first do."""
+    first_words = re.findall(r"^\s*(\w+)\s", text.partition("\n\n")[2], re.MULTILINE)
     return [word for word in dict.fromkeys(first_words) if word in calls]
 
 

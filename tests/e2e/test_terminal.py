@@ -84,7 +84,7 @@ def test_without_colour_it_has_no_bars_and_is_still_brief() -> None:
     output = run_on_a_terminal(["--", SCENARIO, "mixed"], environment={"NO_COLOR": "1"})
     assert "\x1b" not in output
     assert "ovhd" in output
-    assert re.search(r"\d+ made once, as at start-up", output)
+    assert re.search(r"\d+ made once \(", output)
 
 
 @pytest.mark.parametrize("option", ["--full", "--format=table"])
