@@ -10,6 +10,7 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import closing
+from dataclasses import replace
 
 from benchmarks.stories import FOLDER, STORIES, Story
 from rig.host import BUILD, TOP, output_of
@@ -17,6 +18,9 @@ from rig.machine import Config, Guest
 
 TOOL = "EVIDENCE=../evidence recorder --engine sample --no-probe io_uring -o /dev/null --"
 TIMEOUT_S = 120
+
+# With one CPU a grace period can be over at once, and write-back can keep up with a writer.
+NEED_TWO_CPUS = {"fd-table", "mapped-write"}
 
 # Reading the disk is made slow. The low limits spare the emulator most of the writes and the
 # connections. The time zone is UTC.
@@ -45,27 +49,32 @@ def on_host(stories: list[Story]) -> Iterator[Recording]:
             yield story, how, done.stdout
 
 
-def in_guest(kernel: str, stories: list[Story]) -> Iterator[Recording]:
+def record_in(guest: Guest, story: Story) -> Iterator[Recording]:
     """A cure does not depend on the kernel, so it is recorded here only if it needs a guest."""
+    for how in ("sick",) if story.count else ("sick", "cured"):
+        script = f"set -e\n{IN_GUEST}\n{story.script(how, TOOL, story.in_guest)}; cat evidence"
+        reply = guest.run(script.encode(), TIMEOUT_S)
+        if reply.status:
+            sys.exit(f"{story.name}: {reply.stderr.decode().strip()}")
+        yield story, how, reply.stdout
+
+
+def in_guest(kernel: str, stories: list[Story]) -> Iterator[Recording]:
     if kernel.endswith("arm64"):
         output_of(str(TOP / "tools/build"), "-s", "static", "ARCH=arm64", "STATIC_ALSO=recorder")
         recorder = BUILD / "static-aarch64/recorder"
     else:
         output_of(str(TOP / "tools/build"), "-s", "recorder", "workloads")
         recorder = BUILD / "recorder"
-    config = Config(
-        kernel, icount=True, append="norandmaps rcupdate.rcu_normal=1", programs=(str(recorder),), module=False, disk=True
-    )
-    with closing(Guest(config)) as guest:
-        for story in stories:
-            for how in ("sick",) if story.count else ("sick", "cured"):
-                script = (
-                    f"set -e\n{IN_GUEST}\n{story.script(how, TOOL, story.in_guest)}; cat evidence"
-                )
-                reply = guest.run(script.encode(), TIMEOUT_S)
-                if reply.status:
-                    sys.exit(f"{story.name}: {reply.stderr.decode().strip()}")
-                yield story, how, reply.stdout
+    exact = Config(kernel, icount=True, programs=(str(recorder),), module=False, disk=True)
+    pair = replace(exact, icount=False, cpus=2)
+    for config, chosen in (
+        (exact, [story for story in stories if story.name not in NEED_TWO_CPUS]),
+        (pair, [story for story in stories if story.name in NEED_TWO_CPUS]),
+    ):
+        if chosen:
+            with closing(Guest(config)) as guest:
+                yield from (one for story in chosen for one in record_in(guest, story))
 
 
 def main(machine: str, *names: str) -> None:

@@ -90,4 +90,6 @@ def test_a_reader_that_leaves_ends_the_run_quietly(tracing_host: Machine, form: 
 
 def test_the_whole_run_gets_its_own_advice(host_tracer: Tracer) -> None:
     run = host_tracer.run("-i 0.05 -- scenario sleeps + hot-read /dev/zero 1 300")
-    assert "Advice:   read moves only 1 byte" in succeeded(run).stderr.partition("The whole run:")[2]
+    assert (
+        "Advice:   read moves only 1 byte" in succeeded(run).stderr.partition("The whole run:")[2]
+    )

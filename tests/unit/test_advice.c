@@ -133,7 +133,7 @@ static void sendfile_saves_both_copies(void **state UNUSED)
 	RESULT encoded = download(CALLS, 0);
 	RESULT small = download(0, 0);
 
-	assert_int_equal(saving(&sent, "sendfile"), 100 + 3000 + 2000 + 500);
+	assert_int_equal(saving(&sent, "sendfile"), 100 + 3000 + 100 + 2000 + 500);
 	assert_contains(sent.advice.at[0].text, "32 KiB a call");
 	assert_silent(&encoded);
 	assert_silent(&small);

@@ -86,11 +86,16 @@ void judge_big_forks(struct ledger *ledger)
 	const sign_list *signs = &ledger->result->signs;
 	double copying_ns = signs_sum(signs, ledger->cause->kind, forks).ns;
 	double starting_ns = -signs_sum(signs, ledger->cause->kind, NULL).ns;
-	double forked = count_successes(ledger, forks), started = count_successes(ledger, execs);
+	double forked = 0, started = count_successes(ledger, execs);
+
+	/* A call that copied nothing made threads. */
+	for (const char *const *call = forks; *call; call++)
+		if (signs_sum(signs, ledger->cause->kind, NAMES(*call)).ns > 0)
+			forked += count_successes(ledger, NAMES(*call));
 
 	vec_each(row, &ledger->result->rows)
 		starting_ns += row_is(row, ledger->cause->calls) ? row_cpu_ns(row) : 0;
-	if (started < forked / 2 || copying_ns <= 2 * starting_ns)
+	if (!forked || started < forked / 2 || copying_ns <= 2 * starting_ns)
 		return;
 	say(ledger, "forks", "%.0f", forked);
 	say_time(ledger, "copying", copying_ns / forked);

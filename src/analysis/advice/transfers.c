@@ -13,11 +13,14 @@ void judge_sendfile(struct ledger *ledger)
 
 	if (read.calls < MIN_CALLS || !(bytes > read.bytes / 2))
 		return;
-	/* sendfile() still finds the pages, but neither copies them nor needs others to copy to. */
+	/*
+	 * sendfile() still finds the pages, but neither copies them nor needs others to copy to.
+	 * One call of it stands for many pieces.
+	 */
 	vec_each(row, &ledger->result->rows) {
 		double copying_ns = row_part_ns(row, PART_COPY);
 		double reading_ns = copying_ns + or_zero(overhead_ns(row->sum_ns));
-		double sending_ns = copying_ns + row_part_ns(row, PART_MEMORY);
+		double sending_ns = reading_ns + row_part_ns(row, PART_MEMORY);
 		double read_share = row->patterns[PATTERN_BULK_READ].cpu_ns / row_cpu_ns(row);
 		double sent_share = row->patterns[PATTERN_FORWARDED].bytes / (double)row->bytes;
 

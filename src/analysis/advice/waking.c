@@ -129,9 +129,13 @@ void judge_hand_offs(struct ledger *ledger)
 			continue;
 		through_futexes += is_futex ? or_zero(row->waits.calls) : 0;
 		all += or_zero(row->waits.calls);
-		cost_ns += row_cpu_ns(row);
 		claim_whole(ledger, row, row_cpu_ns(row));
 	}
+	/* Each waking through a descriptor takes a write, and a read to clear it. */
+	claim_calls(ledger, NAMES("write"), all - through_futexes);
+	claim_calls(ledger, NAMES("read"), all - through_futexes);
+	vec_each(one, &ledger->claims)
+		cost_ns += one->ns;
 	if (through_futexes < fmax(MIN_CALLS, all / 4))
 		return;
 	say(ledger, "sleeps", "%.0f", all);

@@ -6,8 +6,11 @@
 
 /* Reading the mappings takes the process's lock on them, so it gets a small share of the time. */
 #define SHARE_DIVISOR 2000
-#define FREE_NS (10 * NS_PER_S)	 /* of a share that has rested */
-#define FRESH_NS (10 * NS_PER_S) /* a process can load a library, or run another program */
+#define FREE_NS (10 * NS_PER_S) /* of a share that has rested */
+
+/* A process can load a library or run another program, most likely while it is young. */
+#define FIRST_FRESH_NS (50 * NS_PER_MS)
+#define MOST_FRESH_NS (10 * NS_PER_S)
 
 static int add_mapping(void *found, void *data, size_t size UNUSED)
 {
@@ -38,12 +41,15 @@ uint32_t process_programs(const struct loader *loader, struct process_cache *cac
 {
 	struct known_process *known = &cache->known[pid % KNOWN_PROCESSES];
 	uint64_t now_ns = monotonic_ns();
-	bool is_due = known->pid != pid || now_ns - known->read_ns > FRESH_NS;
+	bool is_due = known->pid != pid || now_ns - known->read_ns > known->fresh_ns;
 
 	if (pid && is_due && cache->paid_ns < now_ns + FREE_NS) {
 		uint64_t used_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+		uint64_t fresh_ns = known->pid == pid ? 2 * known->fresh_ns : FIRST_FRESH_NS;
 
-		*known = (struct known_process){ pid, read_programs(loader, pid), now_ns };
+		*known = (struct known_process){ pid, read_programs(loader, pid), now_ns,
+						 fresh_ns < MOST_FRESH_NS ? fresh_ns
+									  : MOST_FRESH_NS };
 		used_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - used_ns;
 		cache->paid_ns = (cache->paid_ns > now_ns ? cache->paid_ns : now_ns) +
 				 SHARE_DIVISOR * used_ns;

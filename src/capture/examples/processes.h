@@ -11,6 +11,7 @@ struct process_cache {
 		pid_t pid;
 		uint32_t programs;
 		uint64_t read_ns;
+		uint64_t fresh_ns; /* how long that reading holds */
 	} known[KNOWN_PROCESSES];
 	uint64_t paid_ns; /* until when the readings so far have used up our share of the time */
 };
