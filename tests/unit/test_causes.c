@@ -76,7 +76,8 @@ static void the_page_has_the_catalogue(void **state UNUSED)
 	AUTO_FCLOSE FILE *file = fopen(PAGE, "r");
 	AUTO_FREE char *page = NULL, *expected = catalogue();
 
-	assert_true(file && getdelim(&page, &(size_t){ 0 }, '\0', file) > 0);
+	if (!file || getdelim(&page, &(size_t){ 0 }, '\0', file) <= 0)
+		abort();
 
 	char *rest = strstr(page, MARK);
 

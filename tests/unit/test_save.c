@@ -12,7 +12,10 @@ static void every_key_is_written(void **state UNUSED)
 
 	assert_string_equal(
 		text,
-		"{\"schema\":1,\"kind\":\"trace\",\"engine\":\"sample\",\"probe_type\":null,\"by\":\"call\","
+		"{\"schema\":1,\"kind\":\"trace\",\"answer\":["
+		"\"In 5.0s, the target used 2.0s of CPU time: 54% in system calls, led by read at 38% (mostly overhead), and 45% in its own code.\","
+		"\"The largest cost is the program's own code, at 45% of the CPU time. We know no cause for it. To look deeper: perf record -g.\"],"
+		"\"engine\":\"sample\",\"probe_type\":null,\"by\":\"call\","
 		"\"duration_ns\":5000000000,"
 		"\"estimated\":false,\"lost\":0,\"tracer_ns_per_call\":44.0,\"notes\":[],\"note_kinds\":[],"
 		"\"machine\":{\"kernel\":\"6.12.0\",\"cpu\":\"Some CPU\",\"clocksource\":\"tsc\","
