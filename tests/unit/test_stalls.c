@@ -177,7 +177,7 @@ static struct result stalled(enum reason reason, double ns, double waited_calls)
 static void advice_names_the_time_at_stake(void **state UNUSED)
 {
 	assert_int_equal(stake(database(5e8, 8192), "sync"), 500);
-	assert_int_equal(stake(stalled(REASON_CPU, 3e8, 100), "run-queue"), 300);
+	assert_int_equal(stake(stalled(REASON_CPU, 8e8, 100), "run-queue"), 800);
 	assert_int_equal(stake(stalled(REASON_THROTTLED, 3e8, 100), "quota"), 300);
 	assert_int_equal(stake(stalled(REASON_MUTEX, 3e8, 100), "mutex"), 300);
 	assert_int_equal(stake(stalled(REASON_FULL, 3e8, 100), "slow-reader"), 300);
@@ -186,8 +186,8 @@ static void advice_names_the_time_at_stake(void **state UNUSED)
 static void what_is_small_or_normal_gets_no_advice(void **state UNUSED)
 {
 	assert_int_equal(stake(database(5e8, 1 << 20), "sync"), 0);
-	assert_int_equal(stake(stalled(REASON_CPU, 3e8, 100000), "run-queue"), 0);
-	assert_int_equal(stake(stalled(REASON_CPU, 5e7, 100), "run-queue"), 0);
+	assert_int_equal(stake(stalled(REASON_CPU, 8e8, 100000), "run-queue"), 0);
+	assert_int_equal(stake(stalled(REASON_CPU, 3e8, 100), "run-queue"), 0);
 	assert_int_equal(stake(stalled(REASON_MUTEX, 1e7, 100), "mutex"), 0);
 	assert_int_equal(stake(stalled(REASON_FUTEX, 9e9, 100), "mutex"), 0);
 }

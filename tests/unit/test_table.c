@@ -22,6 +22,11 @@ static void a_report_reads_exactly_so(void **state UNUSED)
 
 	assert_string_equal(
 		text,
+		"In 5.0s, the target used 2.0s of CPU time: 54% in system calls, led by read at\n"
+		"38% (mostly overhead), and 45% in its own code.\n"
+		"The largest cost is the program's own code, at 45% of the CPU time. We know no\n"
+		"cause for it. To look deeper: perf record -g.\n"
+		"\n"
 		"In 5.0s the target used 2.0s of CPU time, tracing aside\n"
 		"  user 45%, system calls 54%, page faults 0.1%, interrupts 0.5%, other 0%\n"
 		"\n"
@@ -33,9 +38,6 @@ static void a_report_reads_exactly_so(void **state UNUSED)
 		"  time    mean 62ns +/- 3.1ns, p50 60ns, p99 95ns, p99.9 400ns, max 41us\n"
 		"  errors  EAGAIN 3\n"
 		"  in op   read_zero 97%\n"
-		"\n"
-		"The largest cost is the program's own code, at 45% of the CPU time. We know no\n"
-		"cure for it.\n"
 		"\n"
 		"entry     into the kernel and back     dispatch  finding the call and its file\n"
 		"vfs       generic file-layer checks    op        the work that was asked for\n"
@@ -111,6 +113,8 @@ static void an_empty_result_still_shows_what_qualifies_it(void **state UNUSED)
 	AUTO_FREE char *text = render(&result, (struct report_style){ 0 });
 
 	assert_string_equal(text,
+			    "In 1.0s, the target spent 2.0ms of CPU time in system calls.\n"
+			    "\n"
 			    "Traced for 1.0s; not all of the CPU time was measured\n"
 			    "  user -, system calls 2.0ms, page faults -, interrupts -, other -\n"
 			    "\n"
