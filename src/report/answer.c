@@ -56,7 +56,9 @@ static char *cpu_sentence(const struct result *result, const row_list *calls)
 		result->target ?: "the target");
 	if (isnan(whole_ns)) {
 		fprintf(out, "spent %s of CPU time in system calls",
-			number_duration(fmax(result_as_run(result).cpu_ns, result->cpu_ns[CPU_SYSCALLS])).text);
+			number_duration(
+				fmax(result_as_run(result).cpu_ns, result->cpu_ns[CPU_SYSCALLS]))
+				.text);
 	} else if (whole_ns == 0) {
 		fputs("used no CPU time", out);
 	} else {

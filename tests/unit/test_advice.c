@@ -204,6 +204,18 @@ static void misses_add_up_over_calls_and_are_promised_once(void **state UNUSED)
 	assert_int_equal(saving(&result, "failing"), 700);
 }
 
+static void the_ends_of_searches_are_no_second_cause(void **state UNUSED)
+{
+	RESULT result = { 0 };
+	struct row *row =
+		fits(add(&result, "statx", 2UL * CALLS, 900), PATTERN_RESTATTED, CALLS, 1000, 0);
+
+	assert_int_equal(saving(&result, "restat"), 1000);
+	fails(row, "ENOENT", CALLS, 500);
+	assert_int_equal(saving(&result, "search-path"), 500);
+	assert_int_equal(result.advice.len, 1);
+}
+
 static void remapping_saves_the_faults_that_it_can_have_caused(void **state UNUSED)
 {
 	RESULT result = { 0 };
@@ -402,6 +414,7 @@ int main(void)
 		cmocka_unit_test(a_log_gets_a_buffer_and_a_journal_does_not),
 		cmocka_unit_test(an_empty_read_costs_what_the_failures_were_timed_at),
 		cmocka_unit_test(misses_add_up_over_calls_and_are_promised_once),
+		cmocka_unit_test(the_ends_of_searches_are_no_second_cause),
 		cmocka_unit_test(remapping_saves_the_faults_that_it_can_have_caused),
 		cmocka_unit_test(a_guard_is_named_from_a_tenth_on),
 		cmocka_unit_test(frames_name_their_guard),

@@ -141,7 +141,7 @@ const struct cause causes[] = {
 	  .sentence = "{calls} calls of {call} examine /etc/localtime, to see whether the time zone has changed.",
 	  .cure = "Set TZ, as in TZ=:/etc/localtime",
 	  .hints = HINTS({ PROGRAM_GLIBC, "or call localtime_r" }) },
-	{ "restat", .pattern = "restatted",
+	{ "restat", .pattern = "restatted", .judge = judge_examining,
 	  .symptom = "A program checks its configuration or its sources for every request.",
 	  .sentence = "{calls} calls of {call} examine names that the same process has examined again and again[, most of all {file}].",
 	  .cure = "Remember the answer, and learn of changes by a timer or by inotify",

@@ -117,3 +117,14 @@ void judge_search_path(struct ledger *ledger)
 	say_share(ledger, "share", missing / calls);
 	propose(ledger);
 }
+
+/* Where about as many look-ups miss, those that succeed are the ends of searches: one cause. */
+void judge_examining(struct ledger *ledger)
+{
+	double missing = 0;
+
+	vec_each(row, &ledger->result->rows)
+		missing += row->patterns[PATTERN_RESTATTED].calls ? row_errors(row, "ENOENT") : 0;
+	if (missing < sum_pattern(ledger, PATTERN_RESTATTED).calls / 2)
+		judge_waste(ledger);
+}

@@ -17,6 +17,7 @@ void judge_guard(struct ledger *ledger);
 void judge_empty_reads(struct ledger *ledger);
 void judge_failures(struct ledger *ledger);
 void judge_failures_despite_polling(struct ledger *ledger);
+void judge_examining(struct ledger *ledger);
 void judge_search_path(struct ledger *ledger);
 
 /* reuse.c */
