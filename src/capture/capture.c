@@ -319,6 +319,21 @@ void capture_stop(struct capture *capture)
 	priority_restore();
 }
 
+/* The time for which we have had no CPU, since some moment. */
+static uint64_t off_cpu_ns(void)
+{
+	uint64_t used_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+
+	return monotonic_ns() - used_ns;
+}
+
+/* The rings go on filling while an interval is drained, which a crowd of threads can drag out. */
+static void raise_if_starved(const struct tracer *tracer, uint64_t before_ns)
+{
+	if (!tracer->ending && !tracer->request->light && off_cpu_ns() > before_ns + STARVED_NS)
+		priority_raise();
+}
+
 void capture_result(struct capture *capture, bool last, struct result *result)
 {
 	struct tracer *tracer = &capture->tracer;
@@ -332,6 +347,8 @@ void capture_result(struct capture *capture, bool last, struct result *result)
 					     (int64_t)tracer->taken_ns + capture->unix_offset_ns,
 				     .duration_ns = now_ns - tracer->taken_ns };
 
+	uint64_t before_ns = off_cpu_ns();
+
 	tracer->taken_ns = now_ns;
 	tracer->interval_ns = evidence.duration_ns;
 	tracer->ending = last;
@@ -341,9 +358,11 @@ void capture_result(struct capture *capture, bool last, struct result *result)
 	if (last)
 		loader_set_counting(&tracer->loader, false);
 	notes_add_all(&evidence.notes, &tracer->notes);
-	vec_each(open, &capture->sources)
+	vec_each(open, &capture->sources) {
+		raise_if_starved(tracer, before_ns);
 		if (open->source->drain)
 			open->source->drain(tracer, open->state, &evidence);
+	}
 	vec_each(open, &capture->sources)
 		if (open->source->finish)
 			open->source->finish(tracer, open->state, &evidence);

@@ -13,6 +13,7 @@
 #include "cli/status.h"
 #include "cli/trace.h"
 #include "system/host/facts.h"
+#include "system/host/priority.h"
 #include "system/host/privileges.h"
 #include "system/target/name.h"
 
@@ -111,7 +112,8 @@ int trace_begin(struct trace *trace)
 		return complain(STATUS_FAILED, &trace->err);
 
 	/* Each run loads and attaches afresh, so only the last can do without capabilities. */
-	if (done + 1 >= trace->options->repeats)
+	if (done + 1 >= trace->options->repeats) {
+		priority_reserve();
 		privileges_shed((struct needs){
 			.perf_events = scope.samples && host_has_offline_cpus(),
 			.probes = scope.engine != ENGINE_SAMPLE,
@@ -120,6 +122,7 @@ int trace_begin(struct trace *trace)
 				trace->options->request.stacks || trace->options->request.slow.most,
 			.signals = has_command(trace),
 		});
+	}
 	trace->start_ns = monotonic_ns();
 	if (!done)
 		announce(trace, &scope);

@@ -77,6 +77,24 @@ def test_our_own_use_of_maps_hides_no_call(exact_guest: GuestMachine) -> None:
 
 
 @on_newest
+@pytest.mark.any_kernel("newest")
+def test_a_starved_tool_raises_its_priority_and_the_command_cannot(
+    exact_guest: GuestMachine,
+) -> None:
+    run = Tracer(exact_guest, engine="sample", copies_symbols=True).run(
+        "-o /dev/null -- sh -c 'cat /proc/self/limits; exec sleep 1000'",
+        meanwhile="""
+            raised() { [ "$(cut -d ' ' -f 19 "/proc/$(cat tool.pid)/stat")" = -10 ]; }
+            stop STOP; sleep 0.2; stop CONT
+            await raised
+            stop TERM
+        """,
+    )
+    [limit] = [line for line in run.stdout.splitlines() if "nice" in line]
+    assert limit.split()[-2:] == ["0", "0"]
+
+
+@on_newest
 def test_requests_are_exact(exact_guest: GuestMachine) -> None:
     result = contend(exact_guest, "--engine sample", "10 1000 ring real-time").result
     [row] = result.data["io_uring"]

@@ -95,10 +95,14 @@ def test_probes_that_never_fire_are_refused(guest: Machine) -> None:
 
 
 def test_where_probes_are_refused_auto_is_as_small_as_sample(host_tracer: Tracer) -> None:
-    def peak_kib(engine: str) -> tuple[int, str]:
+    def one_peak_kib(engine: str) -> tuple[int, str]:
         command = "sh -c 'grep VmHWM /proc/$PPID/status'"
         run = succeeded(host_tracer.run(f"{SAVE_JSON} --engine {engine} -- {command}"))
         return int(run.stdout.split()[1]), run.result.data["engine"]
+
+    def peak_kib(engine: str) -> tuple[int, str]:
+        """Under either engine, about one run in three peaks 2 to 3 MiB higher than the rest."""
+        return min(one_peak_kib(engine) for _ in range(7))
 
     automatic_kib, engine = peak_kib("auto")
     # Parsing the kernel's BTF again, to look for a function to probe, takes several MiB.

@@ -128,6 +128,7 @@ static void examples_close(struct tracer *tracer UNUSED, void *state)
 	struct example_source *self = state;
 
 	ring_buffer__free(self->ring);
+	process_cache_close(&self->processes);
 	signs_free(&self->signs);
 }
 

@@ -1,5 +1,6 @@
 #include "system/host/priority.h"
 
+#include <limits.h>
 #include <sched.h>
 #include <stdbool.h>
 #include <sys/resource.h>
@@ -17,6 +18,14 @@ void priority_raise(void)
 		return;
 	raised = true;
 	sched_setscheduler(0, SCHED_OTHER | SCHED_RESET_ON_FORK, &(struct sched_param){ 0 });
+}
+
+void priority_reserve(void)
+{
+	struct rlimit limit, wanted = { NZERO - RAISED_NICE, NZERO - RAISED_NICE };
+
+	if (!getrlimit(RLIMIT_NICE, &limit) && limit.rlim_cur < wanted.rlim_cur)
+		setrlimit(RLIMIT_NICE, &wanted);
 }
 
 void priority_restore(void)

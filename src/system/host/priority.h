@@ -9,4 +9,7 @@
  */
 void priority_raise(void);
 
+/* Lets priority_raise() work after CAP_SYS_NICE has been shed, if we may set that limit. */
+void priority_reserve(void);
+
 void priority_restore(void);
