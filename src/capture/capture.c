@@ -255,14 +255,36 @@ static uint64_t due_ns(const struct capture *capture, const struct open_source *
 	return open->source->due_ns ? open->source->due_ns(open->state) : capture->tick_ns;
 }
 
+/* The time for which we have had no CPU, since some moment. */
+static uint64_t off_cpu_ns(void)
+{
+	uint64_t used_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+
+	return monotonic_ns() - used_ns;
+}
+
+/* A crowd of threads can also preempt us in the midst of our work, while the rings go on filling.
+ */
+static void raise_if_starved(const struct tracer *tracer, uint64_t before_ns)
+{
+	if (!tracer->ending && !tracer->request->light && off_cpu_ns() > before_ns + STARVED_NS)
+		priority_raise();
+}
+
 static int tick(struct capture *capture, struct error *err)
 {
 	uint64_t now_ns = monotonic_ns();
 	int code = 0;
 
-	vec_each(open, &capture->sources)
-		if (!code && open->source->tick && now_ns >= due_ns(capture, open))
-			code = open->source->tick(&capture->tracer, open->state, err);
+	vec_each(open, &capture->sources) {
+		if (code || !open->source->tick || now_ns < due_ns(capture, open))
+			continue;
+
+		uint64_t before_ns = capture->tracer.request->light ? 0 : off_cpu_ns();
+
+		code = open->source->tick(&capture->tracer, open->state, err);
+		raise_if_starved(&capture->tracer, before_ns);
+	}
 	if (now_ns >= capture->tick_ns) {
 		sampling_tick(&capture->tracer);
 		capture->tick_ns = monotonic_ns() + capture->tracer.tick_ns;
@@ -317,21 +339,6 @@ void capture_stop(struct capture *capture)
 	tracer->alarm_fd = -1;
 	tracer->alarmed = false;
 	priority_restore();
-}
-
-/* The time for which we have had no CPU, since some moment. */
-static uint64_t off_cpu_ns(void)
-{
-	uint64_t used_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-
-	return monotonic_ns() - used_ns;
-}
-
-/* The rings go on filling while an interval is drained, which a crowd of threads can drag out. */
-static void raise_if_starved(const struct tracer *tracer, uint64_t before_ns)
-{
-	if (!tracer->ending && !tracer->request->light && off_cpu_ns() > before_ns + STARVED_NS)
-		priority_raise();
 }
 
 void capture_result(struct capture *capture, bool last, struct result *result)
