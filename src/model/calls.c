@@ -1,7 +1,5 @@
 #include "model/calls.h"
 
-#include <string.h>
-
 #include "base/text.h"
 
 #define READS (TAKES_FD | MOVES_BYTES | CAN_BUFFER | COUNTS_AS_READ | IDLES)
@@ -81,10 +79,8 @@ const struct call_facts *call_facts(const char *syscall)
 {
 	const struct call_facts *row = call_table;
 
-	for (; row->names; row++)
-		for (const char *const *name = row->names; *name; name++)
-			if (!strcmp(*name, syscall))
-				return row;
+	while (row->names && !names_have(row->names, syscall))
+		row++;
 	return row;
 }
 

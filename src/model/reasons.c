@@ -165,12 +165,20 @@ void sleep_signs_add(struct sleep_signs *signs, struct sleep_signs frame)
 	signs->marks |= frame.marks;
 }
 
-const char *kernel_lock_name(struct sleep_signs signs)
+/* The index of the first of `marks` that names a lock and fits, or -1. */
+static int lock_mark(struct sleep_signs signs)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(marks); i++)
 		if (marks[i].lock && signs.marks & marks[i].mark)
-			return marks[i].lock;
-	return NULL;
+			return (int)i;
+	return -1;
+}
+
+const char *kernel_lock_name(struct sleep_signs signs)
+{
+	int found = lock_mark(signs);
+
+	return found < 0 ? NULL : marks[found].lock;
 }
 
 const char *const awaited_names[AWAITED_COUNT] = {
@@ -193,10 +201,10 @@ enum awaited sleep_awaited(struct sleep_signs signs, uint32_t flags, enum reason
 		return AWAITED_FD_TABLE;
 	if (reason_is_stall(reason) && signs.marks & MARK_DIRTYING)
 		return AWAITED_WRITE_BACK;
-	for (size_t i = 0; reason == REASON_LOCK && i < ARRAY_SIZE(marks); i++)
-		if (marks[i].lock && signs.marks & marks[i].mark)
-			return marks[i].awaited;
-	return AWAITED_UNKNOWN;
+
+	int found = reason == REASON_LOCK ? lock_mark(signs) : -1;
+
+	return found < 0 ? AWAITED_UNKNOWN : marks[found].awaited;
 }
 
 /* The reason of an interruptible sleep, where its flags know better than its frames. */

@@ -60,13 +60,19 @@ static bool waker_passes(struct sleep_set *set, const struct sleep_event *event,
 }
 
 /* A packet from another machine that comes just after a timer has expired does so by chance. */
-enum reason sleep_set_reason(struct sleep_set *set, const struct sleep_event *event)
+static enum reason reason_by_signs(struct sleep_set *set, const struct sleep_event *event,
+				   struct sleep_signs signs)
 {
 	uint32_t flags = event->flags;
 
 	if (flags & STACK_AFTER_TCP_TIMER && !waker_passes(set, event, WAKING_LOOPBACK))
 		flags &= ~STACK_AFTER_TCP_TIMER;
-	return sleep_reason(sleep_set_signs(set, event), flags);
+	return sleep_reason(signs, flags);
+}
+
+enum reason sleep_set_reason(struct sleep_set *set, const struct sleep_event *event)
+{
+	return reason_by_signs(set, event, sleep_set_signs(set, event));
 }
 
 /* Of the softirqs that a task runs, only the receiving of its own send is its doing. */
@@ -157,9 +163,11 @@ static void note_thread(struct sleep_set *set, const struct waker *waker, uint32
 
 static struct sleep_sum *sum_for(struct sleep_set *set, const struct sleep_event *event)
 {
-	struct sleep_sum key = { event->row_id, sleep_set_reason(set, event), event->waker_depth };
+	struct sleep_signs signs = sleep_set_signs(set, event);
+	struct sleep_sum key = { event->row_id, reason_by_signs(set, event, signs),
+				 event->waker_depth };
 
-	key.awaited = sleep_awaited(sleep_set_signs(set, event), event->flags, key.reason);
+	key.awaited = sleep_awaited(signs, event->flags, key.reason);
 	key.fault_site = fault_site_of(set, event);
 	if (key.has_waker)
 		key.waker = sleep_set_waker(set, event);
