@@ -6,7 +6,6 @@
 
 /* Each has a budget of its own, so that the common ones cannot crowd out the rare. */
 enum example_kind {
-	EXAMPLE_NONE,
 	EXAMPLE_PLAIN,	  /* it tells only its process */
 	EXAMPLE_PATTERN,  /* it tells the file or the number that its pattern is about */
 	EXAMPLE_SLOW,	  /* it took long, and tells the name that it was given */

@@ -47,6 +47,7 @@ struct canvas {
 	FILE *out; /* NULL to draw nothing */
 	double total_ns;
 	int bottom;
+	int top; /* below 0 by the height of the answer */
 	bool compares;
 };
 
@@ -224,11 +225,23 @@ static void draw_legend_of_changes(FILE *out)
 		draw_key(out, "", keys[i][0], keys[i][1], i);
 }
 
-static void draw_heading(const struct canvas *canvas, const char *title, const char *unit)
+/* The first goes under the line at `y`. It cuts the text up. */
+static void draw_lines(FILE *out, char *text, int y)
+{
+	while (*text) {
+		fprintf(out, "<text class=\"ink\" x=\"4\" y=\"%d\">", y += LINE);
+		markup_text(out, "", strsep(&text, "\n"), "</text>\n");
+	}
+}
+
+static void draw_heading(const struct canvas *canvas, const char *title, char *answer,
+			 const char *unit)
 {
 	FILE *out = canvas->out;
 
-	markup_text(out, "<text class=\"ink heading\" x=\"4\" y=\"16\">", title, "</text>\n");
+	fprintf(out, "<text class=\"ink heading\" x=\"4\" y=\"%d\">", canvas->top + LINE - 1);
+	markup_text(out, "", title, "</text>\n");
+	draw_lines(out, answer, canvas->top + LINE);
 	fprintf(out, "<text class=\"ink\" x=\"4\" y=\"%d\">", 2 * LINE);
 	if (unit)
 		markup_text(out, "Widths are the mean of both sides, per ", unit, "");
@@ -239,39 +252,54 @@ static void draw_heading(const struct canvas *canvas, const char *title, const c
 		canvas->total_ns > 0 ? "" : ": no sample fell in one", 2 * LINE, 2 * LINE);
 }
 
-/* The lines under the graph. The caller frees them. */
-static char *small_print(const struct result *result)
+/* The caller frees it. */
+static char *wrapped(const text_list *paragraphs)
 {
-	CLEANUP(text_list_free) text_list notes = report_notes(result);
 	char *text;
 	FILE *out = xmemstream(&text, NULL);
 
-	vec_each(note, &notes) {
+	vec_each(one, paragraphs) {
 		struct paragraph paragraph = paragraph_begin(out, "", 0);
 
 		paragraph.width = NOTE_WIDTH;
-		paragraph_text(&paragraph, "%s", *note);
+		paragraph_text(&paragraph, "%s", *one);
 		paragraph_end(&paragraph);
 	}
-	if (result->lost)
-		fprintf(out, "Lost: %s events.\n", number_count(result->lost).text);
 	fclose(out);
 	return text;
 }
 
-void flame_draw(FILE *out, const struct result *result, const char *title, const char *unit)
+static int count_lines(const char *text)
 {
-	struct canvas canvas = { .compares = unit };
-	struct branch root = { result->stacks.at, result->stacks.len, .column = "call" };
+	int lines = 0;
+
+	for (; (text = strchr(text, '\n')); text++)
+		lines++;
+	return lines;
+}
+
+/* The lines under the graph. The caller frees them. */
+static char *small_print(const struct result *result)
+{
+	CLEANUP(text_list_free) text_list notes = report_notes(result);
+
+	if (result->lost)
+		*vec_push(&notes) = xasprintf("Lost: %s events.", number_count(result->lost).text);
+	return wrapped(&notes);
+}
+
+static void draw_graph(FILE *out, const struct result *result, const char *title,
+		       const text_list *sentences, const char *unit)
+{
+	AUTO_FREE char *answer = wrapped(sentences);
 	AUTO_FREE char *notes = small_print(result);
-	int lines = 2;
+	struct canvas canvas = { .top = -LINE * count_lines(answer), .compares = unit };
+	struct branch root = { result->stacks.at, result->stacks.len, .column = "call" };
 
 	vec_each(stack, &result->stacks) {
 		canvas.total_ns += stack->ns;
 		root.change_ns += stack->change_ns;
 	}
-	for (const char *at = notes; (at = strchr(at, '\n')); at++)
-		lines++;
 	/* Stacks that are each too narrow to draw can share frames that are not. */
 	canvas.bottom = TOP + LINE * (result->stacks.len ? draw_children(&canvas, &root) : 0);
 	canvas.out = out;
@@ -279,10 +307,10 @@ void flame_draw(FILE *out, const struct result *result, const char *title, const
 	int y = canvas.bottom + 2 * LINE;
 
 	fprintf(out,
-		"<svg xmlns=\"http://www.w3.org/2000/svg\" id=\"flame\" tabindex=\"0\" width=\"100%%\" viewBox=\"0 0 %.0f %d\">\n",
-		WIDTH, y + LINE * lines);
+		"<svg xmlns=\"http://www.w3.org/2000/svg\" id=\"flame\" tabindex=\"0\" width=\"100%%\" viewBox=\"0 %d %.0f %d\">\n",
+		canvas.top, WIDTH, y + LINE * (count_lines(notes) + 2) - canvas.top);
 	fprintf(out, "<style>\n%s%s</style>\n", palette_css, flame_css);
-	draw_heading(&canvas, title, unit);
+	draw_heading(&canvas, title, answer, unit);
 	if (unit)
 		draw_legend_of_changes(out);
 	else
@@ -295,18 +323,21 @@ void flame_draw(FILE *out, const struct result *result, const char *title, const
 	fprintf(out,
 		"<text class=\"ink status\" x=\"4\" y=\"%d\">A click or Enter zooms, the arrow keys move, Escape resets, and / searches.</text>\n",
 		y);
-	for (char *rest = notes; *rest;) {
-		fprintf(out, "<text class=\"ink\" x=\"4\" y=\"%d\">", y += LINE);
-		markup_text(out, "", strsep(&rest, "\n"), "</text>\n");
-	}
+	draw_lines(out, notes, y);
 	fprintf(out, "<script><![CDATA[\n%s]]></script>\n</svg>\n", flame_js);
+}
+
+void flame_draw(FILE *out, const struct result *result, const char *title, const char *unit)
+{
+	draw_graph(out, result, title, &(text_list){ 0 }, unit);
 }
 
 void report_svg(FILE *out, const struct result *result, const struct report_style *style UNUSED)
 {
+	CLEANUP(text_list_free) text_list answer = report_answer(result);
 	AUTO_FREE char *date = report_date(result);
 	AUTO_FREE char *title = xasprintf("System calls of %s%s%s", result->target ?: "a trace",
 					  date ? ", " : "", date ?: "");
 
-	flame_draw(out, result, title, NULL);
+	draw_graph(out, result, title, &answer, NULL);
 }

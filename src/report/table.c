@@ -228,8 +228,7 @@ static void print_full(FILE *out, const struct result *result, const struct repo
 	AUTO_FREE char *runs = report_runs(result);
 	struct grid_marks marks = { 0 };
 
-	if (!style->interval)
-		print_answer(out, result);
+	print_answer(out, result);
 	print_cpu_split(out, result, style->colour);
 	if (runs)
 		print_paragraph(out, "", runs);

@@ -214,6 +214,13 @@ static void the_ends_of_searches_are_no_second_cause(void **state UNUSED)
 	fails(row, "ENOENT", CALLS, 500);
 	assert_int_equal(saving(&result, "search-path"), 500);
 	assert_int_equal(result.advice.len, 1);
+	/* The pattern's count is an estimate, so it must not decide between the two. */
+	for (int percent = 150; percent <= 250; percent += 10) {
+		row->calls = 4UL * CALLS;
+		fits(row, PATTERN_RESTATTED, CALLS * percent / 100.0, 400, 0);
+		assert_int_equal(saving(&result, "search-path"), 500);
+		assert_int_equal(result.advice.len, 1);
+	}
 }
 
 static void remapping_saves_the_faults_that_it_can_have_caused(void **state UNUSED)

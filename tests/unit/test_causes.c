@@ -59,8 +59,7 @@ static char *catalogue(void)
 	char *text;
 	FILE *out = xmemstream(&text, NULL);
 
-	for_each_cause(cause)
-	{
+	for_each_cause(cause) {
 		if (cause == causes || !cause->reason != !cause[-1].reason)
 			fprintf(out, "\n## %s\n", cause->reason ? "Stalls" : "CPU time");
 		if (cause == causes || strcmp(cause->kind, cause[-1].kind))
@@ -111,8 +110,7 @@ static void assert_brackets_close(const char *at)
 
 static void each_row_names_what_exists(void **state UNUSED)
 {
-	for_each_cause(cause)
-	{
+	for_each_cause(cause) {
 		assert_true(cause->symptom && cause->sentence && cause->cure);
 		assert_brackets_close(cause->sentence);
 		assert_brackets_close(cause->cure);
@@ -126,10 +124,11 @@ static void each_row_names_what_exists(void **state UNUSED)
 
 static void no_cure_names_a_program_outside_its_hints(void **state UNUSED)
 {
-	for_each_cause(cause) for (int program = PROGRAM_NONE + 1; program < PROGRAM_COUNT;
-				   program++)
-		assert_null(program == PROGRAM_GO ? strstr(cause->cure, "GO")
-						  : strstr(cause->cure, programs[program].name));
+	for_each_cause(cause)
+		for (int program = PROGRAM_NONE + 1; program < PROGRAM_COUNT; program++)
+			assert_null(program == PROGRAM_GO
+					    ? strstr(cause->cure, "GO")
+					    : strstr(cause->cure, programs[program].name));
 }
 
 static void assert_text(const struct result *result, const char *file, const char *expected)

@@ -35,8 +35,7 @@ static double leverage_of_cpu(const struct ledger *ledger)
 
 static void judge_causes(struct ledger *ledger, bool of_stalls)
 {
-	for_each_cause(cause)
-	{
+	for_each_cause(cause) {
 		if ((cause->reason != NULL) != of_stalls)
 			continue;
 		ledger->cause = cause;

@@ -100,6 +100,11 @@ static double unclaimed_misses(const struct ledger *ledger, const struct row *ro
 		       : 0;
 }
 
+static bool is_search(double missing, double look_ups_made)
+{
+	return missing >= MIN_CALLS && missing >= MIN_MISSING_SHARE * look_ups_made;
+}
+
 void judge_search_path(struct ledger *ledger)
 {
 	double missing = 0, calls = 0;
@@ -108,7 +113,7 @@ void judge_search_path(struct ledger *ledger)
 		missing += unclaimed_misses(ledger, row);
 		calls += unclaimed_misses(ledger, row) > 0 ? (double)row->calls : 0;
 	}
-	if (missing < MIN_CALLS || missing < MIN_MISSING_SHARE * calls)
+	if (!is_search(missing, calls))
 		return;
 	vec_each(row, &ledger->result->rows)
 		claim_whole(ledger, row, failures_ns(row, unclaimed_misses(ledger, row)));
@@ -118,13 +123,17 @@ void judge_search_path(struct ledger *ledger)
 	propose(ledger);
 }
 
-/* Where about as many look-ups miss, those that succeed are the ends of searches: one cause. */
+/* Among enough misses, the look-ups that succeed are the ends of searches, which are the cause. */
 void judge_examining(struct ledger *ledger)
 {
-	double missing = 0;
+	double missing = 0, calls = 0;
 
-	vec_each(row, &ledger->result->rows)
-		missing += row->patterns[PATTERN_RESTATTED].calls ? row_errors(row, "ENOENT") : 0;
-	if (missing < sum_pattern(ledger, PATTERN_RESTATTED).calls / 2)
+	vec_each(row, &ledger->result->rows) {
+		if (row->patterns[PATTERN_RESTATTED].calls) {
+			missing += row_errors(row, "ENOENT");
+			calls += (double)row->calls;
+		}
+	}
+	if (!is_search(missing, calls))
 		judge_waste(ledger);
 }

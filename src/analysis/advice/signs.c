@@ -109,8 +109,9 @@ void add_signs(const struct evidence *evidence, const struct context *context,
 	       struct result *result)
 {
 	signs_add_all(&result->signs, &evidence->examples);
-	for_each_cause(cause) if (cause->functions)
-		add_function_signs(evidence, context, cause, &result->signs);
+	for_each_cause(cause)
+		if (cause->functions)
+			add_function_signs(evidence, context, cause, &result->signs);
 	add_stall_signs(evidence, result);
 	vec_each(tally, &evidence->tallies)
 		if (!evidence->windows.present && names_have(polling_calls, tally->syscall))
