@@ -47,7 +47,7 @@ struct canvas {
 	FILE *out; /* NULL to draw nothing */
 	double total_ns;
 	int bottom;
-	int top; /* below 0 by the height of the answer */
+	int top; /* the height of the answer, which is under the title */
 	bool compares;
 };
 
@@ -183,37 +183,38 @@ static int draw_children(const struct canvas *canvas, const struct branch *paren
 }
 
 /* The keys fill the lines under the title, from `place` 0 on. */
-static void draw_key(FILE *out, const char *prefix, const char *colour, const char *name, int place)
+static void draw_key(const struct canvas *canvas, const char *prefix, const char *colour,
+		     const char *name, int place)
 {
 	int x = 4 + KEY_WIDTH * (place % KEYS_IN_A_LINE),
-	    y = 2 * LINE + 8 + LINE * (place / KEYS_IN_A_LINE);
+	    y = canvas->top + 2 * LINE + 8 + LINE * (place / KEYS_IN_A_LINE);
 
-	fprintf(out,
+	fprintf(canvas->out,
 		"<g class=\"key %s%s\"><rect x=\"%d\" y=\"%d\" width=\"12\" height=\"12\"/></g><text class=\"ink\" x=\"%d\" y=\"%d\">%s</text>\n",
 		prefix, colour, x, y, x + 16, y + 10, name);
 }
 
-static void draw_legend(FILE *out, const struct result *result)
+static void draw_legend(const struct canvas *canvas, const struct result *result)
 {
 	part_list parts = { 0 };
 	int place = 0;
 
-	draw_key(out, "", "user", "program", place++);
-	draw_key(out, "", "call", "call", place++);
+	draw_key(canvas, "", "user", "program", place++);
+	draw_key(canvas, "", "call", "call", place++);
 	for (int column = 0; column < COL_TOTAL; column++)
-		draw_key(out, "", column_names[column], column_names[column], place++);
-	draw_key(out, "", "stall", "stall", place++);
+		draw_key(canvas, "", column_names[column], column_names[column], place++);
+	draw_key(canvas, "", "stall", "stall", place++);
 	vec_each(stack, &result->stacks)
 		if (stack->part)
 			parts_entry(&parts, stack->part)->sum_ns += stack->ns;
 	parts_rank(&parts);
 	for (size_t i = 0; i < parts.len && i < LISTED_PARTS; i++)
-		draw_key(out, "op-", part_names[parts.at[i].part], part_names[parts.at[i].part],
+		draw_key(canvas, "op-", part_names[parts.at[i].part], part_names[parts.at[i].part],
 			 place++);
 	vec_free(&parts);
 }
 
-static void draw_legend_of_changes(FILE *out)
+static void draw_legend_of_changes(const struct canvas *canvas)
 {
 	static const char *const keys[][2] = {
 		{ "less-3", "far less" }, { "less-2", "less" },	      { "less-1", "a bit less" },
@@ -222,7 +223,7 @@ static void draw_legend_of_changes(FILE *out)
 	};
 
 	for (int i = 0; i < (int)ARRAY_SIZE(keys); i++)
-		draw_key(out, "", keys[i][0], keys[i][1], i);
+		draw_key(canvas, "", keys[i][0], keys[i][1], i);
 }
 
 /* The first goes under the line at `y`. It cuts the text up. */
@@ -238,18 +239,18 @@ static void draw_heading(const struct canvas *canvas, const char *title, char *a
 			 const char *unit)
 {
 	FILE *out = canvas->out;
+	int y = canvas->top + 2 * LINE;
 
-	fprintf(out, "<text class=\"ink heading\" x=\"4\" y=\"%d\">", canvas->top + LINE - 1);
-	markup_text(out, "", title, "</text>\n");
-	draw_lines(out, answer, canvas->top + LINE);
-	fprintf(out, "<text class=\"ink\" x=\"4\" y=\"%d\">", 2 * LINE);
+	markup_text(out, "<text class=\"ink heading\" x=\"4\" y=\"16\">", title, "</text>\n");
+	draw_lines(out, answer, LINE);
+	fprintf(out, "<text class=\"ink\" x=\"4\" y=\"%d\">", y);
 	if (unit)
 		markup_text(out, "Widths are the mean of both sides, per ", unit, "");
 	else
 		fprintf(out, "%s in all", number_duration(canvas->total_ns).text);
 	fprintf(out,
 		"%s</text>\n<text class=\"ink reset\" x=\"556\" y=\"%d\">Reset zoom</text><text class=\"ink search\" x=\"648\" y=\"%d\">Search</text>\n",
-		canvas->total_ns > 0 ? "" : ": no sample fell in one", 2 * LINE, 2 * LINE);
+		canvas->total_ns > 0 ? "" : ": no sample fell in one", y, y);
 }
 
 /* The caller frees it. */
@@ -293,7 +294,7 @@ static void draw_graph(FILE *out, const struct result *result, const char *title
 {
 	AUTO_FREE char *answer = wrapped(sentences);
 	AUTO_FREE char *notes = small_print(result);
-	struct canvas canvas = { .top = -LINE * count_lines(answer), .compares = unit };
+	struct canvas canvas = { .top = LINE * count_lines(answer), .compares = unit };
 	struct branch root = { result->stacks.at, result->stacks.len, .column = "call" };
 
 	vec_each(stack, &result->stacks) {
@@ -301,20 +302,21 @@ static void draw_graph(FILE *out, const struct result *result, const char *title
 		root.change_ns += stack->change_ns;
 	}
 	/* Stacks that are each too narrow to draw can share frames that are not. */
-	canvas.bottom = TOP + LINE * (result->stacks.len ? draw_children(&canvas, &root) : 0);
+	canvas.bottom =
+		canvas.top + TOP + LINE * (result->stacks.len ? draw_children(&canvas, &root) : 0);
 	canvas.out = out;
 
 	int y = canvas.bottom + 2 * LINE;
 
 	fprintf(out,
-		"<svg xmlns=\"http://www.w3.org/2000/svg\" id=\"flame\" tabindex=\"0\" width=\"100%%\" viewBox=\"0 %d %.0f %d\">\n",
-		canvas.top, WIDTH, y + LINE * (count_lines(notes) + 2) - canvas.top);
+		"<svg xmlns=\"http://www.w3.org/2000/svg\" id=\"flame\" tabindex=\"0\" width=\"100%%\" viewBox=\"0 0 %.0f %d\">\n",
+		WIDTH, y + LINE * (count_lines(notes) + 2));
 	fprintf(out, "<style>\n%s%s</style>\n", palette_css, flame_css);
 	draw_heading(&canvas, title, answer, unit);
 	if (unit)
-		draw_legend_of_changes(out);
+		draw_legend_of_changes(&canvas);
 	else
-		draw_legend(out, result);
+		draw_legend(&canvas, result);
 	if (canvas.total_ns > 0) {
 		draw_frame(&canvas, &root, "all", canvas.total_ns);
 		root.column = "user";

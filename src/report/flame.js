@@ -5,7 +5,7 @@
   const svg = document.getElementById("flame");
   const searchButton = svg.querySelector(".search");
   const status = svg.querySelector(".status");
-  const { y: top, height } = svg.viewBox.baseVal;
+  const height = svg.viewBox.baseVal.height;
 
   // A frame's left edge and width are shares of the whole graph. Callers come before callees.
   const frames = [...svg.querySelectorAll("g[data-x]")].map((group) => {
@@ -26,7 +26,7 @@
   // One unit is one pixel, so that text keeps its size in a narrow window.
   function zoom(target) {
     const pixels = Math.max(LEAST_WIDTH, svg.getBoundingClientRect().width);
-    svg.setAttribute("viewBox", `0 ${top} ${pixels} ${height}`);
+    svg.setAttribute("viewBox", `0 0 ${pixels} ${height}`);
     zoomed = target;
     for (const frame of frames) {
       const from = Math.max(0, ((frame.left - target.left) / target.width) * pixels);

@@ -1,5 +1,7 @@
 """What advice learns from a live target. tests/unit/test_incidents.c judges the rules."""
 
+from xml.etree import ElementTree
+
 import pytest
 
 from benchmarks.stories import STORIES
@@ -64,3 +66,18 @@ def test_every_report_for_people_opens_with_the_saved_answer(host_tracer: Tracer
     for name in ("full", "brief"):
         assert run.files[name].split()[: len(answer)] == answer
     assert run.files["diff"].startswith("CPU time in calls")
+
+
+def test_an_interval_and_a_flame_graph_open_with_the_answer(host_tracer: Tracer) -> None:
+    run = succeeded(host_tracer.run("-i 0.1 -o out/table.txt -- sleep 0.35"))
+    intervals = run.files["table.txt"].partition("The whole run:")[0]
+    assert intervals.startswith("In ")
+    assert intervals.count(", sleep used ") == intervals.count(" the target used ") >= 2
+
+    run = host_tracer.run(
+        f"{SAVE_JSON} --stacks -- habits ask 200000 bad",
+        after="syscall-split report out/result.json -o out/flame.svg",
+    )
+    answer = " ".join(succeeded(run).result.data["answer"]).split()
+    _title, *lines = ElementTree.fromstring(run.files["flame.svg"]).findall("{*}text")
+    assert " ".join(line.text or "" for line in lines).split()[: len(answer)] == answer
