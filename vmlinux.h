@@ -507,6 +507,10 @@ struct io_cqe {
 	int fd;
 };
 
+struct work_struct {
+	void (*func)(struct work_struct *);
+};
+
 struct io_wq_work_node {
 	struct io_wq_work_node *next;
 };

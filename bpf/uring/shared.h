@@ -63,6 +63,7 @@ struct uring_status {
 	__u64 overflows;     /* set when a completion ring overflows; the loader counts it down */
 	__u64 unfollowed;    /* requests that found no room in the table */
 	__u64 submitted;     /* 0 until a request has been entered in the table */
+	__u64 exit_work;     /* the address of the function that frees a closed ring, or 0 */
 	__u32 epoch;	     /* counts the sweeps */
 } __attribute__((aligned(64)));
 

@@ -140,27 +140,35 @@ static __always_inline bool sweep_inflight(void)
 }
 
 /* A sweep is long, so no bystander makes one. */
-static __always_inline int sweep_if_ours(void)
+static __always_inline bool is_ours(void)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 
-	return ((task->io_uring && thread_of(task)) || task->tgid == status.loader_tgid) &&
-	       sweep_inflight();
+	return (task->io_uring && thread_of(task)) || task->tgid == status.loader_tgid;
+}
+
+/* A kernel thread frees the structs of a closed ring, while its process may go on. */
+static __always_inline bool frees_ring(struct work_struct *work)
+{
+	return bpf_get_current_task_btf()->flags & PF_KTHREAD && uring_status.exit_work &&
+	       (__u64)BPF_CORE_READ(work, func) == uring_status.exit_work;
 }
 
 /*
- * The loader runs this often. It is also on sched_process_exit and io_uring_create, which come
- * before a ring's structs are freed and used again.
+ * The loader runs this often. It is also on sched_process_exit, io_uring_create and
+ * workqueue_execute_start, which come before a ring's structs are freed and used again.
  */
 SEC("?raw_tp")
-int reap_requests(void *context)
+int reap_requests(__u64 *arguments)
 {
-	return sweep_if_ours();
+	return uring_status.submitted && (frees_ring((void *)arguments[0]) || is_ours()) &&
+	       sweep_inflight();
 }
 
 SEC("?tp")
 int sweep_at_event(void *event)
 {
-	sweep_if_ours();
+	if (is_ours())
+		sweep_inflight();
 	return KEEP_EVENT;
 }

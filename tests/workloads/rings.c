@@ -18,7 +18,6 @@
 #include <unistd.h>
 
 #define BLOCK 4096
-#define MOST_IDLE_TURNS 200
 #define BATCH 32
 #define MESSAGE 100
 #define BAD_FD 999
@@ -109,13 +108,6 @@ static void pause_briefly(void)
 	nanosleep(&(struct timespec){ .tv_nsec = PAUSE_NS }, NULL);
 }
 
-/* A loop that repeats to the instruction can keep step with the samples. No real program does. */
-static void break_step(void)
-{
-	for (volatile long turns = random() % MOST_IDLE_TURNS; turns > 0; turns--)
-		continue;
-}
-
 static void read_blocks(long count, int batch, unsigned int flags, void (*between)(void))
 {
 	int fd = open_device("/dev/zero");
@@ -145,7 +137,7 @@ static void batched(long count)
 static void offloaded(long count)
 {
 	REQUIRE(!sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){ 0 }));
-	read_blocks(count, 1, IOSQE_ASYNC, break_step);
+	read_blocks(count, 1, IOSQE_ASYNC, NULL);
 }
 
 static void sparse(long count)
@@ -314,6 +306,11 @@ static void overflow(long count)
 	}
 	REQUIRE(io_uring_cq_has_overflow(&ring));
 	expect(3 * (int)count, count * (10 - EBADF));
+	/* The other jobs leave this to the exit. New files take the pages that it frees. */
+	io_uring_queue_exit(&ring);
+	usleep(1000);
+	for (int i = 0; i < 500; i++)
+		open_device("/dev/zero");
 }
 
 /* The slots have the numbers of other open files. */
@@ -370,8 +367,6 @@ int main(int argc, char **argv)
 		errno = -io_uring_queue_init(2 * BATCH, &ring, jobs[i].setup);
 		REQUIRE(!errno);
 		jobs[i].run(strtol(argv[2], NULL, 10));
-		if (jobs[i].run == overflow)
-			io_uring_queue_exit(&ring); /* the others leave that to the exit */
 		clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
 		fprintf(stderr, "%ld\n", used.tv_sec * 1000000000 + used.tv_nsec);
 		return 0;

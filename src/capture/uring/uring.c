@@ -18,6 +18,7 @@ static const char *const sweep_moments[] = { "sched/sched_process_exit",
 
 struct uring_state {
 	struct bpf_link *sweeps[ARRAY_SIZE(sweep_moments)];
+	struct bpf_link *sweep_before_free;
 	uint64_t skipped_submissions; /* this and the next are what earlier intervals have had */
 	uint64_t skipped_completions;
 };
@@ -38,6 +39,20 @@ static bool is_followed(const struct loader *loader)
 	return loader->skeleton->rodata->uring_rules.followed;
 }
 
+/* The other moments remain if this one cannot be had. */
+static struct bpf_link *attach_before_free(const struct tracer *tracer)
+{
+	struct trace_bpf *skeleton = tracer->loader.skeleton;
+	size_t symbol = tracer->symbols ? kernel_symbol_named(tracer->symbols, "io_ring_exit_work")
+					: NO_SYMBOL;
+
+	if (symbol == NO_SYMBOL)
+		return NULL;
+	skeleton->bss->uring_status.exit_work = kernel_symbol_address(tracer->symbols, symbol);
+	return bpf_program__attach_raw_tracepoint(skeleton->progs.reap_requests,
+						  "workqueue_execute_start");
+}
+
 static int uring_open(struct tracer *tracer, void *state, struct error *err)
 {
 	struct trace_bpf *skeleton = tracer->loader.skeleton;
@@ -56,6 +71,7 @@ static int uring_open(struct tracer *tracer, void *state, struct error *err)
 		if (!self->sweeps[i])
 			return fail_errno(err, -errno, "cannot attach to %s", sweep_moments[i]);
 	}
+	self->sweep_before_free = attach_before_free(tracer);
 	return uring_programs_attach(&tracer->loader, err);
 }
 
@@ -63,7 +79,8 @@ static int uring_open(struct tracer *tracer, void *state, struct error *err)
 static bool sweep(const struct loader *loader)
 {
 	const struct uring_status *status = &loader->skeleton->bss->uring_status;
-	LIBBPF_OPTS(bpf_test_run_opts, run);
+	__u64 no_work = 0;
+	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &no_work, .ctx_size_in = sizeof(no_work));
 
 	return (status->overflows || status->has_cqe_skips) &&
 	       !bpf_prog_test_run_opts(bpf_program__fd(loader->skeleton->progs.reap_requests),
@@ -143,6 +160,7 @@ static void uring_close(struct tracer *tracer UNUSED, void *state)
 
 	for (size_t i = 0; i < ARRAY_SIZE(sweep_moments); i++)
 		loader_detach(&self->sweeps[i]);
+	loader_detach(&self->sweep_before_free);
 }
 
 const struct source uring_source = {
