@@ -81,6 +81,13 @@ struct outside_sums {
 #define CACHED_ROWS 512
 #define SLEEP_BUDGETS 64
 
+/* See bpf/core/idle_exit.h. */
+struct idle_exit {
+	__u64 most_ns; /* the thread's time as runnable; 0 unless its turn began on an idle CPU */
+	__u64 runtime_ns; /* the scheduler's sum before that turn */
+	__u32 row_id;
+};
+
 /*
  * A thread's call lives here while the thread runs, and in task storage while it does not. That
  * moves the look-up of the storage from every call to every context switch.
@@ -93,6 +100,7 @@ struct cpu_state {
 	__u64 task;	 /* the running thread, as far as we know */
 	__u64 displaced; /* the target from which the loader has just taken this CPU, or 0 */
 	__u64 running_since_ns;
+	struct idle_exit idle_exit;
 	__u64 switch_ns; /* what on_switch() takes between two of the target's threads */
 	__u64 wakings;
 	__u64 waking_ns[2]; /* what on_waking() took when it was last timed, and before */
@@ -147,6 +155,7 @@ struct record {
 	__u64 waits; /* those that have ended */
 	__u64 runq_ns;
 	__u64 throttled_ns; /* of runq_ns */
+	__u64 idle_exit_ns; /* likewise */
 	__u64 extra_waits;  /* signed: `waits`, less the calls that waited */
 	__u64 waking_ns;    /* what on_waking() added to these calls */
 	__u64 tail_ns;	    /* CPU time of calls that began before tracing did */

@@ -46,17 +46,30 @@ static __always_inline struct call *stored_call(struct task_struct *task)
 }
 
 #define MAX_SHIFT_STEPS 256
+#define LONG_SHIFTS 32 /* one in so many */
+#define MAX_LONG_SHIFT_NS 8192
 
 /*
  * While the period stays the same, samples could hit a loop of constant length in the same few
- * places. A random delay of a fraction of a microsecond shifts the loop against the timer.
+ * places. A random delay shifts the loop against the timer: mostly by a fraction of a microsecond,
+ * and now and then by enough for a loop that switches threads. It is global, so that it is verified
+ * once.
  */
-static __always_inline void shift_phase(void)
+__noinline int shift_phase(void)
 {
-	__u32 steps = bpf_get_prandom_u32() % MAX_SHIFT_STEPS;
+	__u32 random = bpf_get_prandom_u32();
 
-	for (__u32 step = 0; step < steps; step++)
+	if (random / MAX_SHIFT_STEPS % LONG_SHIFTS) {
+		for (__u32 step = 0; step < random % MAX_SHIFT_STEPS; step++)
+			barrier();
+		return 0;
+	}
+
+	__u64 until_ns = bpf_ktime_get_ns() + (random >> 16) % MAX_LONG_SHIFT_NS;
+
+	for (__u32 step = 0; step < MAX_SHIFT_STEPS && bpf_ktime_get_ns() < until_ns; step++)
 		barrier();
+	return 0;
 }
 
 /*

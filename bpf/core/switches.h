@@ -2,6 +2,7 @@
 /* Context switches, at which a thread's call moves between its CPU and its task storage. */
 #pragma once
 
+#include "bpf/core/idle_exit.h"
 #include "bpf/core/skips.h"
 #include "bpf/core/waits.h"
 
@@ -27,6 +28,7 @@ static __always_inline void add_steal(struct cpu_state *cpu, struct task_struct 
 static __always_inline void release_cpu(struct cpu_state *cpu, __u64 now)
 {
 	cpu->traced = false;
+	cpu->idle_exit.most_ns = 0;
 	cpu->on_cpu_ns += now - cpu->running_since_ns;
 	hook_thread_ran(cpu, now - cpu->running_since_ns);
 }
@@ -65,6 +67,7 @@ static __always_inline void leave_cpu(struct cpu_state *cpu, struct task_struct 
 		begin_wait(call, task, now, SCRATCH_SWITCH);
 	}
 	add_steal(cpu, task);
+	add_idle_exit(cpu, task, now);
 	release_cpu(cpu, now);
 	store_thread(cpu, task, preempted || !task->__state, now);
 }
@@ -223,6 +226,8 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
 	if (thread) {
 		reach_cpu(cpu, next, thread, left_ns, true);
 		cpu->token = thread->token;
+		if (!prev->pid && hook_calls_are_followed())
+			begin_turn_after_idle(cpu, next, thread);
 		hook_thread_arrived(cpu, next);
 	}
 	return 0;

@@ -7,7 +7,7 @@
 #include "bpf/core/patterns.h"
 #include "bpf/core/records.h"
 
-/* A row's stride adapts until each CPU times one of its calls about this often. */
+/* A row's stride adapts until each CPU times one of its calls about this often, at first. */
 #define TIMING_INTERVAL_NS 250000
 #define MAX_STRIDE 512
 #define BRIEF_WAIT_NS 50000
@@ -20,7 +20,8 @@ static __always_inline __u32 draw_next_gap(struct record *record)
 	__u64 elapsed_ns = now - record->last_timed_ns;
 	__u32 stride = record->stride;
 	__u32 weight = record->gap;
-	__u64 wanted = (__u64)weight * TIMING_INTERVAL_NS / (elapsed_ns + 1);
+	__u64 wanted =
+		((__u64)weight * TIMING_INTERVAL_NS << control.rate_halvings) / (elapsed_ns + 1);
 
 	/* An untimed call's result is taken for its bytes, so calls that differ are all timed. */
 	if (wanted > stride && stride < MAX_STRIDE && !control.time_every_call &&

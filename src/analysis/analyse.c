@@ -105,9 +105,10 @@ static void add_row(struct analysis *self, const struct tally *tally,
 	const char *vfs_function = call_facts(tally->syscall)->vfs_function;
 	struct result *result = self->result;
 	struct row *row = result_add_row(result);
+	struct tally waited = tally_without_idle_exit(tally);
 
 	split_row(&self->context, tally, samples, row);
-	split_wait(&self->sleeps, tally, row);
+	split_wait(&self->sleeps, &waited, row);
 	vec_each(call, &self->evidence->slow.calls)
 		if (call->row == tally->row && call->start_ns >= 0 && !call->start_unseen)
 			latency_include(&row->latency, call->total_ns);
@@ -178,6 +179,8 @@ void analyse(const struct evidence *evidence, struct result *result)
 	traced.waking_ns += self.context.workers_waking_ns;
 	*budget = draw_budget(evidence, &self.samples.target, &traced);
 	budget->tracer_ns += windows_ns;
+	vec_each(tally, tallies)
+		budget->own_ns += tally_idle_exit_ns(tally);
 	self.context.preemptions = evidence->switches;
 	vec_each(tally, &evidence->tallies)
 		self.context.preemptions = fmax(0, self.context.preemptions - tally->waits);

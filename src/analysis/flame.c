@@ -9,7 +9,9 @@
 /* Stacks and sums read the clock a moment apart, so this share of a wait may be left over. */
 #define CLOCK_SLACK 0.05
 
-/* `reason` is NULL outside `wait`. The kernel's frames follow unless `roles` is NULL. */
+static const struct stack unseen = { .program = "[stack not seen]" FRAME_END };
+
+/* `reason` may be NULL. The kernel's frames follow unless `roles` is NULL. */
 static char *frames_of(const struct stack_list *list, const enum frame_role *roles,
 		       const struct stack *stack, const char *syscall, enum column column,
 		       const char *reason)
@@ -128,23 +130,25 @@ static void draw_wait(struct wait_drawing *self, const enum frame_role *roles,
 
 /* The kernel's frames say why it slept, and nothing of the time as runnable that followed. */
 static void draw_waits(struct wait_drawing *self, const enum frame_role *roles,
-		       const struct stack *stack, const char *syscall)
+		       const struct stack *stack, const struct tally *tally, const char *syscall)
 {
+	double idle_exit_share =
+		tally ? tally_idle_exit_ns(tally) / fmax(1, tally->runq_ns - tally->throttled_ns)
+		      : 0;
 	struct sleep_signs signs = NO_SLEEP_SIGNS;
 
 	for (const uint32_t *frame = stack->frames; frame < stack->frames + stack->depth; frame++)
 		sleep_signs_add(&signs, self->signs[*frame]);
 	draw_wait(self, roles, stack, syscall, sleep_reason(signs, stack->flags),
 		  stack->wait_ns - stack->runq_ns);
-	draw_wait(self, NULL, stack, syscall, REASON_CPU, stack->runq_ns - stack->throttled_ns);
+	draw_wait(self, NULL, stack, syscall, REASON_CPU,
+		  (stack->runq_ns - stack->throttled_ns) * (1 - idle_exit_share));
 	draw_wait(self, NULL, stack, syscall, REASON_THROTTLED, stack->throttled_ns);
 }
 
 /* A call that was blocked before tracing began never showed its stack. */
 static void draw_unseen_waits(struct wait_drawing *self)
 {
-	static const struct stack unseen = { .program = "[stack not seen]" FRAME_END };
-
 	vec_each(row, &self->result->rows)
 		for_each_reason(reason)
 			wait_of(self, row->syscall)->all_ns[reason] +=
@@ -166,6 +170,18 @@ static void draw_unseen_waits(struct wait_drawing *self)
 				  (wait->all_ns[reason] - wait->seen_ns[reason]) *
 					  (all_ns - seen_ns) / lacking_ns);
 	}
+}
+
+/* No sample meets a CPU that is leaving its idle state, as the thread is not on it yet. */
+static void draw_idle_exits(const struct evidence *evidence, struct result *result)
+{
+	vec_each(tally, &evidence->tallies)
+		if (tally_idle_exit_ns(tally) >= 1 &&
+		    call_is_shown(&evidence->only_calls, tally->syscall))
+			*vec_push(&result->stacks) =
+				(struct flame_stack){ frames_of(NULL, NULL, &unseen, tally->syscall,
+								COL_OP, "leaving idle"),
+						      tally_idle_exit_ns(tally), PART_SCHEDULER };
 }
 
 /* The call that a stack is drawn under, or what stands in its place. NULL if it is not drawn. */
@@ -246,7 +262,7 @@ void add_flame_stacks(const struct evidence *evidence, const struct context *con
 		if (place.part == CPU_FAULTS)
 			place.column = COL_OP;
 		if (place.column == COL_WAIT)
-			draw_waits(&waits, roles, stack, name);
+			draw_waits(&waits, roles, stack, tally, name);
 		else
 			*vec_push(&result->stacks) = (struct flame_stack){
 				frames_of(list, roles, stack, name, place.column, NULL), ns,
@@ -255,6 +271,7 @@ void add_flame_stacks(const struct evidence *evidence, const struct context *con
 			};
 		shown_flags |= stack->flags;
 	}
+	draw_idle_exits(evidence, result);
 	if (evidence->flame.has_waits)
 		draw_unseen_waits(&waits);
 	vec_free(&waits.calls);

@@ -235,6 +235,18 @@ static struct estimate move_cost_of_waking(const struct context *context, const 
 	return moved;
 }
 
+/* Neither the clock nor a sample sees a CPU leave its idle state. Returns what it added to `op`. */
+static double add_idle_exit(double mean_ns, struct estimate columns[COL_COUNT])
+{
+	bool is_split = !isnan(columns[COL_OP].value);
+	struct estimate *column = &columns[is_split ? COL_OP : COL_UNSPLIT];
+
+	if (mean_ns > 0)
+		*column = (struct estimate){ fmax(0, column->value) + mean_ns,
+					     or_zero(column->error) };
+	return is_split ? mean_ns : 0;
+}
+
 /* `doubt` is the relative error that all CPU times of a result share. */
 static void store_columns(struct estimate columns[COL_COUNT], double calls, double doubt,
 			  struct row *row)
@@ -351,7 +363,7 @@ static void copy_counts(const struct tally *tally, struct row *row)
 void split_row(const struct context *context, const struct tally *measured,
 	       const struct row_samples *counted, struct row *row)
 {
-	struct tally corrected = *measured, *tally = &corrected;
+	struct tally corrected = tally_without_idle_exit(measured), *tally = &corrected;
 	struct row_samples kept = *counted, *samples = &kept;
 	/* A call that began before tracing did has sums alone: the means of one call. */
 	double calls = fmax(1, (double)tally->calls);
@@ -386,6 +398,7 @@ void split_row(const struct context *context, const struct tally *measured,
 
 	struct estimate waking = move_cost_of_waking(context, tally, columns);
 
+	waking.value += add_idle_exit(tally_idle_exit_ns(measured) / calls, columns);
 	store_columns(columns, calls, context->budget.scale.error, row);
 	store_parts(samples, waking, calls, row);
 	estimate_patterns(measured, row);

@@ -62,8 +62,10 @@ void add_thread_time(const struct evidence *evidence, const struct sleep_index *
 		  [THREAD_OUTSIDE] = fmax(0, waits->wait_ns) },
 		.outside.calls = NAN,
 	};
-	vec_each(tally, tallies)
-		time->ns[THREAD_IN_CALLS] += tally->wait_ns;
+	vec_each(tally, tallies) {
+		time->ns[THREAD_IN_CALLS] += tally->wait_ns - tally_idle_exit_ns(tally);
+		time->ns[THREAD_CPU] += tally_idle_exit_ns(tally);
+	}
 	/* The parts are read a moment after an interval's end, and the next makes up for that. */
 	if (evidence->is_interval)
 		time->ns[THREAD_TOTAL] =

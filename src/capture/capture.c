@@ -162,8 +162,14 @@ static int open_source(struct capture *capture, const struct source *source, str
 static void begin_sampling(struct capture *capture)
 {
 	struct tracer *tracer = &capture->tracer;
-	struct sampling_limits limits = { USUAL_SAMPLING_SHARE,
-					  tracer->request->target.kind == TARGET_COMMAND, TICK_NS };
+	struct sampling_limits limits = {
+		.share = USUAL_SAMPLING_SHARE,
+		.starts_fast = tracer->request->target.kind == TARGET_COMMAND,
+		/* A single call and a rare stack need as many samples late in a trace as early. */
+		.slows_down = !tracer->request->slow.most && !tracer->request->stacks &&
+			      !tracer->request->keeps_rates,
+		.tick_ns = TICK_NS,
+	};
 
 	vec_each(open, &capture->sources)
 		if (open->source->limit)

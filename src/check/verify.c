@@ -170,6 +170,7 @@ static int trace_cases(struct verifier *self, enum contender contender, bool is_
 
 	request.target = (struct target_spec){ .kind = TARGET_PROCESSES,
 					       .ids = { &self->worker.pid, 1, 1 } };
+	request.keeps_rates = true;
 	request.engine = contenders[contender].engine;
 	request.probe_type = contenders[contender].probe_type;
 

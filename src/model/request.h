@@ -56,6 +56,7 @@ struct trace_request {
 	enum tracepoint_choice tracepoints;
 	text_list unprobed; /* kernel functions to leave alone, as if they could not be probed */
 	bool uncorrected;   /* leave the tracer's own cost in, to show what correction does */
+	bool keeps_rates;   /* sample as often late in a long trace as early, whatever that costs */
 	bool trial;	    /* only to see whether it works: probe no more than that takes */
 	bool verbose;	    /* let libbpf's log through */
 };

@@ -52,3 +52,19 @@ errno_list tally_errnos(const struct tally *tally)
 		*vec_push(&errnos) = (struct errno_count){ "other", unnamed };
 	return errnos;
 }
+
+double tally_idle_exit_ns(const struct tally *tally)
+{
+	return fmax(0, fmin(tally->idle_exit_ns,
+			    fmin(tally->runq_ns, tally->wait_ns) - tally->throttled_ns));
+}
+
+struct tally tally_without_idle_exit(const struct tally *tally)
+{
+	struct tally rest = *tally;
+
+	rest.wait_ns -= tally_idle_exit_ns(tally);
+	rest.runq_ns -= tally_idle_exit_ns(tally);
+	rest.idle_exit_ns = 0;
+	return rest;
+}

@@ -24,6 +24,7 @@ struct tally {
 	double extra_waits;    /* `waits`, less the calls that waited */
 	double runq_ns;	       /* of wait_ns, the time as runnable */
 	double throttled_ns;   /* of that, what a quota caused */
+	double idle_exit_ns;   /* of runq_ns too, what the scheduler billed as CPU time */
 	double sleep_error_ns; /* this and the next are 0 if every wait was timed */
 	double runq_error_ns;
 	double waking_ns;      /* our cost, where these calls woke the target's threads */
@@ -58,3 +59,9 @@ errno_list tally_errnos(const struct tally *tally);
 
 /* Releases what it owns, and leaves it empty. */
 void tally_free(struct tally *tally);
+
+/* Its idle_exit_ns, as far as it holds the waits: they can end in an earlier interval. */
+double tally_idle_exit_ns(const struct tally *tally);
+
+/* A shallow copy whose waits leave that time out. */
+struct tally tally_without_idle_exit(const struct tally *tally);

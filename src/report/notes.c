@@ -11,7 +11,7 @@ static const char *const sentences[NOTE_KIND_COUNT][2] = {
 	[NOTE_NO_SAMPLES_BESIDE_PROBES] = { "The kernel allows no samples, so time outside calls is not split. Samples need ",
 					    "." },
 	[NOTE_FEW_SAMPLES] = { "Only ",
-			       " of the expected samples came (throttling, or a CPU that was not sampled); the columns assume that the rest of the time was alike." },
+			       " of the expected samples came (very brief turns on a CPU, throttling, or a CPU that was not sampled); the columns assume that the rest of the time was alike." },
 	[NOTE_TOO_BUSY] = { "Probes would cost this busy machine over ",
 			    " of a CPU, so samples split the calls." },
 	[NOTE_PROBES_LEFT] = { "The probes were taken off, as they cost the machine over ",

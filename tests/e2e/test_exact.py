@@ -208,3 +208,26 @@ def test_switches_cost_what_they_do_untraced(exact_guest: GuestMachine) -> None:
     traced, untraced = (int(text.split()[1]) for text in (run.stdout, run.files["untraced"]))
     own_ns = sum(ns for part, ns in run.result.data["cpu_ns"].items() if part != "tracer")
     assert own_ns / traced == pytest.approx(100 * MS / untraced, rel=0.05)
+
+
+def test_a_long_trace_weighs_its_end_as_its_start(exact_guest: GuestMachine) -> None:
+    """The rate is halved during the computing, so the reads get half as many samples."""
+    tracer = Tracer(exact_guest, engine="sample", copies_symbols=True)
+    reads = "hot-read /dev/zero 4096 300"
+    early, late = (tracer.launch(script) for script in (reads, f"compute 5000 + {reads}"))
+    assert late.data["cpu_ns"]["user"] == pytest.approx(5000 * MS, rel=0.02)
+    assert late.row("read")["mean_ns"]["total"] == pytest.approx(
+        early.row("read")["mean_ns"]["total"], rel=0.1
+    )
+    assert not late.data["notes"]
+
+
+def test_leaving_idle_is_cpu_time_of_the_call_that_slept(exact_guest: GuestMachine) -> None:
+    """The scheduler bills it so, and it is a quarter of this job's."""
+    job = "habits nap 20000 bad"
+    run = Tracer(exact_guest, engine="sample", copies_symbols=True).run(
+        f"{SAVE_JSON} -- {job}", before=f"{job} 2>out/untraced"
+    )
+    cpu_ns = succeeded(run).result.data["cpu_ns"]
+    own_ns = sum(ns or 0 for part, ns in cpu_ns.items() if part != "tracer")
+    assert own_ns == pytest.approx(int(run.files["untraced"]), rel=0.12)

@@ -178,6 +178,7 @@ DESCRIBE(tally)
 	NUMBER(calls); NUMBER(bytes); NUMBER(errors); NUMBER(interrupted); NUMBER(stopped);
 	LIST(errno_count_io, errnos); NUMBER(wait_ns); NUMBER(waits); NUMBER(runq_ns);
 	NUMBER(extra_waits); NUMBER(throttled_ns); NUMBER(waking_ns); NUMBER(tail_ns);
+	NUMBER(idle_exit_ns);
 	NUMBER(clocked); NUMBER(timed); NUMBER(timed_ns); NUMBER(timed_variance);
 	NUMBER(probed); NUMBER(stamped); NUMBER(opaque); ARRAY(number_item, layer_ns);
 	NUMBER(is_request); NUMBER(requests.polled); NUMBER(requests.offloaded);

@@ -100,6 +100,27 @@ static void samples_give_the_untraced_columns(void **state UNUSED)
 	assert_int_equal(c.result.notes.len, 0);
 }
 
+static void leaving_idle_moves_from_the_wait_to_the_scheduler(void **state UNUSED)
+{
+	CLEANUP(case_free) struct case_ c = hot_reads();
+
+	for (size_t part = 0; part < ARRAY_SIZE(traced_ns); part++)
+		add_samples(&c, part, (uint64_t)(SAMPLES * traced_ns[part] / 500));
+	c.samples.in_part[PART_COPY] = c.samples.in[COL_OP];
+	c.tally.wait_ns = 5000.0 * CALLS;
+	c.tally.runq_ns = 1000.0 * CALLS;
+	c.tally.idle_exit_ns = 800.0 * CALLS;
+
+	const struct row *row = split(&c);
+
+	assert_within(row->mean_ns[COL_OP], 70 + 800, 0);
+	assert_within(row->mean_ns[COL_WAIT], 5000 - 800, 0);
+	assert_within(parts_find(&row->op_parts, PART_SCHEDULER).mean_ns, 800, 0);
+	/* The rest of this is for waits that ended in an earlier interval. */
+	c.tally.idle_exit_ns = 3000.0 * CALLS;
+	assert_within(split(&c)->mean_ns[COL_WAIT], 5000 - 1000, 0);
+}
+
 static void samples_of_deep_stacks_are_taken_out_at_their_own_cost(void **state UNUSED)
 {
 	CLEANUP(case_free) struct case_ c = hot_reads();
@@ -395,6 +416,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(samples_give_the_untraced_columns),
+		cmocka_unit_test(leaving_idle_moves_from_the_wait_to_the_scheduler),
 		cmocka_unit_test(samples_of_deep_stacks_are_taken_out_at_their_own_cost),
 		cmocka_unit_test(a_share_of_few_samples_holds_the_truth_19_times_in_20),
 		cmocka_unit_test(intervals_hold_the_truth_19_times_in_20),

@@ -29,6 +29,7 @@ from benchmarks import (
     startup,
     threads,
     turnover,
+    unpinned,
     uring,
     verify,
     waits,
@@ -38,6 +39,7 @@ from benchmarks.programs import ROOT, BenchError
 
 SECTIONS: dict[str, Callable[[Settings], list[Figure]]] = {
     "real": real.measure,
+    "unpinned": unpinned.measure,
     "accuracy": accuracy.measure,
     "parts": parts.measure,
     "waits": waits.measure,

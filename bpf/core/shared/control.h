@@ -24,11 +24,13 @@ struct control {
 	__u32 scope;
 	__u32 held;	     /* the target is a command that has yet to call execve */
 	__u32 sample_weight; /* the present period of samples, where the usual is USUAL_WEIGHT */
+	__u32 rate_halvings; /* how often a long trace has halved all its rates of sampling */
 	__u32 time_every_call;
 	__u32 sends_sleeps;
 	__s64 stopwatch_cost_ns; /* the time that the clock shows for a call that does nothing */
 	__u64 interrupt_cost_ns; /* of a sample, the part that on_sample() cannot time */
-	__u64 end_ns;		 /* of the interval that is being collected */
+	__u64 unclocked_ns; /* of on_switch(), which the scheduler bills and our clock does not */
+	__u64 end_ns;	    /* of the interval that is being collected */
 } __attribute__((aligned(64)));
 
 /* Written by the programs, seldom. */

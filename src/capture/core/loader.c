@@ -355,5 +355,6 @@ void loader_set_costs(struct loader *loader, const struct calibration *calibrati
 	struct control *control = loader->control;
 
 	control->stopwatch_cost_ns = llround(calibration->stopwatch_ns);
+	control->unclocked_ns = (uint64_t)llround(calibration->switches.unclocked_ns);
 	control->interrupt_cost_ns = (uint64_t)llround(calibration->interrupt_ns);
 }

@@ -11,6 +11,8 @@ struct samples {
 	struct ring_buffer *ring; /* nothing wakes us for a sample: each tick empties it */
 	struct stack_set stacks;
 	double run_ns;
+	double count; /* this and the next two leave out those in the windows of --light */
+	double weights;
 	double weight_squares;
 	text_list unnamed_families;
 };
@@ -29,6 +31,8 @@ static int count_sample(void *state, void *data, size_t size UNUSED)
 
 	if (!(event->flags & STACK_IN_WINDOW)) {
 		self->run_ns += (double)event->previous_run_ns;
+		self->count++;
+		self->weights += event_weight(event);
 		self->weight_squares += pow(event_weight(event), 2);
 	}
 	stack_set_name(&self->stacks, event, &loose);
@@ -50,9 +54,11 @@ static int samples_open(struct tracer *tracer, void *state, struct error *err)
 				self, err);
 }
 
-static int samples_tick(struct tracer *tracer UNUSED, void *state, struct error *err UNUSED)
+static int samples_tick(struct tracer *tracer, void *state, struct error *err UNUSED)
 {
-	ring_buffer__consume(((struct samples *)state)->ring);
+	int count = ring_buffer__consume(((struct samples *)state)->ring);
+
+	tracer->sampling.taken += count > 0 ? (uint64_t)count : 0;
 	return 0;
 }
 
@@ -64,9 +70,14 @@ static void samples_drain(struct tracer *tracer, void *state, struct evidence *e
 		return;
 	ring_buffer__consume(self->ring);
 	evidence->samples.period_ns = sampler_take_period_ns(tracer->sampling.sampler);
+	/* If the rate has fallen, it matters when the target ran. */
+	if (tracer->loader.control->rate_halvings)
+		evidence->samples.period_ns =
+			(double)tracer->sampling.period_ns * self->weights / self->count;
 	evidence->samples.run_ns = self->run_ns;
 	evidence->samples.weight_squares = self->weight_squares;
-	self->run_ns = self->weight_squares = 0;
+	self->run_ns = self->count = self->weights = self->weight_squares = 0;
+	sampling_begin_interval(tracer);
 	stack_set_take(&self->stacks, &evidence->samples.list);
 	tracer_name_stack_rows(tracer, &evidence->samples.list);
 	evidence->samples.unnamed_families = text_list_copy(&self->unnamed_families);

@@ -13,6 +13,14 @@
 #define FIRST_RATE_SHIFT 2
 #define TICKS_PER_SHIFT 2
 
+/*
+ * So many samples give a share to within 1%, and each further one tells less. The rate is then
+ * halved, and with it those of timed calls and of sampled waits.
+ */
+#define ENOUGH_SAMPLES 8192
+#define LEAST_NS_AT_A_RATE NS_PER_S
+#define MOST_HALVINGS 3
+
 static uint64_t usual_period_ns(const struct tracer *tracer, double share)
 {
 	double cpus = (double)sysconf(_SC_NPROCESSORS_ONLN);
@@ -42,6 +50,8 @@ void sampling_open(struct tracer *tracer, struct sampling_limits limits)
 	while (shift && self->period_ns >> shift < sampler_min_period_ns())
 		shift--;
 	self->rate_shift = shift;
+	self->slows_down = limits.slows_down;
+	self->since_ns = monotonic_ns();
 	tracer->loader.control->sample_weight = USUAL_WEIGHT >> shift;
 	if (!tracer->can_sample ||
 	    sampler_open(&self->sampler, bpf_program__fd(tracer->loader.skeleton->progs.on_sample),
@@ -58,10 +68,36 @@ void sampling_redraw(struct tracer *tracer)
 			(uint32_t)(USUAL_WEIGHT * sampler_tick(self->sampler) / self->period_ns);
 }
 
-void sampling_tick(struct tracer *tracer)
+static void set_halvings(struct tracer *tracer, unsigned int halvings)
 {
 	struct sampling *self = &tracer->sampling;
 
+	tracer->loader.control->rate_halvings = halvings;
+	sampler_set_period(self->sampler, self->period_ns << halvings >> self->rate_shift);
+	self->taken = 0;
+	self->since_ns = monotonic_ns();
+}
+
+static bool has_enough(const struct sampling *self, unsigned int halvings)
+{
+	return self->slows_down && self->taken >= ENOUGH_SAMPLES && halvings < MOST_HALVINGS &&
+	       monotonic_ns() - self->since_ns >= LEAST_NS_AT_A_RATE &&
+	       self->period_ns << (halvings + 1) <= MAX_PERIOD_NS;
+}
+
+void sampling_begin_interval(struct tracer *tracer)
+{
+	if (tracer->sampling.sampler)
+		set_halvings(tracer, 0);
+}
+
+void sampling_tick(struct tracer *tracer)
+{
+	struct sampling *self = &tracer->sampling;
+	unsigned int halvings = tracer->loader.control->rate_halvings;
+
+	if (self->sampler && has_enough(self, halvings))
+		set_halvings(tracer, halvings + 1);
 	if (self->sampler && self->rate_shift && ++self->ticks % TICKS_PER_SHIFT == 0)
 		sampler_set_period(self->sampler, self->period_ns >> --self->rate_shift);
 	sampling_redraw(tracer);

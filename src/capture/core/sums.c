@@ -89,6 +89,7 @@ static void take_record(struct sums *sums, uint32_t index, struct tally *tally,
 	tally->waits += (double)take(&record->waits);
 	tally->runq_ns += (double)take(&record->runq_ns);
 	tally->throttled_ns += (double)take(&record->throttled_ns);
+	tally->idle_exit_ns += (double)take(&record->idle_exit_ns);
 	tally->extra_waits += take_signed(&record->extra_waits);
 	tally->waking_ns += take_signed(&record->waking_ns);
 	tally->tail_ns += (double)take(&record->tail_ns);

@@ -56,7 +56,7 @@ static void windows_prepare(struct tracer *tracer)
 static void windows_limit(const void *state UNUSED, struct sampling_limits *limits)
 {
 	limits->share = fmin(limits->share, SAMPLING_SHARE_BETWEEN);
-	limits->starts_fast = false;
+	limits->starts_fast = limits->slows_down = false;
 	limits->tick_ns = limits->tick_ns > TICK_NS ? limits->tick_ns : TICK_NS;
 }
 

@@ -20,6 +20,10 @@
 #define MOST_SENT 128			      /* of the active threads that a scan finds waiting */
 #define SCAN_PERIOD_GROWTH 1.25
 
+/* With thousands of threads, even those few would be too dear. These bound all scans together. */
+#define MOST_SCAN_SHARE 0.01
+#define FREE_SCAN_NS (100 * NS_PER_MS)
+
 /* The shares of the busiest CPU that scheduler windows may cost the target, and bystanders. */
 #define SCHED_WINDOW_SHARE 0.005
 #define BYSTANDERS_SHARE 0.0015
@@ -34,6 +38,7 @@ struct scan {
 	struct scan_evidence evidence;
 	uint64_t scan_due_ns;
 	double scan_cost_ns;	      /* of late */
+	double paid_ns;		      /* until when the scans so far have used their share */
 	uint64_t sched_window_due_ns; /* when the next opens, or the open one ends */
 	struct pace pace;
 	struct cpu_state *at_opening; /* NULL between scheduler windows */
@@ -106,6 +111,13 @@ static int scan_open(struct tracer *tracer, void *state, struct error *err)
 					   self, err);
 }
 
+/* The earliest time for a scan that could wait. */
+static uint64_t affordable_at_ns(const struct scan *self)
+{
+	return (uint64_t)fmax((double)monotonic_ns(),
+			      self->paid_ns - FREE_SCAN_NS / MOST_SCAN_SHARE);
+}
+
 static void scan_threads(struct tracer *tracer, struct scan *self)
 {
 	uint64_t began_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
@@ -115,15 +127,20 @@ static void scan_threads(struct tracer *tracer, struct scan *self)
 	tracer_read_tasks(tracer, tracer->loader.skeleton->links.scan_threads, UNENDED_SLEEP_BYTES,
 			  add_event, self);
 	ring_buffer__consume(self->ring);
-	self->scan_cost_ns +=
-		((double)(clock_ns(CLOCK_THREAD_CPUTIME_ID) - began_ns) - self->scan_cost_ns) / 8;
+
+	double cost_ns = (double)(clock_ns(CLOCK_THREAD_CPUTIME_ID) - began_ns);
+	double now_ns = (double)monotonic_ns();
+
+	self->scan_cost_ns += (cost_ns - self->scan_cost_ns) / 8;
+	self->paid_ns = fmax(self->paid_ns, now_ns) + cost_ns / MOST_SCAN_SHARE;
 
 	double scan_period_ns =
 		fmin(fmax(LEAST_SCAN_PERIOD_NS, self->scan_cost_ns / SCAN_SHARE),
 		     fmin(MOST_SCAN_PERIOD_NS, SCAN_PERIOD_GROWTH * self->orders->scan_period_ns));
+	uint64_t from_ns = affordable_at_ns(self);
 
-	self->orders->scan_period_ns = (uint64_t)scan_period_ns;
-	self->scan_due_ns = monotonic_ns() + self->orders->scan_period_ns / 2 +
+	self->orders->scan_period_ns = (uint64_t)(scan_period_ns + (double)from_ns - now_ns);
+	self->scan_due_ns = from_ns + (uint64_t)scan_period_ns / 2 +
 			    arc4random_uniform((uint32_t)scan_period_ns);
 }
 
@@ -204,7 +221,7 @@ static void end_sched_window(struct tracer *tracer, struct scan *self)
 					    switches * windowed_switch_ns(&tracer->calibration));
 		self->evidence.windowed_switches += own;
 	}
-	self->sched_window_due_ns = monotonic_ns() + pace_gap_ns(&self->pace, window_usage);
+	self->sched_window_due_ns = affordable_at_ns(self) + pace_gap_ns(&self->pace, window_usage);
 }
 
 static uint64_t scan_due_ns(const void *state)

@@ -46,6 +46,14 @@ bool ask_user(long count, bool good)
 	return true;
 }
 
+bool take_naps(long count, bool good)
+{
+	for (long i = 0; i < count; i += good ? count : 1)
+		if (usleep(good ? (useconds_t)count : 1))
+			return false;
+	return true;
+}
+
 /* Each message is there when poll() says so, and the read after it finds nothing. */
 bool drain_messages(long count, bool good)
 {

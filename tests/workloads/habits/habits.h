@@ -9,6 +9,7 @@
 bool read_clock(long count, bool good);
 bool await_data(long count, bool good);
 bool ask_user(long count, bool good);
+bool take_naps(long count, bool good);
 bool drain_messages(long count, bool good);
 bool fill_buffers(long count, bool good);
 

@@ -16,6 +16,7 @@ static const struct {
 	{ "clock", read_clock },
 	{ "poll", await_data },
 	{ "ask", ask_user },
+	{ "nap", take_naps },
 	{ "drain", drain_messages },
 	{ "remap", fill_buffers },
 	{ "reopen", serve_page },

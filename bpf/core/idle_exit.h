@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/*
+ * The scheduler bills a thread that wakes an idle CPU from the waking on. So leaving the idle state
+ * is CPU time, though it comes before the switch. In a virtual machine it can be most of a brief
+ * sleeper's. It is found at the end of the thread's turn, as what the scheduler has billed beyond
+ * our own clock, and it belongs to the call that slept.
+ */
+#pragma once
+
+#include "bpf/core/records.h"
+
+/* The thread has just been loaded, on a CPU that was idle. */
+static __always_inline void begin_turn_after_idle(struct cpu_state *cpu, struct task_struct *task,
+						  const struct thread *thread)
+{
+	if (in_call(&cpu->call) && thread->runnable_ns &&
+	    cpu->running_since_ns > thread->runnable_ns)
+		cpu->idle_exit =
+			(struct idle_exit){ cpu->running_since_ns - thread->runnable_ns,
+					    task->se.sum_exec_runtime, cpu->call.wait_row_id };
+}
+
+static __always_inline void add_idle_exit(struct cpu_state *cpu, struct task_struct *task,
+					  __u64 now)
+{
+	__s64 most_ns = cpu->idle_exit.most_ns;
+	struct record *record = most_ns ? record_at(cpu->idle_exit.row_id) : NULL;
+
+	if (!record)
+		return;
+
+	__s64 ns = task->se.sum_exec_runtime - cpu->idle_exit.runtime_ns -
+		   (now - cpu->running_since_ns) - control.unclocked_ns;
+
+	if (ns > 0)
+		atomic_add(record->idle_exit_ns, ns < most_ns ? ns : most_ns);
+}
