@@ -95,6 +95,9 @@ static char *stall_sentences(const struct advice *advice)
 
 	fprintf(out, "%s At stake: %s of stalls", advice->text,
 		number_duration(advice->stall_ns).text);
+	if (advice->saves_ns > 0)
+		fprintf(out, " that also take %s of CPU time",
+			number_duration(advice->saves_ns).text);
 	if (advice->queued_ns)
 		fprintf(out, ", and %s queued behind them",
 			number_duration(advice->queued_ns).text);

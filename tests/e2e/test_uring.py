@@ -189,9 +189,7 @@ def test_cpu_time_and_what_a_fix_saves(
     assert fmean(map(reported_ns, results)) == pytest.approx(bad_ns, rel=0.1)
     assert (result.data["cpu_ns"]["io_workers"] > 0) == (bad in ("offloaded", "sqpoll-sparse"))
     promised = {one["kind"]: one["saves_ns"] for one in result.data["advice"] if one["saves_ns"]}
-    # Batching also saves the library's own code, and some of the work around each batch.
-    margin = 0.5 if kind == "ring-batching" else 0.3
-    assert promised == ({kind: pytest.approx(bad_ns - good_ns, rel=margin)} if kind else {})
+    assert promised == ({kind: pytest.approx(bad_ns - good_ns, rel=0.3)} if kind else {})
 
 
 @on_the_later_kernel

@@ -90,11 +90,8 @@ def try_once(incident: Incident, folder: Path) -> tuple[bool, bool, float]:
         bool(found) and found[0] is advice["sick"][0] and incident.evidence in found[0]["text"]
     )
     stall_ns = sum(one.get("stall_ns", 0) for one in found)
-    error = (
-        error_percent(stall_ns, saved[1])
-        if stall_ns
-        else error_percent(sum(one["saves_ns"] for one in found), saved[0])
-    )
+    promised_ns = stall_ns + sum(one["saves_ns"] for one in found)
+    error = error_percent(promised_ns, saved[1] if stall_ns else saved[0])
     return is_first, any(one["kind"] == incident.kind for one in advice["cured"]), error
 
 

@@ -11,15 +11,21 @@ static void propose_outside(struct ledger *ledger, double saves_ns)
 		add_finding(ledger, RING_CALL)->saves_ns = saves_ns;
 }
 
+/*
+ * With one request in each call, the program's loop and the ring's bookkeeping run once for both,
+ * and no sample tells which of the two they are for. So half of them is promised, but no more than
+ * the call's fixed cost, as the work for a request can be of any size.
+ */
 void judge_ring_batches(struct ledger *ledger)
 {
 	const struct result *result = ledger->result;
 	double calls = count_calls(ledger, NAMES(RING_CALL)), requests = 0, fixed_ns = 0,
-	       waited = 0;
+	       waited = 0, ring_ns = 0;
 
 	vec_each(row, &result->uring.rows) {
 		requests += request_work(row);
 		fixed_ns += or_zero(row->enter_sum_ns);
+		ring_ns += or_zero(parts_find(&row->op_parts, PART_IO_URING).sum_ns);
 	}
 	vec_each(row, &result->rows) {
 		if (!row_is(row, NAMES(RING_CALL)))
@@ -31,11 +37,15 @@ void judge_ring_batches(struct ledger *ledger)
 	if (calls < MIN_CALLS || requests < calls / 2 || requests > FEW_PER_CALL * calls ||
 	    waited > requests / 2 || result->uring.sqpoll_ns > 0)
 		return;
+
+	double spared = 1 - requests / calls / BATCH, user_ns = or_zero(result->cpu_ns[CPU_USER]);
+	double share = fmin(0.5, fixed_ns / fmax(1, ring_ns + user_ns));
+
 	vec_each(row, &result->rows)
 		if (row_is(row, NAMES(RING_CALL)))
 			claim(ledger, row,
-			      fixed_ns * (double)row->calls / calls *
-				      (1 - requests / calls / BATCH));
+			      spared * (fixed_ns + share * ring_ns) * (double)row->calls / calls);
+	claim(ledger, NULL, spared * share * user_ns);
 	say(ledger, "requests", "%.1f", requests / calls);
 	say(ledger, "batch", "%.0f", BATCH);
 	propose(ledger);

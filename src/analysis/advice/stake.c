@@ -89,7 +89,8 @@ void propose_stall(struct ledger *ledger, struct stake stake, double unwon_ns)
 	struct advice *advice = add_finding(ledger, stake.largest ? stake.largest->syscall : NULL);
 
 	advice->stall_ns = stake.ns;
+	advice->saves_ns = stake.cpu_ns;
 	advice->queued_ns = stake.queued_ns;
 	advice->most_speedup = most_speedup(ledger, &stake);
-	advice->gain_ns = fmax(0, stake.ns + stake.queued_ns - unwon_ns);
+	advice->gain_ns = fmax(0, stake.ns + stake.cpu_ns + stake.queued_ns - unwon_ns);
 }

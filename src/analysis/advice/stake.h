@@ -11,6 +11,7 @@ struct stake {
 	const struct row *largest; /* NULL if the waits in no call are */
 	double largest_ns;
 	double queued_ns; /* behind bottlenecks that are such a stall */
+	double cpu_ns;	  /* that goes with the stalls, and that their cure saves too */
 };
 
 /* All of a reason's time, in calls and outside them. */

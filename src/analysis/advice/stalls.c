@@ -90,6 +90,7 @@ static void judge_reading_faults(struct ledger *ledger, bool of_swap)
 		double ns = reads ? or_zero(waits_find(&row->waits, REASON_DISK).sum_ns) : 0;
 
 		stake.ns += ns;
+		stake.cpu_ns += reads ? or_zero(row->cpu_ns) : 0;
 		largest = ns > stake.largest_ns ? row : largest;
 		stake.largest_ns = fmax(stake.largest_ns, ns);
 	}

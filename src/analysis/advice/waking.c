@@ -40,7 +40,8 @@ void judge_scanning(struct ledger *ledger)
 {
 	struct sign examples =
 		signs_sum(&ledger->result->signs, pattern_names[PATTERN_SCANNED], NULL);
-	double calls = 0, ns = 0;
+	double calls = 0, ns = 0, largest_ns = 0;
+	const char *largest = NULL;
 
 	vec_each(row, &ledger->result->rows) {
 		const struct pattern_sum *scans = &row->patterns[PATTERN_SCANNED];
@@ -53,13 +54,14 @@ void judge_scanning(struct ledger *ledger)
 		if (!(scanning_ns > SCAN_FOR_OVERHEAD * fixed_ns + sleeping_ns))
 			continue;
 		claim_whole(ledger, row, scanning_ns);
-		if (scans->calls > calls)
-			say_text(ledger, "call", row->syscall);
+		largest = scanning_ns > largest_ns ? row->syscall : largest;
+		largest_ns = fmax(largest_ns, scanning_ns);
 		calls += scans->calls;
 		ns += scanning_ns;
 	}
 	if (calls < MIN_CALLS)
 		return;
+	say_text(ledger, "call", largest);
 	say(ledger, "calls", "%.0f", calls);
 	say_time(ledger, "each", ns / calls);
 	if (examples.count)
