@@ -83,7 +83,7 @@ struct outside_sums {
 
 /* See bpf/core/idle_exit.h. */
 struct idle_exit {
-	__u64 most_ns; /* the thread's time as runnable; 0 unless its turn began on an idle CPU */
+	__u64 most_ns;	  /* a bound on it; 0 unless the thread's turn began on an idle CPU */
 	__u64 runtime_ns; /* the scheduler's sum before that turn */
 	__u32 row_id;
 };

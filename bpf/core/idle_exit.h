@@ -9,29 +9,37 @@
 
 #include "bpf/core/records.h"
 
+#define MOST_IDLE_EXIT_NS 100000 /* where wakings are not seen */
+
 /* The thread has just been loaded, on a CPU that was idle. */
 static __always_inline void begin_turn_after_idle(struct cpu_state *cpu, struct task_struct *task,
 						  const struct thread *thread)
 {
-	if (in_call(&cpu->call) && thread->runnable_ns &&
-	    cpu->running_since_ns > thread->runnable_ns)
-		cpu->idle_exit =
-			(struct idle_exit){ cpu->running_since_ns - thread->runnable_ns,
-					    task->se.sum_exec_runtime, cpu->call.wait_row_id };
+	struct idle_exit exit = { MOST_IDLE_EXIT_NS, task->se.sum_exec_runtime };
+
+	if (hook_calls_are_followed()) {
+		if (!in_call(&cpu->call) || !thread->runnable_ns)
+			return;
+		exit.most_ns = cpu->running_since_ns - thread->runnable_ns;
+		exit.row_id = cpu->call.wait_row_id;
+	}
+	cpu->idle_exit = exit;
 }
 
 static __always_inline void add_idle_exit(struct cpu_state *cpu, struct task_struct *task,
 					  __u64 now)
 {
 	__s64 most_ns = cpu->idle_exit.most_ns;
-	struct record *record = most_ns ? record_at(cpu->idle_exit.row_id) : NULL;
 
-	if (!record)
+	if (most_ns <= 0)
 		return;
 
 	__s64 ns = task->se.sum_exec_runtime - cpu->idle_exit.runtime_ns -
 		   (now - cpu->running_since_ns) - control.unclocked_ns;
+	struct record *record = record_at(cpu->idle_exit.row_id);
 
-	if (ns > 0)
-		atomic_add(record->idle_exit_ns, ns < most_ns ? ns : most_ns);
+	ns = ns < 0 ? 0 : ns < most_ns ? ns : most_ns;
+	hook_thread_ran(cpu, ns);
+	if (record && hook_calls_are_followed())
+		atomic_add(record->idle_exit_ns, ns);
 }

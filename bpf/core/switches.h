@@ -226,7 +226,7 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
 	if (thread) {
 		reach_cpu(cpu, next, thread, left_ns, true);
 		cpu->token = thread->token;
-		if (!prev->pid && hook_calls_are_followed())
+		if (!prev->pid)
 			begin_turn_after_idle(cpu, next, thread);
 		hook_thread_arrived(cpu, next);
 	}
