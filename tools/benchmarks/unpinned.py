@@ -5,6 +5,7 @@ trace samples less as it goes on, so ours is taken in its first second and again
 """
 
 import json
+import math
 import signal
 import statistics
 import subprocess
@@ -204,7 +205,7 @@ def try_long(server: Server) -> tuple[float, dict[str, float], dict[str, float]]
 
 def share_of_syscount(ours: list[float], short: list[dict[str, float]]) -> list[float]:
     floor, theirs = (statistics.median(one[k] for one in short) for k in ("floor", "syscount -L"))
-    return [(one - floor) / max(theirs - floor, 0.1) for one in ours]
+    return [(one - floor) / (theirs - floor) if theirs > floor else math.nan for one in ours]
 
 
 def measure_server(title: str, server: Server, runs: int) -> list[Figure]:
