@@ -85,7 +85,7 @@ struct outside_sums {
 struct idle_exit {
 	__u64 most_ns;	  /* a bound on it; 0 unless the thread's turn began on an idle CPU */
 	__u64 runtime_ns; /* the scheduler's sum before that turn */
-	__u32 row_id;
+	__u32 record;	  /* of the call that slept */
 };
 
 /*

@@ -18,25 +18,22 @@ static __always_inline void begin_turn_after_idle(struct cpu_state *cpu, struct 
 	struct idle_exit exit = { MOST_IDLE_EXIT_NS, task->se.sum_exec_runtime };
 
 	if (hook_calls_are_followed()) {
-		if (!in_call(&cpu->call) || !thread->runnable_ns)
+		if (!in_call(&cpu->call) || !thread->runnable_ns ||
+		    thread->runnable_ns > cpu->running_since_ns)
 			return;
 		exit.most_ns = cpu->running_since_ns - thread->runnable_ns;
-		exit.row_id = cpu->call.wait_row_id;
+		exit.record = cpu->call.record;
 	}
 	cpu->idle_exit = exit;
 }
 
-static __always_inline void add_idle_exit(struct cpu_state *cpu, struct task_struct *task,
-					  __u64 now)
+/* It is a function of its own, to keep its values off the stack of on_switch(). */
+static __noinline void add_idle_exit(struct cpu_state *cpu, struct task_struct *task, __u64 now)
 {
 	__s64 most_ns = cpu->idle_exit.most_ns;
-
-	if (most_ns <= 0)
-		return;
-
 	__s64 ns = task->se.sum_exec_runtime - cpu->idle_exit.runtime_ns -
 		   (now - cpu->running_since_ns) - control.unclocked_ns;
-	struct record *record = record_at(cpu->idle_exit.row_id);
+	struct record *record = record_at(cpu->idle_exit.record);
 
 	ns = ns < 0 ? 0 : ns < most_ns ? ns : most_ns;
 	hook_thread_ran(cpu, ns);

@@ -67,7 +67,8 @@ static __always_inline void leave_cpu(struct cpu_state *cpu, struct task_struct 
 		begin_wait(call, task, now, SCRATCH_SWITCH);
 	}
 	add_steal(cpu, task);
-	add_idle_exit(cpu, task, now);
+	if (cpu->idle_exit.most_ns)
+		add_idle_exit(cpu, task, now);
 	release_cpu(cpu, now);
 	store_thread(cpu, task, preempted || !task->__state, now);
 }

@@ -12,6 +12,7 @@
 #define ERASE_LINE "\033[K"
 #define ERASE_BELOW "\033[J"
 #define USUAL_HEIGHT 24
+#define LEAST_FITTED_ROWS 5 /* they matter more than the lines below them, which are then cut */
 
 int publish_open(struct output **output, const struct options *options, struct error *err)
 {
@@ -120,7 +121,7 @@ static char *fitted_report(const struct result *result, const struct format *for
 		fclose(out);
 		for (const char *at = text; *at; at++)
 			lines += *at == '\n';
-		if (lines < height || style.top == 1)
+		if (lines < height || style.top <= LEAST_FITTED_ROWS)
 			return text;
 		free(text);
 	}

@@ -60,10 +60,10 @@ def test_intervals_redraw_in_place_within_the_height(height: int) -> None:
 
 def test_a_dumb_terminal_gets_appended_tables() -> None:
     output = run_on_a_terminal(
-        ["-i", "0.1", *BUSY_THEN_IDLE], environment={"TERM": "dumb"}, stop_after=(b"CPU time", 2)
+        ["-i", "0.1", *BUSY_THEN_IDLE], environment={"TERM": "dumb"}, stop_after=(b"target used", 2)
     )
     assert "\x1b" not in output
-    assert output.partition("The whole run:")[0].count("CPU time") >= 2
+    assert output.partition("The whole run:")[0].count("target used") >= 2
 
 
 @pytest.mark.parametrize("width", [80, 100])

@@ -29,7 +29,7 @@ def timing_programs() -> Iterator[None]:
 
 def program_times(pid: int) -> dict[str, int]:
     """In ns so far, for each program of a process, by its name without the variant."""
-    ids = set()
+    ids: set[int] = set()
     for info in Path(f"/proc/{pid}/fdinfo").iterdir():
         with suppress(FileNotFoundError):
             ids.update(map(int, re.findall(r"^prog_id:\s*(\d+)", info.read_text(), re.M)))

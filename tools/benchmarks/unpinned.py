@@ -194,13 +194,13 @@ def programs_ns(server: Server, tool: int) -> dict[str, float]:
     return {name: (after[name] - before[name]) / sum(server.done[-TURNS:]) for name in after}
 
 
-def try_long(server: Server) -> tuple[float, dict[str, float], dict[str, float]]:
+def try_long(server: Server) -> tuple[float, dict[str, dict[str, float]]]:
     with tracers.DEFAULT.attach(server.pid) as attached:
         first = programs_ns(server, attached.pid)
         server.pace_ns(AGEING_TURNS)
         later = programs_ns(server, attached.pid)
         ours_ns = server.pace_ns(2 * TURNS)
-    return error_percent(ours_ns, server.pace_ns(2 * TURNS)), first, later
+    return error_percent(ours_ns, server.pace_ns(2 * TURNS)), {"first": first, "later": later}
 
 
 def share_of_syscount(ours: list[float], short: list[dict[str, float]]) -> list[float]:
@@ -211,7 +211,8 @@ def share_of_syscount(ours: list[float], short: list[dict[str, float]]) -> list[
 def measure_server(title: str, server: Server, runs: int) -> list[Figure]:
     server.pace_ns(WARM_UP_TURNS)
     short = [try_short(server) for _ in range(3 * runs)]
-    aged, first, later = map(list, zip(*(try_long(server) for _ in range(runs)), strict=True))
+    long = [try_long(server) for _ in range(runs)]
+    aged = [cost for cost, _ in long]
     each = {name: [one[name] for one in short] for name in short[0]}
     shares = share_of_syscount(each["ours, first second"], short), share_of_syscount(aged, short)
     return [
@@ -222,9 +223,9 @@ def measure_server(title: str, server: Server, runs: int) -> list[Figure]:
         Figure(title, "of syscount's, above floor: first", "", shares[0], at_most(0.5)),
         Figure(title, "of syscount's, above floor: later", "", shares[1], at_most(0.5)),
         *(
-            Figure(title, f"in {name}, {when}", "ns", [one[name] for one in times])
+            Figure(title, f"in {name}, {when}", "ns", [times[when][name] for _, times in long])
             for name in ("on_enter", "on_exit", "on_switch", "on_waking", "on_sample")
-            for when, times in (("first", first), ("later", later))
+            for when in ("first", "later")
         ),
     ]
 

@@ -13,8 +13,8 @@ static void propose_outside(struct ledger *ledger, double saves_ns)
 
 /*
  * With one request in each call, the program's loop and the ring's bookkeeping run once for both,
- * and no sample tells which of the two they are for. So half of them is promised, but no more than
- * the call's fixed cost, as the work for a request can be of any size.
+ * and no sample tells which of the two they are for. So half of each is promised. The work for a
+ * request can be of any size, so the call's fixed cost bounds the first, and half of it the second.
  */
 void judge_ring_batches(struct ledger *ledger)
 {
@@ -38,14 +38,13 @@ void judge_ring_batches(struct ledger *ledger)
 	    waited > requests / 2 || result->uring.sqpoll_ns > 0)
 		return;
 
-	double spared = 1 - requests / calls / BATCH, user_ns = or_zero(result->cpu_ns[CPU_USER]);
-	double share = fmin(0.5, fixed_ns / fmax(1, ring_ns + user_ns));
+	double spared = 1 - requests / calls / BATCH;
+	double kernel_ns = fixed_ns + fmin(ring_ns, fixed_ns) / 2;
 
 	vec_each(row, &result->rows)
 		if (row_is(row, NAMES(RING_CALL)))
-			claim(ledger, row,
-			      spared * (fixed_ns + share * ring_ns) * (double)row->calls / calls);
-	claim(ledger, NULL, spared * share * user_ns);
+			claim(ledger, row, spared * kernel_ns * (double)row->calls / calls);
+	claim(ledger, NULL, spared * fmin(or_zero(result->cpu_ns[CPU_USER]) / 2, fixed_ns));
 	say(ledger, "requests", "%.1f", requests / calls);
 	say(ledger, "batch", "%.0f", BATCH);
 	propose(ledger);

@@ -94,11 +94,16 @@ void sampling_begin_interval(struct tracer *tracer)
 void sampling_tick(struct tracer *tracer)
 {
 	struct sampling *self = &tracer->sampling;
+
+	if (!self->sampler)
+		return;
+
 	unsigned int halvings = tracer->loader.control->rate_halvings;
 
-	if (self->sampler && has_enough(self, halvings))
+	if (has_enough(self, halvings))
 		set_halvings(tracer, halvings + 1);
-	if (self->sampler && self->rate_shift && ++self->ticks % TICKS_PER_SHIFT == 0)
-		sampler_set_period(self->sampler, self->period_ns >> --self->rate_shift);
+	else if (self->rate_shift && ++self->ticks % TICKS_PER_SHIFT == 0)
+		sampler_set_period(self->sampler,
+				   self->period_ns << halvings >> --self->rate_shift);
 	sampling_redraw(tracer);
 }
