@@ -97,6 +97,7 @@ static __always_inline __u64 *own_budget(struct cpu_state *cpu, const struct cal
 	return &cpu->sleeps_paid_ns[index % SLEEP_BUDGETS];
 }
 
+/* Only payments grow. A debt keeps its meaning, since each interval begins at the first price. */
 static __always_inline int present_price(int first_price)
 {
 	return first_price + (int)control.rate_halvings;
@@ -131,8 +132,8 @@ static __always_inline __u64 draw_sleep(struct cpu_state *cpu, const struct call
 					__u64 now)
 {
 	__u64 *paid_ns = own_budget(cpu, call);
-	__s64 own = doublings(*paid_ns, now, present_price(OWN_PRICE));
-	__s64 all = doublings(cpu->all_sleeps_paid_ns, now, present_price(CPU_PRICE));
+	__s64 own = doublings(*paid_ns, now, OWN_PRICE);
+	__s64 all = doublings(cpu->all_sleeps_paid_ns, now, CPU_PRICE);
 	__u64 period_ns = draw_wait(ns, now, own > all ? own : all);
 
 	if (!period_ns || !control.sends_sleeps)

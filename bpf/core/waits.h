@@ -239,13 +239,6 @@ static __always_inline __u64 queued_ns(struct task_struct *task)
 	return task->se.cfs_rq->rq->clock - task->sched_info.last_queued;
 }
 
-/* It is a function of its own, so that its values are not on the stack under describe_sleep(). */
-static __noinline __u64 draw_unseen_sleep(struct cpu_state *cpu, const struct call *call, __u64 ns,
-					  __u64 now)
-{
-	return draw_sleep(cpu, call, ns, now);
-}
-
 /*
  * A sleeper is about to run, and no waking was seen. Mostly that came while it was still leaving
  * its CPU. Returns the sleep, if it was sampled.
@@ -256,7 +249,7 @@ end_sleep_unseen(struct cpu_state *cpu, struct task_struct *task, struct thread 
 	__u64 now = bpf_ktime_get_ns(), since_ns = thread->off_since_ns;
 	__u64 queue_ns = queued_ns(task);
 	__u64 ns = now - since_ns > queue_ns ? now - since_ns - queue_ns : 0;
-	__u64 period_ns = draw_unseen_sleep(cpu, &thread->call, ns, now);
+	__u64 period_ns = draw_sleep(cpu, &thread->call, ns, now);
 	struct sleep_event *event =
 		period_ns ? describe_sleep(task, &thread->call, ns, false) : NULL;
 

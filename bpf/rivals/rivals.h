@@ -127,8 +127,7 @@ static __always_inline void rivals_thread_queued(struct cpu_state *cpu, struct t
 						 const struct thread *thread, __u32 row_id,
 						 __u64 ns, __u64 now)
 {
-	__u64 period_ns =
-		draw_wait(ns, now, doublings(cpu->rivals.paid_ns, now, present_price(RIVAL_PRICE)));
+	__u64 period_ns = draw_wait(ns, now, doublings(cpu->rivals.paid_ns, now, RIVAL_PRICE));
 
 	if (!period_ns || !control.scope)
 		return;
