@@ -130,7 +130,8 @@ redis-server --port 0 --unixsocket redis.sock --save '' --logfile redis.log &
 server=$!
 await redis-cli -s redis.sock ping
 load() { redis-benchmark -s redis.sock -t get -c 10 -n $1 --csv | tail -n 1; }
-sleep 3; load 3000 >out/untraced
+# Its clock counts whole milliseconds, so the reference is as long as the traced load.
+sleep 3; load 16000 >out/untraced
 """
 
 
