@@ -114,3 +114,12 @@ bool names_match(const char *const *patterns, const char *text)
 		patterns++;
 	return *patterns;
 }
+
+size_t text_count_lines(const char *text)
+{
+	size_t lines = 0;
+
+	for (; (text = strchr(text, '\n')); text++)
+		lines++;
+	return lines;
+}

@@ -38,3 +38,6 @@ text_list text_list_copy(const text_list *list);
 
 /* Leaves it empty. */
 void text_list_free(text_list *list);
+
+/* A last line without its newline does not count. */
+size_t text_count_lines(const char *text);

@@ -165,9 +165,7 @@ static void begin_sampling(struct capture *capture)
 	struct sampling_limits limits = {
 		.share = USUAL_SAMPLING_SHARE,
 		.starts_fast = tracer->request->target.kind == TARGET_COMMAND,
-		/* A single call and a rare stack need as many samples late in a trace as early. */
-		.slows_down = !tracer->request->slow.most && !tracer->request->stacks &&
-			      !tracer->request->keeps_rates,
+		.slows_down = !tracer->request->keeps_rates,
 		.tick_ns = TICK_NS,
 	};
 

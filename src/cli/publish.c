@@ -113,15 +113,12 @@ static char *fitted_report(const struct result *result, const struct format *for
 {
 	style.top = style.top && style.top < height ? style.top : height;
 	for (;; style.top--) {
-		size_t lines = 0;
 		char *text;
 		FILE *out = xmemstream(&text, NULL);
 
 		format->write(out, result, &style);
 		fclose(out);
-		for (const char *at = text; *at; at++)
-			lines += *at == '\n';
-		if (lines < height || style.top <= LEAST_FITTED_ROWS)
+		if (text_count_lines(text) < height || style.top <= LEAST_FITTED_ROWS)
 			return text;
 		free(text);
 	}

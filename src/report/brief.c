@@ -210,13 +210,10 @@ static bool fits(const struct screen *self)
 {
 	AUTO_FREE char *text = NULL;
 	FILE *out = xmemstream(&text, NULL);
-	size_t lines = 0;
 
 	print_screen(out, self, false);
 	fclose(out);
-	for (const char *at = text; (at = strchr(at, '\n')); at++)
-		lines++;
-	return lines <= SCREEN_LINES;
+	return text_count_lines(text) <= SCREEN_LINES;
 }
 
 /* Rows go first, down to half of them, then further advice, then details, and notes last. -T fixes

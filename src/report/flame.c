@@ -270,15 +270,6 @@ static char *wrapped(const text_list *paragraphs)
 	return text;
 }
 
-static int count_lines(const char *text)
-{
-	int lines = 0;
-
-	for (; (text = strchr(text, '\n')); text++)
-		lines++;
-	return lines;
-}
-
 /* The lines under the graph. The caller frees them. */
 static char *small_print(const struct result *result)
 {
@@ -294,7 +285,7 @@ static void draw_graph(FILE *out, const struct result *result, const char *title
 {
 	AUTO_FREE char *answer = wrapped(sentences);
 	AUTO_FREE char *notes = small_print(result);
-	struct canvas canvas = { .top = LINE * count_lines(answer), .compares = unit };
+	struct canvas canvas = { .top = LINE * (int)text_count_lines(answer), .compares = unit };
 	struct branch root = { result->stacks.at, result->stacks.len, .column = "call" };
 
 	vec_each(stack, &result->stacks) {
@@ -310,7 +301,7 @@ static void draw_graph(FILE *out, const struct result *result, const char *title
 
 	fprintf(out,
 		"<svg xmlns=\"http://www.w3.org/2000/svg\" id=\"flame\" tabindex=\"0\" width=\"100%%\" viewBox=\"0 0 %.0f %d\">\n",
-		WIDTH, y + LINE * (count_lines(notes) + 2));
+		WIDTH, y + LINE * ((int)text_count_lines(notes) + 2));
 	fprintf(out, "<style>\n%s%s</style>\n", palette_css, flame_css);
 	draw_heading(&canvas, title, answer, unit);
 	if (unit)

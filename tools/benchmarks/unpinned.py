@@ -23,7 +23,7 @@ from benchmarks.program_times import program_times, timing_programs
 from benchmarks.programs import BenchError
 from benchmarks.redis import start_redis
 from benchmarks.stores import SOURCES, home, listening, spare_port
-from benchmarks.workloads import STALL_S, io_count, scratch
+from benchmarks.workloads import STALL_S, io_count, process_cpu_ns, scratch
 
 TURN_S = 0.05
 TURNS = 8
@@ -46,18 +46,14 @@ class Server:
     requests: Callable[[], int]  # so far
     done: list[int] = field(default_factory=list)  # in each turn
 
-    def cpu_ns(self) -> int:
-        """Of all its threads: this is the id that clock_getcpuclockid(3) gives."""
-        return time.clock_gettime_ns(~self.pid << 3 | 2)
-
     def turn(self) -> float:
-        requests, cpu_ns = self.requests(), self.cpu_ns()
+        requests, cpu_ns = self.requests(), process_cpu_ns(self.pid)
         self.driver.send_signal(signal.SIGCONT)
         time.sleep(TURN_S)
         self.driver.send_signal(signal.SIGSTOP)
         time.sleep(TURN_S / 20)
         self.done.append(self.requests() - requests)
-        return (self.cpu_ns() - cpu_ns) / max(1, self.done[-1])
+        return (process_cpu_ns(self.pid) - cpu_ns) / max(1, self.done[-1])
 
     def pace_ns(self, turns: int = TURNS) -> float:
         return statistics.median(self.turn() for _ in range(turns))

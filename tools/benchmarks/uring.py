@@ -16,7 +16,7 @@ from benchmarks import tracers
 from benchmarks.advice_cases import promised_ns
 from benchmarks.figures import Figure, Settings, at_most, error_percent, within
 from benchmarks.programs import FLOOR, BenchError
-from benchmarks.workloads import STALL_S, scratch, system_share
+from benchmarks.workloads import STALL_S, process_cpu_ns, scratch, system_share
 from rig.host import find_program
 
 TURN_S = 0.05
@@ -48,10 +48,6 @@ class Fio:
                 return int(found[1])
         return 0
 
-    def cpu_ns(self) -> int:
-        """Of all its threads: this is the id that clock_getcpuclockid(3) gives."""
-        return time.clock_gettime_ns(~self.process.pid << 3 | 2)
-
     def run(self) -> None:
         self.process.send_signal(signal.SIGCONT)
         time.sleep(TURN_S)
@@ -62,9 +58,11 @@ class Fio:
         """The median CPU time of a request."""
         paces = []
         for _ in range(turns):
-            requests, cpu_ns = self.requests(), self.cpu_ns()
+            requests, cpu_ns = self.requests(), process_cpu_ns(self.process.pid)
             self.run()
-            paces.append((self.cpu_ns() - cpu_ns) / max(1, self.requests() - requests))
+            paces.append(
+                (process_cpu_ns(self.process.pid) - cpu_ns) / max(1, self.requests() - requests)
+            )
         return statistics.median(paces)
 
 

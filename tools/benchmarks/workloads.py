@@ -64,6 +64,11 @@ def cpu_ns(pid: int) -> int:
     return int(Path(f"/proc/{pid}/schedstat").read_text().split()[0])
 
 
+def process_cpu_ns(pid: int) -> int:
+    """Of all its threads: this is the id that clock_getcpuclockid(3) gives."""
+    return time.clock_gettime_ns(~pid << 3 | 2)
+
+
 def system_share(pid: int) -> float:
     """Of the process's CPU time so far, as the kernel's tick found it."""
     user, system = map(int, Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13])

@@ -60,7 +60,8 @@ struct source {
 	 */
 	int (*open)(struct tracer *tracer, void *state, struct error *err);
 
-	/* Asks for fewer samples or ticks than usual. Each field only ever moves one way. */
+	/* Asks for other rates of samples or ticks than usual. Each field only ever moves one way.
+	 */
 	void (*limit)(const void *state, struct sampling_limits *limits);
 
 	/* No source makes calls of its own any more, and nothing of the target is counted yet. */

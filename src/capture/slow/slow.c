@@ -241,11 +241,18 @@ static void slow_close(struct tracer *tracer UNUSED, void *state)
 	slow_calls_free(&self->present.list);
 }
 
+/* A single call needs as many samples late in a trace as early. */
+static void slow_limit(const void *state UNUSED, struct sampling_limits *limits)
+{
+	limits->slows_down = false;
+}
+
 const struct source slow_source = {
 	.state_size = sizeof(struct slow_state),
 	.wanted = slow_wanted,
 	.prepare = slow_prepare,
 	.open = slow_open,
+	.limit = slow_limit,
 	.ready = slow_ready,
 	.due_ns = slow_due_ns,
 	.tick = slow_tick,

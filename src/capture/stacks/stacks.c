@@ -233,11 +233,18 @@ static void stacks_close(struct tracer *tracer UNUSED, void *state)
 	stack_ring_close(&self->ring);
 }
 
+/* A rare stack needs as many samples late in a trace as early. */
+static void stacks_limit(const void *state UNUSED, struct sampling_limits *limits)
+{
+	limits->slows_down = false;
+}
+
 const struct source stacks_source = {
 	.state_size = sizeof(struct stacks),
 	.wanted = stacks_wanted,
 	.prepare = stacks_prepare,
 	.open = stacks_open,
+	.limit = stacks_limit,
 	.start = stacks_start,
 	.tick = stacks_tick,
 	.drain = stacks_drain,
