@@ -72,6 +72,31 @@ __noinline int shift_phase(void)
 	return 0;
 }
 
+#define GAUGE_CALLS 16
+#define GAUGED_SAMPLES 4 /* one in so many */
+
+/*
+ * Times a fixed piece of work that is like our programs', and so tells how fast the CPU is running.
+ * The first round only warms it. Returns 0 for most samples.
+ */
+__noinline int read_gauge(void)
+{
+	__u64 ns = 0;
+
+	if (bpf_get_prandom_u32() % GAUGED_SAMPLES)
+		return 0;
+#pragma nounroll
+	for (int round = 0; round < 2; round++) {
+		__u64 began_ns = bpf_ktime_get_ns();
+
+#pragma unroll
+		for (int call = 0; call < GAUGE_CALLS; call++)
+			bpf_get_prandom_u32();
+		ns = bpf_ktime_get_ns() - began_ns;
+	}
+	return ns == (__u16)ns ? ns : 0;
+}
+
 /*
  * A hidden sample is one that on_timer_expired() takes. The context of any other starts with the
  * registers that it interrupted.
@@ -102,6 +127,7 @@ static __always_inline int take_sample(void *context, bool is_hidden)
 	if (seen && notice_skips() && is_hidden)
 		return 0;
 	event->weight = control.sample_weight;
+	event->gauge_ns = read_gauge();
 	if (!is_hidden && in_user_mode(regs)) {
 		/* Interrupts are off on the way out of a call, so those samples land just after. */
 		event->flags |= STACK_IN_USER |

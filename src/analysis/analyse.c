@@ -2,6 +2,7 @@
 
 #include "analysis/advice/advice.h"
 #include "analysis/advice/signs.h"
+#include "analysis/calibration.h"
 #include "analysis/cpu.h"
 #include "analysis/faults/faults.h"
 #include "analysis/light/light.h"
@@ -145,7 +146,7 @@ static void describe_run(const struct evidence *evidence, struct result *result)
 	slow_calls_add(&result->slow, &evidence->slow, 0);
 }
 
-void analyse(const struct evidence *evidence, struct result *result)
+static void analyse_at_speed(const struct evidence *evidence, struct result *result)
 {
 	struct analysis self = { evidence, result, .sleeps = sleep_index_make(evidence) };
 	bool in_windows = evidence->windows.present;
@@ -244,4 +245,12 @@ void analyse(const struct evidence *evidence, struct result *result)
 	vec_free(&self.estimates);
 	sample_counts_free(&self.samples);
 	sleep_index_free(&self.sleeps);
+}
+
+void analyse(const struct evidence *evidence, struct result *result)
+{
+	struct evidence view = *evidence;
+
+	view.calibration = calibration_at_speed(evidence->calibration, evidence->samples.gauge_ns);
+	analyse_at_speed(&view, result);
 }

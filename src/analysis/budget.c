@@ -28,22 +28,20 @@ static double warm_frames_ns(const struct calibration *calibration,
 }
 
 /*
- * What tracing costs outside its own frames beyond the calibration's loop, in which nothing
- * competes for caches and predictors. Where the samples find our frames slower than in that loop,
- * our code is fetching lines, and each pushes out one that the target must fetch again: so as much
- * again is taken out. Where they find them faster, the rest either overlapped with the target's
- * instructions or was billed to them, so half is. A machine without caches has neither effect.
+ * What tracing costs beyond the calibration's loop, in which nothing competes for caches and
+ * predictors. The calibration stands as far as the samples allow, since a neighbouring instruction's
+ * delay can show in our frames. Where they find those clearly slower, our code is fetching lines,
+ * and each pushes out one that the target must fetch again: so that excess counts twice.
  */
-static struct estimate disturbance_ns(const struct calibration *calibration, struct estimate frames,
+static struct estimate beyond_warm_ns(const struct calibration *calibration, struct estimate frames,
 				      double warm_ns)
 {
 	double excess_ns = frames.value - warm_ns;
-	/* An excess that chance could explain counts for less. */
-	double belief = pow(excess_ns / hypot(excess_ns, frames.error), 2);
-	double ns = belief * (excess_ns > 0 ? excess_ns : -excess_ns / 2);
-	struct estimate disturbance = { ns, hypot(ns / 2, fmin(frames.error, warm_ns / 2)) };
+	double chance_ns = Z95 * hypot(frames.error, calibration->added_error * warm_ns);
+	double belief = pow(excess_ns / hypot(excess_ns, chance_ns), 2);
 
-	return estimate_scaled(disturbance, cache_effect(calibration));
+	return (struct estimate){ belief * excess_ns * (excess_ns > 0 ? 2 : 1),
+				  hypot(excess_ns / 2, fmin(frames.error, warm_ns / 2)) };
 }
 
 /* With fewer skips than this for each call, the stamps are off by less than their intervals. */
@@ -82,10 +80,14 @@ struct budget draw_budget(const struct evidence *evidence, const struct target_s
 			  !evidence->uncorrected && !evidence->tracers_changed;
 	struct estimate disturbance = { 0, 0 };
 
-	if (comparable && totals->calls && samples)
-		disturbance = disturbance_ns(calibration, frames, warm_ns);
-	else if (totals->calls && samples && warm_ns > 0)
+	if (comparable && totals->calls && samples) {
+		disturbance = beyond_warm_ns(calibration, frames, warm_ns);
+		if (on_calls >= SAMPLES_TO_STAND_ALONE)
+			disturbance.value -= frames.value - warm_ns;
+		disturbance = estimate_scaled(disturbance, cache_effect(calibration));
+	} else if (totals->calls && samples && warm_ns > 0) {
 		disturbance.error = residue_ns * frames.value / warm_ns;
+	}
 
 	struct estimate foreign = skipped_probes_ns(evidence, totals);
 	bool probes_skipped = foreign.error > 0;

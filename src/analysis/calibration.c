@@ -4,7 +4,7 @@
 
 #include "analysis/stats.h"
 
-/* Floors for two intervals, as a loop is kinder than a real program. They change no figure. */
+/* Floors for errors, as a loop is kinder than a real program. */
 #define NULL_CALL_ERROR 0.05
 #define CLOCK_ERROR 0.02
 
@@ -128,8 +128,36 @@ struct usual_layers derive_usual_layers(const struct probe_stage *bare)
 				      fmax(0, bare->step_ns) };
 }
 
-void derive_calibration(const struct null_timings *null, struct calibration *calibration)
+/* The speed can change between rounds, so this is the reading that goes with the median call. */
+static double gauge_ns(const struct null_phase *phase)
 {
+	double per_call[NULL_ROUNDS];
+
+	for (size_t i = 0; i < NULL_ROUNDS; i++)
+		per_call[i] = phase->gauge_ns[i] / phase->call_ns[i];
+	return over_rounds(per_call).value * over_rounds(phase->call_ns).value;
+}
+
+static double speed_factor(double gauge_then_ns, double gauge_now_ns)
+{
+	return gauge_then_ns > 0 && gauge_now_ns > 0 ? gauge_now_ns / gauge_then_ns : 1;
+}
+
+/* With the untraced calls as they would have been at the speed of the traced ones. */
+static struct null_timings at_one_speed(struct null_timings null)
+{
+	double factor = speed_factor(gauge_ns(&null.untraced), gauge_ns(&null.traced));
+
+	for (size_t i = 0; i < NULL_ROUNDS; i++) {
+		null.untraced.call_ns[i] *= factor;
+		null.untraced.success_ns[i] *= factor;
+	}
+	return null;
+}
+
+void derive_calibration(const struct null_timings *timed, struct calibration *calibration)
+{
+	const struct null_timings levelled = at_one_speed(*timed), *null = &levelled;
 	const struct null_phase *before = &null->untraced, *after = &null->traced;
 	double traced_ns = over_rounds(after->call_ns).value;
 	double stopwatch_ns = fmax(0, over_rounds(null->stopwatch_ns).value - inside_ns(after));
@@ -145,6 +173,8 @@ void derive_calibration(const struct null_timings *null, struct calibration *cal
 		.stopwatch_ns = stopwatch_ns,
 		.clock_error = clock_error(null),
 		.added_ns = fmax(0, traced_ns - null_ns.value - errno_ns),
+		.added_error = hypot(over_rounds(after->call_ns).error / fmax(1, traced_ns),
+				     NULL_CALL_ERROR),
 		.timing_ns = fmax(0, over_rounds(null->clocked_ns).value - traced_ns),
 		.sample_ns = over_rounds(after->sample_ns).value,
 		.interrupt_ns = fmax(0, over_rounds(after->sample_ns).value -
@@ -152,10 +182,32 @@ void derive_calibration(const struct null_timings *null, struct calibration *cal
 		.sample_error_ns = over_rounds(after->sample_ns).error,
 		.cold_factor = over_rounds(null->cold_stopwatch_ns).value /
 			       fmax(1, over_rounds(null->stopwatch_ns).value),
+		.gauge_ns = gauge_ns(after),
 		.switches = derive_switch_costs(null),
-		.implausible = is_implausible(null),
+		.implausible = is_implausible(timed),
 		.crowded = before->tracer > CROWDED_SHARE * before->kept,
 	};
+}
+
+struct calibration calibration_at_speed(struct calibration calibration, double gauge_ns)
+{
+	double factor = speed_factor(calibration.gauge_ns, gauge_ns);
+	double *const costs[] = { &calibration.added_ns,	  &calibration.timing_ns,
+				  &calibration.sample_ns,	  &calibration.interrupt_ns,
+				  &calibration.switches.added_ns, &calibration.usual.dispatcher_ns,
+				  &calibration.usual.lookup_ns,	  &calibration.usual.vfs_ns,
+				  &calibration.gauge_ns };
+
+	for (size_t i = 0; i < ARRAY_SIZE(costs); i++)
+		*costs[i] *= factor;
+	calibration.entry_ns = estimate_scaled(calibration.entry_ns, factor);
+	calibration.residue_ns = estimate_scaled(calibration.residue_ns, factor);
+	/* The gauge is only like our programs, so a change of speed is not known exactly. */
+	calibration.added_error = hypot(calibration.added_error, (factor - 1) / Z95);
+	calibration.stopwatch_drift_ns = calibration.stopwatch_ns * (factor - 1);
+	calibration.switches.added_ns =
+		fmax(calibration.switches.added_ns, calibration.switches.unclocked_ns);
+	return calibration;
 }
 
 void derive_probe_costs(const struct probe_timings *timings, struct probe_costs *costs)

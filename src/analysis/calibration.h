@@ -13,6 +13,7 @@ struct null_phase {
 	double success_ns[NULL_ROUNDS]; /* what the cheapest call that does not fail takes more */
 	double sample_ns[NULL_ROUNDS];	/* the cost of a sample; NAN without any */
 	double sample_run_ns[NULL_ROUNDS]; /* of that, what our program timed itself */
+	double gauge_ns[NULL_ROUNDS];	   /* NAN with too few samples */
 
 	/* Where its samples fell. */
 	double tracer;
@@ -37,7 +38,13 @@ struct null_timings {
 	double cold_stopwatch_ns[NULL_ROUNDS]; /* and of one call after the caches were emptied */
 };
 
-void derive_calibration(const struct null_timings *null, struct calibration *calibration);
+void derive_calibration(const struct null_timings *timed, struct calibration *calibration);
+
+/*
+ * A CPU's speed changes with its frequency, and with the load on the other half of its core. Returns
+ * the costs at the speed at which the gauge reads `gauge_ns`, which may be 0 if it is not known.
+ */
+struct calibration calibration_at_speed(struct calibration calibration, double gauge_ns);
 
 /*
  * The cost of a sample, given the sorted times of short batches of which `samples` were hit by

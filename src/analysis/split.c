@@ -326,7 +326,9 @@ static void correct_sums(const struct context *context, struct tally *tally,
 			       : tally->opaque < tally->probed		 ? COL_OP
 									 : COL_UNSPLIT;
 
-	tally->timed_ns = factor * (tally->timed_ns - each_ns * tally->timed);
+	tally->timed_ns = factor * (tally->timed_ns - each_ns * tally->timed -
+				    context->calibration->stopwatch_drift_ns *
+					    (tally->timed - tally->probed));
 	tally->layer_ns[waits_in] -= each_ns * tally->probed;
 	for (int column = COL_DISPATCH; column <= COL_UNSPLIT; column++)
 		tally->layer_ns[column] *= factor;

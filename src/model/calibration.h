@@ -42,11 +42,14 @@ struct calibration {
 	double stopwatch_ns;	    /* what the stopwatch reads for a call that does nothing */
 	double clock_error;	    /* the relative error of that, and of the probes' costs */
 	double added_ns;	    /* all that tracing adds to a call that is only counted */
+	double added_error;	    /* the relative error of that */
 	double timing_ns;	    /* what timing a call adds to that */
 	double sample_ns;	    /* the cost of one sample of the null call */
 	double interrupt_ns;	    /* of that, the way to our program and back */
 	double sample_error_ns;
 	double cold_factor; /* how many times as long our code takes when all caches are cold */
+	double gauge_ns;    /* of a fixed piece of work, at the speed for which all this holds */
+	double stopwatch_drift_ns; /* how much more the stopwatch costs than the programs take out */
 	struct probe_costs probes;
 	struct switch_costs switches;
 	struct usual_layers usual;

@@ -37,6 +37,7 @@ struct sample_evidence {
 	double period_ns; /* the mean time between samples, as asked of the kernel; 0 without any */
 	double run_ns;	  /* what our program took for those outside windows, by its own clock */
 	double weight_squares; /* of each sample outside windows */
+	double gauge_ns;       /* as the calibration's; 0 with too few readings */
 	struct stack_list list;
 	text_list unnamed_families; /* the `vfs` functions that this kernel has no symbol for */
 };

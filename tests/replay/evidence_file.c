@@ -163,7 +163,7 @@ DESCRIBE(calibration)
 	NUMBER(sample_ns); NUMBER(interrupt_ns); NUMBER(sample_error_ns); NUMBER(cold_factor);
 	NUMBER(switches.added_ns); NUMBER(switches.unclocked_ns);
 	NUMBER(usual.dispatcher_ns); NUMBER(usual.lookup_ns); NUMBER(usual.vfs_ns);
-	NUMBER(implausible); NUMBER(crowded);
+	NUMBER(added_error); NUMBER(gauge_ns); NUMBER(implausible); NUMBER(crowded);
 }
 
 DESCRIBE(group)
@@ -305,6 +305,7 @@ DESCRIBE(evidence)
 	LIST(tally_io, tallies);
 	PART(skips_io, skips.calls); PART(skips_io, skips.requests); NUMBER(skips.despite_classic);
 	NUMBER(samples.period_ns); NUMBER(samples.run_ns); NUMBER(samples.weight_squares);
+	NUMBER(samples.gauge_ns);
 	PART(stack_list_io, samples.list);
 	LIST(text_item, samples.unnamed_families);
 	NUMBER(sleeps.present); LIST(sleep_sum_io, sleeps.sums);

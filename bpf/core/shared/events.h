@@ -9,6 +9,7 @@ struct sample_event {
 	__u32 flags;  /* of enum stack_flag */
 	__u8 depth;
 	__u16 weight;		  /* control.sample_weight when it was taken */
+	__u16 gauge_ns;		  /* see read_gauge(); 0 if this sample has no reading */
 	__u64 request;		  /* the row of the request of io_uring that it may be of, or 0 */
 	__u64 fault_site;	  /* of the page fault that it may be of, or 0 */
 	__u64 previous_run_ns;	  /* how long on_sample() took for this CPU's last sample */

@@ -5,6 +5,7 @@
 
 #include "analysis/stats.h"
 #include "base/clock.h"
+#include "capture/core/gauge.h"
 #include "capture/core/stack_set.h"
 
 #define CLOCKED_PARTS 3
@@ -34,6 +35,7 @@ struct calibrator {
 	timings batches_ns;
 	struct null_phase *phase;
 	timings runs_ns;	   /* of our program, for each sample of this round */
+	struct gauge gauge;	   /* of this round */
 	VEC(uint64_t) entry_sites; /* where this phase's samples in the entry code were taken */
 	uint64_t crossing_site;	   /* the first instruction with interrupts on again */
 };
@@ -45,6 +47,7 @@ static int count_sample(void *context, void *data, size_t size UNUSED)
 	struct place place = stack_set_place(&self->stacks, sample);
 
 	*vec_push(&self->runs_ns) = (double)sample->previous_run_ns;
+	gauge_add(&self->gauge, sample);
 	/*
 	 * The unwinder loses its way in indirect calls, which only the tracing of this call makes.
 	 */
@@ -137,6 +140,7 @@ static void run_phase(struct calibrator *self, struct null_phase *phase)
 				: NAN;
 		phase->sample_run_ns[round] =
 			self->runs_ns.len ? median(self->runs_ns.at, self->runs_ns.len) : NAN;
+		phase->gauge_ns[round] = gauge_take_ns(&self->gauge);
 	}
 	self->crossing_site = self->crossing_site ?: most_sampled_site(self);
 	phase->crossing += samples_at(self, self->crossing_site);

@@ -1,6 +1,8 @@
 /* The source of samples: the target's kernel stack, taken by a timer on each CPU. */
 #include "capture/core/source.h"
 
+#include "analysis/stats.h"
+#include "capture/core/gauge.h"
 #include "capture/core/stack_set.h"
 #include "model/calls.h"
 
@@ -10,6 +12,7 @@
 struct samples {
 	struct ring_buffer *ring; /* nothing wakes us for a sample: each tick empties it */
 	struct stack_set stacks;
+	struct gauge gauge;
 	double run_ns;
 	double count; /* this and the next two leave out those in the windows of --light */
 	double weights;
@@ -35,6 +38,7 @@ static int count_sample(void *state, void *data, size_t size UNUSED)
 		self->weights += event_weight(event);
 		self->weight_squares += pow(event_weight(event), 2);
 	}
+	gauge_add(&self->gauge, event);
 	stack_set_name(&self->stacks, event, &loose);
 	stack_set_count(&self->stacks, &loose, event);
 	return 0;
@@ -74,6 +78,7 @@ static void samples_drain(struct tracer *tracer, void *state, struct evidence *e
 	if (tracer->loader.control->rate_halvings)
 		evidence->samples.period_ns =
 			(double)tracer->sampling.period_ns * self->weights / self->count;
+	evidence->samples.gauge_ns = or_zero(gauge_take_ns(&self->gauge));
 	evidence->samples.run_ns = self->run_ns;
 	evidence->samples.weight_squares = self->weight_squares;
 	self->run_ns = self->count = self->weights = self->weight_squares = 0;
