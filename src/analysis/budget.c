@@ -29,9 +29,10 @@ static double warm_frames_ns(const struct calibration *calibration,
 
 /*
  * What tracing costs beyond the calibration's loop, in which nothing competes for caches and
- * predictors. The calibration stands as far as the samples allow, since a neighbouring instruction's
- * delay can show in our frames. Where they find those clearly slower, our code is fetching lines,
- * and each pushes out one that the target must fetch again: so that excess counts twice.
+ * predictors. The calibration stands as far as the samples allow, since a neighbouring
+ * instruction's delay can show in our frames. Where they find those clearly slower, our code is
+ * fetching lines, and each pushes out one that the target must fetch again: so that excess counts
+ * twice.
  */
 static struct estimate beyond_warm_ns(const struct calibration *calibration, struct estimate frames,
 				      double warm_ns)

@@ -41,8 +41,9 @@ struct null_timings {
 void derive_calibration(const struct null_timings *timed, struct calibration *calibration);
 
 /*
- * A CPU's speed changes with its frequency, and with the load on the other half of its core. Returns
- * the costs at the speed at which the gauge reads `gauge_ns`, which may be 0 if it is not known.
+ * A CPU's speed changes with its frequency, and with the load on the other half of its core.
+ * Returns the costs at the speed at which the gauge reads `gauge_ns`, which may be 0 if it is not
+ * known.
  */
 struct calibration calibration_at_speed(struct calibration calibration, double gauge_ns);
 

@@ -65,6 +65,26 @@ static void move_ours_from_faults(double ours_ns, struct target_samples *target)
 	target->on_faults += ours;
 }
 
+/*
+ * A sample on the way out of a fault lands in user code. Where the processor marks none of those,
+ * that way is taken to cost what it does for a call, which is half of the calibrated `entry`.
+ */
+static void move_fault_exits_from_user(const struct evidence *evidence,
+				       struct target_samples *target)
+{
+	double pool_ns = fmax(1, target->on_cpu_ns - target->run_ns);
+	double ns = (evidence->faults.minor + evidence->faults.major) *
+		    evidence->calibration.entry_ns.value / 2;
+
+	vec_each(stack, &evidence->samples.list.stacks)
+		if (stack->flags & STACK_AFTER_FAULT)
+			return;
+	target->fault_exits =
+		fmin(target->in[CPU_USER], target_samples_total(target) * ns / pool_ns);
+	target->in[CPU_USER] -= target->fault_exits;
+	target->in[CPU_FAULTS] += target->fault_exits;
+}
+
 void count_samples(const struct evidence *evidence, struct sample_counts *counts)
 {
 	const struct stack_list *list = &evidence->samples.list;
@@ -119,6 +139,7 @@ void count_samples(const struct evidence *evidence, struct sample_counts *counts
 		if (place.column == COL_OP)
 			count_function(row, innermost_function(list, roles, stack), count);
 	}
+	move_fault_exits_from_user(evidence, &counts->target);
 	if (!evidence->uncorrected)
 		move_ours_from_faults(evidence->faults.ours_ns, &counts->target);
 }

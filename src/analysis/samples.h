@@ -31,6 +31,7 @@ struct target_samples {
 	double taken;	    /* how many there really were */
 	double unit;	    /* the count for a stack's weight of 1 */
 	double on_cpu_ns;   /* the time that they were drawn from */
+	double fault_exits; /* of in[CPU_FAULTS], those that have only a stack of user code */
 	double run_ns;	    /* of that, what our program took for them */
 	double period_ns; /* the mean time between them, as asked of the kernel; NAN if none were */
 };

@@ -49,7 +49,8 @@ struct calibration {
 	double sample_error_ns;
 	double cold_factor; /* how many times as long our code takes when all caches are cold */
 	double gauge_ns;    /* of a fixed piece of work, at the speed for which all this holds */
-	double stopwatch_drift_ns; /* how much more the stopwatch costs than the programs take out */
+	double stopwatch_drift_ns; /* how much more the stopwatch costs than the programs take out
+				    */
 	struct probe_costs probes;
 	struct switch_costs switches;
 	struct usual_layers usual;

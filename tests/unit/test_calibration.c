@@ -54,6 +54,29 @@ static void the_cost_of_counting_an_errno_is_not_every_calls(void **state UNUSED
 	assert_within(found.added_ns, 200, 0);
 }
 
+static void the_gauge_brings_both_phases_to_one_speed(void **state UNUSED)
+{
+	struct null_timings null = null_call();
+	struct calibration found;
+
+	for (int round = 0; round < NULL_ROUNDS; round++) {
+		null.untraced.call_ns[round] *= 1.25;
+		null.untraced.gauge_ns[round] = 250;
+		null.traced.gauge_ns[round] = 200;
+	}
+	derive_calibration(&null, &found);
+	assert_within(found.entry_ns.value, 100, 0);
+	assert_within(found.added_ns, 225, 0);
+	assert_within(found.gauge_ns, 200, 0);
+
+	struct calibration slower = calibration_at_speed(found, 240);
+
+	assert_within(slower.added_ns, 270, 0);
+	assert_within(slower.residue_ns.value, 30, 0);
+	assert_within(slower.stopwatch_drift_ns, 16, 0);
+	assert_within(calibration_at_speed(found, 0).added_ns, 225, 0);
+}
+
 static void calibration_survives_a_change_of_speed(void **state UNUSED)
 {
 	struct null_timings null = null_call();
@@ -124,6 +147,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(calibration_finds_the_cost_outside_our_frames),
 		cmocka_unit_test(the_cost_of_counting_an_errno_is_not_every_calls),
+		cmocka_unit_test(the_gauge_brings_both_phases_to_one_speed),
 		cmocka_unit_test(calibration_survives_a_change_of_speed),
 		cmocka_unit_test(calibration_sees_through_another_tracer),
 		cmocka_unit_test(a_spoilt_calibration_is_implausible),

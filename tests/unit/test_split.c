@@ -277,12 +277,26 @@ static void what_cold_caches_cost_us_they_cost_the_target_too(void **state UNUSE
 	cold.cold_factor = 1000;
 	add_hot_samples(&cold, more_ns);
 	assert_within(split(&cold)->mean_ns[COL_OP], 70, 0.5);
-	assert_within(cold.context.budget.own_ns / CALLS, 300, 1);
+	/* Chance could explain a sixtieth of the excess, and that stays in. */
+	assert_within(cold.context.budget.own_ns / CALLS, 302, 1);
 	assert_true(cold.result.rows.at[0].ci95_ns[COL_OP] > 10);
 
 	cacheless.cold_factor = 1;
 	add_hot_samples(&cacheless, more_ns);
 	assert_within(split(&cacheless)->mean_ns[COL_OP], 84, 0);
+}
+
+/* The loop is the calibration's own, and a few of its samples have fallen on the wrong side. */
+static void a_small_difference_either_way_leaves_the_calibration_standing(void **state UNUSED)
+{
+	for (int ns = -3; ns <= 3; ns += 6) {
+		CLEANUP(case_free) struct case_ c = hot_reads();
+
+		c.cold_factor = 1000;
+		add_hot_samples(&c, (double[]){ 0, 0, 0, 0, ns, -ns });
+		split(&c);
+		assert_within(c.context.budget.own_ns / CALLS, 300, 1.5);
+	}
 }
 
 static void stolen_time_is_no_call(void **state UNUSED)
@@ -425,6 +439,7 @@ int main(void)
 		cmocka_unit_test(a_rare_call_gets_the_usual_layers_as_rough_figures),
 		cmocka_unit_test(usual_layers_never_exceed_the_call),
 		cmocka_unit_test(what_cold_caches_cost_us_they_cost_the_target_too),
+		cmocka_unit_test(a_small_difference_either_way_leaves_the_calibration_standing),
 		cmocka_unit_test(stolen_time_is_no_call),
 		cmocka_unit_test(stamps_do_not_count_if_the_kernel_skipped_probes),
 		cmocka_unit_test(switches_are_taken_out_of_op),

@@ -1,9 +1,9 @@
 /*
- * crowd threads|children|files COUNT
+ * crowd threads|sleepers|children|files COUNT
  *
  * Each thread or child makes CALLS_EACH calls of getuid, and each file gets as many of pread64. It
  * answers a first byte of input when it is ready, and a second when the work is done. Threads stay
- * alive until the input ends.
+ * alive until the input ends. Sleepers are threads that wake twice a second.
  */
 #include <err.h>
 #include <fcntl.h>
@@ -16,6 +16,7 @@
 #include <unistd.h>
 
 #define CALLS_EACH 3
+#define DOZE_US 500000
 #define STACK_SIZE ((size_t)64 * 1024)
 
 static void mark(void)
@@ -32,7 +33,16 @@ static _Noreturn void *mark_and_stay(void *all_marked)
 		pause();
 }
 
-static void threads(unsigned int count)
+static _Noreturn void *mark_and_doze(void *all_marked)
+{
+	mark();
+	pthread_barrier_wait(all_marked);
+	usleep(arc4random_uniform(DOZE_US));
+	for (;;)
+		usleep(DOZE_US);
+}
+
+static void start_threads(unsigned int count, void *(*run)(void *all_marked))
 {
 	static pthread_barrier_t all_marked;
 	pthread_attr_t small;
@@ -42,9 +52,19 @@ static void threads(unsigned int count)
 	pthread_attr_init(&small);
 	pthread_attr_setstacksize(&small, STACK_SIZE);
 	for (unsigned int i = 0; i < count; i++)
-		if (pthread_create(&thread, &small, mark_and_stay, &all_marked))
+		if (pthread_create(&thread, &small, run, &all_marked))
 			errx(1, "cannot start thread %u", i);
 	pthread_barrier_wait(&all_marked);
+}
+
+static void threads(unsigned int count)
+{
+	start_threads(count, mark_and_stay);
+}
+
+static void sleepers(unsigned int count)
+{
+	start_threads(count, mark_and_doze);
 }
 
 static void children(unsigned int count)
@@ -95,7 +115,10 @@ int main(int argc, char **argv)
 	static const struct {
 		const char *name;
 		void (*run)(unsigned int count);
-	} crowds[] = { { "threads", threads }, { "children", children }, { "files", files } };
+	} crowds[] = { { "threads", threads },
+		       { "sleepers", sleepers },
+		       { "children", children },
+		       { "files", files } };
 
 	for (size_t i = 0; argc == 3 && i < sizeof(crowds) / sizeof(crowds[0]); i++) {
 		if (strcmp(argv[1], crowds[i].name) != 0)
@@ -108,5 +131,5 @@ int main(int argc, char **argv)
 		await_input();
 		return 0;
 	}
-	errx(2, "usage: crowd threads|children|files COUNT");
+	errx(2, "usage: crowd threads|sleepers|children|files COUNT");
 }

@@ -4,8 +4,11 @@ A machine's speed drifts over seconds, so the references are taken directly befo
 traced window, and an error is worked out within a run before any median is taken.
 """
 
+import itertools
+import json
 import math
 import statistics
+import subprocess
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -21,9 +24,12 @@ from benchmarks.loop import (
     mix_on,
     start_loop,
 )
+from benchmarks.programs import SYSCALL_SPLIT
 
 OUR_WINDOW_MS = 2000
 SYSCOUNT_WINDOW_MS = 400
+DD = ("dd", "if=/dev/zero", "of=/dev/null", "bs=1", "count=1000000", "status=none")
+LAYERS = ("entry", "dispatch", "vfs", "op")
 
 
 @dataclass(frozen=True)
@@ -44,6 +50,7 @@ class Ladder:
 class Run:
     ladder: Ladder
     mean_ns: dict[str, float]
+    own_code_ns: float  # of the loop, for each call
     total_ci95_ns: float
     syscount_ns: float
     syscount_untraced_ns: float
@@ -72,6 +79,7 @@ def run_once(loop: Loop, call: Call) -> Run:
     return Run(
         ladder=before.midway_to(between),
         mean_ns={column: number(ns) for column, ns in row["mean_ns"].items()},
+        own_code_ns=json.loads(ours.report)["cpu_ns"]["user"] / row["calls"],
         total_ci95_ns=number(row["ci95_ns"]["total"]),
         syscount_ns=theirs.elapsed_ns / theirs.calls,
         syscount_untraced_ns=(between.total + after_ns) / 2,
@@ -103,7 +111,7 @@ def summarise(title: str, runs: list[Run]) -> list[Figure]:
         return [value(run) for run in runs]
 
     ladder_op = each(lambda r: r.ladder.op)
-    total_error = each(lambda r: error_percent(r.mean_ns["total"], r.ladder.total))
+    total_error = each(lambda r: error_percent(r.mean_ns["total"] + r.own_code_ns, r.ladder.total))
     entry_error = each(lambda r: error_percent(r.mean_ns["entry"], r.ladder.entry))
     op_error = each(lambda r: r.mean_ns["op"] - r.ladder.op)
     op_limit_ns = max(15, 0.2 * statistics.median(ladder_op))
@@ -119,13 +127,42 @@ def summarise(title: str, runs: list[Run]) -> list[Figure]:
             for column in ("entry", "dispatch", "vfs", "op", "wait", "total")
         ),
         Figure(title, "syscount -L", "ns", each(lambda r: r.syscount_ns)),
-        Figure(title, "error of total", "%", total_error, within(8)),
+        Figure(title, "error, with the loop's own code", "%", total_error, within(5)),
         Figure(title, "error of entry", "%", entry_error, within(25)),
         Figure(title, "error of op", "ns", op_error, within(op_limit_ns)),
         Figure(title, "unsplit, of total", "%", unsplit, at_most(5)),
         Figure(title, "95% interval, of total", "%", interval, at_most(10)),
         Figure(title, "error of syscount -L", "%", syscount_error),
     ]
+
+
+def printed(*arguments: str) -> str:
+    command = [str(SYSCALL_SPLIT), *arguments]
+    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
+
+
+def ladder_columns() -> dict[str, float]:
+    rows = json.loads(printed("bench", "read", "--file", "/dev/zero", "--format", "json"))["rows"]
+    return dict(next(row["columns_ns"] for row in rows if row["size"] == 1))
+
+
+def beside_bench_read(count: int) -> list[Figure]:
+    """`bench read` times single calls between fences, and dd's overlap with its own code."""
+    ladders, traces = [ladder_columns()], []
+    for _ in range(count):
+        report = printed("--engine", "sample", "--format", "json", "-o", "-", "--", *DD)
+        traces.append(reports.our_row(report, "read")["mean_ns"])
+        ladders.append(ladder_columns())
+    figures = []
+    for layer in LAYERS:
+        theirs = [(a[layer] + b[layer]) / 2 for a, b in itertools.pairwise(ladders)]
+        gaps = [trace[layer] - ns for trace, ns in zip(traces, theirs, strict=True)]
+        limit = within(max(8, 0.1 * statistics.median(theirs)))
+        figures += [
+            Figure("dd's 1-byte read", f"{layer}: by bench read", "ns", theirs),
+            Figure("dd's 1-byte read", f"{layer}: ours, less that", "ns", gaps, limit),
+        ]
+    return figures
 
 
 def measure(settings: Settings) -> list[Figure]:
@@ -148,4 +185,4 @@ def measure(settings: Settings) -> list[Figure]:
                 runs[title].append(run_once(loop, call))
             mixes.append(mix_once(loop, mix_on(cached.name)))
     singles = [figure for title in calls for figure in summarise(title, runs[title])]
-    return singles + summarise_mix(mixes)
+    return singles + summarise_mix(mixes) + beside_bench_read(3 * settings.runs)

@@ -44,6 +44,7 @@ class Slowdown:
     """Traced time over untraced time."""
 
     bursts: float
+    first_bursts: float  # in the first second
     steady: float
     plain: float  # the whole stretches against each other, drift and all
     bystander: float  # bursts and steady together, while an idle twin is traced
@@ -57,8 +58,8 @@ def reads_and_writes(pid: int) -> dict[str, int]:
     return {"read": io_count(pid, "syscr"), "write": io_count(pid, "syscw")}
 
 
-def trace(pair: Pair) -> tuple[Turn, float]:
-    """Returns the traced stretch, and the greatest error among the counts that can be checked."""
+def trace(pair: Pair) -> tuple[Turn, Turn, float]:
+    """Returns the first second, the rest, and the greatest error of a count that can be checked."""
     pid, syscalls = pair.target.pid, pair.workload.syscalls
     before = reads_and_writes(pid)
     with LIGHT.attach(pid) as light:
@@ -69,7 +70,8 @@ def trace(pair: Pair) -> tuple[Turn, float]:
     else:
         made = {name: count - before[name] for name, count in reads_and_writes(pid).items()}
     estimated = {row.syscall: row.calls for row in reports.ours(light.report)}
-    return traced, max((error_percent(estimated.get(n, 0), made[n]) for n in made), key=abs)
+    errors = (error_percent(estimated.get(name, 0), made[name]) for name in made)
+    return settling, traced, max(errors, key=abs)
 
 
 def stand_by(pair: Pair) -> Turn:
@@ -91,13 +93,14 @@ def burstiness(turn: Turn) -> float:
 
 def run_once(pair: Pair) -> tuple[float, Slowdown | None]:
     if pair.workload not in SLOWDOWN_TARGETS:
-        return trace(pair)[1], None
+        return trace(pair)[2], None
     before = stretch(pair, UNTRACED_TURNS)
-    traced, count_error = trace(pair)
+    settling, traced, count_error = trace(pair)
     untraced = joined([before, stretch(pair, UNTRACED_TURNS)])
     steady, steady_beside = steady_slowdowns(pair)
     return count_error, Slowdown(
         bursts=burstiness(traced) / burstiness(untraced),
+        first_bursts=burstiness(settling) / burstiness(untraced),
         steady=steady,
         plain=traced.pace_ns / untraced.pace_ns,
         bystander=steady_beside * burstiness(stand_by(pair)) / burstiness(untraced),
@@ -115,10 +118,12 @@ def summarise(workload: Workload, runs: list[tuple[float, Slowdown | None]]) -> 
     ]
     if slowdowns := [slowdown for _, slowdown in runs if slowdown]:
         both = [error_percent(one.bursts * one.steady, 1) for one in slowdowns]
+        first = [error_percent(one.first_bursts * one.steady, 1) for one in slowdowns]
         beside = [error_percent(one.bystander, 1) for one in slowdowns]
         figures += [
             # Either way: a speed-up as large shows that the machine was too noisy to tell.
             Figure(title, "slowdown", "%", both, SLOWDOWN_TARGETS[workload]),
+            Figure(title, "slowdown, first second", "%", first, within(3)),
             Figure(title, "a bystander's slowdown", "%", beside, within(BYSTANDER_PERCENT)),
             *(
                 Figure(title, name, "%", [error_percent(ratio, 1) for ratio in ratios])

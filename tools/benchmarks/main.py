@@ -23,6 +23,7 @@ from benchmarks import (
     parts,
     peers,
     real,
+    records,
     scale,
     slow,
     soak,
@@ -113,21 +114,24 @@ def prepare() -> None:
             raise BenchError(f"{command[0]} failed")
 
 
-def report(names: list[str], settings: Settings, as_json: bool) -> dict[str, list[Figure]]:
+def run_section(name: str, settings: Settings) -> list[Figure]:
+    commit = records.product_commit()
+    figures = SECTIONS[name](settings)
+    records.save(name, records.Record(commit, describe_machine(), settings.runs, figures))
+    return figures
+
+
+def report(names: list[str], settings: Settings, as_json: bool) -> None:
     if as_json:
-        measured = {name: SECTIONS[name](settings) for name in names}
-        sections = {name: [f.to_json() for f in figures] for name, figures in measured.items()}
+        sections = {name: [f.to_json() for f in run_section(name, settings)] for name in names}
         print(json.dumps({"machine": describe_machine(), "sections": sections}, indent=1))
-        return measured
+        return
     print(describe_machine())
     if not set(names) <= set(ON_REQUEST):
         print(f"Medians of {settings.runs} interleaved runs, with the least and the greatest.")
-    measured = {}
     for name in names:
         print(f"\n== {name}: {SECTIONS[name].__doc__}", flush=True)
-        measured[name] = SECTIONS[name](settings)
-        print(render(measured[name]))
-    return measured
+        print(render(run_section(name, settings)), flush=True)
 
 
 def main() -> int:
@@ -137,10 +141,10 @@ def main() -> int:
     try:
         prepare()
         settings = Settings(arguments.runs, arguments.soak_seconds)
-        measured = report(arguments.sections, settings, arguments.json)
+        report(arguments.sections, settings, arguments.json)
         if arguments.write_docs:
             runs = f"medians of {settings.runs} runs, begun at a load average of {load:.1f}"
-            page.write(measured, f"{describe_machine()}; {runs}.")
+            page.write({}, f"{describe_machine()}; {runs}.")
     except BenchError as error:
         print(f"tools/bench: {error}", file=sys.stderr)
         return 1

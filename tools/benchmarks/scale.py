@@ -3,13 +3,18 @@
 import json
 import subprocess
 import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from benchmarks import tracers
 from benchmarks.figures import Figure, Settings, at_most, within
 from benchmarks.programs import CROWD, SYSCALL_SPLIT, BenchError
+from benchmarks.workloads import process_cpu_ns
 
+SLEEPERS, LIGHT_S = 10_000, 15
 CALLS_EACH = 3  # as in tests/workloads/crowd.c
 
 
@@ -51,20 +56,24 @@ def advance(crowd: "subprocess.Popen[bytes]") -> None:
         raise BenchError("the workload failed")
 
 
-def run_once(case: Case) -> Run:
+@contextmanager
+def start_crowd(what: str, count: int) -> Iterator[tuple["subprocess.Popen[bytes]", Path]]:
+    """Gives it once it is ready, with its folder."""
+    pipe = subprocess.PIPE
     with (
         tempfile.TemporaryDirectory() as folder,
         subprocess.Popen(
-            [CROWD, case.what, str(case.count)],
-            cwd=folder,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            bufsize=0,
+            [CROWD, what, str(count)], cwd=folder, stdin=pipe, stdout=pipe, bufsize=0
         ) as crowd,
     ):
-        saved = Path(folder, "result.json")
-        command = [str(SYSCALL_SPLIT), "-o", str(saved), "-p", str(crowd.pid)]
         advance(crowd)
+        yield crowd, Path(folder)
+
+
+def run_once(case: Case) -> Run:
+    with start_crowd(case.what, case.count) as (crowd, folder):
+        saved = folder / "result.json"
+        command = [str(SYSCALL_SPLIT), "-o", str(saved), "-p", str(crowd.pid)]
         with tracers.attach(command + (["--by", case.by] if case.by else [])) as ours:
             # Its memory is taken next, while every thread is alive and has state in the kernel.
             advance(crowd)
@@ -87,7 +96,23 @@ def figures(case: Case, runs: list[Run]) -> list[Figure]:
     ]
 
 
+def lightly(runs: int) -> list[Figure]:
+    """The tool's own CPU time under --light, from its first line until it is told to stop."""
+    shares = []
+    with start_crowd("sleepers", SLEEPERS) as (crowd, _):
+        advance(crowd)
+        time.sleep(1)
+        for _ in range(runs):
+            with tracers.LIGHT.attach(crowd.pid) as light:
+                before_ns = process_cpu_ns(light.pid)
+                time.sleep(LIGHT_S)
+                shares.append(100 * (process_cpu_ns(light.pid) - before_ns) / (1e9 * LIGHT_S))
+    title = f"{SLEEPERS:,} threads that wake twice a second, --light"
+    return [Figure(title, "the tool's share of a CPU", "%", shares, at_most(2))]
+
+
 def measure(settings: Settings) -> list[Figure]:
     """counts and memory with very many threads, children and files"""
     rounds = [{case: run_once(case) for case in CASES} for _ in range(settings.runs)]
-    return [figure for case in CASES for figure in figures(case, [one[case] for one in rounds])]
+    exact = [figure for case in CASES for figure in figures(case, [one[case] for one in rounds])]
+    return exact + lightly(settings.runs)

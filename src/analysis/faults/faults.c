@@ -234,6 +234,8 @@ void add_faults(const struct evidence *evidence, const struct context *context,
 
 	double samples = divide_samples(&self, &evidence->samples.list, context->target->unit);
 
+	self.unsited.in_part[PART_MEMORY] += context->target->fault_exits;
+	samples += context->target->fault_exits;
 	samples -= take_out_switches(&self, context);
 	divide_sleeps(&self, &evidence->sleeps, &result->threads.outside);
 	share_unsited(&self);

@@ -21,7 +21,7 @@
 #define SCAN_PERIOD_GROWTH 1.25
 
 /* With thousands of threads, even those few would be too dear. These bound all scans together. */
-#define MOST_SCAN_SHARE 0.01
+#define MOST_SCAN_SHARE 0.005
 #define FREE_SCAN_NS (100 * NS_PER_MS)
 
 /* The shares of the busiest CPU that scheduler windows may cost the target, and bystanders. */

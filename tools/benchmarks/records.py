@@ -1,0 +1,37 @@
+"""Keeps each section's figures in build/figures/, so that a run that was cut short can go on."""
+
+import pickle
+import subprocess
+from dataclasses import dataclass
+
+from benchmarks.figures import Figure
+from benchmarks.programs import BUILD, ROOT
+
+FOLDER = BUILD / "figures"
+
+
+@dataclass(frozen=True)
+class Record:
+    commit: str
+    machine: str
+    runs: int
+    figures: list[Figure]
+
+
+def product_commit() -> str:
+    """The last commit that changed the product, with a mark if it has changed since."""
+
+    def git(*arguments: str) -> str:
+        command = ["git", *arguments, "--", "src", "bpf", "kmod"]
+        return subprocess.check_output(command, cwd=ROOT, text=True).strip()
+
+    return git("log", "-1", "--format=%h") + ("-dirty" if git("status", "--porcelain") else "")
+
+
+def save(section: str, record: Record) -> None:
+    FOLDER.mkdir(exist_ok=True)
+    (FOLDER / section).write_bytes(pickle.dumps(record))
+
+
+def load() -> dict[str, Record]:
+    return {path.name: pickle.loads(path.read_bytes()) for path in FOLDER.glob("*")}
