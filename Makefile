@@ -25,6 +25,7 @@ CLANG_FORMAT ?= clang-format
 CLANG_TIDY ?= clang-tidy
 LLVM_STRIP ?= llvm-strip
 PKG_CONFIG ?= pkg-config
+PROTOC_C ?= protoc-c
 SCDOC ?= scdoc
 # Debian keeps bpftool in /usr/sbin, which is not on a user's PATH.
 ifndef BPFTOOL
@@ -77,7 +78,8 @@ BPF_OBJS := $(patsubst %.c,$(BUILD)/obj/%.o,$(BPF_SRCS) $(WORKLOAD_BPF_SRCS))
 SKELS := $(BPF_SRCS:bpf/%.bpf.c=$(BUILD)/skel/%.skel.h)
 EMBEDDED := $(call find,src,*.css) $(call find,src,*.js) $(if $(filter x86,$(PROCESSOR)),$(BUILD)/gate32)
 EMBEDS := $(patsubst %,$(BUILD)/skel/%.embed.h,$(notdir $(EMBEDDED)))
-GENERATED := $(SKELS) $(BUILD)/skel/lean.checked $(BUILD)/skel/version.h $(EMBEDS)
+GENERATED := $(SKELS) $(BUILD)/skel/lean.checked $(BUILD)/skel/version.h $(EMBEDS) \
+	     $(BUILD)/skel/pprof.pb-c.h
 SAN_OBJS := $(patsubst %.c,$(BUILD)/san/%.o,$(filter-out src/cli/main.c,$(SRCS)))
 UNIT_SUPPORT_OBJS := $(UNIT_SUPPORT_SRCS:%.c=$(BUILD)/san/%.o)
 UNITS := $(UNIT_SRCS:tests/unit/%.c=$(BUILD)/unit/%)
@@ -86,7 +88,8 @@ WORKLOADS := $(WORKLOAD_NAMES:%=$(BUILD)/workloads/%)
 
 # ---- Flags ----
 
-PACKAGES := libbpf json-c smartcols libseccomp libcap zlib libdw libelf liblzma liburing ncursesw
+PACKAGES := libbpf json-c smartcols libseccomp libcap zlib libdw libelf liblzma liburing ncursesw \
+	    libprotobuf-c
 PACKAGE_CFLAGS := $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES) 2>/dev/null))
 LIBS = $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -liberty -lm -pthread
 
@@ -156,6 +159,11 @@ $(EMBEDS):
 $(BUILD)/gate32: src/arch/x86/gate32.S src/arch/x86/gate32.h $(BUILD)/settings
 	$(call say,AS,$<)
 	$(Q)$(CC) -m32 -static -nostdlib -s -iquote src -o $@ $<
+
+# It also writes pprof.pb-c.c, which src/report/pprof_messages.c includes.
+$(BUILD)/skel/pprof.pb-c.h: src/report/pprof.proto
+	$(call making,PROTOC,$<)
+	$(Q)$(PROTOC_C) --proto_path=$(<D) --c_out=$(@D) $<
 
 $(BUILD)/skel/version.h: debian/changelog
 	@mkdir -p $(@D)

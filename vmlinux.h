@@ -261,6 +261,7 @@ struct signal_struct {
 struct mm_struct {
 	unsigned long start_code;
 	unsigned long end_code;
+	unsigned long start_stack;
 	unsigned long env_end;
 	struct file *exe_file;
 };
@@ -334,6 +335,8 @@ struct task_struct {
 	struct files_struct *files;
 	struct nsproxy *nsproxy;
 	struct signal_struct *signal;
+	unsigned long sas_ss_sp;
+	unsigned long sas_ss_size;
 	struct css_set *cgroups;
 	struct task_io_accounting ioac;
 	struct bpf_local_storage *bpf_storage;

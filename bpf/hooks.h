@@ -201,3 +201,11 @@ HOOK void hook_sample_taken(struct cpu_state *cpu, struct task_struct *task,
 			    struct sample_event *event, bool calls_are_seen);
 HOOK void hook_sample_sent(void *context, struct task_struct *task,
 			   const struct sample_event *event);
+
+/* ---- The program's side of a stack ---- */
+
+/* Sends a record through one of enum stack_ring_id. Returns 0 if it could. */
+HOOK long hook_send_stack_part(__u32 ring, void *record, __u64 size);
+
+/* The running thread's stack has been sent, with a ticket of this serial. More parts may follow. */
+HOOK void hook_stack_copied(__u32 ring, __u32 serial);

@@ -6,6 +6,7 @@
 #include "bpf/core/shared/control.h"
 #include "bpf/core/shared/events.h"
 #include "bpf/core/shared/preemption.h"
+#include "bpf/core/shared/user_stack.h"
 #include "bpf/examples/shared.h"
 #include "bpf/faults/shared.h"
 #include "bpf/groups/shared.h"

@@ -141,6 +141,10 @@ enum stack_flag {
 	STACK_AFTER_TCP_TIMER = 1 << 26, /* it was woken just after one of those expired */
 	STACK_TCP_NAGLE = 1 << 27,	 /* with either: that was for a delayed ACK */
 	STACK_TCP_SYN = 1 << 28,	 /* or to send a SYN again */
+
+	/* These end `program` early too. */
+	STACK_CUT_RULES = 1 << 29,  /* nothing tells where the next frame is */
+	STACK_NOT_COPIED = 1 << 30, /* the ring had no room for a copy */
 };
 
 /* The flags that make a sleep likely to be a stall. */

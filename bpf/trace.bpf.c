@@ -20,6 +20,7 @@
 #include "bpf/probes/probes.h"
 #include "bpf/rivals/rivals.h"
 #include "bpf/roots/waits.h"
+#include "bpf/runtimes/python/send.h"
 #include "bpf/slow/report.h"
 #include "bpf/stacks/stacks.h"
 #include "bpf/uring/requests.h"
@@ -326,4 +327,16 @@ HOOK void hook_sample_sent(void *context, struct task_struct *task,
 {
 	stacks_sample_sent(context, task, event);
 	roots_sample_sent(task, event);
+}
+
+HOOK long hook_send_stack_part(__u32 ring, void *record, __u64 size)
+{
+	return ring == RING_OF_STACKS
+		       ? bpf_ringbuf_output(&stacks, record, size, BPF_RB_NO_WAKEUP)
+		       : bpf_ringbuf_output(&slow_calls, record, size, BPF_RB_NO_WAKEUP);
+}
+
+HOOK void hook_stack_copied(__u32 ring, __u32 serial)
+{
+	python_send_frames(ring, serial);
 }

@@ -15,12 +15,18 @@ from pathlib import Path
 class Layer:
     folder: str
     never: tuple[str, ...] = ()  # folders below that it may not include either
-    shares: str | None = None  # the one header that other layers may include
+    shares: tuple[str, ...] = ()  # the only headers that other layers may include
     libbpf: bool = False
 
 
 TERMS = "bpf/terms.h"
 READER = "src/system/reader/shared.h"
+# The reader needs these without the rest of bpf/shared.h.
+STACK_PARTS = (
+    "bpf/core/shared/user_stack.h",
+    "bpf/runtimes/python/shared.h",
+    "bpf/runtimes/python/walk.h",
+)
 MACHINE = ("src/system", "bpf", "kmod")
 
 # A layer includes only itself and those below it.
@@ -33,14 +39,14 @@ LAYERS = (
     Layer("src/report", never=MACHINE),
     Layer("src/store", never=MACHINE),
     Layer("src/system/symbols"),
-    Layer("src/system/reader", never=("src/system/perf", "src/system/target"), shares=READER),
+    Layer("src/system/reader", never=("src/system/perf", "src/system/target"), shares=(READER,)),
     Layer("src/system/perf"),
     Layer("src/system/module"),
     Layer("src/system/timing"),
     Layer("src/system/target"),
     Layer("src/system/host"),
-    Layer("bpf", never=("src", "kmod"), shares="bpf/shared.h", libbpf=True),
-    Layer("kmod", never=("src",), shares="kmod/shared.h"),
+    Layer("bpf", never=("src", "kmod"), shares=("bpf/shared.h", *STACK_PARTS), libbpf=True),
+    Layer("kmod", never=("src",), shares=("kmod/shared.h",)),
     Layer("src/analysis"),
     Layer("src/model"),
     Layer("src/base"),
@@ -66,6 +72,7 @@ FEATURES = (
     "probes",
     "rivals",
     "roots",
+    "runtimes",
     "slow",
     "stacks",
     "uring",
@@ -135,8 +142,8 @@ def objection(source: Path, own: Layer, name: str, header: Path | None) -> str |
             return f"{own.folder} never includes {folder}"
     if LAYERS.index(other) < LAYERS.index(own):
         return f"{other.folder} stands above {own.folder}"
-    if other.shares and header != Path(other.shares):
-        return f"{other.folder} shares only {other.shares}"
+    if other.shares and str(header) not in other.shares:
+        return f"{other.folder} shares only {other.shares[0]}"
     return None
 
 

@@ -5,6 +5,9 @@
  *
  * - struct pt_regs, with what libbpf's PT_REGS_IP(), PT_REGS_SP() and PT_REGS_PARM1() read.
  * - PAGE_BYTES, the smallest size that a page can have.
+ * - INTERRUPTED_SP and SIGNAL_CONTEXT_BYTES: how far after `uc_stack` a signal's frame has the
+ * stack pointer, and the end of the general registers.
+ * - THREAD_BLOCK_IS_BELOW: whether the C library keeps a thread's own data below thread_pointer().
  *
  * A call is returned as its number with CALL_VALID, and with CALL_COMPAT if it is a 32-bit one.
  */
@@ -57,6 +60,12 @@ static bool is_audited(struct task_struct *task);
 
 /* Fills the UNWIND_REGISTERS registers, in the order that the unwinder in user space expects. */
 static void user_registers(struct pt_regs *regs, __u64 *registers);
+
+/* If those stand in a gate of the vDSO that has no rule for unwinding, makes them its caller's. */
+static void leave_call_gate(__u64 *registers);
+
+/* The register by which a thread finds its own data. */
+static __u64 thread_pointer(struct task_struct *task);
 
 /* The registers at the start of struct bpf_perf_event_data, which is a sample's context. */
 struct interrupted_regs;

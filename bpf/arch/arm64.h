@@ -3,6 +3,9 @@
 #pragma once
 
 #define PAGE_BYTES 4096
+#define INTERRUPTED_SP 416
+#define SIGNAL_CONTEXT_BYTES 440
+#define THREAD_BLOCK_IS_BELOW true
 #define NO_SYSCALL (-1)
 #define TIF_SYSCALL_AUDIT 9
 
@@ -40,9 +43,16 @@ struct thread_info {
 	unsigned long syscall_work; /* only where arm64 uses the kernel's generic entry code */
 };
 
-/* CO-RE ignores the suffix, so this adds a field to the task_struct of vmlinux.h. */
+struct thread_struct {
+	struct {
+		unsigned long tp_value;
+	} uw;
+};
+
+/* CO-RE ignores the suffix, so this adds fields to the task_struct of vmlinux.h. */
 struct task_struct___arm64 {
 	struct thread_info thread_info;
+	struct thread_struct thread;
 };
 
 #pragma clang attribute pop
@@ -122,6 +132,16 @@ static __always_inline void user_registers(struct pt_regs *regs, __u64 *register
 	registers[1] = general(regs)->sp;
 	registers[2] = general(regs)->regs[FRAME_POINTER];
 	registers[3] = general(regs)->regs[LINK_REGISTER];
+}
+
+static __always_inline void leave_call_gate(__u64 *registers)
+{
+}
+
+/* The kernel learns of a new value only when the thread leaves its CPU. */
+static __always_inline __u64 thread_pointer(struct task_struct *task)
+{
+	return ((struct task_struct___arm64 *)task)->thread.uw.tp_value;
 }
 
 static __always_inline bool in_user_mode(const struct interrupted_regs *regs)

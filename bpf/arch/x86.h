@@ -3,6 +3,9 @@
 #pragma once
 
 #define PAGE_BYTES 4096
+#define INTERRUPTED_SP 144
+#define SIGNAL_CONTEXT_BYTES 168
+#define THREAD_BLOCK_IS_BELOW false
 #define ENOSYS 38
 #define TS_COMPAT 0x0002
 
@@ -35,9 +38,14 @@ struct thread_info {
 	__u32 status;
 };
 
-/* CO-RE ignores the suffix, so this adds a field to the task_struct of vmlinux.h. */
+struct thread_struct {
+	unsigned long fsbase;
+};
+
+/* CO-RE ignores the suffix, so this adds fields to the task_struct of vmlinux.h. */
 struct task_struct___x86 {
 	struct thread_info thread_info;
+	struct thread_struct thread;
 };
 
 /* Only a kernel that unwinds by ORC has this type. */
@@ -183,6 +191,28 @@ static __always_inline void user_registers(struct pt_regs *regs, __u64 *register
 	registers[1] = regs->sp;
 	registers[2] = regs->bp;
 	registers[3] = regs->bx;
+}
+
+#define VSYSCALL_EPILOGUE 0xc3595a5d /* pop %ebp; pop %edx; pop %ecx; ret */
+
+/* A 32-bit program makes its calls through __kernel_vsyscall. This does what is left of that. */
+static __always_inline void leave_call_gate(__u64 *registers)
+{
+	__u32 words[4];
+
+	if (registers[0] >> 32 ||
+	    bpf_probe_read_user(words, sizeof(*words), (void *)registers[0]) ||
+	    *words != VSYSCALL_EPILOGUE ||
+	    bpf_probe_read_user(words, sizeof(words), (void *)registers[1]))
+		return;
+	registers[0] = words[3];
+	registers[1] += sizeof(words);
+	registers[2] = words[0];
+}
+
+static __always_inline __u64 thread_pointer(struct task_struct *task)
+{
+	return ((struct task_struct___x86 *)task)->thread.fsbase;
 }
 
 static __always_inline bool in_user_mode(const struct interrupted_regs *regs)

@@ -13,8 +13,6 @@
 #include "bpf/core/user_stack.h"
 #include "bpf/slow/timer.h"
 
-const volatile bool copies_slow_stacks;
-
 MAP(slow_scratch, PERCPU_ARRAY, __u32, struct slow_event, 0, 0);
 
 /*
@@ -124,7 +122,8 @@ static __always_inline struct slow_event *describe_slow_call(struct task_struct 
 	event->total_ns = slow_total_ns(timer, now);
 	event->idle_ns = idle_ns;
 	event->side = slow_rules.side;
-	event->name_address = event->row_id = event->program.depth = 0;
+	event->name_address = event->row_id = event->program.depth = event->program.ticket.serial =
+		0;
 
 	void *sleep = timer->described_ns ? bpf_map_lookup_elem(&long_sleeps, &key) : NULL;
 	void *kept = traits_of(timer->call) & TRAIT_VANISHES
@@ -147,29 +146,16 @@ static __always_inline struct slow_event *describe_slow_call(struct task_struct 
 	return event;
 }
 
-/*
- * Sends the running task's call. When the ring is half full, the copy of the stack is left out,
- * since it is most of the event.
- */
-static __always_inline void send_slow_call(struct task_struct *task, struct slow_event *event,
-					   __u32 user)
+static __always_inline void send_slow_call(struct slow_event *event, __u32 user)
 {
-	bool copies = copies_slow_stacks && event->program.depth && ring_quarters_used() < 2;
-	struct slow_record *record;
-
-	if (!copies && event->subject.label.form != FORM_LONG_NAME) {
+	if (event->subject.label.form != FORM_LONG_NAME) {
 		if (bpf_ringbuf_output(&slow_calls, event, sizeof(*event), BPF_RB_NO_WAKEUP))
 			atomic_add(present_top_n()->lost, 1);
 		return;
 	}
-	if (copies) {
-		record = bpf_ringbuf_reserve(&slow_calls, sizeof(*record), 0);
-		if (record)
-			copy_user_stack(&record->copy, task);
-	} else {
-		record = bpf_ringbuf_reserve(&slow_calls,
-					     __builtin_offsetof(struct slow_record, copy), 0);
-	}
+
+	struct slow_record *record = bpf_ringbuf_reserve(&slow_calls, sizeof(*record), 0);
+
 	if (!record) {
 		atomic_add(present_top_n()->lost, 1);
 		return;
@@ -193,7 +179,10 @@ static __noinline void report_return(void *context, const struct cpu_state *cpu,
 	event->row_id = row_id_of(cpu->call.record);
 	if (!(user & AFTER_EXEC))
 		take_program_stack(context, task, &event->program);
-	send_slow_call(task, event, user);
+	/* The parts are most of a stack's bytes, and are left out before a call would be lost. */
+	if (event->program.depth && ring_quarters_used() < 2)
+		event->program.ticket = send_stack_parts(task, RING_OF_SLOW_CALLS);
+	send_slow_call(event, user);
 }
 
 /* Every call of the target runs this. */
@@ -223,6 +212,7 @@ static __noinline void report_at_switch(struct cpu_state *cpu, struct task_struc
 	if (cpu->slow.call == CALL_FAULT) {
 		event->outcome = SLOW_RETURNED;
 		event->result = 0;
+		user_registers(saved_regs(task), event->program.registers);
 		event->program.frames[0] = PT_REGS_IP(saved_regs(task));
 		event->program.depth = 1;
 	}
@@ -286,8 +276,8 @@ int collect_slow_calls(struct bpf_iter__task *context)
 		event->timer.described_ns = ns;
 	event->outcome = SLOW_UNFINISHED;
 	event->name_address = name_argument(saved_regs(task), timer->call);
-	user_registers(saved_regs(task), event->registers);
-	event->stack_address = PT_REGS_SP(saved_regs(task));
+	user_registers(saved_regs(task), event->program.registers);
+	event->thread_block = thread_block(task);
 	event->program.frames[0] = PT_REGS_IP(saved_regs(task));
 	event->program.depth = 1;
 	bpf_seq_write(context->meta->seq, event, sizeof(*event));

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "bpf/core/shared/events.h"
+#include "bpf/core/shared/user_stack.h"
 #include "bpf/groups/shared.h"
 
 /* The top-N filter of one interval. bpf/slow/report.h explains it. */
@@ -28,6 +29,7 @@ enum slow_outcome {
 };
 
 struct slow_event {
+	__u64 kind; /* 0, which is no enum part_kind */
 	struct slow_timer timer;
 	__u64 end_ns;
 	__u64 total_ns;
@@ -40,16 +42,14 @@ struct slow_event {
 	 * The iterator cannot read a thread's memory, so it says where the name and the stack are.
 	 */
 	__u64 name_address;
-	__u64 registers[UNWIND_REGISTERS];
-	__u64 stack_address;
+	__u64 thread_block;
 	struct padded_label subject;
 	struct sleep_event sleep; /* if `timer.described_ns` is not 0 */
 	struct program_stack program;
 };
 
-/* It ends after any member, if the rest is not needed. */
+/* It ends after the event, if the name is not needed. */
 struct slow_record {
 	struct slow_event event;
 	struct name long_name;
-	struct stack_copy copy;
 };

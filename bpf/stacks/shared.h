@@ -3,6 +3,7 @@
 #pragma once
 
 #include "bpf/core/shared/events.h"
+#include "bpf/core/shared/user_stack.h"
 
 enum stack_kind {
 	STACK_SAMPLE,
@@ -28,5 +29,4 @@ struct stack_event {
 	struct stack_head head;
 	struct sample_event kernel;
 	struct program_stack program;
-	struct stack_copy copy; /* sent only for DWARF */
 };

@@ -5,7 +5,7 @@
 #include "bpf/core/user_stack.h"
 #include "bpf/stacks/shared.h"
 
-const volatile bool sends_stacks, sends_wait_stacks, copies_stacks;
+const volatile bool sends_stacks, sends_wait_stacks;
 
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
@@ -23,11 +23,12 @@ static __always_inline void fill_head(struct stack_head *head, struct task_struc
 static __always_inline void send_stack(void *context, struct task_struct *task,
 				       enum stack_kind kind, const struct sample_event *sample)
 {
-	struct stack_event *event =
-		copies_stacks
-			? bpf_ringbuf_reserve(&stacks, sizeof(*event), 0)
-			: bpf_ringbuf_reserve(&stacks,
-					      __builtin_offsetof(struct stack_event, copy.base), 0);
+	/* The parts are most of a stack's bytes, and are left out before an event would be lost. */
+	bool has_room = 2 * bpf_ringbuf_query(&stacks, BPF_RB_AVAIL_DATA) <
+			bpf_ringbuf_query(&stacks, BPF_RB_RING_SIZE);
+	struct ticket ticket =
+		has_room ? send_stack_parts(task, RING_OF_STACKS) : (struct ticket){ 0 };
+	struct stack_event *event = bpf_ringbuf_reserve(&stacks, sizeof(*event), 0);
 
 	if (!event) {
 		atomic_add(status.lost, 1);
@@ -37,10 +38,7 @@ static __always_inline void send_stack(void *context, struct task_struct *task,
 	__builtin_memcpy(&event->kernel, sample, __builtin_offsetof(struct sample_event, frames));
 	event->kernel.depth = take_frames(context, event->kernel.frames, 0);
 	take_program_stack(context, task, &event->program);
-	if (copies_stacks)
-		copy_user_stack(&event->copy, task);
-	else
-		user_registers(saved_regs(task), event->copy.registers);
+	event->program.ticket = ticket;
 	bpf_ringbuf_submit(event, BPF_RB_NO_WAKEUP);
 }
 

@@ -63,14 +63,6 @@ static struct call_wait *wait_of(struct wait_drawing *self, const char *syscall)
 	return &self->calls.at[self->calls.len - 1];
 }
 
-static bool is_of_thread(const struct stack *stack, const char *comm)
-{
-	char own[COMM_SIZE];
-
-	snprintf(own, sizeof(own), "%.*s", (int)strcspn(stack->program, FRAME_END), stack->program);
-	return !comm_compare_stems(own, comm);
-}
-
 /* How long the threads of a queue's name slept in its call, in all. */
 static double queue_sleep_ns(const struct evidence *evidence, const struct activity *queue)
 {
@@ -80,7 +72,7 @@ static double queue_sleep_ns(const struct evidence *evidence, const struct activ
 		const struct tally *tally = evidence_tally(evidence, stack->row);
 
 		if (tally && stack->program && !strcmp(tally->syscall, queue->syscall) &&
-		    is_of_thread(stack, queue->comm))
+		    !comm_compare_stems(stack->comm, queue->comm))
 			ns += stack->wait_ns - stack->runq_ns;
 	}
 	return ns;
@@ -108,7 +100,7 @@ static double queued_share(const struct wait_drawing *self, const struct stack *
 
 	vec_each(queue, &self->queues)
 		if (stack->program && !strcmp(queue->activity->syscall, syscall) &&
-		    is_of_thread(stack, queue->activity->comm))
+		    !comm_compare_stems(stack->comm, queue->activity->comm))
 			share += queue->share;
 	return fmin(1, share);
 }
@@ -124,7 +116,7 @@ static void draw_wait(struct wait_drawing *self, const enum frame_role *roles,
 	*vec_push(&self->result->stacks) =
 		(struct flame_stack){ frames_of(&self->flame->list, roles, stack, syscall, COL_WAIT,
 						reason_names[reason]),
-				      ns };
+				      ns, .caller = stack->caller };
 	wait_of(self, syscall)->seen_ns[reason] += ns;
 }
 
@@ -217,6 +209,10 @@ static void note_cuts(const struct flame_evidence *flame, uint32_t flags, struct
 		note_limit(result, NOTE_CUT_UNWINDING, MAX_UNWOUND_FRAMES);
 	if (flags & STACK_CUT_COPY)
 		note_limit(result, NOTE_CUT_COPY, flame->copy_bytes >> 10);
+	if (flags & STACK_CUT_RULES)
+		note_add(&result->notes, NOTE_CUT_RULES, NULL, 0);
+	if (flags & STACK_NOT_COPIED)
+		note_add(&result->notes, NOTE_NOT_COPIED, NULL, 0);
 }
 
 void add_flame_stacks(const struct evidence *evidence, const struct context *context,
@@ -267,7 +263,8 @@ void add_flame_stacks(const struct evidence *evidence, const struct context *con
 			*vec_push(&result->stacks) = (struct flame_stack){
 				frames_of(list, roles, stack, name, place.column, NULL), ns,
 				place.column == COL_OP ? stack_part(stack, roles, parts)
-						       : PART_UNKNOWN
+						       : PART_UNKNOWN,
+				.caller = stack->caller
 			};
 		shown_flags |= stack->flags;
 	}

@@ -1,7 +1,24 @@
 /* The facts that differ from one kind of processor to the next. src/arch has their values. */
 #pragma once
 
+#include <stdbool.h>
+
 #include "bpf/terms.h"
+
+/* Places in struct frame_registers. Any others hold registers that a function must preserve. */
+enum {
+	INSTRUCTION_POINTER,
+	STACK_POINTER,
+	FRAME_POINTER_PLACE
+};
+
+/* DWARF's number for each of struct frame_registers, and for where a return address is. */
+struct dwarf_numbers {
+	unsigned int machine; /* of the ELF files for which they hold */
+	bool is_32_bit;
+	unsigned int registers[UNWIND_REGISTERS];
+	unsigned int return_address;
+};
 
 struct processor {
 	/* These lists end with NULL. */
@@ -16,9 +33,7 @@ struct processor {
 	/* The entry code may do extra work once in so many calls. Timings cover whole cycles. */
 	unsigned int entry_cycle;
 
-	/* DWARF's number for each of struct frame_registers, and for where a return address is. */
-	unsigned int dwarf_registers[UNWIND_REGISTERS];
-	unsigned int dwarf_return_address;
+	struct dwarf_numbers dwarf[2]; /* its own first; the second may be all zeros */
 	int link_register; /* the place of one that holds it until it is saved; 0 if none does */
 	int code_address_bits; /* a saved return address may have a signature above these */
 };

@@ -1,8 +1,6 @@
 #include "bench/bench.h"
 
-#include <elf.h>
 #include <errno.h>
-#include <sys/auxv.h>
 
 #include "system/host/facts.h"
 #include "system/module/module.h"
@@ -48,13 +46,4 @@ int bench_run(const struct experiment *experiment, const struct bench_request *r
 		end_table(&bench);
 	timing_unpin(&affinity);
 	return code;
-}
-
-const char *bench_vdso(size_t *size)
-{
-	const Elf64_Ehdr *header = (const void *)getauxval(AT_SYSINFO_EHDR);
-
-	if (header)
-		*size = header->e_shoff + (size_t)header->e_shnum * header->e_shentsize;
-	return (const char *)header;
 }

@@ -16,9 +16,6 @@ extern const struct experiment experiments[];
 int bench_run(const struct experiment *experiment, const struct bench_request *request,
 	      struct sheet *sheet, struct error *err);
 
-/* This process's vDSO, as an ELF file. Returns NULL if it has none. */
-const char *bench_vdso(size_t *size);
-
 /* Each fills the bench's sheet. Returns 0, or a negative errno with `err` filled. */
 int bench_read(const struct bench *bench, struct error *err);
 int bench_gates(const struct bench *bench, struct error *err);

@@ -6,6 +6,7 @@
 #include "bench/bench.h"
 #include "cli/command.h"
 #include "cli/status.h"
+#include "system/host/facts.h"
 
 static bool is_chosen(const struct options *options, const struct experiment *experiment)
 {
@@ -16,7 +17,7 @@ static int dump_vdso(const char *path, struct error *err)
 {
 	struct output *output = NULL;
 	size_t size;
-	const char *image = bench_vdso(&size);
+	const char *image = host_vdso(&size);
 
 	if (!image)
 		return fail(err, -ENOENT, "this kernel maps no vDSO");

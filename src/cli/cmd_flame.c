@@ -39,7 +39,7 @@ const struct command flame_command = {
 		"or to flame.svg if that is a terminal or the target is a command.\n",
 	.epilogue =
 		"Examples:\n"
-		"  sudo syscall-split flame --unwind dwarf -- find /usr -name '*.h'\n"
+		"  sudo syscall-split flame -- find /usr -name '*.h'\n"
 		"  sudo syscall-split flame --wait -p 1234 -d 10 -o server.folded\n\n" TRACING_STATUS_HELP,
 	.groups = GROUPS(&target_options, &tracing_options, &repeat_options, &engine_options,
 			 &defaults, &output_options, &slow_options, &stack_options,

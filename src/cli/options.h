@@ -20,6 +20,7 @@ struct options {
 	size_t old_results; /* how many of the operands came before --vs; 0 without it */
 	bool per_given;
 	bool by_given;
+	bool unwinds; /* --unwind was given */
 	struct bench_request bench;
 	unsigned int repeats; /* 0 without -r */
 	VEC(const char *) operands;

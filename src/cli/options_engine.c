@@ -58,30 +58,31 @@ const struct option_group engine_options = {
 
 static int set_unwind(struct options *options, const char *value, struct error *err)
 {
-	static const char *const ways[] = { "fp", "dwarf" };
+	static const char *const ways[] = {
+		[UNWIND_AUTO] = "auto", [UNWIND_FP] = "fp", [UNWIND_DWARF] = "dwarf"
+	};
 	int way = choose("--unwind", ways, ARRAY_SIZE(ways), value, err);
 
-	options->request.dwarf = way == 1;
-	options->request.walks_slow_stacks = way == 0;
+	options->request.unwind = way < 0 ? UNWIND_AUTO : way;
+	options->unwinds = true;
 	return way < 0 ? way : 0;
 }
 
 /* It needs the format and the slow calls, so its group comes after theirs. */
 static int imply_stacks(struct options *options, struct error *err)
 {
-	bool unwinds = options->request.dwarf || options->request.walks_slow_stacks;
-
-	options->request.stacks |= unwinds && !options->request.slow.most;
+	options->request.stacks |= options->unwinds && !options->request.slow.most;
 	options->request.stacks |= options->request.wait_stacks || options->request.stall_stacks ||
 				   options->format->needs_stacks;
 	/* They would pile up unseen for as long as it runs. */
 	if (options->request.stacks && options->format->scraped)
-		return fail(err, -EINVAL,
-			    "the format %s cannot hold stacks; use json, html, svg or folded",
-			    options->format->name);
+		return fail(
+			err, -EINVAL,
+			"the format %s cannot hold stacks; use json, html, svg, folded or pprof",
+			options->format->name);
 	if (options->request.stacks && !options->format->shows_stacks)
 		*vec_push(&options->warnings) =
-			"the stacks will not show in this format; use json, html, svg or folded";
+			"the stacks will not show in this format; use json, html, svg, folded or pprof";
 	if (grouping_keys(options->request.by) && options->format->needs_stacks)
 		*vec_push(&options->warnings) = "--by does nothing: a flame graph has no rows";
 	return 0;
@@ -91,7 +92,8 @@ const struct option_group stack_options = {
 	.title = "Stacks",
 	OPTIONS({ 0, "stacks", NULL, "keep stacks in the result, for a flame graph",
 		  FLAG(request.stacks) },
-		{ 0, "unwind", "fp|dwarf", "dwarf is for programs without frame pointers",
+		{ 0, "unwind", "WAY",
+		  "auto, which reads Python and Java too; dwarf or fp,\nwhich give only native frames",
 		  .set = set_unwind },
 		{ 0, "wait", NULL, "add the stacks of time off the CPU",
 		  FLAG(request.wait_stacks) },

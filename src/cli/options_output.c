@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "cli/options.h"
 
@@ -69,7 +70,7 @@ static int set_output(struct options *options, const char *value, struct error *
 {
 	if (!*value)
 		return fail(err, -EINVAL, "-o needs a file's name, or - for standard output");
-	if (!fnmatch("*.gz", value, 0))
+	if (!fnmatch("*.gz", value, 0) && !format_for_path(value)->is_binary)
 		*vec_push(&options->warnings) =
 			"-o does not compress, and .gz names no format: write FILE.json, and gzip that";
 	options->output_path = value;
@@ -91,17 +92,26 @@ int spare_operands(const struct options *options, struct error *err)
 	return 0;
 }
 
-static int default_format(struct options *options, struct error *err UNUSED)
+static int default_format(struct options *options, struct error *err)
 {
+	const char *path = options->output_path;
+	/* Without -o, a command's report goes to standard error, among what the command writes. */
+	bool is_read =
+		path ? !strcmp(path, "-") && isatty(STDOUT_FILENO)
+		     : isatty(STDOUT_FILENO) || options->request.target.kind == TARGET_COMMAND;
+
 	if (!options->format)
-		options->format = format_for_path(options->output_path);
+		options->format = format_for_path(path);
+	if (options->format->is_binary && is_read)
+		return fail(err, -EINVAL, "the format %s is not text; give -o FILE%s",
+			    options->format->name, options->format->extensions[0]);
 	return 0;
 }
 
 const struct option_group output_options = {
 	.title = "Output",
 	OPTIONS({ 0, "format", "FORMAT",
-		  "table, json, csv, html, prometheus, svg, folded or\ntimeline",
+		  "table, json, csv, html, prometheus, svg, folded, pprof\nor timeline",
 		  .set = set_format },
 		{ 'o', NULL, "FILE", OUTPUT_HELP, .set = set_output }),
 	.finish = default_format,

@@ -24,6 +24,9 @@ struct stack {
 	double throttled_ns; /* of runq_ns */
 	uint32_t request;    /* the row of io_uring that the thread may have been working on */
 	uint64_t fault_site; /* of the page fault that it may have been in, or 0 */
+	uint32_t caller; /* the index in `program` of the frame that is most the program's own, or 0
+			  */
+	char comm[COMM_SIZE]; /* with `program`, which may have a longer name for the thread */
 };
 
 struct stack_list {

@@ -46,6 +46,13 @@ const char *const note_kind_names[NOTE_KIND_COUNT] = {
 	[NOTE_DEBUGGER] = "debugger",
 	[NOTE_TRACERS_CHANGED] = "tracers-changed",
 	[NOTE_PROBES_SKIPPED] = "probes-skipped",
+	[NOTE_CUT_RULES] = "cut-rules",
+	[NOTE_NOT_COPIED] = "not-copied",
+	[NOTE_PYTHON_UNREAD] = "python-unread",
+	[NOTE_JVM_UNREAD] = "jvm-unread",
+	[NOTE_NODE_UNNAMED] = "node-unnamed",
+	[NOTE_CODE_UNNAMED] = "code-unnamed",
+	[NOTE_INTERPRETER_UNREAD] = "interpreter-unread",
 };
 
 enum note_kind note_kind_named(const char *name)

@@ -37,6 +37,12 @@ enum tracepoint_choice {
 	TRACEPOINTS_CLASSIC
 };
 
+enum unwind_choice {
+	UNWIND_AUTO, /* as UNWIND_DWARF, and through the frames of runtimes */
+	UNWIND_FP,
+	UNWIND_DWARF
+};
+
 #define NO_URING "io_uring" /* among `unprobed`, it stands for those tracepoints */
 
 struct trace_request {
@@ -47,10 +53,9 @@ struct trace_request {
 	bool light;	    /* attach the syscall tracepoints only for short windows */
 	bool stacks;
 	bool wait_stacks;
-	bool stall_stacks;	 /* likewise, but only those of stalls */
-	bool dwarf;		 /* unwind user stacks by DWARF, not by frame pointers */
+	bool stall_stacks; /* likewise, but only those of stalls */
+	enum unwind_choice unwind;
 	struct slow_limits slow; /* `most` is 0 unless single calls are wanted */
-	bool walks_slow_stacks;	 /* by frame pointers, where DWARF is the default */
 	enum engine_choice engine;
 	enum probe_type probe_type;
 	enum tracepoint_choice tracepoints;

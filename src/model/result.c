@@ -225,6 +225,7 @@ void result_keep_advice(struct result *result, size_t count)
 		free(advice->kind);
 		free(advice->syscall);
 		free(advice->text);
+		free(advice->caller);
 	}
 }
 

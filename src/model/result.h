@@ -48,6 +48,8 @@ struct advice {
 	double most_speedup; /* from ending it, where it is a bottleneck and that has a bound; else
 				0 */
 	double gain_ns;	     /* what it is ranked by; it is not saved */
+	char *caller;	     /* the function that has the most time in its call, or NULL */
+	double caller_share;
 };
 
 /* Safe text holds no newline, so one can end each frame. */
@@ -59,6 +61,7 @@ struct flame_stack {
 	double ns;
 	enum part part;	  /* PART_UNKNOWN outside `op` */
 	double change_ns; /* in a comparison: the new time less the old, whose mean is `ns` */
+	uint32_t caller;  /* the index of the frame that is most the program's own, or 0 */
 };
 
 /* One run of a command that -r repeated. Its calls are those that the rows show. */

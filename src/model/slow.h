@@ -54,7 +54,8 @@ struct slow_call {
 	char error[ERRNO_NAME_SIZE];	   /* empty unless it failed */
 	char function[FUNCTION_NAME_SIZE]; /* of the kernel, where most of its samples hit; or empty
 					    */
-	char *frames; /* as in a struct flame_stack, but only the program's; NULL for none */
+	char *frames;	 /* as in a struct flame_stack, but only the program's; NULL for none */
+	uint32_t caller; /* which of them, from 1, is most the program's own; 0 if none is */
 };
 
 struct slow_calls {

@@ -1,6 +1,7 @@
 /* A thread's user stack at one moment, as the kernel gave it. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -11,6 +12,7 @@
 /* The instruction pointer comes first. The meaning of the others depends on the processor. */
 struct frame_registers {
 	uint64_t at[UNWIND_REGISTERS];
+	bool is_32_bit;
 };
 
 struct user_stack {
@@ -22,9 +24,18 @@ struct user_stack {
 	size_t depth;
 
 	struct frame_registers registers;
+	bool in_call; /* the instruction pointer is past that of a system call */
 
-	/* For DWARF: a copy of the memory at `base`, or NULL. */
+	/* A copy of the memory at `base`, or NULL. From `second_at` on, unless that is 0, of
+	 * another. */
 	const unsigned char *bytes;
 	uint64_t base;
 	size_t size;
+	size_t second_at;
+	uint64_t second_base;
+
+	/* The frames that an interpreter keeps off the stack, the innermost first. */
+	const struct interpreted_frame *interpreted;
+	size_t interpreted_depth;
+	bool interpreted_is_cut;
 };

@@ -109,16 +109,26 @@ static char *stall_sentences(const struct advice *advice)
 	return text;
 }
 
-char *advice_sentences(const struct result *result, const struct advice *advice)
+static char *saving_sentences(const struct result *result, const struct advice *advice)
 {
 	double share = advice->saves_ns / result_untraced_cpu_ns(result);
 
-	if (advice->stall_ns)
-		return stall_sentences(advice);
 	return xasprintf(
 		"%s That would save %s, or %s of the target's CPU time.", advice->text,
 		number_duration(advice->saves_ns).text,
 		(share < WORTHWHILE_SHARE ? number_percent : number_whole_percent)(share).text);
+}
+
+char *advice_sentences(const struct result *result, const struct advice *advice)
+{
+	AUTO_FREE char *text =
+		advice->stall_ns ? stall_sentences(advice) : saving_sentences(result, advice);
+
+	if (!advice->caller)
+		return xstrdup(text);
+	return xasprintf("%s Of the time in %s, %s comes from %s.", text,
+			 advice->syscall ?: "page faults",
+			 number_whole_percent(advice->caller_share).text, advice->caller);
 }
 
 text_list report_answer(const struct result *result)

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "report/markup.h"
+#include "model/callers.h"
 #include "model/numbers.h"
 #include "report/paragraph.h"
 
@@ -88,8 +89,11 @@ void print_bottlenecks(FILE *out, const struct result *result, bool brief)
 		AUTO_FREE char *root = root_phrase(&one->root);
 		AUTO_FREE char *lead = xasprintf("%s %s", one->root.comm, root);
 		struct paragraph line = paragraph_begin(out, share, 8);
+		AUTO_FREE char *caller = bottleneck_caller(result, &one->root);
 
 		paragraph_lead(&line, lead);
+		if (caller)
+			paragraph_item(&line, "from %s", caller);
 		paragraph_item(&line, "%s queued", number_duration(one->queued_ns).text);
 		paragraph_end(&line);
 		for (size_t at = 0; at < one->chain.len && !brief; at++) {
@@ -107,11 +111,14 @@ void print_bottlenecks(FILE *out, const struct result *result, bool brief)
 static void draw_chain(FILE *out, const struct result *result, const struct bottleneck *bottleneck)
 {
 	AUTO_FREE char *root = root_phrase(&bottleneck->root);
+	AUTO_FREE char *caller = bottleneck_caller(result, &bottleneck->root);
 	int depth = 0;
 
 	markup_text(out, "<div class=\"chain\"><div><p class=\"root\"><b>", bottleneck->root.comm,
 		    "</b> ");
 	markup_text(out, "", root, "");
+	if (caller)
+		markup_text(out, ", from ", caller, "");
 	fprintf(out, "<small>for %s of the time</small></p>",
 		number_whole_percent(bottleneck->busy).text);
 	vec_each(queue, &bottleneck->chain) {

@@ -21,7 +21,7 @@ struct report_style {
 
 struct format {
 	const char *name;
-	const char *extension; /* with its dot; NULL if it has none of its own */
+	const char *extensions[2]; /* each with its dot, or NULL */
 	/* Writes the rows in the order that they have. The caller checks `out` for errors. */
 	void (*write)(FILE *out, const struct result *result, const struct report_style *style);
 	/* NULL if it shows only traces. */
@@ -33,6 +33,7 @@ struct format {
 	bool shows_slow;
 	bool needs_slow; /* it shows nothing else */
 	bool whole_file; /* it cannot be added to, so it is not for -i */
+	bool is_binary;	 /* it must not reach a terminal */
 	bool scraped; /* a monitor reads it: under -i the totals so far replace the last report */
 };
 
@@ -53,8 +54,9 @@ void report_html(FILE *out, const struct result *result, const struct report_sty
 void report_prometheus(FILE *out, const struct result *result, const struct report_style *style);
 void report_timeline(FILE *out, const struct result *result, const struct report_style *style);
 
-/* For these two, the result's stacks have been through result_fold_stacks(). */
+/* For these three, the result's stacks have been through result_fold_stacks(). */
 void report_svg(FILE *out, const struct result *result, const struct report_style *style);
+void report_pprof(FILE *out, const struct result *result, const struct report_style *style);
 void report_folded(FILE *out, const struct result *result, const struct report_style *style);
 
 /* The result's notes as sentences. The caller frees the list. */

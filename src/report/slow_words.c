@@ -70,18 +70,24 @@ char *slow_cause(const struct slow_call *call)
 char *slow_stack(const struct slow_call *call, size_t most_frames)
 {
 	const char *frames = call->frames ?: "";
-	size_t end = strlen(frames), shown = 0;
+	size_t end = strlen(frames), number = text_count_lines(frames);
+	bool skips = false;
 	char *text;
 	FILE *out = xmemstream(&text, NULL);
 
-	for (; end && shown < most_frames; shown++) {
+	for (size_t passed = 0; end; passed++, number--) {
 		const char *before = memrchr(frames, *FRAME_END, end - 1);
 		size_t start = before ? (size_t)(before + 1 - frames) : 0;
+		bool is_shown = passed < most_frames || number == call->caller;
 
-		fprintf(out, "%s%.*s", shown ? " < " : "", (int)(end - 1 - start), frames + start);
+		if (is_shown)
+			fprintf(out, "%s%.*s", passed ? " < " : "", (int)(end - 1 - start),
+				frames + start);
+		else if (!skips)
+			fputs(" < ...", out);
+		skips = !is_shown;
 		end = start;
 	}
-	fputs(end ? " < ..." : "", out);
 	fclose(out);
 	return text;
 }

@@ -1,5 +1,6 @@
 #include "store/bottlenecks.h"
 
+#include "model/callers.h"
 #include "store/json.h"
 
 #define SHARE_DECIMALS 4
@@ -14,12 +15,16 @@ static void put_activity(json_object *object, const struct activity *activity)
 	put_member(object, "comm", string_json(activity->comm));
 }
 
-static json_object *bottleneck_json(const struct bottleneck *bottleneck)
+static json_object *bottleneck_json(const struct result *result,
+				    const struct bottleneck *bottleneck)
 {
+	AUTO_FREE char *caller = bottleneck_caller(result, &bottleneck->root);
 	json_object *object = json_object_new_object();
 
 	put_member(object, "what", string_json(bottleneck->root.reason == ON_CPU ? "cpu" : "wait"));
 	put_activity(object, &bottleneck->root);
+	if (caller)
+		put_member(object, "caller", string_json(caller));
 	put_member(object, "busy", figure_json(bottleneck->busy, SHARE_DECIMALS));
 	put_member(object, "queued_ns", figure_json(bottleneck->queued_ns, SUM_DECIMALS));
 
@@ -46,7 +51,7 @@ void put_bottlenecks(json_object *root, const struct result *result)
 		put_member(root, "bottlenecks", all->followed ? json_object_new_array() : NULL);
 
 	for (size_t i = 0; array && i < bottlenecks_worth_telling(all); i++)
-		append_item(array, bottleneck_json(&all->list.at[i]));
+		append_item(array, bottleneck_json(result, &all->list.at[i]));
 }
 
 static struct activity read_activity(struct reader *reader, json_object *object)

@@ -46,6 +46,7 @@ static void read_stack(struct reader *reader, json_object *object, struct result
 	stack->frames = member_frames(reader, object);
 	stack->ns = member_figure(reader, object, "ns");
 	stack->part = part ? part_named(part) : PART_UNKNOWN;
+	stack->caller = (uint32_t)member_int(reader, object, "caller_index");
 	if (!*stack->frames || isnan(stack->ns))
 		reader_reject(reader, "stacks");
 }
@@ -59,6 +60,8 @@ static void read_advice(struct reader *reader, json_object *object, struct resul
 		.text = member_required_text(reader, object, "text"),
 		.stall_ns = or_zero(member_figure(reader, object, "stall_ns")),
 		.queued_ns = or_zero(member_figure(reader, object, "queued_ns")),
+		.caller = member_text(reader, object, "caller"),
+		.caller_share = fmin(1, or_zero(member_figure(reader, object, "caller_share"))),
 		.most_speedup = or_zero(member_figure(reader, object, "most_speedup")),
 	};
 }

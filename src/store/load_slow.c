@@ -42,6 +42,8 @@ void read_slow_call(struct reader *reader, json_object *object, struct slow_call
 	member_name(reader, object, "errno", call->error, sizeof(call->error));
 	member_name(reader, object, "function", call->function, sizeof(call->function));
 	call->frames = member_frames(reader, object);
+	if (member_typed(reader, object, "caller_index", json_type_int))
+		call->caller = 1 + (uint32_t)member_int(reader, object, "caller_index");
 	read_wait(reader, object, call);
 	if (isnan(call->total_ns) || slow->calls.len > MAX_SLOW_CALLS)
 		reader_reject(reader, "slowest");

@@ -217,6 +217,10 @@ static void put_advice(json_object *object, const struct result *result)
 			put_member(item, "queued_ns", figure_json(advice->queued_ns, SUM_DECIMALS));
 		if (advice->most_speedup)
 			put_member(item, "most_speedup", figure_json(advice->most_speedup, 2));
+		if (advice->caller) {
+			put_member(item, "caller", string_json(advice->caller));
+			put_member(item, "caller_share", figure_json(advice->caller_share, 2));
+		}
 		put_member(item, "text", string_json(advice->text));
 	}
 }
@@ -232,6 +236,8 @@ static void put_stacks(json_object *object, const struct result *result)
 		put_member(item, "ns", figure_json(stack->ns, SUM_DECIMALS));
 		if (stack->part)
 			put_member(item, "part", string_json(part_names[stack->part]));
+		if (stack->caller)
+			put_member(item, "caller_index", count_json(stack->caller));
 	}
 }
 

@@ -52,6 +52,8 @@ json_object *slow_call_json(const struct slow_call *call)
 	if (*call->function)
 		put_member(object, "function", string_json(call->function));
 	put_member(object, "frames", frames_json(call->frames));
+	if (call->caller)
+		put_member(object, "caller_index", count_json(call->caller - 1));
 	return object;
 }
 

@@ -19,8 +19,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		ops[i] = (Dwarf_Op){ data[0], (Dwarf_Word)(int8_t)data[1],
 				     (Dwarf_Word)(int8_t)data[2] };
 
-	int code = unwind_evaluate(cfi_reduce(ops, count, size), &stack, &registers, stack.base + 8,
-				   &result);
+	int code = unwind_evaluate(cfi_reduce(processor.dwarf, ops, count, size), &stack,
+				   &registers, stack.base + 8, &result);
 
 	require(!code || (!result && (code == -EINVAL || code == -EFAULT)));
 	return 0;

@@ -205,7 +205,7 @@ DESCRIBE(stack)
 			json_object_array_add(frames, json_object_new_int64(self->frames[i]));
 	}
 	NUMBER(row); NUMBER(request); NUMBER(flags); TEXT(program); NUMBER(count); NUMBER(weight); NUMBER(wait_ns);
-	NUMBER(runq_ns); NUMBER(throttled_ns); NUMBER(fault_site);
+	NUMBER(runq_ns); NUMBER(throttled_ns); NUMBER(fault_site); NUMBER(caller); NAME(comm);
 }
 
 DESCRIBE(stack_list)

@@ -156,17 +156,19 @@ static void the_rule_for_the_plt_is_worked_out(void **state UNUSED)
 	struct frame_registers registers = { { 0x1026, 800 } };
 	uint64_t base;
 
-	assert_int_equal(unwind_evaluate(cfi_reduce(plt, ARRAY_SIZE(plt), 0x1026), &stack,
-					 &registers, 0, &base),
+	assert_int_equal(unwind_evaluate(cfi_reduce(processor.dwarf, plt, ARRAY_SIZE(plt), 0x1026),
+					 &stack, &registers, 0, &base),
 			 0);
 	assert_int_equal(base, 808);
-	assert_int_equal(unwind_evaluate(cfi_reduce(plt, ARRAY_SIZE(plt), 0x102b), &stack,
-					 &registers, 0, &base),
+	assert_int_equal(unwind_evaluate(cfi_reduce(processor.dwarf, plt, ARRAY_SIZE(plt), 0x102b),
+					 &stack, &registers, 0, &base),
 			 0);
 	assert_int_equal(base, 816);
-	assert_int_equal(unwind_evaluate(cfi_reduce(saved, 2, 0), &stack, &registers, 0, &base),
+	assert_int_equal(unwind_evaluate(cfi_reduce(processor.dwarf, saved, 2, 0), &stack,
+					 &registers, 0, &base),
 			 -EFAULT);
-	assert_int_equal(unwind_evaluate(cfi_reduce(plt + 3, 1, 0), &stack, &registers, 0, &base),
+	assert_int_equal(unwind_evaluate(cfi_reduce(processor.dwarf, plt + 3, 1, 0), &stack,
+					 &registers, 0, &base),
 			 -EINVAL);
 }
 

@@ -47,20 +47,3 @@ struct sleep_event {
 
 /* What the iterator writes for a thread that is still asleep. */
 #define UNENDED_SLEEP_BYTES __builtin_offsetof(struct sleep_event, frames[SLEEPER_FRAMES])
-
-#define STACK_COPY_BYTES 32768
-
-struct stack_copy {
-	__u64 registers[UNWIND_REGISTERS];
-	__u64 base;
-	__u64 size;
-	unsigned char bytes[STACK_COPY_BYTES];
-};
-
-/* The program's side of a thread's stack, by frame pointers. */
-struct program_stack {
-	__u32 pid;
-	__u32 depth;
-	char comm[16];
-	__u64 frames[MAX_FRAMES];
-};

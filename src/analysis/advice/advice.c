@@ -3,7 +3,9 @@
 #include <string.h>
 
 #include "analysis/advice/rules.h"
+#include "model/callers.h"
 
+#define LEAST_CALLER_SHARE 0.1
 #define MAX_FINDINGS 3 /* that save CPU time */
 
 static int compare_savings(const void *left, const void *right)
@@ -44,6 +46,28 @@ static void judge_causes(struct ledger *ledger, bool of_stalls)
 	}
 }
 
+static void name_caller(const struct result *result, struct advice *advice)
+{
+	struct caller caller =
+		leading_caller(result, advice->syscall ?: FAULT_CALL, advice->stall_ns > 0);
+
+	if (caller.share < LEAST_CALLER_SHARE) {
+		free(caller.name);
+		return;
+	}
+	advice->caller = caller.name;
+	advice->caller_share = caller.share;
+}
+
+/* A wait for a CPU is nobody's call. */
+static bool is_about_calls(const char *kind)
+{
+	for_each_cause(cause)
+		if (!strcmp(cause->kind, kind))
+			return !cause->reason || reason_named(cause->reason) > REASON_THROTTLED;
+	return false;
+}
+
 void advise(struct result *result)
 {
 	CLEANUP(ledger_free) struct ledger ledger = ledger_open(result);
@@ -58,4 +82,7 @@ void advise(struct result *result)
 		advice->gain_ns = advice->saves_ns * leverage_of_cpu(&ledger);
 	judge_causes(&ledger, true);
 	vec_sort(&result->advice, compare_gains);
+	vec_each(advice, &result->advice)
+		if (is_about_calls(advice->kind))
+			name_caller(result, advice);
 }

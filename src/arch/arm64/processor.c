@@ -1,5 +1,7 @@
 #include "base/processor.h"
 
+#include <elf.h>
+
 const struct processor processor = {
 	.model_keys = { "CPU implementer", "CPU part" },
 	.pmus = { "armv[89]_*", "apple_*_pmu" },
@@ -8,8 +10,7 @@ const struct processor processor = {
 	.unknown_call = 0x3fff,
 	.unassigned_call = 400, /* 295 to 402 are kept free for good */
 	.entry_cycle = 48, /* it draws each call's stack offset from a batch of random numbers */
-	.dwarf_registers = { 32, 31, 29, 30 }, /* pc, sp, x29 and x30 */
-	.dwarf_return_address = 30,
+	.dwarf = { { EM_AARCH64, false, { 32, 31, 29, 30 }, 30 } }, /* pc, sp, x29 and x30 */
 	.link_register = 3,
 	.code_address_bits = 48,
 };

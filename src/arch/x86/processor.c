@@ -1,5 +1,7 @@
 #include "base/processor.h"
 
+#include <elf.h>
+
 const struct processor processor = {
 	.model_keys = { "model name" },
 	.pmus = { "cpu", "cpu_core" }, /* a CPU with two kinds of core has a PMU for each */
@@ -8,7 +10,7 @@ const struct processor processor = {
 	.unknown_call = 0x3fff,
 	.unassigned_call = 400, /* x86-64 keeps 387 to 423 free for good */
 	.entry_cycle = 1,
-	.dwarf_registers = { 16, 7, 6, 3 }, /* rip, rsp, rbp and rbx */
-	.dwarf_return_address = 16,
+	/* The instruction, stack and frame pointers, and bx. */
+	.dwarf = { { EM_X86_64, false, { 16, 7, 6, 3 }, 16 }, { EM_386, true, { 8, 4, 5, 3 }, 8 } },
 	.code_address_bits = 64,
 };

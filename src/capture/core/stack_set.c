@@ -152,6 +152,7 @@ static void abridge(struct stack_set *set, struct stack *stack)
 	}
 	stack->depth = kept;
 	stack->program = NULL;
+	stack->caller = 0;
 	stack->fault_site = 0;
 }
 

@@ -46,7 +46,7 @@ static void slow_prepare(struct tracer *tracer)
 	LOAD(&tracer->loader, collect_slow_calls);
 	labels_read_names(&tracer->loader);
 	skeleton->rodata->lists_slow_calls = true;
-	skeleton->rodata->copies_slow_stacks = !tracer->request->walks_slow_stacks;
+	stack_ring_prepare(tracer, RING_OF_SLOW_CALLS);
 	skeleton->bss->slow_rules.least_ns = INT64_MAX; /* no call of the calibration is sent */
 	bpf_map__set_max_entries(skeleton->maps.slow_calls,
 				 tracer->request->slow.most > USUAL_SLOW_CALLS ? LARGE_RING_BYTES
@@ -85,11 +85,7 @@ static bool consider(struct slow_state *self, struct candidates *candidates,
 		return true;
 	}
 
-	AUTO_FREE struct slow_record *whole =
-		call.end == END_IN_PROGRESS ? slow_record_complete(event, self->ring.symbols)
-					    : NULL;
-	bool is_late = !slow_call_name(&call, whole ?: record, whole ? sizeof(*whole) : size,
-				       self->ring.symbols);
+	bool is_late = !slow_call_name(&call, record, size, &self->ring);
 
 	if (is_late && may_wait) {
 		slow_call_free(&call);
@@ -123,11 +119,12 @@ static int slow_open(struct tracer *tracer, void *state, struct error *err)
 				     { take_record, self },
 				     .sleeps.symbols = tracer->symbols,
 				     .present.list.limits = limits };
-	if (user_symbols_open(&self->ring.symbols))
+	if (user_symbols_open(&self->ring.symbols, tracer->request->unwind))
 		note_add(&tracer->notes, NOTE_SLOW_WITHOUT_STACKS,
 			 privileges_cure_for_perf_events(), 0);
 	return ATTACH(loader, collect_slow_calls, err)
-		       ?: stack_ring_open(&self->ring, loader->skeleton->maps.slow_calls, err);
+		       ?: stack_ring_open(&self->ring, loader, RING_OF_SLOW_CALLS,
+					  loader->skeleton->maps.slow_calls, err);
 }
 
 static void slow_ready(struct tracer *tracer, void *state)

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/processor.h"
 #include "model/calls.h"
 #include "capture/rows/labels.h"
 
@@ -77,60 +78,64 @@ struct slow_call slow_call_measure(const struct slow_event *event, struct sleep_
 	return call;
 }
 
-static bool name_frames(const struct slow_record *record, bool has_copy,
-			struct user_symbols *symbols, char **frames)
+/* Returns as slow_call_name() does. */
+static bool name_frames(struct slow_call *call, const struct slow_event *event,
+			const struct stack_ring *ring)
+{
+	struct user_stack stack = stack_ring_stack(ring, &event->program, event->end_ns);
+	unsigned char bytes[STACK_COPY_BYTES];
+	int tid = call->about.tid;
+
+	stack.pid = call->about.pid;
+	stack.in_call = event->timer.call != CALL_FAULT;
+	/* The iterator cannot read a thread's memory, so that of a call in progress is read here.
+	 */
+	if (call->end == END_IN_PROGRESS) {
+		stack.bytes = bytes;
+		stack.base = stack.registers.at[STACK_POINTER];
+		stack.size = user_symbols_read_memory(ring->symbols, tid, stack.base, bytes,
+						      sizeof(bytes));
+		user_symbols_read_interpreted(ring->symbols, tid, event->thread_block, &stack);
+	}
+
+	struct user_frames frames = user_symbols_name(ring->symbols, &stack);
+
+	call->frames = frames.text;
+	call->caller = frames.caller;
+	return !(frames.flags & STACK_LATE);
+}
+
+static void name_subject(struct slow_call *call, const struct slow_record *record, size_t size,
+			 struct user_symbols *symbols)
 {
 	const struct slow_event *event = &record->event;
-	struct user_stack stack = { (int)event->subject.label.pid, event->end_ns,
-				    (const uint64_t *)event->program.frames, event->program.depth };
-	AUTO_FCLOSE FILE *out = xmemstream(frames, NULL);
+	const struct name *long_name = size > sizeof(*event) ? &record->long_name : NULL;
+	struct label label = event->subject.label;
+	struct name asleep = { 0 };
 
-	if (has_copy) {
-		memcpy(stack.registers.at, record->copy.registers, sizeof(stack.registers.at));
-		stack.bytes = record->copy.bytes;
-		stack.base = record->copy.base;
-		stack.size = record->copy.size;
+	if (symbols && event->name_address &&
+	    user_symbols_read_memory(symbols, (int)label.tid, event->name_address, asleep.text,
+				     LONGEST_NAME) &&
+	    *asleep.text) {
+		label.form = FORM_LONG_NAME;
+		long_name = &asleep;
 	}
-	return !(user_symbols_print(symbols, &stack, out) & STACK_LATE);
+	call->about = (struct group){ .pid = (int)label.pid,
+				      .tid = (int)label.tid,
+				      .comm = xstrdup(label.comm) };
+	describe_subject(&label, long_name, &call->about);
 }
 
 bool slow_call_name(struct slow_call *call, const struct slow_record *record, size_t size,
-		    struct user_symbols *symbols)
+		    const struct stack_ring *ring)
 {
 	const struct slow_event *event = &record->event;
-	const struct label *label = &event->subject.label;
 
 	call->abi = loader_name_call(event->timer.call, call->syscall);
-	call->about = (struct group){ .pid = (int)label->pid,
-				      .tid = (int)label->tid,
-				      .comm = xstrdup(label->comm) };
-	describe_subject(label, size > sizeof(*event) ? &record->long_name : NULL, &call->about);
+	name_subject(call, record, size, ring->symbols);
 	if (call->end == END_RETURNED && !call_has(call->syscall, NO_RESULT))
 		call->result = event->result;
 	if (call->result < 0 && call->result >= -MAX_ERRNO)
 		errno_name((int)-call->result, call->error);
-	return !symbols || !event->program.depth ||
-	       name_frames(record, size == sizeof(*record), symbols, &call->frames);
-}
-
-struct slow_record *slow_record_complete(const struct slow_event *event,
-					 struct user_symbols *symbols)
-{
-	struct slow_record *record = xcalloc(1, sizeof(*record));
-	struct stack_copy *copy = &record->copy;
-	int tid = (int)event->subject.label.tid;
-
-	record->event = *event;
-	if (!symbols)
-		return record;
-	if (event->name_address &&
-	    user_symbols_read_memory(symbols, tid, event->name_address, record->long_name.text,
-				     LONGEST_NAME) &&
-	    *record->long_name.text)
-		record->event.subject.label.form = FORM_LONG_NAME;
-	memcpy(copy->registers, event->registers, sizeof(copy->registers));
-	copy->base = event->stack_address;
-	copy->size = user_symbols_read_memory(symbols, tid, copy->base, copy->bytes,
-					      sizeof(copy->bytes));
-	return record;
+	return !ring->symbols || !event->program.depth || name_frames(call, event, ring);
 }

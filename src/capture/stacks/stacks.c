@@ -5,12 +5,13 @@
 #include <search.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "capture/core/stack_ring.h"
 #include "capture/core/stack_set.h"
 #include "system/host/privileges.h"
 
 #define RING_BYTES (16U << 20)
-#define COPIED_STACK_RING_BYTES (128U << 20)
+#define TICK_NS (10 * NS_PER_MS)
 #define WHOLE_STACKS 100000
 
 /* A thread that is waiting. It keeps its own stack, because a wait can outlast an interval. */
@@ -25,6 +26,7 @@ struct stacks {
 	struct stack_ring ring;
 	struct stack_set set;
 	void *waiters; /* for tsearch() */
+	uint64_t due_ns;
 	bool was_late;
 };
 
@@ -44,33 +46,35 @@ static void stacks_prepare(struct tracer *tracer)
 
 	skeleton->rodata->sends_stacks = true;
 	skeleton->rodata->sends_wait_stacks = wants_waits(tracer->request);
-	skeleton->rodata->copies_stacks = tracer->request->dwarf;
-	bpf_map__set_max_entries(skeleton->maps.stacks,
-				 tracer->request->dwarf ? COPIED_STACK_RING_BYTES : RING_BYTES);
+	bpf_map__set_max_entries(skeleton->maps.stacks, RING_BYTES);
+	stack_ring_prepare(tracer, RING_OF_STACKS);
 }
 
 /* The caller frees the stack's `program`. */
-static void name_frames(struct stacks *self, const struct stack_event *event,
+static void name_frames(struct stacks *self, const struct stack_event *event, bool in_call,
 			struct loose_stack *loose)
 {
-	struct user_stack user = { (int)event->program.pid, event->head.time_ns,
-				   (const uint64_t *)event->program.frames, event->program.depth };
-	AUTO_FREE char *comm = text_safe(event->program.comm);
-	size_t size;
+	const struct program_stack *program = &event->program;
+	struct user_symbols *symbols = self->ring.symbols;
+	struct user_stack user = stack_ring_stack(&self->ring, program, event->head.time_ns);
+	struct stack *stack = &loose->stack;
 
-	memcpy(user.registers.at, event->copy.registers, sizeof(user.registers.at));
-	if (self->tracer->request->dwarf) {
-		user.bytes = event->copy.bytes;
-		user.base = event->copy.base;
-		user.size = event->copy.size;
-	}
+	user.in_call = in_call;
+	if (event->kernel.flags & STACK_IO_THREAD)
+		user = (struct user_stack){ user.pid, user.time_ns };
+
+	struct user_frames frames = user_symbols_name(symbols, &user);
+	AUTO_FREE char *thread =
+		user_symbols_thread_name(symbols, &user, program->tid, program->comm);
+	AUTO_FREE char *comm = text_safe(program->comm);
+
 	stack_set_name(&self->set, &event->kernel, loose);
-
-	AUTO_FCLOSE FILE *out = xmemstream(&loose->stack.program, &size);
-
-	fprintf(out, "%s" FRAME_END, comm);
+	snprintf(stack->comm, sizeof(stack->comm), "%s", comm);
+	stack->program = xasprintf("%s" FRAME_END "%s", thread, frames.text);
+	stack->caller = frames.caller;
 	if (!(event->kernel.flags & STACK_IO_THREAD))
-		loose->stack.flags |= user_symbols_print(self->ring.symbols, &user, out);
+		stack->flags |= frames.flags | (user_symbols_were_late(symbols) ? STACK_LATE : 0);
+	free(frames.text);
 }
 
 static int compare_waiters(const void *a, const void *b)
@@ -129,7 +133,8 @@ static bool count_stack(struct stacks *self, const struct stack_event *event, bo
 	struct waiter *waiter = xcalloc(1, sizeof(*waiter));
 
 	*waiter = (struct waiter){ event->head.task, event->head.time_ns };
-	name_frames(self, event, &waiter->where);
+	name_frames(self, event, part == CPU_SYSCALLS && event->kernel.row_id != ROW_OUTSIDE,
+		    &waiter->where);
 
 	bool is_late = waiter->where.stack.flags & STACK_LATE;
 
@@ -173,11 +178,12 @@ static int stacks_open(struct tracer *tracer, void *state, struct error *err)
 	*self = (struct stacks){ tracer, { take_event, self }, { tracer->symbols, WHOLE_STACKS } };
 	if (!tracer->can_sample)
 		return lacks_samples(tracer, err);
-	code = stack_ring_open(&self->ring, tracer->loader.skeleton->maps.stacks, err);
+	code = stack_ring_open(&self->ring, &tracer->loader, RING_OF_STACKS,
+			       tracer->loader.skeleton->maps.stacks, err);
 	if (code)
 		return code;
 	stack_ring_tick(&self->ring);
-	code = user_symbols_open(&self->ring.symbols);
+	code = user_symbols_open(&self->ring.symbols, tracer->request->unwind);
 	return code ? fail_errno(err, code, "cannot follow the target's mappings") : 0;
 }
 
@@ -186,10 +192,18 @@ static int stacks_start(struct tracer *tracer, void *state UNUSED, struct error 
 	return tracer->sampling.sampler ? 0 : lacks_samples(tracer, err);
 }
 
-/* Stacks are named at once, while their processes' files can still be found. */
+static uint64_t stacks_due_ns(const void *state)
+{
+	return ((const struct stacks *)state)->due_ns;
+}
+
+/* Stacks are named at once, while their processes' files and memory can still be found. */
 static int stacks_tick(struct tracer *tracer UNUSED, void *state, struct error *err UNUSED)
 {
-	stack_ring_tick(&((struct stacks *)state)->ring);
+	struct stacks *self = state;
+
+	self->due_ns = monotonic_ns() + TICK_NS;
+	stack_ring_tick(&self->ring);
 	return 0;
 }
 
@@ -216,7 +230,7 @@ static void stacks_drain(struct tracer *tracer, void *state, struct evidence *ev
 		.present = true,
 		.has_waits = wants_waits(tracer->request),
 		.only_stalls = !tracer->request->wait_stacks,
-		.by_frame_pointers = !tracer->request->dwarf,
+		.by_frame_pointers = tracer->request->unwind == UNWIND_FP,
 		.walk_limit = user_symbols_walk_limit(self->ring.symbols),
 		.copy_bytes = STACK_COPY_BYTES,
 	};
@@ -246,6 +260,7 @@ const struct source stacks_source = {
 	.open = stacks_open,
 	.limit = stacks_limit,
 	.start = stacks_start,
+	.due_ns = stacks_due_ns,
 	.tick = stacks_tick,
 	.drain = stacks_drain,
 	.close = stacks_close,

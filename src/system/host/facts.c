@@ -1,10 +1,12 @@
 #include "system/host/facts.h"
 
+#include <elf.h>
 #include <errno.h>
 #include <fnmatch.h>
 #include <glob.h>
 #include <linux/magic.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/prctl.h>
 #include <sys/statfs.h>
 #include <sys/utsname.h>
@@ -176,4 +178,13 @@ long host_page_faults(void)
 		if (!strncmp(line, "pgfault ", strlen("pgfault ")))
 			return host_parse_number(line + strlen("pgfault "), 0);
 	return 0;
+}
+
+const char *host_vdso(size_t *size)
+{
+	const Elf64_Ehdr *header = (const void *)getauxval(AT_SYSINFO_EHDR);
+
+	if (header)
+		*size = header->e_shoff + (size_t)header->e_shnum * header->e_shentsize;
+	return (const char *)header;
 }

@@ -37,3 +37,6 @@ bool host_clock_is_fast(const char *source);
 /* Where to make files: TMPDIR, or else a folder that is seldom a tmpfs. */
 const char *host_scratch_folder(void);
 bool host_is_on_disk(const char *path);
+
+/* This process's vDSO, as an ELF file. Returns NULL if it has none. */
+const char *host_vdso(size_t *size);

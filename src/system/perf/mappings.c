@@ -4,12 +4,13 @@
 #include <linux/perf_event.h>
 #include <search.h>
 #include <stdbool.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/memory.h"
+#include "base/text.h"
 #include "system/target/live_thread.h"
 
 #define RING_BYTES (512 << 10)
@@ -315,6 +316,21 @@ const struct mapping *mapping_at(struct mappings *mappings, pid_t pid, uint64_t 
 		pid = process->parent;
 		time_ns = process->fork_ns;
 	}
+	return NULL;
+}
+
+const struct mapping *mapping_named(struct mappings *mappings, pid_t pid,
+				    const char *const *patterns, uint64_t time_ns)
+{
+	struct process *process = process_numbered(mappings, pid);
+	uint64_t since_ns = program_start_ns(process, time_ns);
+
+	if (!process->listed && since_ns == process->fork_ns)
+		list_from_proc(mappings, process);
+	vec_each(mapping, &process->mappings)
+		if (mapping->inode && mapping->time_ns >= since_ns && mapping->time_ns <= time_ns &&
+		    names_match(patterns, basename(mapping->path)))
+			return mapping;
 	return NULL;
 }
 

@@ -25,6 +25,10 @@ void mappings_update(struct mappings *mappings);
 const struct mapping *mapping_at(struct mappings *mappings, pid_t pid, uint64_t address,
 				 uint64_t time_ns);
 
+/* Likewise one of a file whose name matches one of a shell's patterns. */
+const struct mapping *mapping_named(struct mappings *mappings, pid_t pid,
+				    const char *const *patterns, uint64_t time_ns);
+
 /* When the process began to run the program that it had at `time_ns`, or 0 if we did not see it. */
 uint64_t mappings_program_start_ns(struct mappings *mappings, pid_t pid, uint64_t time_ns);
 

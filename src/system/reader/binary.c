@@ -161,18 +161,32 @@ const char *binary_function(struct binary *binary, uint64_t offset)
 	return functions_name_at(&binary->functions, address, binary->program->allowance);
 }
 
+/* NULL for a file that this processor does not run, or whose stacks we cannot unwind. */
+static const struct dwarf_numbers *numbers_of(const struct binary *binary)
+{
+	GElf_Ehdr header;
+
+	for (size_t i = 0;
+	     gelf_getehdr(binary->program->elf, &header) && i < ARRAY_SIZE(processor.dwarf); i++)
+		if (header.e_machine && header.e_machine == processor.dwarf[i].machine)
+			return &processor.dwarf[i];
+	return NULL;
+}
+
 struct unwind_rule binary_rule(struct binary *binary, uint64_t offset)
 {
 	Dwarf_CFI *tables[] = { binary->program->eh_frame, binary->program->debug_frame,
 				binary->debug ? binary->debug->debug_frame : NULL };
+	const struct dwarf_numbers *numbers = numbers_of(binary);
 	struct unwind_rule rule = { RULE_NONE };
 	uint64_t address;
 
-	if (binary->rules_take_too_much || !find_address(binary, offset, &address))
+	if (!numbers || binary->rules_take_too_much || !find_address(binary, offset, &address))
 		return rule;
 	errno = 0;
 	for (size_t i = 0; rule.kind == RULE_NONE && i < ARRAY_SIZE(tables); i++)
-		rule = cfi_rule_at(tables[i], address);
+		rule = cfi_rule_at(numbers, tables[i], address);
 	binary->rules_take_too_much = rule.kind == RULE_NONE && errno == ENOMEM;
+	rule.is_32_bit = numbers->is_32_bit;
 	return rule;
 }

@@ -5,7 +5,6 @@
 #include "base/memory.h"
 #include "base/processor.h"
 
-#define INSTRUCTION_POINTER 0 /* its place in struct frame_registers */
 #define MAX_OPS 32
 #define SMALLEST_PAGE_BYTES 4096
 
@@ -32,10 +31,11 @@ static struct unwind_term loaded(struct unwind_term term)
 	return term.loads++ ? unknown : term;
 }
 
-static struct unwind_term register_plus(uint64_t number, uint64_t offset)
+static struct unwind_term register_plus(const struct dwarf_numbers *numbers, uint64_t number,
+					uint64_t offset)
 {
 	for (uint32_t place = 0; place < UNWIND_REGISTERS; place++)
-		if (processor.dwarf_registers[place] == number)
+		if (numbers->registers[place] == number)
 			return (struct unwind_term){ place, .offset = offset };
 	return unknown;
 }
@@ -70,6 +70,7 @@ static struct unwind_term combine(uint8_t atom, struct unwind_term left, struct 
 }
 
 struct evaluation {
+	const struct dwarf_numbers *numbers;
 	struct unwind_term terms[MAX_OPS]; /* no operation adds more than one */
 	size_t depth;
 };
@@ -88,9 +89,9 @@ static struct unwind_term apply(struct evaluation *state, const Dwarf_Op *op, ui
 	case DW_OP_const1u ... DW_OP_consts:
 		return constant(op->number);
 	case DW_OP_breg0 ... DW_OP_breg31:
-		return register_plus(op->atom - DW_OP_breg0, op->number);
+		return register_plus(state->numbers, op->atom - DW_OP_breg0, op->number);
 	case DW_OP_bregx:
-		return register_plus(op->number, op->number2);
+		return register_plus(state->numbers, op->number, op->number2);
 	case DW_OP_call_frame_cfa:
 		return (struct unwind_term){ BASE_FRAME };
 	case DW_OP_deref:
@@ -106,9 +107,10 @@ static struct unwind_term apply(struct evaluation *state, const Dwarf_Op *op, ui
 	return combine(op->atom, pop(state), right, address);
 }
 
-struct unwind_term cfi_reduce(const Dwarf_Op *ops, size_t count, uint64_t address)
+struct unwind_term cfi_reduce(const struct dwarf_numbers *numbers, const Dwarf_Op *ops,
+			      size_t count, uint64_t address)
 {
-	struct evaluation state = { 0 };
+	struct evaluation state = { numbers };
 
 	for (size_t i = 0; count <= MAX_OPS && i < count; i++) {
 		struct unwind_term term = apply(&state, &ops[i], address);
@@ -121,7 +123,8 @@ struct unwind_term cfi_reduce(const Dwarf_Op *ops, size_t count, uint64_t addres
 }
 
 /* The caller's value of a register. It is `unsaved` if the frame has not saved that. */
-static struct unwind_term saved_value(Dwarf_Frame *frame, unsigned int number, uint64_t address,
+static struct unwind_term saved_value(const struct dwarf_numbers *numbers, Dwarf_Frame *frame,
+				      unsigned int number, uint64_t address,
 				      struct unwind_term unsaved)
 {
 	Dwarf_Op room[3], *ops;
@@ -132,11 +135,12 @@ static struct unwind_term saved_value(Dwarf_Frame *frame, unsigned int number, u
 	if (!count)
 		return unsaved;
 	if (ops[count - 1].atom == DW_OP_stack_value)
-		return cfi_reduce(ops, count - 1, address);
-	return loaded(cfi_reduce(ops, count, address));
+		return cfi_reduce(numbers, ops, count - 1, address);
+	return loaded(cfi_reduce(numbers, ops, count, address));
 }
 
-struct unwind_rule cfi_rule_at(Dwarf_CFI *table, uint64_t address)
+struct unwind_rule cfi_rule_at(const struct dwarf_numbers *numbers, Dwarf_CFI *table,
+			       uint64_t address)
 {
 	AUTO_FREE Dwarf_Frame *frame = NULL;
 	bool is_signal = false;
@@ -150,15 +154,15 @@ struct unwind_rule cfi_rule_at(Dwarf_CFI *table, uint64_t address)
 		return (struct unwind_rule){ RULE_END };
 
 	struct unwind_rule rule = { is_signal ? RULE_SIGNAL : RULE_CALL,
-				    cfi_reduce(ops, count, address) };
+				    .frame = cfi_reduce(numbers, ops, count, address) };
 
 	/* A function that has not saved the link register still has its return address there. */
 	rule.registers[INSTRUCTION_POINTER] = saved_value(
-		frame, processor.dwarf_return_address, address,
+		numbers, frame, numbers->return_address, address,
 		processor.link_register ? (struct unwind_term){ processor.link_register }
 					: unknown);
 	for (int place = INSTRUCTION_POINTER + 1; place < UNWIND_REGISTERS; place++)
 		rule.registers[place] =
-			saved_value(frame, processor.dwarf_registers[place], address, unknown);
+			saved_value(numbers, frame, numbers->registers[place], address, unknown);
 	return rule;
 }

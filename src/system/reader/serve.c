@@ -4,9 +4,12 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "base/text.h"
+#include "model/syscalls.h"
 #include "system/reader/binary.h"
 #include "system/reader/confine.h"
 #include "system/reader/jit.h"
+#include "system/reader/runtimes/questions.h"
 #include "system/reader/shared.h"
 #include "system/reader/variables.h"
 
@@ -16,6 +19,7 @@
 struct slot {
 	uint64_t serial;
 	struct binary *binary;
+	struct runtime_process process;
 };
 
 struct reader {
@@ -65,13 +69,14 @@ static struct slot *claim_slot(struct reader *self)
 
 	if (slot->serial != self->question.serial) {
 		binary_close(slot->binary);
+		runtime_process_close(&slot->process);
 		jit_maps_forget(&self->jit, self->question.slot);
 		*slot = (struct slot){ self->question.serial };
 	}
 	return slot;
 }
 
-/* This and the next five return the size of the answer. */
+/* Each handler returns the size of the answer. */
 static size_t identify(struct reader *self)
 {
 	return binary_identify(take_fd(&self->fds[0]), &self->allowance, &self->answer.identity)
@@ -101,6 +106,25 @@ static size_t read_perf_map(struct reader *self)
 	return NOTHING_KNOWN + sizeof(self->answer.growth);
 }
 
+/* Static programs hold their platform's functions, and the files that those came from do not show.
+ */
+static struct frame_facts facts_by_name(const char *name)
+{
+	const char *const *platform =
+		NAMES("_*", "syscall", "std::*", "core::*", "<std::*", "<core::*", "runtime.*",
+		      "syscall.*", "internal/*", "os.*", "net.*", "net/*", "io.*", "bufio.*",
+		      "fmt.*", "time.*", "sync.*");
+
+	return (struct frame_facts){
+		.loop_of = runtime_of_loop(name),
+		.is_platform = names_match(platform, name) || syscall_is_known(name),
+		.is_root = names_match(NAMES("runtime.goexit*", "runtime.mstart",
+					     "runtime.mstart.abi0", "runtime.rt0_go*",
+					     "runtime.mcall"),
+				       name),
+	};
+}
+
 static size_t describe_frame(struct reader *self)
 {
 	struct binary *binary = claim_slot(self)->binary;
@@ -108,9 +132,9 @@ static size_t describe_frame(struct reader *self)
 	const char *name = binary ? binary_function(binary, address)
 				  : jit_function(&self->jit, self->question.slot, address);
 
-	self->answer.frame.rule = binary && self->question.kind == ASK_FRAME
-					  ? binary_rule(binary, address)
-					  : (struct unwind_rule){ RULE_NONE };
+	self->answer.frame.facts = facts_by_name(name ?: "");
+	if (binary && self->question.kind == ASK_FRAME)
+		self->answer.frame.facts.rule = binary_rule(binary, address);
 	snprintf(self->answer.frame.name, MAX_NAME_BYTES, "%s", name ?: "");
 	return offsetof(struct answer, frame.name) + strlen(self->answer.frame.name);
 }
@@ -137,13 +161,39 @@ static size_t read_memory(struct reader *self)
 	return got > 0 ? NOTHING_KNOWN + (size_t)got : 0;
 }
 
+static size_t open_runtime(struct reader *self)
+{
+	confine_memory(true);
+
+	bool done = runtime_process_open(&claim_slot(self)->process, &self->question, self->fds,
+					 &self->allowance);
+
+	confine_memory(false);
+	return done ? NOTHING_KNOWN : 0;
+}
+
+static size_t ask_runtime(struct reader *self)
+{
+	runtime_describe(&claim_slot(self)->process, &self->question, self->fds[0], &self->answer);
+	return offsetof(struct answer, frame.name) + strlen(self->answer.frame.name);
+}
+
+static size_t walk_interpreted(struct reader *self)
+{
+	runtime_walk(&self->question, self->fds);
+	return NOTHING_KNOWN;
+}
+
 int reader_serve(void)
 {
 	static size_t (*const handlers[QUESTION_KINDS])(struct reader *) = {
 		[ASK_IDENTITY] = identify,	[ASK_PROGRAM] = read_program,
 		[ASK_PERF_MAP] = read_perf_map, [ASK_NAME] = describe_frame,
 		[ASK_FRAME] = describe_frame,	[ASK_MEMORY] = read_memory,
-		[ASK_VARIABLE] = name_variable,
+		[ASK_VARIABLE] = name_variable, [ASK_RUNTIME] = open_runtime,
+		[ASK_GENERATED] = ask_runtime,	[ASK_SUBJECT] = ask_runtime,
+		[ASK_THREAD] = ask_runtime,	[ASK_INTERPRETED] = walk_interpreted,
+		[ASK_CODE] = ask_runtime,
 	};
 	static struct reader self;
 

@@ -11,11 +11,11 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "bpf/terms.h"
+#include "bpf/core/shared/user_stack.h"
 
 #define READER_ARGUMENT "--reader" /* with this, the program is the reader */
 
-#define READER_SLOTS 1024 /* for the files that it has read */
+#define READER_SLOTS 1024 /* for the files that it has read, and the runtimes */
 #define MAX_DEBUG_FILES 15
 #define MAX_ELF_FILE_BYTES (16LL << 30)
 #define MAX_PERF_MAP_BYTES (256 << 20)
@@ -31,12 +31,25 @@ enum question_kind {
 	ASK_FRAME,    /* likewise, with its rule */
 	ASK_MEMORY,   /* `size` bytes at `address` of the /proc/PID/mem that comes with it */
 	ASK_VARIABLE, /* in the program that comes with it, `address` bytes after its code begins */
+
+	/* These come with a /proc/PID/mem. All but the first and the last give `frame`. */
+	ASK_RUNTIME,   /* to learn that of the program that follows, mapped at `address` from `size`
+			*/
+	ASK_GENERATED, /* of the code at `address`, which is in a call if `size` is not 0 */
+	ASK_SUBJECT,   /* of the function that a frame's `subject` gave as `address` */
+	ASK_THREAD,    /* the name of the thread whose stack holds `address` */
+	ASK_INTERPRETED, /* to write to a second file what the programs would send for the thread
+			    whose block is at `address`, each record after its size in 32 bits */
+
+	ASK_CODE, /* the frame at position `address` of the SENT_CODE in the file that comes with it
+		   */
 	QUESTION_KINDS
 };
 
 struct question {
 	uint32_t kind;
-	uint32_t slot;
+	uint16_t slot;
+	uint16_t runtime;
 	uint64_t serial;  /* of the file; a slot drops what it holds of any other */
 	uint64_t address; /* in a program, that is an offset in its file */
 	uint64_t size;
@@ -81,8 +94,28 @@ enum rule_kind {
 /* How to get the caller's registers from those of a frame at one address. */
 struct unwind_rule {
 	uint32_t kind;
+	uint32_t is_32_bit; /* the words that it loads are */
 	struct unwind_term frame;
 	struct unwind_term registers[UNWIND_REGISTERS];
+};
+
+/* Whose a function is. The program's own tells a user most. */
+enum owner {
+	OWNER_PLATFORM,
+	OWNER_LIBRARY,
+	OWNER_PROGRAM
+};
+
+/*
+ * A runtime's name has a line for each function that was inlined into the frame, the innermost
+ * first, and then its own. Each line starts with the digit of an enum owner.
+ */
+struct frame_facts {
+	struct unwind_rule rule;
+	struct unwind_term subject; /* if it loads, it is that word which tells the function */
+	uint32_t loop_of;	    /* the runtime whose interpreter's loop this is */
+	uint32_t is_platform;	    /* a native function's name shows that it is */
+	uint32_t is_root; /* likewise, that it is a thread's first, whatever its rule says */
 };
 
 /* Only as much of it is sent as is used. A file that cannot be read gets `is_known` alone. */
@@ -92,12 +125,22 @@ struct answer {
 		struct identity identity;
 		uint32_t growth;
 		struct {
-			struct unwind_rule rule;
+			struct frame_facts facts;
 			char name[MAX_NAME_BYTES]; /* empty if there is none */
 		} frame;
 		unsigned char memory[MAX_MEMORY_BYTES];
 	};
 };
+
+/* What the tool knows of a runtime. A list may be NULL, and holds a shell's patterns. */
+struct runtime_facts {
+	const char *const *files; /* the names of those that hold its compiler */
+	const char *const *loops; /* the native functions that interpret */
+	int note;		  /* the enum note_kind for when its frames cannot be read */
+};
+
+/* NULL for RUNTIME_NONE, and for what is no enum runtime_id. */
+const struct runtime_facts *runtime_facts(uint32_t id);
 
 /* Confines this process, and answers the questions on standard input. Returns an exit status. */
 int reader_serve(void);

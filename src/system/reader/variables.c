@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "system/reader/demangle.h"
-#include "system/reader/elf_file.h"
 
 #define LONGEST_SHOWN 80
 #define LOCK_BYTES 16 /* a futex so near a variable's start is that lock's own */
@@ -22,23 +21,52 @@ static uint64_t start_of_code(const struct elf_file *file)
 	return start;
 }
 
-/* Returns the symbol's name, which is the file's, or NULL. */
+struct symbol_table {
+	Elf_Data *symbols; /* NULL if it cannot be read */
+	Elf_Data *texts;
+};
+
+static struct symbol_table read_table(struct elf_file *file, const char *table_name)
+{
+	Elf_Scn *section = elf_file_find(file, table_name);
+	struct symbol_table table = { elf_file_data(file, section) };
+	GElf_Shdr header;
+
+	if (table.symbols && gelf_getshdr(section, &header))
+		table.texts = elf_file_data(file, elf_getscn(file->elf, header.sh_link));
+	if (!table.texts || ((const char *)table.texts->d_buf)[table.texts->d_size - 1])
+		table.symbols = NULL;
+	return table;
+}
+
+/* The name of a variable, which is the file's, or NULL for any other symbol. */
+static const char *name_in(struct symbol_table table, const GElf_Sym *symbol)
+{
+	return GELF_ST_TYPE(symbol->st_info) == STT_OBJECT && symbol->st_name < table.texts->d_size
+		       ? (const char *)table.texts->d_buf + symbol->st_name
+		       : NULL;
+}
+
 static const char *find_symbol(struct elf_file *file, const char *table_name, uint64_t address,
 			       GElf_Sym *symbol)
 {
-	Elf_Scn *section = elf_file_find(file, table_name);
-	Elf_Data *table = elf_file_data(file, section), *texts = NULL;
-	GElf_Shdr header;
+	struct symbol_table table = read_table(file, table_name);
 
-	if (table && gelf_getshdr(section, &header))
-		texts = elf_file_data(file, elf_getscn(file->elf, header.sh_link));
-	if (!texts || ((const char *)texts->d_buf)[texts->d_size - 1])
-		return NULL;
-	for (int i = 0; gelf_getsym(table, i, symbol); i++)
-		if (GELF_ST_TYPE(symbol->st_info) == STT_OBJECT &&
-		    address - symbol->st_value < symbol->st_size && symbol->st_name < texts->d_size)
-			return (const char *)texts->d_buf + symbol->st_name;
+	for (int i = 0; table.symbols && gelf_getsym(table.symbols, i, symbol); i++)
+		if (address - symbol->st_value < symbol->st_size && name_in(table, symbol))
+			return name_in(table, symbol);
 	return NULL;
+}
+
+uint64_t variable_exported(struct elf_file *file, const char *name)
+{
+	struct symbol_table table = read_table(file, ".dynsym");
+	GElf_Sym symbol;
+
+	for (int i = 0; table.symbols && gelf_getsym(table.symbols, i, &symbol); i++)
+		if (!strcmp(name_in(table, &symbol) ?: "", name))
+			return symbol.st_value;
+	return 0;
 }
 
 bool variable_name(int fd, uint64_t offset, struct allowance *allowance, char name[MAX_NAME_BYTES])

@@ -1,7 +1,7 @@
 /* The names of a program's variables. */
 #pragma once
 
-#include "system/reader/allowance.h"
+#include "system/reader/elf_file.h"
 #include "system/reader/shared.h"
 
 /*
@@ -9,3 +9,6 @@
  * that is inside it. It takes over `fd`, and returns false if no symbol fits.
  */
 bool variable_name(int fd, uint64_t offset, struct allowance *allowance, char name[MAX_NAME_BYTES]);
+
+/* The address in the file of a variable that it exports, or 0. */
+uint64_t variable_exported(struct elf_file *file, const char *name);

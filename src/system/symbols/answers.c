@@ -46,7 +46,7 @@ enum reply answers_ask(struct answers *answers, const struct read_file *file, co
 		       struct question question, const int *fds, size_t count)
 {
 	question.serial = file->serial;
-	question.slot = file->slot;
+	question.slot = (uint16_t)file->slot;
 
 	enum reply reply = reader_ask(&answers->reader, question, fds, count);
 
@@ -62,7 +62,7 @@ static struct known *keep_answer(struct answers *self, struct known entry)
 
 	if (length >= MAX_NAME_BYTES)
 		return NULL;
-	entry.frame.rule = reader->answer.frame.rule;
+	entry.frame.facts = reader->answer.frame.facts;
 	entry.frame.name =
 		length ? xasprintf("%.*s", (int)length, reader->answer.frame.name) : NULL;
 	if (self->bytes > MOST_BYTES)
@@ -79,23 +79,48 @@ static struct known *keep_answer(struct answers *self, struct known entry)
 	return copy;
 }
 
+static const struct known *recall(struct answers *self, const struct read_file *file, uint64_t key)
+{
+	struct known **found =
+		tfind(&(struct known){ file->named_version, key }, &self->tree, compare_known);
+
+	return found && ((*found)->frame.name || (*found)->version == file->version) ? *found
+										     : NULL;
+}
+
+const struct frame_answer *answers_recall(struct answers *answers, const struct read_file *file,
+					  uint64_t key)
+{
+	const struct known *known = recall(answers, file, key);
+
+	return known ? &known->frame : NULL;
+}
+
+const struct frame_answer *answers_learn(struct answers *answers, const struct read_file *file,
+					 const char *path, uint64_t key, struct question question,
+					 int fd)
+{
+	if (answers_ask(answers, file, path, question, &fd, fd >= 0) != REPLY_KNOWN)
+		return NULL;
+
+	struct known *entry =
+		keep_answer(answers, (struct known){ file->named_version, key, file->version,
+						     question.kind != ASK_NAME });
+
+	return entry ? &entry->frame : NULL;
+}
+
 const struct frame_answer *answers_frame(struct answers *answers, const struct read_file *file,
 					 const char *path, uint64_t address, bool with_rule)
 {
-	struct known wanted = { file->named_version, address, file->version, with_rule };
-	struct known **found = tfind(&wanted, &answers->tree, compare_known);
+	const struct known *known = recall(answers, file, address);
 	struct question question = { with_rule ? ASK_FRAME : ASK_NAME, .address = address };
 
-	if (found && (*found)->has_rule >= with_rule &&
-	    ((*found)->frame.name || (*found)->version == file->version))
-		return &(*found)->frame;
-	if (!answers_hold(answers, file) ||
-	    answers_ask(answers, file, path, question, NULL, 0) != REPLY_KNOWN)
-		return NULL;
-
-	struct known *entry = keep_answer(answers, wanted);
-
-	return entry ? &entry->frame : NULL;
+	if (known && known->has_rule >= with_rule)
+		return &known->frame;
+	return answers_hold(answers, file)
+		       ? answers_learn(answers, file, path, address, question, -1)
+		       : NULL;
 }
 
 void answers_free(struct answers *answers)

@@ -15,7 +15,7 @@ struct read_file {
 
 struct frame_answer {
 	char *name; /* NULL if there is none */
-	struct unwind_rule rule;
+	struct frame_facts facts;
 };
 
 /* All zeros is an empty one. */
@@ -43,5 +43,14 @@ enum reply answers_ask(struct answers *answers, const struct read_file *file, co
 /* What is at an address, or NULL if that is not known now. It holds until the next call. */
 const struct frame_answer *answers_frame(struct answers *answers, const struct read_file *file,
 					 const char *path, uint64_t address, bool with_rule);
+
+/* What a runtime has said under this key, or NULL. It holds as that does. */
+const struct frame_answer *answers_recall(struct answers *answers, const struct read_file *file,
+					  uint64_t key);
+
+/* Asks a question that gives `frame` and comes with one descriptor, and keeps the answer. */
+const struct frame_answer *answers_learn(struct answers *answers, const struct read_file *file,
+					 const char *path, uint64_t key, struct question question,
+					 int fd);
 
 void answers_free(struct answers *answers);

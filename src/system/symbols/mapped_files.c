@@ -3,10 +3,13 @@
 #include <errno.h>
 #include <linux/magic.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
+#include <unistd.h>
 
 #include "base/clock.h"
+#include "system/host/facts.h"
 #include "system/symbols/debug_file.h"
 #include "system/symbols/root.h"
 
@@ -121,6 +124,30 @@ static struct mapped_file *free_place(struct mapped_files *self)
 	return oldest;
 }
 
+/* Every 64-bit process has the same one. A 32-bit process has another, and only low addresses. */
+static bool is_our_vdso(const struct mapping *mapping)
+{
+	return !mapping->inode && mapping->start > UINT32_MAX && !strcmp(mapping->path, "[vdso]");
+}
+
+static struct mapped_file *copy_vdso(struct mapped_files *self)
+{
+	size_t size;
+	const char *image = host_vdso(&size);
+	AUTO_CLOSE int fd = memfd_create("vdso", MFD_CLOEXEC);
+
+	if (!image || write(fd, image, size) != (ssize_t)size)
+		return NULL;
+
+	struct mapped_file *file = free_place(self);
+
+	*file = (struct mapped_file){ .path = xstrdup("[vdso]"),
+				      take_fd(&fd),
+				      .changed_ns = INT64_MIN };
+	fstat(file->fd, &file->facts);
+	return file;
+}
+
 static struct mapped_file *file_of(struct mapped_files *self, pid_t pid,
 				   const struct mapping *mapping)
 {
@@ -128,6 +155,8 @@ static struct mapped_file *file_of(struct mapped_files *self, pid_t pid,
 		if (file->inode == mapping->inode && file->device == mapping->device &&
 		    !strcmp(file->path, mapping->path))
 			return file;
+	if (!mapping->inode)
+		return copy_vdso(self);
 	vec_each(missing, &self->missing)
 		if (missing->pid == pid && missing->start == mapping->start)
 			return NULL;
@@ -281,7 +310,8 @@ static void open_again(struct mapped_files *self, struct mapped_file *file, pid_
 const struct read_file *mapped_binary(struct mapped_files *files, pid_t pid,
 				      const struct mapping *mapping, uint64_t time_ns)
 {
-	struct mapped_file *file = mapping->inode ? file_of(files, pid, mapping) : NULL;
+	struct mapped_file *file =
+		mapping->inode || is_our_vdso(mapping) ? file_of(files, pid, mapping) : NULL;
 
 	if (!file)
 		return NULL;
@@ -309,6 +339,13 @@ const struct read_file *mapped_binary(struct mapped_files *files, pid_t pid,
 	if (!file->is_unreadable && !answers_hold(files->answers, &file->contents))
 		read_contents(files, file, pid);
 	return contents_of(file);
+}
+
+int mapped_descriptor(struct mapped_files *files, pid_t pid, const struct mapping *mapping)
+{
+	const struct mapped_file *file = file_of(files, pid, mapping);
+
+	return file ? file->fd : -1;
 }
 
 void mapped_files_free(struct mapped_files *files)

@@ -33,6 +33,10 @@ struct mapped_files {
 const struct read_file *mapped_binary(struct mapped_files *files, pid_t pid,
 				      const struct mapping *mapping, uint64_t time_ns);
 
+/* A descriptor of the mapping's file, which stays `files`', or -1. It is valid until the next call.
+ */
+int mapped_descriptor(struct mapped_files *files, pid_t pid, const struct mapping *mapping);
+
 /* The root of the process's nearest ancestor that still runs, or else ours. See root.h. */
 int mapped_files_inherited_root(struct mapped_files *files, pid_t pid);
 

@@ -5,7 +5,8 @@
 #include "system/reader/shared.h"
 
 enum unwind_step {
-	UNWIND_END,	    /* this is the first function, or it has no rule that can be followed */
+	UNWIND_ROOT,	    /* this is the first function */
+	UNWIND_STUCK,	    /* it has no rule that can be followed */
 	UNWIND_OUT_OF_COPY, /* the way back is in memory that was not copied */
 	UNWIND_CALLER,	    /* the instruction pointer is now a return address */
 	UNWIND_INTERRUPTED, /* this was a signal's frame, and it is the next instruction to run */
@@ -21,3 +22,6 @@ enum unwind_step unwind_frame(const struct unwind_rule *rule, const struct user_
  */
 int unwind_evaluate(struct unwind_term term, const struct user_stack *stack,
 		    const struct frame_registers *registers, uint64_t frame_base, uint64_t *value);
+
+/* The rule for a frame that has no other, if its frame pointer can be one. */
+struct unwind_rule unwind_by_frame_pointer(const struct frame_registers *registers);

@@ -2,39 +2,39 @@
 
 #include <fcntl.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+#include <unistd.h>
 
 #include "base/processor.h"
-#include "base/text.h"
 #include "model/result.h"
 #include "system/host/facts.h"
-#include "system/symbols/perf_maps.h"
-#include "system/symbols/unwind.h"
+#include "system/symbols/names.h"
 
 #define SHORT_STACK 3
-#define UNNAMED_IN "[in "
+
+/* The rest of a saved stack is the kernel's frames, and a few of our own. */
+#define MOST_NAMES (MAX_STACK_FRAMES - MAX_FRAMES - 8)
+
+/* A runtime that is starting or ending has a few stacks that cannot be read, and is no news. */
+#define NOTABLE_SHARE 0.2
 
 struct user_symbols {
 	struct mappings *mappings;
 	struct mapped_files files;
 	struct perf_maps perf_maps;
+	struct generators generators;
+	struct codes codes;
 	struct answers answers;
-	uint32_t walk_limit;
+	struct unwinder unwinder;
+	struct interpreted_stack asleep; /* that user_symbols_read_interpreted() found last */
+
+	/* Since the last notes. */
+	double stacks;
+	double unread_stacks[RUNTIME_COUNT];
 };
 
-struct frame {
-	uint64_t address; /* within the instruction that the function is at */
-	struct mapping mapping;
-	bool is_signal; /* the code that a signal's handler returns to */
-};
-
-/* The innermost frame comes first. */
-struct frames {
-	size_t depth;
-	uint32_t cut; /* the flag of the limit that ended it, or 0 */
-	struct frame at[MAX_UNWOUND_FRAMES];
-};
-
-int user_symbols_open(struct user_symbols **result)
+int user_symbols_open(struct user_symbols **result, enum unwind_choice choice)
 {
 	long limit = host_read_number("/proc/sys/kernel/perf_event_max_stack", MAX_FRAMES);
 	struct mappings *mappings;
@@ -47,8 +47,10 @@ int user_symbols_open(struct user_symbols **result)
 
 	self->mappings = mappings;
 	self->files = (struct mapped_files){ mappings, &self->answers };
-	self->perf_maps.files = &self->files;
-	self->walk_limit = limit < MAX_FRAMES ? limit : MAX_FRAMES;
+	self->perf_maps.files = self->generators.files = &self->files;
+	self->codes.answers = &self->answers;
+	self->unwinder = (struct unwinder){ &self->files, &self->generators, choice,
+					    MIN(limit, MAX_FRAMES) };
 	reader_start(&self->answers.reader);
 	return 0;
 }
@@ -59,6 +61,8 @@ void user_symbols_close(struct user_symbols *symbols)
 		return;
 	mapped_files_free(&symbols->files);
 	perf_maps_free(&symbols->perf_maps);
+	generators_free(&symbols->generators);
+	codes_free(&symbols->codes);
 	answers_free(&symbols->answers);
 	mappings_close(symbols->mappings);
 	free(symbols);
@@ -66,7 +70,7 @@ void user_symbols_close(struct user_symbols *symbols)
 
 uint32_t user_symbols_walk_limit(const struct user_symbols *symbols)
 {
-	return symbols->walk_limit;
+	return symbols->unwinder.walk_limit;
 }
 
 void user_symbols_update(struct user_symbols *symbols, uint64_t until_ns)
@@ -74,169 +78,138 @@ void user_symbols_update(struct user_symbols *symbols, uint64_t until_ns)
 	mappings_update(symbols->mappings);
 	symbols->files.missing.len = 0;
 	perf_maps_tick(&symbols->perf_maps);
+	generators_tick(&symbols->generators);
 	symbols->answers.reader.until_ns = until_ns;
 	reader_check(&symbols->answers.reader);
 }
 
-/* Returns NULL for an address that holds no code. Nothing after that can be believed. */
-static struct frame *add_frame(struct user_symbols *self, const struct user_stack *stack,
-			       uint64_t address, struct frames *frames)
+uint32_t user_symbols_add_code(struct user_symbols *symbols, const void *record, size_t size)
 {
-	const struct mapping *mapping =
-		mapping_at(self->mappings, stack->pid, address, stack->time_ns);
-
-	if (!mapping)
-		return NULL;
-	frames->at[frames->depth] = (struct frame){ address, *mapping };
-	return &frames->at[frames->depth++];
+	codes_add(&symbols->codes, record, size);
+	return symbols->codes.salt;
 }
 
-/* NULL unless the frame is in a program that has been read. */
-static const struct frame_answer *look_up(struct user_symbols *self, const struct user_stack *stack,
-					  const struct frame *frame, bool with_rule)
+static struct user_frames join(const struct named_stack *named, uint32_t cut)
 {
-	const struct mapping *mapping = &frame->mapping;
-	const struct read_file *file =
-		mapped_binary(&self->files, stack->pid, mapping, stack->time_ns);
+	size_t depth = MIN(named->frames.len, MOST_NAMES), caller = names_caller(named);
+	struct user_frames joined = { .flags = depth < named->frames.len ? STACK_CUT_UNWINDING
+									 : cut };
+	FILE *out = xmemstream(&joined.text, NULL);
 
-	return file ? answers_frame(&self->answers, file, mapping->path,
-				    frame->address - mapping->start + mapping->offset, with_rule)
-		    : NULL;
-}
-
-/*
- * Frame pointers skip the caller of a function that has set up no frame, as many that make a system
- * call have not. Its rule for unwinding tells whether the link register still holds that caller.
- */
-static void add_linked_caller(struct user_symbols *self, const struct user_stack *stack,
-			      struct frames *frames)
-{
-	const struct frame_answer *known =
-		processor.link_register ? look_up(self, stack, frames->at, true) : NULL;
-	struct frame_registers registers = stack->registers;
-
-	if (known &&
-	    unwind_frame(&known->rule, &(struct user_stack){ 0 }, &registers) == UNWIND_CALLER)
-		add_frame(self, stack, registers.at[0] - 1, frames);
-}
-
-/* A return address points past its call, so the byte before it is the one to look up. */
-static void walk(struct user_symbols *self, const struct user_stack *stack, struct frames *frames)
-{
-	frames->depth = 0;
-	for (size_t i = 0; i < stack->depth; i++) {
-		if (!add_frame(self, stack, stack->frames[i] - 1, frames))
-			break;
-		if (!i)
-			add_linked_caller(self, stack, frames);
-	}
-	frames->cut = frames->depth >= self->walk_limit ? STACK_CUT_WALK : 0;
-}
-
-static void unwind(struct user_symbols *self, const struct user_stack *stack, struct frames *frames)
-{
-	struct frame_registers registers = stack->registers;
-	enum unwind_step step = UNWIND_CALLER;
-
-	frames->depth = frames->cut = 0;
-	while (step == UNWIND_CALLER || step == UNWIND_INTERRUPTED) {
-		if (frames->depth == MAX_UNWOUND_FRAMES) {
-			frames->cut = STACK_CUT_UNWINDING;
-			return;
-		}
-
-		struct frame *frame =
-			add_frame(self, stack, registers.at[0] - (step == UNWIND_CALLER), frames);
-		const struct frame_answer *known = frame ? look_up(self, stack, frame, true) : NULL;
-
-		if (!known)
-			return;
-		step = unwind_frame(&known->rule, stack, &registers);
-		frame->is_signal = step == UNWIND_INTERRUPTED;
-	}
-	/*
-	 * In execve and exit, a thread has no stack left to copy, which is no fault of the limit.
-	 */
-	if (step == UNWIND_OUT_OF_COPY && stack->size)
-		frames->cut = STACK_CUT_COPY;
-}
-
-static const char *generated_function(struct user_symbols *self, const struct user_stack *stack,
-				      uint64_t address)
-{
-	uint64_t start_ns = mappings_program_start_ns(self->mappings, stack->pid, stack->time_ns);
-
-	return perf_maps_function(&self->perf_maps, stack->pid, start_ns, address);
-}
-
-/* The caller frees it. */
-static char *name_of(struct user_symbols *self, const struct user_stack *stack,
-		     const struct frame *frame)
-{
-	const struct mapping *mapping = &frame->mapping;
-
-	if (frame->is_signal)
-		return xstrdup("[signal]");
-
-	const struct frame_answer *known = look_up(self, stack, frame, false);
-	const char *name = known ? known->name : generated_function(self, stack, frame->address);
-
-	if (name)
-		return xstrdup(name);
-	if (mapping->inode)
-		return xasprintf(UNNAMED_IN "%s]", basename(mapping->path));
-	return xstrdup(*mapping->path == '[' ? mapping->path : "[unknown]");
-}
-
-static void print_frames(struct user_symbols *self, const struct user_stack *stack,
-			 const struct frames *frames, FILE *out)
-{
-	AUTO_FREE char *outer = NULL;
-
-	if (frames->cut)
+	if (joined.flags)
 		fputs("[stack cut]" FRAME_END, out);
-	for (size_t i = frames->depth; i-- > 0;) {
-		AUTO_FREE char *name = name_of(self, stack, &frames->at[i]);
-		char *safe = text_safe(name);
-
-		/* A run of frames without names says no more than one does. */
-		if (!outer || strncmp(safe, UNNAMED_IN, strlen(UNNAMED_IN)) || strcmp(safe, outer))
-			fprintf(out, "%s" FRAME_END, safe);
-		free(outer);
-		outer = safe;
-	}
+	for (size_t i = depth; i-- > 0;)
+		fprintf(out, "%s" FRAME_END, named->frames.at[i].name);
+	fclose(out);
+	joined.caller = caller < depth ? (uint32_t)(depth - caller) + !!joined.flags : 0;
+	return joined;
 }
 
-uint32_t user_symbols_print(struct user_symbols *symbols, const struct user_stack *stack, FILE *out)
+struct user_frames user_symbols_name(struct user_symbols *symbols, const struct user_stack *stack)
 {
-	struct frames unwound, walked, *frames = &unwound;
+	struct namer namer = { &symbols->unwinder, &symbols->perf_maps, &symbols->codes };
+	struct frames frames;
 
 	symbols->answers.reader.was_late = false;
-	unwound.depth = unwound.cut = 0;
-	if (stack->bytes)
-		unwind(symbols, stack, &unwound);
-	/* A JIT's code has no unwind tables, so frame pointers may get further than DWARF did. */
-	if (unwound.depth <= SHORT_STACK) {
-		walk(symbols, stack, &walked);
-		if (!stack->bytes || walked.depth > unwound.depth)
-			frames = &walked;
+	frames_find(&symbols->unwinder, stack, &frames);
+
+	CLEANUP(named_stack_free) struct named_stack named = names_find(&namer, stack, &frames);
+	struct user_frames joined =
+		join(&named, stack->interpreted_is_cut ? STACK_CUT_UNWINDING : frames.cut);
+
+	if (symbols->answers.reader.was_late) {
+		joined.flags |= STACK_LATE;
+		return joined;
 	}
-	print_frames(symbols, stack, frames, out);
-	if (symbols->answers.reader.was_late)
-		return frames->cut | STACK_LATE;
+	symbols->stacks++;
+	for (int runtime = 0; runtime < RUNTIME_COUNT; runtime++)
+		symbols->unread_stacks[runtime] += named.is_unread[runtime];
 	/* Without its mappings a stack has no frames, whatever the program was built with. */
-	if (!frames->depth && mappings_were_refused(symbols->mappings))
-		return 0;
-	return frames->cut ?: frames->depth < SHORT_STACK ? STACK_SHORT : 0;
+	if (!joined.flags && frames.depth < SHORT_STACK &&
+	    (frames.depth || !mappings_were_refused(symbols->mappings)))
+		joined.flags = STACK_SHORT;
+	return joined;
+}
+
+char *user_symbols_thread_name(struct user_symbols *symbols, const struct user_stack *stack,
+			       uint32_t tid, const char *comm)
+{
+	struct question question = { ASK_THREAD, .address = stack->registers.at[STACK_POINTER] };
+	const struct frame_answer *known = NULL;
+	uint64_t key = tid;
+
+	/* A thread that is renamed mostly tells the kernel too. */
+	for (const char *letter = comm; *letter; letter++)
+		key = key * 4194319 + (unsigned char)*letter;
+	if (symbols->unwinder.choice == UNWIND_AUTO && generators_know(&symbols->generators, stack))
+		known = generators_ask(&symbols->generators, stack, question, key);
+	if (!known || !known->name || !*known->name)
+		return text_safe(comm);
+
+	AUTO_FREE char *name =
+		xasprintf("%.*s", (int)strcspn(known->name + 1, "\n"), known->name + 1);
+
+	return text_safe(name);
+}
+
+bool user_symbols_were_late(const struct user_symbols *symbols)
+{
+	return symbols->answers.reader.was_late;
+}
+
+static int open_memory(int tid)
+{
+	AUTO_FREE char *path = xasprintf("/proc/%d/mem", tid);
+
+	return open(path, O_RDONLY | O_CLOEXEC);
+}
+
+static void take_interpreted(struct user_symbols *self, const void *record, size_t size,
+			     struct user_stack *stack)
+{
+	size_t head = offsetof(struct interpreted_stack, frames);
+
+	if (size < head || size > sizeof(self->asleep))
+		return;
+	memcpy(&self->asleep, record, size);
+	stack->interpreted = self->asleep.frames;
+	stack->interpreted_depth = (size - head) / sizeof(*self->asleep.frames);
+	stack->interpreted_is_cut = self->asleep.is_cut;
+}
+
+void user_symbols_read_interpreted(struct user_symbols *symbols, int tid, uint64_t thread_block,
+				   struct user_stack *stack)
+{
+	struct question question = { ASK_INTERPRETED, .serial = ++symbols->answers.serials,
+				     .address = thread_block };
+	AUTO_CLOSE int memory = open_memory(tid), sink = memfd_create("frames", MFD_CLOEXEC);
+	uint32_t record[MAX_CODE_BYTES / sizeof(uint32_t)], size;
+	off_t at = 0;
+
+	if (symbols->unwinder.choice != UNWIND_AUTO || memory < 0 || sink < 0 ||
+	    reader_ask(&symbols->answers.reader, question, (int[]){ memory, sink }, 2) !=
+		    REPLY_KNOWN)
+		return;
+	for (int count = 0; count <= MAX_INTERPRETED_FRAMES;
+	     count++, at += (off_t)sizeof(size) + size) {
+		if (pread(sink, &size, sizeof(size), at) != sizeof(size) ||
+		    size < sizeof(*record) || size > sizeof(record) ||
+		    pread(sink, record, size, at + (off_t)sizeof(size)) != size)
+			break;
+		if (*record == SENT_CODE)
+			codes_add(&symbols->codes, record, size);
+		else
+			take_interpreted(symbols, record, size, stack);
+	}
 }
 
 size_t user_symbols_read_memory(struct user_symbols *symbols, int tid, uint64_t address, void *to,
 				size_t size)
 {
 	struct reader *reader = &symbols->answers.reader;
-	struct question question = { ASK_MEMORY, 0, ++symbols->answers.serials, address, size };
-	AUTO_FREE char *path = xasprintf("/proc/%d/mem", tid);
-	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+	struct question question = { ASK_MEMORY, .serial = ++symbols->answers.serials, address,
+				     size };
+	AUTO_CLOSE int fd = open_memory(tid);
 
 	if (fd < 0 || reader_ask(reader, question, &fd, 1) != REPLY_KNOWN)
 		return 0;
@@ -248,10 +221,17 @@ size_t user_symbols_read_memory(struct user_symbols *symbols, int tid, uint64_t 
 	return size;
 }
 
-void user_symbols_add_notes(const struct user_symbols *symbols, note_list *notes)
+void user_symbols_add_notes(struct user_symbols *symbols, note_list *notes)
 {
 	if (mappings_were_refused(symbols->mappings) || symbols->files.was_refused)
 		note_add(notes, NOTE_STACKS_REFUSED, NULL, 0);
 	vec_each(path, &symbols->answers.failed_paths)
 		note_add(notes, NOTE_FILE_UNREAD, *path, 0);
+	for (uint32_t runtime = 0; runtime < RUNTIME_COUNT; runtime++) {
+		if (symbols->unread_stacks[runtime] > NOTABLE_SHARE * symbols->stacks)
+			note_add(notes, runtime ? runtime_facts(runtime)->note : NOTE_CODE_UNNAMED,
+				 NULL, 0);
+		symbols->unread_stacks[runtime] = 0;
+	}
+	symbols->stacks = 0;
 }
