@@ -191,6 +191,7 @@ static __always_inline void user_registers(struct pt_regs *regs, __u64 *register
 	registers[1] = regs->sp;
 	registers[2] = regs->bp;
 	registers[3] = regs->bx;
+	registers[4] = regs->di;
 }
 
 #define VSYSCALL_EPILOGUE 0xc3595a5d /* pop %ebp; pop %edx; pop %ecx; ret */

@@ -9,6 +9,9 @@
 /* Stacks and sums read the clock a moment apart, so this share of a wait may be left over. */
 #define CLOCK_SLACK 0.05
 
+#define NOTABLE_CUT_SHARE 0.01 /* of the graph, for stacks that one limit has cut */
+#define FLAG_BITS 32
+
 static const struct stack unseen = { .program = "[stack not seen]" FRAME_END };
 
 /* `reason` may be NULL. The kernel's frames follow unless `roles` is NULL. */
@@ -199,8 +202,13 @@ static void note_limit(struct result *result, enum note_kind kind, uint32_t limi
 	note_add(&result->notes, kind, subject, 0);
 }
 
-static void note_cuts(const struct flame_evidence *flame, uint32_t flags, struct result *result)
+static void note_cuts(const struct flame_evidence *flame, const double flagged_ns[FLAG_BITS],
+		      double shown_ns, struct result *result)
 {
+	uint32_t flags = 0;
+
+	for (int bit = 0; bit < FLAG_BITS; bit++)
+		flags |= (uint32_t)(flagged_ns[bit] > NOTABLE_CUT_SHARE * shown_ns) << bit;
 	if (flags & STACK_CUT_WALK)
 		note_limit(result,
 			   flame->walk_limit < MAX_FRAMES ? NOTE_CUT_BY_SYSCTL : NOTE_CUT_WALK,
@@ -226,7 +234,7 @@ void add_flame_stacks(const struct evidence *evidence, const struct context *con
 	uint64_t stacks = 0, short_stacks = 0;
 	AUTO_FREE struct sleep_signs *signs = xcalloc(list->functions.len, sizeof(*signs));
 	struct wait_drawing waits = { &evidence->flame, result, signs };
-	uint32_t shown_flags = 0;
+	double shown_ns = 0, flagged_ns[FLAG_BITS] = { 0 };
 
 	for (size_t i = 0; evidence->flame.has_waits && i < list->functions.len; i++)
 		signs[i] = sleep_signs_of(list->functions.at[i]);
@@ -266,7 +274,9 @@ void add_flame_stacks(const struct evidence *evidence, const struct context *con
 						       : PART_UNKNOWN,
 				.caller = stack->caller
 			};
-		shown_flags |= stack->flags;
+		shown_ns += ns;
+		for (int bit = 0; bit < FLAG_BITS; bit++)
+			flagged_ns[bit] += stack->flags >> bit & 1 ? ns : 0;
 	}
 	draw_idle_exits(evidence, result);
 	if (evidence->flame.has_waits)
@@ -277,5 +287,5 @@ void add_flame_stacks(const struct evidence *evidence, const struct context *con
 	result->has_stacks = true;
 	if (evidence->flame.by_frame_pointers && 2 * short_stacks > stacks)
 		note_add(&result->notes, NOTE_SHORT_STACKS, NULL, 0);
-	note_cuts(&evidence->flame, shown_flags, result);
+	note_cuts(&evidence->flame, flagged_ns, shown_ns, result);
 }

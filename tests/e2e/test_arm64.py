@@ -10,6 +10,7 @@ import pytest
 from harness.guests import GuestMachine
 from harness.result import MS, cpu_time
 from harness.tracer import SAVE_JSON, Tracer, succeeded
+from rig import arm64
 from rig.machine import Config
 from test_bench import parse, skipped
 from test_exact import LAYERS
@@ -112,16 +113,39 @@ def test_every_experiment_runs_or_says_that_it_is_for_x86(exact_guest: GuestMach
     assert len({row["checksum"] for row in rows["chain"].values()} - {None}) == 1
 
 
-def test_stacks_by_frame_pointers_and_by_dwarf(
+ASKING = """import posix
+class Till:
+    def ask(self):
+        for _ in range(200_000):
+            posix.getuid()
+Till().ask()
+"""
+
+
+def test_stacks_by_frame_pointers_by_dwarf_and_through_python(
     boot_guest: Callable[[Config], GuestMachine], tmp_path: Path
 ) -> None:
     program = tmp_path / "leaves"
     source = Path(__file__).with_name("programs") / "leaves.c"
     signed = "-mbranch-protection=standard"
     subprocess.run(["aarch64-linux-gnu-gcc", "-O2", signed, "-o", program, source], check=True)
-    guest = boot_guest(Config("6.12-arm64", icount=True, module=False, programs=(str(program),)))
-    for method in ("fp", "dwarf"):
+    programs = (str(program), "python3.11")
+    guest = boot_guest(Config("6.12-arm64", icount=True, module=False, programs=programs))
+    for method in ("fp", "auto"):
         run = succeeded(sampler(guest).run(f"{SAVE_JSON} --unwind {method} --wait -- leaves"))
         whole = weight(run, "main", "outer", "inner", "getppid", "getppid")
         assert whole > 0.95 * weight(run, "getppid", "[entry]") > 0, method
         assert weight(run, "main", "outer", "inner", "usleep") >= 19 * MS, method
+
+    library = "lib/python3.11/encodings"
+    files = {"ask.py": ASKING} | {
+        f"{library}/{name}.py": (arm64.ROOT / "usr" / library / f"{name}.py").read_text()
+        for name in ("__init__", "aliases", "utf_8")
+    }
+    run = sampler(guest).run(
+        f"{SAVE_JSON} --stacks -- python3.11 -S -X utf8 ask.py",
+        before=f"mkdir -p {library}; export PYTHONHOME=$PWD\n"
+        + "".join(f"cat >{path} <<'END'\n{text}\nEND\n" for path, text in files.items()),
+    )
+    named = weight(succeeded(run), "<module> (ask.py:6)", "Till.ask (ask.py:5)", "getuid", "getuid")
+    assert named > 0.95 * weight(run, "getuid") > 0

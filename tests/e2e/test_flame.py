@@ -12,6 +12,7 @@ from harness.browser import evaluate
 from harness.machine import Machine
 from harness.result import MS
 from harness.tracer import SAVE_JSON, Run, Tracer, succeeded
+from rig.host import BUILD
 
 PROGRAMS = Path(__file__).with_name("programs")
 FLAMEGRAPH = "/usr/share/perl5/Devel/NYTProf/flamegraph.pl"
@@ -42,7 +43,7 @@ def lined(names: list[str]) -> str:
 @pytest.fixture(scope="module")
 def caller(host_tracer: Tracer) -> Run:
     """A child, which has exited by the time that its last stacks are named."""
-    options = f"{SAVE_JSON} --unwind dwarf --wait -- sh -c './caller; true'"
+    options = f"{SAVE_JSON} --wait -- sh -c './caller; true'"
     return succeeded(host_tracer.run(options, before=BUILD_CALLER, after=RENDER))
 
 
@@ -172,8 +173,32 @@ def test_speedscope_reads_the_folded_stacks(caller: Run) -> None:
         assert total == pytest.approx(weight(caller, name.replace(">:", ">;")), abs=1000), name
 
 
-def test_dwarf_unwinds_debians_programs_and_weights_match_the_columns(host_tracer: Tracer) -> None:
-    run = succeeded(host_tracer.run(f"{SAVE_JSON} --unwind dwarf -- {DD}"))
+@pytest.mark.viewer
+def test_go_tool_pprof_reads_the_profile(caller: Run, host: Machine, tmp_path: Path) -> None:
+    (tmp_path / "r.json").write_text(caller.files["result.json"])
+    outcome = host.run(
+        f"""syscall-split report {tmp_path}/r.json -o r.pb.gz
+        pprof() {{ HOME=$PWD GOCACHE={BUILD}/go-cache /usr/bin/go tool pprof -unit ns "$@" r.pb.gz; }}
+        pprof -top -nodefraction 0 -tagfocus syscall=getuid
+        pprof -top -nodefraction 0 -sample_index wait -tagfocus reason=timer
+        pprof -raw"""
+    )
+    assert (outcome.status, outcome.stderr) == (0, "")
+    cpu, wait = (int(ns) for ns in re.findall(r"accounting for (\d+)ns", outcome.stdout))
+    waited = sum(ns for names, ns in stacks(caller) if "getuid" in names and "[wait]" in names)
+    assert cpu == pytest.approx(weight(caller, "getuid") - waited, rel=1e-4)
+    assert wait == pytest.approx(weight(caller, "[wait]", "[timer]"), rel=1e-4)
+    assert "cpu/nanoseconds[dflt] wait/nanoseconds stall/nanoseconds" in outcome.stdout
+    assert {"syscall", "column", "part", "reason"} <= set(re.findall(r"(\w+):\[", outcome.stdout))
+
+
+def test_pprof_is_not_written_among_a_commands_output(host: Machine) -> None:
+    outcome = host.run("syscall-split --format pprof -- true")
+    assert (outcome.status, "give -o FILE.pb.gz" in outcome.stderr) == (2, True)
+
+
+def test_debians_programs_are_unwound_and_weights_match_the_columns(host_tracer: Tracer) -> None:
+    run = succeeded(host_tracer.run(f"{SAVE_JSON} --stacks -- {DD}"))
     reads = weight(run, "read", "[op]")
     whole = [ns for names, ns in stacks(run) if "__libc_start_main" in names and "[op]" in names]
     assert sum(whole) > 0.9 * reads > 0
@@ -184,9 +209,9 @@ def test_dwarf_unwinds_debians_programs_and_weights_match_the_columns(host_trace
 
 
 def test_frame_pointers_give_a_hint_and_flame_writes_its_file(host_tracer: Tracer) -> None:
-    run = succeeded(host_tracer.run(f"flame -- {DD}", after="mv flame.svg out"))
+    run = succeeded(host_tracer.run(f"flame --unwind fp -- {DD}", after="mv flame.svg out"))
     assert "flame.svg" in run.stderr
-    assert "try --unwind dwarf" in run.files["flame.svg"]
+    assert "leave out --unwind fp" in run.files["flame.svg"]
     assert 'data-name="[op]"' in run.files["flame.svg"]
 
 
@@ -208,7 +233,7 @@ def test_a_wait_that_began_earlier_shows(host_tracer: Tracer) -> None:
 
 
 def test_stacks_come_on_older_kernels(guest: Machine) -> None:
-    options = "--unwind dwarf --wait -- scenario sleeps"
+    options = "--wait -- scenario sleeps"
     run = succeeded(Tracer(guest).run(f"{SAVE_JSON} {options}"))
     assert weight(run, "clock_nanosleep", "[wait]") >= 190 * MS
     assert weight(run, "do_nanosleep", "schedule") >= 190 * MS

@@ -7,12 +7,14 @@ from pathlib import Path
 import pytest
 
 from harness.guests import GuestMachine
+from harness.result import Json
 from harness.tracer import SAVE_JSON, Run, Tracer, succeeded
 from rig.machine import Config
 
 PROGRAMS = Path(__file__).with_name("programs")
-FP = f"{SAVE_JSON} --wait"
-DWARF = f"{FP} --unwind dwarf"
+AUTO = f"{SAVE_JSON} --wait"
+FP = f"{AUTO} --unwind fp"
+DWARF = f"{AUTO} --unwind dwarf"
 CUT = "[stack cut]"
 
 BUILD = f"""
@@ -51,6 +53,10 @@ def sleeps(run: Run, thread: str, call: str = "nanosleep") -> set[tuple[str, ...
     }
 
 
+def lined(stack: Json) -> str:
+    return "\n".join(["", *stack["frames"], ""])
+
+
 def innermost(run: Run, thread: str, count: int = 2) -> set[tuple[str, ...]]:
     return {frames[-count:] for frames in sleeps(run, thread)}
 
@@ -67,7 +73,7 @@ def attach(
     before: str,
     ready: str = "",
     after: str = "",
-    options: str = FP,
+    options: str = AUTO,
 ) -> Run:
     """Traces the programs that a command starts, from their gate until their work is done."""
     return tracer.run(
@@ -338,11 +344,13 @@ def test_a_stack_of_too_many_frames_is_marked(
     assert f"{frames} frames" in note
 
 
-@pytest.mark.parametrize("shape", ["recurse 20 4096", "other-stack"])
-def test_a_stack_that_leaves_the_copy_is_marked(
-    host_tracer: Tracer, built: Path, shape: str
-) -> None:
-    run = host_tracer.run(f"{DWARF} -- {built}/stacks {shape}")
+def test_frame_pointers_lead_beyond_the_copy(host_tracer: Tracer, built: Path) -> None:
+    run = host_tracer.run(f"{AUTO} -- {built}/stacks recurse 20 4096")
+    assert innermost(run, "stacks", 22) == {("main", *["recurse"] * 20, "work")}
+
+
+def test_a_stack_that_leaves_the_copy_is_marked(host_tracer: Tracer, built: Path) -> None:
+    run = host_tracer.run(f"{DWARF} -- {built}/stacks recurse 20 4096")
     assert {(frames[0], frames[-1]) for frames in sleeps(run, "stacks")} == {(CUT, "work")}
     (note,) = notes_on_cuts(run)
     assert "32 KiB" in note
@@ -379,15 +387,26 @@ def test_a_lowered_sysctl_is_the_limit_that_is_named(
     ("shape", "tail"),
     [
         ("signal", ("[signal]", "handler", "work")),
+        ("other-stack", ("[signal]", "handler", "work")),
         ("nested-signals", ("[signal]", "outer_handler", "faulty", "[signal]", "handler", "work")),
     ],
-    ids=["one", "nested"],
+    ids=["one", "other-stack", "nested"],
 )
-def test_dwarf_unwinds_through_a_signal_handler(
+def test_a_stack_goes_on_through_a_signal_handler(
     host_tracer: Tracer, built: Path, shape: str, tail: tuple[str, ...]
 ) -> None:
-    run = host_tracer.run(f"{DWARF} -- {built}/stacks {shape}")
+    run = host_tracer.run(f"{AUTO} -- {built}/stacks {shape}")
     (frames,) = sleeps(run, "stacks")
     assert (frames[0], frames[frames.index("main") + 1]) == ("_start", "raise")
     assert frames[-len(tail) :] == tail
     assert notes_on_cuts(run) == []
+
+
+@pytest.mark.parametrize("flags", ["-m32", "-m32 -static", ""])
+def test_calls_through_the_c_library_have_whole_stacks(host_tracer: Tracer, flags: str) -> None:
+    build = f"gcc -O2 {flags} -I/usr/include/x86_64-linux-gnu -pthread -o gates {PROGRAMS}/gates.c"
+    run = succeeded(host_tracer.run(f"{AUTO} -- ./gates", before=build))
+    for call in ("clock_nanosleep", "vfork", "clone3", *([] if flags else ["clock_gettime"])):
+        stacks = [one for one in run.result.data["stacks"] if f"\n{call}\n[" in lined(one)]
+        whole = sum(one["ns"] for one in stacks if "\nmain\nouter\ninner\n" in lined(one))
+        assert whole > 0.95 * sum(one["ns"] for one in stacks if "not seen" not in lined(one)) > 0

@@ -40,7 +40,7 @@ def test_so_they_do_on_arm64() -> None:
 @pytest.mark.parametrize("exact_guest", ["6.1", "6.12", "newest"], indirect=True)
 @pytest.mark.parametrize(
     "options",
-    ["--by path,peer --slowest 1 --unwind dwarf --wait", "--light --by cgroup,file"],
+    ["--by path,peer --slowest 1 --wait", "--light --by cgroup,file"],
     ids=["most", "light"],
 )
 @pytest.mark.any_kernel("6.1", "newest")

@@ -10,7 +10,10 @@ const struct processor processor = {
 	.unknown_call = 0x3fff,
 	.unassigned_call = 400, /* 295 to 402 are kept free for good */
 	.entry_cycle = 48, /* it draws each call's stack offset from a batch of random numbers */
-	.dwarf = { { EM_AARCH64, false, { 32, 31, 29, 30 }, 30 } }, /* pc, sp, x29 and x30 */
+	.dwarf = { { EM_AARCH64,
+		     false,
+		     { 32, 31, 29, 30, 19 },
+		     30 } }, /* pc, sp, x29, x30 and x19 */
 	.link_register = 3,
 	.code_address_bits = 48,
 };

@@ -139,6 +139,16 @@ static struct unwind_term saved_value(const struct dwarf_numbers *numbers, Dwarf
 	return loaded(cfi_reduce(numbers, ops, count, address));
 }
 
+/* libdw gives no operations for an undefined register, and also no pointer for an unchanged one. */
+static bool has_no_caller(const struct dwarf_numbers *numbers, Dwarf_Frame *frame)
+{
+	Dwarf_Op room[3], *ops;
+	size_t count;
+
+	return !dwarf_frame_register(frame, (int)numbers->return_address, room, &ops, &count) &&
+	       !count && ops;
+}
+
 struct unwind_rule cfi_rule_at(const struct dwarf_numbers *numbers, Dwarf_CFI *table,
 			       uint64_t address)
 {
@@ -152,6 +162,8 @@ struct unwind_rule cfi_rule_at(const struct dwarf_numbers *numbers, Dwarf_CFI *t
 	if (dwarf_frame_info(frame, NULL, NULL, &is_signal) < 0 ||
 	    dwarf_frame_cfa(frame, &ops, &count))
 		return (struct unwind_rule){ RULE_END };
+	if (has_no_caller(numbers, frame))
+		return (struct unwind_rule){ RULE_ROOT };
 
 	struct unwind_rule rule = { is_signal ? RULE_SIGNAL : RULE_CALL,
 				    .frame = cfi_reduce(numbers, ops, count, address) };

@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "model/syscalls.h"
 #include "system/reader/binary.h"
 #include "system/reader/confine.h"
 #include "system/reader/jit.h"
@@ -117,7 +116,7 @@ static struct frame_facts facts_by_name(const char *name)
 
 	return (struct frame_facts){
 		.loop_of = runtime_of_loop(name),
-		.is_platform = names_match(platform, name) || syscall_is_known(name),
+		.is_platform = names_match(platform, name),
 		.is_root = names_match(NAMES("runtime.goexit*", "runtime.mstart",
 					     "runtime.mstart.abi0", "runtime.rt0_go*",
 					     "runtime.mcall"),

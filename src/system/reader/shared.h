@@ -11,6 +11,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/processor.h"
 #include "bpf/core/shared/user_stack.h"
 
 #define READER_ARGUMENT "--reader" /* with this, the program is the reader */
@@ -87,6 +88,7 @@ struct unwind_term {
 enum rule_kind {
 	RULE_NONE, /* no table covers the address */
 	RULE_END,  /* the rule cannot be followed */
+	RULE_ROOT, /* it says that the frame has no caller */
 	RULE_CALL,
 	RULE_SIGNAL
 };
@@ -117,6 +119,21 @@ struct frame_facts {
 	uint32_t is_platform;	    /* a native function's name shows that it is */
 	uint32_t is_root; /* likewise, that it is a thread's first, whatever its rule says */
 };
+
+/* The rule for a frame that ends, `bytes` above a register, with a frame pointer and a return
+ * address. */
+static inline struct unwind_rule rule_for_linked_frame(uint32_t base, uint64_t bytes,
+						       bool is_32_bit)
+{
+	uint64_t word = is_32_bit ? sizeof(uint32_t) : sizeof(uint64_t);
+	struct unwind_rule rule = { RULE_CALL, is_32_bit, { base, .offset = bytes } };
+
+	for (int place = 0; place < UNWIND_REGISTERS; place++)
+		rule.registers[place].base = BASE_COUNT;
+	rule.registers[INSTRUCTION_POINTER] = (struct unwind_term){ base, true, bytes - word };
+	rule.registers[FRAME_POINTER_PLACE] = (struct unwind_term){ base, true, bytes - 2 * word };
+	return rule;
+}
 
 /* Only as much of it is sent as is used. A file that cannot be read gets `is_known` alone. */
 struct answer {

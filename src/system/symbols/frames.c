@@ -6,6 +6,8 @@
 #include "system/symbols/unwind.h"
 
 #define SHORT_STACK 3
+#define CALL_INSTRUCTION_BYTES 4 /* at most */
+#define FIRST_FRAME_BYTES 64
 
 /* Returns NULL for an address that holds no code. Nothing after that can be believed. */
 static struct frame *add_frame(const struct unwinder *self, const struct user_stack *stack,
@@ -96,6 +98,32 @@ static bool ends_at_root(const struct unwinder *self, const struct user_stack *s
 						     &nothing) == UNWIND_ROOT);
 }
 
+static struct frame_facts facts_of(const struct unwinder *self, const struct user_stack *stack,
+				   const struct frame *frame)
+{
+	const struct frame_answer *known =
+		frame_by_runtime(self, stack, frame) ?: frame_in_file(self, stack, frame, true);
+	struct frame_facts facts = known ? known->facts : (struct frame_facts){ 0 };
+	struct frame before = *frame;
+
+	/* glibc ends its table just before the call in clone(), since the child has another stack.
+	 */
+	before.address -= CALL_INSTRUCTION_BYTES;
+	if (known && facts.rule.kind == RULE_NONE && stack->in_call &&
+	    frame->address + 1 == stack->registers.at[INSTRUCTION_POINTER] &&
+	    (known = frame_in_file(self, stack, &before, true)))
+		facts.rule = known->facts.rule;
+	return facts;
+}
+
+/* The dynamic loader's first function has no rule. It has no frame pointer, and nothing above it.
+ */
+static bool is_at_top(const struct user_stack *stack, const struct frame_registers *registers)
+{
+	return !registers->at[FRAME_POINTER_PLACE] && stack->size < STACK_COPY_BYTES &&
+	       stack->base + stack->size - registers->at[STACK_POINTER] <= FIRST_FRAME_BYTES;
+}
+
 /*
  * A frame pointer stands in for a rule. Where a link register is saved beside it, that tells
  * nothing of the stack pointer, so `*lost_sp` has only frame pointers followed from there.
@@ -104,13 +132,12 @@ static enum unwind_step step_up(const struct unwinder *self, const struct user_s
 				struct frame *frame, struct frame_registers *registers,
 				bool *lost_sp)
 {
-	const struct frame_answer *known =
-		frame_by_runtime(self, stack, frame) ?: frame_in_file(self, stack, frame, true);
-	struct frame_facts facts = known ? known->facts : (struct frame_facts){ 0 };
+	struct frame_facts facts = facts_of(self, stack, frame);
 
 	if (facts.subject.loads)
 		unwind_evaluate(facts.subject, stack, registers, 0, &frame->subject);
-	if (facts.is_root || (*lost_sp && !registers->at[FRAME_POINTER_PLACE]))
+	if (facts.is_root || (facts.rule.kind == RULE_NONE && is_at_top(stack, registers)) ||
+	    (*lost_sp && !registers->at[FRAME_POINTER_PLACE]))
 		return UNWIND_ROOT;
 	if (facts.rule.kind == RULE_NONE || *lost_sp) {
 		registers->is_32_bit |= facts.rule.is_32_bit;

@@ -94,8 +94,13 @@ static void add_native(struct naming *self, const struct frame *frame)
 		add_unnamed(self, &frame->mapping);
 		return;
 	}
+
+	/* The function that holds the instruction is a wrapper, also in a static program. */
+	bool is_wrapper = frame->in_call && !self->named.frames.len;
+
 	add_name(self, known->name,
-		 known->facts.is_platform ? OWNER_PLATFORM : owner_of_file(frame->mapping.path),
+		 known->facts.is_platform || is_wrapper ? OWNER_PLATFORM
+							: owner_of_file(frame->mapping.path),
 		 true);
 	if (runtime_facts(known->facts.loop_of) && !self->stack->interpreted_depth &&
 	    self->stack->bytes && self->namer->unwinder->choice == UNWIND_AUTO)

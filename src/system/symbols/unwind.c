@@ -51,9 +51,7 @@ enum unwind_step unwind_frame(const struct unwind_rule *rule, const struct user_
 	uint64_t base = 0, *return_address = &registers->at[INSTRUCTION_POINTER];
 
 	if (rule->kind != RULE_CALL && rule->kind != RULE_SIGNAL)
-		return UNWIND_STUCK;
-	if (rule->registers[INSTRUCTION_POINTER].base >= BASE_COUNT)
-		return UNWIND_ROOT;
+		return rule->kind == RULE_ROOT ? UNWIND_ROOT : UNWIND_STUCK;
 
 	int code = unwind_evaluate(rule->frame, stack, &callee, 0, &base)
 			   ?: unwind_evaluate(rule->registers[INSTRUCTION_POINTER], stack, &callee,
@@ -78,15 +76,8 @@ struct unwind_rule unwind_by_frame_pointer(const struct frame_registers *registe
 {
 	uint64_t word = registers->is_32_bit ? sizeof(uint32_t) : sizeof(uint64_t);
 	uint64_t pointer = registers->at[FRAME_POINTER_PLACE];
-	struct unwind_rule rule = {
-		RULE_CALL,
-		registers->is_32_bit,
-		{ FRAME_POINTER_PLACE, .offset = 2 * word },
-		{ { FRAME_POINTER_PLACE, true, word },
-		  { BASE_COUNT },
-		  { FRAME_POINTER_PLACE, true },
-		  { BASE_COUNT } },
-	};
+	struct unwind_rule rule =
+		rule_for_linked_frame(FRAME_POINTER_PLACE, 2 * word, registers->is_32_bit);
 
 	if (pointer < registers->at[STACK_POINTER] || pointer % word)
 		rule.kind = RULE_END;

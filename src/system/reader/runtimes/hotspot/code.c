@@ -154,13 +154,7 @@ static struct unwind_term saved_at(uint32_t base, uint64_t offset)
 /* A frame ends with the caller's frame pointer and the return address, whatever else it holds. */
 static struct unwind_rule rule_from(uint32_t base, uint64_t frame_bytes)
 {
-	return (struct unwind_rule){
-		RULE_CALL, .frame = { base, .offset = frame_bytes },
-		.registers = { [INSTRUCTION_POINTER] = saved_at(base, frame_bytes - WORD),
-			       [STACK_POINTER] = { BASE_COUNT },
-			       [FRAME_POINTER_PLACE] = saved_at(base, frame_bytes - 2 * WORD),
-			       { BASE_COUNT } }
-	};
+	return rule_for_linked_frame(base, frame_bytes, false);
 }
 
 static void describe_compiled(const struct vm *vm, uint64_t blob, uint64_t address, bool in_call,

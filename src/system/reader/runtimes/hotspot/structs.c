@@ -51,6 +51,11 @@ static void read_pairs(struct vm *vm, const struct table *table, const char *nam
 		};
 }
 
+static const char *unqualified(const char *type)
+{
+	return strncmp(type, "const ", strlen("const ")) ? type : type + strlen("const ");
+}
+
 /* A field whose type is not listed is a pointer. */
 static void read_fields(struct vm *vm, const struct table *table)
 {
@@ -72,7 +77,7 @@ static void read_fields(struct vm *vm, const struct table *table)
 		read_name(vm->memory, entry + type_at, type);
 		types.entries.at = vm->entries.at;
 
-		uint64_t bytes = vm_value(&types, type) ?: sizeof(uint64_t);
+		uint64_t bytes = vm_value(&types, type) ?: vm_value(&types, unqualified(type)) ?: sizeof(uint64_t);
 
 		*vec_push(&vm->entries) =
 			(struct vm_entry){ xasprintf("%s::%s", owner, field),
