@@ -173,7 +173,7 @@ enum site_flag {
 #define MAX_FRAMES 127 /* the default of kernel.perf_event_max_stack */
 
 /* How many of a thread's registers DWARF unwinding gets. The first is the instruction pointer. */
-#define UNWIND_REGISTERS 5
+#define UNWIND_REGISTERS 6
 
 /* The buckets of every latency histogram: four of 4 ns, and then four to each power of two. */
 static inline __attribute__((always_inline)) unsigned long long

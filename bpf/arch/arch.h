@@ -61,9 +61,6 @@ static bool is_audited(struct task_struct *task);
 /* Fills the UNWIND_REGISTERS registers, in the order that the unwinder in user space expects. */
 static void user_registers(struct pt_regs *regs, __u64 *registers);
 
-/* If those stand in a gate of the vDSO that has no rule for unwinding, makes them its caller's. */
-static void leave_call_gate(__u64 *registers);
-
 /* The register by which a thread finds its own data. */
 static __u64 thread_pointer(struct task_struct *task);
 

@@ -133,10 +133,7 @@ static __always_inline void user_registers(struct pt_regs *regs, __u64 *register
 	registers[2] = general(regs)->regs[FRAME_POINTER];
 	registers[3] = general(regs)->regs[LINK_REGISTER];
 	registers[4] = general(regs)->regs[19];
-}
-
-static __always_inline void leave_call_gate(__u64 *registers)
-{
+	registers[5] = general(regs)->regs[20];
 }
 
 /* The kernel learns of a new value only when the thread leaves its CPU. */

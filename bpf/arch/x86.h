@@ -192,23 +192,7 @@ static __always_inline void user_registers(struct pt_regs *regs, __u64 *register
 	registers[2] = regs->bp;
 	registers[3] = regs->bx;
 	registers[4] = regs->di;
-}
-
-#define VSYSCALL_EPILOGUE 0xc3595a5d /* pop %ebp; pop %edx; pop %ecx; ret */
-
-/* A 32-bit program makes its calls through __kernel_vsyscall. This does what is left of that. */
-static __always_inline void leave_call_gate(__u64 *registers)
-{
-	__u32 words[4];
-
-	if (registers[0] >> 32 ||
-	    bpf_probe_read_user(words, sizeof(*words), (void *)registers[0]) ||
-	    *words != VSYSCALL_EPILOGUE ||
-	    bpf_probe_read_user(words, sizeof(words), (void *)registers[1]))
-		return;
-	registers[0] = words[3];
-	registers[1] += sizeof(words);
-	registers[2] = words[0];
+	registers[5] = regs->cx;
 }
 
 static __always_inline __u64 thread_pointer(struct task_struct *task)

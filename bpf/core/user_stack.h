@@ -155,5 +155,4 @@ static __always_inline void take_program_stack(void *context, struct task_struct
 	bpf_core_read_str(program->comm, sizeof(program->comm), &task->comm);
 	program->depth = take_frames(context, program->frames, BPF_F_USER_STACK);
 	user_registers(saved_regs(task), program->registers);
-	leave_call_gate(program->registers);
 }

@@ -33,7 +33,7 @@ def python(version: str) -> str:
 def jdk(version: str) -> str:
     """The folder of its programs."""
     if version == "17":
-        return "/usr/lib/jvm/default-java/bin"
+        return "/usr/lib/jvm/java-17-openjdk-amd64/bin"
     return f"{runtime(f'jdk{version}')}/lib/jvm/bin"
 
 
@@ -70,7 +70,7 @@ def share_with(run: Run, call: str, *frames: str) -> float:
 
 
 def note_kinds(run: Run) -> list[str]:
-    return [note["kind"] for note in succeeded(run).result.data["note_details"]]
+    return [note["kind"] for note in succeeded(run).result.data["note_kinds"]]
 
 
 # ---- Python ----
@@ -195,9 +195,9 @@ for _ in range(4):
 def test_a_sleeping_server_has_the_frames_that_py_spy_finds(host_tracer: Tracer) -> None:
     code = "import http.server as h; h.HTTPServer(('127.0.0.1', 0), None).serve_forever(60)"
     run = host_tracer.run(
-        f"{SAVE_JSON} --slower-than 1ms -d 0.1 -p $!",
-        before=f'{DEBIAN} -c "{code}" & await grep -q poll /proc/$!/wchan',
-        after=f"{CACHE}/bin/py-spy dump --json --pid $! >out/theirs",
+        f"{SAVE_JSON} --slower-than 1ms -d 0.1 -p $target",
+        before=f'{DEBIAN} -c "{code}" & target=$!; await grep -q poll /proc/$target/wchan',
+        after=f"{CACHE}/bin/py-spy dump --json --pid $target >out/theirs",
     )
     (thread,) = json.loads(run.files["theirs"])
     theirs = [(f["name"], Path(f["filename"]).name, str(f["line"])) for f in thread["frames"]]
@@ -277,9 +277,9 @@ def test_java_is_read_in_a_container(host_tracer: Tracer, built: Path) -> None:
 
 def test_a_sleeping_server_has_the_frames_that_jcmd_finds(host_tracer: Tracer) -> None:
     run = host_tracer.run(
-        f"{SAVE_JSON} --slower-than 200ms -d 0.3 -p $!",
-        before=f"{jdk('21')}/jwebserver -b 127.0.0.1 -p 0 >log & await grep -q URL log",
-        after=f"{jdk('21')}/jcmd $! Thread.print >out/theirs",
+        f"{SAVE_JSON} --slower-than 200ms -d 0.3 -p $target",
+        before=f"{jdk('21')}/jwebserver -b 127.0.0.1 -p 0 >log & target=$!; await grep -q URL log",
+        after=f"{jdk('21')}/jcmd $target Thread.print >out/theirs",
     )
     dump = re.split(r'\n"', run.files["theirs"])
     theirs = {tuple(re.findall(r"\tat ([^(]+)", thread)[::-1]) for thread in dump} - {()}

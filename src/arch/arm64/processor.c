@@ -12,8 +12,8 @@ const struct processor processor = {
 	.entry_cycle = 48, /* it draws each call's stack offset from a batch of random numbers */
 	.dwarf = { { EM_AARCH64,
 		     false,
-		     { 32, 31, 29, 30, 19 },
-		     30 } }, /* pc, sp, x29, x30 and x19 */
+		     { 32, 31, 29, 30, 19, 20 },
+		     30 } }, /* pc, sp, x29, x30, x19 and x20 */
 	.link_register = 3,
 	.code_address_bits = 48,
 };

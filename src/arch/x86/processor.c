@@ -10,9 +10,8 @@ const struct processor processor = {
 	.unknown_call = 0x3fff,
 	.unassigned_call = 400, /* x86-64 keeps 387 to 423 free for good */
 	.entry_cycle = 1,
-	/* The instruction, stack and frame pointers, bx, and di, where vfork() keeps its return
-	   address. */
-	.dwarf = { { EM_X86_64, false, { 16, 7, 6, 3, 5 }, 16 },
-		   { EM_386, true, { 8, 4, 5, 3, 7 }, 8 } },
+	/* ip, sp, bp and bx; and di and cx, where vfork() keeps its return address. */
+	.dwarf = { { EM_X86_64, false, { 16, 7, 6, 3, 5, 2 }, 16 },
+		   { EM_386, true, { 8, 4, 5, 3, 7, 1 }, 8 } },
 	.code_address_bits = 64,
 };

@@ -134,6 +134,8 @@ static struct unwind_term saved_value(const struct dwarf_numbers *numbers, Dwarf
 		return unknown;
 	if (!count)
 		return unsaved;
+	if (count == 1 && ops->atom == DW_OP_regx)
+		return register_plus(numbers, ops->number, 0);
 	if (ops[count - 1].atom == DW_OP_stack_value)
 		return cfi_reduce(numbers, ops, count - 1, address);
 	return loaded(cfi_reduce(numbers, ops, count, address));

@@ -3,6 +3,8 @@
 #include <search.h>
 #include <string.h>
 
+#include "system/target/live_thread.h"
+
 #define MOST_BYTES (32 << 20) /* of all answers; then they are dropped, and asked for again */
 #define NODE_BYTES 64	      /* what the tree and malloc() add to one */
 #define MOST_FAILED_PATHS 8
@@ -121,6 +123,23 @@ const struct frame_answer *answers_frame(struct answers *answers, const struct r
 	return answers_hold(answers, file)
 		       ? answers_learn(answers, file, path, address, question, -1)
 		       : NULL;
+}
+
+size_t answers_read_memory(struct answers *answers, pid_t tid, uint64_t address, void *to,
+			   size_t size)
+{
+	struct reader *reader = &answers->reader;
+	struct question question = { ASK_MEMORY, .serial = ++answers->serials, address, size };
+	AUTO_CLOSE int fd = thread_open_memory(tid);
+
+	if (fd < 0 || reader_ask(reader, question, &fd, 1) != REPLY_KNOWN)
+		return 0;
+
+	size_t got = reader->answer_size - offsetof(struct answer, memory);
+
+	size = got < size ? got : size;
+	memcpy(to, reader->answer.memory, size);
+	return size;
 }
 
 void answers_free(struct answers *answers)

@@ -53,4 +53,8 @@ const struct frame_answer *answers_learn(struct answers *answers, const struct r
 					 const char *path, uint64_t key, struct question question,
 					 int fd);
 
+/* Reads a thread's memory through the reader, since a fault there can hang. Returns how much. */
+size_t answers_read_memory(struct answers *answers, pid_t tid, uint64_t address, void *to,
+			   size_t size);
+
 void answers_free(struct answers *answers);

@@ -1,7 +1,5 @@
 #include "system/symbols/generators.h"
 
-#include <fcntl.h>
-
 #include "base/clock.h"
 #include "system/target/live_thread.h"
 
@@ -68,8 +66,7 @@ runtime_mapping(struct generators *self, const struct user_stack *stack, enum ru
  */
 static int open_memory(struct generators *self, const struct user_stack *stack)
 {
-	AUTO_FREE char *path = xasprintf("/proc/%d/mem", live_thread_of(stack->pid));
-	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	int fd = thread_open_memory(live_thread_of(stack->pid));
 
 	if (mappings_program_end_ns(self->files->mappings, stack->pid, stack->time_ns) !=
 	    UINT64_MAX)

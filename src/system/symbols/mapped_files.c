@@ -1,9 +1,11 @@
 #include "system/symbols/mapped_files.h"
 
+#include <elf.h>
 #include <errno.h>
 #include <linux/magic.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
 #include <unistd.h>
@@ -12,6 +14,7 @@
 #include "system/host/facts.h"
 #include "system/symbols/debug_file.h"
 #include "system/symbols/root.h"
+#include "system/target/live_thread.h"
 
 #define MAX_ANCESTORS 16
 
@@ -124,25 +127,36 @@ static struct mapped_file *free_place(struct mapped_files *self)
 	return oldest;
 }
 
-/* Every 64-bit process has the same one. A 32-bit process has another, and only low addresses. */
-static bool is_our_vdso(const struct mapping *mapping)
+static bool is_vdso(const struct mapping *mapping)
 {
-	return !mapping->inode && mapping->start > UINT32_MAX && !strcmp(mapping->path, "[vdso]");
+	return !mapping->inode && !strcmp(mapping->path, "[vdso]");
 }
 
-static struct mapped_file *copy_vdso(struct mapped_files *self)
+/* All processes of one word size have the same vDSO, and only a 32-bit one has it this low. */
+static uint64_t device_of(const struct mapping *mapping)
 {
-	size_t size;
-	const char *image = host_vdso(&size);
+	return is_vdso(mapping) ? mapping->start <= UINT32_MAX : mapping->device;
+}
+
+/* Ours serves for 64 bits. The other kind is read from the first process that lives long enough. */
+static struct mapped_file *copy_vdso(struct mapped_files *self, pid_t pid,
+				     const struct mapping *mapping)
+{
+	char theirs[MAX_MEMORY_BYTES];
+	size_t size = MIN(mapping->end - mapping->start, sizeof(theirs));
+	const char *image = device_of(mapping) ? theirs : host_vdso(&size);
 	AUTO_CLOSE int fd = memfd_create("vdso", MFD_CLOEXEC);
 
+	if (image == theirs && (answers_read_memory(self->answers, live_thread_of(pid),
+						    mapping->start, theirs, size) != size ||
+				memcmp(theirs, ELFMAG, SELFMAG) != 0))
+		return NULL;
 	if (!image || write(fd, image, size) != (ssize_t)size)
 		return NULL;
 
 	struct mapped_file *file = free_place(self);
 
-	*file = (struct mapped_file){ .path = xstrdup("[vdso]"),
-				      take_fd(&fd),
+	*file = (struct mapped_file){ device_of(mapping), 0, xstrdup(mapping->path), take_fd(&fd),
 				      .changed_ns = INT64_MIN };
 	fstat(file->fd, &file->facts);
 	return file;
@@ -152,11 +166,11 @@ static struct mapped_file *file_of(struct mapped_files *self, pid_t pid,
 				   const struct mapping *mapping)
 {
 	vec_each(file, &self->files)
-		if (file->inode == mapping->inode && file->device == mapping->device &&
+		if (file->inode == mapping->inode && file->device == device_of(mapping) &&
 		    !strcmp(file->path, mapping->path))
 			return file;
-	if (!mapping->inode)
-		return copy_vdso(self);
+	if (is_vdso(mapping))
+		return copy_vdso(self, pid, mapping);
 	vec_each(missing, &self->missing)
 		if (missing->pid == pid && missing->start == mapping->start)
 			return NULL;
@@ -311,7 +325,7 @@ const struct read_file *mapped_binary(struct mapped_files *files, pid_t pid,
 				      const struct mapping *mapping, uint64_t time_ns)
 {
 	struct mapped_file *file =
-		mapping->inode || is_our_vdso(mapping) ? file_of(files, pid, mapping) : NULL;
+		mapping->inode || is_vdso(mapping) ? file_of(files, pid, mapping) : NULL;
 
 	if (!file)
 		return NULL;

@@ -1,6 +1,5 @@
 #include "system/symbols/user.h"
 
-#include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/param.h>
@@ -10,6 +9,7 @@
 #include "model/result.h"
 #include "system/host/facts.h"
 #include "system/symbols/names.h"
+#include "system/target/live_thread.h"
 
 #define SHORT_STACK 3
 
@@ -157,13 +157,6 @@ bool user_symbols_were_late(const struct user_symbols *symbols)
 	return symbols->answers.reader.was_late;
 }
 
-static int open_memory(int tid)
-{
-	AUTO_FREE char *path = xasprintf("/proc/%d/mem", tid);
-
-	return open(path, O_RDONLY | O_CLOEXEC);
-}
-
 static void take_interpreted(struct user_symbols *self, const void *record, size_t size,
 			     struct user_stack *stack)
 {
@@ -182,7 +175,7 @@ void user_symbols_read_interpreted(struct user_symbols *symbols, int tid, uint64
 {
 	struct question question = { ASK_INTERPRETED, .serial = ++symbols->answers.serials,
 				     .address = thread_block };
-	AUTO_CLOSE int memory = open_memory(tid), sink = memfd_create("frames", MFD_CLOEXEC);
+	AUTO_CLOSE int memory = thread_open_memory(tid), sink = memfd_create("frames", MFD_CLOEXEC);
 	uint32_t record[MAX_CODE_BYTES / sizeof(uint32_t)], size;
 	off_t at = 0;
 
@@ -206,19 +199,7 @@ void user_symbols_read_interpreted(struct user_symbols *symbols, int tid, uint64
 size_t user_symbols_read_memory(struct user_symbols *symbols, int tid, uint64_t address, void *to,
 				size_t size)
 {
-	struct reader *reader = &symbols->answers.reader;
-	struct question question = { ASK_MEMORY, .serial = ++symbols->answers.serials, address,
-				     size };
-	AUTO_CLOSE int fd = open_memory(tid);
-
-	if (fd < 0 || reader_ask(reader, question, &fd, 1) != REPLY_KNOWN)
-		return 0;
-
-	size_t got = reader->answer_size - offsetof(struct answer, memory);
-
-	size = got < size ? got : size;
-	memcpy(to, reader->answer.memory, size);
-	return size;
+	return answers_read_memory(&symbols->answers, tid, address, to, size);
 }
 
 void user_symbols_add_notes(struct user_symbols *symbols, note_list *notes)

@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <stdbool.h>
 #include <unistd.h>
 
@@ -42,4 +43,11 @@ pid_t live_thread_of(pid_t pid)
 	}
 	closedir(threads);
 	return live;
+}
+
+int thread_open_memory(pid_t id)
+{
+	AUTO_FREE char *path = xasprintf("/proc/%d/mem", id);
+
+	return open(path, O_RDONLY | O_CLOEXEC);
 }
