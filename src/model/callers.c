@@ -33,6 +33,8 @@ struct split_stack stack_split(const struct flame_stack *stack)
 		split.column = column_of(split.frames.at[at - 1]);
 	if (split.column)
 		split.call = split.frames.at[at - 1];
+	if (split.column == column_names[COL_WAIT])
+		split.reason = REASON_OTHER;
 	for_each_reason(reason)
 		if (split.column == column_names[COL_WAIT] && at + 1 < split.frames.len &&
 		    is_bracketed(split.frames.at[at + 1], reason_names[reason]))
@@ -114,7 +116,8 @@ char *bottleneck_caller(const struct result *result, const struct activity *root
 {
 	struct caller caller = { 0 };
 
-	if (*root->syscall || !activity_is_runnable(root))
+	/* A wait for a CPU is nobody's call. */
+	if (root->reason == ON_CPU ? *root->syscall : !activity_is_runnable(root))
 		caller = leading_caller(result, *root->syscall ? root->syscall : FAULT_CALL,
 					root->reason != ON_CPU);
 	if (caller.share > MOST_SHARE)

@@ -185,7 +185,7 @@ def test_too_little_memory_is_named(guest: GuestMachine) -> None:
     outcome = guest.run("""
         cd /sys/fs/cgroup; echo +memory >cgroup.subtree_control; mkdir small
         echo 60M >small/memory.max
-        sh -c 'echo $$ >small/cgroup.procs; exec syscall-split --wait --unwind dwarf -- true'
+        sh -c 'echo $$ >small/cgroup.procs; exec syscall-split --slowest 10000 -- true'
         status=$?; rmdir small; echo -memory >cgroup.subtree_control; exit $status
     """)
     assert outcome.status == 125

@@ -178,10 +178,10 @@ rest()"""
 
 
 def test_a_bottleneck_names_the_function(host_tracer: Tracer) -> None:
-    code = """import os, threading, time
+    code = """import os, threading
 lock = threading.Lock()
 def hold():
-    time.sleep(0.01)
+    os.getrandom(1 << 21)
 def work():
     for _ in range(25):
         with lock:

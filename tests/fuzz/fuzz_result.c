@@ -19,7 +19,7 @@ static char *written(const struct format *format, const struct result *result,
 	else
 		format->write(out, result, &style);
 	fclose(out);
-	require(is_clean_text(text, size));
+	require(format->is_binary || is_clean_text(text, size));
 	return text;
 }
 

@@ -1,5 +1,8 @@
 #include "support.h"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include <locale.h>
 #include <wchar.h>
 #include <wctype.h>
@@ -46,4 +49,12 @@ bool is_clean_text(const char *text, size_t size)
 	}
 	uselocale(usual);
 	return clean;
+}
+
+int input_descriptor(const uint8_t *data, size_t size)
+{
+	int fd = memfd_create("input", MFD_CLOEXEC);
+
+	require(write(fd, data, size) == (ssize_t)size);
+	return fd;
 }

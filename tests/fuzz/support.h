@@ -19,5 +19,8 @@ _Noreturn void property_failed(const char *property, const char *file, int line)
 char *input_text(const uint8_t *data, size_t size);
 FILE *input_file(const uint8_t *data, size_t size);
 
+/* Likewise as a file in memory. */
+int input_descriptor(const uint8_t *data, size_t size);
+
 /* Whether it is valid UTF-8 with no control character but newlines. */
 bool is_clean_text(const char *text, size_t size);

@@ -16,14 +16,19 @@ MAP(sent_codes, LRU_HASH, __u64, __u8, 0, 0);
 /* The key is noted last, so that no other CPU's frames can get ahead of their code. */
 __noinline int python_send_code(struct python_walk *walk, __u32 ring)
 {
-	if (!reads_runtimes || !walk || !walk->key || bpf_map_lookup_elem(&sent_codes, &walk->key))
+	/* Older kernels take a key only from the stack or from a map. */
+	__u64 key = reads_runtimes && walk ? walk->key : 0;
+
+	if (!key || bpf_map_lookup_elem(&sent_codes, &key))
 		return 0;
 
-	__u64 size = opaque(python_read_code(walk));
+	__u64 size = python_read_code(walk);
 
-	if (size && size <= sizeof(walk->record) &&
-	    !hook_send_stack_part(ring, &walk->record, size))
-		bpf_map_update_elem(&sent_codes, &walk->key, &(__u8){ 0 }, BPF_ANY);
+	if (!size)
+		return 0;
+	size = opaque(size);
+	if (size <= sizeof(walk->record) && !hook_send_stack_part(ring, &walk->record, size))
+		bpf_map_update_elem(&sent_codes, &key, &(__u8){ 0 }, BPF_ANY);
 	return 0;
 }
 

@@ -83,7 +83,8 @@ WALK_STEP int python_find_keys(struct python_walk *walk)
 /* Reads what a value points at, as if it were a thread's state. Returns whether there is any. */
 WALK_STEP int python_read_thread(struct python_walk *walk, __u64 index)
 {
-	__u64 address = WALK_IS_ON && walk ? PYTHON_AT(walk->block, 8 * index) : 0;
+	__u64 address =
+		WALK_IS_ON && walk && index < THREAD_BLOCK_BYTES / 8 ? walk->block[index] : 0;
 
 	return address && !read_target(&walk->thread, PYTHON_THREAD_BYTES, address);
 }

@@ -227,11 +227,8 @@ static void read_debug_frame(struct elf_file *file)
 
 void elf_file_read_frames(struct elf_file *file)
 {
-	/* A 32-bit program numbers its registers in another way. */
-	if (gelf_getclass(file->elf) == ELFCLASS64) {
-		file->eh_frame = afford_eh_frame(file) ? dwarf_getcfi_elf(file->elf) : NULL;
-		read_debug_frame(file);
-	}
+	file->eh_frame = afford_eh_frame(file) ? dwarf_getcfi_elf(file->elf) : NULL;
+	read_debug_frame(file);
 	elf_cntl(file->elf, ELF_C_FDDONE);
 	release_fd(&file->fd);
 }
