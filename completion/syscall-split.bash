@@ -19,7 +19,7 @@ _syscall_split_value() {
 	--tracepoints) _syscall_split_offer 'auto raw classic' ;;
 	--probe-type) _syscall_split_offer 'auto fentry kprobe' ;;
 	--sort) _syscall_split_offer 'cpu wait stall calls errors p99 max' ;;
-	--unwind) _syscall_split_offer 'fp dwarf' ;;
+	--unwind) _syscall_split_offer 'auto dwarf fp' ;;
 	-o | --file | --dump-vdso) _filedir ;;
 	-G)
 		cur=${cur:-/sys/fs/cgroup/}
@@ -53,7 +53,7 @@ _syscall_split() {
 	local engine='--engine --probe-type --tracepoints --no-probe'
 	local tracing="-p -t -G -a -d -e --by --no-children -r $engine"
 	local stacks='--stacks --unwind --wait --stalls'
-	local options='' formats='table json csv html' trace_formats='prometheus svg folded timeline'
+	local options='' formats='table json csv html' trace_formats='prometheus svg folded pprof timeline'
 	local subcommand=${words[1]}
 
 	((cword > 1)) || subcommand=

@@ -8,20 +8,20 @@ syscall-split - show where the time of a program's system calls goes
 
 *syscall-split* _TARGET_ [_COUNTING_] [_ENGINE_] [_SINGLE_] [_STACKS_] [*--light*]
 \[*-r* _N_] [*--keep-arguments*] [*-i* _SECONDS_] [*-T* _N_] [*--sort* cpu|wait|stall|calls|errors|p99|max]
-\[*--full* | *--brief*] [*--format* table|json|csv|html|prometheus|svg|folded|timeline] [_GENERAL_]
+\[*--full* | *--brief*] [*--format* table|json|csv|html|prometheus|svg|folded|pprof|timeline] [_GENERAL_]
 
 *syscall-split top* _TARGET_ [_COUNTING_] [_ENGINE_] [*--light*] [*-i* _SECONDS_]
 \[*--sort* cpu|wait|stall|calls|errors|p99|max] [*--verbose*] [*-h* | *--help*]
 \[*--version*]
 
 *syscall-split flame* _TARGET_ [_COUNTING_] [_ENGINE_] [_SINGLE_] [_STACKS_] [*-r* _N_]
-\[*--keep-arguments*] [*--format* table|json|csv|html|prometheus|svg|folded|timeline] [_GENERAL_]
+\[*--keep-arguments*] [*--format* table|json|csv|html|prometheus|svg|folded|pprof|timeline] [_GENERAL_]
 
 *syscall-split stat* {*-p* _PID_[,_PID_] | *-t* _TID_ | *--* _COMMAND_...}
 \[_COUNTING_] [_ENGINE_] [*-r* _N_] [*--format* table|json|csv|html] [_GENERAL_]
 
 *syscall-split report* _FILE.json_ [*-T* _N_] [*--sort* cpu|wait|stall|calls|errors|p99|max]
-\[*--full* | *--brief*] [*--format* table|json|csv|html|prometheus|svg|folded|timeline] [_GENERAL_]
+\[*--full* | *--brief*] [*--format* table|json|csv|html|prometheus|svg|folded|pprof|timeline] [_GENERAL_]
 
 *syscall-split diff* _OLD.json_... [*--vs*] _NEW.json_...
 \[*--fail-above* _PERCENT_] [*--per* run|call|second|call:_NAME_]
@@ -48,7 +48,7 @@ _ENGINE_ := [*--engine* auto|probe|sample] [*--probe-type* auto|fentry|kprobe]
 
 _SINGLE_ := [*--slowest* _N_] [*--slower-than* _TIME_]
 
-_STACKS_ := [*--stacks*] [*--unwind* fp|dwarf] [*--wait*] [*--stalls*]
+_STACKS_ := [*--stacks*] [*--unwind* auto|dwarf|fp] [*--wait*] [*--stalls*]
 
 _GENERAL_ := [*-o* _FILE_] [*--verbose*] [*-h* | *--help*] [*--version*]
 
@@ -223,10 +223,11 @@ of io_uring are listed under the calls.
 	Keep stacks in the result, for a flame graph.
 
 *--unwind* _WAY_
-	The default, fp, needs frame pointers. dwarf is for programs without them.
-	fp follows up to 127 frames, and dwarf up to 256 within 32 KiB of stack. A
-	stack that reaches a limit starts with the frame [stack cut]. Single calls
-	get dwarf unless this says fp.
+	The default, auto, unwinds a copy of the stack, and reads the frames of
+	CPython 3.9 to 3.14 and of HotSpot 17, 21 and 25. dwarf gives only native
+	frames: up to 256, within 32 KiB of stack. fp copies nothing, needs frame
+	pointers, and follows up to 127. A stack that ends early starts with the
+	frame [stack cut].
 
 *--wait*
 	Add the stacks of time off the CPU, each with its reason.
@@ -373,7 +374,7 @@ sudo syscall-split -G /system.slice/nginx.service --light -i 5
 Draw a flame graph of a program without frame pointers:
 
 ```
-sudo syscall-split flame --unwind dwarf -o make.svg -- make
+sudo syscall-split flame -o make.svg -- make
 ```
 
 Save five runs, make a page of them, and fail if they are a quarter slower than

@@ -406,7 +406,12 @@ def test_a_stack_goes_on_through_a_signal_handler(
 def test_calls_through_the_c_library_have_whole_stacks(host_tracer: Tracer, flags: str) -> None:
     build = f"gcc -O2 {flags} -I/usr/include/x86_64-linux-gnu -pthread -o gates {PROGRAMS}/gates.c"
     run = succeeded(host_tracer.run(f"{AUTO} -- ./gates", before=build))
-    for call in ("clock_nanosleep", "vfork", "clone3", "clock_gettime64" if flags else "clock_gettime"):
+    for call in (
+        "clock_nanosleep",
+        "vfork",
+        "clone3",
+        "clock_gettime64" if flags else "clock_gettime",
+    ):
         stacks = [one for one in run.result.data["stacks"] if f"\n{call}\n[" in lined(one)]
         whole = sum(one["ns"] for one in stacks if "\nmain\nouter\ninner\n" in lined(one))
         assert whole > 0.95 * sum(one["ns"] for one in stacks if "not seen" not in lined(one)) > 0

@@ -65,7 +65,17 @@ SECTIONS: dict[str, Callable[[Settings], list[Figure]]] = {
     "turnover": turnover.measure,
 }
 ON_REQUEST = ("soak", "turnover")  # each is one long run
+# The runs for docs/figures.md, which must be made within about an hour. The rest get 3.
+PAGE_RUNS = {"cures": 1, "healthy": 1} | dict.fromkeys(
+    ("unpinned", "incidents", "advice", "slow", "threads", "parts", "waits", "cost", "scale"), 2
+)
 BY_DEFAULT = [name for name in SECTIONS if name not in ON_REQUEST]
+
+
+def outdated() -> list[str]:
+    commit = records.product_commit()
+    done = {name for name, record in records.load().items() if record.commit == commit}
+    return [name for name in page.SECTIONS if name not in done]
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -80,22 +90,23 @@ def parse_arguments() -> argparse.Namespace:
         metavar="SECTION",
         help=f"default: all but {' and '.join(ON_REQUEST)}",
     )
-    parser.add_argument("--runs", type=int, default=5, metavar="N", help="default: 5")
+    parser.add_argument(
+        "--runs", type=int, metavar="N", help="default: 5, and 1 to 3 for --write-docs"
+    )
     parser.add_argument("--soak-seconds", type=int, default=600, metavar="S", help="default: 600")
     parser.add_argument("--json", action="store_true", help="print every run's figures as JSON")
     parser.add_argument(
         "--write-docs",
         action="store_true",
-        help=f"tabulate {', '.join(page.SECTIONS)} in build/peers.md, and draw docs/peers.svg",
+        help="write docs/figures.md; by default after the sections that have not run on this commit",
     )
     arguments = parser.parse_args()
-    arguments.sections = arguments.sections or BY_DEFAULT
-    if arguments.write_docs and not set(arguments.sections) & set(page.SECTIONS):
-        parser.error(f"--write-docs needs one of the sections {', '.join(page.SECTIONS)}")
+    if not arguments.sections:
+        arguments.sections = outdated() if arguments.write_docs else BY_DEFAULT
     for name in arguments.sections:
         if name not in SECTIONS:
             parser.error(f"no section {name}: choose from {', '.join(SECTIONS)}")
-    if arguments.runs < 1:
+    if arguments.runs is not None and arguments.runs < 1:
         parser.error("--runs must be at least 1")
     if arguments.soak_seconds < 1:
         parser.error("--soak-seconds must be at least 1")
@@ -119,34 +130,43 @@ def prepare() -> None:
 def run_section(name: str, settings: Settings) -> list[Figure]:
     commit = records.product_commit()
     figures = SECTIONS[name](settings)
-    records.save(name, records.Record(commit, describe_machine(), settings.runs, figures))
+    records.save(name, records.Record(commit, describe_machine(), figures))
     return figures
 
 
-def report(names: list[str], settings: Settings, as_json: bool) -> None:
-    if as_json:
-        sections = {name: [f.to_json() for f in run_section(name, settings)] for name in names}
+def report(arguments: argparse.Namespace) -> None:
+    def settings(name: str) -> Settings:
+        usual = PAGE_RUNS.get(name, 3) if arguments.write_docs else 5
+        return Settings(arguments.runs or usual, arguments.soak_seconds)
+
+    if arguments.json:
+        sections = {
+            name: [figure.to_json() for figure in run_section(name, settings(name))]
+            for name in arguments.sections
+        }
         print(json.dumps({"machine": describe_machine(), "sections": sections}, indent=1))
         return
-    print(describe_machine())
-    if not set(names) <= set(ON_REQUEST):
-        print(f"Medians of {settings.runs} interleaved runs, with the least and the greatest.")
-    for name in names:
+    print(f"{describe_machine()}. Each figure has its median, its least and its greatest.")
+    for name in arguments.sections:
         print(f"\n== {name}: {SECTIONS[name].__doc__}", flush=True)
-        print(render(run_section(name, settings)), flush=True)
+        print(render(run_section(name, settings(name))), flush=True)
+
+
+def write_docs() -> None:
+    measured = records.load()
+    if missing := [name for name in page.SECTIONS if name not in measured]:
+        raise BenchError(f"the page also needs {', '.join(missing)}: name no section")
+    page.write(measured)
 
 
 def main() -> int:
     """A missed target is a finding, not a failure: timings vary too much to be a test."""
     arguments = parse_arguments()
-    load, _, _ = os.getloadavg()
     try:
         prepare()
-        settings = Settings(arguments.runs, arguments.soak_seconds)
-        report(arguments.sections, settings, arguments.json)
+        report(arguments)
         if arguments.write_docs:
-            runs = f"medians of {settings.runs} runs, begun at a load average of {load:.1f}"
-            page.write({}, f"{describe_machine()}; {runs}.")
+            write_docs()
     except BenchError as error:
         print(f"tools/bench: {error}", file=sys.stderr)
         return 1

@@ -23,6 +23,7 @@ from benchmarks.postgres import start_postgres
 from benchmarks.programs import ROOT, BenchError
 from benchmarks.redis import start_redis
 from benchmarks.workloads import scratch
+from rig.host import find_program
 
 WARM_UP_S, TRACE_S = 0.3, 2
 TRACED_TURNS, UNTRACED_TURNS, TURN_MS = 20, 5, 25
@@ -72,7 +73,7 @@ def postgres(folder: Path) -> Iterator[int]:
 
 def fio(*options: str) -> Callable[[Path], AbstractContextManager[int]]:
     job = ["--name=job", "--thread", "--size=32m", "--rw=randrw", "--time_based", "--runtime=1h"]
-    return lambda folder: running(["fio", *job, *options], folder)
+    return lambda folder: running([str(find_program("fio")), *job, *options], folder)
 
 
 def find(folder: Path) -> AbstractContextManager[int]:

@@ -14,7 +14,6 @@ FOLDER = BUILD / "figures"
 class Record:
     commit: str
     machine: str
-    runs: int
     figures: list[Figure]
 
 
@@ -22,7 +21,7 @@ def product_commit() -> str:
     """The last commit that changed the product, with a mark if it has changed since."""
 
     def git(*arguments: str) -> str:
-        command = ["git", *arguments, "--", "src", "bpf", "kmod"]
+        command = ["git", "-c", f"safe.directory={ROOT}", *arguments, "--", "src", "bpf", "kmod"]
         return subprocess.check_output(command, cwd=ROOT, text=True).strip()
 
     return git("log", "-1", "--format=%h") + ("-dirty" if git("status", "--porcelain") else "")
