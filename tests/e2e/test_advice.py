@@ -37,7 +37,7 @@ def trace(tracer: Tracer, script: str, options: str = "") -> Result:
 @pytest.mark.guest
 @pytest.mark.parametrize("jobs", TRACES, ids="+".join)
 def test_a_fix_saves_what_was_promised(guests: Guests, jobs: dict[str, str]) -> None:
-    """Where copies are cheap, `sendfile` promises too much: tools/benchmarks/README.md says by how much."""
+    """Where copies are cheap, `sendfile` promises too much: see tools/benchmarks/README.md."""
     guest = guests.get(
         Config("6.12", icount=True, append="norandmaps", module=False, byte_copies=True)
     )

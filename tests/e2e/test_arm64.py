@@ -116,7 +116,7 @@ def test_every_experiment_runs_or_says_that_it_is_for_x86(exact_guest: GuestMach
 ASKING = """import posix
 class Till:
     def ask(self):
-        for _ in range(200_000):
+        for _ in range(100_000):
             posix.getuid()
 Till().ask()
 """

@@ -12,7 +12,6 @@ from harness.browser import evaluate
 from harness.machine import Machine
 from harness.result import MS
 from harness.tracer import SAVE_JSON, Run, Tracer, succeeded
-from rig.host import BUILD
 
 PROGRAMS = Path(__file__).with_name("programs")
 FLAMEGRAPH = "/usr/share/perl5/Devel/NYTProf/flamegraph.pl"
@@ -178,7 +177,8 @@ def test_go_tool_pprof_reads_the_profile(caller: Run, host: Machine, tmp_path: P
     (tmp_path / "r.json").write_text(caller.files["result.json"])
     outcome = host.run(
         f"""syscall-split report {tmp_path}/r.json -o r.pb.gz
-        pprof() {{ HOME=$PWD GOCACHE={BUILD}/go-cache /usr/bin/go tool pprof -unit ns "$@" r.pb.gz; }}
+        export HOME=$PWD
+        pprof() {{ /usr/bin/go tool pprof -unit ns "$@" r.pb.gz; }}
         pprof -top -nodefraction 0 -tagfocus syscall=getuid
         pprof -top -nodefraction 0 -sample_index wait -tagfocus reason=timer
         pprof -raw"""

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness.guests import GuestMachine
-from harness.result import Json
+from harness.result import MS, Json
 from harness.tracer import SAVE_JSON, Run, Tracer, succeeded
 from rig.host import CACHE, TOP
 from rig.machine import Config
@@ -100,8 +100,8 @@ def check_shop(run: Run, *, has_classes: bool) -> None:
     for call, frames in expected.items():
         assert share_with(run, call, *frames) > 0.95, call
     assert share_with(run, "page_fault", at("main", "main-fault"), at("touch", "fault")) > 0
-    asleep = [one["frames"] for one in run.result.data["stacks"] if "[timer]" in one["frames"]]
-    assert any(at("rest", "sleep") in frames for frames in asleep)
+    asleep = [one for one in run.result.data["stacks"] if "[wait]" in one["frames"]]
+    assert sum(one["ns"] for one in asleep if at("rest", "sleep") in one["frames"]) > 95 * MS
     assert "python-unread" not in note_kinds(run)
 
 

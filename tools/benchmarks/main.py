@@ -98,7 +98,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--write-docs",
         action="store_true",
-        help="write docs/figures.md; by default after the sections that have not run on this commit",
+        help="write docs/figures.md; by default after the sections that this commit lacks",
     )
     arguments = parser.parse_args()
     if not arguments.sections:

@@ -106,7 +106,7 @@ def write(records: dict[str, Record]) -> None:
         else:
             header = ["figure", "section", "median", "single runs", "target"]
             figures = table(header, (line_cells(line, records) for line in topic.table))
-        parts += [f"## {topic.title}", topic.method, figures]
+        parts += [f"## {topic.title}", topic.method.strip(), figures]
     PAGE.write_text("\n\n".join(parts) + "\n")
     on_hardware = [figure for figure in records["peers"].figures if figure.group != guest.TITLE]
     CHART.write_text(chart.draw(on_hardware, caption([records["peers"]])))

@@ -1,4 +1,4 @@
-"""Stacks with no flag on real servers: how many are whole, and what they cost beyond a plain trace."""
+"""Stacks with no flag on real servers: how many are whole, and what they add to a trace."""
 
 import json
 import statistics

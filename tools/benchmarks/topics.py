@@ -30,8 +30,9 @@ class Topic:
 
     @property
     def sections(self) -> list[str]:
-        lines = (self.table,) if isinstance(self.table, Grid) else self.table
-        return [line.section for line in lines]
+        if isinstance(self.table, Grid):
+            return [self.table.section]
+        return [line.section for line in self.table]
 
 
 INTRODUCTION = """# Figures
@@ -82,17 +83,20 @@ PEERS = ("floor", "sample", "--light", "syscount -L", "bpftrace", "perf trace -s
 TOPICS = (
     Topic(
         "Accuracy",
-        """The error of the reported CPU time, with server and client on one CPU. `bench read` times single
+        """
+The error of the reported CPU time, with server and client on one CPU. `bench read` times single
 calls between fences, and its `entry` is a whole call with an unknown number. So that holds the
 return to user code, and a part of our `dispatch`.""",
         ACCURACY,
     ),
     Topic(
         "Unpinned servers",
-        """Server and client may use any CPU. Each trace lasts for a second, and `later` is one that has run
-for 13 s. The **floor** is the two syscall tracepoints with programs that do nothing. The error's
-target is 5%. The last column is our cost above the floor, as a share of `syscount -L`'s; its target
-is 0.5. Where that peer costs little more than the floor, the share is mostly noise.""",
+        """
+Server and client may use any CPU. Each trace lasts for a second, and `later` is one that has
+run for 13 s. The **floor** is the two syscall tracepoints with programs that do nothing. The
+error's target is 5%. The last column is our cost above the floor, as a share of `syscount
+-L`'s; its target is 0.5. Where that peer costs little more than the floor, the share is mostly
+noise.""",
         Grid(
             "unpinned",
             {
@@ -108,10 +112,11 @@ is 0.5. Where that peer costs little more than the floor, the share is mostly no
     ),
     Topic(
         "Where the cost goes",
-        """The time in our programs for a request, in a trace's first second, by the kernel's own account. It
-holds the client's calls, and two clock readings for each run of a program. It lacks the tracepoints
-and the samples' interrupts. Timed calls and patterns are in `entering` and `leaving`, and the stacks of
-sleeps in `wakings`.""",
+        """
+The time in our programs for a request, in a trace's first second, by the kernel's own account.
+It holds the client's calls, and two clock readings for each run of a program. It lacks the
+tracepoints and the samples' interrupts. Timed calls and patterns are in `entering` and
+`leaving`, and the stacks of sleeps in `wakings`.""",
         Grid(
             "unpinned",
             {
@@ -126,16 +131,18 @@ sleeps in `wakings`.""",
     ),
     Topic(
         "Peers",
-        """![Slowdown of the target and of a bystander, and the time reported, by workload and tracer](peers.svg)
+        """
+![Slowdown of the target and of a bystander, and the time reported, by tracer](peers.svg)
 
-The factor by which each tracer slows its target; `sample` is ours. The peers do not claim to take
-their own cost out. No packaged perf has `perf trace --bpf-summary`.""",
+The factor by which each tracer slows its target; `sample` is ours. The peers do not claim to
+take their own cost out. No packaged perf has `perf trace --bpf-summary`.""",
         Grid("peers", {f"`{name}`": f"{name}: target's slowdown" for name in PEERS}),
     ),
     Topic(
         "Cost",
-        """Classic tracepoints are those that a kernel which preempts programs needs. The noise is wider than
-the targets for `--light`, so tests in instruction-counted guests hold those.""",
+        """
+Classic tracepoints are those that a kernel which preempts programs needs. The noise is wider
+than the targets for `--light`, so tests in instruction-counted guests hold those.""",
         COST,
     ),
     Topic(
@@ -149,7 +156,8 @@ the targets for `--light`, so tests in instruction-counted guests hold those."""
     ),
     Topic(
         "Parts and reasons",
-        """On nginx, redis, PostgreSQL, fio, find and a compiler. A known cost is one such as 500 firewall
+        """
+On nginx, redis, PostgreSQL, fio, find and a compiler. A known cost is one such as 500 firewall
 rules.""",
         (
             Line("`other`, of `op`", "parts", "other"),
@@ -161,8 +169,9 @@ rules.""",
     ),
     Topic(
         "io_uring",
-        """fio's cached reads of 4 KiB. The first error is against the kernel's share of its untraced time, by
-timer ticks, which miss part of `entry`. All targets are 10%.""",
+        """
+fio's cached reads of 4 KiB. The first error is against the kernel's share of its untraced time,
+by timer ticks, which miss part of `entry`. All targets are 10%.""",
         Grid(
             "uring",
             {
@@ -176,8 +185,10 @@ timer ticks, which miss part of `entry`. All targets are 10%.""",
     ),
     Topic(
         "Advice",
-        """The rules were written beside these programs and incidents, so this says little of others. On real
-hardware a request's own code also runs faster in a batch, which no trace of the slow form can show.""",
+        """
+The rules were written beside these programs and incidents, so this says little of others. On
+real hardware a request's own code also runs faster in a batch, which no trace of the slow form
+can show.""",
         (
             Line("error of the saving, for habits", "advice", "error"),
             Line("for incidents", "incidents", "error of the saving"),

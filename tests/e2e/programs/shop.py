@@ -17,7 +17,7 @@ def repeat(call):
 
 
 class Till:
-    def größe(self):  # noqa: PLC2401
+    def größe(self):
         repeat(os.getuid)  # at: method
 
 
