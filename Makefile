@@ -1,6 +1,7 @@
 # make            build/syscall-split, and its man page if scdoc is there
 # make install    both and the bash completion, under DESTDIR and PREFIX; or make uninstall
 # make static     build/syscall-split-x86_64 or -aarch64, which needs no library; also with ARCH=arm64
+# make image      build/syscall-split-x86_64.oci.tar, an OCI archive of that file; also with ARCH=arm64
 # make deb        Debian packages of the tool and of the module, in build/
 # make unit       build and run the unit tests, under ASan and UBSan
 # make recorder   build/recorder, a syscall-split that also writes evidence for tests/replay/
@@ -89,7 +90,7 @@ WORKLOADS := $(WORKLOAD_NAMES:%=$(BUILD)/workloads/%)
 # ---- Flags ----
 
 PACKAGES := libbpf json-c smartcols libseccomp libcap zlib libdw libelf liblzma liburing ncursesw \
-	    libprotobuf-c
+	    libprotobuf-c libevent_extra libevent_core
 PACKAGE_CFLAGS := $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES) 2>/dev/null))
 LIBS = $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -liberty -lm -pthread
 
@@ -208,6 +209,11 @@ else
 endif
 	$(call say,STRIP,$(BUILD)/syscall-split-$(STATIC_MACHINE))
 	$(Q)$(CROSS)strip -g -o $(BUILD)/syscall-split-$(STATIC_MACHINE) $(STATIC_BUILD)/syscall-split
+
+.PHONY: image
+image: static
+	$(call say,IMAGE,$(BUILD)/syscall-split-$(STATIC_MACHINE).oci.tar)
+	$(Q)python3 -B tools/image.py $(BUILD)/syscall-split-$(STATIC_MACHINE) $(VERSION)
 
 # ---- Installing ----
 

@@ -182,8 +182,13 @@ struct cgroup_subsys_state {
 	struct cgroup_subsys_state *parent;
 };
 
+struct cgroup_root {
+	int hierarchy_id;
+};
+
 struct cgroup {
 	struct cgroup_subsys_state self;
+	struct cgroup_root *root;
 	struct kernfs_node *kn;
 };
 
@@ -218,11 +223,13 @@ struct cfs_rq {
 };
 
 struct cfs_bandwidth {
+	__s64 period;
 	__u64 quota;
 	__u64 throttled_time;
 };
 
 struct task_group {
+	struct cgroup_subsys_state css;
 	struct task_group *parent;
 	struct cfs_bandwidth cfs_bandwidth;
 };

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "bpf/core/shared/affinity.h"
+#include "bpf/core/shared/cgroups.h"
 #include "bpf/core/shared/control.h"
 #include "bpf/core/shared/events.h"
 #include "bpf/core/shared/preemption.h"

@@ -13,6 +13,9 @@ enum group_key {
 	BY_PEER,
 	BY_COMM,
 	BY_CGROUP,
+	BY_UNIT,
+	BY_CONTAINER,
+	BY_POD,
 	GROUP_KEY_COUNT
 };
 
@@ -21,8 +24,10 @@ enum group_key {
 #define TASK_KEYS (KEY(BY_THREAD) | KEY(BY_PROCESS))
 #define PATH_KEYS (KEY(BY_FILE) | KEY(BY_PATH))
 #define KIND_KEYS (KEY(BY_KIND) | PATH_KEYS)
+#define OWNER_KEYS (KEY(BY_UNIT) | KEY(BY_CONTAINER) | KEY(BY_POD))
+#define CGROUP_KEYS (KEY(BY_CGROUP) | OWNER_KEYS) /* the programs know only the cgroup */
 #define CALL_KEYS                                                                                  \
-	(KIND_KEYS | KEY(BY_PEER) | KEY(BY_COMM) | KEY(BY_CGROUP)) /* asked of each call */
+	(KIND_KEYS | KEY(BY_PEER) | KEY(BY_COMM) | CGROUP_KEYS) /* asked of each call */
 
 /* Where a call that has succeeded tells how many bytes it moved. */
 enum byte_source {

@@ -5,6 +5,7 @@
  */
 #include "bpf/core/affinity.h"
 #include "bpf/core/calls.h"
+#include "bpf/core/cgroups.h"
 #include "bpf/core/clock.h"
 #include "bpf/core/samples.h"
 #include "bpf/core/threads.h"

@@ -10,7 +10,7 @@ _syscall_split_value() {
 	case $prev in
 	--by)
 		mapfile -t COMPREPLY < <(compgen -P "${cur%"${cur##*,}"}" \
-			-W 'call kind file path peer thread process comm cgroup' -- "${cur##*,}")
+			-W 'call kind file path peer thread process comm cgroup unit container pod' -- "${cur##*,}")
 		;;
 	--engine) _syscall_split_offer 'auto probe sample' ;;
 	--format) _syscall_split_offer "$formats" ;;
@@ -25,6 +25,11 @@ _syscall_split_value() {
 		cur=${cur:-/sys/fs/cgroup/}
 		_filedir -d
 		;;
+	--unit)
+		local units=(/sys/fs/cgroup/*.slice/*.service)
+
+		[[ ! -e ${units[0]} ]] || _syscall_split_offer "${units[*]##*/}"
+		;;
 	-p | -t)
 		local ids=(/proc/[0-9]*) earlier=${cur%"${cur##*,}"}
 
@@ -32,7 +37,7 @@ _syscall_split_value() {
 		mapfile -t COMPREPLY < <(compgen -P "$earlier" -W "${ids[*]##*/}" -- "${cur##*,}")
 		;;
 	-d | -e | -i | -r | -T | --calls | --fail-above | --no-probe | --runs | --units) ;;
-	--slowest | --slower-than) ;;
+	--slowest | --slower-than | --container | --pod | --listen) ;;
 	*) return 1 ;;
 	esac
 	return 0
@@ -51,7 +56,7 @@ _syscall_split() {
 	done
 
 	local engine='--engine --probe-type --tracepoints --no-probe'
-	local tracing="-p -t -G -a -d -e --by --no-children -r $engine"
+	local tracing="-p -t -G --unit --container --pod -a -d -e --by --no-children -r $engine"
 	local stacks='--stacks --unwind --wait --stalls'
 	local options='' formats='table json csv html' trace_formats='prometheus svg folded pprof timeline'
 	local subcommand=${words[1]}
@@ -60,13 +65,13 @@ _syscall_split() {
 	case $subcommand in
 	top) options="${tracing/ -r/} -i --sort --light" ;;
 	flame) options="$tracing $stacks --keep-arguments --slowest --slower-than" formats+=" $trace_formats" ;;
-	stat) options=${tracing/ -G -a/} ;;
+	stat) options=${tracing/ -G* -a/} ;;
 	report) options='-T --sort --full --brief' formats+=" $trace_formats" ;;
 	diff) options='--vs --fail-above --per --units -T' ;;
 	bench) options='--file --dump-vdso --runs --fifo' ;;
 	verify) options="--kind --calls --uncorrected $engine" ;;
 	doctor) ;;
-	*) options="$tracing $stacks --keep-arguments -T --sort --full --brief -i --light --slowest --slower-than" formats+=" $trace_formats" ;;
+	*) options="$tracing $stacks --keep-arguments -T --sort --full --brief -i --listen --light --slowest --slower-than" formats+=" $trace_formats" ;;
 	esac
 	[[ $subcommand == top ]] || options+=' --format -o'
 	options+=' --verbose -h --help --version'

@@ -7,7 +7,8 @@ syscall-split - show where the time of a program's system calls goes
 # SYNOPSIS
 
 *syscall-split* _TARGET_ [_COUNTING_] [_ENGINE_] [_SINGLE_] [_STACKS_] [*--light*]
-\[*-r* _N_] [*--keep-arguments*] [*-i* _SECONDS_] [*-T* _N_] [*--sort* cpu|wait|stall|calls|errors|p99|max]
+\[*-r* _N_] [*--keep-arguments*] [*-i* _SECONDS_] [*--listen* _ADDRESS_:_PORT_]
+\[*-T* _N_] [*--sort* cpu|wait|stall|calls|errors|p99|max]
 \[*--full* | *--brief*] [*--format* table|json|csv|html|prometheus|svg|folded|pprof|timeline] [_GENERAL_]
 
 *syscall-split top* _TARGET_ [_COUNTING_] [_ENGINE_] [*--light*] [*-i* _SECONDS_]
@@ -36,11 +37,12 @@ syscall-split - show where the time of a program's system calls goes
 
 *syscall-split doctor* [*--format* table|json|csv|html] [_GENERAL_]
 
-_TARGET_ := *-p* _PID_[,_PID_] | *-t* _TID_ | *-G* _CGROUP_ | *-a* |
+_TARGET_ := *-p* _PID_[,_PID_] | *-t* _TID_ | *-G* _CGROUP_ | *--unit* _NAME_ |
+*--container* _NAME_ | *--pod* _NAMESPACE_/_NAME_ | *-a* |
 *--* _COMMAND_...
 
 _COUNTING_ := [*-d* _SECONDS_] [*-e* _LIST_]
-\[*--by* call|kind|file|path|peer|thread|process|comm|cgroup[,_KEY_]]
+\[*--by* call|kind|file|path|peer|thread|process|comm|cgroup|unit|container|pod[,_KEY_]]
 \[*--no-children*]
 
 _ENGINE_ := [*--engine* auto|probe|sample] [*--probe-type* auto|fentry|kprobe]
@@ -108,7 +110,7 @@ of io_uring are listed under the calls.
 
 *stat*
 	Run *perf-stat*(1) on the untraced target, then trace it, and show both. A
-	command runs twice. *-p* and *-t* need *-d*; *-a* and *-G* are refused.
+	command runs twice. *-p* and *-t* need *-d*; *-a*, *-G* and names are refused.
 
 *report*
 	Show a result that was saved as JSON, in any format. The file - is standard
@@ -149,6 +151,15 @@ of io_uring are listed under the calls.
 	This cgroup (v2) and those below it, by its folder or by its path in
 	/proc/PID/cgroup.
 
+*--unit* _NAME_
+	This systemd unit, across restarts. Its .service may be left out.
+
+*--container* _NAME_
+	This container, across restarts, by its name or the start of its id.
+
+*--pod* _NAMESPACE_/_NAME_
+	All containers of this pod, also once it has been replaced.
+
 *-a*
 	Every process on the machine.
 
@@ -161,12 +172,14 @@ of io_uring are listed under the calls.
 	Stop after this long. Otherwise tracing ends at Ctrl-C, or with the target.
 
 *-e* _LIST_
-	Only these calls, such as read,write.
+	Only these calls, such as read,write. It takes globs, and the classes %file,
+	%desc, %network, %process, %memory, %signal, %ipc and %clock, as *strace*(1)
+	does. Those after a ! are left out.
 
 *--by* _KEY_[,_KEY_]
 	Give each call a row for each value of one key or two: kind (of file), file,
 	path (as given to a call such as openat), peer (of a socket), thread,
-	process, comm (a thread's name) or cgroup. The default, call, is one row. A
+	process, comm (a thread's name), cgroup, unit, container or pod. The default, call, is one row. A
 	table has a total for each value of the first key.
 
 *--no-children*
@@ -247,6 +260,9 @@ of io_uring are listed under the calls.
 
 *-i* _SECONDS_
 	Also report at this interval. On a terminal the table redraws in place.
+
+*--listen* _ADDRESS_:_PORT_
+	With *-i*, serve /metrics to Prometheus. A bare port is on loopback.
 
 *-T* _N_
 	Only the top _N_ rows of a table. JSON is never trimmed.
@@ -368,7 +384,7 @@ sudo syscall-split -e read --by file -- grep -r TODO src
 Watch a service in production:
 
 ```
-sudo syscall-split -G /system.slice/nginx.service --light -i 5
+sudo syscall-split --unit nginx --light -i 5
 ```
 
 Draw a flame graph of a program without frame pointers:

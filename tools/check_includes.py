@@ -40,6 +40,7 @@ LAYERS = (
     Layer("src/store", never=MACHINE),
     Layer("src/system/symbols"),
     Layer("src/system/reader", never=("src/system/perf", "src/system/target"), shares=(READER,)),
+    Layer("src/system/http"),
     Layer("src/system/perf"),
     Layer("src/system/module"),
     Layer("src/system/timing"),

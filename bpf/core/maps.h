@@ -8,6 +8,7 @@
 #include <bpf/bpf_helpers.h>
 #include <bpf/bpf_tracing.h>
 
+#include "bpf/core/shared/cgroups.h"
 #include "bpf/core/shared/control.h"
 #include "bpf/core/shared/events.h"
 #include "bpf/core/shared/preemption.h"

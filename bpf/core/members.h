@@ -6,6 +6,8 @@
 
 #define MAX_CGROUP_DEPTH 64
 
+const volatile bool targets_cgroup; /* Without it, the verifier is spared the walk. */
+
 /* The struct upid of a pid for the namespace at this depth. */
 static __always_inline struct upid *upid_at(struct pid *pid, __u32 level)
 {
@@ -37,9 +39,12 @@ __noinline int cgroup_is_target(__u64 address)
 {
 	struct cgroup *cgroup = (void *)address;
 
-	for (int depth = 0; depth < MAX_CGROUP_DEPTH && cgroup; depth++) {
-		if (BPF_CORE_READ(cgroup, kn, id) == control.cgroup_id)
-			return true;
+	for (int depth = 0; targets_cgroup && depth < MAX_CGROUP_DEPTH && cgroup; depth++) {
+		__u64 id = BPF_CORE_READ(cgroup, kn, id);
+
+		for (int i = 0; i < TARGET_CGROUPS; i++)
+			if (id == control.cgroup_ids[i])
+				return id != 0;
 		cgroup = BPF_CORE_READ(cgroup, self.parent, cgroup);
 	}
 	return false;

@@ -113,6 +113,8 @@ static __always_inline void reach_cpu(struct cpu_state *cpu, struct task_struct 
 			call->record = local_record(cpu, record->row_id, false);
 	}
 
+	if (unlikely(rest.throttled_ns))
+		note_quota(address_of(task), rest.throttled_ns);
 	if (call->left_cpu_ns)
 		hook_wait_ending(task, call, rest.runnable_ns, rest.throttled_ns);
 	cpu->steal_mark_ns = steal_ns(task);

@@ -38,7 +38,7 @@ static __always_inline __u64 learn_group(const struct subject *subject, __u64 th
 					 __u32 user)
 {
 	struct task_struct *task = (void *)thread;
-	__u64 cgroup = groups_by(KEY(BY_CGROUP))
+	__u64 cgroup = groups_by(CGROUP_KEYS)
 			       ? label_cgroup((__u64)BPF_CORE_READ(task, cgroups, dfl_cgrp), user)
 			       : 0;
 	struct padded_label *padded = blank_label(user);
@@ -70,7 +70,7 @@ __noinline __u64 thread_identity(__u64 thread, __u64 hash)
 		bpf_core_read(comm, sizeof(comm), &task->comm);
 		hash = mix(mix(hash, comm[0]), comm[1]);
 	}
-	if (groups_by(KEY(BY_CGROUP)))
+	if (groups_by(CGROUP_KEYS))
 		hash = mix(hash, BPF_CORE_READ(task, cgroups, dfl_cgrp, kn, id));
 	return hash;
 }
@@ -80,7 +80,7 @@ static __always_inline __u64 group_identity(const struct subject *subject, __u64
 {
 	struct file *file = (void *)subject->file;
 	__u64 sock = groups_by(KEY(BY_PEER)) && file ? (__u64)sock_of(file) : 0;
-	__u64 hash = groups_by(KEY(BY_COMM) | KEY(BY_CGROUP))
+	__u64 hash = groups_by(KEY(BY_COMM) | CGROUP_KEYS)
 			     ? thread_identity(thread, subject->hash)
 			     : subject->hash;
 

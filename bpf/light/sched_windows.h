@@ -71,6 +71,8 @@ static __always_inline void add_queued_in_window(struct cpu_state *cpu,
 					  : 2 * throttled_since_ns(task, account->quota_mark) > ns;
 
 	account->is_dequeued = false;
+	if (ns > 0 && throttled)
+		note_quota(address_of(task), ns);
 	if (ns > 0 && !throttled && !after_loader)
 		hook_thread_queued(cpu, task, NULL, account->call.wait_row_id, ns,
 				   now / REFILL_SLOWDOWN);

@@ -211,6 +211,9 @@ static void analyse_at_speed(const struct evidence *evidence, struct result *res
 
 	corrected.tallies = *tallies;
 	add_requests(&corrected, &self.context, &self.ring, result);
+	/* An owner can have many cgroups, at once or one after another. */
+	if (grouping_keys(evidence->by) & OWNER_KEYS)
+		result_join_namesakes(result);
 
 	/* Some of each sample in `entry` is what tracing costs outside its own frames. */
 	double residue = calls * evidence->calibration.residue_ns.value /

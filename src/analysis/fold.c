@@ -6,15 +6,13 @@
 #include "analysis/merge_threads.h"
 #include "analysis/tables.h"
 
-#define COSTLY_SHARE 0.01 /* of a CPU */
-
-static bool has_name(const struct result *result, const struct group *group)
+bool has_name(const struct result *result, const struct group *group)
 {
-	return grouping_keys(result->by) != KEY(BY_KIND) && !group->other &&
+	return grouping_keys(result->by) != KEY(BY_KIND) && !group->other && !group->retired &&
 	       group_compare(group, &(struct group){ 0 });
 }
 
-static size_t count_names(const struct result *result, struct table table)
+size_t count_names(const struct result *result, struct table table)
 {
 	size_t count = 0;
 
@@ -23,7 +21,7 @@ static size_t count_names(const struct result *result, struct table table)
 	return count;
 }
 
-static void drop_name(struct result *result, struct group *group)
+void drop_name(struct result *result, struct group *group)
 {
 	bool by_comm = group->by_comm;
 
@@ -66,6 +64,11 @@ static void join_rows(struct table table, int (*compare)(const void *, const voi
 	table.rows->len = kept;
 }
 
+void join_equal_rows(struct table table)
+{
+	join_rows(table, compare_keys);
+}
+
 void result_join_namesakes(struct result *result)
 {
 	for (int which = 0; which < RESULT_TABLES; which++)
@@ -98,42 +101,6 @@ void result_merge_largest(struct result *whole, struct result *part, size_t most
 {
 	result_merge(whole, part);
 	keep_largest(whole, most, most / 2, key);
-}
-
-static bool has_row(struct table sorted, const void *row)
-{
-	return sorted.rows->len && bsearch(row, sorted.rows->at, sorted.rows->len,
-					   sorted.type->size, sorted.type->compare_keys);
-}
-
-/* Two rows of one key, as when a pid is reused, would be one series until either was renamed. */
-static void admit_names(struct result *whole, struct result *part, int which, size_t most)
-{
-	struct table known = result_table(whole, which), added = result_table(part, which);
-	double costly_ns = COSTLY_SHARE * (double)part->duration_ns;
-	size_t names = count_names(whole, known);
-
-	table_sort_by_keys(known);
-	added.type->sort(added.rows, SORT_CPU);
-	for_each_table_row(row, added) {
-		if (!has_name(part, table_group(added, row)) || has_row(known, row))
-			continue;
-		if (names < (added.type->cpu_ns(row) >= costly_ns ? most : most / 2))
-			names++;
-		else
-			drop_name(part, table_group(added, row));
-	}
-	join_rows(added, compare_keys);
-}
-
-void result_merge_counters(struct result *whole, struct result *part, size_t most)
-{
-	for (int which = 0; which < RESULT_TABLES; which++)
-		admit_names(whole, part, which, most);
-	prepare_for_counters(whole, part);
-	/* Counters run from the start, but a note tells of the present. */
-	notes_blend(&whole->notes, &part->notes, 1);
-	result_merge(whole, part);
 }
 
 row_list result_by_call(const struct result *result, enum sort_key key)

@@ -5,7 +5,17 @@
  */
 #pragma once
 
-#include "model/result.h"
+#include "analysis/tables.h"
+
+/* Whether a row with this group is one that can be folded. */
+bool has_name(const struct result *result, const struct group *group);
+size_t count_names(const struct result *result, struct table table);
+
+/* Makes it the group of an `(other)` row, and notes that. */
+void drop_name(struct result *result, struct group *group);
+
+/* Adds up the rows of one key, and leaves them sorted by it. */
+void join_equal_rows(struct table table);
 
 /*
  * Adds up the rows that read alike. A group that wakes just as its row is being reclaimed has two
@@ -19,13 +29,6 @@ void result_keep_largest(struct result *result, size_t most, enum sort_key key);
 /* As result_merge(). Whenever more than `most` rows have names, the largest half keep them. */
 void result_merge_largest(struct result *whole, struct result *part, size_t most,
 			  enum sort_key key);
-
-/*
- * As result_merge(), for counters: a row that has a name keeps it, so no figure falls or moves.
- * Half of the `most` names go to the first rows that come, the costliest first. The others are kept
- * for rows that take 1% of a CPU in a part.
- */
-void result_merge_counters(struct result *whole, struct result *part, size_t most);
 
 /* A row for each call or opcode, whatever its groups, ordered by `key`. The caller frees it. */
 row_list result_by_call(const struct result *result, enum sort_key key);

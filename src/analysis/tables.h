@@ -3,6 +3,7 @@
 
 #include "model/result.h"
 
+/* Each kind of row begins with the name of its call or opcode. */
 struct row_type {
 	size_t size;
 	size_t group_offset;

@@ -92,6 +92,7 @@ static int try_programs(struct tracer *tracer, bool with_expendable, bool *had_e
 	if (code)
 		return code;
 	sums_prepare(&tracer->sums, &tracer->loader);
+	cgroups_prepare(&tracer->loader, request);
 	for (size_t i = 0; i < ARRAY_SIZE(sources); i++) {
 		const struct source *source = sources[i];
 
@@ -200,6 +201,7 @@ int capture_open(struct capture **result, const struct trace_request *request, s
 	tracer->request = request;
 	tracer->alarm_fd = -1;
 	code = code ?: privileges_check(err) ?: load_and_calibrate(tracer, err);
+	code = code ?: cgroups_open(&tracer->cgroups, &tracer->loader, &tracer->target, request, err);
 	for (size_t i = 0; i < ARRAY_SIZE(sources) && !code; i++)
 		if (is_wanted(sources[i], request))
 			code = open_source(capture, sources[i], err);
@@ -336,6 +338,7 @@ void capture_stop(struct capture *capture)
 	tracer->sampling = (struct sampling){ 0 };
 	while (capture->sources.len)
 		close_last_source(capture);
+	cgroups_close(&tracer->cgroups);
 	sums_close(&tracer->sums);
 	loader_close(&tracer->loader);
 	tracer->sums = (struct sums){ 0 };
@@ -369,6 +372,7 @@ void capture_result(struct capture *capture, bool last, struct result *result)
 	if (last)
 		loader_set_counting(&tracer->loader, false);
 	notes_add_all(&evidence.notes, &tracer->notes);
+	cgroups_drain(&tracer->cgroups, &evidence);
 	vec_each(open, &capture->sources) {
 		raise_if_starved(tracer, before_ns);
 		if (open->source->drain)
@@ -383,6 +387,14 @@ void capture_result(struct capture *capture, bool last, struct result *result)
 	evidence.only_calls = text_list_copy(&tracer->request->only_calls);
 	machine_copy(&evidence.machine, &capture->machine);
 	analyse(&evidence, result);
+}
+
+group_list capture_cgroups(struct capture *capture, uint64_t gone_for_ns)
+{
+	uint64_t now_ns = monotonic_ns();
+
+	return cgroups_present(&capture->tracer.cgroups,
+			       now_ns > gone_for_ns ? now_ns - gone_for_ns : 0);
 }
 
 void capture_close(struct capture *capture)

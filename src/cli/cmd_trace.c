@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "analysis/advice/advice.h"
+#include "analysis/counters.h"
 #include "analysis/fold.h"
 #include "analysis/merge.h"
 #include "base/clock.h"
@@ -19,6 +20,7 @@
 
 #define EXIT_POLL_MS 10
 #define PATIENCE_MS 1000
+#define LAST_SCRAPE_NS (60 * NS_PER_S) /* for so long a cgroup that has gone keeps its series */
 #define WHOLE_RUN_NAMES                                                                            \
 	12288 /* in the last table of -i: as many as a trace without it can have                   \
 	       */
@@ -28,6 +30,7 @@ void trace_close(struct trace *trace)
 	result_free(&trace->whole);
 	free(trace->target);
 	capture_close(trace->capture);
+	listener_close(&trace->listener);
 	output_close(trace->output);
 	release_fd(&trace->signal_fd);
 }
@@ -53,12 +56,16 @@ static void announce(const struct trace *trace, const struct capture_scope *scop
 	else if (scope->thread)
 		snprintf(aside, sizeof(aside), " (%d is a thread of process %d)", scope->thread,
 			 scope->owner);
+	else if (target->named_by)
+		snprintf(aside, sizeof(aside), " (and any that join the %s, also after a restart)",
+			 group_key_names[target->named_by]);
 	else if (target->kind == TARGET_CGROUP)
 		snprintf(aside, sizeof(aside), " (and any that join the cgroup)");
 	if (trace->options->repeats > 1)
 		snprintf(runs, sizeof(runs), ", for %u runs", trace->options->repeats);
-	fprintf(stderr, "Tracing %u process%s%s with the %s engine%s%s.%s\n", scope->processes,
+	fprintf(stderr, "Tracing %u process%s%s with the %s engine%s%s%s%s.%s\n", scope->processes,
 		scope->processes == 1 ? "" : "es", aside, engine_names[scope->engine], probes, runs,
+		trace->listener.server ? ", for " : "", trace->listener.url,
 		endless ? " Ctrl-C ends it." : "");
 }
 
@@ -120,6 +127,8 @@ int trace_begin(struct trace *trace)
 			.files = output_replaces_file(trace->output),
 			.stacks =
 				trace->options->request.stacks || trace->options->request.slow.most,
+			.names = trace->options->request.target.named_by ||
+				 grouping_keys(trace->options->request.by) & OWNER_KEYS,
 			.signals = has_command(trace),
 		});
 	}
@@ -144,6 +153,43 @@ void trace_take_result(struct trace *trace, bool last, struct result *result)
 										   : ENDING_CUT;
 }
 
+static void add_to_counters(struct trace *trace, struct result *result)
+{
+	size_t most = trace->options->format->most_names;
+	uint64_t kept_ns = 2 * trace->options->interval_ns +
+			   (result_is_crowded(&trace->whole, most) ? 0 : LAST_SCRAPE_NS);
+
+	if (result_has_cgroups(&trace->whole)) {
+		CLEANUP(groups_free) group_list present = capture_cgroups(trace->capture, kept_ns);
+
+		result_retire(&trace->whole, &present);
+	}
+	result_merge_counters(&trace->whole, result, most);
+}
+
+/* With --listen, only -o gets a copy. */
+static bool has_output(const struct trace *trace)
+{
+	return !trace->listener.server || trace->options->output_path;
+}
+
+static int report_counters(struct trace *trace)
+{
+	int code = has_output(trace) ? publish_interval(trace->output, &trace->whole,
+							trace->options, &trace->err)
+				     : 0;
+
+	if (code || !trace->listener.server)
+		return code;
+
+	AUTO_FREE char *page = NULL;
+	FILE *out = xmemstream(&page, NULL);
+
+	report_prometheus(out, &trace->whole, &(struct report_style){ .interval = true });
+	fclose(out);
+	return listener_publish(&trace->listener, page, strlen(page), &trace->err);
+}
+
 static int report_interval(struct trace *trace, bool last)
 {
 	CLEANUP(result_free) struct result result = { 0 };
@@ -151,10 +197,8 @@ static int report_interval(struct trace *trace, bool last)
 
 	trace_take_result(trace, last, &result);
 	if (trace->options->format->scraped) {
-		result_merge_counters(&trace->whole, &result, trace->options->format->most_names);
-		return last ? 0
-			    : publish_interval(trace->output, &trace->whole, trace->options,
-					       &trace->err);
+		add_to_counters(trace, &result);
+		return last ? 0 : report_counters(trace);
 	}
 	if (!(last && publish_redraws(trace->output, trace->options)))
 		code = publish_interval(trace->output, &result, trace->options, &trace->err);
@@ -200,7 +244,7 @@ static int report(struct trace *trace)
 		code = report_interval(trace, true);
 	else if (!options->repeats)
 		trace_take_result(trace, true, &trace->whole);
-	if (!code &&
+	if (!code && has_output(trace) &&
 	    (!options->interval_ns || options->format->for_people || options->format->scraped)) {
 		/* A sum of intervals or runs has only the first one's advice. */
 		advise(&trace->whole);
@@ -339,7 +383,8 @@ int run_trace(const struct options *options)
 	CLEANUP(trace_close) struct trace trace = { .options = options, .signal_fd = -1 };
 
 	/* The output comes first: a bad path is refused before anything is attached or launched. */
-	if (publish_open(&trace.output, options, &trace.err))
+	if (publish_open(&trace.output, options, &trace.err) ||
+	    (options->listen && listener_open(&trace.listener, options->listen, &trace.err)))
 		return complain(STATUS_FAILED, &trace.err);
 	if (!options->repeats)
 		return trace_once(&trace);
@@ -356,6 +401,7 @@ const struct command trace_command = {
 	.epilogue =
 		"Examples:\n"
 		"  sudo syscall-split -p \"$(pidof -s redis-server)\" -d 10\n"
+		"  sudo syscall-split --container web -d 10\n"
 		"  sudo syscall-split -o find.json -- find /usr -name '*.h'\n"
 		"\n"
 		"The report goes to standard output, or with a command to standard error.\n" TRACING_STATUS_HELP,

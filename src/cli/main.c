@@ -8,6 +8,7 @@
 #include "cli/command.h"
 #include "cli/status.h"
 #include "system/host/descriptors.h"
+#include "system/http/listener.h"
 #include "system/reader/shared.h"
 #include "version.h"
 
@@ -93,6 +94,8 @@ int main(int argc, char **argv)
 
 	if (argc == 2 && !strcmp(argv[1], READER_ARGUMENT))
 		return reader_serve();
+	if (argc == 2 && !strcmp(argv[1], SERVER_ARGUMENT))
+		return server_serve();
 	descriptors_raise_limit();
 	hold_closed_streams();
 	if (options_parse(&options, command->groups, argc - skipped, argv + skipped, &err)) {

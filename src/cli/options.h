@@ -30,6 +30,7 @@ struct options {
 	bool full;
 	const struct format *format;
 	const char *output_path;    /* NULL if none was given */
+	const char *listen;	    /* likewise */
 	VEC(const char *) warnings; /* of options that will do nothing in this run */
 	const char *stray;	    /* the word that made parsing fail, if nothing takes it */
 	bool help;
@@ -91,6 +92,9 @@ extern const char *const sort_keys[SORT_MAX + 1];
 
 /* The setter of -i. */
 int set_interval(struct options *options, const char *value, struct error *err);
+
+/* options_calls.c: the setter of -e. */
+int set_calls(struct options *options, const char *value, struct error *err);
 
 /* options_target.c */
 extern const struct option_group target_options;

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "cli/options.h"
+#include "system/http/listener.h"
 
 #define OUTPUT_HELP "write here (- is stdout), in the format of its extension"
 #define SHORTEST_INTERVAL_NS 10000000
@@ -101,7 +102,9 @@ static int default_format(struct options *options, struct error *err)
 		     : isatty(STDOUT_FILENO) || options->request.target.kind == TARGET_COMMAND;
 
 	if (!options->format)
-		options->format = format_for_path(path);
+		options->format = options->listen && (!path || !strcmp(path, "-"))
+					  ? format_by_name("prometheus")
+					  : format_for_path(path);
 	if (options->format->is_binary && is_read)
 		return fail(err, -EINVAL, "the format %s is not text; give -o FILE%s",
 			    options->format->name, options->format->extensions[0]);
@@ -150,13 +153,30 @@ static int check_interval(struct options *options, struct error *err)
 	if (options->interval_ns && options->format->whole_file)
 		return fail(err, -EINVAL, "-i cannot add to %s; save JSON, and use report",
 			    options->format->name);
+	if (options->listen && !options->interval_ns)
+		return fail(err, -EINVAL, "--listen needs -i, such as -i 15");
+	if (options->listen && !options->format->scraped)
+		return fail(err, -EINVAL, "--listen serves the format prometheus, and not %s",
+			    options->format->name);
 	return 0;
+}
+
+static int set_listen(struct options *options, const char *value, struct error *err)
+{
+	options->listen = value;
+	if (listener_parse(value, &(struct sockaddr_storage){ 0 }))
+		return 0;
+	return fail(err, -EINVAL,
+		    "--listen needs a port, or a numeric address and a port such as 0.0.0.0:9464, not '%s'",
+		    value);
 }
 
 const struct option_group live_options = {
 	.title = "While it runs",
 	OPTIONS({ 'i', NULL, "SECONDS", "also report at this interval; a terminal redraws in place",
-		  .set = set_interval }),
+		  .set = set_interval },
+		{ 0, "listen", "ADDRESS:PORT", "with -i, serve /metrics; a bare port is on loopback",
+		  .set = set_listen }),
 	.finish = check_interval,
 };
 

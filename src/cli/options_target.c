@@ -5,7 +5,7 @@
 #include "cli/options.h"
 
 #define SPACE " \t\r\n"
-#define TARGETS "-p PID, -t TID, -G CGROUP, -a or -- COMMAND"
+#define TARGETS "-p PID, -t TID, -G CGROUP, --unit, --container, --pod, -a or -- COMMAND"
 
 static int choose_target(struct options *options, enum target_kind kind, struct error *err)
 {
@@ -66,6 +66,31 @@ static int set_cgroup(struct options *options, const char *value, struct error *
 	return choose_target(options, TARGET_CGROUP, err);
 }
 
+static int choose_name(struct options *options, enum group_key key, const char *value,
+		       struct error *err)
+{
+	if (!*value)
+		return fail(err, -EINVAL, "--%s needs a name", group_key_names[key]);
+	options->request.target.cgroup = value;
+	options->request.target.named_by = key;
+	return choose_target(options, TARGET_CGROUP, err);
+}
+
+static int set_unit(struct options *options, const char *value, struct error *err)
+{
+	return choose_name(options, BY_UNIT, value, err);
+}
+
+static int set_container(struct options *options, const char *value, struct error *err)
+{
+	return choose_name(options, BY_CONTAINER, value, err);
+}
+
+static int set_pod(struct options *options, const char *value, struct error *err)
+{
+	return choose_name(options, BY_POD, value, err);
+}
+
 static int set_machine(struct options *options, const char *value UNUSED, struct error *err)
 {
 	return choose_target(options, TARGET_MACHINE, err);
@@ -92,6 +117,9 @@ static const struct option_spec target_specs[] = {
 	{ 't', NULL, "TID", "this one thread", .set = set_thread },
 	/* process_options shows only those above. */
 	{ 'G', NULL, "CGROUP", "this cgroup (v2), with those below it", .set = set_cgroup },
+	{ 0, "unit", "NAME", "this systemd unit, across restarts", .set = set_unit },
+	{ 0, "container", "NAME_OR_ID", "this container, across restarts", .set = set_container },
+	{ 0, "pod", "NAMESPACE/NAME", "this pod's containers, across restarts", .set = set_pod },
 	{ 'a', NULL, NULL, "every process on the machine", .set = set_machine },
 };
 
@@ -108,14 +136,14 @@ static int require_processes(struct options *options, struct error *err)
 
 	if (kind == TARGET_NONE || kind >= TARGET_CGROUP)
 		return fail(err, -EINVAL, "%s; give -p PID, -t TID or -- COMMAND",
-			    kind == TARGET_NONE ? "no target" : "stat takes neither -G nor -a");
+			    kind == TARGET_NONE ? "no target" : "stat takes neither -G nor -a, nor a name");
 	return 0;
 }
 
 const struct option_group process_options = {
 	.title = "Target, one of",
 	SPECS(target_specs),
-	.refused = 2,
+	.refused = 5,
 	.set_command = set_command,
 	.finish = require_processes,
 };
@@ -123,18 +151,6 @@ const struct option_group process_options = {
 static int set_duration(struct options *options, const char *value, struct error *err)
 {
 	return parse_seconds('d', value, &options->duration_ns, err);
-}
-
-static int add_call(struct options *options, const char *name, struct error *err)
-{
-	const char *present = syscall_present_name(0, name);
-
-	if (!syscall_is_known(present))
-		return fail(err, -EINVAL,
-			    "-e: unknown system call '%s'; syscalls(2) lists their names", name);
-	*vec_push(&options->request.only_calls) = xstrdup(name);
-	text_list_add_once(&options->request.only_calls, xstrdup(present));
-	return 0;
 }
 
 static int set_grouping(struct options *options, const char *value, struct error *err)
@@ -153,10 +169,12 @@ const struct option_group tracing_options = {
 	.title = "What to count",
 	OPTIONS({ 'd', NULL, "SECONDS", "stop after this long (else at Ctrl-C or the target's end)",
 		  .set = set_duration },
-		{ 'e', NULL, "LIST", "only these calls, such as read,write", .add = add_call },
+		{ 'e', NULL, "LIST", "only these calls, such as read,write or %file;\n"
+		  "globs work, and those after a ! are left out", .set = set_calls },
 		{ 0, "by", "KEY[,KEY]",
 		  "a row per call, kind (of file), file, path, peer, thread,\n"
-		  "process, comm (a thread's name) or cgroup",
+		  "process, comm (a thread's name), cgroup, unit,\n"
+		  "container or pod",
 		  .set = set_grouping },
 		{ 0, "no-children", NULL, "leave out the target's child processes",
 		  FLAG(request.target.no_children) }),

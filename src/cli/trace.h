@@ -3,10 +3,12 @@
 
 #include "capture/capture.h"
 #include "cli/publish.h"
+#include "system/http/listener.h"
 
 struct trace {
 	const struct options *options;
 	struct output *output;
+	struct listener listener;
 	struct capture *capture;
 	int signal_fd;
 	uint64_t start_ns;

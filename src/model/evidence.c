@@ -23,6 +23,7 @@ void evidence_free(struct evidence *evidence)
 	stack_list_free(&evidence->samples.list);
 	text_list_free(&evidence->samples.unnamed_families);
 	vec_free(&evidence->sleeps.sums);
+	signs_free(&evidence->quotas);
 	rivals_free(&evidence->rivals.rivals);
 	vec_each(file, &evidence->faults.files)
 		free(file->path);

@@ -202,6 +202,7 @@ struct evidence {
 	struct fault_evidence faults;
 	struct root_evidence roots;
 	sign_list examples; /* what the calls that were drawn as examples show */
+	sign_list quotas;   /* of the cgroups that were throttled */
 	struct probe_evidence probes;
 	struct window_evidence windows;
 	struct scan_evidence scan; /* where there are windows */

@@ -8,7 +8,11 @@ const char *const group_key_names[GROUP_KEY_COUNT] = {
 	[BY_CALL] = "call",	[BY_KIND] = "kind",	  [BY_FILE] = "file",
 	[BY_THREAD] = "thread", [BY_PROCESS] = "process", [BY_PATH] = "path",
 	[BY_PEER] = "peer",	[BY_COMM] = "comm",	  [BY_CGROUP] = "cgroup",
+	[BY_UNIT] = "unit", [BY_CONTAINER] = "container", [BY_POD] = "pod",
 };
+
+/* A container's name is unique only in its pod. */
+#define POD_KEYS (KEY(BY_POD) | KEY(BY_CONTAINER))
 
 #define FIELD(name) #name, offsetof(struct group, name)
 
@@ -20,6 +24,10 @@ const struct group_field group_fields[] = {
 	{ FIELD(pid), TASK_KEYS, .is_id = true },
 	{ FIELD(tid), TASK_KEYS, .is_id = true },
 	{ FIELD(comm), TASK_KEYS | KEY(BY_COMM) },
+	{ FIELD(unit), KEY(BY_UNIT) },
+	{ FIELD(container), KEY(BY_CONTAINER) },
+	{ "namespace", offsetof(struct group, pod_namespace), POD_KEYS },
+	{ FIELD(pod), POD_KEYS },
 	{ NULL },
 };
 
@@ -81,6 +89,10 @@ struct group group_part(const struct group *group, unsigned int keys)
 		.comm = named ? group->comm : NULL,
 		.by_comm = keys & KEY(BY_COMM) && group->by_comm,
 		.cgroup = keys & KEY(BY_CGROUP) ? group->cgroup : NULL,
+		.unit = keys & KEY(BY_UNIT) ? group->unit : NULL,
+		.container = keys & KEY(BY_CONTAINER) ? group->container : NULL,
+		.pod_namespace = keys & POD_KEYS ? group->pod_namespace : NULL,
+		.pod = keys & POD_KEYS ? group->pod : NULL,
 	};
 }
 
@@ -93,10 +105,27 @@ static char *task_label(const struct group *group)
 	return group->pid ? xasprintf("process %d", group->pid) : NULL;
 }
 
+char *group_container_label(const struct group *group)
+{
+	if (!group->pod)
+		return xstrdup_or_null(group->container);
+	return xasprintf("%s%s%s%s%s", group->pod_namespace ?: "", group->pod_namespace ? "/" : "",
+			 group->pod, group->container ? "/" : "", group->container ?: "");
+}
+
+char *group_place(const struct group *group)
+{
+	AUTO_FREE char *label = group_container_label(group);
+
+	if (label)
+		return xasprintf("%s %s", group->container ? "container" : "pod", label);
+	return group->cgroup && strcmp(group->cgroup, "/") ? xstrdup(group->cgroup) : NULL;
+}
+
 char *group_label(const struct group *group)
 {
-	AUTO_FREE char *task = task_label(group);
-	const char *words[] = { group->cgroup, task,
+	AUTO_FREE char *task = task_label(group), *container = group_container_label(group);
+	const char *words[] = { group->cgroup, group->unit, container, task,
 				group->peer ?: group->path ?: group->file_kind };
 	char *label = NULL;
 
@@ -124,7 +153,10 @@ int group_compare(const struct group *a, const struct group *b)
 
 	order = order ?: COMPARE(a->tid, b->tid);
 	order = order ?: compare_texts(a->by_comm ? a->comm : NULL, b->by_comm ? b->comm : NULL);
-	order = order ?: compare_texts(a->cgroup, b->cgroup);
+	order = order ?: COMPARE(a->retired, b->retired) ?: compare_texts(a->cgroup, b->cgroup);
+	order = order ?: compare_texts(a->unit, b->unit);
+	order = order ?: compare_texts(a->pod_namespace, b->pod_namespace);
+	order = order ?: compare_texts(a->pod, b->pod) ?: compare_texts(a->container, b->container);
 	order = order ?: compare_texts(a->file_kind, b->file_kind);
 	return order ?: compare_texts(a->path, b->path) ?: compare_texts(a->peer, b->peer);
 }
@@ -143,4 +175,11 @@ void group_free(struct group *group)
 		if (!field->is_id)
 			free(FIELD_OF(char *, group, field->offset));
 	*group = (struct group){ 0 };
+}
+
+void groups_free(group_list *groups)
+{
+	vec_each(group, groups)
+		group_free(group);
+	vec_free(groups);
 }

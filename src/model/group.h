@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 
+#include "base/memory.h"
 #include "bpf/terms.h"
 #include "model/figures.h"
 
@@ -44,6 +45,11 @@ struct group {
 	char *comm;
 	bool by_comm; /* `comm` is a key, and not only the latest name of a thread or process */
 	char *cgroup;
+	char *unit; /* this and the next three are the cgroup's owners */
+	char *container;
+	char *pod_namespace;
+	char *pod;
+	bool retired; /* among counters, it holds the rows of cgroups that have gone */
 };
 
 /* A field of struct group. Copying, saving, loading, CSV and Prometheus all walk their table. */
@@ -71,7 +77,17 @@ struct group group_part(const struct group *group, unsigned int keys);
 /* Such as a path, a kind, `nginx[1234] /a` or `(other)`; NULL for none. The caller frees it. */
 char *group_label(const struct group *group);
 
+/* `web`, `shop/cart-0` or `shop/cart-0/app`; NULL outside containers. The caller frees it. */
+char *group_container_label(const struct group *group);
+
+/* `container web`, `pod shop/cart-0` or the cgroup's path; NULL for the root. The caller frees it. */
+char *group_place(const struct group *group);
+
 int group_compare(const struct group *a, const struct group *b);
+
+typedef VEC(struct group) group_list;
+
+void groups_free(group_list *groups);
 
 /* Overwrites `to`, which the caller frees. */
 void group_copy(struct group *to, const struct group *from);

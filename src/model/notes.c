@@ -53,6 +53,7 @@ const char *const note_kind_names[NOTE_KIND_COUNT] = {
 	[NOTE_NODE_UNNAMED] = "node-unnamed",
 	[NOTE_CODE_UNNAMED] = "code-unnamed",
 	[NOTE_INTERPRETER_UNREAD] = "interpreter-unread",
+	[NOTE_JOINED_LATE] = "joined-late",
 };
 
 enum note_kind note_kind_named(const char *name)

@@ -8,7 +8,7 @@ const char *const diff_unit_names[DIFF_UNIT_COUNT] = {
 
 bool call_is_shown(const text_list *only_calls, const char *syscall)
 {
-	return !only_calls->len || text_list_has(only_calls, syscall);
+	return calls_are_excluded(only_calls) != text_list_has(only_calls, syscall);
 }
 
 bool request_leaves_engine_open(const struct trace_request *request)

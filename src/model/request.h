@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <string.h>
 #include <sys/types.h>
 
 #include "base/memory.h"
@@ -21,6 +22,7 @@ struct target_spec {
 	VEC(pid_t) ids;	      /* the processes, or the one thread, in our pid namespace */
 	char *const *command; /* ends with NULL */
 	const char *cgroup;   /* its folder, or its path from the root of cgroup v2 */
+	enum group_key named_by; /* if it is one of OWNER_KEYS, `cgroup` is a name of that kind */
 	bool no_children;
 	bool keeps_arguments; /* of the command, in the result */
 };
@@ -47,7 +49,7 @@ enum unwind_choice {
 
 struct trace_request {
 	struct target_spec target;
-	text_list only_calls; /* empty for every call */
+	text_list only_calls; /* empty for every call; see ALL_BUT */
 	struct grouping by;
 	bool has_intervals; /* it is drained again and again, so idle rows can be reclaimed */
 	bool light;	    /* attach the syscall tracepoints only for short windows */
@@ -65,6 +67,14 @@ struct trace_request {
 	bool trial;	    /* only to see whether it works: probe no more than that takes */
 	bool verbose;	    /* let libbpf's log through */
 };
+
+/* As the first of `only_calls`, this says that the others are those to leave out. */
+#define ALL_BUT "!"
+
+static inline bool calls_are_excluded(const text_list *only_calls)
+{
+	return !only_calls->len || !strcmp(*only_calls->at, ALL_BUT);
+}
 
 /* Whether -e lets this call through. */
 bool call_is_shown(const text_list *only_calls, const char *syscall);

@@ -53,7 +53,7 @@ char *row_call_label(const struct row *row)
 char *row_group_label(const struct row *row)
 {
 	/* The row of the calls for which the table had no room is named so already. */
-	return strcmp(row->syscall, OTHER_LABEL) ? group_label(&row->group) : NULL;
+	return row->group.other && !strcmp(row->syscall, OTHER_LABEL) ? NULL : group_label(&row->group);
 }
 
 char *row_label(const struct row *row, bool bracketed)

@@ -11,6 +11,7 @@
 #define SIGN_RUNS "runs"
 #define SIGN_SLOW_NAME "slow_name"
 #define SIGN_OVERFLOW "accept_overflow"
+#define SIGN_QUOTA "quota" /* its amount is in thousandths of a CPU */
 #define SIGN_WOKEN_IN_VAIN "woken_in_vain"
 
 #define LISTED_SIGN_NAMES 8 /* of one kind; the rest are added up without their names */

@@ -102,6 +102,32 @@ bool syscall_is_known(const char *name)
 	return false;
 }
 
+static int compare_names(const void *left, const void *right)
+{
+	return strcmp(*(char *const *)left, *(char *const *)right);
+}
+
+text_list syscall_all_names(void)
+{
+	text_list names = { 0 };
+
+	for (int nr = 0; nr < 2 * NUMBER_LIMIT; nr++) {
+		for (int abi = 0; abi < ABI_COUNT; abi++) {
+			char name[SYSCALL_NAME_SIZE];
+
+			syscall_name(abi, nr < NUMBER_LIMIT ? nr : PRIVATE_NUMBERS + nr - NUMBER_LIMIT,
+				     name);
+			if (!number_in(name))
+				text_list_add_once(&names, xstrdup(name));
+		}
+	}
+	for (int i = 0; i < MULTIPLEXED_CALLS; i++)
+		if (multiplexed_names[i])
+			text_list_add_once(&names, xstrdup(multiplexed_names[i]));
+	vec_sort(&names, compare_names);
+	return names;
+}
+
 void errno_name(int number, char name[ERRNO_NAME_SIZE])
 {
 	const char *known = number > 0 ? strerrorname_np(number) : NULL;

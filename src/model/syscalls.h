@@ -4,6 +4,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "base/text.h"
+
 /* A way of numbering calls. A row names its ABI by an index into `abis`. */
 struct abi {
 	const char *name;
@@ -39,6 +41,9 @@ extern const char *const multiplexed_names[];
 
 /* Whether syscall_name() gives this name to any call of any ABI. */
 bool syscall_is_known(const char *name);
+
+/* The names of all calls of all ABIs, sorted. The caller frees the list. */
+text_list syscall_all_names(void);
 
 /* Gives `mseal` for `syscall_462`, as an earlier release called it. Other names stay. */
 const char *syscall_present_name(int abi, const char *name);

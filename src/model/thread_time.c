@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "model/group.h"
-
 const char *const thread_part_names[THREAD_PART_COUNT] = {
 	[THREAD_TOTAL] = "total",
 	[THREAD_CPU] = "cpu",
@@ -17,7 +15,7 @@ int rival_compare_keys(const void *left, const void *right)
 	int order = COMPARE(a->pid, b->pid) ?: COMPARE(a->in_target, b->in_target);
 
 	order = order ?: strcmp(a->comm, b->comm);
-	return order ?: strcmp(a->cgroup ?: "", b->cgroup ?: "");
+	return order ?: group_compare(&a->place, &b->place);
 }
 
 void rivals_add(rival_list *rivals, const struct rival *rival)
@@ -25,13 +23,13 @@ void rivals_add(rival_list *rivals, const struct rival *rival)
 	struct rival *copy = vec_push(rivals);
 
 	*copy = *rival;
-	copy->cgroup = xstrdup_or_null(rival->cgroup);
+	group_copy(&copy->place, &rival->place);
 }
 
 void rival_forget_name(struct rival *rival)
 {
-	free(rival->cgroup);
-	*rival = (struct rival){ OTHER_LABEL, 0, NULL, rival->in_target, rival->sum_ns };
+	group_free(&rival->place);
+	*rival = (struct rival){ OTHER_LABEL, 0, { 0 }, rival->in_target, rival->sum_ns };
 }
 
 /* By whole nanoseconds, so that a saved result comes back in the same order. */
@@ -50,7 +48,7 @@ static void join_equals(rival_list *rivals)
 	vec_each(rival, rivals) {
 		if (kept && !rival_compare_keys(rival, &rivals->at[kept - 1])) {
 			rivals->at[kept - 1].sum_ns += rival->sum_ns;
-			free(rival->cgroup);
+			group_free(&rival->place);
 		} else {
 			rivals->at[kept++] = *rival;
 		}
@@ -109,7 +107,7 @@ char *rival_label(const struct rival *rival)
 void rivals_free(rival_list *rivals)
 {
 	vec_each(rival, rivals)
-		free(rival->cgroup);
+		group_free(&rival->place);
 	vec_free(rivals);
 }
 

@@ -1,6 +1,7 @@
 /* Where all the time of the target's threads went, and who kept them from a CPU. */
 #pragma once
 
+#include "model/group.h"
 #include "model/waits.h"
 
 enum thread_part {
@@ -25,12 +26,12 @@ extern const char *const thread_part_names[THREAD_PART_COUNT];
 struct rival {
 	char comm[COMM_SIZE];
 	int pid;      /* 0 if it is not known, and for several */
-	char *cgroup; /* NULL if it is not known */
+	struct group place; /* its cgroup and that one's owners, as far as they are known */
 	bool in_target;
 	double sum_ns;
 };
 
-typedef VEC(struct rival) rival_list; /* it owns their cgroups */
+typedef VEC(struct rival) rival_list; /* it owns their places */
 
 struct thread_time {
 	bool measured; /* release 0.1.0 did not */

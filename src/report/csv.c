@@ -128,6 +128,10 @@ static void add_thread_time(struct line *line, const struct thread_time *time)
 	ADD(line, rival ? text_cell(rival->comm) : NULL, "rival");
 	ADD(line, rival ? number_cell(rival->in_target, 0) : NULL, "rival_in_target");
 	ADD(line, rival ? number_cell(rival->sum_ns, 0) : NULL, "rival_ns");
+
+	AUTO_FREE char *container = rival ? group_container_label(&rival->place) : NULL;
+
+	ADD(line, text_cell(container), "rival_container");
 }
 
 static void add_faults(struct line *line, const struct faults *faults)

@@ -85,11 +85,13 @@ static char *place_of(const struct result *result, const row_list *calls, enum r
 static void print_rival(FILE *out, const rival_list *rivals, double wait_ns)
 {
 	const struct rival *neighbour = leading_neighbour(rivals);
+	AUTO_FREE char *container = neighbour ? group_container_label(&neighbour->place) : NULL;
 
 	if (2 * rivals_ns(rivals, true) > wait_ns)
 		fputs(", behind one another", out);
 	else if (neighbour && 2 * neighbour->sum_ns > wait_ns)
-		fprintf(out, ", behind %s", neighbour->comm);
+		fprintf(out, ", behind %s%s%s", neighbour->comm, container ? " in " : "",
+			container ?: "");
 	else if (2 * rivals_ns(rivals, false) > wait_ns)
 		fputs(", behind other processes", out);
 }

@@ -75,6 +75,7 @@ static const char
 				[NOTE_NODE_UNNAMED] = { "JavaScript's frames are [unknown]. For their names, start node with --perf-basic-prof --interpreted-frames-native-stack." },
 				[NOTE_CODE_UNNAMED] = { "Frames of generated code are [unknown]. For their names, have its runtime write /tmp/perf-PID.map." },
 				[NOTE_INTERPRETER_UNREAD] = { "These are an interpreter's frames, and only Python's and Java's programs can be read through theirs. Look for the same calls in this language's own profiler." },
+				[NOTE_JOINED_LATE] = { "The target started again before its name could be read, so its first calls after that are not counted." },
 				[NOTE_IMPLAUSIBLE_CALIBRATION] = { "The machine was too unsteady to measure what tracing costs, so times may be off by more than their intervals. Counts are not affected." },
 			};
 

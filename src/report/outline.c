@@ -77,6 +77,9 @@ static char *title_of(const struct section *section, enum group_key key)
 		[BY_FILE] = "(no file)",
 		[BY_PATH] = "(no file)",
 		[BY_PEER] = "(no peer)",
+		[BY_UNIT] = "(no unit)",
+		[BY_CONTAINER] = "(no container)",
+		[BY_POD] = "(no pod)",
 	};
 	struct group part = group_part(&section->rows[0]->group, KEY(key));
 
@@ -93,6 +96,10 @@ static struct outline_line line_under_title(const struct row *row, struct groupi
 {
 	struct group rest = group_part(&row->group, grouping_keys(by) & KEY(by.second));
 	struct group title = group_part(&row->group, KEY(by.first));
+
+	if (title.pod)
+		rest.pod = NULL;
+
 	AUTO_FREE char *said = group_label(&title);
 	char *group = group_label(&rest);
 

@@ -67,8 +67,11 @@ void page_rivals(FILE *out, const rival_list *rivals)
 			     rival->sum_ns / fmax(1, rivals->at->sum_ns));
 		fprintf(out, "</div><td class=\"text\">%s%s", number_duration(rival->sum_ns).text,
 			rival->in_target ? ", part of the target" : "");
-		if (rival->cgroup)
-			markup_text(out, ", in cgroup ", rival->cgroup, "");
+
+		AUTO_FREE char *place = group_place(&rival->place);
+
+		if (place)
+			markup_text(out, ", in ", place, "");
 		fputc('\n', out);
 	}
 	end_table(out, rivals->len);

@@ -1,5 +1,5 @@
 /*
- * Prometheus' text format, version 0.0.4, for node_exporter's textfile collector. Only sums are
+ * Prometheus' text format, version 0.0.4, for --listen and node_exporter's textfile collector. Only sums are
  * written, since means and percentiles cannot be added up across machines. No sample has a
  * timestamp: the collector would drop the whole file.
  */
@@ -10,6 +10,9 @@
 #include "report/format.h"
 
 #define PREFIX "syscall_split_"
+
+/* In place of labels, for retired rows: they only keep their calls' histograms from falling. */
+#define NO_SERIES "-"
 
 /*
  * The same bounds on every machine: the powers of four from 256 ns to 4.3 s. A result's own buckets
@@ -69,9 +72,12 @@ static char *with_label(const char *labels, const char *name, const char *value)
 	return text;
 }
 
-/* `abi` is NULL for an opcode. The caller frees the text. */
+/* `abi` is NULL for an opcode, and `name` too for a group alone. The caller frees the text. */
 static char *row_labels(const char *name, const char *abi, const struct group *group)
 {
+	if (group->retired)
+		return xstrdup(NO_SERIES);
+
 	char *text;
 	FILE *out = xmemstream(&text, NULL);
 
@@ -90,7 +96,7 @@ static char *row_labels(const char *name, const char *abi, const struct group *g
 /* A figure that was not measured has no series. */
 static void add_step(struct page *page, const char *labels, int step, double value)
 {
-	if (isfinite(value))
+	if (isfinite(value) && *labels != *NO_SERIES)
 		*vec_push(&page->samples) = (struct sample){ xstrdup(labels), step, value };
 }
 
@@ -330,8 +336,8 @@ static void put_thread_time(struct page *page, const struct thread_time *time)
 
 	metric(page, "rival_seconds_total", "counter", "Waits for a CPU, by who had it.");
 	vec_each(rival, &time->rivals) {
-		AUTO_FREE char *comm = with_label("", "comm", rival->comm);
-		AUTO_FREE char *labels = with_label(comm, "cgroup", rival->cgroup);
+		AUTO_FREE char *place = row_labels(NULL, NULL, &rival->place);
+		AUTO_FREE char *labels = with_label(place, "comm", rival->comm);
 
 		add_labelled(page, labels, "in_target", rival->in_target ? "true" : "false",
 			     rival->sum_ns);

@@ -44,11 +44,12 @@ void print_rivals(FILE *out, const struct result *result, bool brief)
 	     i++) {
 		const struct rival *rival = &rivals->at[i];
 		AUTO_FREE char *label = rival_label(rival);
-		bool has_cgroup = !brief && !rival->in_target && rival->cgroup && rival->cgroup[1];
+		AUTO_FREE char *place = group_place(&rival->place);
+		bool has_place = place && !rival->in_target && (!brief || rival->place.container);
 
 		if (rival->sum_ns >= LEAST_SHARE * all_ns)
-			paragraph_item(&line, "%s%s%s%s %s", label, has_cgroup ? " in " : "",
-				       has_cgroup ? rival->cgroup : "",
+			paragraph_item(&line, "%s%s%s%s %s", label, has_place ? " in " : "",
+				       has_place ? place : "",
 				       rival->in_target ? " (the target)" : "",
 				       number_duration(rival->sum_ns).text);
 	}

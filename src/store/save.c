@@ -81,18 +81,6 @@ static void put_guards(json_object *object, const struct row *row)
 			    SUM_DECIMALS);
 }
 
-static void put_group(json_object *object, const struct group *group, unsigned int keys)
-{
-	for_each_group_field(field)
-		if (keys & field->keys)
-			put_member(object, field->name,
-				   field->is_id
-					   ? id_json(FIELD_OF(int, group, field->offset))
-					   : string_json(FIELD_OF(char *, group, field->offset)));
-	if (group->other)
-		put_member(object, "other", json_object_new_boolean(true));
-}
-
 static json_object *row_json(const void *item, const struct result *result)
 {
 	json_object *object = json_object_new_object();

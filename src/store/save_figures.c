@@ -69,3 +69,15 @@ void put_scalars(json_object *object, const struct figure_field *table, const vo
 				   : figure_json((double)value, figure_decimals(field)));
 	}
 }
+
+void put_group(json_object *object, const struct group *group, unsigned int keys)
+{
+	for_each_group_field(field)
+		if (keys & field->keys)
+			put_member(object, field->name,
+				   field->is_id
+					   ? id_json(FIELD_OF(int, group, field->offset))
+					   : string_json(FIELD_OF(char *, group, field->offset)));
+	if (group->other)
+		put_member(object, "other", json_object_new_boolean(true));
+}

@@ -8,6 +8,9 @@
 void put_figures(json_object *object, const char *key, const char *const *names,
 		 const double *values, int size, int decimals);
 
+/* The fields that a group has under these keys of --by. */
+void put_group(json_object *object, const struct group *group, unsigned int keys);
+
 /* Each figure of the table. Unless the row is `counted`, its counts are null. */
 void put_scalars(json_object *object, const struct figure_field *table, const void *row,
 		 bool counted);

@@ -11,7 +11,7 @@ static json_object *rival_json(const struct rival *rival)
 
 	put_member(object, "comm", string_json(rival->comm));
 	put_member(object, "pid", id_json(rival->pid));
-	put_member(object, "cgroup", string_json(rival->cgroup));
+	put_group(object, &rival->place, CGROUP_KEYS);
 	put_member(object, "in_target", json_object_new_boolean(rival->in_target));
 	put_member(object, "sum_ns", figure_json(rival->sum_ns, SUM_DECIMALS));
 	return object;
@@ -56,7 +56,11 @@ static void read_rival(struct reader *reader, json_object *object, struct rival 
 {
 	member_name(reader, object, "comm", rival->comm, sizeof(rival->comm));
 	rival->pid = member_int(reader, object, "pid");
-	rival->cgroup = member_text(reader, object, "cgroup");
+	
+	struct group all = member_group(reader, object), place = group_part(&all, CGROUP_KEYS);
+
+	group_copy(&rival->place, &place);
+	group_free(&all);
 	rival->in_target = member_flag(reader, object, "in_target");
 	rival->sum_ns = member_sum(reader, object, "rivals");
 }

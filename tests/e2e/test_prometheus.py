@@ -32,11 +32,6 @@ def blocks(language: str) -> list[str]:
     return re.findall(rf"^```{language}\n(.*?)^```", DOC, re.MULTILINE | re.DOTALL)
 
 
-def setting(name: str) -> str:
-    [value] = re.findall(rf"^{name}=(.*)", blocks("ini")[0].replace("\\\n", ""), re.MULTILINE)
-    return str(value)
-
-
 def parse(text: str) -> Series:
     pairs = [line.rsplit(" ", 1) for line in text.splitlines() if line and line[0] != "#"]
     series = {name: float(value) for name, value in pairs}

@@ -5,9 +5,8 @@ from collections.abc import Callable
 from harness.guests import GuestMachine
 from harness.tracer import PRELUDE
 from rig.machine import Config
-from test_prometheus import blocks, linted, select, setting, total
+from test_prometheus import blocks, linted, select, total
 
-FOLDER = setting("ReadWritePaths")
 SLEEPS = 15 / 0.002 * 15 / 16  # in an interval, of which `two-waits` makes the rest in ppoll
 CALLS_A_ROUND = 200  # of getgid, at the pace `by-clock`
 
@@ -22,7 +21,6 @@ sudo() {{ "$@"; }}
 mkdir -p build /usr/local/bin
 cp /usr/bin/syscall-split build
 
-file={FOLDER}/machine.prom
 show() {{
     echo "=== $1"
     shift
@@ -30,24 +28,24 @@ show() {{
 }}
 property() {{ systemctl show --value -p "$1" syscall-split; }}
 said_tracing() {{ journalctl -q "_PID=$(property MainPID)" | grep -q Tracing; }}
-scrape() {{ setpriv --reuid nobody --regid nogroup --clear-groups cat $file; }}
+scrape() {{ wget -qO - http://127.0.0.1:9464/metrics; }}
 
 {blocks("sh")[0]}
 await said_tracing
 scenario two-waits 15500 2000 >/dev/null
 show default scrape
-show user stat -c %U $file
+show user stat -c %U "/proc/$(property MainPID)"
 
 echo 2 >/proc/sys/kernel/perf_event_paranoid
 kill -KILL "$(property MainPID)"
 sleep 31
 await said_tracing
 show rounds scenario steady 1500 by-clock
+sleep 16
+show restarted scrape
 systemctl stop syscall-split
-show stopped scrape
 show result property Result
 show enabled systemctl is-enabled syscall-split
-show folder ls -A {FOLDER}
 """
 
 
@@ -55,22 +53,21 @@ def test_the_unit_runs_restarts_and_stops(boot_guest: Callable[[Config], GuestMa
     outcome = boot_guest(Config("6.1", icount=True, module=False, systemd=True)).run(SCRIPT)
     assert outcome.status == 0, outcome
     shown = dict(part.split("\n", 1) for part in outcome.stdout.split("=== ")[1:])
-    default, stopped = linted(shown["default"]), linted(shown["stopped"])
+    default, restarted = linted(shown["default"]), linted(shown["restarted"])
 
     calls = int(shown["rounds"].split()[1]) * CALLS_A_ROUND
     assert SLEEPS / 2 < total(default, "calls_total", syscall="clock_nanosleep") < SLEEPS * 2
-    assert calls / 2 < total(stopped, "calls_total", syscall="getgid") < calls * 2
-    assert total(default, "estimated", trace="machine") == 1
-    assert [total(series, "running") for series in (default, stopped)] == [1, 0]
+    assert (
+        calls / 2
+        < total(restarted, "calls_total", syscall="getgid", unit="rig.service")
+        < calls * 2
+    )
+    assert total(default, "estimated") == 1
     # Debian's kernel allows the unit's capabilities no samples until the sysctl is changed.
     assert [name for name in select(default, "note_info") if "perf_event_paranoid" in name]
     assert total(default, "layer_seconds_total", syscall="clock_nanosleep", layer="wait") > 10
-    assert [name for name in select(stopped, "note_info") if "CAP_" in name] == []
-    assert total(stopped, "layer_seconds_total", syscall="getgid", layer="entry") > 0
+    assert [name for name in select(restarted, "note_info") if "CAP_" in name] == []
+    assert total(restarted, "layer_seconds_total", syscall="getgid", layer="entry") > 0
 
     assert shown["user"].strip() == "syscall-split"
-    assert [shown[key].strip() for key in ("result", "enabled", "folder")] == [
-        "success",
-        "enabled",
-        "machine.prom",
-    ]
+    assert [shown[key].strip() for key in ("result", "enabled")] == ["success", "enabled"]

@@ -169,7 +169,8 @@ DESCRIBE(calibration)
 DESCRIBE(group)
 {
 	NUMBER(other); TEXT(file_kind); TEXT(path); NUMBER(pid); NUMBER(tid); TEXT(comm);
-	TEXT(peer); NUMBER(by_comm); TEXT(cgroup);
+	TEXT(peer); NUMBER(by_comm); TEXT(cgroup); TEXT(unit); TEXT(container); TEXT(pod_namespace);
+	TEXT(pod);
 }
 
 DESCRIBE(tally)
@@ -275,11 +276,11 @@ DESCRIBE(outside_evidence)
 	NUMBER(throttled_ns); NUMBER(displaced_ns); NUMBER(waking_ns);
 }
 
-DESCRIBE(rival) { NAME(comm); NUMBER(pid); TEXT(cgroup); NUMBER(in_target); NUMBER(sum_ns); }
+DESCRIBE(rival) { NAME(comm); NUMBER(pid); group_io(io, &self->place); NUMBER(in_target); NUMBER(sum_ns); }
 DESCRIBE(fault_samples) { ARRAY(number_item, count); ARRAY(number_item, squares); NUMBER(slowed); }
 DESCRIBE(fault_file) { NUMBER(id); TEXT(path); ARRAY(fault_samples_io, kinds); }
 
-DESCRIBE(sign) { TEXT(kind); NAME(syscall); TEXT(name); NUMBER(count); NUMBER(amount); }
+DESCRIBE(sign) { TEXT(kind); NAME(syscall); TEXT(name); NUMBER(count); NUMBER(ns); NUMBER(amount); }
 DESCRIBE(activity) { NAME(comm); NAME(syscall); NUMBER(reason); NUMBER(is_unsampled); TEXT(path); TEXT(lock); }
 
 DESCRIBE(wait_span)
@@ -296,7 +297,7 @@ DESCRIBE(evidence)
 	NUMBER(rivals.tool_ns); NUMBER(rivals.tool_outside_ns);
 	NUMBER(faults.present); NUMBER(faults.minor); NUMBER(faults.major); NUMBER(faults.ours_ns);
 	NUMBER(faults.has_gaps);
-	LIST(fault_file_io, faults.files); LIST(sign_io, examples);
+	LIST(fault_file_io, faults.files); LIST(sign_io, examples); LIST(sign_io, quotas);
 	NUMBER(by.first); NUMBER(by.second); LIST(text_item, only_calls); NUMBER(uncorrected);
 	NUMBER(is_interval);
 	PART(machine_io, machine); PART(calibration_io, calibration); LIST(note_io, notes);

@@ -1,5 +1,6 @@
 #include "fixtures.h"
 
+#include "analysis/counters.h"
 #include "analysis/fold.h"
 #include "analysis/merge.h"
 

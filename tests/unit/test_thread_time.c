@@ -40,7 +40,7 @@ static struct result behind(const char *comm, bool in_target)
 {
 	struct result result = waiting_outside(REASON_CPU, 2e9);
 	struct rival rival = {
-		.pid = 77, .cgroup = "/a.slice", .in_target = in_target, .sum_ns = 2e9
+		.pid = 77, .place.cgroup = "/a.slice", .in_target = in_target, .sum_ns = 2e9
 	};
 
 	snprintf(rival.comm, sizeof(rival.comm), "%s", comm);
@@ -138,7 +138,7 @@ static void intervals_add_up_and_are_saved_whole(void **state UNUSED)
 	assert_int_equal(waits_find(&loaded.threads.outside, REASON_DISK).sum_ns, 1.2e9);
 	assert_int_equal(loaded.threads.rivals.len, 1);
 	assert_int_equal(loaded.threads.rivals.at->sum_ns, 4e9);
-	assert_string_equal(loaded.threads.rivals.at->cgroup, "/a.slice");
+	assert_string_equal(loaded.threads.rivals.at->place.cgroup, "/a.slice");
 	assert_int_equal(loaded.faults.rows.len, 1);
 	assert_int_equal(loaded.faults.rows.at->count, 10000);
 	assert_int_equal(waits_find(&loaded.faults.rows.at->waits, REASON_DISK).sum_ns, 1.2e9);

@@ -14,8 +14,10 @@ from rig.host import BUILD, CACHE, TOP, RigError, locked, output_of
 ROOT = CACHE / "arm64"
 STATIC_BUILD = BUILD / "static-aarch64"
 
-LIBRARIES = "bpf json-c smartcols seccomp cap uring dw lzma iberty bz2 ncurses protobuf-c".split()
-NEWEST_LIBRARY = "usr/lib/aarch64-linux-gnu/libprotobuf-c.a"  # a root without it is out of date
+LIBRARIES = (
+    "bpf json-c smartcols seccomp cap uring dw lzma iberty bz2 ncurses protobuf-c event".split()
+)
+NEWEST_LIBRARY = "usr/lib/aarch64-linux-gnu/libevent_extra.a"  # a root without it is out of date
 FOR_GUESTS = ("busybox-static", "dash", "util-linux", "libcap2-bin", "python3.11-minimal")
 
 LOADER = "/lib/ld-linux-aarch64.so.1"

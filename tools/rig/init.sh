@@ -13,6 +13,13 @@ export PATH=/usr/bin:/bin
 
 # Where a guest has systemd, that becomes process 1, and runs this script again as a service.
 if [ $$ = 1 ]; then
+	# A container needs pivot_root(), which refuses the kernel's first file system but not a mount.
+	if [ -e /usr/bin/podman ] && mkdir /mounted 2>/dev/null; then
+		mount --bind / /mounted
+		cd /mounted
+		mount --move . /
+		exec chroot . /init
+	fi
 	mount -t proc proc /proc
 	mount -t sysfs sysfs /sys
 	mount -t cgroup2 cgroup2 /sys/fs/cgroup

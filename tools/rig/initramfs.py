@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 from typing import IO
 
-from rig import arm64, systemd
+from rig import arm64, podman, systemd
 from rig.host import BUILD, RigError, find_program, output_of
 from rig.kernels import Kernel
 
@@ -65,7 +65,15 @@ class Archive:
 def write(
     output: IO[bytes], kernel: Kernel, extra: Iterable[str], module: Path | None, with_systemd: bool
 ) -> None:
-    """`extra` are programs of this machine, by name or path. A .ko goes to /lib/modules."""
+    """`extra` are programs of this machine, by name or path. A .ko goes to /lib/modules.
+
+    A .tar goes to /opt. `podman` brings all that it needs, and must have systemd.
+    """
+    tars = [Path(name) for name in extra if name.endswith(".tar")]
+    extra = [name for name in extra if not name.endswith(".tar")]
+    files = podman.files() if "podman" in extra else {}
+    files |= {f"/opt/{path.name}": path.read_bytes() for path in tars}
+    extra = dict.fromkeys((*extra, *podman.PROGRAMS)) if "podman" in extra else extra
     extra = (*extra, *systemd.PROGRAMS) if with_systemd else extra
     daemons = systemd.daemons() if with_systemd else []
     foreign = kernel.source.is_arm64
@@ -82,6 +90,8 @@ def write(
     add_base(archive, find("busybox"))
     if with_systemd:
         add_systemd(archive, daemons)
+    for name, data in files.items():
+        archive.file(name, data)
     for program in ours:
         archive.file(f"/usr/bin/{program.name}", stripped(program, kernel), 0o755)
     for program in borrowed:

@@ -13,14 +13,14 @@ enum scope {
 	SCOPE_MACHINE,
 };
 
-/* Written by the loader, and read by every call. */
 #define USUAL_WEIGHT 1024
+#define TARGET_CGROUPS 4 /* a pod that is replaced can outlive the start of the next */
 
+/* Written by the loader, but for the last two, and read by every call. */
 struct control {
 	__u32 generation; /* a change makes each CPU look at its running thread again */
 	__u32 counting;
 	__u64 start_ns;
-	__u64 cgroup_id;
 	__u32 scope;
 	__u32 held;	     /* the target is a command that has yet to call execve */
 	__u32 sample_weight; /* the present period of samples, where the usual is USUAL_WEIGHT */
@@ -31,6 +31,8 @@ struct control {
 	__u64 interrupt_cost_ns; /* of a sample, the part that on_sample() cannot time */
 	__u64 unclocked_ns; /* of on_switch(), which the scheduler bills and our clock does not */
 	__u64 end_ns;	    /* of the interval that is being collected */
+	__u64 cgroup_ids[TARGET_CGROUPS]; /* the target's latest */
+	__u32 cgroups_added;
 } __attribute__((aligned(64)));
 
 /* Written by the programs, seldom. */

@@ -64,10 +64,10 @@ static void judge_outsiders(struct ledger *ledger, bool of_hypervisor)
 	    stake.ns < CROWDED_SHARE * (double)ledger->result->duration_ns)
 		return;
 
-	AUTO_FREE char *label = rival_label(first);
+	AUTO_FREE char *label = rival_label(first), *place = group_place(&first->place);
 
 	say_text(ledger, "task", label);
-	say_text(ledger, "cgroup", first->cgroup && first->cgroup[1] ? first->cgroup : NULL);
+	say_text(ledger, "cgroup", place);
 	propose_stall(ledger, stake, 0);
 }
 

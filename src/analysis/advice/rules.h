@@ -59,6 +59,7 @@ void judge_syncs(struct ledger *ledger);
 void judge_backoff(struct ledger *ledger);
 void judge_mutex(struct ledger *ledger);
 void judge_overflows(struct ledger *ledger);
+void judge_quota(struct ledger *ledger);
 void judge_syns(struct ledger *ledger);
 
 /* rivals.c */

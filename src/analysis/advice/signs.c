@@ -109,6 +109,7 @@ void add_signs(const struct evidence *evidence, const struct context *context,
 	       struct result *result)
 {
 	signs_add_all(&result->signs, &evidence->examples);
+	signs_add_all(&result->signs, &evidence->quotas);
 	for_each_cause(cause)
 		if (cause->functions)
 			add_function_signs(evidence, context, cause, &result->signs);

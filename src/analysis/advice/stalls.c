@@ -185,3 +185,17 @@ void judge_syns(struct ledger *ledger)
 	if (!kind_is_found(ledger))
 		judge_stall(ledger);
 }
+
+/* Of several cgroups with a quota, one is named only if it had most of the stall. */
+void judge_quota(struct ledger *ledger)
+{
+	double share;
+	const struct sign *quota = signs_leader(&ledger->result->signs, SIGN_QUOTA, NULL, &share);
+	bool named = quota && quota->count && share > 0.5;
+	double cpus = named ? quota->amount / quota->count / 1000 : 0;
+
+	say_text(ledger, "cgroup", named ? quota->name : "cgroup");
+	if (named)
+		say(ledger, "cpus", "%.3g CPU%s", cpus, cpus == 1 ? "" : "s");
+	judge_stall(ledger);
+}

@@ -313,12 +313,12 @@ static bool has_events(const struct tally *tally)
 		events_among(tally, NULL, AMONG_DETOURED));
 }
 
-/* -e shows all requests with io_uring_enter, and else those that do the work of a call it names. */
+/* The requests that do the work of a call that -e names go with it, and the rest with RING_CALL. */
 static bool is_shown(const text_list *only_calls, const char *opcode)
 {
 	vec_each(call, only_calls)
 		if (!strcmp(work_name(*call, false), work_name(opcode, true)))
-			return true;
+			return !calls_are_excluded(only_calls);
 	return call_is_shown(only_calls, RING_CALL);
 }
 

@@ -292,6 +292,7 @@ int loader_open(struct loader *loader, const struct trace_request *request, bool
 			bpf_map__set_max_entries(map, 1);
 	LOAD(loader, on_enter);
 	LOAD(loader, on_exit);
+	skeleton->rodata->targets_cgroup = request->target.kind == TARGET_CGROUP;
 	if (request->target.kind == TARGET_CGROUP)
 		LOAD(loader, on_cgroup_move);
 	return variants_decide(loader, request, err);

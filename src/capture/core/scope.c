@@ -91,7 +91,6 @@ int loader_start(struct loader *loader, const struct target_spec *spec, const st
 			return fail_errno(err, code, "cannot name the target to the kernel");
 	}
 	loader->control->held = spec->kind == TARGET_COMMAND;
-	loader->control->cgroup_id = target->cgroup_id;
 	loader->status->saw_seccomp = false;
 	loader->control->start_ns = monotonic_ns();
 	loader->control->scope = scope_of(spec);

@@ -33,7 +33,9 @@ int tracer_sleep(struct tracer *tracer, uint64_t until_ns)
 {
 	struct pollfd fds[] = { { tracer->wake_fd, POLLIN },
 				{ tracer->target.exits_fd, POLLIN },
-				{ tracer->alarm_fd, POLLIN } };
+				{ tracer->alarm_fd, POLLIN },
+{ cgroups_event_fd(&tracer->cgroups), POLLIN },
+{ cgroups_name_fd(&tracer->cgroups), POLLIN } };
 	uint64_t end_ns = until_ns < tracer->deadline_ns ? until_ns : tracer->deadline_ns;
 
 	for (uint64_t now_ns = monotonic_ns();;) {
@@ -50,6 +52,8 @@ int tracer_sleep(struct tracer *tracer, uint64_t until_ns)
 			return now_ns < tracer->deadline_ns ? TRACER_SLEPT : CAPTURE_TIME_UP;
 		if (ppoll(fds, ARRAY_SIZE(fds), &timeout, NULL) < 0 && errno != EINTR)
 			return -errno;
+		if (fds[3].revents || fds[4].revents)
+			cgroups_update(&tracer->cgroups);
 		now_ns = monotonic_ns();
 	}
 }

@@ -8,6 +8,7 @@
 #pragma once
 
 #include "analysis/calibration.h"
+#include "capture/core/cgroups.h"
 #include "capture/core/sampling.h"
 #include "capture/core/sums.h"
 #include "model/evidence.h"
@@ -21,6 +22,7 @@ struct tracer {
 	struct target target;
 	struct loader loader;
 	struct sums sums;
+	struct cgroups cgroups;
 	struct kernel_symbols *symbols; /* NULL if the kernel hides them */
 	struct calibration calibration;
 	struct probe_stage bare_reads; /* our own, timed without probes */

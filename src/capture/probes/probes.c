@@ -163,7 +163,7 @@ static bool shows_a_family(const struct trace_request *request)
 	vec_each(name, &request->only_calls)
 		if (call_facts(*name)->vfs_function)
 			return true;
-	return !request->only_calls.len;
+	return calls_are_excluded(&request->only_calls);
 }
 
 static int attach_the_rest(struct probes *self, struct probe_timings *timings, struct error *err)

@@ -1,23 +1,14 @@
 /* The source of rivals: samples of who had a CPU that one of the target's threads waited for. */
 #include "capture/core/source.h"
 
-#include "system/target/cgroup.h"
-
 #define RING_BYTES_PER_CPU (64U << 10)
 #define MOST_UNRANKED 4096 /* so many samples are added up at a time */
 #define KEPT_RIVALS 1024
-#define KNOWN_CGROUPS 256
-
-/* Only a live process tells its cgroup's path, and that then serves those that are brief. */
-struct known_cgroup {
-	uint64_t id;
-	char *path;
-};
 
 struct rival_source {
 	struct ring_buffer *ring;
 	struct rival_evidence evidence;
-	struct known_cgroup cgroups[KNOWN_CGROUPS];
+	struct cgroups *cgroups;
 };
 
 static void rivals_prepare(struct tracer *tracer)
@@ -25,20 +16,6 @@ static void rivals_prepare(struct tracer *tracer)
 	struct loader *loader = &tracer->loader;
 
 	loader_size_ring(loader, loader->skeleton->maps.rival_events, RING_BYTES_PER_CPU);
-}
-
-static char *cgroup_of(struct rival_source *self, const struct rival_event *event)
-{
-	struct known_cgroup *known = &self->cgroups[event->cgroup_id % KNOWN_CGROUPS];
-	char *path = known->id == event->cgroup_id || !event->pid
-			     ? NULL
-			     : cgroup_path_of((pid_t)event->pid, event->cgroup_id);
-
-	if (path) {
-		free(known->path);
-		*known = (struct known_cgroup){ event->cgroup_id, path };
-	}
-	return known->id == event->cgroup_id ? known->path : NULL;
 }
 
 static int add_event(void *state, void *data, size_t size UNUSED)
@@ -54,7 +31,7 @@ static int add_event(void *state, void *data, size_t size UNUSED)
 		evidence->tool_ns += ns;
 		evidence->tool_outside_ns += event->is_outside ? ns : 0;
 	} else {
-		struct rival rival = { "", (int)event->pid, cgroup_of(self, event),
+		struct rival rival = { "", (int)event->pid, { .cgroup = (char *)cgroups_path(self->cgroups, event->cgroup_id) },
 				       event->holder == HOLDER_TARGET, ns };
 		AUTO_FREE char *comm = text_safe(event->comm);
 
@@ -68,7 +45,10 @@ static int add_event(void *state, void *data, size_t size UNUSED)
 
 static int rivals_open(struct tracer *tracer, void *state, struct error *err)
 {
-	return loader_open_ring(&((struct rival_source *)state)->ring,
+	struct rival_source *self = state;
+
+	self->cgroups = &tracer->cgroups;
+	return loader_open_ring(&self->ring,
 				tracer->loader.skeleton->maps.rival_events, add_event, state, err);
 }
 
@@ -84,6 +64,8 @@ static void rivals_drain(struct tracer *tracer UNUSED, void *state, struct evide
 
 	ring_buffer__consume(self->ring);
 	rivals_rank(&self->evidence.rivals, KEPT_RIVALS);
+	vec_each(rival, &self->evidence.rivals)
+		cgroups_add_owners(self->cgroups, CGROUP_KEYS, &rival->place);
 	evidence->rivals = self->evidence;
 	self->evidence = (struct rival_evidence){ 0 };
 }
@@ -94,8 +76,6 @@ static void rivals_close(struct tracer *tracer UNUSED, void *state)
 
 	ring_buffer__free(self->ring);
 	rivals_free(&self->evidence.rivals);
-	for (int i = 0; i < KNOWN_CGROUPS; i++)
-		free(self->cgroups[i].path);
 }
 
 const struct source rivals_source = {

@@ -133,8 +133,10 @@ static void counts_finish(struct tracer *tracer, void *state, struct evidence *e
 	struct counts *self = state;
 
 	sums_take(&tracer->sums, &evidence->tallies);
-	vec_each(tally, &evidence->tallies)
+	vec_each(tally, &evidence->tallies) {
 		name_tally(self, &tracer->sums.records[tally->row].key, tally);
+		cgroups_add_owners(&tracer->cgroups, self->labels.keys, &tally->group);
+	}
 	if (reclaims_rows(tracer->request) && !tracer->ending)
 		reclaim_idle_rows(&self->reclaimer, &tracer->sums, &self->labels);
 	sums_forget_uses(&tracer->sums);

@@ -84,7 +84,7 @@ void privileges_shed(struct needs needs)
 		{ CAP_CHOWN, needs.files },
 		{ CAP_FOWNER, needs.files },
 		{ CAP_SYS_PTRACE, needs.stacks },
-		{ CAP_DAC_READ_SEARCH, needs.stacks },
+		{ CAP_DAC_READ_SEARCH, needs.stacks || needs.names },
 		{ CAP_CHECKPOINT_RESTORE, needs.stacks },
 	};
 	AUTO_CAPS cap_t kept = cap_init();

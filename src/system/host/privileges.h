@@ -24,6 +24,7 @@ struct needs {
 	bool probes;	  /* another file method may turn up */
 	bool files;	  /* the report replaces a file, which may be someone else's */
 	bool stacks;	  /* the target's programs and libraries are still to be read */
+	bool names;	  /* the files of container runtimes are still to be read */
 	bool signals;	  /* the command may have changed its user */
 };
 

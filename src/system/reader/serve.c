@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "system/reader/binary.h"
+#include "system/host/helper.h"
 #include "system/reader/confine.h"
 #include "system/reader/jit.h"
 #include "system/reader/runtimes/questions.h"
@@ -34,22 +35,9 @@ struct reader {
 
 static bool receive(struct reader *self)
 {
-	union {
-		struct cmsghdr head;
-		char bytes[CMSG_SPACE(sizeof(self->fds))];
-	} control;
-	struct msghdr message = { .msg_iov = &(struct iovec){ &self->question,
-							      sizeof(self->question) },
-				  .msg_iovlen = 1,
-				  .msg_control = &control,
-				  .msg_controllen = sizeof(control) };
-
-	if (recvmsg(STDIN_FILENO, &message, 0) != sizeof(self->question))
-		return false;
-	memset(self->fds, -1, sizeof(self->fds));
-	if (CMSG_FIRSTHDR(&message))
-		memcpy(self->fds, CMSG_DATA(&control.head), control.head.cmsg_len - CMSG_LEN(0));
-	return self->question.slot < READER_SLOTS;
+	return helper_receive(&self->question, sizeof(self->question), self->fds,
+			      ARRAY_SIZE(self->fds)) &&
+	       self->question.slot < READER_SLOTS;
 }
 
 static void renew_allowances(struct reader *self)

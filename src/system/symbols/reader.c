@@ -2,61 +2,30 @@
 
 #include <errno.h>
 #include <poll.h>
-#include <signal.h>
-#include <spawn.h>
 #include <string.h>
-#include <sys/pidfd.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include "base/clock.h"
+#include "system/host/helper.h"
 
 /* After so long over one question, it is killed. Both leave room for a busy machine. */
 #define FILE_LIMIT_NS (30 * NS_PER_S)
 #define LIMIT_NS (5 * NS_PER_S)
 
-#define DYING_MS 100
+_Static_assert(1 + MAX_DEBUG_FILES <= HELPER_MOST_FDS, "a question's files fit into a message");
 
-/*
- * It runs this program afresh, so that it has none of our memory and none of our BPF maps. In a
- * session of its own, it gets no signal from the terminal.
- */
 void reader_start(struct reader *reader)
 {
-	char *argv[] = { "syscall-split", READER_ARGUMENT, NULL };
-	posix_spawn_file_actions_t actions;
-	posix_spawnattr_t attributes;
-	int sockets[2];
+	pid_t pid = reader->pid ?: helper_start(READER_ARGUMENT, &reader->socket);
 
-	if (reader->pid || socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, sockets))
-		return;
-	posix_spawn_file_actions_init(&actions);
-	posix_spawn_file_actions_adddup2(&actions, sockets[1], STDIN_FILENO);
-	posix_spawnattr_init(&attributes);
-	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
-	reader->socket = sockets[0];
-	if (posix_spawn(&reader->pid, "/proc/self/exe", &actions, &attributes, argv, environ)) {
-		reader->pid = 0;
-		release_fd(&reader->socket);
-	}
-	posix_spawnattr_destroy(&attributes);
-	posix_spawn_file_actions_destroy(&actions);
-	close(sockets[1]);
+	reader->pid = pid < 0 ? 0 : pid;
 }
 
-/* One that sleeps uninterruptibly cannot die yet, and is not waited for. */
 static void stop(struct reader *self)
 {
 	if (!self->pid)
 		return;
-
-	AUTO_CLOSE int pidfd = pidfd_open(self->pid, 0);
-
-	pidfd_send_signal(pidfd, SIGKILL, NULL, 0);
-	release_fd(&self->socket);
-	poll(&(struct pollfd){ pidfd, POLLIN }, 1, DYING_MS);
-	waitpid(self->pid, NULL, WNOHANG);
+	helper_stop(self->pid, &self->socket);
 	self->pid = 0;
 	self->asked_ns = 0;
 	self->life++;
@@ -87,22 +56,6 @@ static enum reply await_answer(struct reader *self, uint64_t until_ns)
 	return REPLY_FAILED;
 }
 
-static bool send_question(struct reader *self, const int *fds, size_t count)
-{
-	union {
-		struct cmsghdr head;
-		char bytes[CMSG_SPACE((1 + MAX_DEBUG_FILES) * sizeof(*fds))];
-	} control = { .head = { CMSG_LEN(count * sizeof(*fds)), SOL_SOCKET, SCM_RIGHTS } };
-	struct msghdr message = { .msg_iov = &(struct iovec){ &self->asked, sizeof(self->asked) },
-				  .msg_iovlen = 1,
-				  .msg_control = &control,
-				  .msg_controllen = count ? CMSG_SPACE(count * sizeof(*fds)) : 0 };
-
-	if (count)
-		memcpy(CMSG_DATA(&control.head), fds, count * sizeof(*fds));
-	return sendmsg(self->socket, &message, MSG_DONTWAIT | MSG_NOSIGNAL) > 0;
-}
-
 static bool was_fatal(const struct reader *self, uint64_t serial)
 {
 	vec_each(fatal, &self->fatal_serials)
@@ -131,7 +84,7 @@ static enum reply exchange(struct reader *self, struct question question, const 
 		return REPLY_FAILED;
 	self->asked = question;
 	self->asked_ns = monotonic_ns();
-	if (send_question(self, fds, count))
+	if (!helper_send(self->socket, &self->asked, sizeof(self->asked), fds, count))
 		return await_answer(self, self->until_ns);
 	/* It has died with no question out, so no file is to blame. */
 	stop(self);

@@ -10,13 +10,32 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "system/host/facts.h"
+
+#define ROOT_ID 1
 
 char *cgroup_find_root(FILE *mounts)
 {
-	for (const struct mntent *mount; (mount = getmntent(mounts));)
-		if (!strcmp(mount->mnt_type, "cgroup2"))
+	char *found = NULL;
+	struct stat folder;
+
+	for (const struct mntent *mount; (mount = getmntent(mounts));) {
+		if (strcmp(mount->mnt_type, "cgroup2"))
+			continue;
+		if (!stat(mount->mnt_dir, &folder) && folder.st_ino == ROOT_ID) {
+			free(found);
 			return xstrdup(mount->mnt_dir);
-	return NULL;
+		}
+		found = found ?: xstrdup(mount->mnt_dir);
+	}
+	return found;
+}
+
+char *cgroup_root(void)
+{
+	AUTO_FCLOSE FILE *mounts = fopen("/proc/self/mounts", "re");
+
+	return mounts ? cgroup_find_root(mounts) : NULL;
 }
 
 static long filesystem_of(const char *path)
@@ -29,8 +48,7 @@ static long filesystem_of(const char *path)
 int cgroup_open(const char *path, uint64_t *id, struct error *err)
 {
 	long filesystem = filesystem_of(path);
-	AUTO_FCLOSE FILE *mounts = fopen("/proc/self/mounts", "re");
-	AUTO_FREE char *root = mounts ? cgroup_find_root(mounts) : NULL;
+	AUTO_FREE char *root = cgroup_root();
 	struct stat folder;
 
 	if (filesystem == CGROUP_SUPER_MAGIC)
@@ -58,21 +76,10 @@ bool cgroup_removed(int fd)
 	return faccessat(fd, "cgroup.procs", F_OK, 0) && errno == ENOENT;
 }
 
-char *cgroup_path_of(pid_t pid, uint64_t id)
+bool cgroup_is_populated(const char *root, const char *path)
 {
-	AUTO_FREE char *name = xasprintf("/proc/%d/cgroup", pid), *line = NULL;
-	AUTO_FCLOSE FILE *file = fopen(name, "re");
-	size_t size = 0;
+	AUTO_FREE char *name = xasprintf("%s%s/cgroup.events", root, path);
+	AUTO_FREE char *line = host_read_line(name);
 
-	while (file && getline(&line, &size, file) > 0) {
-		if (strncmp(line, "0::/", 4) != 0)
-			continue;
-		line[strcspn(line, "\n")] = '\0';
-
-		uint64_t present_id = id;
-		AUTO_CLOSE int fd UNUSED = cgroup_open(line + 3, &present_id, &(struct error){ 0 });
-
-		return present_id == id ? xstrdup(line + 3) : NULL;
-	}
-	return NULL;
+	return line && !strcmp(line, "populated 1");
 }

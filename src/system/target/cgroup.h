@@ -4,7 +4,6 @@
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
-#include <sys/types.h>
 
 #include "base/error.h"
 
@@ -16,11 +15,14 @@ int cgroup_open(const char *path, uint64_t *id, struct error *err);
 
 bool cgroup_removed(int fd);
 
-/* Where /proc/PID/mounts has the hierarchy, or NULL. The caller frees it. */
+/*
+ * Where /proc/PID/mounts has the hierarchy, or NULL. A mount of all of it comes before one of a
+ * container's own part. The caller frees it.
+ */
 char *cgroup_find_root(FILE *mounts);
 
-/*
- * The path of a process's cgroup, as /proc has it. NULL if the process has gone, or has moved out
- * of the cgroup with this id. The caller frees it.
- */
-char *cgroup_path_of(pid_t pid, uint64_t id);
+/* Likewise, for this process. */
+char *cgroup_root(void);
+
+/* Whether any process is in the cgroup with this path under `root`, or below it. */
+bool cgroup_is_populated(const char *root, const char *path);

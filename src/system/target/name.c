@@ -13,7 +13,8 @@ char *target_name(const struct target_spec *spec)
 	if (spec->kind == TARGET_COMMAND)
 		return xasprintf("%.*s", LONGEST_NAME, basename(spec->command[0]));
 	if (spec->kind == TARGET_CGROUP)
-		return xasprintf("the cgroup %.*s", 2 * LONGEST_NAME, spec->cgroup);
+		return xasprintf("the %s %.*s", group_key_names[spec->named_by ?: BY_CGROUP],
+				 2 * LONGEST_NAME, spec->cgroup);
 	if (!spec->ids.len)
 		return xstrdup("the machine");
 	AUTO_FREE char *path = xasprintf("/proc/%d/comm", spec->ids.at[0]);

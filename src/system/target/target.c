@@ -61,6 +61,8 @@ int target_open(struct target *target, const struct target_spec *spec, struct er
 				   .command.status = -1 };
 	if (target->exits_fd < 0)
 		return fail_errno(err, -errno, "cannot watch the target");
+	if (spec->named_by)
+		return named_find(&target->named, spec, &target->hierarchy, err);
 	if (spec->kind == TARGET_CGROUP) {
 		target->cgroup_fd = cgroup_open(spec->cgroup, &target->cgroup_id, err);
 		return target->cgroup_fd < 0 ? target->cgroup_fd : 0;
@@ -103,4 +105,6 @@ void target_close(struct target *target)
 	release_fd(&target->cgroup_fd);
 	vec_free(&target->pidfds);
 	vec_free(&target->ids);
+	named_free(&target->named);
+	hierarchy_free(&target->hierarchy);
 }

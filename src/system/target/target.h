@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "model/request.h"
 #include "system/target/command.h"
+#include "system/target/named.h"
 
 struct target {
 	VEC(pid_t) ids; /* of processes; for TARGET_THREAD, of the thread */
@@ -16,13 +17,15 @@ struct target {
 	pid_t owner;	/* that thread's process */
 	int cgroup_fd;	/* its folder, or -1 */
 	uint64_t cgroup_id;
+	struct hierarchy hierarchy;
+	struct named_target named;
 	struct launched command;
 };
 
 /* Checks the ids, or forks the command. Call target_close() whether it fails or not. */
 int target_open(struct target *target, const struct target_spec *spec, struct error *err);
 
-/* Whether every named process has exited, or the cgroup has been removed. */
+/* Whether every named process has exited, or the cgroup has been removed. A name stays. */
 bool target_gone(struct target *target);
 
 void target_close(struct target *target);

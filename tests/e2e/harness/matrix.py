@@ -85,6 +85,8 @@ def guest_of(item: pytest.Item) -> str | None:
     given = parameters(item)
     if "tracer_of_many" in getattr(item, "fixturenames", ()):
         return "many-cpus"
+    if "node" in getattr(item, "fixturenames", ()):
+        return "containers"
     if "disk_guest" in given:
         return f"disk-{given['disk_guest']}"
     if "exact_guest" in given:

@@ -32,6 +32,9 @@ GROUP_KEYS = {
     "peer": ("peer",),
     "comm": ("comm",),
     "cgroup": ("cgroup",),
+    "unit": ("unit",),
+    "container": ("container", "namespace", "pod"),
+    "pod": ("namespace", "pod"),
 }
 
 # The calls that get a `vfs` column.
