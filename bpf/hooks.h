@@ -44,12 +44,13 @@ HOOK __u64 hook_entered_group(struct call *call, __u64 id);
 HOOK __u32 hook_row_record(struct task_struct *task, __u64 id, __u64 group, __u32 user);
 
 /*
- * Whether the call cannot be counted yet, because its group depends on an argument that is not in
- * memory. It then has a record, and one of the next two counts it.
+ * As hook_row_record(), for a call that is being entered. Returns 0 if it cannot be counted yet. It
+ * then has a record, and one of the next three counts it.
  */
-HOOK bool hook_defer_count(struct call *call, struct task_struct *task, __u64 id, __u64 group);
+HOOK __u32 hook_entered_record(struct call *call, struct task_struct *task, __u64 id, __u64 group);
 HOOK void hook_count_at_wait(struct call *call, struct task_struct *task, __u32 user);
-HOOK void hook_count_at_exit(struct call *call, long result);
+HOOK void hook_count_at_sample(struct call *call, struct task_struct *task, __u64 now);
+HOOK void hook_count_at_exit(struct call *call, long result, __u64 end_ns);
 
 /* Rows were retired, so no cache on this CPU may lead to them. */
 HOOK void hook_rows_retired(struct cpu_state *cpu);

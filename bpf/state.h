@@ -191,6 +191,8 @@ enum scratch_user {
 #define LOOK_ONLY 0x10	/* make no label for a new subject */
 #define MAY_DEFER 0x20	/* answer GROUP_UNREAD if an argument is not in memory */
 #define AFTER_EXEC 0x40 /* the call has replaced the program, and its arguments with it */
+#define IS_HEAVY 0x80	/* its label and its row may come from the reserve */
+#define IS_REST 0x100	/* they may come from three quarters of that */
 
 /* The programs whose skipped runs are counted. */
 enum skip_kind {

@@ -26,8 +26,12 @@ enum group_key {
 #define KIND_KEYS (KEY(BY_KIND) | PATH_KEYS)
 #define OWNER_KEYS (KEY(BY_UNIT) | KEY(BY_CONTAINER) | KEY(BY_POD))
 #define CGROUP_KEYS (KEY(BY_CGROUP) | OWNER_KEYS) /* the programs know only the cgroup */
-#define CALL_KEYS                                                                                  \
-	(KIND_KEYS | KEY(BY_PEER) | KEY(BY_COMM) | CGROUP_KEYS) /* asked of each call */
+#define CALL_KEYS (KIND_KEYS | KEY(BY_PEER) | KEY(BY_COMM) | CGROUP_KEYS) /* asked of each call */
+
+/* A Bloom filter holds the tags of the rows that have lost calls to `(other)`. */
+#define FOLDED_WORDS (1 << 17)
+#define FOLDED_WORD(tag) ((tag) % FOLDED_WORDS)
+#define FOLDED_BITS(tag) (1ULL << ((tag) >> 17) % 64 | 1ULL << ((tag) >> 23) % 64)
 
 /* Where a call that has succeeded tells how many bytes it moved. */
 enum byte_source {

@@ -68,9 +68,9 @@ HOOK __u32 hook_row_record(struct task_struct *task, __u64 id, __u64 group, __u3
 	return row_record(task, id, group, user);
 }
 
-HOOK bool hook_defer_count(struct call *call, struct task_struct *task, __u64 id, __u64 group)
+HOOK __u32 hook_entered_record(struct call *call, struct task_struct *task, __u64 id, __u64 group)
 {
-	return groups_defer_count(call, task, id, group);
+	return entered_record(call, task, id, group);
 }
 
 HOOK void hook_count_at_wait(struct call *call, struct task_struct *task, __u32 user)
@@ -78,9 +78,14 @@ HOOK void hook_count_at_wait(struct call *call, struct task_struct *task, __u32 
 	groups_count_at_wait(call, task, user);
 }
 
-HOOK void hook_count_at_exit(struct call *call, long result)
+HOOK void hook_count_at_sample(struct call *call, struct task_struct *task, __u64 now)
 {
-	groups_count_at_exit(call, result);
+	groups_count_at_sample(call, task, now);
+}
+
+HOOK void hook_count_at_exit(struct call *call, long result, __u64 end_ns)
+{
+	groups_count_at_exit(call, result, end_ns);
 }
 
 HOOK void hook_rows_retired(struct cpu_state *cpu)

@@ -93,7 +93,7 @@ static __noinline __u32 exit_slowly(struct call *call, long result)
 		return 0;
 	call_ended(call);
 	if (state == STATE_TIMED)
-		hook_count_at_exit(call, result);
+		hook_count_at_exit(call, result, end_ns);
 	if (state == STATE_OUTSIDE)
 		return count_stopped(call, result);
 	if (clock_runs(state))
@@ -144,12 +144,13 @@ static __noinline int enter_uncached(struct cpu_state *cpu, __u64 id, __u64 grou
 	}
 	if (!status.saw_seccomp && has_seccomp(task))
 		status.saw_seccomp = true;
-	if (hook_defer_count(call, task, id, group)) {
+
+	__u32 index = hook_entered_record(call, task, id, group);
+
+	if (!index) {
 		call_timed(call, 1);
 		return 0;
 	}
-
-	__u32 index = hook_row_record(task, id, group, SCRATCH_ENTER);
 
 	/*
 	 * A call with MSG_TRUNC keeps the shared record, where its exit finds the bytes that

@@ -143,9 +143,13 @@ static __noinline __u32 local_record(struct cpu_state *cpu, __u32 row_id, bool m
 }
 
 /* The last records are kept for calls without a group, and for each call's `(other)`. */
-static __always_inline bool has_room_for_groups(void)
+static __always_inline bool has_room_for_groups(__u32 user)
 {
-	return row_table.room > 0;
+	__s32 reserve = user & IS_HEAVY	 ? row_table.reserve
+			: user & IS_REST ? row_table.reserve - (row_table.reserve >> 2)
+					 : 0;
+
+	return row_table.room + reserve > 0;
 }
 
 /* Like hook_row_record(), but makes nothing, and returns 0 if the row does not exist yet. */
@@ -154,7 +158,7 @@ static __always_inline __u32 existing_record(__u64 call, __u64 group)
 	struct row_key key = { call, traits_of(call) & TRAIT_HIDDEN ? GROUP_NONE : group, ANY_CPU };
 	__u32 index = indexed(&key);
 
-	if (index || has_room_for_groups())
+	if (index || has_room_for_groups(0))
 		return index;
 	key.group = GROUP_OTHER;
 	return indexed(&key);

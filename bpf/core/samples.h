@@ -152,6 +152,8 @@ static __always_inline int take_sample(void *context, bool is_hidden)
 			(inside ? STACK_IN_CALL : 0) | (is_audited(task) ? STACK_AUDITED : 0);
 		if (task->flags & PF_IO_WORKER)
 			event->flags |= STACK_IO_THREAD;
+		if (seen)
+			hook_count_at_sample(call, task, began_ns);
 		event->row_id = seen ? kernel_sample_row(call, task) : unseen_call_row(call, task);
 	}
 	hook_sample_taken(cpu, task, event, seen);

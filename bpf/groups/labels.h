@@ -31,7 +31,7 @@ __noinline __u64 hash_label(const struct label *label)
 
 	for (int word = 0; label && word < sizeof(*label) / sizeof(__u64); word++)
 		hash = mix(hash, ((const __u64 *)label)[word]);
-	return (hash & GROUP_MASK) | 1;
+	return (hash & (GROUP_REST - 1)) | 1;
 }
 
 MAP(label_scratch, PERCPU_ARRAY, __u32, struct padded_label, SCRATCH_COUNT, 0);
@@ -48,20 +48,23 @@ static __always_inline struct padded_label *blank_label(__u32 user)
 	return padded;
 }
 
-static __always_inline bool keep_label(__u64 group, const struct label *label)
+static __always_inline bool keep_label(__u64 group, const struct label *label, __u32 user)
 {
 	return bpf_map_lookup_elem(&labels, &group) ||
-	       (has_room_for_groups() &&
+	       (has_room_for_groups(user) &&
 		(!bpf_map_update_elem(&labels, &group, label, BPF_NOEXIST) ||
 		 bpf_map_lookup_elem(&labels, &group)));
 }
 
-/* A group is a hash of its label, so a file that is deleted and made again keeps its row. */
-static __always_inline __u64 group_of_label(const struct label *label)
+/*
+ * A group is a hash of its label, so a file that is deleted and made again keeps its row. It has
+ * GROUP_REST if there was no room for the label.
+ */
+static __always_inline __u64 group_of_label(const struct label *label, __u32 user)
 {
 	__u64 group = hash_label(label);
 
-	return keep_label(group, label) ? group : GROUP_OTHER;
+	return keep_label(group, label, user) ? group : group | GROUP_REST;
 }
 
 static __always_inline bool keep_long_name(__u64 hash, __u32 user)
@@ -85,11 +88,11 @@ __noinline __u64 label_cgroup(__u64 address, __u32 user)
 		struct cgroup *parent = BPF_CORE_READ(cgroup, self.parent, cgroup);
 
 		if (!parent)
-			return group_of_label(&padded->label);
+			return group_of_label(&padded->label, IS_REST);
 		if (!add_name(padded, (__u64)BPF_CORE_READ(cgroup, kn, name)))
 			break;
 		cgroup = parent;
 	}
 	padded->label.cut = true;
-	return group_of_label(&padded->label);
+	return group_of_label(&padded->label, IS_REST);
 }

@@ -42,6 +42,7 @@ struct peer {
 
 #define LONGEST_NAME 4096 /* one more than the kernel accepts */
 #define LONG_NAMES 256
+#define CANDIDATES 1024 /* see bpf/groups/heavy.h */
 
 struct name {
 	char text[LONGEST_NAME + 16];
@@ -57,3 +58,11 @@ struct known_group {
 	__u64 group;
 	__u64 epoch; /* in any other, its label may be gone, or there may be room for one */
 };
+
+/* What stands for a row in the filter of FOLDED_WORDS. It is never 0 or 1. */
+static inline __u32 row_tag(__u64 call, __u64 group)
+{
+	__u64 hash = ((group & (GROUP_REST - 1)) + call * 0x10001) * 0x9e3779b97f4a7c15;
+
+	return (__u32)((hash ^ hash >> 29) * 0x9e3779b97f4a7c15 >> 32) | 1U << 31;
+}

@@ -4,6 +4,10 @@
 
 #include "bpf/core/shared/rows.h"
 
+#define TAG_UNREAD 1 /* the call's group was GROUP_UNREAD */
+
 struct groups_call {
-	__u32 uncounted; /* its group was GROUP_UNREAD, so its `record` is only a stand-in */
+	/* Unless it is 0, `record` is only a stand-in: TAG_UNREAD, or the tag of a row without
+	 * room. */
+	__u32 uncounted;
 };

@@ -9,6 +9,7 @@
 #include "analysis/light/waits.h"
 #include "analysis/flame.h"
 #include "analysis/fold.h"
+#include "analysis/heaviest.h"
 #include "analysis/latency.h"
 #include "analysis/part_pool.h"
 #include "analysis/roots/roots.h"
@@ -93,6 +94,20 @@ static void note_family(const struct evidence *evidence, const struct tally *tal
 		note_add(notes, NOTE_FAMILY_UNNAMED, vfs_function, 0);
 }
 
+/*
+ * Whether samples alone show a call that goes on. A few may be of a call that was counted and timed
+ * just after the last interval's samples were read.
+ */
+static bool is_under_way(const struct analysis *self, const struct row_samples *samples)
+{
+	const struct evidence *evidence = self->evidence;
+	double count = row_samples_inside(samples);
+
+	if (!evidence->is_interval || evidence->windows.present || count >= SAMPLES_TO_SPLIT)
+		return count > 0;
+	return 2 * sampled_ns(&self->context, count).value > (double)evidence->duration_ns;
+}
+
 /* A row that -e hides is worked out too, because its CPU time is part of the target's. */
 static void add_row(struct analysis *self, const struct tally *tally,
 		    const struct row_samples *samples)
@@ -100,7 +115,7 @@ static void add_row(struct analysis *self, const struct tally *tally,
 	if (tally->is_request)
 		return;
 	if (!tally->calls && !tally->wait_ns && !tally->timed && !tally->tail_ns && !tally->bytes &&
-	    !tally->errors && !tally->interrupted && !row_samples_inside(samples))
+	    !tally->errors && !tally->interrupted && !is_under_way(self, samples))
 		return;
 
 	const char *vfs_function = call_facts(tally->syscall)->vfs_function;
@@ -146,6 +161,16 @@ static void describe_run(const struct evidence *evidence, struct result *result)
 	slow_calls_add(&result->slow, &evidence->slow, 0);
 }
 
+static void settle_groups(const struct evidence *evidence, struct result *result)
+{
+	if (evidence->folded)
+		result->folded = xmemdup(evidence->folded, FOLDED_WORDS * sizeof(*result->folded));
+	result_mark_partial(result);
+	/* An owner can have many cgroups, and a task's `(other)` row one for each of its names. */
+	if (grouping_keys(evidence->by) & OWNER_KEYS || evidence->folded)
+		result_join_namesakes(result);
+}
+
 static void analyse_at_speed(const struct evidence *evidence, struct result *result)
 {
 	struct analysis self = { evidence, result, .sleeps = sleep_index_make(evidence) };
@@ -156,7 +181,7 @@ static void analyse_at_speed(const struct evidence *evidence, struct result *res
 					 &evidence->probes.families, .seccomp = evidence->seccomp,
 					 .estimated = in_windows };
 	count_samples(evidence, &self.samples);
-	pool_parts(&evidence->tallies, &self.samples);
+	pool_parts(&evidence->tallies, grouping_rest_keys(evidence->by), &self.samples);
 	if (evidence->probes.type == PROBE_KPROBE)
 		restore_hidden_samples(&self.samples.target);
 
@@ -211,9 +236,7 @@ static void analyse_at_speed(const struct evidence *evidence, struct result *res
 
 	corrected.tallies = *tallies;
 	add_requests(&corrected, &self.context, &self.ring, result);
-	/* An owner can have many cgroups, at once or one after another. */
-	if (grouping_keys(evidence->by) & OWNER_KEYS)
-		result_join_namesakes(result);
+	settle_groups(evidence, result);
 
 	/* Some of each sample in `entry` is what tracing costs outside its own frames. */
 	double residue = calls * evidence->calibration.residue_ns.value /

@@ -81,8 +81,10 @@ static struct block block_of(const struct compared_line *first, const struct com
 		if (one->line == LINE_CPU) {
 			whole.old_ns = one->before;
 			whole.new_ns = one->after;
+			whole.error_percent = one->error_percent;
 			line = whole;
 		}
+		line.error_percent = one->error_percent;
 		if (!one->direction || change_ns(&line) < least_ns ||
 		    (line.is_detail && !is_worth_a_detail(one, end)))
 			continue;

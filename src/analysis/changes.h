@@ -21,6 +21,7 @@ struct compared_line {
 	double before; /* for LINE_CALLS and LINE_CPU per unit of work, and else per call */
 	double after;
 	int direction; /* of a change beyond the error, or 0 */
+	double error_percent;
 };
 
 typedef VEC(struct compared_line) compared_list; /* a row's lines follow one another */

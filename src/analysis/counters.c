@@ -57,8 +57,9 @@ static bool *find_leading_rows(const struct result *result, struct table table)
 		return leads;
 	for_each_table_row(row, table)
 		*vec_push(&times) =
-			(struct owner_time){ group_part(table_group(table, row), owner_keys(result)),
-					     or_zero(table.type->cpu_ns(row)) };
+			(struct owner_time){ group_part(table_group(table, row),
+							owner_keys(result)),
+					     or_zero(table.type->value(row, SORT_CPU)) };
 	vec_sort(&times, compare_groups);
 	vec_each(time, &times) {
 		if (kept && !compare_groups(time, &times.at[kept - 1]))
@@ -69,9 +70,10 @@ static bool *find_leading_rows(const struct result *result, struct table table)
 	for_each_table_row(row, table) {
 		struct group owner = group_part(table_group(table, row), owner_keys(result));
 		const struct owner_time *time =
-			kept ? bsearch(&owner, times.at, kept, sizeof(*time), compare_groups) : NULL;
+			kept ? bsearch(&owner, times.at, kept, sizeof(*time), compare_groups)
+			     : NULL;
 
-		leads[index++] = time && table.type->cpu_ns(row) > OWN_SHARE * time->ns;
+		leads[index++] = time && table.type->value(row, SORT_CPU) > OWN_SHARE * time->ns;
 	}
 	vec_free(&times);
 	return leads;
@@ -106,7 +108,7 @@ static void admit_names(struct result *whole, struct result *part, int which, si
 	size_t index = 0;
 
 	for_each_table_row(row, added) {
-		bool is_costly = leads[index++] || added.type->cpu_ns(row) >= costly_ns;
+		bool is_costly = leads[index++] || added.type->value(row, SORT_CPU) >= costly_ns;
 
 		if (!has_name(part, table_group(added, row)) || has_row(known, row))
 			continue;

@@ -300,6 +300,11 @@ static void add_cells(const struct comparison *self, struct sheet_row *row, stru
 	}
 	sheet_add_number(row, before > 0 ? 100 * (after / before - 1) : NAN, tone);
 	sheet_add_text(row, !direction ? NULL : direction > 0 ? "up" : "down", tone);
+	sheet_add_number(row,
+			 before > 0 && isfinite(figures.change.error_percent)
+				 ? figures.change.error_percent
+				 : NAN,
+			 TONE_FAINT);
 }
 
 static char *line_name(int line)
@@ -332,7 +337,8 @@ static void add_line(struct comparison *self, const struct match *match, int lin
 							  line,
 							  or_zero(figures.values[SIDE_OLD]),
 							  or_zero(figures.values[SIDE_NEW]),
-							  figures.change.direction };
+							  figures.change.direction,
+							  figures.change.error_percent };
 }
 
 /* The lines from `first` to before `end` are the column's parts. An idle wait hides no stall. */
@@ -414,7 +420,8 @@ static void add_thread_line(struct comparison *self, int part, enum reason reaso
 								  LINE_OUTSIDE,
 								  or_zero(figures.values[SIDE_OLD]),
 								  or_zero(figures.values[SIDE_NEW]),
-								  figures.change.direction };
+								  figures.change.direction,
+								  figures.change.error_percent };
 }
 
 static void add_thread_lines(struct comparison *self)
@@ -446,6 +453,7 @@ static void begin_sheet(const struct comparison *self, const struct diff_request
 	sheet_add_field(sheet, "new", "new", FIELD_AMOUNT);
 	sheet_add_field(sheet, "change_percent", "change", FIELD_CHANGE_PERCENT);
 	sheet_add_field(sheet, "verdict", "verdict", FIELD_TEXT);
+	sheet_add_field(sheet, "error_percent", "error", FIELD_PERCENT);
 	for (size_t i = 1; i < sides->count; i++)
 		warn_of_conditions(sheet, &sides->results[0], &sides->results[i]);
 	sheet_add_fact(sheet, "estimated",

@@ -8,8 +8,7 @@
 
 bool has_name(const struct result *result, const struct group *group)
 {
-	return grouping_keys(result->by) != KEY(BY_KIND) && !group->other && !group->retired &&
-	       group_compare(group, &(struct group){ 0 });
+	return grouping_keys(result->by) != KEY(BY_KIND) && group_has_fields(group);
 }
 
 size_t count_names(const struct result *result, struct table table)
@@ -75,14 +74,13 @@ void result_join_namesakes(struct result *result)
 		join_rows(result_table(result, which), compare_names);
 }
 
-/* If a table has more than `limit` names, it keeps `most`. */
-static void keep_largest(struct result *result, size_t limit, size_t most, enum sort_key key)
+void result_keep_largest(struct result *result, size_t most, enum sort_key key)
 {
 	for (int which = 0; which < RESULT_TABLES; which++) {
 		struct table table = result_table(result, which);
 		size_t names = 0;
 
-		if (table.rows->len <= limit || count_names(result, table) <= limit)
+		if (count_names(result, table) <= most)
 			continue;
 		table.type->sort(table.rows, key);
 		for_each_table_row(row, table)
@@ -92,29 +90,22 @@ static void keep_largest(struct result *result, size_t limit, size_t most, enum 
 	}
 }
 
-void result_keep_largest(struct result *result, size_t most, enum sort_key key)
-{
-	keep_largest(result, most, most, key);
-}
-
-void result_merge_largest(struct result *whole, struct result *part, size_t most, enum sort_key key)
-{
-	result_merge(whole, part);
-	keep_largest(whole, most, most / 2, key);
-}
-
 row_list result_by_call(const struct result *result, enum sort_key key)
 {
 	struct result sum = { 0 };
 
 	vec_each(row, &result->rows) {
-		struct row *bare = result_add_row(&sum);
+		struct row *bare = NULL;
 
+		vec_each(known, &sum.rows)
+			if (!bare && known->abi == row->abi &&
+			    !strcmp(known->syscall, row->syscall))
+				bare = known;
+		bare = bare ?: result_add_row(&sum);
 		memcpy(bare->syscall, row->syscall, sizeof(bare->syscall));
 		bare->abi = row->abi;
 		row_merge(bare, row);
 	}
-	join_rows(result_table(&sum, TABLE_OF_CALLS), compare_keys);
 	rows_sort(&sum.rows, key);
 	return sum.rows;
 }

@@ -26,10 +26,6 @@ void result_join_namesakes(struct result *result);
 /* Keeps the names of the `most` largest rows by `key`. Rows end up in no useful order. */
 void result_keep_largest(struct result *result, size_t most, enum sort_key key);
 
-/* As result_merge(). Whenever more than `most` rows have names, the largest half keep them. */
-void result_merge_largest(struct result *whole, struct result *part, size_t most,
-			  enum sort_key key);
-
 /* A row for each call or opcode, whatever its groups, ordered by `key`. The caller frees it. */
 row_list result_by_call(const struct result *result, enum sort_key key);
 request_list result_by_opcode(const struct result *result, enum sort_key key);

@@ -191,13 +191,17 @@ static void describe_change(struct sheet *sheet, const struct sides *sides,
 	AUTO_FREE char *source =
 		change.by_spread ? xasprintf("from the spread between %zu old and %zu new runs",
 					     runs[SIDE_OLD], runs[SIDE_NEW])
-				 : xstrdup("of the runs");
+				 : xstrdup("of measuring");
 
 	if (isnan(change.percent)) {
 		sheet_summarise(sheet, "CPU time in calls per %s was not measured on both sides.",
 				unit);
 		return;
 	}
+	if (!change.by_spread)
+		sheet_summarise(
+			sheet,
+			"One run a side cannot show the spread between runs, which is often the larger error. Trace with -r, or give several results with --vs.");
 	sheet_summarise(
 		sheet, "CPU time in calls per %s changed by %+.1f%%, which is %s the error %s%s.",
 		unit, change.percent, change.direction ? "beyond" : "within", source, error);
@@ -215,10 +219,6 @@ static void describe_change(struct sheet *sheet, const struct sides *sides,
 				"There is one %s run, which is taken to spread as the other side's do.",
 				name);
 	}
-	if (!change.by_spread)
-		sheet_note(
-			sheet,
-			"One run a side cannot show the spread between runs, so the error is only that of measuring. Trace with -r, or give several results with --vs.");
 }
 
 struct verdict gate_judge(const struct sides *sides, const struct diff_request *request,

@@ -128,6 +128,7 @@ static struct parted parts_of_row(const struct row *row)
 
 void row_merge(struct row *whole, const struct row *part)
 {
+	whole->group.partial |= part->group.partial && !group_compare(&whole->group, &part->group);
 	merge_errnos(&whole->errnos, &part->errnos);
 	merge_functions(whole, part);
 	merge_parts(&whole->op_parts, parts_of_row(whole), parts_of_row(part));
@@ -157,6 +158,7 @@ void request_merge(struct request_row *whole, const struct request_row *part)
 {
 	double margins_ns = request_margin_ns(whole, part) + request_margin_ns(part, whole);
 
+	whole->group.partial |= part->group.partial && !group_compare(&whole->group, &part->group);
 	merge_errnos(&whole->errnos, &part->errnos);
 	merge_parts(&whole->op_parts, parts_of_request(whole), parts_of_request(part));
 	merge_latency(&whole->latency, &part->latency, NAN);
@@ -249,6 +251,10 @@ void result_merge(struct result *whole, struct result *part)
 	slow_calls_add(&whole->slow, &part->slow, part->started_unix_ns - whole->started_unix_ns);
 	for (int which = 0; which < RESULT_TABLES; which++)
 		merge_tables(result_table(whole, which), result_table(part, which));
+	if (part->folded && !whole->folded)
+		whole->folded = xcalloc(FOLDED_WORDS, sizeof(*whole->folded));
+	for (size_t i = 0; part->folded && i < FOLDED_WORDS; i++)
+		whole->folded[i] |= part->folded[i];
 	merge_uring(&whole->uring, &part->uring);
 	thread_time_merge(&whole->threads, &part->threads);
 	faults_merge(&whole->faults, &part->faults);

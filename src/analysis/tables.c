@@ -10,9 +10,9 @@
 	{                                                                                          \
 		sort_rows(rows, key);                                                              \
 	}                                                                                          \
-	static double name##_cpu_any(const void *row)                                              \
+	static double name##_value_any(const void *row, enum sort_key key)                         \
 	{                                                                                          \
-		return name##_sort_value(row, SORT_CPU);                                           \
+		return name##_sort_value(row, key);                                                \
 	}                                                                                          \
 	static void name##_merge_any(void *whole, const void *part)                                \
 	{                                                                                          \
@@ -24,7 +24,7 @@
 	}                                                                                          \
 	static const struct row_type name##_type = { sizeof(type),	  offsetof(type, group),   \
 						     name##_compare_keys, name##_sort_any,         \
-						     name##_cpu_any,	  name##_merge_any,        \
+						     name##_value_any,	  name##_merge_any,        \
 						     name##_free_any }
 
 ROW_TYPE(row, struct row, rows_sort);

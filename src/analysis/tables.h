@@ -9,7 +9,7 @@ struct row_type {
 	size_t group_offset;
 	int (*compare_keys)(const void *left, const void *right);
 	void (*sort)(void *rows, enum sort_key key);
-	double (*cpu_ns)(const void *row);
+	double (*value)(const void *row, enum sort_key key);
 	void (*merge)(void *whole, const void *part);
 	void (*release)(void *row);
 };

@@ -116,6 +116,19 @@ void *vec_extend(void *at, size_t len, size_t *cap, size_t size)
 	return at;
 }
 
+/* A copy, since realloc() would leave holes that are too small for the next array's growth. */
+void *vec_shrink(void *at, size_t len, size_t *cap, size_t size)
+{
+	if (len == *cap)
+		return at;
+
+	void *copy = len ? xmemdup(at, len * size) : NULL;
+
+	free(at);
+	*cap = len;
+	return copy;
+}
+
 int take_fd(int *fd)
 {
 	int taken = *fd;

@@ -66,9 +66,14 @@ struct any_vec {
 #define vec_sort(vec, compare)                                                                     \
 	((vec)->len ? qsort((vec)->at, (vec)->len, vec_item_size(vec), compare) : (void)0)
 
+/* Gives back the room for more. */
+#define vec_trim(vec)                                                                              \
+	((vec)->at = vec_shrink((vec)->at, (vec)->len, &(vec)->cap, vec_item_size(vec)))
+
 #define vec_free(vec) (free((vec)->at), (vec)->at = NULL, (vec)->len = (vec)->cap = 0)
 
 void *vec_extend(void *at, size_t len, size_t *cap, size_t size) __attribute__((returns_nonnull));
+void *vec_shrink(void *at, size_t len, size_t *cap, size_t size);
 
 /* -1, 0 or 1, for comparison functions. */
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))

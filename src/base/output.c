@@ -7,10 +7,13 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/memory.h"
+
+#define BUFFER_BYTES (1 << 20)
 
 struct output {
 	char *name;
@@ -245,7 +248,45 @@ static int rewrite(int fd, const char *data, size_t size)
 	return write_all(fd, data, size) ?: ftruncate(fd, (off_t)size) ? -errno : 0;
 }
 
-static int replace(const char *path, const char *data, size_t size)
+struct sink {
+	int fd;
+	int code;
+};
+
+static ssize_t write_to_sink(void *cookie, const char *data, size_t size)
+{
+	struct sink *sink = cookie;
+
+	sink->code = sink->code ?: write_all(sink->fd, data, size);
+	return (ssize_t)size;
+}
+
+/* An ordinary report fits into the buffer, and so is one write. */
+static int print_to(int fd, struct printer printer)
+{
+	AUTO_FREE char *buffer = xcalloc(1, BUFFER_BYTES);
+	struct sink sink = { fd };
+	FILE *out = fopencookie(&sink, "w", (cookie_io_functions_t){ .write = write_to_sink });
+
+	if (!out)
+		return -ENOMEM;
+	setvbuf(out, buffer, _IOFBF, BUFFER_BYTES);
+	printer.print(out, printer.context);
+	fclose(out);
+	return sink.code;
+}
+
+static int print_over(int fd, struct printer printer)
+{
+	AUTO_FREE char *text = NULL;
+	size_t size;
+	FILE *out = xmemstream(&text, &size);
+
+	printer.print(out, printer.context);
+	return fclose(out) ? -ENOMEM : rewrite(fd, text, size);
+}
+
+static int replace(const char *path, struct printer printer)
 {
 	AUTO_FREE char *temporary = NULL;
 	AUTO_CLOSE int fd = create_beside(path, &temporary);
@@ -253,7 +294,7 @@ static int replace(const char *path, const char *data, size_t size)
 	if (fd < 0)
 		return fd;
 
-	int code = inherit_access(fd, path) ?: write_all(fd, data, size);
+	int code = inherit_access(fd, path) ?: print_to(fd, printer);
 
 	/* Some file systems admit to being full only when the data is flushed. */
 	if (!code && (fsync(fd) || rename(temporary, path)))
@@ -263,9 +304,9 @@ static int replace(const char *path, const char *data, size_t size)
 	return code;
 }
 
-static int write_file(const struct output *output, const char *data, size_t size)
+static int write_file(const struct output *output, struct printer printer)
 {
-	int code = replace(output->path, data, size);
+	int code = replace(output->path, printer);
 
 	/*
 	 * Nothing can take the name of a mount point, or of another user's file in a sticky folder.
@@ -277,21 +318,35 @@ static int write_file(const struct output *output, const char *data, size_t size
 	AUTO_CLOSE int fd =
 		open(output->path, O_WRONLY | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0666);
 
-	return fd < 0 ? code : rewrite(fd, data, size);
+	return fd < 0 ? code : print_over(fd, printer);
 }
 
-int output_write(struct output *output, const char *data, size_t size, struct error *err)
+int output_print(struct output *output, struct printer printer, struct error *err)
 {
 	int code;
 
 	if (output->fd < 0) {
 		release_fd(&output->spare_fd);
-		code = write_file(output, data, size);
+		code = write_file(output, printer);
 		take_spare(output);
 	} else {
-		code = (output->rewrite ? rewrite : write_all)(output->fd, data, size);
+		code = (output->rewrite ? print_over : print_to)(output->fd, printer);
 	}
 	return code ? fail_errno(err, code, "cannot write %s", output->name) : 0;
+}
+
+static void print_bytes(FILE *out, const void *bytes)
+{
+	const struct iovec *all = bytes;
+
+	fwrite(all->iov_base, 1, all->iov_len, out);
+}
+
+int output_write(struct output *output, const char *data, size_t size, struct error *err)
+{
+	return output_print(output,
+			    (struct printer){ print_bytes, &(struct iovec){ (void *)data, size } },
+			    err);
 }
 
 int output_append(struct output *output, const char *data, size_t size, struct error *err)

@@ -5,7 +5,7 @@
 #pragma once
 
 #include <stdbool.h>
-#include <stddef.h>
+#include <stdio.h>
 
 #include "base/error.h"
 
@@ -37,6 +37,15 @@ bool output_replaces_file(const struct output *output);
  * the reader has gone, if the caller ignores SIGPIPE.
  */
 int output_write(struct output *output, const char *data, size_t size, struct error *err);
+
+/* It may be called twice. */
+struct printer {
+	void (*print)(FILE *out, const void *context);
+	const void *context;
+};
+
+/* Likewise, for a text that may be too large to hold in memory. */
+int output_print(struct output *output, struct printer printer, struct error *err);
 
 /* Like output_write() the first time. After that it adds to the file. */
 int output_append(struct output *output, const char *data, size_t size, struct error *err);

@@ -3,7 +3,10 @@
 #include <errno.h>
 #include <pthread.h>
 
+#include "analysis/advice/advice.h"
 #include "analysis/analyse.h"
+#include "analysis/heaviest.h"
+#include "analysis/part_pool.h"
 #include "base/clock.h"
 #include "capture/core/calibrate.h"
 #include "capture/core/source.h"
@@ -44,6 +47,8 @@ struct capture {
 	struct tracer tracer;
 	VEC(struct open_source) sources;
 	struct machine machine;
+	struct result earlier; /* what has been drained ahead of the next report */
+	uint64_t rested_ns;
 	uint64_t start_ns;
 	int64_t unix_offset_ns; /* read once, so that setting the date cannot move an interval */
 	uint64_t tick_ns;	/* when the sources without a schedule of their own are next due */
@@ -201,7 +206,9 @@ int capture_open(struct capture **result, const struct trace_request *request, s
 	tracer->request = request;
 	tracer->alarm_fd = -1;
 	code = code ?: privileges_check(err) ?: load_and_calibrate(tracer, err);
-	code = code ?: cgroups_open(&tracer->cgroups, &tracer->loader, &tracer->target, request, err);
+	code = code
+		       ?: cgroups_open(&tracer->cgroups, &tracer->loader, &tracer->target, request,
+				       err);
 	for (size_t i = 0; i < ARRAY_SIZE(sources) && !code; i++)
 		if (is_wanted(sources[i], request))
 			code = open_source(capture, sources[i], err);
@@ -298,6 +305,61 @@ static int tick(struct capture *capture, struct error *err)
 	return code;
 }
 
+static void drain(struct capture *capture, bool last, struct result *result)
+{
+	struct tracer *tracer = &capture->tracer;
+	uint64_t now_ns = monotonic_ns();
+	CLEANUP(evidence_free)
+	struct evidence evidence = { .by = tracer->request->by,
+				     .uncorrected = tracer->request->uncorrected,
+				     .is_interval = !last || tracer->interval_ns,
+				     .calibration = tracer->calibration,
+				     .started_unix_ns =
+					     (int64_t)tracer->taken_ns + capture->unix_offset_ns,
+				     .duration_ns = now_ns - tracer->taken_ns };
+
+	uint64_t before_ns = off_cpu_ns();
+
+	tracer->taken_ns = now_ns;
+	tracer->interval_ns = evidence.duration_ns;
+	tracer->ending = last;
+	tracer->wants_drain = false;
+	vec_each(open, &capture->sources)
+		if (open->source->cut)
+			open->source->cut(tracer, open->state);
+	if (last)
+		loader_set_counting(&tracer->loader, false);
+	notes_add_all(&evidence.notes, &tracer->notes);
+	cgroups_drain(&tracer->cgroups, &evidence);
+	vec_each(open, &capture->sources) {
+		raise_if_starved(tracer, before_ns);
+		if (open->source->drain)
+			open->source->drain(tracer, open->state, &evidence);
+	}
+	vec_each(open, &capture->sources)
+		if (open->source->finish)
+			open->source->finish(tracer, open->state, &evidence);
+	/* Each of the target's programs and each late probe has taken some since the start. */
+	if (descriptors_require(SPARE_DESCRIPTORS / 2, &(struct error){ 0 }))
+		note_add(&evidence.notes, NOTE_OUT_OF_DESCRIPTORS, NULL, 0);
+	evidence.only_calls = text_list_copy(&tracer->request->only_calls);
+	machine_copy(&evidence.machine, &capture->machine);
+	analyse(&evidence, result);
+}
+
+/* It rests for as long as it has worked, so that a flood of names costs half a CPU at most. */
+static void drain_early(struct capture *capture)
+{
+	uint64_t began_ns = monotonic_ns();
+	struct result part;
+
+	if (!capture->tracer.wants_drain || began_ns < capture->rested_ns)
+		return;
+	drain(capture, false, &part);
+	result_merge_heaviest(&capture->earlier, &part, MOST_KEPT_NAMES);
+	capture->rested_ns = 2 * monotonic_ns() - began_ns;
+}
+
 int capture_wait(struct capture *capture, uint64_t until_ns, int wake_fd, struct error *err)
 {
 	struct tracer *tracer = &capture->tracer;
@@ -323,6 +385,7 @@ int capture_wait(struct capture *capture, uint64_t until_ns, int wake_fd, struct
 		if (monotonic_ns() > slept_until_ns + STARVED_NS && !tracer->request->light)
 			priority_raise();
 		code = tick(capture, err);
+		drain_early(capture);
 	}
 	return code;
 }
@@ -350,43 +413,14 @@ void capture_stop(struct capture *capture)
 
 void capture_result(struct capture *capture, bool last, struct result *result)
 {
-	struct tracer *tracer = &capture->tracer;
-	uint64_t now_ns = monotonic_ns();
-	CLEANUP(evidence_free)
-	struct evidence evidence = { .by = tracer->request->by,
-				     .uncorrected = tracer->request->uncorrected,
-				     .is_interval = !last || tracer->interval_ns,
-				     .calibration = tracer->calibration,
-				     .started_unix_ns =
-					     (int64_t)tracer->taken_ns + capture->unix_offset_ns,
-				     .duration_ns = now_ns - tracer->taken_ns };
-
-	uint64_t before_ns = off_cpu_ns();
-
-	tracer->taken_ns = now_ns;
-	tracer->interval_ns = evidence.duration_ns;
-	tracer->ending = last;
-	vec_each(open, &capture->sources)
-		if (open->source->cut)
-			open->source->cut(tracer, open->state);
-	if (last)
-		loader_set_counting(&tracer->loader, false);
-	notes_add_all(&evidence.notes, &tracer->notes);
-	cgroups_drain(&tracer->cgroups, &evidence);
-	vec_each(open, &capture->sources) {
-		raise_if_starved(tracer, before_ns);
-		if (open->source->drain)
-			open->source->drain(tracer, open->state, &evidence);
-	}
-	vec_each(open, &capture->sources)
-		if (open->source->finish)
-			open->source->finish(tracer, open->state, &evidence);
-	/* Each of the target's programs and each late probe has taken some since the start. */
-	if (descriptors_require(SPARE_DESCRIPTORS / 2, &(struct error){ 0 }))
-		note_add(&evidence.notes, NOTE_OUT_OF_DESCRIPTORS, NULL, 0);
-	evidence.only_calls = text_list_copy(&tracer->request->only_calls);
-	machine_copy(&evidence.machine, &capture->machine);
-	analyse(&evidence, result);
+	drain(capture, last, result);
+	if (!capture->earlier.duration_ns)
+		return;
+	result_merge_heaviest(&capture->earlier, result, MOST_KEPT_NAMES);
+	*result = capture->earlier;
+	capture->earlier = (struct result){ 0 };
+	result_lend_parts(result);
+	advise(result);
 }
 
 group_list capture_cgroups(struct capture *capture, uint64_t gone_for_ns)
@@ -404,6 +438,7 @@ void capture_close(struct capture *capture)
 	capture_stop(capture);
 	vec_free(&capture->sources);
 	machine_free(&capture->machine);
+	result_free(&capture->earlier);
 	notes_free(&capture->tracer.notes);
 	kernel_symbols_free(capture->tracer.symbols);
 	target_close(&capture->tracer.target);

@@ -85,7 +85,6 @@ static int default_view(struct options *options, struct error *err UNUSED)
 {
 	options->format = format_for_path(NULL);
 	options->interval_ns = options->interval_ns ?: NS_PER_S;
-	options->request.has_intervals = true;
 	if (!options->by_given)
 		options->request.by = (struct grouping){ BY_FILE, BY_PEER };
 	return 0;

@@ -6,8 +6,7 @@
 
 #include "analysis/advice/advice.h"
 #include "analysis/counters.h"
-#include "analysis/fold.h"
-#include "analysis/merge.h"
+#include "analysis/heaviest.h"
 #include "base/clock.h"
 #include "cli/command.h"
 #include "cli/signals.h"
@@ -21,9 +20,6 @@
 #define EXIT_POLL_MS 10
 #define PATIENCE_MS 1000
 #define LAST_SCRAPE_NS (60 * NS_PER_S) /* for so long a cgroup that has gone keeps its series */
-#define WHOLE_RUN_NAMES                                                                            \
-	12288 /* in the last table of -i: as many as a trace without it can have                   \
-	       */
 
 void trace_close(struct trace *trace)
 {
@@ -203,7 +199,7 @@ static int report_interval(struct trace *trace, bool last)
 	if (!(last && publish_redraws(trace->output, trace->options)))
 		code = publish_interval(trace->output, &result, trace->options, &trace->err);
 	if (trace->options->format->for_people)
-		result_merge_largest(&trace->whole, &result, WHOLE_RUN_NAMES, trace->options->sort);
+		result_merge_heaviest(&trace->whole, &result, MOST_KEPT_NAMES);
 	return code;
 }
 
@@ -350,7 +346,7 @@ static int add_run(struct trace *trace)
 		return trace_abandon(trace);
 	trace_take_result(trace, true, &result);
 	*vec_push(&result.runs) = result_as_run(&result);
-	result_merge(&trace->whole, &result);
+	result_merge_heaviest(&trace->whole, &result, MOST_KEPT_NAMES);
 
 	int status = end_command(trace);
 

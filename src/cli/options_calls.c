@@ -29,7 +29,7 @@ static int refuse_class(const char *name, struct error *err)
 {
 	VEC(const char *) names = { 0 };
 
-	for (const struct call_class *class = call_classes; class->name; class++)
+	for (const struct call_class *class = call_classes; class->name; class ++)
 		*vec_push(&names) = class->name;
 
 	AUTO_FREE char *list = list_choices(names.at, names.len);

@@ -141,7 +141,6 @@ int set_interval(struct options *options, const char *value, struct error *err)
 {
 	int code = parse_seconds('i', value, &options->interval_ns, err);
 
-	options->request.has_intervals = true;
 	if (!code && options->interval_ns < SHORTEST_INTERVAL_NS)
 		return fail(err, -EINVAL, "-i needs at least 0.01 seconds, not '%s'", value);
 	return code;
@@ -166,17 +165,18 @@ static int set_listen(struct options *options, const char *value, struct error *
 	options->listen = value;
 	if (listener_parse(value, &(struct sockaddr_storage){ 0 }))
 		return 0;
-	return fail(err, -EINVAL,
-		    "--listen needs a port, or a numeric address and a port such as 0.0.0.0:9464, not '%s'",
-		    value);
+	return fail(
+		err, -EINVAL,
+		"--listen needs a port, or a numeric address and a port such as 0.0.0.0:9464, not '%s'",
+		value);
 }
 
 const struct option_group live_options = {
 	.title = "While it runs",
 	OPTIONS({ 'i', NULL, "SECONDS", "also report at this interval; a terminal redraws in place",
 		  .set = set_interval },
-		{ 0, "listen", "ADDRESS:PORT", "with -i, serve /metrics; a bare port is on loopback",
-		  .set = set_listen }),
+		{ 0, "listen", "ADDRESS:PORT",
+		  "with -i, serve /metrics; a bare port is on loopback", .set = set_listen }),
 	.finish = check_interval,
 };
 

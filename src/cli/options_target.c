@@ -136,7 +136,8 @@ static int require_processes(struct options *options, struct error *err)
 
 	if (kind == TARGET_NONE || kind >= TARGET_CGROUP)
 		return fail(err, -EINVAL, "%s; give -p PID, -t TID or -- COMMAND",
-			    kind == TARGET_NONE ? "no target" : "stat takes neither -G nor -a, nor a name");
+			    kind == TARGET_NONE ? "no target"
+						: "stat takes neither -G nor -a, nor a name");
 	return 0;
 }
 
@@ -169,8 +170,10 @@ const struct option_group tracing_options = {
 	.title = "What to count",
 	OPTIONS({ 'd', NULL, "SECONDS", "stop after this long (else at Ctrl-C or the target's end)",
 		  .set = set_duration },
-		{ 'e', NULL, "LIST", "only these calls, such as read,write or %file;\n"
-		  "globs work, and those after a ! are left out", .set = set_calls },
+		{ 'e', NULL, "LIST",
+		  "only these calls, such as read,write or %file;\n"
+		  "globs work, and those after a ! are left out",
+		  .set = set_calls },
 		{ 0, "by", "KEY[,KEY]",
 		  "a row per call, kind (of file), file, path, peer, thread,\n"
 		  "process, comm (a thread's name), cgroup, unit,\n"

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "analysis/fold.h"
+#include "analysis/heaviest.h"
 #include "cli/status.h"
 
 #define TOP_LEFT "\033[H"
@@ -48,7 +49,7 @@ bool publish_redraws(const struct output *output, const struct options *options)
 	return options->interval_ns && options->format->for_people && takes_escapes(output);
 }
 
-/* A report is built in memory, so that it is written all at once or not at all. */
+/* One report of many is built in memory, so that it is written all at once or not at all. */
 struct draft {
 	FILE *out;
 	char *text;
@@ -57,19 +58,23 @@ struct draft {
 	bool append;
 };
 
+static struct report_style style_of(const struct output *output, const struct options *options)
+{
+	return (struct report_style){ .top = options->top,
+				      .sort = options->sort,
+				      .colour = publish_wants_colour(output),
+				      .brief = options->brief ||
+					       (!options->full && output_is_terminal(output)),
+				      .width = output_width(output),
+				      .path = options->output_path };
+}
+
 static void draft_begin(struct draft *draft, const struct output *output,
 			const struct options *options)
 {
 	draft->out = xmemstream(&draft->text, &draft->size);
 	draft->append = options->interval_ns && !options->format->scraped;
-	draft->style =
-		(struct report_style){ .top = options->top,
-				       .sort = options->sort,
-				       .colour = publish_wants_colour(output),
-				       .brief = options->brief ||
-						(!options->full && output_is_terminal(output)),
-				       .width = output_width(output),
-				       .path = options->output_path };
+	draft->style = style_of(output, options);
 }
 
 static int draft_send(struct draft *draft, struct output *output, struct error *err)
@@ -87,23 +92,44 @@ static int unless_unread(int code)
 	return code == -EPIPE ? 0 : code;
 }
 
+struct whole_report {
+	const struct output *output;
+	const struct result *result;
+	const struct options *options;
+};
+
+static void print_whole(FILE *out, const void *context)
+{
+	const struct whole_report *report = context;
+	const struct options *options = report->options;
+	struct report_style style = style_of(report->output, options);
+
+	if (publish_redraws(report->output, options))
+		fputs(TOP_LEFT ERASE_BELOW, out);
+	if (options->interval_ns && options->format->for_people)
+		fputs("The whole run:\n", out);
+	options->format->write(out, report->result, &style);
+}
+
 int publish(struct output *output, struct result *result, const struct options *options,
 	    struct error *err)
 {
+	struct whole_report report = { output, result, options };
 	struct draft draft;
+	int code;
 
-	draft_begin(&draft, output, options);
-	if (publish_redraws(output, options))
-		fputs(TOP_LEFT ERASE_BELOW, draft.out);
-	if (options->interval_ns && options->format->for_people)
-		fputs("The whole run:\n", draft.out);
-	if (options->format->most_names)
+	if (options->format->scraped)
 		result_keep_largest(result, options->format->most_names, SORT_CPU);
+	else if (options->format->most_names)
+		result_keep_heaviest(result, options->format->most_names);
 	result_sort(result, options->sort);
-	options->format->write(draft.out, result, &draft.style);
-
-	int code = draft_send(&draft, output, err);
-
+	if (options->interval_ns) {
+		draft_begin(&draft, output, options);
+		print_whole(draft.out, &report);
+		code = draft_send(&draft, output, err);
+	} else {
+		code = output_print(output, (struct printer){ print_whole, &report }, err);
+	}
 	return options->request.target.kind == TARGET_COMMAND ? code : unless_unread(code);
 }
 

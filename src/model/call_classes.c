@@ -31,19 +31,21 @@ const struct call_class call_classes[] = {
 	{ "%network", "accept* bind connect getpeername getsock* listen *pmsg recv* send* "
 		      "setsockopt shutdown socket*" },
 	{ "%process", "clone* execve* exit* *fork *kill pidfd_send_signal rt_*sigqueueinfo wait*" },
-	{ "%memory", "break brk *et_mempolicy* io_destroy io_setup io_uring_register madvise "
-		     "map_shadow_stack mbind migrate_pages mincore mlock* mmap* move_pages *mprotect "
-		     "mremap mseal msync munlock* munmap remap_file_pages shmat shmdt" },
+	{ "%memory",
+	  "break brk *et_mempolicy* io_destroy io_setup io_uring_register madvise "
+	  "map_shadow_stack mbind migrate_pages mincore mlock* mmap* move_pages *mprotect "
+	  "mremap mseal msync munlock* munmap remap_file_pages shmat shmdt" },
 	{ "%signal", "io_uring_enter *kill pause pidfd_send_signal rt_* s[gs]etmask sig*" },
 	{ "%ipc", "ipc msg* sem* shm*" },
-	{ "%clock", "adjtimex clock_adjtime* clock_getres* clock_[gs]ettime* [gs]ettimeofday time" },
+	{ "%clock",
+	  "adjtimex clock_adjtime* clock_getres* clock_[gs]ettime* [gs]ettimeofday time" },
 	{ NULL },
 };
 
 const struct call_class *call_class_named(const char *name)
 {
 	name = strcmp(name, "%net") ? name : "%network";
-	for (const struct call_class *class = call_classes; class->name; class++)
+	for (const struct call_class *class = call_classes; class->name; class ++)
 		if (!strcmp(class->name, name))
 			return class;
 	return NULL;

@@ -125,7 +125,7 @@ void add_pod_cgroup_names(text_list *names, const char *uid, const char *like)
 
 	replace_all(escaped, '-', '_');
 	*vec_push(names) = xasprintf("pod%s", uid);
-	for (const char *const *class = NAMES("", "-burstable", "-besteffort"); *class; class++)
+	for (const char *const *class = NAMES("", "-burstable", "-besteffort"); *class; class ++)
 		*vec_push(names) = xasprintf("%.*s" PODS "%s-pod%s" SLICE,
 					     pods ? (int)(pods - name) : 0, name, *class, escaped);
 }

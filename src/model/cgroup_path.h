@@ -22,6 +22,7 @@ text_list cgroup_path_container_ids(const char *path);
 
 bool is_container_id(const char *text);
 
-/* These add each name that a runtime could give to the cgroup. `like` is the path of another pod. */
+/* These add each name that a runtime could give to the cgroup. `like` is the path of another pod.
+ */
 void add_container_cgroup_names(text_list *names, const char *id);
 void add_pod_cgroup_names(text_list *names, const char *uid, const char *like);

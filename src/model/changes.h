@@ -11,6 +11,7 @@ struct change_line {
 	double new_ns;
 	double old_calls;
 	double new_calls;
+	double error_percent;
 	bool is_detail; /* of the line before it that is none */
 	bool is_wait;
 	bool within_error; /* it is the total, or is there for its details */

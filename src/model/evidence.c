@@ -24,6 +24,7 @@ void evidence_free(struct evidence *evidence)
 	text_list_free(&evidence->samples.unnamed_families);
 	vec_free(&evidence->sleeps.sums);
 	signs_free(&evidence->quotas);
+	free(evidence->folded);
 	rivals_free(&evidence->rivals.rivals);
 	vec_each(file, &evidence->faults.files)
 		free(file->path);

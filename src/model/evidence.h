@@ -194,6 +194,7 @@ struct evidence {
 	char *debugger;	      /* the name of a program that held the target by ptrace(), or NULL */
 
 	tally_list tallies; /* ascending by row number */
+	uint64_t *folded;   /* NULL, or FOLDED_WORDS: the rows that found no room for some calls */
 	struct skip_evidence skips;
 	struct sample_evidence samples;
 	struct sleep_evidence sleeps;

@@ -5,10 +5,10 @@
 #include "base/memory.h"
 
 const char *const group_key_names[GROUP_KEY_COUNT] = {
-	[BY_CALL] = "call",	[BY_KIND] = "kind",	  [BY_FILE] = "file",
-	[BY_THREAD] = "thread", [BY_PROCESS] = "process", [BY_PATH] = "path",
-	[BY_PEER] = "peer",	[BY_COMM] = "comm",	  [BY_CGROUP] = "cgroup",
-	[BY_UNIT] = "unit", [BY_CONTAINER] = "container", [BY_POD] = "pod",
+	[BY_CALL] = "call",	[BY_KIND] = "kind",	      [BY_FILE] = "file",
+	[BY_THREAD] = "thread", [BY_PROCESS] = "process",     [BY_PATH] = "path",
+	[BY_PEER] = "peer",	[BY_COMM] = "comm",	      [BY_CGROUP] = "cgroup",
+	[BY_UNIT] = "unit",	[BY_CONTAINER] = "container", [BY_POD] = "pod",
 };
 
 /* A container's name is unique only in its pod. */
@@ -71,16 +71,23 @@ bool grouping_parse(const char *name, struct grouping *by)
 	return true;
 }
 
+bool group_has_fields(const struct group *group)
+{
+	for_each_group_field(field)
+		if (field->is_id ? FIELD_OF(int, group, field->offset) != 0
+				 : FIELD_OF(char *, group, field->offset) != NULL)
+			return true;
+	return false;
+}
+
 struct group group_part(const struct group *group, unsigned int keys)
 {
 	bool is_process_name = !group->tid && !group->by_comm;
 	bool named = keys & (KEY(BY_THREAD) | KEY(BY_COMM)) ||
 		     (keys & KEY(BY_PROCESS) && is_process_name);
 
-	if (group->other)
-		return (struct group){ .other = keys != 0 };
 	/* A socket that has a peer has no path, and goes by the peer instead. */
-	return (struct group){
+	struct group part = {
 		.file_kind = keys & KIND_KEYS ? group->file_kind : NULL,
 		.path = keys & PATH_KEYS ? group->path : NULL,
 		.peer = keys & (PATH_KEYS | KEY(BY_PEER)) ? group->peer : NULL,
@@ -94,6 +101,9 @@ struct group group_part(const struct group *group, unsigned int keys)
 		.pod_namespace = keys & POD_KEYS ? group->pod_namespace : NULL,
 		.pod = keys & POD_KEYS ? group->pod : NULL,
 	};
+
+	part.other = group->other && keys && !group_has_fields(&part);
+	return part;
 }
 
 static char *task_label(const struct group *group)
@@ -126,11 +136,10 @@ char *group_label(const struct group *group)
 {
 	AUTO_FREE char *task = task_label(group), *container = group_container_label(group);
 	const char *words[] = { group->cgroup, group->unit, container, task,
-				group->peer ?: group->path ?: group->file_kind };
+				group->peer ?: group->path ?: group->file_kind,
+				group->other ? OTHER_LABEL : NULL };
 	char *label = NULL;
 
-	if (group->other)
-		return xstrdup(OTHER_LABEL);
 	for (size_t i = 0; i < ARRAY_SIZE(words); i++) {
 		if (!words[i])
 			continue;
@@ -144,7 +153,7 @@ char *group_label(const struct group *group)
 
 static int compare_texts(const char *a, const char *b)
 {
-	return strcmp(a ?: "", b ?: "");
+	return a == b ? 0 : strcmp(a ?: "", b ?: "");
 }
 
 int group_compare(const struct group *a, const struct group *b)

@@ -21,6 +21,12 @@ static inline unsigned int grouping_keys(struct grouping by)
 	return (KEY(by.first) | KEY(by.second)) & ~KEY(BY_CALL);
 }
 
+/* What an `(other)` row still has: the first of two keys, or else nothing. */
+static inline unsigned int grouping_rest_keys(struct grouping by)
+{
+	return by.first && by.second ? KEY(by.first) : 0;
+}
+
 struct grouping_name {
 	char text[24];
 };
@@ -36,7 +42,7 @@ bool grouping_parse(const char *name, struct grouping *by);
 
 /* What a row is of, besides its call. Each is NULL or 0 where it does not apply. */
 struct group {
-	bool other;	 /* it holds what a full table had no room for */
+	bool other; /* it holds what a full table had no room for, and has only the first key */
 	char *file_kind; /* NULL for a call without a descriptor */
 	char *path;
 	char *peer;
@@ -49,6 +55,8 @@ struct group {
 	char *container;
 	char *pod_namespace;
 	char *pod;
+	bool partial; /* some of its calls may be in an `(other)` row */
+	uint32_t tag; /* for finding that out; it is not saved, and 0 is none */
 	bool retired; /* among counters, it holds the rows of cgroups that have gone */
 };
 
@@ -80,8 +88,12 @@ char *group_label(const struct group *group);
 /* `web`, `shop/cart-0` or `shop/cart-0/app`; NULL outside containers. The caller frees it. */
 char *group_container_label(const struct group *group);
 
-/* `container web`, `pod shop/cart-0` or the cgroup's path; NULL for the root. The caller frees it. */
+/* `container web`, `pod shop/cart-0` or the cgroup's path; NULL for the root. The caller frees it.
+ */
 char *group_place(const struct group *group);
+
+/* Whether any of its fields applies. */
+bool group_has_fields(const struct group *group);
 
 int group_compare(const struct group *a, const struct group *b);
 

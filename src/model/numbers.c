@@ -71,8 +71,13 @@ struct number number_marked_count(uint64_t count, bool estimated)
 
 struct number number_row_count(uint64_t count, const struct row *row, const struct result *result)
 {
-	return row_is_counted(row, result) ? number_marked_count(count, result->estimated)
-					   : (struct number){ "-" };
+	struct number number = { "-" };
+
+	if (row_is_counted(row, result))
+		snprintf(number.text, sizeof(number.text), "%.9s%s",
+			 number_marked_count(count, result->estimated).text,
+			 row->group.partial && count ? "+" : "");
+	return number;
 }
 
 struct number number_percent(double share)

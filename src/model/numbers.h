@@ -30,7 +30,7 @@ struct number number_count(uint64_t count);
 /* Likewise, but an estimate takes a sixth column for its mark: `~512`, `~1.23M`. */
 struct number number_marked_count(uint64_t count, bool estimated);
 
-/* One of a row's counts, with its mark, or `-` if they were not measured. */
+/* One of a row's counts, with its mark, or `-` if they were not measured. `12+` is at least 12. */
 struct number number_row_count(uint64_t count, const struct row *row, const struct result *result);
 
 /* Of a fraction of 1: `0%`, `0.3%`, `46%`, `250%` */

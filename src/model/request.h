@@ -19,9 +19,9 @@ enum target_kind {
 
 struct target_spec {
 	enum target_kind kind;
-	VEC(pid_t) ids;	      /* the processes, or the one thread, in our pid namespace */
-	char *const *command; /* ends with NULL */
-	const char *cgroup;   /* its folder, or its path from the root of cgroup v2 */
+	VEC(pid_t) ids;		 /* the processes, or the one thread, in our pid namespace */
+	char *const *command;	 /* ends with NULL */
+	const char *cgroup;	 /* its folder, or its path from the root of cgroup v2 */
 	enum group_key named_by; /* if it is one of OWNER_KEYS, `cgroup` is a name of that kind */
 	bool no_children;
 	bool keeps_arguments; /* of the command, in the result */
@@ -51,8 +51,7 @@ struct trace_request {
 	struct target_spec target;
 	text_list only_calls; /* empty for every call; see ALL_BUT */
 	struct grouping by;
-	bool has_intervals; /* it is drained again and again, so idle rows can be reclaimed */
-	bool light;	    /* attach the syscall tracepoints only for short windows */
+	bool light; /* attach the syscall tracepoints only for short windows */
 	bool stacks;
 	bool wait_stacks;
 	bool stall_stacks; /* likewise, but only those of stalls */

@@ -269,6 +269,7 @@ void result_free(struct result *result)
 	rows_free(&result->rows);
 	requests_free(&result->uring.rows);
 	machine_free(&result->machine);
+	free(result->folded);
 	free(result->target);
 	free(result->command);
 	free(result->debugger);

@@ -103,6 +103,8 @@ struct result {
 	struct bottlenecks bottlenecks;
 	row_list rows;
 	struct uring uring;
+	uint64_t
+		*folded; /* NULL, or FOLDED_WORDS: the rows that have lost calls; it is not saved */
 	sign_list signs;
 	VEC(struct advice) advice;
 	VEC(struct flame_stack) stacks;

@@ -53,7 +53,8 @@ char *row_call_label(const struct row *row)
 char *row_group_label(const struct row *row)
 {
 	/* The row of the calls for which the table had no room is named so already. */
-	return row->group.other && !strcmp(row->syscall, OTHER_LABEL) ? NULL : group_label(&row->group);
+	return row->group.other && !strcmp(row->syscall, OTHER_LABEL) ? NULL
+								      : group_label(&row->group);
 }
 
 char *row_label(const struct row *row, bool bracketed)
@@ -145,6 +146,11 @@ void row_rank(struct row *row)
 	vec_sort(&row->op_top, compare_functions);
 	while (row->op_top.len > TOP_FUNCTIONS)
 		free(row->op_top.at[--row->op_top.len].function);
+	vec_trim(&row->errnos);
+	vec_trim(&row->op_parts);
+	vec_trim(&row->op_top);
+	vec_trim(&row->waits.parts);
+	vec_trim(&row->latency.histogram);
 }
 
 struct row row_blank(void)

@@ -14,6 +14,7 @@ enum field_type {
 	FIELD_NS,
 	FIELD_CHANGE_NS, /* a table shows its sign */
 	FIELD_CHANGE_PERCENT,
+	FIELD_PERCENT,
 	FIELD_AMOUNT, /* a time or a count, as each cell says */
 };
 

@@ -115,7 +115,8 @@ text_list syscall_all_names(void)
 		for (int abi = 0; abi < ABI_COUNT; abi++) {
 			char name[SYSCALL_NAME_SIZE];
 
-			syscall_name(abi, nr < NUMBER_LIMIT ? nr : PRIVATE_NUMBERS + nr - NUMBER_LIMIT,
+			syscall_name(abi,
+				     nr < NUMBER_LIMIT ? nr : PRIVATE_NUMBERS + nr - NUMBER_LIMIT,
 				     name);
 			if (!number_in(name))
 				text_list_add_once(&names, xstrdup(name));

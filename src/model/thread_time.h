@@ -25,7 +25,7 @@ extern const char *const thread_part_names[THREAD_PART_COUNT];
 /* A process that had a CPU while one of the target's threads waited for it. */
 struct rival {
 	char comm[COMM_SIZE];
-	int pid;      /* 0 if it is not known, and for several */
+	int pid;	    /* 0 if it is not known, and for several */
 	struct group place; /* its cgroup and that one's owners, as far as they are known */
 	bool in_target;
 	double sum_ns;

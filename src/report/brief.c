@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "analysis/folders.h"
 #include "report/answer.h"
 #include "model/numbers.h"
 #include "report/table_grid.h"
@@ -13,6 +14,7 @@
 
 #define SCREEN_LINES 38 /* of 40: the Tracing line comes before, and a prompt after */
 #define MOST_ROWS 16
+#define MANY_ROWS 100 /* then small paths are summed up by folder */
 #define LEAST_ROWS 4
 #define SMALL_SHARE 0.005 /* of the figure that rows are sorted by */
 #define LARGE_SHARE 0.1
@@ -31,6 +33,7 @@ enum thrift {
 struct screen {
 	const struct result *result;
 	const struct report_style *style;
+	const row_list *rows;  /* the result's, or their sums by folder */
 	struct result ordered; /* a shallow copy, with the rows that ran once at its end */
 	size_t one_offs;
 	size_t shown;
@@ -53,15 +56,15 @@ static void choose_rows(struct screen *self)
 	row_list *rows = &self->ordered.rows;
 	double whole = 0;
 
-	vec_each(row, &result->rows)
+	vec_each(row, self->rows)
 		whole += row_sort_value(row, sort);
-	vec_each(row, &result->rows)
+	vec_each(row, self->rows)
 		self->one_offs += ran_once(result, row, sort, whole);
-	if (self->one_offs < FEW_ONE_OFFS || self->one_offs == result->rows.len || self->style->top)
+	if (self->one_offs < FEW_ONE_OFFS || self->one_offs == self->rows->len || self->style->top)
 		self->one_offs = 0;
 	*rows = (row_list){ 0 };
 	for (int late = 0; late < 2; late++)
-		vec_each(row, &result->rows)
+		vec_each(row, self->rows)
 			if ((self->one_offs && ran_once(result, row, sort, whole)) == late)
 				*vec_push(rows) = *row;
 	while (self->shown < rows->len - self->one_offs &&
@@ -241,7 +244,11 @@ static void make_room(struct screen *self)
 
 void report_brief(FILE *out, const struct result *result, const struct report_style *style)
 {
-	struct screen self = { result, style, *result };
+	CLEANUP(rows_free)
+	row_list folders = result->rows.len > MANY_ROWS && !style->top
+				   ? rows_by_folder(result, style->sort, true)
+				   : (row_list){ 0 };
+	struct screen self = { result, style, folders.len ? &folders : &result->rows, *result };
 
 	choose_rows(&self);
 	make_room(&self);

@@ -84,6 +84,7 @@ static void add_group(struct line *line, const struct group *group)
 		    field->name);
 	}
 	ADD(line, number_cell(group->other, 0), "other");
+	ADD(line, number_cell(group->partial, 0), "partial");
 }
 
 static void add_times(struct line *line, const struct row *row)

@@ -20,6 +20,7 @@
 #define NOTE_WIDTH 108
 #define NOISE_SHARE 0.02 /* of the graph: a narrower frame needs a larger change for its colour */
 #define LISTED_PARTS 15
+#define COMM_LETTERS 15	   /* of a thread's name, that the kernel keeps */
 #define LEAST_SHARE 0.0001 /* narrower frames are left out */
 
 void report_folded(FILE *out, const struct result *result, const struct report_style *style UNUSED)
@@ -45,7 +46,10 @@ void report_folded(FILE *out, const struct result *result, const struct report_s
 
 struct canvas {
 	FILE *out; /* NULL to draw nothing */
+	const struct result *result;
+	bool *idle; /* for each of its stacks */
 	double total_ns;
+	double idle_ns; /* of that, what is folded away at first */
 	int bottom;
 	int top; /* the height of the answer, which is under the title */
 	bool compares;
@@ -58,6 +62,8 @@ struct branch {
 	size_t skip;
 	int depth;
 	double left_ns;
+	double idle_left_ns; /* of that */
+	double idle_ns;	     /* of its own time */
 	double change_ns;
 	const char *column;
 	enum part part; /* within `op`, once a frame has named one */
@@ -87,6 +93,32 @@ static bool opens_stall(const struct branch *parent, const char *name)
 	return reason_is_stall(reason_named(reason));
 }
 
+/* A wait for an event, unless threads of its name wait in that call behind a bottleneck. */
+static bool is_idle(const struct result *result, const struct flame_stack *stack)
+{
+	static const char opening[] = FRAME_END "[wait]" FRAME_END "[";
+	const char *wait = strstr(stack->frames, opening), *call = wait;
+
+	if (!wait)
+		return false;
+	while (call > stack->frames && call[-1] != *FRAME_END)
+		call--;
+
+	AUTO_FREE char *syscall = xasprintf("%.*s", (int)(wait - call), call);
+	AUTO_FREE char *comm = xasprintf(
+		"%.*s", (int)fmin(COMM_LETTERS, (double)strcspn(stack->frames, FRAME_END)),
+		stack->frames);
+	const char *name = wait + strlen(opening);
+	AUTO_FREE char *reason = xasprintf("%.*s", (int)strcspn(name, "]"), name);
+
+	for (size_t i = 0; i < bottlenecks_worth_telling(&result->bottlenecks); i++)
+		vec_each(queue, &result->bottlenecks.list.at[i].chain)
+			if (!strcmp(queue->activity.syscall, syscall) &&
+			    !comm_compare_stems(comm, queue->activity.comm))
+				return false;
+	return !reason_is_stall(reason_named(reason));
+}
+
 static const char *change_colour(const struct canvas *canvas, double change_ns, double ns)
 {
 	static const char *const colours[] = { "less-3", "less-2", "less-1", "same",
@@ -100,14 +132,20 @@ static const char *change_colour(const struct canvas *canvas, double change_ns, 
 static void draw_frame(const struct canvas *canvas, const struct branch *branch, const char *name,
 		       double ns)
 {
-	double left = branch->left_ns / canvas->total_ns, share = ns / canvas->total_ns;
+	double busy_ns = canvas->total_ns - canvas->idle_ns;
+	double left = fmax(0, branch->left_ns - branch->idle_left_ns) / busy_ns;
+	double share = fmax(0, ns - branch->idle_ns) / busy_ns;
 	int y = canvas->bottom - LINE * branch->depth;
 	bool fits = (double)strlen(name) * CHARACTER_WIDTH + 6 <= share * WIDTH;
 	FILE *out = canvas->out;
 
 	fprintf(out, "<g class=\"%s%s\" data-x=\"%.7f\" data-w=\"%.7f\" data-name=\"",
 		canvas->compares ? change_colour(canvas, branch->change_ns, ns) : branch->part ? "op-" : branch->column, canvas->compares ? "" : part_names[branch->part] ?: "", left, share);
-	markup_text(out, "", name, "\">");
+	markup_text(out, "", name, "\"");
+	if (canvas->idle_ns)
+		fprintf(out, " data-all-x=\"%.9f\" data-all-w=\"%.9f\"",
+			branch->left_ns / canvas->total_ns, ns / canvas->total_ns);
+	fputc('>', out);
 	markup_text(out, "<title>", name, "");
 	if (branch->part)
 		fprintf(out, ": %s", part_names[branch->part]);
@@ -115,6 +153,12 @@ static void draw_frame(const struct canvas *canvas, const struct branch *branch,
 		fprintf(out, " (%s, then %s)",
 			number_duration(fmax(0, ns - branch->change_ns / 2)).text,
 			number_duration(fmax(0, ns + branch->change_ns / 2)).text);
+	else if (branch->idle_ns && ns - branch->idle_ns < 1)
+		fprintf(out, " (%s idle)", number_duration(ns).text);
+	else if (branch->idle_ns)
+		fprintf(out, " (%s, %.2f%%; and %s idle)",
+			number_duration(ns - branch->idle_ns).text, 100 * share,
+			number_duration(branch->idle_ns).text);
 	else
 		fprintf(out, " (%s, %.2f%%)", number_duration(ns).text, 100 * share);
 	fprintf(out,
@@ -151,15 +195,20 @@ static int draw_children(const struct canvas *canvas, const struct branch *paren
 		size_t length = strcspn(frame, FRAME_END) + 1;
 		double ns = 0;
 
-		child.change_ns = 0;
+		child.change_ns = child.idle_ns = 0;
 		for (child.count = 0;
 		     child.stacks + child.count < end &&
 		     !strncmp(child.stacks[child.count].frames + parent->skip, frame, length);
 		     child.count++) {
 			ns += child.stacks[child.count].ns;
 			child.change_ns += child.stacks[child.count].change_ns;
+			if (canvas->idle_ns &&
+			    canvas->idle[child.stacks + child.count - canvas->result->stacks.at])
+				child.idle_ns += child.stacks[child.count].ns;
 		}
-		if (*frame && ns >= LEAST_SHARE * canvas->total_ns) {
+		if (*frame &&
+		    (ns >= LEAST_SHARE * canvas->total_ns ||
+		     ns - child.idle_ns >= LEAST_SHARE * (canvas->total_ns - canvas->idle_ns))) {
 			AUTO_FREE char *name = xasprintf("%.*s", (int)length - 1, frame);
 
 			child.skip = parent->skip + length;
@@ -178,6 +227,7 @@ static int draw_children(const struct canvas *canvas, const struct branch *paren
 			deepest = depth > deepest ? depth : deepest;
 		}
 		child.left_ns += ns;
+		child.idle_left_ns += child.idle_ns;
 	}
 	return deepest;
 }
@@ -247,10 +297,14 @@ static void draw_heading(const struct canvas *canvas, const char *title, char *a
 	if (unit)
 		markup_text(out, "Widths are the mean of both sides, per ", unit, "");
 	else
-		fprintf(out, "%s in all", number_duration(canvas->total_ns).text);
+		fprintf(out, "%s in all", number_duration(canvas->total_ns - canvas->idle_ns).text);
+	fputs(canvas->total_ns > 0 ? "" : ": no sample fell in one", out);
+	if (canvas->idle_ns)
+		fprintf(out, ", and %s idle. <tspan class=\"idle\">Show idle time</tspan>",
+			number_duration(canvas->idle_ns).text);
 	fprintf(out,
-		"%s</text>\n<text class=\"ink reset\" x=\"556\" y=\"%d\">Reset zoom</text><text class=\"ink search\" x=\"648\" y=\"%d\">Search</text>\n",
-		canvas->total_ns > 0 ? "" : ": no sample fell in one", y, y);
+		"</text>\n<text class=\"ink reset\" x=\"410\" y=\"%d\">Reset zoom</text><text class=\"ink search\" x=\"492\" y=\"%d\">Search</text><text class=\"ink next\" x=\"610\" y=\"%d\"></text>\n",
+		y, y, y);
 }
 
 /* The caller frees it. */
@@ -285,13 +339,18 @@ static void draw_graph(FILE *out, const struct result *result, const char *title
 {
 	AUTO_FREE char *answer = wrapped(sentences);
 	AUTO_FREE char *notes = small_print(result);
-	struct canvas canvas = { .top = LINE * (int)text_count_lines(answer), .compares = unit };
+	AUTO_FREE bool *idle = xcalloc(result->stacks.len + 1, sizeof(*idle));
+	struct canvas canvas = { NULL, result, idle, .top = LINE * (int)text_count_lines(answer),
+				 .compares = unit };
 	struct branch root = { result->stacks.at, result->stacks.len, .column = "call" };
 
 	vec_each(stack, &result->stacks) {
+		idle[stack - result->stacks.at] = !unit && is_idle(result, stack);
+		root.idle_ns += idle[stack - result->stacks.at] ? stack->ns : 0;
 		canvas.total_ns += stack->ns;
 		root.change_ns += stack->change_ns;
 	}
+	canvas.idle_ns = root.idle_ns = canvas.total_ns - root.idle_ns < 1 ? 0 : root.idle_ns;
 	/* Stacks that are each too narrow to draw can share frames that are not. */
 	canvas.bottom =
 		canvas.top + TOP + LINE * (result->stacks.len ? draw_children(&canvas, &root) : 0);
@@ -299,9 +358,12 @@ static void draw_graph(FILE *out, const struct result *result, const char *title
 
 	int y = canvas.bottom + 2 * LINE;
 
+	int height = y + LINE * ((int)text_count_lines(notes) + 2);
+
+	/* Without a height of its own, a browser would shrink all of it into the window. */
 	fprintf(out,
-		"<svg xmlns=\"http://www.w3.org/2000/svg\" id=\"flame\" tabindex=\"0\" width=\"100%%\" viewBox=\"0 0 %.0f %d\">\n",
-		WIDTH, y + LINE * ((int)text_count_lines(notes) + 2));
+		"<svg xmlns=\"http://www.w3.org/2000/svg\" id=\"flame\" tabindex=\"0\" width=\"%.0f\" height=\"%d\" viewBox=\"0 0 %.0f %d\">\n",
+		WIDTH, height, WIDTH, height);
 	fprintf(out, "<style>\n%s%s</style>\n", palette_css, flame_css);
 	draw_heading(&canvas, title, answer, unit);
 	if (unit)
@@ -314,7 +376,7 @@ static void draw_graph(FILE *out, const struct result *result, const char *title
 		draw_children(&canvas, &root);
 	}
 	fprintf(out,
-		"<text class=\"ink status\" x=\"4\" y=\"%d\">A click or Enter zooms, the arrow keys move, Escape resets, and / searches.</text>\n",
+		"<text class=\"ink status\" x=\"4\" y=\"%d\">A click or Enter zooms, arrows move, Escape resets, / searches, n is the next hit, i shows idle time.</text>\n",
 		y);
 	draw_lines(out, notes, y);
 	fprintf(out, "<script><![CDATA[\n%s]]></script>\n</svg>\n", flame_js);

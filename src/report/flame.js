@@ -4,18 +4,31 @@
   const LEAST_WIDTH = 740; // of the legend
   const svg = document.getElementById("flame");
   const searchButton = svg.querySelector(".search");
+  const nextButton = svg.querySelector(".next");
+  const idleButton = svg.querySelector(".idle");
   const status = svg.querySelector(".status");
   const height = svg.viewBox.baseVal.height;
 
   // A frame's left edge and width are shares of the whole graph. Callers come before callees.
   const frames = [...svg.querySelectorAll("g[data-x]")].map((group) => {
-    const { name, x, w } = group.dataset;
+    const { name } = group.dataset;
     const [title, box, label] = group.children;
     const y = Number(box.getAttribute("y"));
-    return { group, title, box, label, name, y, left: Number(x), width: Number(w) };
+    return { group, title, box, label, name, y };
   });
+  let hits = [];
+  let pattern = null;
+  let showsIdle = false;
   let zoomed = frames[0];
   let chosen = frames[0];
+
+  function measure() {
+    for (const frame of frames) {
+      const { x, w, allX, allW } = frame.group.dataset;
+      frame.left = Number(showsIdle ? allX : x);
+      frame.width = Number(showsIdle ? allW : w);
+    }
+  }
 
   function shorten(name, pixels) {
     const room = Math.floor((pixels - 6) / CHARACTER_WIDTH);
@@ -25,7 +38,9 @@
 
   // One unit is one pixel, so that text keeps its size in a narrow window.
   function zoom(target) {
-    const pixels = Math.max(LEAST_WIDTH, svg.getBoundingClientRect().width);
+    svg.setAttribute("width", "100%");
+    const pixels = Math.max(LEAST_WIDTH, Math.floor(svg.getBoundingClientRect().width));
+    svg.setAttribute("width", pixels);
     svg.setAttribute("viewBox", `0 0 ${pixels} ${height}`);
     zoomed = target;
     for (const frame of frames) {
@@ -40,20 +55,63 @@
     }
   }
 
-  function search() {
-    const text = prompt("Frames that contain", "");
+  // Text such as `operator(` is no regular expression, and is taken literally.
+  function compile(text) {
+    try {
+      return new RegExp(text, "i");
+    } catch {
+      return { test: (name) => name.toLowerCase().includes(text.toLowerCase()) };
+    }
+  }
+
+  function mark() {
     let matched = 0;
     let countedTo = 0;
+    hits = [];
     for (const frame of frames) {
-      const hit = Boolean(text) && frame.name.includes(text);
+      const hit = Boolean(pattern?.test(frame.name)) && frame.width > 0;
       frame.group.classList.toggle("hit", hit);
       // A match within another is not counted twice.
-      if (hit && frame.left >= countedTo - 1e-9) {
+      if (hit && frame.left >= countedTo - 1e-6) {
         matched += frame.width;
         countedTo = frame.left + frame.width;
+        hits.push(frame);
       }
     }
-    searchButton.textContent = text ? `Matched ${(100 * matched).toFixed(1)}%` : "Search";
+    hits.sort((a, b) => b.width - a.width);
+    searchButton.textContent = pattern ? `Matched ${(100 * matched).toFixed(1)}%` : "Search";
+    nextButton.textContent = "";
+  }
+
+  // The widest comes first. One that is too narrow to see gets the caller around it enlarged.
+  function next() {
+    if (!hits.length) return;
+    const index = (hits.indexOf(chosen) + 1) % hits.length;
+    const hit = hits[index];
+    if (!hit.shown || hit.width < zoomed.width / 100) {
+      const around = frames.filter((frame) => frame.y >= hit.y && holds(frame, hit));
+      zoom(around.find((frame) => frame.width <= 100 * hit.width) ?? hit);
+    }
+    choose(hit);
+    nextButton.textContent = `Next (${index + 1} of ${hits.length})`;
+    hit.box.scrollIntoView({ block: "nearest", inline: "nearest" });
+  }
+
+  function search() {
+    const text = prompt("Frames that match this text or regular expression, in any case", "");
+    pattern = text ? compile(text) : null;
+    mark();
+    choose(frames[0]);
+    next();
+  }
+
+  function toggleIdle() {
+    if (!idleButton) return;
+    showsIdle = !showsIdle;
+    idleButton.textContent = showsIdle ? "Hide idle time" : "Show idle time";
+    measure();
+    zoom(frames[0]);
+    mark();
   }
 
   function choose(frame) {
@@ -82,6 +140,8 @@
     Enter: () => zoom(chosen),
     Escape: () => zoom(frames[0]),
     "/": search,
+    n: next,
+    i: toggleIdle,
   };
 
   if (!frames.length) return;
@@ -90,12 +150,16 @@
     frame.group.onmouseenter = () => choose(frame);
   }
   svg.onkeydown = (event) => {
-    if (!keys[event.key]) return;
+    if (!keys[event.key] || event.ctrlKey || event.metaKey) return;
     event.preventDefault();
     keys[event.key]();
   };
   svg.querySelector(".reset").onclick = keys.Escape;
   searchButton.onclick = search;
+  nextButton.onclick = next;
+  if (idleButton) idleButton.onclick = toggleIdle;
   addEventListener("resize", () => zoom(zoomed));
+  if (svg === document.documentElement) svg.focus({ preventScroll: true });
+  measure();
   zoom(zoomed);
 })();

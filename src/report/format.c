@@ -23,6 +23,7 @@ const struct format formats[] = {
 	  { ".html" },
 	  .write = report_html,
 	  .write_sheet = report_sheet_html,
+	  .most_names = 12288,
 	  .shows_stacks = true,
 	  .shows_slow = true,
 	  .whole_file = true },

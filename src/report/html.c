@@ -12,7 +12,6 @@
 #define WAITING_ROWS 8
 #define USUAL_SLOW_ROWS 50
 #define SLOW_FRAMES 12
-#define USUAL_ROWS 200 /* a page of every row under --by would be slow to open */
 
 static void print_waits(FILE *out, const struct result *result, enum wait_class class)
 {
@@ -35,6 +34,15 @@ static void print_waits(FILE *out, const struct result *result, enum wait_class 
 		vec_each(phrase, &phrases)
 			markup_text(out, phrase == phrases.at ? "" : ", ", *phrase, "");
 		fputc('\n', out);
+	}
+
+	double rest_ns;
+	AUTO_FREE char *rest = wait_summary_rest(&summary, WAITING_ROWS, &rest_ns);
+
+	if (rest) {
+		fprintf(out, "<tr><td class=\"text\">%s<td><div class=\"bar\">", rest);
+		page_segment(out, "call", "", rest_ns, rest_ns / summary.ns);
+		fprintf(out, "</div><td class=\"text\">%s\n", number_duration(rest_ns).text);
 	}
 	fputs("</table>\n", out);
 }
@@ -77,6 +85,8 @@ static void print_slow_calls(FILE *out, const struct result *result, size_t most
 		fprintf(out,
 			"<p class=\"faint\">These are the slowest %zu; -T sets how many show.</p>\n",
 			most);
+	if (*slow_caveat(result, most))
+		markup_text(out, "<p class=\"faint\">", slow_caveat(result, most), "</p>\n");
 }
 
 static void print_more_advice(FILE *out, const struct result *result)
@@ -109,17 +119,20 @@ void report_html(FILE *out, const struct result *result, const struct report_sty
 	page_overview(out, result);
 	page_bottlenecks(out, result);
 	print_more_advice(out, result);
-	page_calls(out, result, style->top ?: USUAL_ROWS, style->sort);
-	page_requests(out, result, style->top ?: USUAL_ROWS);
+	page_rows(out, result, style);
 	page_faults(out, result);
 	for (enum wait_class class = 0; class < WAIT_CLASS_COUNT; class ++)
 		print_waits(out, result, class);
 	page_rivals(out, &result->threads.rivals);
-	page_latencies(out, result, style->top ?: USUAL_ROWS);
+	page_latencies(out, result);
 	print_slow_calls(out, result, style->top ?: USUAL_SLOW_ROWS);
 	if (result->has_stacks) {
-		fputs("<h2>Flame graph</h2>\n", out);
-		report_svg(out, result, style);
+		fputs("<h2>Flame graph</h2>\n<p class=\"faint\">Each frame is as wide as its time, and stands on its caller.</p>\n<div class=\"wide\">",
+		      out);
+		AUTO_FREE char *dated = xasprintf("%s%s%s", title, date ? ", " : "", date ?: "");
+
+		flame_draw(out, result, dated, NULL);
+		fputs("</div>\n", out);
 	}
 	page_notes(out, &notes);
 	fprintf(out,
@@ -142,7 +155,7 @@ void report_sheet_html(FILE *out, const struct sheet *sheet,
 	page_begin(out, sheet->title ?: sheet->kind, NULL, NULL, &sheet->machine);
 	vec_each(sentence, &sheet->summary)
 		markup_text(out, "<p>", *sentence, "</p>\n");
-	fputs("<table><tr>", out);
+	fputs("<div class=\"wide\"><table><tr>", out);
 	vec_each(field, &sheet->fields)
 		if (field->heading)
 			markup_text(out, field_holds_text(field) ? "<th class=\"text\">" : "<th>",
@@ -160,7 +173,7 @@ void report_sheet_html(FILE *out, const struct sheet *sheet,
 			markup_text(out, "", text, "");
 		}
 	}
-	fputs("</table>\n", out);
+	fputs("</table></div>\n", out);
 	page_notes(out, &sheet->notes);
 	fputs("</html>\n", out);
 }

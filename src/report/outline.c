@@ -70,17 +70,26 @@ static const struct row *add_total(struct outline *outline, const struct section
 	return total;
 }
 
-static char *title_of(const struct section *section, enum group_key key)
+static char *part_label(const struct group *part, enum group_key key)
 {
 	static const char *const lacking[GROUP_KEY_COUNT] = {
-		[BY_KIND] = "(no file)",
-		[BY_FILE] = "(no file)",
-		[BY_PATH] = "(no file)",
-		[BY_PEER] = "(no peer)",
-		[BY_UNIT] = "(no unit)",
-		[BY_CONTAINER] = "(no container)",
+		[BY_KIND] = "(no file)", [BY_FILE] = "(no file)", [BY_PATH] = "(no file)",
+		[BY_PEER] = "(no peer)", [BY_UNIT] = "(no unit)", [BY_CONTAINER] = "(no container)",
 		[BY_POD] = "(no pod)",
 	};
+
+	return group_label(part) ?: xstrdup(lacking[key] ?: "(none)");
+}
+
+char *outline_key_label(const struct group *group, struct grouping by, enum group_key key)
+{
+	struct group part = group_part(group, KEY(key));
+
+	return group->other && key != by.first ? xstrdup(OTHER_LABEL) : part_label(&part, key);
+}
+
+static char *title_of(const struct section *section, enum group_key key)
+{
 	struct group part = group_part(&section->rows[0]->group, KEY(key));
 
 	if (key == BY_CALL)
@@ -89,7 +98,7 @@ static char *title_of(const struct section *section, enum group_key key)
 	for (size_t i = 0; key == BY_PROCESS && i < section->count; i++)
 		if (part.pid && section->rows[i]->group.tid == part.pid)
 			part.comm = section->rows[i]->group.comm;
-	return group_label(&part) ?: xstrdup(lacking[key] ?: "(none)");
+	return part_label(&part, key);
 }
 
 static struct outline_line line_under_title(const struct row *row, struct grouping by)
@@ -101,7 +110,7 @@ static struct outline_line line_under_title(const struct row *row, struct groupi
 		rest.pod = NULL;
 
 	AUTO_FREE char *said = group_label(&title);
-	char *group = group_label(&rest);
+	char *group = row->group.other ? xstrdup(OTHER_LABEL) : group_label(&rest);
 
 	if (group && said && (!strcmp(group, said) || (title.peer && rest.peer))) {
 		free(group);

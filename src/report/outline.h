@@ -22,3 +22,6 @@ struct outline {
  */
 struct outline outline_of(const struct result *result, size_t shown, enum sort_key sort);
 void outline_free(struct outline *outline);
+
+/* A group's value of one of the keys, such as `/a` or `(no file)`. The caller frees it. */
+char *outline_key_label(const struct group *group, struct grouping by, enum group_key key);

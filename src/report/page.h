@@ -21,10 +21,13 @@ void page_overview(FILE *out, const struct result *result);
 
 /* ---- page_rows.c ---- */
 
-/* Each prints nothing if there is nothing to show. The rows are in the order of `sort`. */
-void page_calls(FILE *out, const struct result *result, size_t most, enum sort_key sort);
-void page_requests(FILE *out, const struct result *result, size_t most);
-void page_latencies(FILE *out, const struct result *result, size_t most);
+/* The tables of calls and of requests, which a reader can sort, filter and open. */
+void page_rows(FILE *out, const struct result *result, const struct report_style *style);
+
+/* ---- page_latency.c ---- */
+
+/* Prints nothing if there is nothing to show. */
+void page_latencies(FILE *out, const struct result *result);
 
 /* ---- page_threads.c ---- */
 

@@ -46,6 +46,9 @@ static void print_line(FILE *out, const struct change_line *line, double longest
 		fprintf(out, "<td>%+.0f%%", 100 * change_ns / line->old_ns);
 	else
 		fputs(line->new_ns > 0 ? "<td>new" : "<td>", out);
+	if (line->old_ns > 0 && isfinite(line->error_percent) && line->error_percent > 0)
+		fprintf(out, "<br><small>&plusmn;%s</small>",
+			number_percent(line->error_percent / 100).text);
 	fprintf(out,
 		"<td><div class=\"swing\"><i class=\"%s\" style=\"left:%.2f%%;width:%.2f%%\"></i></div>\n",
 		line->is_wait	     ? "wait"
@@ -64,7 +67,7 @@ static void print_changes(FILE *out, const struct changes *changes)
 	markup_text(out, "<h2>What changed, in time per ", changes->unit, "</h2>\n");
 	fputs("<p><span class=\"key less-3\">less CPU time</span> <span class=\"key more-3\">more CPU time</span> "
 	      "<span class=\"key wait\">a stall</span> <span class=\"key unsplit\">within the error</span></p>\n"
-	      "<table class=\"changes\"><tr><th class=\"text\">call, and where in it<th>old<th>new<th>change<th><th></tr>\n",
+	      "<table class=\"changes\"><tr><th class=\"text\">call, and where in it<th>old<th>new<th>change<th>and its error<th></tr>\n",
 	      out);
 	for (size_t i = 0; i < changes->lines.len && i < MOST_LINES; i++)
 		print_line(out, &changes->lines.at[i], longest_ns, !i);
@@ -91,7 +94,9 @@ void page_diff(FILE *out, const struct sheet *sheet)
 	print_changes(out, changes);
 	if (changes->flame.has_stacks) {
 		fputs("<h2>Differential flame graph</h2>\n", out);
+		fputs("<div class=\"wide\">", out);
 		flame_draw(out, &changes->flame, title, changes->unit);
+		fputs("</div>\n", out);
 	}
 	page_notes(out, &sheet->notes);
 	fputs("</html>\n", out);

@@ -18,13 +18,13 @@
 
 struct picture {
 	FILE *out;
-	double scale_ns; /* what HEIGHT stands for */
-	double whole_ns; /* what shares are of */
+	double scale_ns;  /* what HEIGHT stands for */
+	double whole_ns;  /* what shares are of */
+	const char *call; /* the one that is being drawn, or NULL */
 };
 
-/* With a call, the box is a link to its row. The caller adds the children, and closes it. */
-static void open_box(const struct picture *self, const char *colour, const char *name, double ns,
-		     const char *call)
+/* Within a call, the box is a link to its row. The caller adds the children, and closes it. */
+static void open_box(const struct picture *self, const char *colour, const char *name, double ns)
 {
 	double height = HEIGHT * ns / self->scale_ns;
 	AUTO_FREE char *text = xasprintf("%s %s, %s", name, number_duration(ns).text,
@@ -33,8 +33,8 @@ static void open_box(const struct picture *self, const char *colour, const char 
 
 	fprintf(self->out, "<div class=\"box\" style=\"height:%.2fpx\"><a class=\"%s\"", height,
 		colour);
-	if (call && labelled)
-		markup_text(self->out, " href=\"#call-", call, "\"");
+	if (self->call && labelled)
+		markup_text(self->out, " href=\"#call-", self->call, "\"");
 	markup_text(self->out, " title=\"", text, "\">");
 	markup_text(self->out, "", labelled ? text : "", "</a><div>");
 }
@@ -48,7 +48,7 @@ static void draw_leaf(const struct picture *self, const char *colour, const char
 {
 	if (!(ns > 0))
 		return;
-	open_box(self, colour, name, ns, NULL);
+	open_box(self, colour, name, ns);
 	close_box(self);
 }
 
@@ -57,8 +57,7 @@ static void draw_work(const struct picture *self, const struct row *row)
 	for (int column = 0; column < COL_WAIT; column++) {
 		if (!(row->sum_ns[column] > 0))
 			continue;
-		open_box(self, column_names[column], column_names[column], row->sum_ns[column],
-			 NULL);
+		open_box(self, column_names[column], column_names[column], row->sum_ns[column]);
 		for (size_t i = 0; column == COL_OP && i < row->op_parts.len; i++) {
 			const struct part_time *part = &row->op_parts.at[i];
 			AUTO_FREE char *colour = xasprintf("op-%s", part_names[part->part]);
@@ -94,8 +93,12 @@ static double draw_rows(const struct picture *self, row_list *rows, enum sort_ke
 			small += ns > 0;
 			continue;
 		}
-		open_box(self, "call", name, ns, are_calls ? row->syscall : NULL);
-		(key == SORT_CPU ? draw_work : draw_stalls)(self, row);
+
+		struct picture inner = *self;
+
+		inner.call = are_calls ? name : NULL;
+		open_box(&inner, "call", name, ns);
+		(key == SORT_CPU ? draw_work : draw_stalls)(&inner, row);
 		close_box(self);
 	}
 	AUTO_FREE char *rest = xasprintf("%zu more", small);
@@ -164,12 +167,29 @@ static void draw_whole(FILE *out, const struct result *result, const struct wait
 	fputs("</section>\n", out);
 }
 
+/* The program's own code gets half of the picture at most, or the calls could not be read. */
+static double undrawn_ns(const struct result *result, double cpu_ns)
+{
+	double user_ns = or_zero(result->cpu_ns[CPU_USER]);
+
+	return user_ns < cpu_ns ? fmax(0, 2 * user_ns - cpu_ns) : 0;
+}
+
+static void draw_own_code(const struct picture *self, const struct result *result)
+{
+	double ns = result->cpu_ns[CPU_USER], cut_ns = undrawn_ns(result, self->whole_ns);
+	struct picture shrunk = *self;
+
+	shrunk.scale_ns *= ns / (ns - cut_ns);
+	draw_leaf(&shrunk, cut_ns ? "user cut" : "user", "its own code", ns);
+}
+
 static void draw_cpu(const struct picture *self, const struct result *result)
 {
 	double hidden_ns = result->cpu_ns[CPU_SYSCALLS];
 
 	fprintf(self->out,
-		"<div class=\"cpu\"><div class=\"levels\"><b>CPU time %s</b><span>column</span><span>part</span></div>\n",
+		"<div class=\"cpu\"><div class=\"levels\"><b>CPU time %s</b><span>by layer</span><span>by subsystem</span></div>\n",
 		number_duration(self->whole_ns).text);
 	hidden_ns -= draw_calls(self, result, SORT_CPU);
 	if (hidden_ns > self->whole_ns / 100)
@@ -178,10 +198,10 @@ static void draw_cpu(const struct picture *self, const struct result *result)
 	bool drew_faults = draw_outside(self, result, SORT_CPU) > 0;
 
 	for (int part = 0; part < CPU_TRACER; part++)
-		if (part != CPU_SYSCALLS && !(part == CPU_FAULTS && drew_faults))
-			draw_leaf(self, part == CPU_USER ? "user" : "unsplit",
-				  part == CPU_USER ? "its own code" : cpu_part_labels[part],
-				  result->cpu_ns[part]);
+		if (part != CPU_SYSCALLS && part != CPU_USER &&
+		    !(part == CPU_FAULTS && drew_faults))
+			draw_leaf(self, "unsplit", cpu_part_labels[part], result->cpu_ns[part]);
+	draw_own_code(self, result);
 	fputs("</div>\n", self->out);
 }
 
@@ -190,8 +210,9 @@ void page_overview(FILE *out, const struct result *result)
 	CLEANUP(waits_free) struct waits waits = result_waits(result);
 	double cpu_ns = fmax(result_untraced_cpu_ns(result), result_as_run(result).cpu_ns);
 	double stall_ns = or_zero(waits_stall_ns(&waits));
-	double scale_ns = fmax(cpu_ns, stall_ns * HEIGHT / TALLEST);
-	bool own_scale = stall_ns > OWN_SCALE_RATIO * cpu_ns;
+	double drawn_ns = cpu_ns - undrawn_ns(result, cpu_ns);
+	double scale_ns = fmax(drawn_ns, stall_ns * HEIGHT / TALLEST);
+	bool own_scale = stall_ns > OWN_SCALE_RATIO * drawn_ns;
 
 	if (!(cpu_ns > 0) && !(result->threads.ns[THREAD_TOTAL] > 0))
 		return;
@@ -202,9 +223,9 @@ void page_overview(FILE *out, const struct result *result)
 		return;
 	}
 	fputs("<div>", out);
-	draw_cpu(&(struct picture){ out, own_scale ? cpu_ns : scale_ns, cpu_ns }, result);
+	draw_cpu(&(struct picture){ out, own_scale ? drawn_ns : scale_ns, cpu_ns }, result);
 	fprintf(out,
-		"<div class=\"stalls\"><div class=\"levels\"><b>Stalls %s</b><span>reason</span></div>\n",
+		"<div class=\"stalls\"><div class=\"levels\"><b>Stalls %s</b><span>by reason</span></div>\n",
 		number_duration(waits_stall_ns(&waits)).text);
 	if (stall_ns > 0) {
 		struct picture stalls = { out, own_scale ? stall_ns : scale_ns, stall_ns };
@@ -213,12 +234,18 @@ void page_overview(FILE *out, const struct result *result)
 		draw_outside(&stalls, result, SORT_STALL);
 	}
 	fputs("</div></div>\n<figcaption>Each box is as tall as its time, and is divided to its right. "
-	      "<span class=\"key entry\">entry</span> <span class=\"key dispatch\">dispatch</span> and <span class=\"key vfs\">vfs</span> are overhead. ",
+	      "<span class=\"key entry\">entry</span> is the way into the kernel and back, "
+	      "<span class=\"key dispatch\">dispatch</span> finds the call and its file, and "
+	      "<span class=\"key vfs\">vfs</span> checks it. Fewer, larger calls would save on these three. "
+	      "<span class=\"key op\">op</span> is the work itself. A <span class=\"key stall\">stall</span> "
+	      "is a wait that holds work up, such as for the disk, a lock or a CPU. ",
 	      out);
+	if (drawn_ns < cpu_ns)
+		fputs("Only the box of its own code is cut short. ", out);
 	if (own_scale)
 		fprintf(out,
-			"<b>The stalls are %.0f times the CPU time, and have a scale of their own.</b>",
-			stall_ns / cpu_ns);
+			"<b>The stalls are %.*f times the CPU time, and have a scale of their own.</b>",
+			stall_ns < OWN_SCALE_RATIO * cpu_ns, stall_ns / cpu_ns);
 	else
 		fputs("Stalls are on the same scale.", out);
 	fputs("</figcaption></figure>\n", out);

@@ -44,7 +44,7 @@ void page_faults(FILE *out, const struct result *result)
 	if (!faults->rows.len)
 		return;
 	fprintf(out,
-		"<h2>%s</h2>\n<table class=\"faults\"><tr><th class=\"text\">kind and file<th>faults<th>CPU time<th>asleep<th>\n",
+		"<h2 id=\"faults\">%s</h2>\n<table class=\"faults\"><tr><th class=\"text\">kind and file<th>faults<th>CPU time<th>asleep<th>\n",
 		heading);
 	for (size_t i = 0; i < faults->rows.len && i < LISTED_ROWS; i++)
 		print_fault(out, &faults->rows.at[i], fmax(1, fault_time_ns(faults->rows.at)));

@@ -1,6 +1,6 @@
 /*
- * Prometheus' text format, version 0.0.4, for --listen and node_exporter's textfile collector. Only sums are
- * written, since means and percentiles cannot be added up across machines. No sample has a
+ * Prometheus' text format, version 0.0.4, for --listen and node_exporter's textfile collector. Only
+ * sums are written, since means and percentiles cannot be added up across machines. No sample has a
  * timestamp: the collector would drop the whole file.
  */
 #include <math.h>

@@ -5,6 +5,8 @@
 
 #include "base/clock.h"
 #include "model/numbers.h"
+
+#define COMPARED_CALLS 100
 #include "report/wait_summary.h"
 
 #define SECONDS_PER_DAY 86400
@@ -95,4 +97,18 @@ char *slow_stack(const struct slow_call *call, size_t most_frames)
 const char *slow_subject(const struct slow_call *call)
 {
 	return call->about.peer ?: call->about.path;
+}
+
+const char *slow_caveat(const struct result *result, size_t shown)
+{
+	for (size_t i = 0; i < shown && i < result->slow.calls.len && i < COMPARED_CALLS; i++) {
+		const struct slow_call *call = &result->slow.calls.at[i];
+		struct number alone = number_duration(call->total_ns);
+
+		vec_each(row, &result->rows)
+			if (row->calls == 1 && !strcmp(row->syscall, call->syscall) &&
+			    strcmp(number_duration(row->sum_ns[COL_TOTAL]).text, alone.text))
+				return "These are plain readings of the clock. A call's row also has interrupts and tracing's effect on caches taken out, and `entry` put in.";
+	}
+	return "";
 }

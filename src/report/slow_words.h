@@ -23,3 +23,6 @@ char *slow_stack(const struct slow_call *call, size_t most_frames);
 
 /* Its peer, its path, or NULL. This one is not to be freed. */
 const char *slow_subject(const struct slow_call *call);
+
+/* Why a call that was made once has two figures, if one of the first `shown` has; or else "". */
+const char *slow_caveat(const struct result *result, size_t shown);

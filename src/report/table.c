@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "analysis/folders.h"
 #include "report/answer.h"
 #include "report/format.h"
 #include "model/numbers.h"
@@ -19,6 +20,10 @@
 #define LISTED_FUNCTIONS 4
 #define NOTABLE_RUNQ_SHARE 0.05
 #define INDENT 10
+#define MANY_ROWS 100
+#define LISTED_FOLDERS 12
+#define FOLDER_FORMAT "%7s%7s%7s%7s  %s\n"
+#define FOLDER_WIDTH (REPORT_WIDTH - 30)
 
 static const char *plural(uint64_t count)
 {
@@ -138,6 +143,25 @@ static void print_details(FILE *out, const struct result *result, size_t shown)
 	}
 }
 
+static void print_folders(FILE *out, const struct result *result, enum sort_key sort)
+{
+	CLEANUP(rows_free) row_list rows = rows_by_folder(result, sort, false);
+
+	if (rows.len)
+		fprintf(out, "\n" FOLDER_FORMAT, "calls", "errs", "CPU", "wait",
+			"paths, with the small ones summed up by folder");
+	for (size_t i = 0; i < rows.len && i < LISTED_FOLDERS && row_sort_value(&rows.at[i], sort);
+	     i++) {
+		const struct row *row = &rows.at[i];
+		AUTO_FREE char *path = grid_shortened(row->group.path, FOLDER_WIDTH);
+
+		fprintf(out, FOLDER_FORMAT, number_row_count(row->calls, row, result).text,
+			number_row_count(row->errors, row, result).text,
+			number_duration(cpu_time_ns(row->sum_ns)).text,
+			number_duration(row->sum_ns[COL_WAIT]).text, path);
+	}
+}
+
 static void print_answer(FILE *out, const struct result *result)
 {
 	CLEANUP(text_list_free) text_list answer = report_answer(result);
@@ -240,6 +264,8 @@ static void print_full(FILE *out, const struct result *result, const struct repo
 	if (left_out)
 		fprintf(out, "(%zu more row%s%s)\n", left_out, plural(left_out),
 			style->interval ? "" : " left out by -T");
+	if (result->rows.len > MANY_ROWS && !style->interval)
+		print_folders(out, result, style->sort);
 	print_requests(out, result, style->top ?: SIZE_MAX, style->interval ? 0 : DETAILED_ROWS,
 		       style->colour);
 	print_op_parts(out, result, style->interval ? 0 : shown);

@@ -26,6 +26,8 @@ char *report_cell_text(const struct field *field, struct cell cell)
 		return xstrdup("-");
 	if (field->type == FIELD_CHANGE_PERCENT)
 		return xasprintf("%+.0f%%", cell.number);
+	if (field->type == FIELD_PERCENT)
+		return xstrdup(number_percent(cell.number / 100).text);
 	if (field->type == FIELD_AMOUNT && cell.is_time)
 		return xstrdup(number_duration(cell.number).text);
 	if (cell_is_fraction(field, cell))

@@ -126,4 +126,6 @@ void print_slow_calls(FILE *out, const struct result *result, const struct repor
 		print_call(out, result, &slow->calls.at[i], style->interval);
 	if (slow->calls.len > most && !style->interval)
 		fprintf(out, "(%zu more; -T sets how many show)\n", slow->calls.len - most);
+	if (!style->interval && *slow_caveat(result, most))
+		print_paragraph(out, "", slow_caveat(result, most));
 }

@@ -72,8 +72,12 @@ static void list_reasons(struct paragraph *line, const struct waits *whole)
 static void print_class(FILE *out, const struct result *result, const struct waits *whole,
 			enum wait_class class, size_t most_rows)
 {
+	double rest_ns;
 	CLEANUP(wait_summary_free) struct wait_summary summary = wait_summary_of(result, class);
 	AUTO_FREE char *heading = wait_class_heading(result, class, summary.ns);
+	AUTO_FREE char *rest = wait_summary_rest(
+		&summary, class == WAITS_IDLE ? LISTED_WAITS : most_rows, &rest_ns);
+	bool has_rest = rest && rest_ns >= LEAST_SHARE * summary.ns;
 	struct paragraph line = paragraph_begin(out, "", 0);
 
 	if (!summary.rows.len)
@@ -86,6 +90,8 @@ static void print_class(FILE *out, const struct result *result, const struct wai
 
 		paragraph_item(&line, "%s %s", label, number_duration(summary.rows.at[i].ns).text);
 	}
+	if (has_rest && class == WAITS_IDLE)
+		paragraph_item(&line, "%s %s", rest, number_duration(rest_ns).text);
 	paragraph_end(&line);
 	for (size_t i = 0; i < summary.rows.len && i < most_rows; i++) {
 		const struct row *row = summary.rows.at[i].row;
@@ -97,6 +103,8 @@ static void print_class(FILE *out, const struct result *result, const struct wai
 			paragraph_item(&items, "%s", *phrase);
 		paragraph_end(&items);
 	}
+	if (has_rest && most_rows > 1)
+		fprintf(out, "  %s: %s\n", rest, number_duration(rest_ns).text);
 }
 
 void print_waits(FILE *out, const struct result *result, bool brief)

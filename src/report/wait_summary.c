@@ -54,10 +54,21 @@ struct wait_summary wait_summary_of(const struct result *result, enum wait_class
 	add_rows(&summary, &result->rows, class);
 	add_rows(&summary, &summary.outside, class);
 	vec_sort(&summary.rows, compare_rows);
+	summary.all_rows = summary.rows.len;
 	while (summary.rows.len > 1 &&
 	       summary.rows.at[summary.rows.len - 1].ns < LEAST_SHARE * summary.rows.at->ns)
 		summary.rows.len--;
 	return summary;
+}
+
+char *wait_summary_rest(const struct wait_summary *summary, size_t shown, double *ns)
+{
+	size_t more = summary->all_rows;
+
+	*ns = summary->ns;
+	for (size_t i = 0; i < shown && i < summary->rows.len; i++, more--)
+		*ns = fmax(0, *ns - summary->rows.at[i].ns);
+	return more ? xasprintf("%zu more row%s", more, more == 1 ? "" : "s") : NULL;
 }
 
 void wait_summary_free(struct wait_summary *summary)

@@ -19,6 +19,7 @@ struct waiting_row {
 struct wait_summary {
 	double ns;
 	VEC(struct waiting_row) rows; /* those with a notable share of it, the largest first */
+	size_t all_rows;	      /* with the smaller ones */
 	row_list outside;	      /* the waits in no call, which `rows` may point at */
 };
 
@@ -28,6 +29,10 @@ double wait_part_in_class_ns(const struct wait_part *part, enum wait_class class
 /* Empty if the reasons were not measured. It points into the result, and the caller frees it. */
 struct wait_summary wait_summary_of(const struct result *result, enum wait_class class);
 void wait_summary_free(struct wait_summary *summary);
+
+/* `12 more rows`, for those after the first `shown`, with their time; or NULL. The caller frees it.
+ */
+char *wait_summary_rest(const struct wait_summary *summary, size_t shown, double *ns);
 
 /* `Stalls held work up for 2.1s`. The caller frees it. */
 char *wait_class_heading(const struct result *result, enum wait_class class, double ns);

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "analysis/advice/advice.h"
-#include "analysis/fold.h"
+#include "analysis/heaviest.h"
 #include "base/text.h"
 #include "store/document.h"
 #include "store/load_rows.h"
@@ -319,7 +319,7 @@ static int add_object(struct reader *reader, json_object *root, struct result *p
 		return fail(err, -EINVAL,
 			    "%s mixes results with different --slowest or --slower-than", name);
 	match_earlier_notes(whole, part);
-	result_merge_largest(whole, part, MOST_NAMES, SORT_CPU);
+	result_merge_heaviest(whole, part, MOST_NAMES);
 	limit_sums(reader, whole);
 	return fail_if_rejected(reader, err);
 }

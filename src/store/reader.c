@@ -189,7 +189,8 @@ int member_call(struct reader *reader, json_object *object, char syscall[SYSCALL
 
 struct group member_group(struct reader *reader, json_object *object)
 {
-	struct group group = { .other = member_flag(reader, object, "other") };
+	struct group group = { .other = member_flag(reader, object, "other"),
+			       .partial = member_flag(reader, object, "partial") };
 
 	for_each_group_field(field) {
 		if (field->is_id)

@@ -80,4 +80,6 @@ void put_group(json_object *object, const struct group *group, unsigned int keys
 					   : string_json(FIELD_OF(char *, group, field->offset)));
 	if (group->other)
 		put_member(object, "other", json_object_new_boolean(true));
+	if (group->partial)
+		put_member(object, "partial", json_object_new_boolean(true));
 }

@@ -56,7 +56,7 @@ static void read_rival(struct reader *reader, json_object *object, struct rival 
 {
 	member_name(reader, object, "comm", rival->comm, sizeof(rival->comm));
 	rival->pid = member_int(reader, object, "pid");
-	
+
 	struct group all = member_group(reader, object), place = group_part(&all, CGROUP_KEYS);
 
 	group_copy(&rival->place, &place);

@@ -65,7 +65,8 @@ def test_every_report_for_people_opens_with_the_saved_answer(host_tracer: Tracer
     assert "getuid" in answer
     for name in ("full", "brief"):
         assert run.files[name].split()[: len(answer)] == answer
-    assert run.files["diff"].startswith("CPU time in calls")
+    assert run.files["diff"].startswith("One run a side cannot show the spread")
+    assert run.files["diff"].splitlines()[2].startswith("CPU time in calls")
 
 
 def test_an_interval_and_a_flame_graph_open_with_the_answer(host_tracer: Tracer) -> None:

@@ -99,10 +99,14 @@ def test_the_page_zooms_searches_and_is_readable(caller: Run, dark: bool) -> Non
         const light = colour => +colour.match(/\\d+/)[0] > 128;
         const before = width();
         frame.dispatchEvent(new Event('click'));
-        window.prompt = () => 'Till';
+        const after = width();
+        window.prompt = () => '::TILL::h.*n';
         document.querySelector('.search').dispatchEvent(new Event('click'));
+        const {top} = document.querySelector('.chosen').getBoundingClientRect();
         return {
-            before, after: width(),
+            before, after,
+            chosen: document.querySelector('.chosen').dataset.name,
+            on_screen: top >= 0 && top < innerHeight,
             hits: [...new Set([...document.querySelectorAll('.hit')].map(g => g.dataset.name))],
             scripts: document.querySelectorAll('script').length,
             fetched: performance.getEntriesByType('resource').length,
@@ -116,7 +120,9 @@ def test_the_page_zooms_searches_and_is_readable(caller: Run, dark: bool) -> Non
     assert seen.pop("before") < seen.pop("after") == pytest.approx(1200, abs=1)
     assert seen == {
         "hits": ["shop::Till::hidden(int)"],
-        "scripts": 2,  # the graph's and this test's
+        "chosen": "shop::Till::hidden(int)",
+        "on_screen": True,
+        "scripts": 4,  # the rows' data and code, the graph's and this test's
         "fetched": 0,
         "light_text": dark,
         "bars": True,
@@ -141,11 +147,12 @@ def test_the_graph_has_a_title_and_works_by_keyboard(caller: Run) -> None:
         const widths = [width()];
         for (const key of ['Enter', 'Escape']) { press(key); widths.push(width()); }
         press('ArrowDown');
+        const below = [svg.querySelector('.chosen').dataset.name, names.at(-2) ?? 'all'];
         window.prompt = () => 'getuid';
         press('/');
         return {
             focused: document.activeElement == svg, widths, whole: svg.viewBox.baseVal.width,
-            below: [svg.querySelector('.chosen').dataset.name, names.at(-2) ?? 'all'],
+            below,
             found: svg.querySelector('.search').textContent,
             title: svg.querySelector('.heading').textContent,
             legend: [...svg.querySelectorAll('.key + text')].map(text => text.textContent),
@@ -237,3 +244,22 @@ def test_stacks_come_on_older_kernels(guest: Machine) -> None:
     run = succeeded(Tracer(guest).run(f"{SAVE_JSON} {options}"))
     assert weight(run, "clock_nanosleep", "[wait]") >= 190 * MS
     assert weight(run, "do_nanosleep", "schedule") >= 190 * MS
+
+
+@pytest.mark.viewer
+def test_idle_time_is_folded_away_until_asked_for(host_tracer: Tracer) -> None:
+    work = "sh -c 'sleep 0.5; scenario hot-read /dev/zero 1 100'"
+    run = succeeded(host_tracer.run(f"--wait -o out/r.html -- {work}"))
+    folded, shown = evaluate(
+        run.files["r.html"],
+        """
+        const width = name => [...document.querySelectorAll(`g[data-name=${name}] rect`)]
+            .reduce((sum, box) => sum + box.getBoundingClientRect().width, 0) / 1200;
+        const widths = () => [width('clock_nanosleep'), width('read')];
+        const folded = widths();
+        document.querySelector('.idle').dispatchEvent(new Event('click'));
+        return [folded, widths()];
+        """,
+    )
+    assert folded[0] < 0.2 < shown[0]
+    assert folded[1] > 3 * shown[1]

@@ -131,19 +131,3 @@ def test_each_process_has_a_row_for_all_its_threads(host_tracer: Tracer) -> None
         (400, "ia32_calls", None),
     ]
     assert len({row["pid"] for row in rows}) == 3
-
-
-@pytest.mark.parametrize(
-    ("by", "scenario", "call"),
-    [("file", "many-files", "fcntl"), ("thread", "serial-threads", "getuid")],
-)
-def test_a_full_table_folds_into_other(
-    host_tracer: Tracer, by: str, scenario: str, call: str
-) -> None:
-    result = host_tracer.launch(f"{scenario} 13000", f"--by {by} -e {call}")
-    named = [row["calls"] for row in result.rows(call) if not row.get("other")]
-    [other] = [row["calls"] for row in result.rows(call) if row.get("other")]
-    assert set(named) == {1}
-    assert TABLE_ROWS - 100 < len(named) <= TABLE_ROWS
-    assert len(named) + other == 13000
-    assert any("(other)" in note for note in result.data["notes"])

@@ -95,7 +95,8 @@ def test_names_and_addresses_stay_text(subjects: Run) -> None:
     assert not [name for name in FORMATS if "\x1b" in files[name]]
     assert ODD in files["table"].splitlines()
     assert max(map(len, files["table"].splitlines())) <= 80
-    assert "=&#60;i&#62;" in files["html"]
+    assert r"=\u003ci>" in files["html"]
+    assert "=<i>" not in files["html"]
     rows = list(csv.DictReader(files["csv"].splitlines()))
     assert f"'{ODD}" in {row["path"] for row in rows}
     assert "unix:@a@b" in {row["peer"] for row in rows}

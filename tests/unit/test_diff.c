@@ -185,7 +185,7 @@ static void one_run_a_side_is_judged_by_its_intervals_and_says_so(void **state U
 	assert_false(pair(&sheet, PER_CALL, reads(1000, 70, 1), reads(2000, 70, 1)).fails);
 	assert_true(pair(&sheet, PER_CALL, reads(1000, 70, 1), reads(10, 270, 1)).fails);
 	assert_true(pair(&sheet, PER_SECOND, reads(1000, 70, 1), reads(2000, 70, 1)).fails);
-	assert_contains(sheet.notes.at[0], "cannot show the spread");
+	assert_contains(sheet.summary.at[0], "cannot show the spread");
 }
 
 static void a_change_in_entry_is_not_taken_for_the_machines_speed(void **state UNUSED)
@@ -246,7 +246,7 @@ static void a_saturated_server_needs_a_unit_and_a_whole_command_does_not(void **
 	assert_false(pair(&sheet, PER_RUN, reads(1000, 70, 1), server(3)).needs_unit);
 	assert_true(pair(&sheet, PER_CALL, server(1), server(3)).needs_unit);
 	assert_true(pair(&sheet, PER_RUN, server(1), server(3)).needs_unit);
-	assert_contains(sheet.summary.at[1], "without a unit of work");
+	assert_contains(sheet.summary.at[2], "without a unit of work");
 }
 
 static void a_server_that_competes_for_its_cpu_is_busy_if_it_hardly_sleeps(void **state UNUSED)

@@ -25,7 +25,7 @@ static const struct {
 	{ "table", "~         on a count, an estimate\n" },
 	{ "json", "\"estimated\": true" },
 	{ "csv", ",sample,1,0," },
-	{ "html", "<td>~12.4M</td><td>~3</td>" },
+	{ "html", "\"estimated\":1" },
 	{ "html", "~150k calls" },
 	{ "html", "~ marks an estimate" },
 	{ "prometheus", "\nsyscall_split_estimated 1\n" },
@@ -131,11 +131,11 @@ static void diff_marks_estimates_and_allows_for_their_error(void **state UNUSED)
 	AUTO_FREE char *json = compared(1100, true, "json");
 	AUTO_FREE char *csv = compared(1100, true, "csv");
 
-	assert_contains(exact, " 1100   +10% up\n");
+	assert_contains(exact, " 1100   +10% up         0%\n");
 	assert_contains(exact, "FAILED");
-	assert_contains(near, " 1000 ~1100   +10%\n");
+	assert_contains(near, " 1000 ~1100   +10%           11%\n");
 	assert_contains(near, "passed");
-	assert_contains(far, "~1300   +30% up\n");
+	assert_contains(far, "~1300   +30% up        11%\n");
 	assert_contains(far, "FAILED");
 	assert_contains(json, "\"estimated\": \"new\"");
 	assert_contains(csv, "In the new run: Counts are estimated.");

@@ -2,6 +2,7 @@
 
 #include "analysis/counters.h"
 #include "analysis/fold.h"
+#include "analysis/heaviest.h"
 #include "analysis/merge.h"
 
 #define SECOND_NS 1000000000
@@ -114,13 +115,39 @@ static void a_long_run_keeps_its_largest_rows_and_exact_totals(void **state UNUS
 			add_file(&part, "read", 1000 - 7 * round - file, 1);
 		if (round >= 90)
 			add_file(&part, "read", 2, 9);
-		result_merge_largest(&whole, &part, 20, SORT_CALLS);
+		result_merge_heaviest(&whole, &part, 20);
 		assert_in_range(whole.rows.len, 8, 21);
 	}
 	assert_int_equal(calls_of(&whole, "read", 1), 500);
 	assert_int_equal(calls_of(&whole, "read", 2), 90);
 	assert_int_equal(result_as_run(&whole).calls, 1290);
 	assert_true(result_as_run(&whole).cpu_ns == 1290e3);
+}
+
+static void a_process_keeps_its_total_and_a_row_that_returns_says_so(void **state UNUSED)
+{
+	CLEANUP(result_free) struct result whole = { 0 };
+	uint64_t totals[3] = { 0 };
+
+	for (int round = 0; round < 2; round++) {
+		struct result part = interval();
+
+		part.by = (struct grouping){ BY_PROCESS, BY_FILE };
+		for (int file = 1; file <= (round ? 1 : 40); file++) {
+			struct row *row = add_file(&part, "read", file, round ? 900 : file);
+
+			row->group.pid = 1 + file % 2;
+			row->group.tag = (uint32_t)file;
+			row->errors = file == 3;
+		}
+		result_merge_heaviest(&whole, &part, 8);
+	}
+	vec_each(row, &whole.rows) {
+		totals[row->group.pid] += row->calls;
+		assert_int_equal(row->group.partial, row->calls == 900);
+		assert_false(row->group.other && row->errors);
+	}
+	assert_memory_equal(totals, ((uint64_t[]){ 0, 420, 400 + 900 }), sizeof(totals));
 }
 
 static void half_of_the_counters_are_kept_for_costly_rows(void **state UNUSED)
@@ -199,6 +226,7 @@ int main(void)
 		cmocka_unit_test(a_notes_figure_is_the_mean_but_beside_counters_the_latest),
 		cmocka_unit_test(kinds_are_never_folded),
 		cmocka_unit_test(a_long_run_keeps_its_largest_rows_and_exact_totals),
+		cmocka_unit_test(a_process_keeps_its_total_and_a_row_that_returns_says_so),
 		cmocka_unit_test(half_of_the_counters_are_kept_for_costly_rows),
 		cmocka_unit_test(no_counter_falls_or_vanishes_as_files_come_and_go),
 	};

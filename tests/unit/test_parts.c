@@ -248,7 +248,7 @@ static void every_format_has_them(void **state UNUSED)
 			   "  sendto      poll 70%, tcp 20%, other 10%\n" },
 		{ "csv", ",mean_op_poll_ns,ci95_op_poll_ns,sum_op_poll_ns," },
 		{ "csv", ",700000,0.00,0.00,0," },
-		{ "html", "class=\"op-poll\" style=\"width:70.00%\"" },
+		{ "html", "\"tcp\",200000" },
 		{ "prometheus",
 		  "op_seconds_total{syscall=\"sendto\",abi=\"x64\",part=\"tcp\"} 0.000200000\n" },
 		{ "json", "\"part\": \"tcp\"" },

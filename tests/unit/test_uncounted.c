@@ -47,7 +47,7 @@ static void every_format_tells_it_from_an_exact_0(void **state UNUSED)
 		{ "json", NULLS, ZEROS },
 		{ "csv", "\"write\",\"x64\",,,,,,0,,,,,", "\"write\",\"x64\",,,,,,0,0,0,0,0," },
 		{ "table", "\nwrite     -    - ", "\nwrite     0    0 " },
-		{ "html", "</b> </td><td>-</td><td>-</td>", "</b> </td><td>0</td><td>0</td>" },
+		{ "html", "[\"write\",\"\",\"\",null,null,", "[\"write\",\"\",\"\",0,0," },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
@@ -56,7 +56,6 @@ static void every_format_tells_it_from_an_exact_0(void **state UNUSED)
 
 		assert_contains(estimated, cases[i][1]);
 		assert_contains(exact, cases[i][2]);
-		assert_null(strstr(estimated, "&plusmn;-"));
 	}
 }
 

@@ -43,7 +43,7 @@ struct awaited_cgroups {
 
 /* A cgroup whose quota has held the target's threads back. */
 struct spent_quota {
-	__u64 cgroup_id; /* 0 for a free slot */
+	__u64 cgroup_id;   /* 0 for a free slot */
 	__u64 thousandths; /* of a CPU */
 	__u64 held_ns;
 };

@@ -43,6 +43,8 @@ enum trait_table {
 /* A row is one call of one group. Under BY_KIND alone, a group is an enum file_class. */
 #define GROUP_NONE 0ULL
 #define GROUP_MASK (~0ULL >> 1) /* keeps a real group apart from the special ones below */
+/* In a row's key, this marks the rest of one value of the first key. Elsewhere, a lack of label. */
+#define GROUP_REST (1ULL << 62)
 #define GROUP_RETIRED                                                                              \
 	(1ULL << 63)	     /* added to a real group in the key of a row that is being freed */
 #define GROUP_UNREAD (~3ULL) /* not known until the kernel has paged the call's argument in */
@@ -102,7 +104,10 @@ struct pattern_record {
 
 /* Each has a cache line of its own, since every call under --by reads `epoch`. */
 struct row_table {
-	__s32 room __attribute__((aligned(64)));  /* how many more rows groups may get for now */
+	__s32 room __attribute__((aligned(64))); /* how many more rows groups may get for now */
+	__s32 reserve;	  /* and how many more than that, for those that prove heavy */
+	__u32 admitted;	  /* from the reserve, in this interval */
+	__u32 overflowed; /* likewise: a group has found no room */
 	__u32 epoch __attribute__((aligned(64))); /* changes when labels go, or room comes back */
 };
 

@@ -10,7 +10,8 @@
 void cgroups_prepare(struct loader *loader, const struct trace_request *request)
 {
 	const struct btf *types = loader->types.whole;
-	bool has_cgroups = btf__find_by_name_kind(types, "btf_trace_cgroup_mkdir", BTF_KIND_TYPEDEF) > 0;
+	bool has_cgroups =
+		btf__find_by_name_kind(types, "btf_trace_cgroup_mkdir", BTF_KIND_TYPEDEF) > 0;
 
 	loader->skeleton->rodata->awaits_cgroups = request->target.named_by;
 	bpf_map__set_max_entries(loader->skeleton->maps.cgroup_events, RING_BYTES);

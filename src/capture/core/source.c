@@ -34,8 +34,8 @@ int tracer_sleep(struct tracer *tracer, uint64_t until_ns)
 	struct pollfd fds[] = { { tracer->wake_fd, POLLIN },
 				{ tracer->target.exits_fd, POLLIN },
 				{ tracer->alarm_fd, POLLIN },
-{ cgroups_event_fd(&tracer->cgroups), POLLIN },
-{ cgroups_name_fd(&tracer->cgroups), POLLIN } };
+				{ cgroups_event_fd(&tracer->cgroups), POLLIN },
+				{ cgroups_name_fd(&tracer->cgroups), POLLIN } };
 	uint64_t end_ns = until_ns < tracer->deadline_ns ? until_ns : tracer->deadline_ns;
 
 	for (uint64_t now_ns = monotonic_ns();;) {

@@ -38,7 +38,8 @@ struct tracer {
 	bool alarmed;	      /* it has become readable, and whoever set it clears this */
 	uint64_t taken_ns;    /* when the last interval ended */
 	uint64_t interval_ns; /* and how long it was */
-	bool ending;	      /* the interval that is being drained is the last */
+	bool wants_drain; /* a source is running out of room, and should not wait for a report */
+	bool ending;	  /* the interval that is being drained is the last */
 };
 
 #define SOURCE_DECLINES 1

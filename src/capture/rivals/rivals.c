@@ -31,8 +31,12 @@ static int add_event(void *state, void *data, size_t size UNUSED)
 		evidence->tool_ns += ns;
 		evidence->tool_outside_ns += event->is_outside ? ns : 0;
 	} else {
-		struct rival rival = { "", (int)event->pid, { .cgroup = (char *)cgroups_path(self->cgroups, event->cgroup_id) },
-				       event->holder == HOLDER_TARGET, ns };
+		struct rival rival = { "",
+				       (int)event->pid,
+				       { .cgroup = (char *)cgroups_path(self->cgroups,
+									event->cgroup_id) },
+				       event->holder == HOLDER_TARGET,
+				       ns };
 		AUTO_FREE char *comm = text_safe(event->comm);
 
 		snprintf(rival.comm, sizeof(rival.comm), "%s", comm);
@@ -48,8 +52,8 @@ static int rivals_open(struct tracer *tracer, void *state, struct error *err)
 	struct rival_source *self = state;
 
 	self->cgroups = &tracer->cgroups;
-	return loader_open_ring(&self->ring,
-				tracer->loader.skeleton->maps.rival_events, add_event, state, err);
+	return loader_open_ring(&self->ring, tracer->loader.skeleton->maps.rival_events, add_event,
+				state, err);
 }
 
 static int rivals_tick(struct tracer *tracer UNUSED, void *state, struct error *err UNUSED)

@@ -1,15 +1,26 @@
 /* The source of each row's tally: its calls, bytes, errors, waits and timed calls. */
 #include "capture/rows/counts.h"
 
+#include <errno.h>
+
 #include "capture/core/source.h"
 #include "capture/rows/reclaim.h"
 #include "model/opcodes.h"
 
 #define KIND_RECORDS 1024
 
+/*
+ * A trace that fits the table is analysed whole, which is cheaper and more precise. Once it does
+ * not, drains come long before the table is full, since a row is free again only after three.
+ */
+#define ROWS_BEFORE_DRAINS (GROUPED_RECORDS - GROUPED_RECORDS / 12)
+#define ROWS_PER_DRAIN (GROUPED_RECORDS / 6)
+
 struct counts {
 	struct labels labels;
 	struct reclaimer reclaimer;
+	__u64 *folded;	      /* the kernel's filter; NULL unless rows are reclaimed */
+	int32_t granted_rows; /* the table's room at the last drain */
 	unsigned int tracers; /* on the syscall tracepoints, during the calibration */
 	bool tracers_changed; /* in this interval */
 
@@ -23,7 +34,7 @@ struct counts {
 /* Calls and kinds of file are few, so only other groups can fill the table. */
 static bool reclaims_rows(const struct trace_request *request)
 {
-	return request->has_intervals && grouping_keys(request->by) & ~KEY(BY_KIND);
+	return grouping_keys(request->by) & ~KEY(BY_KIND);
 }
 
 /* How many rows groups may get in a trace, or in its first interval. */
@@ -49,7 +60,7 @@ static void counts_prepare(struct tracer *tracer)
 	uint32_t rows = grouped_records(tracer->request);
 
 	sums_set_size(&tracer->sums, rows);
-	labels_prepare(loader, keys, rows);
+	labels_prepare(loader, tracer->request->by, rows);
 	if (reclaims_rows(tracer->request))
 		reclaim_prepare(&tracer->sums);
 	if (keys & TASK_KEYS) {
@@ -67,8 +78,16 @@ static void watch_tracers(const struct tracer *tracer, struct counts *self)
 
 static int counts_tick(struct tracer *tracer, void *state, struct error *err UNUSED)
 {
+	struct counts *self = state;
+	const struct row_table *table = tracer->sums.table;
+
 	sums_time_rare_rows(&tracer->sums);
-	watch_tracers(tracer, state);
+	watch_tracers(tracer, self);
+	/* The estimates of --light need whole intervals. */
+	tracer->wants_drain = self->folded && !tracer->request->light &&
+			      (table->overflowed ||
+			       self->granted_rows - table->room >=
+				       (tracer->interval_ns ? ROWS_PER_DRAIN : ROWS_BEFORE_DRAINS));
 	return 0;
 }
 
@@ -101,6 +120,9 @@ static int counts_open(struct tracer *tracer, void *state, struct error *err)
 	struct counts *self = state;
 
 	self->labels = labels_of(&tracer->loader);
+	if (reclaims_rows(tracer->request) &&
+	    !(self->folded = loader_map_array(tracer->loader.skeleton->maps.folded)))
+		return fail_errno(err, -errno, "cannot map the kernel's sums");
 	return ATTACH(&tracer->loader, on_rename, err);
 }
 
@@ -111,6 +133,9 @@ static void counts_ready(struct tracer *tracer, void *state)
 
 	tracer->sums.table->room = (int32_t)first_room(self->labels.keys) -
 				   (int32_t)tracer->loader.status->shared_records;
+	tracer->sums.table->reserve =
+		(int32_t)(grouped_records(tracer->request) - first_room(self->labels.keys));
+	self->granted_rows = tracer->sums.table->room;
 	take_skips(&tracer->loader, self);
 	self->lost = tracer->loader.status->lost;
 	self->tracers = loader_count_tracers(&tracer->loader);
@@ -127,6 +152,15 @@ static void name_tally(const struct counts *self, const struct row_key *key, str
 	describe_group(&self->labels, key, &tally->group);
 }
 
+static void take_folded(struct counts *self, struct row_table *table, struct evidence *evidence)
+{
+	if (!self->folded || !__atomic_exchange_n(&table->overflowed, false, __ATOMIC_SEQ_CST))
+		return;
+	evidence->folded = xcalloc(FOLDED_WORDS, sizeof(*evidence->folded));
+	for (size_t i = 0; i < FOLDED_WORDS; i++)
+		evidence->folded[i] = take(&self->folded[i]);
+}
+
 /* This comes last, since a row that any source names needs a tally, even if its sums are idle. */
 static void counts_finish(struct tracer *tracer, void *state, struct evidence *evidence)
 {
@@ -137,8 +171,10 @@ static void counts_finish(struct tracer *tracer, void *state, struct evidence *e
 		name_tally(self, &tracer->sums.records[tally->row].key, tally);
 		cgroups_add_owners(&tracer->cgroups, self->labels.keys, &tally->group);
 	}
+	take_folded(self, tracer->sums.table, evidence);
 	if (reclaims_rows(tracer->request) && !tracer->ending)
 		reclaim_idle_rows(&self->reclaimer, &tracer->sums, &self->labels);
+	self->granted_rows = tracer->sums.table->room;
 	sums_forget_uses(&tracer->sums);
 	evidence->skips.calls = take_skips(&tracer->loader, self);
 	evidence->skips.despite_classic = tracer->loader.is_classic;
@@ -155,10 +191,11 @@ static void counts_finish(struct tracer *tracer, void *state, struct evidence *e
 	*debugger = '\0';
 }
 
-static void counts_close(struct tracer *tracer UNUSED, void *state)
+static void counts_close(struct tracer *tracer, void *state)
 {
 	struct counts *self = state;
 
+	loader_unmap_array(tracer->loader.skeleton->maps.folded, self->folded);
 	reclaimer_free(&self->reclaimer);
 	labels_free(&self->labels);
 }

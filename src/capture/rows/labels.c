@@ -99,11 +99,14 @@ void labels_read_names(struct loader *loader)
 	bpf_map__set_max_entries(loader->skeleton->maps.name_scratch, SCRATCH_COUNT);
 }
 
-void labels_prepare(struct loader *loader, unsigned int keys, uint32_t rows)
+void labels_prepare(struct loader *loader, struct grouping by, uint32_t rows)
 {
 	struct trace_bpf *skeleton = loader->skeleton;
+	unsigned int keys = grouping_keys(by);
 
 	skeleton->rodata->group_keys = keys;
+	/* Names of files and peers are what floods a table, so there is no room for their rests. */
+	skeleton->rodata->rest_keys = grouping_rest_keys(by) & ~(PATH_KEYS | KEY(BY_PEER));
 	if (keys & ~KEY(BY_KIND))
 		bpf_map__set_max_entries(skeleton->maps.labels, rows);
 	if (keys & ~KEY(BY_KIND) && keys & CALL_KEYS)
@@ -119,6 +122,7 @@ struct labels labels_of(const struct loader *loader)
 	const struct trace_bpf *skeleton = loader->skeleton;
 
 	return (struct labels){ skeleton->rodata->group_keys,
+				skeleton->rodata->rest_keys,
 				{ loader, skeleton->maps.labels },
 				{ loader, skeleton->maps.long_names } };
 }
@@ -196,14 +200,20 @@ void describe_group(const struct labels *labels, const struct row_key *key, stru
 		group->file_kind = xstrdup(kind_names[key->group]);
 		return;
 	}
-	if (!find_label(labels, key->group & GROUP_MASK, &label))
+	if (key->group & GROUP_REST) {
+		group->other = true;
+		keys = labels->rest_keys;
+	} else {
+		group->tag = row_tag(key->call, key->group);
+	}
+	if (!find_label(labels, key->group & (GROUP_REST - 1), &label))
 		return;
 
 	bool is_long = label.form == FORM_LONG_NAME &&
 		       deferred_map_find(&labels->long_names, label.inode, &name);
 
 	describe_subject(&label, is_long ? &name : NULL, group);
-	if (group->by_comm)
+	if (keys & KEY(BY_COMM))
 		group->comm = xstrdup(label.comm);
 	if (find_label(labels, label.cgroup, &linked))
 		group->cgroup = path_of(&linked);

@@ -7,12 +7,13 @@
 
 struct labels {
 	unsigned int keys; /* of --by */
+	unsigned int rest_keys;
 	struct deferred_map of_groups;
 	struct deferred_map long_names;
 };
 
 /* Before loading: tells the programs the keys, and sizes the maps for so many rows. */
-void labels_prepare(struct loader *loader, unsigned int keys, uint32_t rows);
+void labels_prepare(struct loader *loader, struct grouping by, uint32_t rows);
 
 /* Before loading: lets the programs read the names that calls are given. */
 void labels_read_names(struct loader *loader);

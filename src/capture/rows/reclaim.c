@@ -35,6 +35,8 @@ struct round {
 void reclaim_prepare(struct sums *sums)
 {
 	bpf_map__set_max_entries(sums->loader->skeleton->maps.free_records, sums->shared_capacity);
+	bpf_map__set_max_entries(sums->loader->skeleton->maps.candidates, CANDIDATES);
+	bpf_map__set_max_entries(sums->loader->skeleton->maps.folded, FOLDED_WORDS);
 	LOAD(sums->loader, forget_rows);
 }
 
@@ -124,7 +126,7 @@ static void carry_out_verdicts(struct round *self)
 		/* A CPU also caches that a group which found no room belongs to `(other)`. */
 		bool is_stale =
 			verdict == VERDICT_RETIRE ||
-			(record->key.group == GROUP_OTHER && sums->uses[record->row_id] > ROW_HELD);
+			(record->key.group & GROUP_REST && sums->uses[record->row_id] > ROW_HELD);
 
 		if (is_stale && index >= sums->shared_capacity)
 			self->stale_cpus[record->key.cpu] = true;
@@ -176,13 +178,17 @@ static void make_room(struct sums *sums, struct labels *labels)
 			break;
 		free_rows--;
 		if (has_real_group(&sums->records[index]))
-			*vec_push(&groups) = sums->records[index].key.group & GROUP_MASK;
+			*vec_push(&groups) = sums->records[index].key.group & (GROUP_REST - 1);
 	}
 
 	bool lost_labels = labels_sweep(labels, &groups);
 	bool was_full = sums->table->room <= 0;
 
-	sums->table->room = (int32_t)ceil(free_rows * ROOM_SHARE);
+	int32_t room = (int32_t)ceil(fmax(0, free_rows - RESERVED_RECORDS) * ROOM_SHARE);
+
+	sums->table->room = room;
+	sums->table->reserve = free_rows - room;
+	sums->table->admitted = 0;
 	if (lost_labels || was_full)
 		__atomic_add_fetch(&sums->table->epoch, 1, __ATOMIC_SEQ_CST);
 	vec_free(&groups);

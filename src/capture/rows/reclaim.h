@@ -1,5 +1,5 @@
 /*
- * Takes back the records and labels of idle rows, so that a trace with intervals never fills up.
+ * Takes back the records and labels of idle rows, so that the table has room for new ones.
  */
 #pragma once
 
@@ -11,7 +11,8 @@
  * a flood that took them all would leave none for the next two.
  */
 #define ROOM_SHARE 0.75
-#define RECLAIMED_RECORDS ((uint32_t)(GROUPED_RECORDS / ROOM_SHARE))
+#define RESERVED_RECORDS 2048 /* never part of that share: see bpf/groups/heavy.h */
+#define RECLAIMED_RECORDS ((uint32_t)(GROUPED_RECORDS / ROOM_SHARE) + RESERVED_RECORDS)
 
 /* All zeros is one that has yet to run. */
 struct reclaimer {

@@ -141,8 +141,9 @@ static bool start(struct server *self)
 	evhttp_set_bevcb(http, on_connection, self);
 	return !evhttp_set_cb(http, "/metrics", on_request, self) &&
 	       !evhttp_accept_socket(http, self->listening_fd) &&
-	       !event_add(event_new(self->events, STDIN_FILENO, EV_READ | EV_PERSIST, on_page, self),
-			  NULL) &&
+	       !event_add(
+		       event_new(self->events, STDIN_FILENO, EV_READ | EV_PERSIST, on_page, self),
+		       NULL) &&
 	       !event_add(event_new(self->events, -1, EV_PERSIST, on_second, self),
 			  &(struct timeval){ 1 });
 }

@@ -138,8 +138,8 @@ static void read_pod_logs(struct containers *self, char *path)
 static void read_log_link(struct containers *self, char *path)
 {
 	char *fields[3];
-	char *dash = split(basename(path), fields, ARRAY_SIZE(fields)) ? strrchr(fields[2], '-')
-								       : NULL;
+	char *dash =
+		split(basename(path), fields, ARRAY_SIZE(fields)) ? strrchr(fields[2], '-') : NULL;
 
 	if (!dash)
 		return;

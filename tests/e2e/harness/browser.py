@@ -19,13 +19,18 @@ FLAGS = [
     "--disable-sync",
 ]
 
+NARROWEST_WINDOW = 500
+
 
 def evaluate(page: str, function_body: str, *, dark: bool = False, width: int = 1300) -> Any:
     """Returns what the JavaScript returns, which runs after the page's own."""
-    probe = f"<script>document.title=JSON.stringify((()=>{{{function_body}}})())</script>"
+    probe = f"<script>top.document.title=JSON.stringify((()=>{{{function_body}}})())</script>"
+    page += probe
+    if width < NARROWEST_WINDOW:
+        page = f'<iframe width="{width}" height="844" srcdoc="{html.escape(page)}"></iframe>'
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "page.html")
-        path.write_text(page + probe)
+        path.write_text(page)
         command = ["chromium", *FLAGS, f"--user-data-dir={folder}", "--dump-dom", path.as_uri()]
         command += ["--no-sandbox"] * (os.geteuid() == 0)
         command += [f"--blink-settings=preferredColorScheme={0 if dark else 1}"]

@@ -30,7 +30,41 @@ static void numbered_files(char **args)
 	}
 }
 
+/*
+ * Looks up so many missing names, once each. Late in that flood come three that hold over 1%:
+ * `often` by its calls, the file `large` by its time, and the file `once` by the time of a single
+ * call.
+ */
+static void flood(char **args)
+{
+	enum {
+		LARGE_BYTES = 1 << 20,
+		ONCE_BYTES = 256 << 20
+	};
+	long names = number(args[0]);
+	char *buffer =
+		mmap(NULL, ONCE_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	int large = memfd_create("large", 0), once = memfd_create("once", 0);
+
+	CHECK(buffer != MAP_FAILED && large >= 0 && once >= 0);
+	gate();
+	for (long i = 0; i < names; i++) {
+		char name[32];
+
+		/* Under a device, so that the kernel caches none of them. */
+		snprintf(name, sizeof(name), "/dev/null/%ld", i);
+		CHECK(access(name, F_OK) < 0);
+		if (i >= names - names / 10 && i % 5 == 0)
+			CHECK(access("/dev/null/often", F_OK) < 0);
+		if (i >= names - names / 10 && i % (names / 5000) == 0)
+			CHECK(pwrite(large, buffer, LARGE_BYTES, 0) == LARGE_BYTES);
+		if (i == names - names / 20)
+			CHECK(pwrite(once, buffer, ONCE_BYTES, 0) == ONCE_BYTES);
+	}
+}
+
 const struct scenario turnover_scenarios[] = {
 	{ "numbered-files", numbered_files },
+	{ "flood", flood },
 	{ 0 },
 };
