@@ -6,7 +6,7 @@
  * A thread that has not run in a period is inactive: it spent the whole period where the last scan
  * found it. Any other thread is active. For an active thread the counters give its time asleep and
  * its time on a run queue, but not the calls that it waited in. Those are sampled, by the scan
- * itself and by scheduler windows. docs/light-method.md has the estimators.
+ * itself and by scheduler windows. src/analysis/light/README.md has the estimators.
  */
 #pragma once
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
-/* What the programs of --light and their loader tell each other. docs/light-method.md has the
- * terms. */
+/* What the programs of --light and their loader tell each other. src/analysis/light/README.md has
+ * the terms. */
 #pragma once
 
 #include "bpf/core/shared/rows.h"

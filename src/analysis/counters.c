@@ -162,7 +162,9 @@ static bool has_gone(const struct group *group, const group_list *sorted, unsign
 {
 	struct group part = group_part(group, keys);
 
-	return !part.other && group_compare(&part, &(struct group){ 0 }) && sorted->len &&
+	/* A path that was too long has lost its start, and matches none. */
+	return !part.other && (!part.cgroup || *part.cgroup == '/') &&
+	       group_compare(&part, &(struct group){ 0 }) && sorted->len &&
 	       !bsearch(&part, sorted->at, sorted->len, sizeof(part), compare_groups);
 }
 

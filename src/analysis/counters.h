@@ -19,5 +19,6 @@ bool result_has_cgroups(const struct result *result);
 /* Whether new owners are about to find no room. */
 bool result_is_crowded(struct result *result, size_t most);
 
-/* Frees the names of the rows and rivals whose cgroups or owners are not among these. */
+/* Frees the names of the rows and rivals whose cgroups or owners are not among these, if there are
+ * any. */
 void result_retire(struct result *whole, const group_list *present);

@@ -41,7 +41,8 @@ void capture_stop(struct capture *capture);
  */
 void capture_result(struct capture *capture, bool last, struct result *result);
 
-/* The machine's cgroups with their owners, but for those gone for longer. The caller frees them. */
+/* The machine's cgroups with their owners, but for those gone for longer; none if they cannot all
+ * be seen. The caller frees them. */
 group_list capture_cgroups(struct capture *capture, uint64_t gone_for_ns);
 
 /* Accepts NULL. */

@@ -1,4 +1,4 @@
-/* The evidence for advice that no row holds. docs/formats.md lists the kinds. */
+/* The evidence for advice that no row holds. src/analysis/advice/README.md lists the kinds. */
 #pragma once
 
 #include <stdbool.h>

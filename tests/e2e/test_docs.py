@@ -7,7 +7,7 @@ import pytest
 
 from rig.host import TOP
 
-PAGES = sorted([*TOP.glob("*.md"), *TOP.glob("docs/*.md"), *TOP.glob("t*/**/README.md")])
+PAGES = sorted([*TOP.glob("*.md"), *TOP.glob("docs/*.md"), *TOP.glob("[st]*/**/README.md")])
 CODE_FOLDERS = ("bpf", "kmod", "src", "tests", "tools")
 
 
@@ -33,7 +33,7 @@ def test_links_lead_somewhere(page: Path) -> None:
     assert [link for link in links if not leads_somewhere(page, link)] == []
 
 
-@pytest.mark.parametrize("name", ["CONTRIBUTING.md", "docs/architecture.md"])
+@pytest.mark.parametrize("name", ["CONTRIBUTING.md", "src/README.md"])
 def test_named_code_exists(name: str) -> None:
     text = prose(TOP / name)
     paths = re.findall(rf"`((?:{'|'.join(CODE_FOLDERS)})/[\w./]*)`", text)

@@ -13,11 +13,13 @@ from benchmarks.nginx import start_nginx
 from harness.machine import Machine
 from rig.host import TOP
 
-# These build and test the project itself. Each is run by the file that it names.
+# These build and test the project itself, or need a guest. Each is run by the file that it names.
 RUN_ELSEWHERE = {
     "sudo tools/demo": (".ci/run", "tools/demo"),
     "sudo tools/test": (".ci/run", "tools/test"),
     "sudo make install": ("tests/e2e/test_install.py", "install"),
+    "sudo syscall-split --container web -d 10": ("tests/e2e/test_containers.py", "--container web"),
+    "sudo syscall-split -a --by container --sort stall -d 10": ("tests/e2e/test_named.py", " -a "),
 }
 # Only the server that the test started is traced, and for less long than a reader would.
 STAND_INS = """
@@ -25,6 +27,7 @@ STAND_INS = """
     sudo() {
         case " $* " in
         *" top "*) script -qec "$* -d 1" /dev/null ;;
+        *" --listen "*) "$@" --listen 0 -d 1 ;;
         *" -p "*) "$@" -d 1 ;;
         *) "$@" ;;
         esac
@@ -76,7 +79,10 @@ def test_every_command_runs(tracing_host: Machine, server: int, page: str) -> No
     assert (outcome.stdout.split(), outcome.stderr) == (expected, "")
 
 
-def test_the_manual_is_short_before_the_reference() -> None:
-    assert (
-        sum(len((TOP / page).read_text().split()) for page in ("README.md", "docs/guide.md")) < 2500
-    )
+def words(*pages: Path) -> int:
+    return sum(len(page.read_text().split()) for page in pages)
+
+
+def test_the_manual_is_short() -> None:
+    assert words(TOP / "README.md", TOP / "docs/guide.md") < 2000
+    assert words(*TOP.glob("docs/*.md")) < 16000

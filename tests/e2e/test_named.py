@@ -89,3 +89,25 @@ def test_rows_and_rivals_name_containers_that_have_gone(guest: Machine) -> None:
     result = succeeded(run).result
     assert result.calls_by("container", "getuid")["app"] == 100
     assert "backup" in [rival["container"] for rival in result.data["rivals"]]
+
+
+def test_the_whole_machine_by_container_in_every_format(guest: Machine) -> None:
+    formats = ("txt", "csv", "html", "prom")
+    run = tracer_on(guest).run(
+        f"{SAVE_JSON} -a --by container --sort stall -e getuid",
+        before=TREES,
+        meanwhile=f"""
+            make_container shop cart-0 {OLD} app; inside scenario marks 100; remove_pod {OLD}
+            make_docker web first; inside scenario marks 20; remove_docker first
+            stop
+        """,
+        after="remove_all\n"
+        + "\n".join(f"syscall-split report out/result.json -o out/r.{kind}" for kind in formats),
+    )
+    calls = succeeded(run).result.calls_by("container", "getuid")
+    assert (calls["app"], calls["web"]) == (100, 20)
+    table, cells, page, metrics = (run.files[f"r.{kind}"] for kind in formats)
+    assert "shop/cart-0/app" in table
+    assert "shop/cart-0/app" in page
+    assert '"app","shop","cart-0"' in cells
+    assert 'container="app",namespace="shop",pod="cart-0"} 100\n' in metrics

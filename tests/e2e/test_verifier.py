@@ -1,4 +1,4 @@
-"""How much of the verifier's limits the programs use. docs/architecture.md lists the limits."""
+"""How much of the verifier's limits the programs use. src/README.md lists the limits."""
 
 from pathlib import Path
 

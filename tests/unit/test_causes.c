@@ -13,44 +13,21 @@
 
 static bool updates;
 
-/* A word that stands for a name is shown in capitals. */
-static void print_word(FILE *out, const char *word)
+static void print_cause(FILE *out, const struct cause *cause)
 {
-	if (names_have(NAMES("call", "cgroup", "clock", "error", "file", "opcode", "size", "task"),
-		       word))
-		while (*word)
-			fputc(*word++ - 'a' + 'A', out);
-	else if (names_have(NAMES("copying", "each", "length", "rest"), word))
-		fputs("TIME", out);
-	else
-		fputs(!strcmp(word, "share") ? "N%" : !strcmp(word, "piece") ? "SIZE" : "N", out);
-}
-
-static void print_template(FILE *out, const char *at)
-{
-	for (; *at; at++) {
+	fprintf(out, "| `%s` | %s | ", cause->kind, cause->symptom);
+	for (const char *at = cause->cure; *at; at++) {
 		if (*at == '{') {
-			AUTO_FREE char *word = xasprintf("%.*s", (int)strcspn(at + 1, "}"), at + 1);
-
-			print_word(out, word);
-			at += strlen(word) + 1;
-		} else if (*at != '[' && *at != ']') {
+			fputs(strncmp(at, "{clock}", 7) ? "many" : "the processor's counter", out);
+			at += strcspn(at, "}");
+		} else {
 			fputc(*at, out);
 		}
 	}
-}
-
-static void print_cause(FILE *out, const struct cause *cause)
-{
-	fprintf(out, "\n%s\n\n- Cause: ", cause->symptom);
-	print_template(out, cause->sentence);
-	fputs("\n- Cure: ", out);
-	print_template(out, cause->cure);
-	fputs(".\n", out);
-	for (const struct hint *hint = cause->hints; hint && hint->program; hint++)
-		fprintf(out, "  - %s: %s\n", programs[hint->program].name, hint->cure);
-	if (cause->saving && (cause == causes || cause->saving != cause[-1].saving))
-		fprintf(out, "- Saving: %s\n", cause->saving);
+	if (cause->saving && (cause == causes || strcmp(cause->saving, cause[-1].saving ?: "")))
+		fprintf(out, ". Saves: %s |\n", cause->saving);
+	else
+		fputs(". |\n", out);
 }
 
 /* The caller frees it. */
@@ -61,9 +38,9 @@ static char *catalogue(void)
 
 	for_each_cause(cause) {
 		if (cause == causes || !cause->reason != !cause[-1].reason)
-			fprintf(out, "\n## %s\n", cause->reason ? "Stalls" : "CPU time");
-		if (cause == causes || strcmp(cause->kind, cause[-1].kind))
-			fprintf(out, "\n### `%s`\n", cause->kind);
+			fprintf(out,
+				"\n## %s\n\n| kind | what you notice | cure |\n|---|---|---|\n",
+				cause->reason ? "Stalls" : "CPU time");
 		print_cause(out, cause);
 	}
 	fclose(out);

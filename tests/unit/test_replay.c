@@ -57,7 +57,7 @@ static const struct row *read_row(const struct result *result)
 	abort();
 }
 
-/* These hold whatever --update has written: the module's figures, from docs/checking.md. */
+/* These hold whatever --update has written: the module's figures, from src/check/README.md. */
 static void exact_guests_agree_with_the_module(void **state UNUSED)
 {
 	static const struct {

@@ -8,6 +8,7 @@ from benchmarks.figures import Figure
 from benchmarks.programs import BUILD, ROOT
 
 FOLDER = BUILD / "figures"
+PRODUCT = ("src", "bpf", "kmod", ":!*.md")
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,7 @@ def product_commit() -> str:
     """The last commit that changed the product, with a mark if it has changed since."""
 
     def git(*arguments: str) -> str:
-        command = ["git", "-c", f"safe.directory={ROOT}", *arguments, "--", "src", "bpf", "kmod"]
+        command = ["git", "-c", f"safe.directory={ROOT}", *arguments, "--", *PRODUCT]
         return subprocess.check_output(command, cwd=ROOT, text=True).strip()
 
     return git("log", "-1", "--format=%h") + ("-dirty" if git("status", "--porcelain") else "")

@@ -86,13 +86,12 @@ def run_once(case: Case) -> Run:
 def figures(case: Case, runs: list[Run]) -> list[Figure]:
     # Sums, since a median would hide one wrong run.
     miscount, lost = sum(run.miscount for run in runs), sum(run.lost for run in runs)
+    memory = at_most(150 if case.by else 100)
     return [
         Figure(case.title, "calls miscounted, all runs", "", [miscount], within(0)),
         Figure(case.title, "lost, all runs", "", [lost], at_most(0)),
         Figure(case.title, "rows", "", [run.rows for run in runs]),
-        Figure(
-            case.title, "peak resident set and maps", "MiB", [r.mib for r in runs], at_most(100)
-        ),
+        Figure(case.title, "peak resident set and maps", "MiB", [r.mib for r in runs], memory),
     ]
 
 

@@ -1,7 +1,7 @@
 /*
  * Scaling a row's calls up from the call windows. All functions here estimate B, the number of
- * calls between windows for each call inside them. docs/light-method.md has the formulas, and the
- * reason for each constant.
+ * calls between windows for each call inside them. src/analysis/light/README.md has the formulas,
+ * and the reason for each constant.
  */
 #include "analysis/light/counts.h"
 

@@ -1,4 +1,4 @@
-/* The estimates of --light. docs/light-method.md has the formulas. */
+/* The estimates of --light. src/analysis/light/README.md has the formulas. */
 #pragma once
 
 #include "analysis/samples.h"

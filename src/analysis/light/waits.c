@@ -1,6 +1,6 @@
 /*
- * Dividing the off-CPU time of each stratum among the rows. docs/light-method.md has the formulas,
- * and the reason for each constant.
+ * Dividing the off-CPU time of each stratum among the rows. src/analysis/light/README.md has the
+ * formulas, and the reason for each constant.
  */
 #include "analysis/light/waits.h"
 

@@ -215,6 +215,8 @@ void cgroups_drain(struct cgroups *cgroups, struct evidence *evidence)
 group_list cgroups_present(struct cgroups *cgroups, uint64_t since_ns)
 {
 	walk_if_due(cgroups);
+	if (!cgroups->target->hierarchy.is_whole)
+		return (group_list){ 0 };
 	return hierarchy_present(&cgroups->target->hierarchy, since_ns);
 }
 

@@ -38,7 +38,7 @@ void cgroups_add_owners(struct cgroups *cgroups, unsigned int keys, struct group
 /* At an interval's end, before the sources are drained. */
 void cgroups_drain(struct cgroups *cgroups, struct evidence *evidence);
 
-/* As hierarchy_present(). */
+/* As hierarchy_present(), but empty if not all cgroups can be seen from here. */
 group_list cgroups_present(struct cgroups *cgroups, uint64_t since_ns);
 
 void cgroups_close(struct cgroups *cgroups);

@@ -1,6 +1,6 @@
 /*
  * The source of the counts of --light: it attaches the syscall tracepoints only for short call
- * windows. docs/light-method.md gives the reason for each constant.
+ * windows. src/analysis/light/README.md gives the reason for each constant.
  */
 #include "capture/core/source.h"
 

@@ -1,6 +1,6 @@
 /*
  * The source of the waits and the CPU time of --light: scans of all threads, and scheduler windows.
- * docs/light-method.md explains them, and gives the reason for each constant.
+ * src/analysis/light/README.md explains them, and gives the reason for each constant.
  */
 #include "capture/core/source.h"
 

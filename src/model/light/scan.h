@@ -1,6 +1,6 @@
 /*
- * What the scans and the scheduler windows of --light saw of waits. docs/light-method.md has the
- * terms.
+ * What the scans and the scheduler windows of --light saw of waits. src/analysis/light/README.md
+ * has the terms.
  */
 #pragma once
 

@@ -1,4 +1,4 @@
-/* What the call windows of --light saw. docs/light-method.md has the terms. */
+/* What the call windows of --light saw. src/analysis/light/README.md has the terms. */
 #pragma once
 
 #include "bpf/terms.h"

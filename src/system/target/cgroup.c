@@ -12,8 +12,6 @@
 #include "base/memory.h"
 #include "system/host/facts.h"
 
-#define ROOT_ID 1
-
 char *cgroup_find_root(FILE *mounts)
 {
 	char *found = NULL;
@@ -22,7 +20,7 @@ char *cgroup_find_root(FILE *mounts)
 	for (const struct mntent *mount; (mount = getmntent(mounts));) {
 		if (strcmp(mount->mnt_type, "cgroup2"))
 			continue;
-		if (!stat(mount->mnt_dir, &folder) && folder.st_ino == ROOT_ID) {
+		if (!stat(mount->mnt_dir, &folder) && folder.st_ino == CGROUP_ROOT_ID) {
 			free(found);
 			return xstrdup(mount->mnt_dir);
 		}

@@ -7,6 +7,8 @@
 
 #include "base/error.h"
 
+#define CGROUP_ROOT_ID 1
+
 /*
  * `path` is its folder, or its path from the hierarchy's root as /proc/PID/cgroup gives it. Returns
  * a descriptor of the folder, or a negative errno.

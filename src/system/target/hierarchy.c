@@ -82,12 +82,12 @@ void hierarchy_walk(struct hierarchy *hierarchy)
 	uint64_t now_ns = monotonic_ns();
 	struct stat root;
 
-	hierarchy->is_walked = true;
 	hierarchy->root = hierarchy->root ?: cgroup_root();
 	if (!hierarchy->root || stat(hierarchy->root, &root))
 		return;
 	vec_each(cgroup, &hierarchy->cgroups)
 		cgroup->removed_ns = cgroup->removed_ns ?: now_ns;
+	hierarchy->is_whole = root.st_ino == CGROUP_ROOT_ID;
 	keep(hierarchy, root.st_ino, "/", 0);
 	*vec_push(&paths) = xstrdup("");
 	for (size_t i = 0; i < paths.len; i++)

@@ -13,7 +13,7 @@ struct known_cgroup {
 struct hierarchy {
 	VEC(struct known_cgroup) cgroups; /* ascending by id */
 	char *root;			  /* where it is mounted, once it has been walked */
-	bool is_walked;
+	bool is_whole;			  /* that is all of it, and not a container's part */
 	struct containers containers;
 	bool has_fresh_names; /* cleared, it lets the next unknown container cause a reading */
 };
