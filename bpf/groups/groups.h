@@ -121,18 +121,23 @@ __noinline __u64 subject_group(__u64 task, __u64 owner, __u32 user)
 
 	if (user & LOOK_ONLY || (known && known->epoch == subject->learnt.epoch))
 		return known ? known->group : GROUP_OTHER;
-	subject->learnt.group = learn_group(subject, task, owner, user);
+	subject->learnt.group =
+		owner == GROUP_CALIBRATION ? owner : learn_group(subject, task, owner, user);
 	bpf_map_update_elem(&known_groups, &subject->identity, &subject->learnt, BPF_ANY);
 	return subject->learnt.group;
 }
 
+/* The calibration's calls look their group up too, so that their cost includes that. */
 static __always_inline __u64 call_group(struct task_struct *task, const struct call *call, __u64 id,
 					__u32 user)
 {
-	if (!groups_by(CALL_KEYS) || call->group >= GROUP_HELD)
+	if (!groups_by(CALL_KEYS) || call->group == GROUP_HELD)
 		return call->group;
 	find_subject(task, id, group_keys, user);
-	return subject_group(address_of(task), call->group, user);
+
+	__u64 group = subject_group(address_of(task), call->group, user);
+
+	return call->group == GROUP_CALIBRATION ? GROUP_CALIBRATION : group;
 }
 
 static __always_inline __u64 entered_group(struct call *call, __u64 id)

@@ -117,12 +117,19 @@ void parts_rank(part_list *parts)
 	parts->len = kept;
 }
 
+double share_as_saved(double share)
+{
+	double steps = pow(10, SHARE_DECIMALS);
+
+	return rint(share * steps) / steps;
+}
+
 static int compare_functions(const void *left, const void *right)
 {
 	const struct function_share *a = left, *b = right;
-	double steps = pow(10, SHARE_DECIMALS); /* so that a saved copy keeps the order */
 
-	return COMPARE(rint(b->share * steps), rint(a->share * steps))
+	/* A saved copy keeps the order. */
+	return COMPARE(share_as_saved(b->share), share_as_saved(a->share))
 		       ?: strcmp(a->function, b->function);
 }
 

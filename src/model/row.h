@@ -43,6 +43,8 @@ struct latency {
 
 #define SHARE_DECIMALS 4 /* that are saved */
 
+double share_as_saved(double share);
+
 struct function_share {
 	char *function;
 	double share; /* of `op`, from 0 to 1 */

@@ -11,6 +11,12 @@
 #define MOST_SHARE                                                                                 \
 	0.6 /* of the queued time, for a lock to be named as the one that they wait for */
 
+/* Rounded as it is saved, so that a saved copy reads the same. */
+static double busy(const struct bottleneck *bottleneck)
+{
+	return share_as_saved(bottleneck->busy);
+}
+
 /* `in fsync of /data/log`, as it follows "a thread was". The caller frees it. */
 static char *root_phrase(const struct activity *root)
 {
@@ -47,7 +53,7 @@ static char *queue_phrase(const struct activity *queue)
 static double others(const struct result *result, const struct bottleneck *bottleneck)
 {
 	return fmax(1,
-		    round(bottleneck->queued_ns / bottleneck->busy / (double)result->duration_ns));
+		    round(bottleneck->queued_ns / busy(bottleneck) / (double)result->duration_ns));
 }
 
 static const char *leading_lock(const struct bottleneck *bottleneck)
@@ -72,7 +78,7 @@ char *bottleneck_sentence(const struct result *result)
 
 	return xasprintf(
 		"For %s of the time a thread%s was %s, with %.0f other%s queued behind it%s%s.",
-		number_whole_percent(first->busy).text, who, root, count, count > 1 ? "s" : "",
+		number_whole_percent(busy(first)).text, who, root, count, count > 1 ? "s" : "",
 		lock ? " on " : "", lock ?: "");
 }
 
@@ -85,7 +91,7 @@ void print_bottlenecks(FILE *out, const struct result *result, bool brief)
 		      out);
 	for (size_t i = 0; i < count && (!brief || i < LISTED_IN_BRIEF); i++) {
 		const struct bottleneck *one = &result->bottlenecks.list.at[i];
-		AUTO_FREE char *share = xasprintf("  %4s", number_whole_percent(one->busy).text);
+		AUTO_FREE char *share = xasprintf("  %4s", number_whole_percent(busy(one)).text);
 		AUTO_FREE char *root = root_phrase(&one->root);
 		AUTO_FREE char *lead = xasprintf("%s %s", one->root.comm, root);
 		struct paragraph line = paragraph_begin(out, share, 8);
@@ -120,7 +126,7 @@ static void draw_chain(FILE *out, const struct result *result, const struct bott
 	if (caller)
 		markup_text(out, ", from ", caller, "");
 	fprintf(out, "<small>for %s of the time</small></p>",
-		number_whole_percent(bottleneck->busy).text);
+		number_whole_percent(busy(bottleneck)).text);
 	vec_each(queue, &bottleneck->chain) {
 		AUTO_FREE char *phrase = queue_phrase(&queue->activity);
 
@@ -129,7 +135,7 @@ static void draw_chain(FILE *out, const struct result *result, const struct bott
 		depth = queue->depth;
 		markup_text(out, "<p>", phrase, "");
 		fprintf(out, "<small>%.1f waiting, for %s in all</small></p>",
-			queue->queued_ns / bottleneck->busy / (double)result->duration_ns,
+			queue->queued_ns / busy(bottleneck) / (double)result->duration_ns,
 			number_duration(queue->queued_ns).text);
 	}
 	fputs("</div></div>\n", out);

@@ -1,9 +1,8 @@
 #include "store/bottlenecks.h"
 
 #include "model/callers.h"
+#include "model/row.h"
 #include "store/json.h"
-
-#define SHARE_DECIMALS 4
 
 static void put_activity(json_object *object, const struct activity *activity)
 {

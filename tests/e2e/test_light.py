@@ -60,9 +60,9 @@ class Steady:
             assert abs(row["calls"] - made) <= 1.5 * row["calls_ci95"], call
 
 
-def steady(machine: Machine, pace: str, *stretches_ms: int) -> Steady:
+def steady(machine: Machine, pace: str, *stretches_ms: int, options: str = "") -> Steady:
     scenarios = " + ".join(f"steady {ms} {pace}" for ms in stretches_ms)
-    run = Tracer(machine, "--light", copies_symbols=True).launched(scenarios)
+    run = Tracer(machine, f"--light {options}", copies_symbols=True).launched(scenarios)
     return Steady(run.result, printed(run.stdout))
 
 
@@ -177,6 +177,14 @@ def test_the_columns_add_up_to_the_untraced_time(
 
 def test_a_thread_that_tracing_does_not_hold_back_is_not_scaled_up(exact_guest: Machine) -> None:
     steady(exact_guest, "by-clock", 3000).check_counts()
+
+
+@on("6.1")
+@pytest.mark.parametrize("key", ["comm", "cgroup"])
+def test_the_cost_of_finding_a_calls_group_is_not_taken_for_the_calls_own(
+    exact_guest: Machine, key: str
+) -> None:
+    steady(exact_guest, "no-files", 1500, options=f"--by {key}").check_counts()
 
 
 @on("6.1")

@@ -80,6 +80,10 @@ def test_a_neighbour_is_named(exact_guest: Machine, options: str) -> None:
         "comm": "backup",
         "pid": int(run.files["pid"]),
         "cgroup": "/backup",
+        "unit": None,
+        "container": None,
+        "namespace": None,
+        "pod": None,
         "in_target": False,
         "sum_ns": 0,
     }
