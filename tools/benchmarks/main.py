@@ -38,6 +38,7 @@ from benchmarks import (
 )
 from benchmarks.figures import Figure, Settings, render
 from benchmarks.programs import ROOT, BenchError
+from rig.host import program_path
 
 SECTIONS: dict[str, Callable[[Settings], list[Figure]]] = {
     "real": real.measure,
@@ -125,6 +126,7 @@ def prepare() -> None:
     for command in (["tools/setup", "bench"], ["tools/build", "-s", "all", "workloads"]):
         if subprocess.run(command, cwd=ROOT, stdout=sys.stderr).returncode != 0:
             raise BenchError(f"{command[0]} failed")
+    os.environ["PATH"] = program_path()
 
 
 def run_section(name: str, settings: Settings) -> list[Figure]:

@@ -21,8 +21,13 @@ class RigError(Exception):
     """Its first line names the cause. Any others are evidence, such as the kernel's log."""
 
 
+def program_path() -> str:
+    """PATH, and the folders in which tools/setup leaves programs."""
+    return f"{os.environ['PATH']}:/usr/sbin:/sbin:{CACHE}/bin"
+
+
 def find_program(name: str) -> Path:
-    found = shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin:/sbin:{CACHE}/bin")
+    found = shutil.which(name, path=program_path())
     if found is None:
         raise RigError(f"there is no program {name}; for those that the tests need, {SETUP}")
     return Path(found)
