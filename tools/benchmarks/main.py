@@ -66,7 +66,7 @@ SECTIONS: dict[str, Callable[[Settings], list[Figure]]] = {
     "turnover": turnover.measure,
 }
 ON_REQUEST = ("soak", "turnover")  # each is one long run
-# The runs for docs/figures.md, which must be made within about an hour. The rest get 3.
+# The runs for docs/figures.md, which must be made within an hour. The rest get 3.
 PAGE_RUNS = {"cures": 1, "healthy": 1} | dict.fromkeys(
     ("unpinned", "incidents", "advice", "slow", "threads", "parts", "waits", "cost", "scale"), 2
 )

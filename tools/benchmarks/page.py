@@ -61,13 +61,7 @@ def line_cells(line: Line, records: dict[str, Record]) -> list[str]:
         raise BenchError(f"the section {line.section} has no figure for: {line.label}")
     medians = span((figure.median for figure in figures), figures[0].unit)
     runs = span((value for figure in figures for value in figure.values), figures[0].unit)
-    return [
-        line.label,
-        f"`{line.section}`",
-        medians,
-        "" if runs == medians else runs,
-        verdict(figures),
-    ]
+    return [line.label, medians if runs == medians else f"{medians} ({runs})", verdict(figures)]
 
 
 def grid_cell(figure: Figure | None, with_runs: bool) -> str:
@@ -83,7 +77,7 @@ def grid_table(grid: Grid, records: dict[str, Record]) -> str:
     first = next(iter(grid.columns.values()))
     rows = (
         [
-            group,
+            group.removeprefix(grid.prefix),
             *(grid_cell(cells.get((group, n)), n in grid.with_runs) for n in grid.columns.values()),
         ]
         for group, name in cells
@@ -104,7 +98,8 @@ def write(records: dict[str, Record]) -> None:
         if isinstance(topic.table, Grid):
             figures = grid_table(topic.table, records)
         else:
-            header = ["figure", "section", "median", "single runs", "target"]
+            sections = ", ".join(f"`{name}`" for name in dict.fromkeys(topic.sections))
+            header = [sections, "median (single runs)", "target"]
             figures = table(header, (line_cells(line, records) for line in topic.table))
         parts += [f"## {topic.title}", topic.method.strip(), figures]
     PAGE.write_text("\n\n".join(parts) + "\n")

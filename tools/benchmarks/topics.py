@@ -20,6 +20,7 @@ class Grid:
     section: str
     columns: dict[str, str]  # the name of each heading's figure
     with_runs: tuple[str, ...] = ()
+    prefix: str = ""  # that every group's name has
 
 
 @dataclass(frozen=True)
@@ -37,11 +38,11 @@ class Topic:
 
 INTRODUCTION = """# Figures
 
-`sudo tools/bench --write-docs` makes this page in about an hour. {caption}
+`sudo tools/bench --write-docs` makes this page in about 40 minutes. {caption}
 
 That machine's speed drifts by 20% within seconds, so each figure is a ratio to untraced runs just
 before and after, and single runs differ widely. A range of medians covers several programs.
-**Bold** marks a missed target. [The benchmarks](../tools/benchmarks/README.md) has the methods."""
+**Bold** marks a missed target. Each table is headed by [its benchmarks](../tools/benchmarks/README.md)."""
 
 ACCURACY = (
     Line("nginx, redis, find and a ping-pong", "real", "error"),
@@ -181,6 +182,7 @@ by timer ticks, which miss part of `entry`. All targets are 10%.""",
                 "of empty programs": "cost of empty programs",
             },
             with_runs=("error of a request's CPU time",),
+            prefix="fio, cached 4 KiB reads, ",
         ),
     ),
     Topic(
@@ -193,7 +195,7 @@ can show.""",
             Line("error of the saving, for habits", "advice", "error"),
             Line("for incidents", "incidents", "error of the saving"),
             Line("for rings", "uring", "error of .*saving"),
-            Line("incidents whose cause was named first", "incidents", "named first"),
+            Line("the share of runs that name the incident first", "incidents", "named first"),
             Line("runs that still advise it once cured", "incidents", "runs that advise.*"),
             Line("causes named for tuned programs", "healthy", ".*"),
             Line("the first cure's gain, against the best", "cures", "the first cure.*"),
