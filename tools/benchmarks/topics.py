@@ -42,7 +42,8 @@ INTRODUCTION = """# Figures
 
 That machine's speed drifts by 20% within seconds, so each figure is a ratio to untraced runs just
 before and after, and single runs differ widely. A range of medians covers several programs.
-**Bold** marks a missed target. Each table is headed by [its benchmarks](../tools/benchmarks/README.md)."""
+**Bold** marks a missed target. Each table is headed by
+[its benchmarks](../tools/benchmarks/README.md)."""
 
 ACCURACY = (
     Line("nginx, redis, find and a ping-pong", "real", "error"),
