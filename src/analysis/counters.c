@@ -163,8 +163,8 @@ static bool has_gone(const struct group *group, const group_list *sorted, unsign
 	struct group part = group_part(group, keys);
 
 	/* A path that was too long has lost its start, and matches none. */
-	return !part.other && (!part.cgroup || *part.cgroup == '/') &&
-	       group_compare(&part, &(struct group){ 0 }) && sorted->len &&
+	return !part.other && (!part.cgroup || *part.cgroup == '/') && group_has_fields(&part) &&
+	       sorted->len &&
 	       !bsearch(&part, sorted->at, sorted->len, sizeof(part), compare_groups);
 }
 
